@@ -1,0 +1,71 @@
+/** What went wrong, in the four kinds that the CLI turns into exit codes. */
+export type ErrorKind = 'refused' | 'input' | 'io' | 'retry';
+
+/** A fault at a place in a file. Plain data, formatted last. */
+export interface Problem {
+  file: string;
+  line: number;
+  column: number;
+  message: string;
+  hint: string;
+  /** The line itself. Shown in the terminal only: it may hold what outputs must not. */
+  excerpt?: string;
+}
+
+export class HermesError extends Error {
+  override readonly name = 'HermesError';
+
+  constructor(
+    readonly kind: ErrorKind,
+    message: string,
+    readonly hint?: string,
+    readonly problems: Problem[] = [],
+  ) {
+    super(message);
+  }
+}
+
+export function problemAt(
+  file: string,
+  text: string,
+  offset: number,
+  message: string,
+  hint: string,
+): Problem {
+  const lines = text
+    .slice(0, offset)
+    .replace(/^\uFEFF/, '')
+    .split('\n');
+  const lead = lines.at(-1) ?? '';
+  const rest = /^[^\r\n]*/.exec(text.slice(offset, offset + 200))?.[0] ?? '';
+  const excerpt = lead.length > 200 ? undefined : lead + rest;
+  return { file, line: lines.length, column: lead.length + 1, message, hint, excerpt };
+}
+
+export function placeOf(problem: Problem): string {
+  return `${problem.file}:${problem.line}:${problem.column}`;
+}
+
+export function brokenInput(problem: Problem): HermesError {
+  return new HermesError('input', `${placeOf(problem)} ${problem.message}`, problem.hint, [problem]);
+}
+
+/** The problem behind an error from a reader. Any other error is thrown on. */
+export function problemOf(error: unknown): Problem {
+  if (error instanceof HermesError && error.problems[0]) return error.problems[0];
+  throw error;
+}
+
+export function errorCode(error: unknown): string | undefined {
+  return (error as { code?: string } | undefined)?.code;
+}
+
+/** Refuses a stored record that a later release wrote. */
+export function refuseNewer(what: string, file: string, found: unknown, known: number): void {
+  if (typeof found !== 'number' || found <= known) return;
+  throw new HermesError(
+    'input',
+    `${file} is in ${what} format ${found}, and this release reads up to format ${known}`,
+    'upgrade hermes-state',
+  );
+}

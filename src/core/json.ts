@@ -1,0 +1,84 @@
+import { HermesError } from './errors.js';
+import { type Digits, isDigits, MAX_DEPTH, type Value } from './value.js';
+
+/** A value as ordinary JavaScript. An integer too long for a `number` is a `bigint`. */
+export type Plain = string | number | bigint | boolean | null | Plain[] | { [key: string]: Plain };
+
+/** Passes a value through `fromPlain` as it is, so that `1.10` keeps its zero. */
+export class Verbatim {
+  constructor(readonly value: Value) {}
+}
+
+/** What results look like with each value in them made plain. */
+export type Plainly<T> = Value extends T
+  ? Plain | Extract<T, undefined>
+  : T extends object
+    ? { [K in keyof T]: Plainly<T[K]> }
+    : T;
+
+export function plainly<T>(data: T): Plainly<T> {
+  if (typeof data !== 'object' || data === null) return data as Plainly<T>;
+  if (data instanceof Map || 'digits' in data) return toPlain(data as Value) as Plainly<T>;
+  if (Array.isArray(data)) return data.map(plainly) as Plainly<T>;
+  return Object.fromEntries(Object.entries(data).map(([key, part]) => [key, plainly(part)])) as Plainly<T>;
+}
+
+/** JSON for any data, in which the values among it keep their digits and their order of keys. */
+export function toJson(data: unknown, indent = '', margin = ''): string {
+  if (typeof data !== 'object' || data === null) return JSON.stringify(data) ?? 'null';
+  if (isDigits(data as Value)) return (data as Digits).digits;
+  const inner = margin + indent;
+  const parts = Array.isArray(data)
+    ? data.map((item) => toJson(item, indent, inner))
+    : (data instanceof Map ? [...data] : Object.entries(data))
+        .filter(([, item]) => item !== undefined)
+        .map(([key, item]) => `${JSON.stringify(key)}:${indent && ' '}${toJson(item, indent, inner)}`);
+  const [open, close] = Array.isArray(data) ? '[]' : '{}';
+  if (!indent || parts.length === 0) return `${open}${parts.join()}${close}`;
+  return `${open}\n${inner}${parts.join(`,\n${inner}`)}\n${margin}${close}`;
+}
+
+export function toPlain(value: Value): Plain {
+  if (value instanceof Map) {
+    return Object.fromEntries([...value].map(([key, child]) => [key, toPlain(child)]));
+  }
+  if (Array.isArray(value)) return value.map(toPlain);
+  if (!isDigits(value)) return value;
+  const number = Number(value.digits);
+  return /^-?\d+$/.test(value.digits) && !Number.isSafeInteger(number) ? BigInt(value.digits) : number;
+}
+
+/** Where `old` already says the same, its digits and its order of keys stay. */
+export function fromPlain(data: unknown, old?: Value, depth = 0): Value {
+  if (depth > MAX_DEPTH) {
+    throw new HermesError('input', `the value is nested deeper than ${MAX_DEPTH} levels`);
+  }
+  if (data instanceof Verbatim) return data.value;
+  if (data === null || typeof data === 'string' || typeof data === 'boolean') return data;
+  if (typeof data === 'bigint' || (typeof data === 'number' && Number.isFinite(data))) {
+    return isDigits(old) && toPlain(old) === data ? old : { digits: String(data) };
+  }
+  if (data instanceof Date && !Number.isNaN(data.getTime())) return data.toISOString();
+  if (Array.isArray(data)) {
+    const olds = Array.isArray(old) ? old : [];
+    const text = (item: unknown): string =>
+      JSON.stringify(item, (_, part) => (typeof part === 'bigint' ? [`${part}`, 'n'] : part));
+    const moved = new Map(olds.map((item) => [text(toPlain(item)), item]));
+    return Array.from(data, (item, i) => {
+      const fresh = fromPlain(item, olds[i], depth + 1);
+      const stays = olds[i] !== undefined && text(toPlain(olds[i])) === text(item);
+      return stays ? fresh : (moved.get(text(item)) ?? fresh);
+    });
+  }
+  if (typeof data === 'object' && [Object.prototype, null].includes(Object.getPrototypeOf(data))) {
+    const olds = old instanceof Map ? old : new Map<string, Value>();
+    const given = new Map(Object.entries(data).filter(([, child]) => child !== undefined));
+    const keys = [...new Set([...olds.keys(), ...given.keys()])].filter((key) => given.has(key));
+    return new Map(keys.map((key) => [key, fromPlain(given.get(key), olds.get(key), depth + 1)]));
+  }
+  throw new HermesError(
+    'input',
+    `${String(data)} cannot be stored in a state file`,
+    'use text, finite numbers, booleans, null, arrays and plain objects',
+  );
+}

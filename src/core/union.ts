@@ -1,0 +1,312 @@
+import { deepmergeFastUnsafe } from 'deepmerge-ts';
+import { add, compareNumbers } from './decimal.js';
+import { CLAIM_KEYS, inheritedRule, type Rule, type Rules } from './rules.js';
+import { newest, type Stamp, type Stamped, stampsOfChild } from './stamp.js';
+import { parseTime } from './time.js';
+import {
+  byCodePoint,
+  childrenOf,
+  type Digits,
+  type IdKey,
+  identity,
+  idOf,
+  isDigits,
+  isScalar,
+  itemOf,
+  type Kind,
+  kindOf,
+  type Path,
+  type Step,
+  same,
+  stepKey,
+  type Value,
+} from './value.js';
+
+/** What one agent holds at one place. */
+export interface Candidate extends Stamped {
+  agent: string;
+}
+
+export interface Side {
+  agent: string;
+  value: Value;
+  stamp: Stamp;
+}
+
+export interface Conflict {
+  path: Path;
+  /** `kind`: a map, a list and a scalar met. `rule`: the loser is nothing that the rule can combine. */
+  reason: 'newest' | 'kind' | 'owner' | 'rule';
+  tie: boolean;
+  winner: Side;
+  losers: Side[];
+}
+
+/** A merged value and who stands behind it: either `by` for all of it, or each of its `parts`. */
+export interface Merged {
+  value: Value;
+  by?: string[];
+  parts?: [Step | undefined, Merged][];
+  /** Set where a rule made the value out of several. */
+  rule?: string;
+}
+
+export interface Union {
+  root: Merged;
+  conflicts: Conflict[];
+}
+
+function sideOf({ agent, value, stamps }: Candidate): Side {
+  return { agent, value, stamp: newest(value, stamps) };
+}
+
+function isCopy({ stamp }: Side): boolean {
+  return stamp.source === 'copied';
+}
+
+/** Newest first. An original precedes its copies; other equal times go to the last name. */
+export function byRank(a: Side, b: Side): number {
+  return b.stamp.at - a.stamp.at || Number(isCopy(a)) - Number(isCopy(b)) || byCodePoint(b.agent, a.agent);
+}
+
+function authors(sides: Side[]): string[] {
+  const originals = sides.filter((side) => !isCopy(side));
+  return (originals.length ? originals : sides).map(({ agent }) => agent);
+}
+
+/** A copy says nothing of its own while the agent it was taken from still holds the field. */
+function withoutEchoes(sides: Side[], all: { agent: string }[]): Side[] {
+  if (!sides.some(isCopy)) return sides;
+  const agents = new Set(all.map(({ agent }) => agent));
+  return sides.filter(({ stamp }) => stamp.of === undefined || !agents.has(stamp.of));
+}
+
+export function isDone(value: Value | undefined): boolean {
+  return (value instanceof Map ? value.get('status') : value) === 'done';
+}
+
+/** Groups the children of all holders by key. Gathering is associative; picking winners is not. */
+function gather(holders: Candidate[], kind: Kind): Map<string, Candidate[]> {
+  const maps = holders.map(({ agent, value, stamps }) => {
+    const children = new Map<string, Candidate[]>();
+    const enter = (child: Value, step: Step): void => {
+      children.set(stepKey(step), [{ agent, value: child, stamps: stampsOfChild(stamps, step) }]);
+    };
+    if (value instanceof Map) value.forEach(enter);
+    else for (const [step, child] of childrenOf(value, kind)) enter(child, step);
+    return children;
+  });
+  return mergeGroups(maps);
+}
+
+function mergeGroups(maps: Map<string, Candidate[]>[]): Map<string, Candidate[]> {
+  if (maps.length < 2) return maps[0] ?? new Map();
+  // One level of Maps and arrays of our own making, so the library's cycle checks have no work.
+  return deepmergeFastUnsafe(...maps) as Map<string, Candidate[]>;
+}
+
+class Merger {
+  readonly conflicts: Conflict[] = [];
+
+  constructor(private readonly rules: Rules) {}
+
+  merge(all: Candidate[], path: Path, inherited: Rule): Merged {
+    const rule = this.rules.at(path) ?? inherited;
+    const first = all[0] as Candidate;
+    if (rule === 'per_agent') return this.perAgent(all);
+    if (all.length === 1 && rule !== 'union' && isScalar(first.value)) {
+      return { value: first.value, by: [first.agent] };
+    }
+    const holders = this.doneOnly(all, path);
+    const solid = holders.some(({ value }) => !isScalar(value));
+    const said = solid ? holders.filter(({ value }) => value !== null) : holders;
+    if (rule === 'whole') return this.pick(said, path, rule);
+    if (rule === 'union' && said.some(({ value }) => value !== null && !(value instanceof Map))) {
+      return this.unite(
+        holders.filter(({ value }) => value !== null),
+        path,
+      );
+    }
+    const combined = this.combine(said, path, rule);
+    if (combined) return combined;
+    return solid ? this.byKind(said, holders, path, rule) : this.pick(said, path, rule);
+  }
+
+  children(holders: Candidate[], kind: Kind, path: Path, rule: Rule): Merged {
+    const parts: [Step, Merged][] = [];
+    const inherited = inheritedRule(rule);
+    gather(holders, kind).forEach((group, key) => {
+      const by = kind as IdKey;
+      const step = kind === 'map' ? key : { by, id: idOf((group[0] as Candidate).value, by) as string };
+      const inner = [...path, step];
+      const id = kind === 'map' && (path.at(-1) as { by?: string } | undefined)?.by === key;
+      parts.push([step, id ? this.itemId(group) : this.merge(group, inner, inherited)]);
+    });
+    if (parts.length === 0) return { value: new Map(), by: authors(holders.map(sideOf)) };
+    if (kind !== 'map') return { value: parts.map(([, part]) => part.value), parts };
+    const value = new Map<string, Value>();
+    for (const [key, part] of parts) value.set(key as string, part.value);
+    return { value, parts };
+  }
+
+  /** An id names its item: no rule adds it up, and `2` against `"2"` is no conflict. */
+  private itemId(group: Candidate[]): Merged {
+    return { value: (group[0] as Candidate).value, by: authors(group.map(sideOf)) };
+  }
+
+  /** A claim key that is done anywhere is done, whoever wrote something else about it later. */
+  private doneOnly(holders: Candidate[], path: Path): Candidate[] {
+    const status = path.at(-1) === 'status' && path.at(-3) === CLAIM_KEYS;
+    if (!status && path.at(-2) !== CLAIM_KEYS) return holders;
+    const done = holders.filter(({ value }) => value === 'done');
+    return done.length ? done : holders;
+  }
+
+  private best(sides: Side[], rule: Rule): Side {
+    const owner = typeof rule === 'object' && sides.find(({ agent }) => agent === rule.owner);
+    return owner || sides.reduce((a, b) => (byRank(a, b) <= 0 ? a : b));
+  }
+
+  private report(path: Path, reason: Conflict['reason'], winner: Side, losers: Side[]): void {
+    if (losers.length === 0 || this.rules.isTimestamp(path)) return;
+    losers.sort(byRank);
+    const timed = reason === 'newest' || reason === 'kind';
+    const tie = timed && losers[0]?.stamp.at === winner.stamp.at;
+    this.conflicts.push({ path, reason, tie, winner, losers });
+  }
+
+  private pick(holders: Candidate[], path: Path, rule: Rule): Merged {
+    const sides = holders.map(sideOf);
+    const winner = this.best(sides, rule);
+    const losers = withoutEchoes(
+      sides.filter(({ value }) => !same(value, winner.value)),
+      sides,
+    );
+    const owned = typeof rule === 'object' && rule.owner === winner.agent;
+    const mixed = losers.some(
+      ({ value }) =>
+        isScalar(value) !== isScalar(winner.value) || value instanceof Map !== winner.value instanceof Map,
+    );
+    this.report(path, owned ? 'owner' : mixed ? 'kind' : 'newest', winner, losers);
+    const agreeing = sides.filter(({ value }) => same(value, winner.value));
+    return { value: winner.value, by: authors(agreeing) };
+  }
+
+  private byKind(said: Candidate[], holders: Candidate[], path: Path, rule: Rule): Merged {
+    const kinds = new Map(said.map((holder) => [holder, kindOf(holder.value)]));
+    const keyed = [...kinds.values()].some((kind) => kind === 'id' || kind === 'key');
+    const isEmpty = ({ value }: Candidate): boolean => Array.isArray(value) && value.length === 0;
+    const rivals = keyed ? said.filter((holder) => !isEmpty(holder)) : said;
+    let kind = kinds.get(rivals[0] as Candidate) as Kind;
+    if (rivals.every((holder) => kinds.get(holder) === kind)) {
+      return kind === 'list' ? this.pick(rivals, path, rule) : this.children(rivals, kind, path, rule);
+    }
+    const sides = rivals.map(sideOf);
+    const winner = this.best(sides, rule);
+    kind = kindOf(winner.value);
+    // A null or an empty list cannot pick the kind, but is a value against its own kind.
+    if (kind === 'scalar') return this.pick(holders, path, rule);
+    if (kind === 'list') return this.pick(said, path, rule);
+    const losers = sides.filter((_, i) => kinds.get(rivals[i] as Candidate) !== kind);
+    const owned = typeof rule === 'object' && rule.owner === winner.agent;
+    this.report(path, owned ? 'owner' : 'kind', winner, withoutEchoes(losers, sides));
+    return this.children(
+      rivals.filter((holder) => kinds.get(holder) === kind),
+      kind,
+      path,
+      rule,
+    );
+  }
+
+  private perAgent(holders: Candidate[]): Merged {
+    const parts = holders.map(({ agent, value }): [string, Merged] => [agent, { value, by: [agent] }]);
+    return { value: new Map(parts.map(([agent, { value }]) => [agent, value])), parts };
+  }
+
+  /** `sum`, `max` and `min`, if there is anything for them to combine. */
+  private combine(holders: Candidate[], path: Path, rule: Rule): Merged | undefined {
+    if (rule !== 'sum' && rule !== 'max' && rule !== 'min') return undefined;
+    const sides = holders.filter(({ value }) => value !== null).map(sideOf);
+    const timeOf = ({ value }: Side): number | undefined =>
+      typeof value === 'string' ? parseTime(value, 'UTC')?.at : undefined;
+    const numbers = sides.filter(({ value }) => isDigits(value));
+    const usable =
+      numbers.length || rule === 'sum' ? numbers : sides.filter((side) => timeOf(side) !== undefined);
+    if (usable.length === 0) return undefined;
+    const order = (a: Side, b: Side): number =>
+      numbers.length
+        ? compareNumbers(a.value as Digits, b.value as Digits)
+        : (timeOf(a) as number) - (timeOf(b) as number);
+    const originals = withoutEchoes(usable, usable);
+    const counted = originals.length ? originals : usable;
+    const [top] = [...counted].sort((a, b) => (rule === 'min' ? order(a, b) : order(b, a)) || byRank(a, b));
+    const winner = top as Side;
+    const value = rule === 'sum' ? counted.map((side) => side.value as Digits).reduce(add) : winner.value;
+    const taken = new Set(usable);
+    const rest = withoutEchoes(
+      sides.filter((side) => !taken.has(side)),
+      sides,
+    );
+    this.report(path, 'rule', { ...winner, value }, rest);
+    return { value, by: authors(rule === 'sum' ? counted : [winner]), rule };
+  }
+
+  /** Each distinct item once. Items with an id merge as in a keyed list. */
+  private unite(holders: Candidate[], path: Path): Merged {
+    const steps = new Map<string, Step>();
+    const maps = holders.map(({ agent, value, stamps }) => {
+      const groups = new Map<string, Candidate[]>();
+      const kind = kindOf(value);
+      const own = { stamp: newest(value, stamps) };
+      for (const child of Array.isArray(value) ? value : [value]) {
+        const item =
+          kind === 'key'
+            ? { by: kind, id: idOf(child, kind) as string }
+            : Array.isArray(value) && itemOf(child);
+        const earlier = item && groups.get(stepKey(item))?.[0];
+        if (item && !earlier) {
+          steps.set(stepKey(item), item);
+          groups.set(stepKey(item), [{ agent, value: child, stamps: stampsOfChild(stamps, item) }]);
+        } else if (!earlier || !same(earlier.value, child)) {
+          groups.set(identity(child), [{ agent, value: child, stamps: own }]);
+        }
+      }
+      return groups;
+    });
+    const parts = [...mergeGroups(maps)].map(([key, group]): [Step | undefined, Merged] => {
+      const step = steps.get(key);
+      if (step) return [step, this.merge(group, [...path, step], 'newest')];
+      return [undefined, { value: (group[0] as Candidate).value, by: authors(group.map(sideOf)) }];
+    });
+    if (parts.length === 0) return { value: [], by: authors(holders.map(sideOf)) };
+    if (path.at(-1) === CLAIM_KEYS) markDone(parts.map(([, part]) => part));
+    return { value: parts.map(([, part]) => part.value), parts };
+  }
+}
+
+/** The key that an item of `idempotency_keys` is about, and whether it says that the key is done. */
+export function claimOf(item: Value): { key: string | undefined; done: boolean } {
+  if (item instanceof Map) return { key: idOf(item, 'key') ?? idOf(item, 'id'), done: isDone(item) };
+  return { key: idOf(new Map([['key', item]]), 'key'), done: true };
+}
+
+/** A key may also be done as a bare item, or in a second record of the same agent. */
+function markDone(items: Merged[]): void {
+  const claims = items.map(({ value }) => claimOf(value));
+  const done = new Set(claims.filter((claim) => claim.done).map(({ key }) => key));
+  items.forEach((item, i) => {
+    const claim = claims[i];
+    if (claim?.key === undefined || claim.done || !done.has(claim.key)) return;
+    if (!(item.value instanceof Map)) return;
+    item.value = new Map(item.value).set('status', 'done');
+    item.by ??= [...new Set(item.parts?.flatMap(([, part]) => part.by ?? []))];
+    item.parts = undefined;
+  });
+}
+
+/** field_union. The order of `agents` does not matter. */
+export function union(agents: Candidate[], rules: Rules): Union {
+  const merger = new Merger(rules);
+  const sorted = [...agents].sort((a, b) => byCodePoint(a.agent, b.agent));
+  return { root: merger.children(sorted, 'map', [], 'newest'), conflicts: merger.conflicts };
+}
