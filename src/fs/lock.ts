@@ -1,0 +1,124 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { closeSync, constants, fstatSync, openSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { HermesError } from '../core/errors.js';
+import { flock } from './flock.js';
+import { makeFolder, remove, syncFolder } from './plain.js';
+import { announce, isPresent, notesOf, type Presence } from './presence.js';
+import { digest, statOf } from './read.js';
+import { sweep } from './temps.js';
+
+export const LOCKS_VARIABLE = 'HERMES_STATE_LOCKS';
+
+export interface LockRequest {
+  /** The lock file itself. */
+  path: string;
+  /** What messages call it. */
+  label: string;
+  shared?: boolean;
+  /** In milliseconds. */
+  timeout: number;
+  /** The folder in which holders are noted, and what the note says of us. */
+  holders: string;
+  who: string;
+  signal?: AbortSignal;
+}
+
+/** Lets work inside a lock re-enter it, for as long as the holder is present. */
+interface Ticket {
+  path: string;
+  shared: boolean;
+  presence: string;
+}
+
+export interface Lock {
+  fd: number;
+  presence: Presence;
+  /** The value of `LOCKS_VARIABLE` for a command that runs inside this lock. */
+  tickets: Ticket[];
+  /** Milliseconds spent waiting. */
+  waited: number;
+}
+
+const inside = new AsyncLocalStorage<Ticket[]>();
+
+function heldTickets(): Ticket[] {
+  const variable = process.env[LOCKS_VARIABLE];
+  return inside.getStore() ?? (variable ? JSON.parse(variable) : []);
+}
+
+/** Who holds a lock, as far as they left a note. Other programs leave none. */
+export function holdersOf(holders: string, path: string): string[] {
+  return notesOf(holders, digest(path));
+}
+
+function tryLock(path: string, shared: boolean): number | undefined {
+  // Read-only, and never truncated or removed: the file may be somebody's, as Gemfile.lock is.
+  const fd = openSync(path, constants.O_RDONLY | constants.O_CREAT, 0o666);
+  let held = false;
+  try {
+    // If the file was replaced after we opened it, our lock would exclude nobody.
+    held = flock(fd, shared ? 'shared' : 'exclusive') && fstatSync(fd).ino === statOf(path)?.ino;
+    return held ? fd : undefined;
+  } finally {
+    if (!held) closeSync(fd);
+  }
+}
+
+/** Inside a lock, callers exclude one another through a second lock that belongs to the holder. */
+function lockFileFor(request: LockRequest, tickets: Ticket[]): string {
+  let { path } = request;
+  for (const ticket of tickets) {
+    if (ticket.path !== path || !isPresent(ticket.presence)) continue;
+    if (ticket.shared && !request.shared) {
+      const message = `cannot lock ${request.label} for writing inside a shared lock on it`;
+      throw new HermesError('input', message, 'take the outer lock without --shared');
+    }
+    path = innerLock(ticket.presence);
+  }
+  return path;
+}
+
+function innerLock(presence: string): string {
+  return `${presence}.lock`;
+}
+
+async function waitFor(request: LockRequest, tickets: Ticket[]): Promise<[fd: number, path: string]> {
+  const deadline = performance.now() + request.timeout;
+  // Polling, since a blocked flock(2) could be neither timed out nor cancelled.
+  for (let pause = 1; ; pause = Math.min(pause * 1.5, 10)) {
+    const path = lockFileFor(request, tickets);
+    makeFolder(dirname(path)).forEach(syncFolder);
+    const fd = tryLock(path, request.shared ?? false);
+    if (fd !== undefined) return [fd, path];
+    if (performance.now() >= deadline) {
+      const holder = holdersOf(request.holders, path).join(' and ') || 'a program other than hermes-state';
+      const message = `timed out after ${request.timeout / 1000} s: ${request.label} is locked by ${holder}`;
+      throw new HermesError('retry', message, 'try again, raise --timeout, or stop the holder');
+    }
+    await sleep(pause * (0.5 + Math.random()), undefined, { signal: request.signal });
+  }
+}
+
+/** Runs `work` under `flock(2)`. A dead holder frees the lock at once; a paused one keeps it. */
+export async function underLock<T>(request: LockRequest, work: (lock: Lock) => T | Promise<T>): Promise<T> {
+  const outer = heldTickets();
+  const started = performance.now();
+  const [fd, path] = await waitFor(request, outer);
+  const waited = performance.now() - started;
+  let presence: Presence | undefined;
+  try {
+    sweep(request.holders);
+    presence = announce(request.holders, digest(path), request.who);
+    const tickets = [...outer, { path, shared: request.shared ?? false, presence: presence.path }];
+    const lock = { fd, presence, tickets, waited };
+    return await inside.run(tickets, () => work(lock));
+  } finally {
+    if (presence) remove(innerLock(presence.path));
+    presence?.end();
+    // Closing alone would leave the lock with any process that inherited the descriptor.
+    flock(fd, 'unlock');
+    closeSync(fd);
+  }
+}

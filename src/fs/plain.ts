@@ -1,0 +1,65 @@
+// Writes that need no lock: folders, modes, markers, and files that are made once.
+import {
+  appendFileSync,
+  chmodSync,
+  closeSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  renameSync,
+  statSync,
+  unlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
+import { statOf, unlessMissing } from './read.js';
+
+export function syncFolder(folder: string): void {
+  const fd = openSync(folder, 'r');
+  try {
+    fsyncSync(fd);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** Makes a folder and its parents. Gives the folders that must be synced for them to last. */
+export function makeFolder(folder: string): string[] {
+  const first = mkdirSync(folder, { recursive: true });
+  if (first === undefined) return [];
+  const parents: string[] = [];
+  for (let made = folder; made.length >= first.length; made = dirname(made)) parents.push(dirname(made));
+  return parents;
+}
+
+/** Makes a folder that git ignores with no set-up. */
+export function makeIgnoredFolder(folder: string): void {
+  const ignore = join(folder, '.gitignore');
+  if (statOf(ignore)?.size) return;
+  makeFolder(folder).forEach(syncFolder);
+  writeFileSync(ignore, '*\n');
+}
+
+export function remove(path: string): void {
+  unlessMissing(() => unlinkSync(path));
+}
+
+export function setMode(path: string, mode: number): void {
+  chmodSync(path, mode);
+}
+
+/** An empty file whose name or mtime is the message. */
+export function mark(path: string): void {
+  makeFolder(dirname(path));
+  writeFileSync(path, '');
+}
+
+export function append(path: string, text: string): void {
+  appendFileSync(path, text);
+}
+
+/** Appends to a log that, with its one predecessor, never takes much more than twice `limit`. */
+export function appendBounded(path: string, line: string, limit: number): void {
+  appendFileSync(path, line);
+  if (statSync(path).size > limit) renameSync(path, `${path}.old`);
+}

@@ -1,0 +1,104 @@
+import { hash } from 'node:crypto';
+import { readdirSync, readFileSync, readlinkSync, realpathSync, type Stats, statSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, relative } from 'node:path';
+import { brokenInput, errorCode, problemAt } from '../core/errors.js';
+
+export function isMissing(error: unknown): boolean {
+  return errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR';
+}
+
+export function unlessMissing<T>(action: () => T): T | undefined {
+  try {
+    return action();
+  } catch (error) {
+    if (isMissing(error)) return undefined;
+    throw error;
+  }
+}
+
+export function statOf(path: string): Stats | undefined {
+  return unlessMissing(() => statSync(path, { throwIfNoEntry: false }));
+}
+
+export function bytesOf(path: string): Buffer | undefined {
+  return unlessMissing(() => readFileSync(path));
+}
+
+export function textOf(path: string): string | undefined {
+  return bytesOf(path)?.toString();
+}
+
+export function namesIn(folder: string): string[] {
+  return unlessMissing(() => readdirSync(folder)) ?? [];
+}
+
+/** UTF-8, with any byte order mark kept, so that an edit can write it back. */
+export function decode(file: string, bytes: Uint8Array): string {
+  try {
+    return new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(bytes);
+  } catch {
+    const text = Buffer.from(bytes).toString();
+    const problem = problemAt(file, text, text.indexOf('\uFFFD'), 'is not UTF-8', 'save it as UTF-8');
+    throw brokenInput({ ...problem, excerpt: undefined });
+  }
+}
+
+export function digest(data: string | Uint8Array): string {
+  return hash('sha256', data).slice(0, 16);
+}
+
+/** The same for a text and its CRLF checkout. */
+export function textDigest(text: string): string {
+  return digest(text.includes('\r') ? text.replaceAll('\r\n', '\n') : text);
+}
+
+/** The last microsecond of this millisecond, so no earlier than any mtime so far. */
+export function now(): number {
+  return Date.now() * 1000 + 999;
+}
+
+export function micros(millis: number): number {
+  return Math.max(0, Math.round(millis * 1000));
+}
+
+export function nonce(): string {
+  return digest(`${process.pid} ${process.hrtime.bigint()} ${Math.random()}`);
+}
+
+/** Changes with any edit, even one that keeps size and mtime: nobody can set a ctime. */
+export function signatureOf(stats: Stats | undefined): string {
+  return stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}` : 'none';
+}
+
+/**
+ * A signature to remember. There is none while the file is so fresh that a second edit could fall
+ * in the same tick of the file system's clock. `lookedAt` is from before the file was read.
+ */
+export function settledSignature(stats: Stats | undefined, lookedAt: number): string | undefined {
+  const tick = stats && stats.ctimeMs % 1000 === 0 ? 2000 : 20;
+  return stats && lookedAt / 1000 - stats.ctimeMs < tick ? undefined : signatureOf(stats);
+}
+
+/** Where a path leads through every symlink, even if its last parts do not exist yet. */
+export function realPath(path: string): string {
+  const real = unlessMissing(() => realpathSync.native(path));
+  if (real !== undefined) return real;
+  const parent = realPath(dirname(path));
+  const here = join(parent, basename(path));
+  const link = unlessMissing(() => {
+    try {
+      return readlinkSync(here);
+    } catch (error) {
+      if (errorCode(error) === 'EINVAL') return undefined;
+      throw error;
+    }
+  });
+  if (link !== undefined) return realPath(isAbsolute(link) ? link : `${parent}/${link}`);
+  return unlessMissing(() => realpathSync.native(here)) ?? here;
+}
+
+/** The path relative to `folder`, or undefined if it lies outside. */
+export function within(folder: string, path: string): string | undefined {
+  const inner = relative(folder, path);
+  return inner === '..' || inner.startsWith('../') ? undefined : inner || '.';
+}

@@ -1,0 +1,127 @@
+// What the last merge knew, so that the next reads only what changed. Nothing here is the only copy
+// of anything: a cache that is missing, damaged or from another release is passed over.
+import { join } from 'node:path';
+import { deserialize, serialize } from 'node:v8';
+import type { Activity } from '../core/activity.js';
+import type { Snapshot } from '../core/snapshot.js';
+import type { Week } from '../core/weeks.js';
+import { type FileWrite, replaceFiles } from '../fs/atomic.js';
+import type { Lock } from '../fs/lock.js';
+import { bytesOf, digest, nonce } from '../fs/read.js';
+import type { Project } from '../project/project.js';
+import type { Ledger } from './ledger.js';
+
+const CACHE_FORMAT = 1;
+const CHECKSUM_LENGTH = 16;
+
+/** An agent as of the last merge. A signature is left out where it cannot be trusted yet. */
+export interface KnownAgent {
+  file?: string;
+  signature?: string;
+  historySignature?: string;
+  /** When the file last changed on this machine. */
+  arrived: number;
+  mode: number;
+  head?: Snapshot;
+  fields: number;
+  ledger: Ledger;
+}
+
+/** An agent's own report, or an output. */
+export interface KnownFile {
+  signature?: string;
+  hash: string;
+  inputs?: string;
+}
+
+/** The latest week's activity, to which later entries can be added. */
+export interface Fold {
+  week: string;
+  /** Digests of all history before the week, and through it. */
+  before: string;
+  through: string;
+  lastAt: number;
+  activity: Activity;
+}
+
+interface Notes {
+  /** A digest of the settings under which all this was worked out. */
+  settings: string;
+  files: Map<string, KnownFile>;
+  weeks: Map<number, Week>;
+  fold?: Fold;
+}
+
+export interface Cache extends Notes {
+  agents: Map<string, KnownAgent>;
+  /** The large file on disk. A merge rewrites only a small one, of the agents that differ from it. */
+  base?: { id: string; mode: number; agents: Map<string, KnownAgent> };
+}
+
+interface Recent extends Notes {
+  base: string;
+  agents: Map<string, KnownAgent | undefined>;
+}
+
+export function settingsOf({ config, root }: Project): string {
+  const { fields, aliases, timestampKeys, timezone } = config;
+  return digest(
+    JSON.stringify([CACHE_FORMAT, process.versions.v8, root, fields, aliases, timestampKeys, timezone]),
+  );
+}
+
+function readPart<T>(project: Project, name: string): T | undefined {
+  try {
+    const bytes = bytesOf(join(project.runFolder, 'cache', name));
+    const body = bytes?.subarray(CHECKSUM_LENGTH);
+    return body && bytes?.toString('latin1', 0, CHECKSUM_LENGTH) === digest(body)
+      ? deserialize(body)
+      : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function loadCache(project: Project): Cache {
+  const settings = settingsOf(project);
+  const recent = readPart<Recent>(project, 'recent');
+  const base = recent?.settings === settings ? readPart<Cache['base']>(project, 'base') : undefined;
+  if (!recent || base?.id !== recent.base)
+    return { settings, agents: new Map(), files: new Map(), weeks: new Map() };
+  const agents = new Map(base.agents);
+  for (const [agent, known] of recent.agents) {
+    if (known) agents.set(agent, known);
+    else agents.delete(agent);
+  }
+  return { ...recent, agents, base };
+}
+
+export function saveCache(project: Project, lock: Lock, cache: Cache, mode: number): void {
+  const part = (name: string, data: unknown): FileWrite => {
+    const body = serialize(data);
+    return {
+      path: join(project.runFolder, 'cache', name),
+      data: Buffer.concat([Buffer.from(digest(body)), body]),
+      mode,
+    };
+  };
+  const agents: Recent['agents'] = new Map();
+  for (const [agent, known] of cache.agents)
+    if (cache.base?.agents.get(agent) !== known) agents.set(agent, known);
+  for (const agent of cache.base?.agents.keys() ?? [])
+    if (!cache.agents.has(agent)) agents.set(agent, undefined);
+  const writes: FileWrite[] = [];
+  // Balances a write of the small file at every merge against a rare one of the large.
+  if (cache.base?.mode !== mode || agents.size ** 2 > 2 * cache.agents.size) {
+    cache.base = { id: nonce(), mode, agents: cache.agents };
+    writes.push(part('base', cache.base));
+    agents.clear();
+  }
+  const { settings, files, weeks, fold } = cache;
+  writes.push(part('recent', { settings, files, weeks, fold, agents, base: cache.base.id } satisfies Recent));
+  try {
+    replaceFiles(lock, writes, { durable: false });
+  } catch {
+    cache.base = undefined;
+  }
+}

@@ -1,0 +1,98 @@
+// Which commits hold versions of a file that its history has not recorded.
+import { SECOND } from '../core/snapshot.js';
+import { decode, realPath, textDigest, within } from '../fs/read.js';
+import { type FileCommit, fileCommits, isAncestor, readBlobs } from '../project/git.js';
+import { type Repository, shallowCommits } from '../project/repository.js';
+
+export interface RecordedVersion {
+  hash: string | null;
+  seen: number;
+  git?: string;
+  drafts?: string[];
+}
+
+export interface Tracked {
+  path: string;
+  /** The versions at the ends of its history, newest first. */
+  recorded: RecordedVersion[];
+}
+
+export interface CommittedVersion extends FileCommit {
+  /** Undefined for a removal; null for bytes that are not text. */
+  text: string | undefined | null;
+  hash: string | null;
+  /** The recorded version that this commit holds, if it holds one. */
+  anchor?: RecordedVersion;
+  /** At the edge of a shallow clone, a commit only says that the change was made no later. */
+  boundary: boolean;
+}
+
+function textOfBlob(bytes: Buffer | undefined): CommittedVersion['text'] {
+  try {
+    return bytes && decode('', bytes);
+  } catch {
+    return null;
+  }
+}
+
+/**
+ * Drops what history already covers. After a rebase or a squash the commit that was checked out is
+ * gone, so a recorded version is found by its content, and failing that by its time.
+ */
+function unrecorded(
+  commits: CommittedVersion[],
+  recorded: RecordedVersion[],
+  exact: boolean,
+): CommittedVersion[] {
+  for (const version of recorded) {
+    const holding = commits.filter(({ hash }) => hash === version.hash);
+    // If the range starts from this very content, a commit that holds it again is a return to it.
+    if (exact && version === recorded[0] && holding[0] && holding[0].blob === commits[0]?.parents[0])
+      continue;
+    const anchor = holding.find(({ time }) => time + SECOND > version.seen) ?? holding.at(-1);
+    if (anchor) anchor.anchor = version;
+  }
+  const [head] = recorded;
+  const anchored = commits.some(({ anchor }) => anchor === head);
+  const covered = new Set<string | undefined>();
+  const kept = commits.toReversed().filter((commit) => {
+    const old = covered.delete(commit.blob);
+    if (old || commit.anchor) for (const parent of commit.parents) covered.add(parent);
+    if (old || commit.anchor || !head || anchored) return commit.anchor !== undefined || !old;
+    // A version that was staged, then superseded, then committed is no return to it.
+    if (commit.hash !== null && head.drafts?.includes(commit.hash)) return false;
+    return exact || commit.time + SECOND > head.seen;
+  });
+  return kept.reverse();
+}
+
+export function commitsAfter(
+  repository: Repository,
+  head: string,
+  files: Tracked[],
+): Map<Tracked, CommittedVersion[]> {
+  const groups = new Map<string | undefined, Map<string, Tracked>>();
+  for (const file of files) {
+    const since = file.recorded[0]?.git;
+    const path = head === '' || since === head ? undefined : within(repository.top, realPath(file.path));
+    if (path !== undefined) groups.set(since, (groups.get(since) ?? new Map()).set(path, file));
+  }
+  const found = new Map<Tracked, CommittedVersion[]>();
+  for (const [since, group] of groups) {
+    const shallow = shallowCommits(repository);
+    const known = since !== undefined && isAncestor(repository, since, head);
+    const log = fileCommits(repository, known ? [head, `^${since}`] : [head], [...group.keys()]);
+    const blobs = readBlobs(repository, [
+      ...new Set([...log.values()].flat().flatMap(({ blob }) => blob ?? [])),
+    ]);
+    for (const [path, file] of group) {
+      const commits = (log.get(path) ?? []).map((commit) => {
+        const text = textOfBlob(commit.blob === undefined ? undefined : blobs.get(commit.blob));
+        const hash = text === undefined ? null : textDigest(text ?? `${commit.blob}`);
+        return { ...commit, text, hash, boundary: shallow.has(commit.commit) };
+      });
+      found.set(file, unrecorded(commits, file.recorded, known || since === ''));
+    }
+  }
+  return found;
+}

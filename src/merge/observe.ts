@@ -1,0 +1,273 @@
+// Turns what changed since history last looked into entries: one for each commit, then one for the file.
+import { Holdings } from '../core/copies.js';
+import { HermesError } from '../core/errors.js';
+import { SECOND, type Snapshot } from '../core/snapshot.js';
+import { type Surroundings, stampVersion, type Version } from '../core/stamping.js';
+import type { Fields } from '../core/value.js';
+import { digest, micros, now } from '../fs/read.js';
+import { headCommit, isAncestor } from '../project/git.js';
+import type { Project } from '../project/project.js';
+import type { SourceFile, StateReader } from '../project/sources.js';
+import { type CommittedVersion, commitsAfter } from './commits.js';
+import { type Agent, blankProblem } from './inspect.js';
+
+export interface Observing {
+  read: StateReader;
+  /** `watch` saw these edits happen, so their mtimes are true whatever the files declare. */
+  witnessed?: boolean;
+  /** For a write: the only agent whose entries will be kept. */
+  writer?: SourceFile;
+  progress?(done: number, total: number): void;
+}
+
+type Rivals = ReturnType<Surroundings['rivals']>;
+
+/** One version to stamp. Without `commit`, it is the file on disk. */
+interface Step {
+  agent: Agent;
+  time: number;
+  commit?: CommittedVersion;
+}
+
+/** An mtime this far before the ctime was carried in with the file: the edit was not made here. */
+const CARRIED = 2 * SECOND;
+const ALL = Number.POSITIVE_INFINITY;
+
+function secondOf(time: number): number {
+  return time - (time % SECOND);
+}
+
+/** No edit is later than its file's arrival here, whatever its mtime says. */
+function editTime({ stats, arrived }: Agent): number {
+  return stats ? Math.min(micros(stats.mtimeMs), arrived) : arrived;
+}
+
+export class Observer {
+  readonly head: string | undefined;
+  private readonly now = now();
+  private readonly holdings: Holdings;
+  /** Each agent's newest recorded state, as it was before this look. */
+  private readonly recorded: [Agent, Snapshot][];
+  /** Those of them that are not older than everything new, and versions stamped ahead of their time. */
+  private contenders: [Agent, Snapshot][] = [];
+  private readonly ahead = new Map<Agent, Snapshot>();
+  private readonly byBlob = new Map<string, Snapshot | undefined>();
+  private readonly ancestry = new Map<string, boolean>();
+
+  constructor(
+    private readonly project: Project,
+    private readonly agents: Agent[],
+    private readonly options: Observing,
+  ) {
+    this.head = project.repository && headCommit(project.repository);
+    this.recorded = agents.flatMap((agent) => (agent.tips[0] ? [[agent, agent.tips[0]]] : []));
+    this.holdings = new Holdings(
+      this.recorded.map(([{ name, history }, head]) => ({
+        agent: name,
+        head,
+        statesSince: (since) => history.statesSince(since),
+      })),
+    );
+  }
+
+  /** Stamps every new version of every agent, oldest first, so that an original precedes its copies. */
+  observe(): void {
+    const steps = this.steps();
+    const earliest = steps[0]?.time ?? ALL;
+    this.contenders = this.recorded.filter(([, head]) => head.high >= earliest);
+    steps.forEach((step, i) => {
+      if (step.commit) this.stampCommit(step, step.commit);
+      else this.stampFile(step);
+      this.options.progress?.(i + 1, steps.length);
+    });
+  }
+
+  /** Stamps a write that is made now, and so beats every value that is here. */
+  stampWrite(agent: Agent, version: Omit<Version, 'source' | 'git'>): Snapshot {
+    const rivals = (at: number): Rivals =>
+      this.agents.flatMap(({ tips: [snapshot] }) =>
+        snapshot && snapshot.high >= at ? { snapshot, below: ALL } : [],
+      );
+    return this.stamp(agent, agent.tips, { ...version, source: 'write', git: this.head }, rivals);
+  }
+
+  private steps(): Step[] {
+    const { repository } = this.project;
+    const changed = this.agents.filter(({ unrecorded, problem }) => unrecorded || problem);
+    const tracked = changed.flatMap((agent) => {
+      const path = agent.source?.path ?? (agent.known?.file && `${this.project.root}/${agent.known.file}`);
+      return path ? { path, recorded: agent.tips, agent } : [];
+    });
+    const commits =
+      repository && tracked.length ? commitsAfter(repository, this.head ?? '', tracked) : undefined;
+    const commitsOf = new Map(tracked.map((file) => [file.agent, commits?.get(file) ?? []]));
+    const perSecond = new Map<number, number>();
+    for (const { time } of [...commitsOf.values()].flat()) {
+      perSecond.set(secondOf(time), (perSecond.get(secondOf(time)) ?? 0) + 1);
+    }
+    const steps = changed.flatMap((agent) => {
+      const edited = editTime(agent);
+      const own: Step[] = (commitsOf.get(agent) ?? []).map((commit) => ({
+        agent,
+        commit,
+        time: Math.min(commit.time, agent.arrived),
+      }));
+      const last = own.at(-1);
+      if (last?.commit && last.commit.hash === agent.unrecorded?.hash) {
+        // A commit time has no fraction. The mtime supplies it, unless commit order must decide.
+        const refines = secondOf(edited) === secondOf(last.time) && perSecond.get(secondOf(last.time)) === 1;
+        if (edited < last.time || refines) last.time = edited;
+      }
+      if (agent.unrecorded) own.push({ agent, time: edited });
+      // An agent's versions stay in their order, whatever their times.
+      let order = 0;
+      return own.map((step) => {
+        order = Math.max(order, step.time);
+        return { step, order };
+      });
+    });
+    steps.sort((a, b) => a.order - b.order);
+    // After the clock stepped back, edits lie in the future. They are brought to now, in their order.
+    const future = [...new Set(steps.map(({ step }) => step.time).filter((time) => time > this.now))].sort(
+      (a, b) => b - a,
+    );
+    const rank = new Map(future.map((time, i) => [time, i]));
+    for (const { step } of steps) {
+      const kept = this.options.writer === undefined || this.options.writer.agent === step.agent.name;
+      if (kept && step.time > this.now) step.time = this.now - (rank.get(step.time) ?? 0);
+    }
+    return steps.map(({ step }) => step);
+  }
+
+  private stamp(
+    agent: Agent,
+    [base, ...forks]: Snapshot[],
+    version: Version,
+    rivals: Surroundings['rivals'],
+  ): Snapshot {
+    const { entry, snapshot } = stampVersion(base, version, {
+      rules: this.project.rules,
+      forks,
+      rivals,
+      digest,
+      snapshotOf: (id) => agent.history.snapshotOf(id),
+      copiesAmong: (fields, at) => this.holdings.copiesAmong(agent.name, fields, at),
+    });
+    agent.history.add(entry, snapshot);
+    agent.tips = [snapshot, ...agent.tips.filter((tip) => tip !== base && !forks.includes(tip))];
+    this.holdings.note(agent.name, base, snapshot, entry.changes);
+    if (snapshot.high > version.time) this.ahead.set(agent, snapshot);
+    return snapshot;
+  }
+
+  private stampCommit({ agent, time }: Step, commit: CommittedVersion): void {
+    const key = (blob: string | undefined): string => `${agent.name}/${blob}`;
+    if (commit.anchor) {
+      this.byBlob.set(key(commit.blob), commit.anchor as Snapshot);
+      return;
+    }
+    // A commit is an edit of its parents' version, which on a branch is not the one before it in time.
+    for (const parent of commit.parents)
+      if (!this.byBlob.has(key(parent))) this.byBlob.set(key(parent), agent.tips[0]);
+    const parents = [...new Set(commit.parents.flatMap((parent) => this.byBlob.get(key(parent)) ?? []))];
+    const [base] = parents;
+    const value = this.committedFields(agent, commit, base);
+    if (!value || (!base && commit.hash === null)) {
+      this.byBlob.set(key(commit.blob), base);
+      return;
+    }
+    const declared = { zone: this.project.config.timezone ?? commit.zone };
+    const version: Version = { value, hash: commit.hash, time, source: 'git', git: commit.commit, declared };
+    const snapshot = this.stamp(agent, parents, version, (at) => this.sameSecond(agent, commit, time, at));
+    this.byBlob.set(key(commit.blob), snapshot);
+    if (commit.boundary && snapshot.source === 'git')
+      agent.undated = { after: base?.at ?? 0, at: snapshot.at };
+  }
+
+  /** Undefined for a version that was committed broken: it is no edit. */
+  private committedFields(
+    agent: Agent,
+    { text, hash }: CommittedVersion,
+    base: Snapshot | undefined,
+  ): Fields | undefined {
+    if (text === undefined) return new Map();
+    if (text === null) return undefined;
+    try {
+      const { unrecorded, source, known } = agent;
+      const fields =
+        hash === unrecorded?.hash
+          ? unrecorded.fields
+          : this.options.read(source?.file ?? known?.file ?? '', text);
+      return fields ?? (base?.value.size ? undefined : new Map());
+    } catch (error) {
+      if (error instanceof HermesError) return undefined;
+      throw error;
+    }
+  }
+
+  private stampFile({ agent, time }: Step): void {
+    const { unrecorded, tips, source, history } = agent;
+    if (!unrecorded) return;
+    const { text, hash, fields } = unrecorded;
+    const committed = tips.find(
+      (tip) => tip.hash === hash && history.pending.some(({ id }) => id === tip.id),
+    );
+    if (committed && tips.length === 1) return;
+    if (source && text !== undefined && !fields && tips[0]?.value.size) {
+      agent.problem = blankProblem(source.file);
+      return;
+    }
+    if (!tips[0] && hash === null) return;
+    const trusted = this.options.witnessed && tips[0]?.hash;
+    const declared = trusted ? undefined : { zone: this.project.config.timezone };
+    const version: Version = {
+      value: fields ?? new Map(),
+      hash,
+      time,
+      source: 'mtime',
+      git: this.head,
+      declared,
+    };
+    // Where only forks are left to join, the entry changes nothing and should not date from the checkout.
+    const joining = committed ?? (tips[0]?.hash === hash && tips.length > 1 ? tips[0] : undefined);
+    if (joining) version.time = joining.seen;
+    const ordered = joining ? [joining, ...tips.filter((tip) => tip !== joining)] : tips;
+    this.stamp(agent, ordered, version, (at) => this.hereBefore(agent, time, at));
+  }
+
+  /** The values that a direct edit must beat even if their stamps are no earlier than its own. */
+  private hereBefore(editor: Agent, time: number, at: number): Rivals {
+    if (editor.arrived - editTime(editor) > CARRIED) return [];
+    const snapshots = this.contenders.flatMap(([{ known, arrived, unchanged }, head]) => {
+      // A ctime that is equal or in the future tells nothing; then the last merge is the witness.
+      const merged = unchanged || known?.head?.id === head.id;
+      if (arrived < editor.arrived || (merged && (arrived === editor.arrived || arrived > this.now)))
+        return head;
+      return known?.head && known.arrived < editor.arrived ? known.head : [];
+    });
+    for (const snapshot of this.ahead.values()) if (snapshot.seen < time) snapshots.push(snapshot);
+    return snapshots.filter(({ high }) => high >= at).map((snapshot) => ({ snapshot, below: ALL }));
+  }
+
+  /** A commit beats what was recorded in its own second before it was made. */
+  private sameSecond(
+    committer: Agent,
+    { commit, time: exact }: CommittedVersion,
+    time: number,
+    at: number,
+  ): Rivals {
+    const { repository } = this.project;
+    if (!repository || time !== exact) return [];
+    const below = secondOf(time) + SECOND;
+    const knew = (git: string): boolean => {
+      const key = `${commit} ${git}`;
+      if (!this.ancestry.has(key)) this.ancestry.set(key, isAncestor(repository, commit, git));
+      return this.ancestry.get(key) as boolean;
+    };
+    const recorded = this.contenders.flatMap(([agent, head]) =>
+      agent !== committer && head.at < below && head.high >= at && !knew(head.git ?? '') ? head : [],
+    );
+    const bumped = [...this.ahead.values()].filter(({ seen, high }) => seen < time && high >= at);
+    return [...recorded, ...bumped].map((snapshot) => ({ snapshot, below }));
+  }
+}

@@ -1,0 +1,79 @@
+// A generated file ends in a line with its checksum, since its mode stops neither root nor a rename.
+import { readFileSync } from 'node:fs';
+import { refuseNewer } from '../core/errors.js';
+import { digest, now, settledSignature, signatureOf, statOf } from '../fs/read.js';
+import { labelOf, type Project } from '../project/project.js';
+import type { KnownFile } from './cache.js';
+
+const OUTPUT_FORMAT = 1;
+const FOOTER = /\n<!-- hermes-state format (\d+), checksum ([0-9a-f]+)(?:, inputs ([0-9a-f]+))? -->\n*$/;
+const FOOTER_LENGTH = 200;
+
+/** An output as it is on disk. */
+export interface Existing {
+  path: string;
+  mode?: number;
+  /** Set if it is ours and untouched. */
+  known?: KnownFile;
+  /** Set if someone else wrote or edited it: the bytes to save before it is replaced. */
+  foreign?: Buffer;
+}
+
+export interface Output extends Existing {
+  file: string;
+  wantedMode: number;
+  /** The new text, if the file must be written. */
+  text?: string;
+  /** Whether more than the note of its inputs changes. */
+  stale: boolean;
+  next?: KnownFile;
+}
+
+export function isSealed(text: string): boolean {
+  return FOOTER.test(text.slice(-FOOTER_LENGTH).replaceAll('\r\n', '\n'));
+}
+
+export function examine(project: Project, path: string, known: KnownFile | undefined): Existing {
+  const lookedAt = now();
+  const stats = statOf(path);
+  if (!stats) return { path };
+  const mode = stats.mode & 0o777;
+  if (known?.signature === signatureOf(stats)) return { path, mode, known };
+  const bytes = readFileSync(path);
+  const content = bytes.includes('\r') ? Buffer.from(bytes.toString().replaceAll('\r\n', '\n')) : bytes;
+  const [footer, format, hash = '', inputs] = FOOTER.exec(content.subarray(-FOOTER_LENGTH).toString()) ?? [];
+  refuseNewer('output', labelOf(project, path), Number(format ?? 0), OUTPUT_FORMAT);
+  if (footer && digest(content.subarray(0, -footer.length)) === hash) {
+    return { path, mode, known: { hash, inputs, signature: settledSignature(stats, lookedAt) } };
+  }
+  // Git's conflict markers stand between two versions that we wrote, and hold nothing to save.
+  const text = content.toString();
+  const conflicted =
+    /^<{7} /m.test(text) &&
+    /^>{7} /m.test(text) &&
+    /^(<!-- hermes-state|> Generated: do not edit)/m.test(text);
+  return { path, mode, foreign: conflicted || text.trim() === '' ? undefined : bytes };
+}
+
+/** Without `body`, the file is known to be current and only its mode may need restoring. */
+export function planOutput(
+  project: Project,
+  existing: Existing,
+  wantedMode: number,
+  body?: string,
+  inputs?: string,
+): Output {
+  const output: Output = {
+    ...existing,
+    file: labelOf(project, existing.path),
+    wantedMode,
+    stale: false,
+    next: existing.known,
+  };
+  if (body === undefined) return output;
+  const hash = digest(body);
+  output.stale = existing.known?.hash !== hash;
+  if (!output.stale && existing.known?.inputs === inputs) return output;
+  const footer = `<!-- hermes-state format ${OUTPUT_FORMAT}, checksum ${hash}${inputs ? `, inputs ${inputs}` : ''} -->`;
+  return { ...output, text: `${body}\n${footer}\n`, next: { hash, inputs } };
+}

@@ -1,0 +1,164 @@
+// Questions about the merged state. None of them writes or locks anything.
+import { createTwoFilesPatch } from 'diff';
+import { HermesError, type Problem } from '../core/errors.js';
+import { locator } from '../core/locate.js';
+import { parsePath, startsWith } from '../core/path.js';
+import { valueAt } from '../core/tree.js';
+import type { Value } from '../core/value.js';
+import { now, textOf } from '../fs/read.js';
+import { agentNamed } from '../project/agents.js';
+import { labelOf, type Project, resolvePath } from '../project/project.js';
+import { discoverStates, readSource, type SourceFile, stateFileOf } from '../project/sources.js';
+import { loadCache } from './cache.js';
+import { spanOf } from './events.js';
+import type { Output } from './outputs.js';
+import { planHistory, planMerge } from './plan.js';
+import {
+  type ChangeInfo,
+  type ConflictInfo,
+  describeChanges,
+  describeConflicts,
+  describeMerge,
+  type MergeResult,
+} from './results.js';
+import { isActive, survey } from './survey.js';
+import { noStateFile, refuseIncomplete, view } from './view.js';
+import { buildReport } from './weekly.js';
+
+/** An answer, and the broken files for which it used last good values. */
+export interface Answer<T> {
+  value: T;
+  broken: Problem[];
+}
+
+const MAX_DIFF_EDITS = 2000;
+
+export async function getValue(
+  project: Project,
+  path: string | undefined,
+  agent: string | undefined,
+): Promise<Answer<Value | undefined>> {
+  const steps = path === undefined ? [] : parsePath(path);
+  if (agent === undefined) {
+    const { root, problems } = await view(project);
+    return { value: valueAt(root.value, steps), broken: problems };
+  }
+  const { agents } = await survey(project, undefined, {
+    only: await stateFileOf(project, agentNamed(project.config, agent)),
+  });
+  refuseIncomplete(agents);
+  const [own] = agents.filter(isActive);
+  return { value: valueAt(own?.tips[0]?.value, steps), broken: own?.problem ? [own.problem] : [] };
+}
+
+/** `trials` maps agents to files to try as their next versions. */
+export async function previewConflicts(
+  project: Project,
+  trials: Record<string, string>,
+): Promise<Answer<ConflictInfo[]>> {
+  const texts = new Map<string, { source: SourceFile; text: string }>();
+  for (const [name, file] of Object.entries(trials)) {
+    const agent = agentNamed(project.config, name);
+    const path = resolvePath(project, file);
+    const trial = { agent, path, file: labelOf(project, path) };
+    const text = readSource(project, trial);
+    if (text === undefined)
+      throw new HermesError('input', `there is no file ${file}`, 'write --with AGENT=FILE');
+    texts.set(agent, { text, source: { ...(await stateFileOf(project, agent)), file: trial.file } });
+  }
+  const { conflicts, problems, agents } = await view(project, { trials: texts });
+  if (!agents.some(isActive)) throw noStateFile(project, agents);
+  return { value: describeConflicts(conflicts), broken: problems };
+}
+
+export interface LogFilter {
+  path?: string;
+  agent?: string;
+  /** Only changes after this time. */
+  since?: Date;
+}
+
+export async function readLog(project: Project, filter: LogFilter): Promise<Answer<ChangeInfo[]>> {
+  const path = filter.path === undefined ? [] : parsePath(filter.path);
+  const agent = filter.agent === undefined ? undefined : agentNamed(project.config, filter.agent);
+  const { agents } = await survey(project, loadCache(project));
+  const failure = agents.find((one) => one.failure)?.failure;
+  if (failure) throw failure;
+  const { timeline, entries } = spanOf(
+    project,
+    agents,
+    Math.max(0, (filter.since?.getTime() ?? 0) * 1000),
+    Number.POSITIVE_INFINITY,
+  );
+  const events = entries.flatMap((entry) =>
+    timeline
+      .play(entry)
+      .filter(
+        (event) =>
+          (agent ?? event.agent) === event.agent &&
+          (startsWith(event.path, path) || startsWith(path, event.path)),
+      ),
+  );
+  return { value: describeChanges(events), broken: agents.flatMap(({ problem }) => problem ?? []) };
+}
+
+export async function readReport(
+  project: Project,
+  name: string | undefined,
+): Promise<Answer<{ week: string; markdown: string }>> {
+  const cache = loadCache(project);
+  const merged = await view(project, {}, cache);
+  const { weekly, problems } = await planHistory(project, cache, merged);
+  const week = name === undefined ? weekly.calendar.weekOf(now()) : weekly.calendar.named(name);
+  return {
+    value: { week: week.name, markdown: buildReport(weekly, week) },
+    broken: [...merged.problems, ...problems],
+  };
+}
+
+function diffOf({ file, path, text = '' }: Output): string {
+  const old = (textOf(path) ?? '').replaceAll('\r\n', '\n');
+  const patch = createTwoFilesPatch(`a/${file}`, `b/${file}`, old, text, undefined, undefined, {
+    context: 2,
+    maxEditLength: MAX_DIFF_EDITS,
+  });
+  return (
+    patch?.replace(/^=+\n/, '') ?? `--- a/${file}\n+++ b/${file}\nMore than ${MAX_DIFF_EDITS} lines differ.\n`
+  );
+}
+
+export async function previewMerge(project: Project): Promise<MergeResult> {
+  const plan = await planMerge(project, loadCache(project));
+  return {
+    ...describeMerge(plan, []),
+    diff: plan.outputs
+      .filter(({ stale }) => stale)
+      .map(diffOf)
+      .join(''),
+  };
+}
+
+export interface Place {
+  file: string;
+  line: number;
+}
+
+/** Gives a function that finds where an agent's file says a field. */
+export async function fieldFinder(
+  project: Project,
+): Promise<(agent: string, path: string) => Place | undefined> {
+  const sources = await discoverStates(project);
+  const locators = new Map<string, ReturnType<typeof locator>>();
+  return (agent, path) => {
+    const source = sources.get(agent);
+    if (!source) return undefined;
+    try {
+      const locate = locators.get(agent) ?? locator(readSource(project, source) ?? '');
+      locators.set(agent, locate);
+      return { file: source.file, line: locate(parsePath(path)) };
+    } catch {
+      // A broken file or a Markdown one has no line to offer.
+      return { file: source.file, line: 1 };
+    }
+  };
+}

@@ -1,0 +1,82 @@
+// What the library hands back. Values in it are `Value`s: `toJson` and `toPlain` convert them.
+import type { Problem } from '../core/errors.js';
+import { formatPath } from '../core/path.js';
+import type { Source } from '../core/stamp.js';
+import { isoTime } from '../core/time.js';
+import type { FieldEvent } from '../core/timeline.js';
+import type { Conflict, Side } from '../core/union.js';
+import type { Value } from '../core/value.js';
+import type { Plan } from './plan.js';
+import type { Rescue } from './publish.js';
+
+export interface ConflictSide {
+  agent: string;
+  value: Value;
+  at: string;
+  source: Source;
+}
+
+export interface ConflictInfo {
+  path: string;
+  tie: boolean;
+  reason: Conflict['reason'];
+  winner: ConflictSide;
+  losers: ConflictSide[];
+}
+
+export interface ChangeInfo extends Omit<FieldEvent, 'at' | 'path' | 'field'> {
+  at: string;
+  path: string;
+}
+
+export interface MergeResult {
+  agents: string[];
+  /** The outputs that were rewritten, or under `dryRun` would be. */
+  written: string[];
+  /** What is new since the last merge. */
+  changes: ChangeInfo[];
+  conflicts: ConflictInfo[];
+  /** Files whose agents kept their last good values. */
+  broken: Problem[];
+  rescued: Rescue[];
+  /** Under `dryRun`: a unified diff of the outputs. */
+  diff?: string;
+}
+
+/** Most of a merge's times are the same few, and formatting one is slow. */
+function timeFormatter(): (at: number) => string {
+  let [last, text] = [-1, ''];
+  return (at) => {
+    if (at !== last) [last, text] = [at, isoTime(at)];
+    return text;
+  };
+}
+
+export function describeConflicts(conflicts: Conflict[]): ConflictInfo[] {
+  const times = new Map<number, string>();
+  const side = ({ agent, value, stamp: { at, source } }: Side): ConflictSide => {
+    if (!times.has(at)) times.set(at, isoTime(at));
+    return { agent, value, at: times.get(at) as string, source };
+  };
+  return conflicts.map(({ path, tie, reason, winner, losers }) => {
+    return { path: formatPath(path), tie, reason, winner: side(winner), losers: losers.map(side) };
+  });
+}
+
+export function describeChanges(events: FieldEvent[]): ChangeInfo[] {
+  const time = timeFormatter();
+  return events.map(({ at, agent, field, action, source, from, to, added, removed, overrode, revealed }) => {
+    return { at: time(at), agent, path: field, action, source, from, to, added, removed, overrode, revealed };
+  });
+}
+
+export function describeMerge(plan: Plan, rescued: Rescue[]): MergeResult {
+  return {
+    agents: plan.agents.map(({ agent }) => agent),
+    written: plan.outputs.filter(({ stale }) => stale).map(({ file }) => file),
+    changes: describeChanges(plan.events),
+    conflicts: describeConflicts(plan.conflicts),
+    broken: plan.problems,
+    rescued,
+  };
+}

@@ -1,0 +1,96 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Candidate } from '../core/union.js';
+import { byCodePoint, type Fields } from '../core/value.js';
+import { namesIn, realPath } from '../fs/read.js';
+import { isLocked } from '../project/locks.js';
+import type { Project } from '../project/project.js';
+import { discoverStates, readerFor, type SourceFile, type StateReader } from '../project/sources.js';
+import type { Cache } from './cache.js';
+import { type Agent, historyMoved, inspect } from './inspect.js';
+import { Observer, type Observing } from './observe.js';
+
+export interface SurveyOptions extends Omit<Observing, 'read'> {
+  /** A text that the caller has parsed already. */
+  parsed?: { text: string; fields?: Fields };
+  /** Look at this agent alone. */
+  only?: SourceFile;
+  /** Texts to try as agents' next versions. */
+  trials?: Map<string, { source: SourceFile; text: string }>;
+  /** Lets `watch` leave a file that may be half written for a later look. */
+  defer?(agent: Agent): boolean;
+  /** Whether to give a field write in flight a moment to finish. It takes no lock. */
+  patient?: boolean;
+}
+
+/** Every agent as it stands now, with whatever is new stamped but not yet written. */
+export interface Survey {
+  /** By name. Agents whose files are gone are here too, for their history. */
+  agents: Agent[];
+  observer: Observer;
+}
+
+const MAX_LOOKS = 8;
+
+export async function survey(
+  project: Project,
+  cache: Cache | undefined,
+  options: SurveyOptions = {},
+): Promise<Survey> {
+  const { only, writer, parsed, trials, defer, patient, progress } = options;
+  const sources = only ? new Map([[only.agent, only]]) : await discoverStates(project);
+  for (const [name, { source }] of trials ?? []) sources.set(name, source);
+  if (writer && !sources.has(writer.agent)) sources.set(writer.agent, writer);
+  const recorded = only ? [] : namesIn(project.historyFolder).filter((name) => !name.startsWith('.'));
+  const names = [...new Set([...sources.keys(), ...recorded])].sort(byCodePoint);
+  const reader = await readerFor([
+    ...project.config.sources,
+    ...[...sources.values()].map(({ file }) => file),
+  ]);
+  const read: StateReader = (file, text) =>
+    text === parsed?.text && file === (only ?? writer)?.file ? parsed.fields : reader(file, text);
+  const agents: Agent[] = [];
+  for (const name of names) {
+    const source = sources.get(name);
+    // A writer adds to its history, so it needs the ends of all forks, which the cache leaves out.
+    const known = name === writer?.agent ? undefined : cache?.agents.get(name);
+    const look = (): Agent => inspect(project, name, source, known, read, trials?.get(name)?.text);
+    const racing = (agent: Agent): boolean =>
+      historyMoved(agent) ||
+      (patient === true &&
+        agent.folder !== undefined &&
+        source !== undefined &&
+        isLocked(project, realPath(source.path)));
+    let agent = look();
+    for (let looks = 1; agent.unrecorded && looks < MAX_LOOKS && racing(agent); looks++) {
+      await sleep(2);
+      agent = look();
+    }
+    if (defer?.(agent))
+      Object.assign(agent, {
+        unrecorded: undefined,
+        problem: undefined,
+        signature: undefined,
+        deferred: true,
+      });
+    agents.push(agent);
+    progress?.(agents.length, names.length);
+  }
+  const observer = new Observer(project, agents, { ...options, read });
+  observer.observe();
+  return { agents, observer };
+}
+
+/** Whether the agent has a file, or had one a moment ago. */
+export function isActive({ tips, problem }: Agent): boolean {
+  return problem !== undefined || (tips[0] !== undefined && tips[0].hash !== null);
+}
+
+export function hasLastGood({ tips }: Agent): boolean {
+  return tips[0] !== undefined && tips[0].hash !== null;
+}
+
+export function candidatesOf(agents: Agent[]): Candidate[] {
+  return agents.flatMap(({ name, tips: [head] }) =>
+    head?.value.size ? { agent: name, value: head.value, stamps: head.stamps } : [],
+  );
+}

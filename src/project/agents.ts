@@ -1,0 +1,30 @@
+import { basename, dirname, extname, resolve } from 'node:path';
+import { HermesError } from '../core/errors.js';
+import type { Config } from './config.js';
+
+export const AGENT_VARIABLE = 'HERMES_STATE_AGENT';
+
+/** `agents/<name>/STATE.md` is named after its folder; any other file after itself. */
+export function agentOfFile(file: string, pattern: string): string {
+  const name = basename(file, extname(file));
+  const fixedName = !/[*?{[]/.test(basename(pattern));
+  const byFolder = fixedName && (/[*?{[]/.test(dirname(pattern)) || name.toLowerCase() === 'state');
+  return byFolder ? basename(dirname(resolve('/root', file))).replace(/^\./, '') : name;
+}
+
+export function aliasedAgent({ aliases }: Config, name: string): string {
+  const file = aliases.find(([alias]) => alias === name)?.[1];
+  return file === undefined ? name : agentOfFile(file, file);
+}
+
+/** The agent that a caller means. The name becomes a file's name, so it must stay one. */
+export function agentNamed(config: Config, name: string | undefined): string {
+  if (!name)
+    throw new HermesError('input', 'no agent is named', `give --agent NAME, or set ${AGENT_VARIABLE}`);
+  const agent = aliasedAgent(config, name);
+  if (/^[.\s-]|\s$|[/\\\p{C}]|\$\{/u.test(agent) || Buffer.byteLength(agent) > 200) {
+    const hint = 'use letters, digits, "-" and "_", and start with a letter or a digit';
+    throw new HermesError('input', `${JSON.stringify(name)} is not a safe agent name`, hint);
+  }
+  return agent;
+}

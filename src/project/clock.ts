@@ -1,0 +1,33 @@
+// The highest stamp in this checkout, so that a write can tell without reading every agent that the
+// present time beats them all. It is kept as the name of an empty file: raising it takes no lock.
+import { join } from 'node:path';
+import { mark, remove } from '../fs/plain.js';
+import { digest, micros, namesIn, statOf } from '../fs/read.js';
+import type { Project } from './project.js';
+import { indexSignature } from './repository.js';
+
+/** Names the state of the checkout. Once git has touched it, stamps of any height may have come in. */
+export function checkoutId(project: Project): string {
+  return digest(indexSignature(project.repository));
+}
+
+export function raiseClock(project: Project, high: number, checkout: string): void {
+  const folder = join(project.runFolder, 'clock');
+  const marks = namesIn(folder);
+  const name = `${Math.max(high, ...marks.map((old) => Number.parseInt(old, 10) || 0))}-${checkout}`;
+  if (!marks.includes(name)) mark(join(folder, name));
+  for (const old of marks) if (old !== name) remove(join(folder, old));
+}
+
+/** Whether nothing in this checkout can have a stamp of `at` or later. */
+export function beatsEveryStamp(project: Project, at: number, checkout: string): boolean {
+  const folder = join(project.runFolder, 'clock');
+  const marks = namesIn(folder);
+  // A folder modified in the future means that the clock has stepped back.
+  const steppedBack = micros(statOf(folder)?.mtimeMs ?? 0) > at;
+  return (
+    !steppedBack &&
+    marks.some((name) => name.endsWith(checkout)) &&
+    marks.every((name) => Number.parseInt(name, 10) < at)
+  );
+}

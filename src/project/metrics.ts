@@ -1,0 +1,36 @@
+import { join } from 'node:path';
+import { appendBounded } from '../fs/plain.js';
+import { textOf } from '../fs/read.js';
+import type { Project } from './project.js';
+
+const LOG_BYTES = 256 * 1024;
+
+/** `lock`: milliseconds waited. `bucket`: 1 for a refusal. `parse`: files read, and how many were broken. */
+export type Metric = 'lock' | 'bucket' | 'parse';
+
+export interface Sample {
+  at: number;
+  values: number[];
+}
+
+// A log for each metric, so that a busy one cannot push out the others.
+function logOf(project: Project, metric: Metric): string {
+  return join(project.sharedRun, `${metric}.log`);
+}
+
+export function recordMetric(project: Project, metric: Metric, ...values: number[]): void {
+  try {
+    appendBounded(logOf(project, metric), `${Date.now()} ${values.join(' ')}\n`, LOG_BYTES);
+  } catch {
+    // A figure lost is no reason to fail a write.
+  }
+}
+
+export function readMetric(project: Project, metric: Metric, since: number): Sample[] {
+  const log = logOf(project, metric);
+  const lines = `${textOf(`${log}.old`) ?? ''}\n${textOf(log) ?? ''}`.split('\n');
+  return lines.flatMap((line) => {
+    const [at = 0, ...values] = line.split(' ').map(Number);
+    return at >= since && values.length > 0 && values.every(Number.isFinite) ? { at, values } : [];
+  });
+}

@@ -1,0 +1,124 @@
+import { homedir } from 'node:os';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
+import { HermesError } from '../core/errors.js';
+import { Rules } from '../core/rules.js';
+import { bytesOf, decode, realPath, statOf, within } from '../fs/read.js';
+import { aliasedAgent } from './agents.js';
+import { CONFIG_FILE, type Config, parseConfig } from './config.js';
+import { type Duration, millisOf } from './duration.js';
+import { findRepository, type Repository, sharedRoot } from './repository.js';
+
+export interface ProjectOptions {
+  /** By default the nearest folder upward with `hermes.config.yaml` or `.hermes/state/`. */
+  root?: string;
+  config?: string;
+  /** How long any wait may last. The default is 30 seconds. */
+  timeout?: Duration;
+  /** Refuse every path that leads out of the root. */
+  confined?: boolean;
+  /** What a relative path starts from. By default, the current folder. */
+  cwd?: string;
+}
+
+export interface Project {
+  options: ProjectOptions;
+  root: string;
+  configFile: string;
+  config: Config;
+  rules: Rules;
+  repository: Repository | undefined;
+  /** In milliseconds. */
+  timeout: number;
+  stateFile: string;
+  reportFolder: string;
+  historyFolder: string;
+  runFolder: string;
+  /** The root as all worktrees see it: leases, claims, buckets and named locks live under it. */
+  sharedRoot: string;
+  sharedRun: string;
+}
+
+export function findRoot(start: string): string {
+  for (let folder = start; ; folder = dirname(folder)) {
+    if (statOf(join(folder, CONFIG_FILE))) return folder;
+    // ~/.hermes is Hermes's home, and whatever it keeps there is no project.
+    if (folder !== homedir() && statOf(join(folder, '.hermes/state'))?.isDirectory()) return folder;
+    if (statOf(join(folder, '.git')) || folder === dirname(folder)) return start;
+  }
+}
+
+export function openProject(options: ProjectOptions = {}): Project {
+  const cwd = options.cwd ?? process.cwd();
+  const root = realPath(options.root === undefined ? findRoot(cwd) : resolve(cwd, options.root));
+  if (!statOf(root)?.isDirectory())
+    throw new HermesError('input', `the root ${root} is not a folder`, 'check --root');
+  const configFile = options.config === undefined ? join(root, CONFIG_FILE) : resolve(cwd, options.config);
+  const label = within(root, configFile) ?? configFile;
+  const bytes = statOf(configFile)?.isFile() ? bytesOf(configFile) : undefined;
+  if (!bytes && options.config !== undefined)
+    throw new HermesError('input', `there is no config file ${label}`, 'check --config');
+  const config = parseConfig(label, bytes ? decode(label, bytes) : '');
+  const repository = findRepository(root);
+  const shared = repository ? sharedRoot(repository, root) : root;
+  const fields = config.fields.map(([pattern, rule]): Config['fields'][number] => [
+    pattern,
+    typeof rule === 'object' ? { owner: aliasedAgent(config, rule.owner) } : rule,
+  ]);
+  // Every hand-written STATE.md has a title of its own, and that is no conflict.
+  if (config.sources.some((source) => source.endsWith('.md'))) fields.unshift(['title', 'per_agent']);
+  const project: Project = {
+    options,
+    root,
+    configFile,
+    config,
+    rules: new Rules(fields, config.timestampKeys),
+    repository,
+    timeout: millisOf(options.timeout ?? 30, 'the timeout'),
+    stateFile: realPath(resolve(root, config.merged)),
+    reportFolder: realPath(resolve(root, config.reportFolder)),
+    historyFolder: join(root, '.hermes/history'),
+    runFolder: join(root, '.hermes/run'),
+    sharedRoot: shared,
+    sharedRun: join(shared, '.hermes/run'),
+  };
+  if (options.confined) {
+    const ours = ['.gitignore', 'history', 'claims', 'run', 'rescued'].map((name) => `.hermes/${name}`);
+    for (const path of [...ours, config.merged, config.reportFolder, config.leasing.folder]) {
+      confine(project, realPath(resolve(root, path)), path);
+    }
+  }
+  return project;
+}
+
+/** A path as messages and outputs show it. */
+export function labelOf({ root }: Project, path: string): string {
+  return path.startsWith(`${root}/`) ? path.slice(root.length + 1) : path;
+}
+
+export function confine(project: Project, real: string, spelled: string): string {
+  if (!project.options.confined || within(project.root, real) !== undefined) return real;
+  throw new HermesError(
+    'input',
+    `${spelled} leads outside the project root`,
+    'use a path inside the project',
+  );
+}
+
+/** Where a path that a caller gave really leads. */
+export function resolvePath(project: Project, path: string): string {
+  if (path === '' || path.includes('\0'))
+    throw new HermesError('input', `${JSON.stringify(path)} is not a path`);
+  // Not normalised first: `link/..` is the parent of where the link leads.
+  const spelled = isAbsolute(path) ? path : `${project.options.cwd ?? process.cwd()}/${path}`;
+  return confine(project, realPath(spelled), path);
+}
+
+export function isGenerated({ stateFile, reportFolder }: Project, real: string): boolean {
+  return real === stateFile || (dirname(real) === reportFolder && /^\d{4}-W\d\d\.md$/.test(basename(real)));
+}
+
+/** Whether a path is among the records that only the tool writes. */
+export function isRecord({ root, config }: Project, real: string): boolean {
+  const folders = ['.hermes/history', '.hermes/claims', '.hermes/run', config.leasing.folder];
+  return folders.some((folder) => within(resolve(root, folder), real) !== undefined);
+}

@@ -1,0 +1,74 @@
+// What can be known of a git repository from its files, without starting git.
+import { basename, dirname, join, relative, resolve } from 'node:path';
+import { realPath, signatureOf, statOf, textOf } from '../fs/read.js';
+
+export interface Repository {
+  top: string;
+  gitDir: string;
+  /** Shared by all worktrees. */
+  commonDir: string;
+}
+
+export function findRepository(root: string): Repository | undefined {
+  for (let top = root; ; top = dirname(top)) {
+    const dotGit = join(top, '.git');
+    const stats = statOf(dotGit);
+    const gitDir = stats?.isFile()
+      ? resolve(top, (textOf(dotGit) ?? '').replace(/^gitdir:/, '').trim())
+      : dotGit;
+    if (stats && statOf(join(gitDir, 'HEAD'))) {
+      const commonDir = realPath(resolve(gitDir, textOf(join(gitDir, 'commondir'))?.trim() ?? '.'));
+      return { top, gitDir, commonDir };
+    }
+    if (top === dirname(top)) return undefined;
+  }
+}
+
+/** The one folder that stands for `root` in all worktrees: its place in the main one, if there is one. */
+export function sharedRoot({ top, commonDir }: Repository, root: string): string {
+  const base = basename(commonDir) === '.git' ? dirname(commonDir) : join(commonDir, 'hermes-state');
+  return join(base, relative(top, root));
+}
+
+/** The commit that is checked out: '' before the first, undefined if only git can tell. */
+export function readHead({ gitDir, commonDir }: Repository): string | undefined {
+  const head = textOf(join(gitDir, 'HEAD'))?.trim() ?? '';
+  if (!head.startsWith('ref: ')) return head;
+  if (statOf(join(commonDir, 'reftable'))) return undefined;
+  const ref = head.slice(5);
+  const loose = textOf(join(commonDir, ref))?.trim();
+  if (loose !== undefined) return loose.startsWith('ref: ') ? undefined : loose;
+  const packed = textOf(join(commonDir, 'packed-refs'))?.split('\n');
+  return packed?.find((line) => line.endsWith(` ${ref}`))?.split(' ')[0] ?? '';
+}
+
+/** Changes whenever git may have staged a file or checked one out. */
+export function indexSignature(repository: Repository | undefined): string {
+  return repository ? signatureOf(statOf(join(repository.gitDir, 'index'))) : 'none';
+}
+
+export function shallowCommits({ commonDir }: Repository): Set<string> {
+  return new Set(textOf(join(commonDir, 'shallow'))?.split('\n'));
+}
+
+const OPERATIONS = [
+  ['rebase-merge', 'rebase'],
+  ['rebase-apply', 'rebase'],
+  ['MERGE_HEAD', 'merge'],
+  ['CHERRY_PICK_HEAD', 'cherry-pick'],
+  ['REVERT_HEAD', 'revert'],
+] as const;
+
+/** While one of these runs, the files on disk are no agent's word. */
+export function operationUnderWay(repository: Repository | undefined): string | undefined {
+  return repository && OPERATIONS.find(([name]) => statOf(join(repository.gitDir, name)))?.[1];
+}
+
+/** A checkout writes the files first and moves HEAD last; in between they would pass for edits. */
+export function isCheckingOut(repository: Repository | undefined): boolean {
+  const younger = (name: string, millis: number): boolean => {
+    const stats = repository && statOf(join(repository.gitDir, name));
+    return stats !== undefined && Math.abs(Date.now() - stats.ctimeMs) < millis;
+  };
+  return younger('index.lock', 10_000) || younger('index', 100);
+}

@@ -1,0 +1,166 @@
+import { basename, dirname, isAbsolute, join, normalize, resolve } from 'node:path';
+import { brokenInput, HermesError, problemAt } from '../core/errors.js';
+import { MAX_BYTES, parseYaml } from '../core/parse.js';
+import type { Fields } from '../core/value.js';
+import { isWeek } from '../core/weeks.js';
+import { bytesOf, decode, realPath, statOf } from '../fs/read.js';
+import { agentOfFile } from './agents.js';
+import { confine, isGenerated, labelOf, type Project } from './project.js';
+
+export interface SourceFile {
+  agent: string;
+  path: string;
+  /** Relative to the root, where it is inside. */
+  file: string;
+  /** A second file with the same agent's name. */
+  twin?: string;
+}
+
+export interface ReportFile extends SourceFile {
+  /** Undefined for `weekly.md`. */
+  week: string | undefined;
+}
+
+export type StateReader = (file: string, text: string) => Fields | undefined;
+
+/** A pattern relative to the root, so that the root's own name is never read as a glob. */
+export function patternOf(project: Project, pattern: string): string {
+  return labelOf(project, normalize(pattern)).replace(/\/$/, '');
+}
+
+async function glob(project: Project, pattern: string, ignore: string[]): Promise<string[]> {
+  const { default: fastGlob } = await import('fast-glob');
+  // Not `onlyFiles`: a folder or a dead link under an agent's name is a broken file, not no file.
+  return fastGlob.sync(pattern, { cwd: project.root, dot: true, onlyFiles: false, unique: false, ignore });
+}
+
+function sourceAt({ root }: Project, agent: string, file: string): SourceFile {
+  return {
+    agent,
+    file,
+    path: isAbsolute(file) || file.startsWith('..') ? resolve(root, file) : `${root}/${file}`,
+  };
+}
+
+export async function discoverStates(project: Project): Promise<Map<string, SourceFile>> {
+  const { sources, aliases } = project.config;
+  const found = new Map<string, SourceFile>();
+  const enter = (file: string, pattern: string): void => {
+    const source = sourceAt(project, agentOfFile(file, pattern), file);
+    // Editors and agents' tools keep their temp files under names that start with a dot.
+    if (file[file.lastIndexOf('/') + 1] === '.' || /\.(lock|\d+)$|~$/.test(file)) return;
+    if (source.path === project.configFile || (file.endsWith('.md') && isGenerated(project, source.path)))
+      return;
+    const first = found.get(source.agent);
+    if (!first) found.set(source.agent, source);
+    else if (first.file !== file) first.twin = file;
+  };
+  const ignore = sources.filter((source) => source.startsWith('!')).map((source) => source.slice(1));
+  for (const source of sources.filter((source) => !source.startsWith('!'))) {
+    const pattern = patternOf(project, source);
+    for (const file of await glob(project, pattern, ignore)) enter(file, pattern);
+  }
+  for (const [, file] of aliases) {
+    const path = resolve(project.root, file);
+    if (statOf(path)) enter(labelOf(project, path), file);
+  }
+  return found;
+}
+
+export async function discoverReports(project: Project): Promise<ReportFile[]> {
+  const pattern = patternOf(project, project.config.reportSource);
+  const [before = '', after = ''] = pattern.split('*');
+  const files = await glob(project, `${pattern}/*.md`, []);
+  return files.sort().flatMap((file) => {
+    const name = basename(file, '.md');
+    const source = sourceAt(project, dirname(file).slice(before.length, -after.length || undefined), file);
+    if (
+      (name !== 'weekly' && !isWeek(name)) ||
+      /^$|^\./.test(source.agent) ||
+      isGenerated(project, source.path)
+    )
+      return [];
+    return { ...source, week: name === 'weekly' ? undefined : name };
+  });
+}
+
+/** The patterns in which one `*` stands for the agent, so that a file can be named without a search. */
+export function templatesOf(project: Project): string[] {
+  return project.config.sources.flatMap((source) => {
+    const pattern = patternOf(project, source).replace('**/', '');
+    const [, lead, choices] = /^(.*)\{([\w.,]+)\}$/.exec(pattern) ?? [];
+    const patterns = choices ? choices.split(',').map((choice) => lead + choice) : [pattern];
+    return patterns.filter((one) => /^[^*?{[!]*\*[^*?{[]*$/.test(one));
+  });
+}
+
+/** An agent's state file: the one it has, else the one it should make. */
+export async function stateFileOf(project: Project, agent: string): Promise<SourceFile> {
+  const { aliases, sources } = project.config;
+  const named = [
+    ...aliases.map(([, file]) => [labelOf(project, resolve(project.root, file)), file]),
+    ...templatesOf(project).flatMap((template) => {
+      const [before = ''] = template.slice(template.lastIndexOf('/', template.indexOf('*')) + 1).split('*');
+      return [[template.replace('*', () => agent.slice(before.length)), template]];
+    }),
+  ] as [file: string, pattern: string][];
+  const candidates = [
+    ...new Set(named.filter(([file, pattern]) => agentOfFile(file, pattern) === agent).map(([file]) => file)),
+  ];
+  const [file, twin] = candidates.filter((candidate) => statOf(resolve(project.root, candidate)));
+  const simple = sources.every((source) => /^[^*?{[!]*\*[^*?{[]*$/.test(source));
+  const searched = simple ? undefined : (await discoverStates(project)).get(agent);
+  const chosen = file ?? candidates.find((candidate) => !isMarkdown(candidate)) ?? candidates[0];
+  const source =
+    searched ?? (chosen === undefined ? undefined : { ...sourceAt(project, agent, chosen), twin });
+  if (!source) {
+    throw new HermesError(
+      'input',
+      `no source in the config would hold a file for ${agent}`,
+      'add one to shared_state.source',
+    );
+  }
+  return source;
+}
+
+export function reportFolderOf(project: Project, agent: string): string {
+  return join(
+    resolve(
+      project.root,
+      project.config.reportSource.replace('*', () => agent),
+    ),
+  );
+}
+
+export function isMarkdown(file: string): boolean {
+  return /\.(md|markdown)$/i.test(file);
+}
+
+/** The Markdown parser is loaded only where it has work. */
+export async function readerFor(files: Iterable<string>): Promise<StateReader> {
+  const markdown = [...files].some(isMarkdown) ? await import('../core/markdown-state.js') : undefined;
+  return (file, text) =>
+    markdown && isMarkdown(file) ? markdown.parseMarkdownState(file, text) : parseYaml(file, text).fields;
+}
+
+/** A source's text, or undefined if it is not there. Any other failure is a broken file. */
+export function readSource(project: Project, { path, file, twin }: SourceFile): string | undefined {
+  const broken = (message: string, hint: string): HermesError =>
+    brokenInput({ ...problemAt(file, '', 0, message, hint), excerpt: undefined });
+  if (twin) throw broken(`names the same agent as ${twin}`, 'remove or rename one of the two');
+  let bytes: Buffer | undefined;
+  try {
+    if (project.options.confined) confine(project, realPath(path), file);
+    const stats = statOf(path);
+    if (!stats && realPath(path) !== join(realPath(dirname(path)), basename(path)))
+      throw new Error('the link leads nowhere');
+    if (stats && !stats.isFile()) throw new Error('it is not a regular file');
+    bytes = stats && stats.size > MAX_BYTES ? Buffer.alloc(MAX_BYTES + 1) : bytesOf(path);
+  } catch (error) {
+    const reason = (error as NodeJS.ErrnoException).code ?? (error as Error).message;
+    throw broken(`cannot be read (${reason})`, 'check what it is and who may read it');
+  }
+  if (bytes && bytes.length > MAX_BYTES)
+    throw broken('is over the size limit of 16 MB', 'move bulk data to a file of its own');
+  return bytes && decode(file, bytes);
+}
