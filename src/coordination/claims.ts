@@ -1,0 +1,179 @@
+import { randomUUID } from 'node:crypto';
+import { HermesError } from '../core/errors.js';
+import { CLAIM_KEYS } from '../core/rules.js';
+import { newest } from '../core/stamp.js';
+import { claimOf, isDone } from '../core/union.js';
+import { byCodePoint, isScalar, type Value } from '../core/value.js';
+import { loadCache } from '../merge/cache.js';
+import { survey } from '../merge/survey.js';
+import { refuseIncomplete } from '../merge/view.js';
+import { agentNamed } from '../project/agents.js';
+import { type Duration, millisOf } from '../project/duration.js';
+import type { Project } from '../project/project.js';
+import type { Session } from './session.js';
+import type { ClaimRecord, ClaimStatus, Outcome } from './store.js';
+import { poll } from './waiting.js';
+
+export interface Claim {
+  key: string;
+  status: ClaimStatus;
+  agent: string;
+  at: string;
+}
+
+export interface ClaimOptions {
+  agent: string;
+  /** Whether a key whose last run failed may run again. The default is true. */
+  retry?: boolean;
+}
+
+/** Thrown by work inside `once` that cannot tell whether it took effect. */
+export class OutcomeUnknown extends Error {}
+
+const MAX_KEY_BYTES = 1000;
+const STEP_TTL = '1h';
+
+function describe({ key, status, agent, at }: ClaimRecord): Claim {
+  return { key, status, agent, at: new Date(at).toISOString() };
+}
+
+function checkKey(key: string): string {
+  if (key.trim() && Buffer.byteLength(key) <= MAX_KEY_BYTES && !/\p{Cs}/u.test(key)) return key;
+  throw new HermesError(
+    'input',
+    `a claim key must be text of 1 to ${MAX_KEY_BYTES} bytes`,
+    'name the side effect, as in comment-pr-47',
+  );
+}
+
+function saysDone(value: Value, key: string): boolean {
+  if (isScalar(value)) return false;
+  const keys = value instanceof Map ? value.get(CLAIM_KEYS) : undefined;
+  if (keys instanceof Map && (isDone(keys.get(key)) || keys.get(key) === true)) return true;
+  const items = keys === undefined || keys instanceof Map ? [] : [keys].flat();
+  if (items.map(claimOf).some((claim) => claim.done && claim.key === key)) return true;
+  return [...value.values()].some((child) => saysDone(child, key));
+}
+
+/** Agents that kept their own list of keys before they had claims. */
+async function doneInState(project: Project, key: string): Promise<ClaimRecord | undefined> {
+  const { agents } = await survey(project, loadCache(project));
+  const agent = agents.find(({ tips: [head] }) => head && saysDone(head.value, key));
+  const head = agent?.tips[0];
+  if (agent && head)
+    return {
+      key,
+      status: 'done',
+      agent: agent.name,
+      attempt: '',
+      at: newest(head.value, head.stamps).at / 1000,
+    };
+  refuseIncomplete(agents, 'so nobody can tell which keys are done');
+  return undefined;
+}
+
+function refusal(claim: ClaimRecord): HermesError {
+  const { key, agent, at, status } = describe(claim);
+  const [message, hint] = {
+    done: [`${key} is already done, by ${agent} at ${at}`, 'skip this work'],
+    running: [`${key} is claimed by ${agent}, since ${at}`, 'leave it to that agent, or try again later'],
+    failed: [`${key} failed when ${agent} ran it at ${at}`, 'allow a retry to run it again'],
+    unknown: [
+      `the outcome of ${key} is unknown: ${agent} started it and never finished`,
+      'check whether it took effect, then settle it with "claim done KEY" or "claim fail KEY"',
+    ],
+  }[status];
+  return new HermesError('refused', message as string, hint);
+}
+
+async function take(
+  session: Session,
+  key: string,
+  options: ClaimOptions,
+  ttl: number | undefined,
+  timeout: number,
+): Promise<Outcome<ClaimRecord>> {
+  const { project } = session;
+  const agent = agentNamed(project.config, options.agent);
+  const request = { key: checkKey(key), agent, attempt: randomUUID(), ttl, retry: options.retry ?? true };
+  const store = await session.store();
+  const done = await doneInState(project, key);
+  if (done) return { ok: false, record: done };
+  return poll(
+    timeout,
+    () => store.takeClaim(request),
+    ({ ok, record }) => ok || record.status !== 'running',
+  );
+}
+
+/** A claim that is not ended within its TTL becomes unknown. */
+export async function takeClaim(
+  session: Session,
+  key: string,
+  options: ClaimOptions & { ttl?: Duration },
+): Promise<Claim> {
+  const { ok, record } = await take(
+    session,
+    key,
+    options,
+    millisOf(options.ttl ?? STEP_TTL, 'the TTL', { positive: true }),
+    0,
+  );
+  if (!ok) throw refusal(record);
+  return describe(record);
+}
+
+/** Ends one's own claim, or settles one that is unknown. */
+export async function endClaim(
+  session: Session,
+  key: string,
+  status: 'done' | 'failed',
+  name: string | undefined,
+): Promise<Claim> {
+  const agent = name === undefined ? undefined : agentNamed(session.project.config, name);
+  const { ok, record } = await (await session.store()).endClaim({ key: checkKey(key), agent, status });
+  if (!ok && record.status !== status) throw refusal(record);
+  return describe(record);
+}
+
+export async function listClaims(session: Session): Promise<Claim[]> {
+  const claims = await (await session.store()).claims();
+  return claims.sort((a, b) => a.at - b.at || byCodePoint(a.key, b.key)).map(describe);
+}
+
+export type OnceResult<T> = { ran: true; value: T; claim: Claim } | { ran: false; claim: Claim };
+
+/** Runs `work` unless it has succeeded before, for any agent. Work that throws has failed, and may run again. */
+export async function once<T>(
+  session: Session,
+  key: string,
+  options: ClaimOptions,
+  work: () => T | Promise<T>,
+): Promise<OnceResult<T>> {
+  const { ok, record } = await take(session, key, options, undefined, session.project.timeout);
+  if (!ok && record.status === 'done') return { ran: false, claim: describe(record) };
+  if (!ok) {
+    const { message, hint } = refusal(record);
+    throw new HermesError(record.status === 'running' ? 'retry' : 'refused', message, hint);
+  }
+  const store = await session.store();
+  const end = (status: 'done' | 'failed' | 'unknown'): Promise<Outcome<ClaimRecord>> =>
+    store
+      .endClaim({ key, agent: record.agent, attempt: record.attempt, status })
+      .catch((error: HermesError) => {
+        const settle = status === 'done' ? 'claim done KEY' : 'claim fail KEY';
+        throw new HermesError(
+          error.kind ?? 'io',
+          `${key} ran, but recording it as ${status} failed: ${error.message}`,
+          `if "claim list" shows it as unknown, settle it with "${settle}"`,
+        );
+      });
+  let value: T;
+  try {
+    value = await work();
+  } catch (error) {
+    await end(error instanceof OutcomeUnknown ? 'unknown' : 'failed');
+    throw error;
+  }
+  return { ran: true, value, claim: describe((await end('done')).record) };
+}

@@ -1,0 +1,85 @@
+import type { Problem } from '../core/errors.js';
+import { isoTime } from '../core/time.js';
+import { union } from '../core/union.js';
+import { countFields } from '../core/value.js';
+import { loadCache } from '../merge/cache.js';
+import { candidatesOf, isActive, survey } from '../merge/survey.js';
+import { watchersOf } from '../merge/watchers.js';
+import { readMetric } from '../project/metrics.js';
+import type { Project } from '../project/project.js';
+import { type Lease, listLeases } from './leases.js';
+import type { Session } from './session.js';
+
+export interface Status {
+  root: string;
+  agents: { agent: string; file: string | undefined; fields: number; changed_at: string | undefined }[];
+  broken: Problem[];
+  conflicts: number;
+  leases: Lease[];
+  /** The pids of running watchers. */
+  watchers: number[];
+}
+
+export interface Stats {
+  lock_wait: { count: number; p50_ms: number; p99_ms: number };
+  bucket: { requests: number; refusals: number; refusal_rate: number };
+  parse: { files: number; errors: number; error_rate: number };
+  alarms: { metric: string; message: string; remedy: string }[];
+}
+
+const WINDOW = 24 * 3_600_000;
+const MAX_LOCK_WAIT = 5000;
+const MAX_REFUSAL_RATE = 0.1;
+
+export async function readStatus(session: Session): Promise<Status> {
+  const { project } = session;
+  const { agents } = await survey(project, loadCache(project));
+  return {
+    root: project.root,
+    agents: agents.filter(isActive).map(({ name, source, tips: [head] }) => ({
+      agent: name,
+      file: source?.file,
+      fields: head?.value.size ? countFields(head.value) : 0,
+      changed_at: head && isoTime(head.at),
+    })),
+    broken: agents.flatMap(({ problem, failure }) => problem ?? failure?.problems ?? []),
+    conflicts: union(candidatesOf(agents), project.rules).conflicts.length,
+    leases: await listLeases(session),
+    watchers: watchersOf(project),
+  };
+}
+
+/** Figures of the last 24 hours on this machine. */
+export function readStats(project: Project): Stats {
+  const since = Date.now() - WINDOW;
+  const column = (metric: Parameters<typeof readMetric>[1], index = 0): number[] =>
+    readMetric(project, metric, since).map(({ values }) => values[index] ?? 0);
+  const total = (values: number[]): number => values.reduce((sum, value) => sum + value, 0);
+  const waits = column('lock').sort((a, b) => a - b);
+  const percentile = (share: number): number => waits[Math.ceil(waits.length * share) - 1] ?? 0;
+  const takes = column('bucket');
+  const [files, errors] = [total(column('parse')), total(column('parse', 1))];
+  const stats: Stats = {
+    lock_wait: { count: waits.length, p50_ms: percentile(0.5), p99_ms: percentile(0.99) },
+    bucket: {
+      requests: takes.length,
+      refusals: total(takes),
+      refusal_rate: total(takes) / (takes.length || 1),
+    },
+    parse: { files, errors, error_rate: errors / (files || 1) },
+    alarms: [],
+  };
+  if (stats.lock_wait.p99_ms > MAX_LOCK_WAIT) {
+    const remedy = 'hold locks for less time: split the shared file, or take a lease for long work';
+    stats.alarms.push({ metric: 'lock_wait', message: 'the p99 lock wait is over 5 s', remedy });
+  }
+  if (stats.bucket.refusal_rate > MAX_REFUSAL_RATE) {
+    const remedy = "stagger the agents' schedules, run fewer at once, or raise the rate if the API allows it";
+    stats.alarms.push({ metric: 'bucket', message: 'over 10% of requests for tokens were refused', remedy });
+  }
+  if (errors > 0) {
+    const remedy = 'mend the files that "status" names, and have agents write with "set" instead of by hand';
+    stats.alarms.push({ metric: 'parse', message: 'state files failed to parse', remedy });
+  }
+  return stats;
+}

@@ -1,0 +1,111 @@
+// Runs the command after `--`: no shell, in our process group, with our signals.
+import { type ChildProcess, spawn } from 'node:child_process';
+import { constants } from 'node:os';
+import type { LeaseLoss } from '../coordination/leases.js';
+import { errorCode } from '../core/errors.js';
+import { LOCKS_VARIABLE, type Lock } from '../fs/lock.js';
+import { namesIn, textOf } from '../fs/read.js';
+
+export interface CommandOptions {
+  env?: Record<string, string>;
+  /** A lock that must last as long as the command does, even if we are killed. */
+  lock?: Lock;
+  /** Stops the command and all that it started. */
+  stop?: AbortSignal;
+}
+
+export interface CommandResult {
+  /** As a shell would give it: 128 + n for a signal, 127 for no such program. */
+  code: number;
+  /** Whether a signal ended it, so that nobody knows how far it got. */
+  killed: boolean;
+  /** Why it could not be started. */
+  failure?: string;
+}
+
+const FORWARDED = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR2'] as const;
+
+// The keeper holds a copy of the lock's descriptors. If we die, its input ends, and it stays until
+// the command is gone. The command gets no copy: a daemon that it started would keep the lock for ever.
+const KEEPER = `trap '' INT TERM HUP QUIT; read -r pid; read -r _
+while kill -0 "$pid" && ! grep -qs '^State:.Z' "/proc/$pid/status"; do sleep 0.05; done`;
+
+function startKeeper({ fd, presence }: Lock): ChildProcess {
+  const keeper = spawn('/bin/sh', ['-c', KEEPER], { stdio: ['pipe', 'ignore', 'ignore', fd, presence.fd] });
+  keeper.stdin?.on('error', () => {});
+  return keeper;
+}
+
+/** A process and its descendants, where /proc tells of them. */
+function familyOf(pids: number[]): number[] {
+  const parents = namesIn('/proc').flatMap((name) => {
+    try {
+      const stat = /^\d+$/.test(name) ? textOf(`/proc/${name}/stat`) : undefined;
+      return stat ? [[Number(name), Number(stat.slice(stat.lastIndexOf(')')).split(' ')[2])] as const] : [];
+    } catch {
+      return [];
+    }
+  });
+  const family = new Set(pids);
+  for (const pid of family) for (const [child, parent] of parents) if (parent === pid) family.add(child);
+  return [...family];
+}
+
+function signalAll(pids: number[], signal: NodeJS.Signals): void {
+  for (const pid of pids) {
+    try {
+      process.kill(pid, signal);
+    } catch {
+      // It has ended already.
+    }
+  }
+}
+
+export async function runCommand(
+  [program = '', ...args]: string[],
+  { env, lock, stop }: CommandOptions = {},
+): Promise<CommandResult> {
+  let interrupted = false;
+  const forward = (signal: NodeJS.Signals): void => {
+    interrupted ||= signal !== 'SIGUSR2';
+    child.kill(signal);
+  };
+  for (const signal of FORWARDED) process.on(signal, forward);
+  const keeper = lock && startKeeper(lock);
+  const tickets = lock && { [LOCKS_VARIABLE]: JSON.stringify(lock.tickets) };
+  const child = spawn(program, args, { stdio: 'inherit', env: { ...process.env, ...env, ...tickets } });
+  keeper?.stdin?.write(`${child.pid}\n`);
+  let stopped: number[] = [];
+  let timer: NodeJS.Timeout | undefined;
+  const kill = (): void => signalAll(familyOf(stopped), 'SIGKILL');
+  const halt = (): void => {
+    stopped = familyOf(child.pid ? [child.pid] : []);
+    signalAll(stopped, 'SIGTERM');
+    timer = setTimeout(kill, (stop?.reason as LeaseLoss | undefined)?.grace ?? 0);
+  };
+  stop?.addEventListener('abort', halt);
+  try {
+    return await new Promise((resolve) => {
+      child.on('error', (error) => {
+        const missing = errorCode(error) === 'ENOENT';
+        resolve({
+          code: missing ? 127 : 126,
+          killed: false,
+          failure: `cannot run ${program}: ${missing ? 'no such program' : errorCode(error)}`,
+        });
+      });
+      child.on('exit', (code, signal) => {
+        resolve({
+          code: code ?? 128 + constants.signals[signal ?? 'SIGKILL'],
+          killed: code === null || (interrupted && code !== 0),
+        });
+      });
+    });
+  } finally {
+    for (const signal of FORWARDED) process.off(signal, forward);
+    stop?.removeEventListener('abort', halt);
+    clearTimeout(timer);
+    if (stopped.length) kill();
+    keeper?.kill('SIGKILL');
+  }
+}

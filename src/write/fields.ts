@@ -1,0 +1,223 @@
+// A field write: under the agent's lock, its state file first, then its history.
+import { inheritedToken, leaseObjection } from '../coordination/leases.js';
+import type { Session } from '../coordination/session.js';
+import { poll } from '../coordination/waiting.js';
+import { brokenInput, HermesError, type Problem } from '../core/errors.js';
+import { MAX_BYTES, parseYaml } from '../core/parse.js';
+import { brief } from '../core/render/text.js';
+import { spliceYaml } from '../core/splice.js';
+import type { Version } from '../core/stamping.js';
+import { union } from '../core/union.js';
+import { clone, type Fields } from '../core/value.js';
+import { Calendar } from '../core/weeks.js';
+import { replaceFenced, replaceFiles } from '../fs/atomic.js';
+import type { Lock } from '../fs/lock.js';
+import { digest, now, realPath, statOf, textDigest } from '../fs/read.js';
+import { loadCache } from '../merge/cache.js';
+import type { Agent } from '../merge/inspect.js';
+import { historyMode, historyWrites } from '../merge/plan.js';
+import { publish, type Rescue } from '../merge/publish.js';
+import { candidatesOf, type Survey, survey } from '../merge/survey.js';
+import { refuseUndated } from '../merge/view.js';
+import { wakeWatchers, watchersOf } from '../merge/watchers.js';
+import { agentNamed } from '../project/agents.js';
+import { beatsEveryStamp, checkoutId, raiseClock } from '../project/clock.js';
+import { locked } from '../project/locks.js';
+import { confine, type Project } from '../project/project.js';
+import { operationUnderWay } from '../project/repository.js';
+import { writerId } from '../project/segments.js';
+import { isMarkdown, readSource, type SourceFile, stateFileOf } from '../project/sources.js';
+import { staleVersion } from './files.js';
+
+export interface WriteOptions {
+  /** Refuse unless the state file still has this version, as `read` gave it. */
+  ifVersion?: string;
+  /** The token of a lease on the state file. */
+  token?: number;
+  /** False leaves the outputs for a later merge. */
+  merge?: boolean;
+}
+
+export interface WriteResult {
+  agent: string;
+  file: string;
+  version: string;
+  /** Trouble after the write, which stands. */
+  warnings: string[];
+  broken: Problem[];
+  rescued: Rescue[];
+  /** Older values of other agents that a removal brought back, as far as this write merged. */
+  revealed: string[];
+}
+
+/** What an edit did to the fields that it was given, which it changes in place or replaces. */
+export interface Edited extends Pick<Version, 'named' | 'patched' | 'dated'> {
+  fields?: Fields;
+  /** Comment lines for the end of the file. */
+  comments?: string[];
+}
+
+export type Edit = (fields: Fields) => Edited | Promise<Edited>;
+
+/** A merge that is stuck must not hold up an agent whose write is already safe. */
+const REPUBLISH_WAIT = 5000;
+
+/** Someone wrote the file without its lock while we held it. */
+class Overtaken extends HermesError {}
+
+/** Reads the other agents only where their values or times could bear on this write. */
+async function lookAround(
+  project: Project,
+  source: SourceFile,
+  parsed: { text: string; fields?: Fields },
+  wide: boolean,
+): Promise<[Survey, Agent]> {
+  const own = ({ agents }: Survey): Agent | undefined => agents.find(({ name }) => name === source.agent);
+  let found = wide ? undefined : await survey(project, undefined, { only: source, parsed });
+  if (!found || own(found)?.unrecorded) {
+    found = await survey(project, loadCache(project), { writer: source, parsed });
+    if (found.agents.some(({ undated }) => undated)) {
+      refuseUndated(found.agents, union(candidatesOf(found.agents), project.rules).conflicts, source.agent);
+    }
+  }
+  const agent = own(found) as Agent;
+  if (agent.failure) throw agent.failure;
+  if (agent.problem) throw brokenInput(agent.problem);
+  return [found, agent];
+}
+
+function record(project: Project, lock: Lock, { history }: Agent, path: string): void {
+  history.flush(writerId(project, 'write'), new Calendar(project.config.timezone ?? 'UTC'));
+  replaceFiles(lock, historyWrites(history, historyMode(statOf(path)?.mode ?? 0o644)));
+  history.unwritten.clear();
+}
+
+async function writeUnderLock(
+  session: Session,
+  lock: Lock,
+  source: SourceFile,
+  edit: Edit,
+  options: WriteOptions,
+  publishing: boolean,
+): Promise<string> {
+  const { project } = session;
+  const { file, agent: name } = source;
+  const path = realPath(source.path);
+  const before = readSource(project, source);
+  const version = before === undefined ? undefined : digest(before);
+  if (options.ifVersion !== undefined && options.ifVersion !== version) throw staleVersion(file);
+  const parsed = parseYaml(file, before ?? '');
+  const draft = clone(parsed.fields ?? new Map());
+  const { fields: replaced, comments = [], ...evidence } = await edit(draft);
+  const spliced = spliceYaml(file, before ?? '', parsed, replaced ?? draft);
+  const eol = spliced.text.includes('\r\n') ? '\r\n' : '\n';
+  const notes = comments
+    .filter((line) => !spliced.text.includes(line))
+    .map((line) => line + eol)
+    .join('');
+  const text = spliced.text + (notes && !spliced.text.endsWith('\n') ? eol : '') + notes;
+  if (Buffer.byteLength(text) > MAX_BYTES)
+    throw new HermesError('input', `${file} would be over the size limit of 16 MB`);
+
+  const checkout = checkoutId(project);
+  const wide = publishing || evidence.patched !== undefined || !beatsEveryStamp(project, now(), checkout);
+  const [{ observer, agents }, agent] = await lookAround(
+    project,
+    source,
+    { text: before ?? '', fields: parsed.fields },
+    wide,
+  );
+  const overtaken = new Overtaken(
+    'retry',
+    `${file} keeps changing under its lock`,
+    'have every writer of it take the lock',
+  );
+  if ((agent.tips[0]?.hash ?? null) !== (before === undefined ? null : textDigest(before))) throw overtaken;
+  // Earlier direct edits are recorded first: after a crash they would otherwise get this write's time.
+  if (agent.history.pending.length) record(project, lock, agent, path);
+  observer.stampWrite(agent, { ...evidence, value: spliced.fields, hash: textDigest(text), time: now() });
+
+  const writer = { agent: name, token: options.token ?? inheritedToken(project, path) };
+  await replaceFenced(lock, { path, data: text }, async () => {
+    const objection = await leaseObjection(session, path, writer);
+    if (objection) throw objection;
+    if (readSource(project, source) !== before) throw overtaken;
+  });
+  try {
+    record(project, lock, agent, path);
+    raiseClock(
+      project,
+      agents.reduce((high, { tips }) => Math.max(high, tips[0]?.high ?? 0), 0),
+      checkout,
+    );
+  } catch (error) {
+    const message = `the write to ${file} was applied, but its history may not have been: ${(error as Error).message}`;
+    throw new HermesError('io', message, 'do not repeat it; the next merge takes it in as a direct edit');
+  }
+  return digest(text);
+}
+
+async function republish(project: Project, result: WriteResult): Promise<void> {
+  try {
+    if (wakeWatchers(project) || operationUnderWay(project.repository)) return;
+    const { plan, rescued } = await publish(project, { timeout: Math.min(project.timeout, REPUBLISH_WAIT) });
+    const revealed = plan.events.flatMap(({ field, revealed: old }) =>
+      old ? `${field} is back to ${old.agent}'s older ${brief(old.value)}` : [],
+    );
+    Object.assign(result, { broken: plan.problems, rescued, revealed });
+  } catch (error) {
+    result.warnings.push(`the write stands, but the outputs were not updated: ${(error as Error).message}`);
+    result.broken = (error as HermesError).problems ?? [];
+  }
+}
+
+export async function writeFields(
+  session: Session,
+  name: string | undefined,
+  edit: Edit,
+  options: WriteOptions,
+): Promise<WriteResult> {
+  const { project } = session;
+  const agent = agentNamed(project.config, name);
+  const source = await stateFileOf(project, agent);
+  if (isMarkdown(source.file)) {
+    throw new HermesError(
+      'input',
+      `${source.file} is Markdown, and field writes need YAML`,
+      'edit it directly, or move it to YAML with "import"',
+    );
+  }
+  const path = confine(project, realPath(source.path), source.file);
+  const token = options.token ?? inheritedToken(project, path);
+  // A lost token never comes back, so only another agent's lease is waited for.
+  const patience = project.config.leasing.wait && token === undefined ? project.timeout : 0;
+  const objection = await poll(
+    patience,
+    () => leaseObjection(session, path, { agent, token }),
+    (found) => !found,
+  );
+  if (objection) throw objection;
+
+  const publishing = options.merge !== false && watchersOf(project).length === 0;
+  const version = await locked(project, path, { purpose: 'field write', agent }, async (lock) => {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await writeUnderLock(session, lock, source, edit, options, publishing);
+      } catch (error) {
+        if (!(error instanceof Overtaken) || tries === 5) throw error;
+      }
+    }
+  });
+  const result: WriteResult = {
+    agent,
+    file: source.file,
+    version,
+    warnings: [],
+    broken: [],
+    rescued: [],
+    revealed: [],
+  };
+  if (options.merge !== false) await republish(project, result);
+  else wakeWatchers(project);
+  return result;
+}

@@ -1,0 +1,128 @@
+// Shared files: optimistic writes, and locks.
+import { join } from 'node:path';
+import { inheritedToken, leaseObjection, type Writer } from '../coordination/leases.js';
+import type { Session } from '../coordination/session.js';
+import { HermesError } from '../core/errors.js';
+import { replaceFenced } from '../fs/atomic.js';
+import type { Lock } from '../fs/lock.js';
+import { makeIgnoredFolder } from '../fs/plain.js';
+import { bytesOf, digest, realPath, statOf } from '../fs/read.js';
+import { agentNamed } from '../project/agents.js';
+import { locked } from '../project/locks.js';
+import { isGenerated, isRecord, labelOf, type Project, resolvePath } from '../project/project.js';
+import { discoverStates, readerFor, readSource } from '../project/sources.js';
+
+export interface FileWriteOptions extends Writer {
+  ifVersion?: string;
+  force?: boolean;
+}
+
+export type LockTarget = string | { name: string };
+
+export function staleVersion(file: string): HermesError {
+  return new HermesError(
+    'retry',
+    `${file} has changed since you read it`,
+    'read it again, redo your change on the new content, and write with the new version',
+  );
+}
+
+function filePath(project: Project, path: string): string {
+  const real = resolvePath(project, path);
+  const file = labelOf(project, real);
+  if (statOf(real)?.isFile() === false) throw new HermesError('input', `${file} is not a regular file`);
+  // Writing to either would let a caller run commands or leave the root; reading would show credentials.
+  if (
+    project.options.confined &&
+    (real === project.configFile || file.split('/').some((part) => part.toLowerCase() === '.git'))
+  ) {
+    throw new HermesError('input', `${file} is not a shared file`, 'ask the operator to deal with it');
+  }
+  return real;
+}
+
+export async function readFile(
+  project: Project,
+  path: string,
+): Promise<{ file: string; bytes: Buffer; version: string }> {
+  const real = filePath(project, path);
+  const file = labelOf(project, real);
+  // Outputs are replaced whole, and their lock would only hold up a merge.
+  const read = (): Buffer | undefined => bytesOf(real);
+  const unlocked = isGenerated(project, real) || !(statOf(real) || statOf(`${real}.lock`));
+  const bytes = unlocked ? read() : await locked(project, real, { purpose: 'read', shared: true }, read);
+  if (!bytes)
+    throw new HermesError('refused', `there is no file ${file}`, 'write it with no version to create it');
+  return { file, bytes, version: digest(bytes) };
+}
+
+/** Only someone who has read a broken state file may replace it. */
+async function refuseIfBroken(project: Project, real: string): Promise<void> {
+  const source =
+    /\.(ya?ml|md)$/.test(real) &&
+    [...(await discoverStates(project)).values()].find(({ path }) => realPath(path) === real);
+  if (source) (await readerFor([source.file]))(source.file, readSource(project, source) ?? '');
+}
+
+export async function writeFile(
+  session: Session,
+  path: string,
+  data: string | Uint8Array,
+  options: FileWriteOptions,
+): Promise<{ file: string; version: string }> {
+  const { project } = session;
+  const real = filePath(project, path);
+  const file = labelOf(project, real);
+  if (isGenerated(project, real) || isRecord(project, real)) {
+    throw new HermesError(
+      'input',
+      `${file} is written by hermes-state alone`,
+      'write your own state with "set", or your own report',
+    );
+  }
+  const { ifVersion, force } = options;
+  const agent = options.agent === undefined ? undefined : agentNamed(project.config, options.agent);
+  const token = options.token ?? inheritedToken(project, real);
+  const check = async (): Promise<void> => {
+    const objection = await leaseObjection(session, real, { agent, token });
+    if (objection) throw objection;
+    if (ifVersion !== undefined) {
+      const old = bytesOf(real);
+      if (!old || digest(old) !== ifVersion) throw staleVersion(file);
+    } else if (!force && token === undefined && statOf(real)) {
+      const hint =
+        "read it and write with --if-version; or give your lease's --token; or --force to replace it unseen";
+      throw new HermesError(
+        'input',
+        `${file} exists, and this write does not say which version it replaces`,
+        hint,
+      );
+    }
+  };
+  await check();
+  await locked(project, real, { purpose: 'write', agent }, async (lock) => {
+    if (ifVersion === undefined) await refuseIfBroken(project, real);
+    await replaceFenced(lock, { path: real, data }, check);
+  });
+  return { file, version: digest(data) };
+}
+
+export function withLock<T>(
+  project: Project,
+  target: LockTarget,
+  options: { shared?: boolean; agent?: string },
+  work: (lock: Lock) => T | Promise<T>,
+): Promise<T> {
+  const locking = { ...options, purpose: 'lock' };
+  if (typeof target === 'string') return locked(project, resolvePath(project, target), locking, work);
+  if (!/^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.:@ -]{0,59}$/u.test(target.name)) {
+    throw new HermesError(
+      'input',
+      `${JSON.stringify(target.name)} is not a lock name`,
+      'use up to 60 letters, digits, "-", "_" and "."',
+    );
+  }
+  const folder = join(project.sharedRoot, 'shared-data/global-locks');
+  makeIgnoredFolder(folder);
+  return locked(project, join(folder, target.name), locking, work);
+}

@@ -1,0 +1,87 @@
+// The field writes, each as an edit of an agent's fields.
+import { appendItem, increment, patchFields, setField, unsetField } from '../core/edit.js';
+import { HermesError } from '../core/errors.js';
+import { fromPlain, type Plain, toPlain, Verbatim } from '../core/json.js';
+import { parseYaml } from '../core/parse.js';
+import { parsePath } from '../core/path.js';
+import { type Fields, isDigits, typedWord, type Value } from '../core/value.js';
+import type { Edit } from './fields.js';
+
+export type Input = Plain | Verbatim | Date | Input[] | { [key: string]: Input | undefined };
+export type Assignments = Record<string, Input> | [path: string, value: Input][];
+export type PlainFields = Record<string, Plain>;
+
+/** A word as the command line types it: `true`, `false`, `null` and decimals are typed, the rest is text. */
+export function word(text: string): Verbatim {
+  return new Verbatim(typedWord(text));
+}
+
+/** A value written as one line of YAML or JSON. */
+export function yamlValue(text: string): Verbatim {
+  const { fields } = parseYaml('the value', `value: ${text}`);
+  if (fields?.size !== 1)
+    throw new HermesError('input', 'a YAML value must be on one line', 'use --patch for a document');
+  return new Verbatim(fields.get('value') as Value);
+}
+
+export function yamlDocument(file: string, text: string): Verbatim {
+  const { fields } = parseYaml(file, text);
+  if (!fields) throw new HermesError('input', `${file} is blank`, 'give it fields, or {} for none');
+  return new Verbatim(fields);
+}
+
+function fieldsOf(input: unknown, old?: Fields): Fields {
+  const fields = fromPlain(input, old);
+  if (fields instanceof Map) return fields;
+  throw new HermesError('input', "an agent's state must be a map of fields");
+}
+
+export function setting(assignments: Assignments, patch?: Input): Edit {
+  const pairs = (Array.isArray(assignments) ? assignments : Object.entries(assignments)).map(
+    ([path, value]) => [parsePath(path), fromPlain(value)] as const,
+  );
+  const patching = patch === undefined ? undefined : fieldsOf(patch);
+  if (pairs.length === 0 && !patching)
+    throw new HermesError('input', 'nothing to set', 'give PATH=VALUE, or --patch FILE');
+  return (fields) => {
+    const patched = patching && patchFields(fields, patching);
+    for (const [path, value] of pairs) setField(fields, path, value);
+    return { named: [...(patched ?? []), ...pairs.map(([path]) => path)], patched };
+  };
+}
+
+export function unsetting(paths: string[]): Edit {
+  const parsed = paths.map(parsePath);
+  return (fields) => {
+    for (const path of parsed) unsetField(fields, path);
+    return {};
+  };
+}
+
+export function appending(path: string, input: Input): Edit {
+  const [parsed, value] = [parsePath(path), fromPlain(input)];
+  return (fields) => {
+    appendItem(fields, parsed, value);
+    return {};
+  };
+}
+
+export function incrementing(path: string, amount: Input, onSum: (sum: Value) => void): Edit {
+  const [parsed, by] = [parsePath(path), fromPlain(amount)];
+  if (!isDigits(by))
+    throw new HermesError('input', 'the amount must be a decimal number', 'write it as 1, -3 or 0.5');
+  return (fields) => {
+    onSum(increment(fields, parsed, by));
+    return { named: [parsed] };
+  };
+}
+
+// biome-ignore lint/suspicious/noConfusingVoidType: a function that changes its argument returns nothing
+export type Updater<T> = (state: T) => T | void | Promise<T | void>;
+
+export function updating<T>(update: Updater<T>): Edit {
+  return async (fields) => {
+    const state = toPlain(fields) as T;
+    return { fields: fieldsOf((await update(state)) ?? state, fields) };
+  };
+}
