@@ -1,0 +1,24 @@
+#!/usr/bin/env node
+// Runs the bundle from V8's code cache, which saves most of the start-up. The build makes the cache
+// for its own Node; any other Node compiles the bundle as usual.
+const { existsSync, readFileSync } = require('node:fs');
+const { createRequire } = require('node:module');
+const { Script } = require('node:vm');
+
+const filename = `${__dirname.slice(0, -'bin'.length)}dist/cli.cjs`;
+const cacheFile = `${filename}.${process.version}-${process.platform}-${process.arch}.cache`;
+
+const script = new Script(`(function (module, require, __filename) {${readFileSync(filename, 'utf8')}\n})`, {
+  filename,
+  cachedData: existsSync(cacheFile) ? readFileSync(cacheFile) : undefined,
+});
+const bundle = { exports: {} };
+script.runInThisContext()(bundle, createRequire(filename), filename);
+
+if (require.main === module) {
+  bundle.exports.main(process.argv.slice(2)).then((code) => {
+    process.exitCode ??= code;
+  });
+} else {
+  module.exports = { main: bundle.exports.main, script, cacheFile };
+}

@@ -1,0 +1,102 @@
+import { readFileSync } from 'node:fs';
+import type { Command } from 'commander';
+import {
+  decode,
+  HermesError,
+  splitAssignment,
+  text,
+  type Verbatim,
+  type WriteOptions,
+  type WriteResult,
+  word,
+  yamlDocument,
+  yamlValue,
+} from '../../index.js';
+import { AGENT_OPTION, type Context, define, tokenOf } from '../context.js';
+
+interface Options extends WriteOptions {
+  agent?: string;
+  yaml?: boolean;
+}
+
+const YAML_OPTION = ['--yaml', 'read values as YAML or JSON, to write lists, maps or quoted text'] as const;
+
+function defineWrite(program: Command, usage: string, description: string, example: string): Command {
+  return define(program, usage, description, example)
+    .option(...AGENT_OPTION)
+    .option('--if-version <version>', 'refuse if the state file has changed since "read" gave this')
+    .option('--token <token>', 'the token of a lease on the state file', tokenOf)
+    .option('--no-merge', 'leave the outputs for a later merge');
+}
+
+function valueFrom(words: string, { yaml }: Options): Verbatim {
+  return yaml ? yamlValue(words) : word(words);
+}
+
+async function readPatch(context: Context, file: string): Promise<Verbatim> {
+  const name = file === '-' ? 'stdin' : file;
+  const bytes = await (file === '-'
+    ? context.stdin()
+    : Promise.resolve().then(() => readFileSync(file))
+  ).catch(({ code }) => {
+    throw new HermesError('input', `cannot read ${name} (${code})`, 'check --patch');
+  });
+  return yamlDocument(name, decode(name, bytes));
+}
+
+function finish(context: Context, result: WriteResult, lines?: () => string[]): void {
+  const { terminal } = context;
+  terminal.answer(result, lines);
+  context.warnRescued(result.rescued);
+  for (const line of result.revealed) terminal.say(`${line}.`);
+  for (const problem of result.broken) terminal.problem(problem, 'warning');
+  for (const warning of result.warnings) terminal.warn(warning);
+}
+
+export function addFieldWrites(program: Command, context: Context): void {
+  defineWrite(
+    program,
+    'set [path=value...]',
+    "set fields in an agent's own file, all or nothing",
+    'set --agent ci ci.status=green ci.attempts=2',
+  )
+    .option('--patch <file>', 'lay this YAML or JSON over the fields first; - is stdin')
+    .option(...YAML_OPTION)
+    .action(async (words: string[], options: Options & { patch?: string }) => {
+      const fields = words
+        .map(splitAssignment)
+        .map(([path, value]): [string, Verbatim] => [path, valueFrom(value, options)]);
+      const patch = options.patch === undefined ? undefined : await readPatch(context, options.patch);
+      finish(context, await context.state.set(context.agent(options), fields, { ...options, patch }));
+    });
+  defineWrite(
+    program,
+    'unset <path...>',
+    "withdraw an agent's own values",
+    'unset --agent ci ci.attempts',
+  ).action(async (paths: string[], options: Options) =>
+    finish(context, await context.state.unset(context.agent(options), paths, options)),
+  );
+  defineWrite(
+    program,
+    'append <path> <value>',
+    "add an item to an agent's own list",
+    'append --agent ci lessons_learned "pin the runner image"',
+  )
+    .option(...YAML_OPTION)
+    .action(async (path: string, value: string, options: Options) =>
+      finish(
+        context,
+        await context.state.append(context.agent(options), path, valueFrom(value, options), options),
+      ),
+    );
+  defineWrite(
+    program,
+    'incr <path> [amount]',
+    "add to an agent's own number, and print it",
+    'incr --agent ci progress.reviewed',
+  ).action(async (path: string, amount: string | undefined, options: Options) => {
+    const result = await context.state.incr(context.agent(options), path, word(amount ?? '1'), options);
+    finish(context, result, () => (context.terminal.quiet ? [] : [text.oneLine(result.value)]));
+  });
+}

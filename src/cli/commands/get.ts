@@ -1,0 +1,36 @@
+import type { Command } from 'commander';
+import {
+  emitBlock,
+  emitFlow,
+  HermesError,
+  isBlock,
+  isScalar,
+  scalarText,
+  text,
+  type Value,
+} from '../../index.js';
+import { type Context, define } from '../context.js';
+
+function lines(value: Value): string[] {
+  if (isBlock(value)) return emitBlock(value);
+  if (!isScalar(value)) return [emitFlow(value)];
+  // A script gets the very text; a terminal must not obey what is in it.
+  return [process.stdout.isTTY ? text.printableLines(scalarText(value)) : scalarText(value)];
+}
+
+export function addGet(program: Command, context: Context): void {
+  define(
+    program,
+    'get [path]',
+    'print the live merged value of a field, or the whole state',
+    "get 'tasks[id=2].status'",
+  )
+    .option('-a, --agent <name>', "print this agent's own value instead")
+    .action(async (path: string | undefined, { agent }: { agent?: string }) => {
+      const { value, broken } = await context.state.get(path, { agent });
+      context.warnBroken(broken);
+      if (value === undefined)
+        throw new HermesError('refused', path ? `there is no field ${path}` : `${agent} has no state file`);
+      context.terminal.answer(value, () => lines(value));
+    });
+}

@@ -1,0 +1,57 @@
+import type { Command } from 'commander';
+import { placeOf, type Stats, type Status, text } from '../../index.js';
+import { type Context, define } from '../context.js';
+import { shortTime } from '../format.js';
+import { leaseLine } from './lease.js';
+
+function statusLines({ root, agents, broken, conflicts, leases, watchers }: Status): string[] {
+  const section = (title: string, lines: string[]): string[] => [
+    `${title}: ${lines.length || 'none'}`,
+    ...lines.map((line) => `  ${line}`),
+  ];
+  return [
+    `root: ${root}`,
+    `watcher: ${watchers.length ? `running (pid ${watchers.join(', ')})` : 'not running'}`,
+    ...section(
+      'agents',
+      agents.map(
+        ({ agent, fields, changed_at: at }) =>
+          `${agent}: ${text.plural(fields, 'field')}${at ? `, changed ${shortTime(at)}` : ''}`,
+      ),
+    ),
+    `conflicts: ${conflicts || 'none'}`,
+    ...section(
+      'broken files',
+      broken.map((problem) => `${placeOf(problem)} ${problem.message}`),
+    ),
+    ...section('leases', leases.map(leaseLine)),
+  ].map(text.printable);
+}
+
+function statsLines({ lock_wait: lock, bucket, parse, alarms }: Stats): string[] {
+  const percent = (rate: number): string => `${(rate * 100).toFixed(1)}%`;
+  return [
+    'In the last 24 hours:',
+    `  lock wait        p50 ${lock.p50_ms} ms, p99 ${lock.p99_ms} ms, of ${text.plural(lock.count, 'lock')}`,
+    `  bucket refusals  ${percent(bucket.refusal_rate)} of ${text.plural(bucket.requests, 'request')}`,
+    `  parse errors     ${percent(parse.error_rate)} of ${text.plural(parse.files, 'file')} read`,
+    ...alarms.flatMap(({ message, remedy }) => [`alarm: ${message}`, `  remedy: ${remedy}`]),
+  ];
+}
+
+export function addHealth(program: Command, context: Context): void {
+  define(program, 'status', 'show agents, broken files, leases and the watcher', 'status --json').action(
+    async () => {
+      const status = await context.state.status();
+      context.terminal.answer(status, () => statusLines(status));
+    },
+  );
+  define(program, 'stats', 'show lock waits, bucket refusals and parse errors', 'stats --check')
+    .option('--check', 'exit 1 if there is an alarm')
+    .action(({ check }: { check?: boolean }) => {
+      const { terminal, state } = context;
+      const stats = state.stats();
+      terminal.answer(stats, () => (terminal.quiet && !stats.alarms.length ? [] : statsLines(stats)));
+      context.exitCode = Number(Boolean(check) && stats.alarms.length > 0);
+    });
+}

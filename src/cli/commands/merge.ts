@@ -1,0 +1,63 @@
+import { type Command, Option } from 'commander';
+import { type MergeResult, text } from '../../index.js';
+import { type Context, define } from '../context.js';
+import { conflictLines, revealedText } from '../format.js';
+import { annotate } from '../github.js';
+
+interface Options {
+  check?: boolean;
+  dryRun?: boolean;
+  failOnConflict?: boolean;
+}
+
+function summary({ agents, written, conflicts, changes }: MergeResult, dryRun: boolean): string {
+  const counts = [text.plural(changes.length, 'change'), text.plural(conflicts.length, 'conflict')];
+  const outputs = written.length
+    ? `${dryRun ? 'Would write' : 'Wrote'} ${text.some(written, 3)}.`
+    : 'The outputs are up to date.';
+  return `${dryRun ? 'Checked' : 'Merged'} ${text.plural(agents.length, 'agent')}: ${counts.join(', ')}. ${outputs}`;
+}
+
+async function run(context: Context, { check, dryRun: dry, failOnConflict }: Options): Promise<void> {
+  const { terminal, state } = context;
+  const dryRun = Boolean(check || dry);
+  const progress = terminal.progress();
+  const result = await state.merge({ dryRun, progress: progress.step }).finally(progress.end);
+  const { broken, conflicts, written, diff } = result;
+  const drift = Boolean(check) && written.length > 0;
+  const refused = Boolean(failOnConflict) && conflicts.length > 0;
+  terminal.answer(result, () =>
+    diff && (drift || !terminal.quiet) ? [text.printableLines(diff).trimEnd()] : [],
+  );
+  context.warnRescued(result.rescued);
+  for (const change of result.changes) {
+    if (change.revealed)
+      terminal.say(`${change.agent} withdrew ${change.path}, which ${revealedText(change)}.`);
+  }
+  for (const problem of broken) terminal.problem(problem);
+  if (broken.length)
+    terminal.tell(
+      `Last good values stand in for ${text.plural(broken.length, 'broken file')}; the rest was merged.`,
+    );
+  terminal.say(summary(result, dryRun));
+  if (refused && !terminal.json)
+    terminal.raw(conflicts.map((one) => `${conflictLines(terminal, one).join('\n')}\n`).join('\n'));
+  if (drift) terminal.tell('The outputs are out of date: run "hermes-state merge".');
+  await annotate(context, conflicts, broken, refused);
+  context.exitCode = broken.length ? 2 : Number(drift || refused);
+}
+
+export function addMerge(program: Command, context: Context): void {
+  define(
+    program,
+    'merge',
+    'merge the state files into STATE.md and the weekly reports',
+    'merge --check --fail-on-conflict',
+  )
+    .addOption(
+      new Option('--check', 'write nothing; show the diff, and exit 1 if there is one').conflicts('dryRun'),
+    )
+    .option('--dry-run', 'write nothing; show the diff')
+    .option('--fail-on-conflict', 'exit 1 if agents disagree on a field')
+    .action((options) => run(context, options));
+}

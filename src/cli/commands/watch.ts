@@ -1,0 +1,52 @@
+import type { Command } from 'commander';
+import { type ConflictInfo, type MergeResult, text, toJson } from '../../index.js';
+import { type Context, define } from '../context.js';
+import { revealedText, shortTime, whoChangedWhat } from '../format.js';
+
+function line(result: MergeResult, fresh: ConflictInfo[]): string {
+  const conflicts = fresh.map(
+    ({ path, winner, losers }) =>
+      `${path} (${winner.agent} over ${text.some(
+        losers.map(({ agent }) => agent),
+        2,
+      )})`,
+  );
+  const revealed = result.changes
+    .filter((change) => change.revealed)
+    .map((change) => `${change.path} ${revealedText(change)}`);
+  const parts = [
+    whoChangedWhat(result) || `merged ${text.plural(result.agents.length, 'agent')}, no field changed`,
+    text.some(revealed, 3),
+    conflicts.length && `new conflict${conflicts.length > 1 ? 's' : ''}: ${text.some(conflicts, 3)}`,
+  ];
+  return text.printable(`${shortTime(new Date().toISOString())}  ${parts.filter(Boolean).join('; ')}`);
+}
+
+async function run(context: Context, { poll }: { poll?: boolean }): Promise<void> {
+  const { terminal, state } = context;
+  const stopped = new Promise((stop) => {
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, stop);
+  });
+  let reported = new Set<string>();
+  terminal.say(`Watching ${state.root}. Ctrl-C stops.`);
+  const watcher = await state.watch({
+    poll,
+    onMerge: (result, newConflicts) => {
+      context.warnRescued(result.rescued);
+      context.warnBroken(result.broken.filter((problem) => !reported.has(toJson(problem))));
+      reported = new Set(result.broken.map((problem) => toJson(problem)));
+      if (terminal.json) terminal.raw(`${toJson({ ...result, newConflicts })}\n`);
+      else if (!terminal.quiet) terminal.raw(`${line(result, newConflicts)}\n`);
+    },
+    onError: (error) => terminal.fail(error),
+    onHold: (operation) => terminal.say(`Holding off until the git ${operation} ends.`),
+  });
+  await stopped;
+  await watcher.close();
+}
+
+export function addWatch(program: Command, context: Context): void {
+  define(program, 'watch', 'merge now, and again on every change', 'watch --poll')
+    .option('--poll', 'poll, for mounts that deliver no events')
+    .action((options) => run(context, options));
+}

@@ -1,0 +1,118 @@
+import { buffer } from 'node:stream/consumers';
+import type { Command } from 'commander';
+import {
+  AGENT_VARIABLE,
+  type CommandResult,
+  HermesError,
+  type HermesState,
+  type OpenOptions,
+  open,
+  type Problem,
+  type Rescue,
+} from '../index.js';
+import { Terminal } from './terminal.js';
+
+interface GlobalOptions {
+  root?: string;
+  config?: string;
+  timeout?: string;
+  json?: boolean;
+  quiet?: boolean;
+}
+
+/** What a command needs of the run that it is part of. */
+export class Context {
+  exitCode = 0;
+  private opened: HermesState<true> | undefined;
+
+  constructor(
+    private readonly program: Command,
+    /** The words after `--`, for commands that run one. */
+    private readonly rest: string[] | undefined,
+  ) {}
+
+  get terminal(): Terminal {
+    const { json = false, quiet = false } = this.program.opts<GlobalOptions>();
+    return new Terminal(json, quiet);
+  }
+
+  get place(): OpenOptions<true> {
+    const { root, config, timeout } = this.program.opts<GlobalOptions>();
+    return { root, config, timeout, exact: true };
+  }
+
+  get state(): HermesState<true> {
+    this.opened ??= open(this.place);
+    return this.opened;
+  }
+
+  /** Known even if the config is broken. */
+  get root(): string {
+    return this.opened?.root ?? this.place.root ?? process.cwd();
+  }
+
+  /** The library refuses the empty name, and says how to give one. */
+  agent(options: { agent?: string }): string {
+    return this.agentIfNamed(options) ?? '';
+  }
+
+  agentIfNamed({ agent }: { agent?: string }): string | undefined {
+    return agent ?? (process.env[AGENT_VARIABLE] || undefined);
+  }
+
+  get hasCommand(): boolean {
+    return this.rest !== undefined;
+  }
+
+  command(): string[] {
+    if (this.rest?.[0]) return this.rest;
+    throw new HermesError('input', 'there is no command to run', 'put it last, after "--"');
+  }
+
+  /** The exit code of a command that we ran becomes ours. */
+  adopt({ code, failure }: CommandResult): void {
+    if (failure) this.terminal.fail(new HermesError('input', failure));
+    this.exitCode = code;
+  }
+
+  warnBroken(broken: Problem[]): void {
+    for (const problem of broken) this.terminal.problem(problem, 'warning');
+    if (broken.length) this.terminal.tell('Last good values stand in for what is broken.');
+  }
+
+  warnRescued(rescued: Rescue[]): void {
+    for (const { file, savedAs } of rescued) {
+      this.terminal.warn(`${file} was written by someone else; their version is saved as ${savedAs}`);
+    }
+  }
+
+  stdin(): Promise<Buffer> {
+    return buffer(process.stdin);
+  }
+
+  async close(): Promise<void> {
+    await this.opened?.close();
+  }
+}
+
+export const AGENT_OPTION = [
+  '-a, --agent <name>',
+  `the agent that acts (default: $${AGENT_VARIABLE})`,
+] as const;
+
+/** Adds a command with the example that its --help ends in. */
+export function define(parent: Command, usage: string, description: string, example: string): Command {
+  return parent
+    .command(usage)
+    .description(description)
+    .addHelpText('after', `\nExample:\n  hermes-state ${example}`);
+}
+
+export function tokenOf(token: string): number {
+  if (/^\d{1,16}$/.test(token)) return Number(token);
+  throw new HermesError(
+    'input',
+    `${JSON.stringify(token)} is not a lease token`,
+    'use the number that "lease acquire" gave',
+  );
+}

@@ -1,0 +1,86 @@
+// Conflicts and changes as a person reads them in a terminal.
+import { type ChangeInfo, type ConflictInfo, type ConflictSide, type MergeResult, text } from '../index.js';
+import type { Terminal } from './terminal.js';
+
+const { brief, plural, printable, some } = text;
+const MAX_LOSERS = 10;
+
+const SOURCES = {
+  write: 'by a write',
+  git: 'by its commit',
+  mtime: 'by its mtime',
+  declared: 'as its file declares',
+  copied: 'as a copy',
+};
+
+export function shortTime(iso: string): string {
+  return `${iso.slice(0, 10)} ${iso.slice(11, 19)}Z`;
+}
+
+export function whyItWon({ reason, tie, winner }: ConflictInfo): string {
+  if (reason === 'owner') return `${winner.agent} owns this field`;
+  if (reason === 'rule') return "the field's rule cannot combine the other values";
+  if (tie) return `a tie in time, and the name ${winner.agent} sorts last`;
+  return `${winner.agent} changed it last${reason === 'kind' ? ', which picks between map, list and scalar' : ''}`;
+}
+
+function shellWord(word: string): string {
+  return /^[\p{L}\p{N}_.-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
+
+export function howToEnd({ path, losers }: ConflictInfo): string {
+  const others = losers.length > 1 ? ', likewise for the other losers' : '';
+  return `hermes-state unset --agent ${shellWord(losers[0]?.agent ?? '')} ${shellWord(path)}${others}; or give the field a rule`;
+}
+
+export function conflictLines(terminal: Terminal, conflict: ConflictInfo): string[] {
+  const sides = [conflict.winner, ...conflict.losers.slice(0, MAX_LOSERS)];
+  const cells = sides.map(({ agent, value }) => [printable(agent), brief(value, 200)] as const);
+  const width = (column: 0 | 1): number =>
+    Math.min(40, Math.max(...cells.map((cell) => cell[column].length)));
+  const row = ({ at, source }: ConflictSide, i: number): string => {
+    const [agent = '', value = ''] = cells[i] ?? [];
+    const verdict = i ? terminal.paint('red', 'loses') : terminal.paint('green', 'wins ');
+    return `  ${verdict}  ${agent.padEnd(width(0))}  ${value.padEnd(width(1))}  ${terminal.paint('dim', `${shortTime(at)} ${SOURCES[source]}`)}`;
+  };
+  const hidden = conflict.losers.length - MAX_LOSERS;
+  return [
+    terminal.paint('bold', printable(conflict.path)),
+    ...sides.map(row),
+    ...(hidden > 0 ? [`  and ${hidden} more; --json lists them all`] : []),
+    `  why:   ${printable(whyItWon(conflict))}`,
+    `  end:   ${printable(howToEnd(conflict))}`,
+  ];
+}
+
+function effect({ action, from = null, to = null, added = [], removed = [] }: ChangeInfo): string {
+  if (action === 'changed') return `${brief(from)} → ${brief(to)}`;
+  if (action !== 'edited') return `${action} ${brief(action === 'removed' ? from : to)}`;
+  return [removed.length && `removed ${brief(removed)}`, added.length && `added ${brief(added)}`]
+    .filter(Boolean)
+    .join(', ');
+}
+
+export function revealedText({ revealed }: ChangeInfo): string {
+  return revealed ? `brings back ${revealed.agent}'s older ${brief(revealed.value)}` : '';
+}
+
+export function changeLine(change: ChangeInfo): string {
+  const { at, agent, path, source, overrode } = change;
+  const notes = [
+    source,
+    overrode && `overrides ${overrode.agent}'s ${brief(overrode.value)}`,
+    revealedText(change),
+  ];
+  return printable(
+    `${shortTime(at)}  ${agent}  ${path}: ${effect(change)} (${notes.filter(Boolean).join('; ')})`,
+  );
+}
+
+export function whoChangedWhat({ changes }: MergeResult): string {
+  const byAgent = new Map<string, Set<string>>();
+  for (const { agent, path } of changes) byAgent.set(agent, (byAgent.get(agent) ?? new Set()).add(path));
+  const parts = [...byAgent].slice(0, 4).map(([agent, paths]) => `${agent} changed ${some([...paths], 3)}`);
+  if (byAgent.size > 4) parts.push(`and ${plural(byAgent.size - 4, 'more agent')}`);
+  return parts.join('; ');
+}

@@ -1,0 +1,82 @@
+// Under GitHub Actions, conflicts and broken files become annotations and a step summary.
+import { appendFileSync } from 'node:fs';
+import { relative, resolve } from 'node:path';
+import { type ConflictInfo, type ConflictSide, markdown, type Problem, placeOf, text } from '../index.js';
+import type { Context } from './context.js';
+import { howToEnd, whyItWon } from './format.js';
+
+const MAX_SHOWN = 50;
+
+function escapeData(data: string): string {
+  return text.printable(data).replaceAll('%', '%25');
+}
+
+function annotation(level: string, properties: Record<string, string | number>, message: string): string {
+  const list = Object.entries(properties).map(
+    ([key, value]) => `${key}=${escapeData(String(value)).replace(/[:,]/g, encodeURIComponent)}`,
+  );
+  return `::${level} ${list.join(',')}::${escapeData(message)}`;
+}
+
+function summary(conflicts: ConflictInfo[], broken: Problem[]): string {
+  const { literal, table } = markdown;
+  const side = ({ agent, value }: ConflictSide): string =>
+    `${literal(text.brief(value))} _(${literal(agent)})_`;
+  const conflictRows = conflicts
+    .slice(0, MAX_SHOWN)
+    .map((one) => [
+      literal(one.path),
+      side(one.winner),
+      text.some(one.losers.map(side), 3),
+      literal(whyItWon(one)),
+    ]);
+  const brokenRows = broken
+    .slice(0, MAX_SHOWN)
+    .map((one) => [placeOf(one), one.message, one.hint].map(literal));
+  const blocks = [
+    `### hermes-state: ${text.plural(conflicts.length, 'conflict')}, ${text.plural(broken.length, 'broken file')}`,
+    ...(broken.length ? [table(['File', 'Problem', 'Hint'], brokenRows)] : []),
+    ...(conflicts.length ? [table(['Field', 'Wins', 'Loses', 'Why'], conflictRows)] : []),
+  ];
+  return `${blocks.join('\n\n')}\n\n`;
+}
+
+export async function annotate(
+  context: Context,
+  conflicts: ConflictInfo[],
+  broken: Problem[],
+  failing = false,
+): Promise<void> {
+  const { GITHUB_ACTIONS, GITHUB_WORKSPACE, GITHUB_STEP_SUMMARY } = process.env;
+  if (GITHUB_ACTIONS !== 'true') return;
+  const { terminal } = context;
+  const inWorkspace = (file: string): string =>
+    relative(GITHUB_WORKSPACE ?? process.cwd(), resolve(context.root, file));
+  const lines = broken.map(({ file, line, column, message, hint }) =>
+    annotation(
+      'error',
+      { file: inWorkspace(file), line, col: column, title: 'Broken file' },
+      `${file} ${message}: ${hint}`,
+    ),
+  );
+  const find = conflicts.length ? await context.state.finder() : undefined;
+  for (const conflict of conflicts.slice(0, MAX_SHOWN)) {
+    const { path, winner, losers } = conflict;
+    for (const loser of losers.slice(0, 3)) {
+      const place = find?.(loser.agent, path);
+      const message =
+        `${path}: ${loser.agent}'s ${text.brief(loser.value)} loses to ${winner.agent}'s ${text.brief(winner.value)}: ` +
+        `${whyItWon(conflict)}. To end it: ${howToEnd(conflict)}`;
+      const where: Record<string, string | number> = place
+        ? { file: inWorkspace(place.file), line: place.line }
+        : {};
+      lines.push(annotation(failing ? 'error' : 'warning', { ...where, title: 'Conflict' }, message));
+    }
+  }
+  // The runner reads both streams, and under --json stdout is taken.
+  for (const line of lines) {
+    if (terminal.json) terminal.tell(line);
+    else terminal.raw(`${line}\n`);
+  }
+  if (GITHUB_STEP_SUMMARY) appendFileSync(GITHUB_STEP_SUMMARY, summary(conflicts, broken));
+}

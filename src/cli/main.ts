@@ -1,0 +1,84 @@
+import { Command, CommanderError } from 'commander';
+import { HermesError, packageVersion } from '../index.js';
+import { addClaim, addOnce } from './commands/claim.js';
+import { addConflicts } from './commands/conflicts.js';
+import { addFieldWrites } from './commands/fields.js';
+import { addFiles } from './commands/files.js';
+import { addGet } from './commands/get.js';
+import { addGuard } from './commands/guard.js';
+import { addHealth } from './commands/health.js';
+import { addImport } from './commands/import.js';
+import { addInit } from './commands/init.js';
+import { addLease } from './commands/lease.js';
+import { addLock } from './commands/lock.js';
+import { addLog } from './commands/log.js';
+import { addMcp } from './commands/mcp.js';
+import { addMerge } from './commands/merge.js';
+import { addRate } from './commands/rate.js';
+import { addReport } from './commands/report.js';
+import { addWatch } from './commands/watch.js';
+import { Context } from './context.js';
+import { annotate } from './github.js';
+
+const GROUPS = {
+  'Merge:': [addMerge, addWatch, addConflicts],
+  'Read:': [addGet, addLog, addReport, addHealth],
+  'Write:': [addFieldWrites, addFiles],
+  'Coordinate:': [addLock, addLease, addOnce, addClaim, addRate],
+  'Set up:': [addInit, addImport, addMcp, addGuard],
+};
+const RUNS_A_COMMAND = ['lock', 'lease', 'once', 'rate'];
+const TAKES_A_VALUE = ['--root', '--config', '--timeout'];
+
+/** Runs the CLI, and gives its exit code. */
+export async function main(args: string[]): Promise<number> {
+  const name =
+    args.find((arg, i) => !arg.startsWith('-') && !TAKES_A_VALUE.includes(args[i - 1] ?? '')) ?? '';
+  const dashes = RUNS_A_COMMAND.includes(name) ? args.indexOf('--') : -1;
+  const program = new Command('hermes-state');
+  const context = new Context(program, dashes < 0 ? undefined : args.slice(dashes + 1));
+  program
+    .description(
+      'One state file per agent, merged field by field. No update is silently lost or rolled back.',
+    )
+    .option('--root <folder>', 'the project (default: the nearest folder upward that is one)')
+    .option('--config <file>', 'the config (default: hermes.config.yaml in the root)')
+    .option('--timeout <duration>', 'the longest wait (default: 30s)')
+    .option('--json', 'print data as JSON')
+    .option('-q, --quiet', 'be silent on success')
+    .option('-V, --version', 'print the version')
+    .on('option:version', () => {
+      context.terminal.raw(`${packageVersion()}\n`);
+      throw new CommanderError(0, 'version', '');
+    })
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ writeOut: (help) => context.terminal.raw(help) })
+    .helpCommand(false)
+    .exitOverride()
+    .addHelpText(
+      'after',
+      '\nExit codes: 0 done, 1 the answer is no, 2 bad usage or input, 74 I/O failed, 75 try again.',
+    );
+  for (const [group, adders] of Object.entries(GROUPS)) {
+    program.commandsGroup(group);
+    for (const add of adders) add(program, context);
+  }
+  try {
+    await program.parseAsync(dashes < 0 ? args : args.slice(0, dashes), { from: 'user' });
+    return context.exitCode;
+  } catch (error) {
+    const code = error instanceof CommanderError ? error.exitCode && 2 : context.terminal.fail(error);
+    if (error instanceof HermesError && (name === 'merge' || name === 'conflicts')) {
+      const { kind, message, hint, problems } = error;
+      context.terminal.answer({
+        error: { kind, message, hint },
+        broken: problems.map((one) => ({ ...one, excerpt: undefined })),
+      });
+      if (problems.length) await annotate(context, [], problems);
+    }
+    // To a hook's caller 2 means "block this write", which our own trouble must not.
+    return name === 'guard' && code ? 1 : code;
+  } finally {
+    await context.close();
+  }
+}

@@ -1,0 +1,117 @@
+import { styleText } from 'node:util';
+import { type ErrorKind, HermesError, type Problem, placeOf, text, toJson } from '../index.js';
+
+type Style = Parameters<typeof styleText>[0];
+
+const EXIT_CODES: Record<ErrorKind, number> = { refused: 1, input: 2, io: 74, retry: 75 };
+const EXIT_BUG = 70;
+
+function colourful(stream: NodeJS.WriteStream): boolean {
+  return stream.isTTY && stream.hasColors();
+}
+
+const opened = new Set<NodeJS.WriteStream>();
+
+function send(stream: NodeJS.WriteStream, data: string | Uint8Array): void {
+  if (!opened.has(stream)) {
+    opened.add(stream);
+    // A reader that has seen enough, such as `head`, is no fault. A full disk is.
+    stream.on('error', ({ code }) => {
+      if (code !== 'EPIPE') process.exitCode = EXIT_CODES.io;
+    });
+  }
+  if (stream.writable) stream.write(data);
+}
+
+/** Data goes to stdout and talk to stderr. Nothing else in the CLI prints. */
+export class Terminal {
+  constructor(
+    readonly json: boolean,
+    readonly quiet: boolean,
+  ) {}
+
+  paint(style: Style, words: string, stream: NodeJS.WriteStream = process.stdout): string {
+    return colourful(stream) ? styleText(style, words) : words;
+  }
+
+  raw(data: string | Uint8Array): void {
+    send(process.stdout, data);
+  }
+
+  /** The answer: `value` under --json, else the lines. */
+  answer(value: unknown, lines: () => string[] = () => []): void {
+    const shown = this.json ? [toJson(value, '  ').replace(/[\u007f-\u009f]/g, text.printable)] : lines();
+    if (shown.length) this.raw(`${shown.join('\n')}\n`);
+  }
+
+  tell(line: string): void {
+    send(process.stderr, `${line}\n`);
+  }
+
+  say(line: string): void {
+    if (!this.quiet && !this.json) this.tell(text.printable(line));
+  }
+
+  warn(line: string): void {
+    this.labelled('warning', line);
+  }
+
+  private labelled(label: 'error' | 'warning' | 'hint', line: string): void {
+    const colour = ({ error: 'red', warning: 'yellow', hint: 'cyan' } as const)[label];
+    this.tell(`${this.paint(colour, `${label}:`, process.stderr)} ${text.printable(line)}`);
+  }
+
+  problem(problem: Problem, label: 'error' | 'warning' = 'error'): void {
+    const { line, column, excerpt, message, hint } = problem;
+    this.labelled(label, `${placeOf(problem)} ${message}`);
+    // A config's line may hold a URL with a password.
+    if (excerpt?.trim() && !/:\/\/.*@|redis/i.test(excerpt)) {
+      const shown = (part: string): string => text.printable(part.replaceAll('\t', ' '));
+      const lead = shown(excerpt.slice(0, column - 1));
+      const wide =
+        lead.match(/[\p{sc=Han}\p{sc=Hangul}\p{sc=Hiragana}\p{sc=Katakana}\uFF01-\uFF60]/gu)?.length ?? 0;
+      this.tell(`  ${line} | ${shown(excerpt)}`);
+      this.tell(`${' '.repeat(`  ${line} | `.length + lead.length + wide)}^`);
+    }
+    this.labelled('hint', hint);
+  }
+
+  /** Prints an error, and picks the exit code for it. */
+  fail(error: unknown): number {
+    const { message, code, syscall } = error as NodeJS.ErrnoException;
+    if (!(error instanceof HermesError)) {
+      this.labelled('error', message);
+      if (code && syscall) return EXIT_CODES.io;
+      this.labelled('hint', 'this is a fault in hermes-state; HERMES_STATE_DEBUG=1 shows where');
+      if (process.env.HERMES_STATE_DEBUG) this.tell(String((error as Error).stack));
+      return EXIT_BUG;
+    }
+    for (const problem of error.problems) this.problem(problem);
+    const [first] = error.problems;
+    if (!first || !message.startsWith(placeOf(first))) {
+      if (first) this.tell(`${text.printable(message)}.`);
+      else this.labelled('error', message);
+      if (error.hint) this.labelled('hint', error.hint);
+    }
+    return EXIT_CODES[error.kind];
+  }
+
+  /** Shows how far a long job is, once it has taken a second. */
+  progress(): { step(done: number, total: number): void; end(): void } {
+    const live = process.stderr.isTTY;
+    let [next, shown] = [performance.now() + 1000, false];
+    return {
+      step: (done, total) => {
+        if (this.quiet || this.json || performance.now() < next) return;
+        [next, shown] = [performance.now() + (live ? 100 : 5000), true];
+        send(
+          process.stderr,
+          `${live ? '\r\x1b[K' : ''}merging: ${done} of ${total} files${live ? '' : '\n'}`,
+        );
+      },
+      end: () => {
+        if (live && shown) send(process.stderr, '\r\x1b[K');
+      },
+    };
+  }
+}

@@ -1,0 +1,23 @@
+import { McpServer } from '@modelcontextprotocol/server';
+import { serveStdio } from '@modelcontextprotocol/server/stdio';
+import { type OpenOptions, packageVersion } from '../index.js';
+import { addCoordinationTools } from './coordination-tools.js';
+import { addStateTools } from './state-tools.js';
+import { Toolbox } from './toolbox.js';
+
+const INSTRUCTIONS =
+  'Other agents work on this project at the same time. Read with state_get; claim a side effect, or lease a path, before you start on it; then record only what you changed with state_set. Never edit STATE.md.';
+
+/** Serves until stdin ends. */
+export function serve(place: OpenOptions<true>, agent: string | undefined): void {
+  serveStdio(() => {
+    const server = new McpServer(
+      { name: 'hermes-state', version: packageVersion() },
+      { instructions: INSTRUCTIONS },
+    );
+    const tools = new Toolbox(server, place, agent);
+    addStateTools(tools);
+    addCoordinationTools(tools);
+    return server;
+  });
+}

@@ -1,0 +1,135 @@
+import type { CallToolResult, McpServer, ToolAnnotations } from '@modelcontextprotocol/server';
+import * as z from 'zod';
+import {
+  HermesError,
+  type HermesState,
+  type OpenOptions,
+  open,
+  type Problem,
+  placeOf,
+  toJson,
+} from '../index.js';
+
+/** About 5,000 tokens. */
+export const MAX_ANSWER = 20_000;
+/** Below the minute after which clients give up on a call. */
+const TIMEOUT = 20;
+
+export interface Tool<Shape extends z.ZodRawShape> {
+  description: string;
+  input: Shape;
+  annotations: ToolAnnotations;
+  /** Gives the answer, then any notes on it. */
+  run(
+    state: HermesState<true>,
+    input: z.infer<z.ZodObject<Shape>>,
+  ): Promise<[answer: unknown, ...notes: string[]]>;
+}
+
+export const READ_ONLY: ToolAnnotations = { readOnlyHint: true };
+
+export function brokenNotes(broken: Problem[]): string[] {
+  return broken
+    .slice(0, 10)
+    .map(
+      (problem) => `${placeOf(problem)} ${problem.message} (${problem.hint}). Its last good values are used.`,
+    );
+}
+
+/** As many items as fit in an answer, and a note if that is not all. */
+export function fitting<T>(items: T[], narrow: string, room = MAX_ANSWER): [T[], ...string[]] {
+  let left = room;
+  const shown = items.filter((item) => {
+    left -= toJson(item).length + 1;
+    return left > 0;
+  });
+  return shown.length < items.length
+    ? [shown, `Showing ${shown.length} of ${items.length}. ${narrow}`]
+    : [shown];
+}
+
+/** The library's hints name commands and flags; a model has tools and arguments. */
+function inToolTerms(hint: string): string {
+  return hint
+    .replace(
+      /; or --force to replace it unseen|; an operator can end it.*|, raise --timeout, or stop the holder|, or --patch FILE/,
+      '',
+    )
+    .replace(/"claim (done|fail) KEY"/g, 'the claim tool, action "$1"')
+    .replace('--if-version', 'if_version')
+    .replace('--token', 'token');
+}
+
+function failure(error: unknown): CallToolResult {
+  const { message, hint, kind, problems = [] } = error as Partial<HermesError>;
+  const fallback = kind === 'input' ? 'correct the call, or mend the file named' : 'tell the operator';
+  const details = problems.filter((problem) => !message?.startsWith(placeOf(problem))).slice(0, 10);
+  const lines = [
+    message,
+    ...details.map((one) => `${placeOf(one)} ${one.message} (${one.hint})`),
+    `Next: ${inToolTerms(hint ?? fallback)}.`,
+  ];
+  return { isError: true, content: [{ type: 'text', text: lines.join('\n').slice(0, MAX_ANSWER) }] };
+}
+
+export class Toolbox {
+  /** The `agent` argument of a tool that acts. */
+  readonly agentInput: z.ZodType<string | undefined>;
+
+  constructor(
+    private readonly server: McpServer,
+    private readonly place: OpenOptions<true>,
+    private readonly fixedAgent: string | undefined,
+  ) {
+    this.agentInput = fixedAgent
+      ? z.string().optional().describe(`Leave it out: this server acts as ${fixedAgent}`)
+      : z
+          .string({ error: 'name yourself in "agent"' })
+          .describe('Your own agent name, the same in every call');
+  }
+
+  agent(named: string | undefined): string {
+    const { fixedAgent } = this;
+    if (fixedAgent && named !== undefined && named !== fixedAgent) {
+      throw new HermesError('input', `this server acts only as ${fixedAgent}`, 'leave "agent" out');
+    }
+    const agent = fixedAgent ?? named;
+    if (!agent) throw new HermesError('input', 'no agent is named', 'give your own name in "agent"');
+    return agent;
+  }
+
+  add<Shape extends z.ZodRawShape>(
+    name: string,
+    { description, input, annotations, run }: Tool<Shape>,
+  ): void {
+    const inputSchema: z.ZodObject = z.strictObject(input);
+    const config = {
+      description,
+      inputSchema,
+      annotations: { readOnlyHint: false, openWorldHint: false, ...annotations },
+    };
+    this.server.registerTool(name, config, async (args): Promise<CallToolResult> => {
+      let state: HermesState<true> | undefined;
+      try {
+        // Opened for each call, so that an edit of the config takes effect.
+        state = open({
+          ...this.place,
+          timeout: this.place.timeout ?? TIMEOUT,
+          cwd: this.place.root,
+          confined: true,
+        });
+        const [answer, ...notes] = await run(state, args as z.infer<z.ZodObject<Shape>>);
+        return { content: [toJson(answer), ...notes].map((text) => ({ type: 'text', text })) };
+      } catch (error) {
+        return failure(error);
+      } finally {
+        await state?.close();
+      }
+    });
+  }
+}
+
+export function required<T>(value: T | undefined, name: string, action: string): T {
+  if (value !== undefined) return value;
+  throw new HermesError('input', `${action} needs "${name}"`, `call again with "${name}"`);
+}

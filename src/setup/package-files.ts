@@ -1,0 +1,14 @@
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { statOf, textOf } from '../fs/read.js';
+
+/** A file that ships in this package, whether we run from the bundle, the library or the source. */
+export function packageFile(name: string): string {
+  let folder = dirname(fileURLToPath(import.meta.url));
+  while (!statOf(join(folder, 'package.json')) && folder !== dirname(folder)) folder = dirname(folder);
+  return join(folder, name);
+}
+
+export function packageVersion(): string {
+  return JSON.parse(textOf(packageFile('package.json')) ?? '{}').version;
+}

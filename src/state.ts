@@ -1,0 +1,278 @@
+import { pauseBucket, type TakeOptions, takeTokens } from './coordination/buckets.js';
+import {
+  type Claim,
+  type ClaimOptions,
+  endClaim,
+  listClaims,
+  type OnceResult,
+  once,
+  takeClaim,
+} from './coordination/claims.js';
+import { readStats, readStatus, type Stats, type Status } from './coordination/health.js';
+import {
+  acquireLease,
+  type Lease,
+  type LeaseOptions,
+  listLeases,
+  releaseLease,
+  renewLease,
+  withLease,
+} from './coordination/leases.js';
+import { Session } from './coordination/session.js';
+import { type Plainly, plainly } from './core/json.js';
+import type { Value } from './core/value.js';
+import type { Lock } from './fs/lock.js';
+import { decode } from './fs/read.js';
+import { publish } from './merge/publish.js';
+import {
+  type Answer,
+  fieldFinder,
+  getValue,
+  type LogFilter,
+  type Place,
+  previewConflicts,
+  previewMerge,
+  readLog,
+  readReport,
+} from './merge/queries.js';
+import { type ChangeInfo, type ConflictInfo, describeMerge, type MergeResult } from './merge/results.js';
+import type { WatchOptions } from './merge/watch.js';
+import type { Duration } from './project/duration.js';
+import { openProject, type Project, type ProjectOptions } from './project/project.js';
+import { type ImportResult, importState } from './setup/import.js';
+import { type InitOptions, type InitResult, init } from './setup/init.js';
+import { type WriteOptions, type WriteResult, writeFields } from './write/fields.js';
+import { type FileWriteOptions, type LockTarget, readFile, withLock, writeFile } from './write/files.js';
+import {
+  type Assignments,
+  appending,
+  type Input,
+  incrementing,
+  type PlainFields,
+  setting,
+  type Updater,
+  unsetting,
+  updating,
+} from './write/operations.js';
+
+export interface OpenOptions<Exact extends boolean = false> extends ProjectOptions {
+  /** Give values as `Value`s, which keep their digits and their order of keys, not as plain JavaScript. */
+  exact?: Exact;
+}
+
+type Out<T, Exact> = Exact extends true ? T : Plainly<T>;
+
+/** One project. Each method is the command of the same name; see docs/commands.md. */
+export class HermesState<Exact extends boolean = false> {
+  readonly root: string;
+  private readonly project: Project;
+  private readonly session: Session;
+  private readonly exact: boolean;
+
+  constructor({ exact, ...options }: OpenOptions<Exact> = {}) {
+    this.project = openProject(options);
+    this.session = new Session(this.project);
+    this.root = this.project.root;
+    this.exact = exact ?? false;
+  }
+
+  private out<T>(result: T): Out<T, Exact> {
+    return (this.exact ? result : plainly(result)) as Out<T, Exact>;
+  }
+
+  init(agents: string[] = [], options: InitOptions = {}): Promise<InitResult> {
+    return init(this.project, agents, options);
+  }
+
+  /** With `dryRun` it writes nothing, and the result has a diff. */
+  async merge(
+    options: { dryRun?: boolean; progress?(done: number, total: number): void } = {},
+  ): Promise<Out<MergeResult, Exact>> {
+    if (options.dryRun) return this.out(await previewMerge(this.project));
+    const { plan, rescued } = await publish(this.project, { progress: options.progress });
+    return this.out(describeMerge(plan, rescued));
+  }
+
+  /** Resolves after its first look, and merges until it is closed. */
+  async watch(
+    options: WatchOptions<Out<MergeResult, Exact>, Out<ConflictInfo[], Exact>> = {},
+  ): Promise<{ close(): Promise<void> }> {
+    const { Watcher } = await import('./merge/watch.js');
+    return Watcher.start(this.project, {
+      ...options,
+      onMerge: (result, fresh) => options.onMerge?.(this.out(result), this.out(fresh)),
+    });
+  }
+
+  /** `with` maps agents to files to try as their next versions. */
+  async conflicts(
+    options: { with?: Record<string, string> } = {},
+  ): Promise<Out<Answer<ConflictInfo[]>, Exact>> {
+    return this.out(await previewConflicts(this.project, options.with ?? {}));
+  }
+
+  /** The merged value, or with `agent` that agent's own. `value` is undefined if there is no such field. */
+  async get(path?: string, options: { agent?: string } = {}): Promise<Out<Answer<Value | undefined>, Exact>> {
+    return this.out(await getValue(this.project, path, options.agent));
+  }
+
+  async log(filter: LogFilter = {}): Promise<Out<Answer<ChangeInfo[]>, Exact>> {
+    return this.out(await readLog(this.project, filter));
+  }
+
+  /** By default, this week's. */
+  report(week?: string): Promise<Answer<{ week: string; markdown: string }>> {
+    return readReport(this.project, week);
+  }
+
+  /** Gives a function from an agent and a field path to the file and line that say it. */
+  finder(): Promise<(agent: string, path: string) => Place | undefined> {
+    return fieldFinder(this.project);
+  }
+
+  /** `fields` maps field paths to values. `patch` is laid over the agent's fields first. All or nothing. */
+  async set(
+    agent: string,
+    fields: Assignments,
+    options: WriteOptions & { patch?: Input } = {},
+  ): Promise<WriteResult> {
+    return writeFields(this.session, agent, setting(fields, options.patch), options);
+  }
+
+  async unset(agent: string, paths: string[], options: WriteOptions = {}): Promise<WriteResult> {
+    return writeFields(this.session, agent, unsetting(paths), options);
+  }
+
+  async append(agent: string, path: string, item: Input, options: WriteOptions = {}): Promise<WriteResult> {
+    return writeFields(this.session, agent, appending(path, item), options);
+  }
+
+  async incr(
+    agent: string,
+    path: string,
+    by: Input = 1,
+    options: WriteOptions = {},
+  ): Promise<Out<WriteResult & { value: Value }, Exact>> {
+    let value: Value = null;
+    const edit = incrementing(path, by, (sum) => {
+      value = sum;
+    });
+    const result = await writeFields(this.session, agent, edit, options);
+    return this.out({ ...result, value: value as Value });
+  }
+
+  /**
+   * Reads, changes and writes an agent's own fields under one lock. `change` edits the object or
+   * returns a new one. It runs again if a writer that takes no lock gets in between.
+   */
+  update<T = PlainFields>(
+    agent: string,
+    change: Updater<T>,
+    options: WriteOptions = {},
+  ): Promise<WriteResult> {
+    return writeFields(this.session, agent, updating(change), options);
+  }
+
+  import(file: string, options: { agent: string; only?: string[] }): Promise<ImportResult> {
+    return importState(this.session, file, options.agent, options.only ?? []);
+  }
+
+  async read(path: string): Promise<{ content: string; version: string }> {
+    const { file, bytes, version } = await readFile(this.project, path);
+    return { content: decode(file, bytes), version };
+  }
+
+  readBytes(path: string): Promise<{ bytes: Uint8Array; version: string }> {
+    return readFile(this.project, path);
+  }
+
+  write(
+    path: string,
+    content: string | Uint8Array,
+    options: FileWriteOptions = {},
+  ): Promise<{ file: string; version: string }> {
+    return writeFile(this.session, path, content, options);
+  }
+
+  /** Our own calls inside `work` re-enter the lock. */
+  async withLock<T>(
+    target: LockTarget,
+    work: (lock: Lock) => T | Promise<T>,
+    options: { shared?: boolean; agent?: string } = {},
+  ): Promise<T> {
+    return withLock(this.project, target, options, work);
+  }
+
+  acquireLease(path: string, options: LeaseOptions): Promise<Lease> {
+    return acquireLease(this.session, path, options);
+  }
+
+  renewLease(path: string, options: { token: number; ttl?: Duration }): Promise<Lease> {
+    return renewLease(this.session, path, options.token, options.ttl);
+  }
+
+  releaseLease(path: string, options: { token: number } | { force: true }): Promise<Lease> {
+    return releaseLease(
+      this.session,
+      path,
+      'force' in options && options.force ? undefined : ((options as Lease).token ?? 0),
+    );
+  }
+
+  leases(): Promise<Lease[]> {
+    return listLeases(this.session);
+  }
+
+  /** Renews the lease while `work` runs. `signal` aborts before the lease can lapse. */
+  withLease<T>(
+    path: string,
+    options: LeaseOptions,
+    work: (lease: Lease, signal: AbortSignal) => T | Promise<T>,
+  ): Promise<T> {
+    return withLease(this.session, path, options, work);
+  }
+
+  once<T>(key: string, options: ClaimOptions, work: () => T | Promise<T>): Promise<OnceResult<T>> {
+    return once(this.session, key, options, work);
+  }
+
+  takeClaim(key: string, options: ClaimOptions & { ttl?: Duration }): Promise<Claim> {
+    return takeClaim(this.session, key, options);
+  }
+
+  endClaim(key: string, status: 'done' | 'failed', options: { agent?: string } = {}): Promise<Claim> {
+    return endClaim(this.session, key, status, options.agent);
+  }
+
+  claims(): Promise<Claim[]> {
+    return listClaims(this.session);
+  }
+
+  takeTokens(
+    bucket: string,
+    options: TakeOptions = {},
+  ): Promise<{ name: string; tokens: number; waited: number }> {
+    return takeTokens(this.session, bucket, options);
+  }
+
+  pauseBucket(bucket: string, duration: Duration): Promise<void> {
+    return pauseBucket(this.session, bucket, duration);
+  }
+
+  status(): Promise<Status> {
+    return readStatus(this.session);
+  }
+
+  stats(): Stats {
+    return readStats(this.project);
+  }
+
+  /** Closes the connection to Redis, if there is one. */
+  close(): Promise<void> {
+    return this.session.close();
+  }
+}
+
+export function open<Exact extends boolean = false>(options: OpenOptions<Exact> = {}): HermesState<Exact> {
+  return new HermesState(options);
+}
