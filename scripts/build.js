@@ -1,6 +1,7 @@
 // Builds the library with tsc, the CLI as one bundle, and the bundle's code cache.
+import { isAscii } from 'node:buffer';
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -15,10 +16,27 @@ execFileSync(process.execPath, [join(dirname(typescript), require(typescript).bi
   stdio: 'inherit',
 });
 
-// The MCP server alone needs all of zod; the config needs a small part, which is bundled.
-const fullZod = {
-  name: 'full-zod',
-  setup: (bundler) => bundler.onResolve({ filter: /^zod$/ }, () => ({ path: 'zod', external: true })),
+// Start-up time goes by what is loaded. These built-in modules take milliseconds each, and are
+// imported where most commands never use them, so the bundle loads them on first use.
+const LAZY = /^(node:)?(child_process|v8|stream\/consumers)$/;
+const startUp = {
+  name: 'start-up',
+  setup(bundler) {
+    // The MCP server alone needs all of zod; the config needs a small part, which is bundled.
+    bundler.onResolve({ filter: /^zod$/ }, ({ path }) => ({ path, external: true }));
+    bundler.onResolve({ filter: LAZY }, ({ path, namespace }) =>
+      namespace === 'lazy' ? { path, external: true } : { path: path.replace('node:', ''), namespace: 'lazy' },
+    );
+    bundler.onLoad({ filter: /./, namespace: 'lazy' }, ({ path }) => ({
+      contents: Object.entries(require(path))
+        .filter(([name, value]) => typeof value === 'function' && /^[a-z]/.test(name))
+        .map(([name]) => `export const ${name} = (...args) => require('node:${path}').${name}(...args);`)
+        .join('\n'),
+    }));
+    // write-file-atomic asks only for the id of its thread, and the CLI has one thread.
+    bundler.onResolve({ filter: /^worker_threads$/ }, ({ path }) => ({ path, namespace: 'one-thread' }));
+    bundler.onLoad({ filter: /./, namespace: 'one-thread' }, () => ({ contents: 'export const threadId = 0;' }));
+  },
 };
 
 await build({
@@ -28,19 +46,20 @@ await build({
   platform: 'node',
   format: 'cjs',
   target: 'node20.19',
-  minifyWhitespace: true,
-  minifySyntax: true,
+  minify: !process.env.HERMES_STATE_DEBUG,
   lineLimit: 200,
-  external: ['koffi', 'ioredis', '@modelcontextprotocol/server'],
+  external: ['koffi', 'chokidar', 'marked', 'ioredis', '@modelcontextprotocol/server'],
   // Its ES build lets the bundler drop what is unused and join the rest in one scope.
   alias: { yaml: join(dirname(require.resolve('yaml/package.json')), 'browser/index.js') },
-  plugins: [fullZod],
+  plugins: [startUp],
   // The loader runs the bundle as a script, which has `require` but no `import()`.
   supported: { 'dynamic-import': false },
   define: { 'import.meta.url': 'bundleUrl' },
   banner: { js: '"use strict";const bundleUrl=require("node:url").pathToFileURL(__filename).href;' },
   logLevel: 'warning',
 });
+
+if (!isAscii(readFileSync('dist/cli.cjs'))) throw new Error('write non-ASCII in regular expressions as \\u escapes');
 
 const { configJsonSchema } = await import('../dist/lib/project/config-schema.js');
 writeFileSync('hermes.config.schema.json', `${JSON.stringify(configJsonSchema(), null, 2)}\n`);

@@ -1,14 +1,19 @@
 import { printable } from './render/text.js';
 import { type Fields, isDigits, isScalar, type Scalar, type Value } from './value.js';
 
-// Text that YAML 1.1 and 1.2 both read back as that text: it starts with a letter, holds no
-// indicator, and is none of the words that PyYAML takes for a boolean or a null.
-const SAFE = /^[\p{L}_/](?:[\p{L}\p{M}\p{N}_./()+ -]*[\p{L}\p{M}\p{N}_./()+-])?$/u;
+/** Text that YAML 1.1 and 1.2 both read back as that text: it starts with a letter, and holds no indicator. */
+function isPlain(text: string): boolean {
+  // ASCII is tried first, because the Unicode classes are slow to compile.
+  const ascii = /^[ -~]*$/.test(text) ? text : text.replace(/[\p{L}\p{M}]/gu, 'a');
+  return /^[A-Za-z_/](?:[\w./()+ -]*[\w./()+-])?$/.test(ascii);
+}
+
+/** The words that some reader takes for a boolean or a null. */
 const KEYWORD = /^(y|n|yes|no|on|off|true|false|null)$/i;
 
 function emitText(text: string): string {
-  if (SAFE.test(text) && !KEYWORD.test(text)) return text;
-  return printable(JSON.stringify(text)).replace('\uFFFE', '\\ufffe').replace('\uFFFF', '\\uffff');
+  if (isPlain(text) && !KEYWORD.test(text)) return text;
+  return printable(JSON.stringify(text));
 }
 
 export function emitKey(key: string): string {

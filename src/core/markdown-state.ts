@@ -8,8 +8,8 @@ import { type Fields, type Scalar, typedWord, type Value } from './value.js';
 const NOTES = 'notes';
 const MAX_NESTING = 40;
 const LIST_SECTIONS = new Set([CLAIM_KEYS, 'lessons_learned', 'alert_history']);
-const BOLD_KEY = /^(\*\*|__)(?=\S)(.+?)(?:\s*[:：]\1|\1\s*[:：])\s*([\s\S]*)$/;
-const PLAIN_KEY = /^([\p{L}_][\p{L}\p{M}\p{N}_ -]{0,39})(?::\s+|:$|：\s*)([\s\S]*)$/u;
+const BOLD_KEY = /^(\*\*|__)(?=\S)(.+?)(?:\s*[:\uFF1A]\1|\1\s*[:\uFF1A])\s*([\s\S]*)$/;
+const PLAIN_KEY = /^([\p{L}_][\p{L}\p{M}\p{N}_ -]{0,39})(?::\s+|:$|\uFF1A\s*)([\s\S]*)$/u;
 
 /** Letters of every script stay. A name with none stays as it is. */
 export function snakeCase(name: string): string {

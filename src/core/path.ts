@@ -1,4 +1,5 @@
 import { HermesError } from './errors.js';
+import { printable } from './render/text.js';
 import { type IdKey, MAX_DEPTH, type Path, type Step, stepKey } from './value.js';
 
 /** A step of a rule's path: `ONE` stands for any key or item, `ANY` for any number of them. */
@@ -74,15 +75,16 @@ export function splitAssignment(text: string): [path: string, value: string] {
   return [text.slice(0, end), text.slice(end + 1)];
 }
 
-const BARE_KEY = /^(?![\s:])[^.[\]="*\p{C}]+(?<!\s)$/u;
-const BARE_ID = /^(?!\s)[^\]"*\p{C}]+(?<!\s)$/u;
+function isBare(text: string, special: RegExp): boolean {
+  return /^[\w-]+$/.test(text) || (!/^$|^[\s:]|\s$/.test(text) && !special.test(text) && printable(text) === text);
+}
 
 export function formatPath(path: Path): string {
   let text = '';
   for (const step of path) {
     if (typeof step !== 'string') {
-      text += `[${step.by}=${BARE_ID.test(step.id) ? step.id : JSON.stringify(step.id)}]`;
-    } else if (BARE_KEY.test(step)) text += text ? `.${step}` : step;
+      text += `[${step.by}=${isBare(step.id, /[\]"*]/) ? step.id : JSON.stringify(step.id)}]`;
+    } else if (isBare(step, /[.[\]="*]/)) text += text ? `.${step}` : step;
     else text += `[${JSON.stringify(step)}]`;
   }
   return text;

@@ -23,22 +23,25 @@ function specificity(pattern: Pattern): number {
 
 /** Which rule holds where. Of several patterns that match, the most specific holds, then the last. */
 export class Rules {
-  private readonly patterns: [Pattern, Rule][];
+  private readonly patterns: { pattern: Pattern; rule: Rule; end: unknown }[];
 
   constructor(
     fields: Iterable<[string, Rule]> = [],
     readonly timestampKeys: readonly string[] = TIMESTAMP_KEYS,
   ) {
     this.patterns = [...fields]
-      .map(([text, rule]): [Pattern, Rule] => [parsePattern(text), rule])
+      .map(([text, rule]) => ({ pattern: parsePattern(text), rule, end: parsePattern(text).at(-1) }))
       .reverse()
-      .sort(([a], [b]) => specificity(b) - specificity(a));
+      .sort((a, b) => specificity(b.pattern) - specificity(a.pattern));
   }
 
   /** The rule named for exactly this path. */
   at(path: Path): Rule | undefined {
-    for (const [pattern, rule] of this.patterns) if (matches(pattern, path)) return rule;
-    return UNION_BY_DEFAULT.has(path[path.length - 1]) ? 'union' : undefined;
+    const last = path[path.length - 1];
+    for (const { pattern, rule, end } of this.patterns) {
+      if ((typeof end !== 'string' || end === last) && matches(pattern, path)) return rule;
+    }
+    return UNION_BY_DEFAULT.has(last) ? 'union' : undefined;
   }
 
   /** The rule that decides a field, and the field or record that it decides as one. */

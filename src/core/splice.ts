@@ -33,9 +33,9 @@ class Splicer {
   }
 
   root(node: YAMLMap.Parsed | undefined, old: Fields, next: Fields): void {
-    const lines = next.size ? emitBlock(next) : ['{}'];
-    if (!node) this.insertLines(this.text.length, 0, lines);
-    else if (node.flow && old.size === 0) this.put(this.spanOf(node), lines.join(this.eol));
+    const lines = (): string[] => (next.size ? emitBlock(next) : ['{}']);
+    if (!node) this.insertLines(this.text.length, 0, lines());
+    else if (node.flow && old.size === 0) this.put(this.spanOf(node), lines().join(this.eol));
     else if (!this.inside(node, old, next, false)) this.put(this.spanOf(node), '{}');
   }
 

@@ -7,7 +7,7 @@ function hintFor(error: YAMLError, line: string, above: string): string {
   if (/:\s*(\[\]|\{\})\s*(#.*)?$/.test(above) && /^\s*-|^\s/.test(line)) {
     return 'remove the "[]" or "{}" on the line above, since entries follow it';
   }
-  if (/：/.test(line) && !/: /.test(line)) return 'write ": " after a key, not the wide "："';
+  if (line.includes('：') && !/: /.test(line)) return 'write ": " after a key, not the wide "："';
   if (error.code === 'BAD_DQ_ESCAPE') return 'use single quotes around a value with backslashes';
   if (/closing .?quote/.test(error.message)) return 'close the quote';
   if (error.code === 'BLOCK_AS_IMPLICIT_KEY' && /: .*:(\s|$)/.test(line)) {

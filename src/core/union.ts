@@ -8,6 +8,7 @@ import {
   childrenOf,
   type Digits,
   type IdKey,
+  type Item,
   identity,
   idOf,
   isDigits,
@@ -44,7 +45,7 @@ export interface Conflict {
 
 /** A merged value and who stands behind it: either `by` for all of it, or each of its `parts`. */
 export interface Merged {
-  value: Value;
+  readonly value: Value;
   by?: string[];
   parts?: [Step | undefined, Merged][];
   /** Set where a rule made the value out of several. */
@@ -85,18 +86,48 @@ export function isDone(value: Value | undefined): boolean {
   return (value instanceof Map ? value.get('status') : value) === 'done';
 }
 
-/** Groups the children of all holders by key. Gathering is associative; picking winners is not. */
-function gather(holders: Candidate[], kind: Kind): Map<string, Candidate[]> {
-  const maps = holders.map(({ agent, value, stamps }) => {
-    const children = new Map<string, Candidate[]>();
-    const enter = (child: Value, step: Step): void => {
-      children.set(stepKey(step), [{ agent, value: child, stamps: stampsOfChild(stamps, step) }]);
-    };
-    if (value instanceof Map) value.forEach(enter);
-    else for (const [step, child] of childrenOf(value, kind)) enter(child, step);
-    return children;
+/**
+ * Groups by key the children that several holders have. Gathering is associative; picking winners is
+ * not. Also gives every key in order of first appearance, with its holder if it has just one.
+ */
+function gather(
+  holders: Candidate[],
+  children: Map<string, Value>[],
+): { keys: Map<string, number | undefined>; groups: Map<string, Candidate[]> } {
+  const keys = new Map<string, number | undefined>();
+  const shared = holders.map(() => new Map<string, Candidate[]>());
+  const share = (i: number, key: string): void => {
+    shared[i]?.set(key, [childCandidate(holders[i] as Candidate, key, children[i]?.get(key) as Value)]);
+  };
+  children.forEach((own, i) => {
+    for (const key of own.keys()) {
+      const first = keys.get(key);
+      const seen = first !== undefined || keys.has(key);
+      if (first !== undefined) share(first, key);
+      if (seen) share(i, key);
+      if (first !== undefined || !seen) keys.set(key, seen ? undefined : i);
+    }
   });
-  return mergeGroups(maps);
+  return { keys, groups: mergeGroups(shared.filter((groups) => groups.size > 0)) };
+}
+
+function childCandidate({ agent, stamps }: Candidate, key: string, value: Value): Candidate {
+  return { agent, value, stamps: stampsOfChild(stamps, key) };
+}
+
+/** A map or a keyed list. Its value is put together on demand: STATE.md needs only the parts. */
+class Branch implements Merged {
+  private whole: Value | undefined;
+
+  constructor(
+    readonly parts: [Step, Merged][],
+    private readonly kind: Kind,
+  ) {}
+
+  get value(): Value {
+    this.whole ??= this.kind === 'map' ? new Map(this.parts.map(([key, { value }]) => [key as string, value])) : this.parts.map(([, { value }]) => value);
+    return this.whole;
+  }
 }
 
 function mergeGroups(maps: Map<string, Candidate[]>[]): Map<string, Candidate[]> {
@@ -133,20 +164,28 @@ class Merger {
   }
 
   children(holders: Candidate[], kind: Kind, path: Path, rule: Rule): Merged {
+    const children = holders.map(({ value }) =>
+      value instanceof Map ? value : new Map(childrenOf(value, kind).map(([step, item]) => [stepKey(step), item])),
+    );
+    const { keys, groups } = gather(holders, children);
     const parts: [Step, Merged][] = [];
     const inherited = inheritedRule(rule);
-    gather(holders, kind).forEach((group, key) => {
-      const by = kind as IdKey;
-      const step = kind === 'map' ? key : { by, id: idOf((group[0] as Candidate).value, by) as string };
-      const inner = [...path, step];
-      const id = kind === 'map' && (path.at(-1) as { by?: string } | undefined)?.by === key;
-      parts.push([step, id ? this.itemId(group) : this.merge(group, inner, inherited)]);
+    const credits = holders.map(({ agent }) => [agent]);
+    const idKey = kind === 'map' ? (path.at(-1) as Partial<Item> | undefined)?.by : undefined;
+    const probe: Step[] = [...path, ''];
+    keys.forEach((only, key) => {
+      const step = kind === 'map' ? key : { by: kind as IdKey, id: key.slice(kind.length + 1) };
+      const value = only === undefined ? undefined : (children[only]?.get(key) as Value);
+      probe[path.length] = step;
+      // Most fields are a scalar of one agent under no rule, and need no more than this.
+      if (value !== undefined && isScalar(value) && this.rules.at(probe) === undefined) {
+        parts.push([step, { value, by: credits[only as number] }]);
+        return;
+      }
+      const group = groups.get(key) ?? [childCandidate(holders[only as number] as Candidate, key, value as Value)];
+      parts.push([step, key === idKey ? this.itemId(group) : this.merge(group, [...probe], inherited)]);
     });
-    if (parts.length === 0) return { value: new Map(), by: authors(holders.map(sideOf)) };
-    if (kind !== 'map') return { value: parts.map(([, part]) => part.value), parts };
-    const value = new Map<string, Value>();
-    for (const [key, part] of parts) value.set(key as string, part.value);
-    return { value, parts };
+    return parts.length ? new Branch(parts, kind) : { value: new Map(), by: authors(holders.map(sideOf)) };
   }
 
   /** An id names its item: no rule adds it up, and `2` against `"2"` is no conflict. */
@@ -178,17 +217,15 @@ class Merger {
   private pick(holders: Candidate[], path: Path, rule: Rule): Merged {
     const sides = holders.map(sideOf);
     const winner = this.best(sides, rule);
-    const losers = withoutEchoes(
-      sides.filter(({ value }) => !same(value, winner.value)),
-      sides,
-    );
+    const [agreeing, others]: [Side[], Side[]] = [[], []];
+    for (const side of sides) (same(side.value, winner.value) ? agreeing : others).push(side);
+    const losers = withoutEchoes(others, sides);
     const owned = typeof rule === 'object' && rule.owner === winner.agent;
     const mixed = losers.some(
       ({ value }) =>
         isScalar(value) !== isScalar(winner.value) || value instanceof Map !== winner.value instanceof Map,
     );
     this.report(path, owned ? 'owner' : mixed ? 'kind' : 'newest', winner, losers);
-    const agreeing = sides.filter(({ value }) => same(value, winner.value));
     return { value: winner.value, by: authors(agreeing) };
   }
 
@@ -279,7 +316,7 @@ class Merger {
       return [undefined, { value: (group[0] as Candidate).value, by: authors(group.map(sideOf)) }];
     });
     if (parts.length === 0) return { value: [], by: authors(holders.map(sideOf)) };
-    if (path.at(-1) === CLAIM_KEYS) markDone(parts.map(([, part]) => part));
+    if (path.at(-1) === CLAIM_KEYS) markDone(parts);
     return { value: parts.map(([, part]) => part.value), parts };
   }
 }
@@ -291,16 +328,14 @@ export function claimOf(item: Value): { key: string | undefined; done: boolean }
 }
 
 /** A key may also be done as a bare item, or in a second record of the same agent. */
-function markDone(items: Merged[]): void {
-  const claims = items.map(({ value }) => claimOf(value));
+function markDone(parts: [Step | undefined, Merged][]): void {
+  const claims = parts.map(([, { value }]) => claimOf(value));
   const done = new Set(claims.filter((claim) => claim.done).map(({ key }) => key));
-  items.forEach((item, i) => {
-    const claim = claims[i];
-    if (claim?.key === undefined || claim.done || !done.has(claim.key)) return;
-    if (!(item.value instanceof Map)) return;
-    item.value = new Map(item.value).set('status', 'done');
-    item.by ??= [...new Set(item.parts?.flatMap(([, part]) => part.by ?? []))];
-    item.parts = undefined;
+  parts.forEach((part, i) => {
+    const [claim, { value, by, parts: inner }] = [claims[i], part[1]];
+    if (claim?.key === undefined || claim.done || !done.has(claim.key) || !(value instanceof Map)) return;
+    const agents = by ?? [...new Set(inner?.flatMap(([, field]) => field.by ?? []))];
+    part[1] = { value: new Map(value).set('status', 'done'), by: agents };
   });
 }
 

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Snapshot } from '../core/snapshot.js';
 import type { Candidate } from '../core/union.js';
 import { byCodePoint, type Fields } from '../core/value.js';
 import { namesIn, realPath } from '../fs/read.js';
@@ -90,7 +91,8 @@ export function hasLastGood({ tips }: Agent): boolean {
 }
 
 export function candidatesOf(agents: Agent[]): Candidate[] {
-  return agents.flatMap(({ name, tips: [head] }) =>
-    head?.value.size ? { agent: name, value: head.value, stamps: head.stamps } : [],
-  );
+  return agents.filter(({ tips }) => tips[0]?.value.size).map(({ name, tips }) => {
+    const { value, stamps } = tips[0] as Snapshot;
+    return { agent: name, value, stamps };
+  });
 }

@@ -1,5 +1,6 @@
 import { basename, dirname, extname, resolve } from 'node:path';
 import { HermesError } from '../core/errors.js';
+import { printable } from '../core/render/text.js';
 import type { Config } from './config.js';
 
 export const AGENT_VARIABLE = 'HERMES_STATE_AGENT';
@@ -22,7 +23,7 @@ export function agentNamed(config: Config, name: string | undefined): string {
   if (!name)
     throw new HermesError('input', 'no agent is named', `give --agent NAME, or set ${AGENT_VARIABLE}`);
   const agent = aliasedAgent(config, name);
-  if (/^[.\s-]|\s$|[/\\\p{C}]|\$\{/u.test(agent) || Buffer.byteLength(agent) > 200) {
+  if (/^[.\s-]|\s$|[/\\]|\$\{/.test(agent) || printable(agent) !== agent || Buffer.byteLength(agent) > 200) {
     const hint = 'use letters, digits, "-" and "_", and start with a letter or a digit';
     throw new HermesError('input', `${JSON.stringify(name)} is not a safe agent name`, hint);
   }

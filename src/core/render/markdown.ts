@@ -1,9 +1,11 @@
-import { printable } from './text.js';
+import { isDigits, isScalar, type Value } from '../value.js';
+import { oneLine, printable } from './text.js';
 
-const WORD = /^[A-Za-z0-9]+(?:[_-][A-Za-z0-9]+)*$/;
+/** Words joined by single spaces, hyphens, underscores and slashes: plain in any Markdown. */
+const WORDS = /^[A-Za-z0-9]+(?:[ _/-][A-Za-z0-9]+)*$/;
 // What Markdown or GitHub would act on: markup, HTML, entities, maths, links, mentions, emoji, lists.
 const ACTIVE =
-  /[\\`*[\]<>&|~$#@]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])|:\/\/|www\.|:[a-z_+-][\w+-]*:|^[-+=](?!\d)|^\d+[.)](\s|$)|^\s|\s$|\s\s/u;
+  /[\\`*[\]<>|~$@]|&[#\w]|^#|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|:\/\/|www\.|:[a-z_+-][\w+-]*:|^[-+=](?!\d)|^\d+[.)](\s|$)|^\s|\s$|\s\s/;
 
 function longestRun(text: string): number {
   return (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 0);
@@ -17,9 +19,16 @@ export function code(text: string): string {
 
 /** Text that reads the same raw and rendered: bare where that is safe, else in a code span. */
 export function literal(text: string): string {
-  if (WORD.test(text)) return text;
+  if (WORDS.test(text)) return text;
   const shown = printable(text) || '""';
   return ACTIVE.test(shown) ? code(shown) : shown;
+}
+
+export function literalValue(value: Value): string {
+  if (isDigits(value)) return value.digits;
+  // Longer than any keyword and led by a letter, it cannot be taken for another type.
+  if (typeof value === 'string' && value.length > 5 && value > 'A' && WORDS.test(value)) return value;
+  return isScalar(value) ? literal(oneLine(value)) : code(oneLine(value));
 }
 
 export function fenced(text: string, margin: string): string {
@@ -29,8 +38,7 @@ export function fenced(text: string, margin: string): string {
 
 export function table(head: string[], rows: string[][]): string {
   // A table is split at each bare pipe first, even inside a code span.
-  const cell = (text: string): string =>
-    text.replace(/(\\*)\|/g, (_, slashes) => `${slashes}${slashes.length % 2 ? '\\' : ''}\\|`);
+  const cell = (text: string): string => !text.includes('|') ? text : text.replace(/(\\*)\|/g, (_, slashes) => `${slashes}${slashes.length % 2 ? '\\' : ''}\\|`);
   const line = (cells: string[]): string => `| ${cells.map(cell).join(' | ')} |`;
   return [line(head), `|${'---|'.repeat(head.length)}`, ...rows.map(line)].join('\n');
 }

@@ -1,9 +1,9 @@
 import { type Problem, placeOf } from '../errors.js';
 import { formatPath } from '../path.js';
 import type { Conflict, Merged, Union } from '../union.js';
-import { childrenOf, isScalar, kindOf, type Step, stepKey, type Value } from '../value.js';
-import { code, fenced, literal, table } from './markdown.js';
-import { brief, oneLine, plural, printable, printableLines, some } from './text.js';
+import { childrenOf, isScalar, kindOf, type Step, same, stepKey, type Value } from '../value.js';
+import { code, fenced, literal, literalValue, table } from './markdown.js';
+import { brief, plural, printable, printableLines, some } from './text.js';
 
 export interface AgentSummary {
   agent: string;
@@ -40,46 +40,48 @@ function partsOf(value: Value): [Step | undefined, Merged][] {
   return short ? [] : list.map((item) => [undefined, { value: item }]);
 }
 
-function renderParts(
-  out: string[],
-  parts: [Step | undefined, Merged][],
-  margin: string,
-  credited: boolean,
-): void {
-  parts.forEach(([step, part], i) => {
-    const { value } = part;
-    const credit = credited ? undefined : soleCredit(part);
-    const tag = credit === undefined ? '' : ` _(${credit})_`;
-    const label = step === undefined ? undefined : literal(stepKey(step));
-    let inner = part.parts ?? partsOf(value);
-    if (typeof step === 'object') inner = inner.filter(([key]) => key !== step.by);
-    const block = typeof value === 'string' && /\n./.test(value) && printableLines(value) === value;
-    if (block || inner.length || typeof step === 'object') {
-      out.push(`${margin}- ${label === undefined ? `item ${i + 1}` : `**${label}**`}${tag}`);
-      if (block) out.push(fenced(value.replace(/\n$/, ''), `${margin}  `));
-      else renderParts(out, inner, `${margin}  `, credited || credit !== undefined);
-    } else {
-      const text = oneLine(value);
-      const shown = Array.isArray(value) ? code(text) : literal(text);
-      out.push(`${margin}- ${label === undefined ? '' : `${label}: `}${shown}${tag}`);
+function renderParts(out: string[], parts: [Step | undefined, Merged][], margin: string, credited: boolean): void {
+  let last: string[] | undefined;
+  let tag = '';
+  parts.forEach((entry, i) => {
+    const step = entry[0];
+    const part = entry[1];
+    if (!credited && (!part.by || part.by !== last)) {
+      const credit = soleCredit(part);
+      tag = credit === undefined ? '' : ` _(${credit})_`;
+      last = part.by;
     }
+    const label = step === undefined ? undefined : literal(stepKey(step));
+    const value = part.parts ? null : part.value;
+    const inner = part.parts ?? (isScalar(value) ? undefined : partsOf(value));
+    const block = typeof value === 'string' && value.slice(0, -1).includes('\n') && printableLines(value) === value;
+    if (!block && !inner?.length) {
+      out.push(`${margin}- ${label === undefined ? '' : `${label}: `}${literalValue(value)}${tag}`);
+      return;
+    }
+    out.push(`${margin}- ${label === undefined ? `item ${i + 1}` : `**${label}**`}${tag}`);
+    if (block) out.push(fenced(value.replace(/\n$/, ''), `${margin}  `));
+    const fields = typeof step === 'object' ? inner?.filter(([key]) => key !== step.by) : inner;
+    if (fields) renderParts(out, fields, `${margin}  `, credited || tag !== '');
   });
 }
 
 function renderConflict({ path, reason, tie, winner, losers }: Conflict): string {
   const shown = (value: Value): string => code(brief(value, MAX_VALUE));
-  const why = { newest: 'newest', kind: 'newest', owner: 'the owner', rule: 'by rule' }[reason];
-  const groups = new Map<string, string[]>();
-  let hidden = 0;
+  const why = tie ? 'a tie, won by name' : { newest: 'newest', kind: 'newest', owner: 'the owner', rule: 'by rule' }[reason];
+  const groups: { value: Value; agents: string[] }[] = [];
+  let listed = 0;
   for (const { agent, value } of losers) {
-    const text = shown(value);
-    if (groups.has(text)) groups.get(text)?.push(agent);
-    else if (groups.size < MAX_LOSERS) groups.set(text, [agent]);
-    else hidden++;
+    const group = groups.find((one) => same(one.value, value));
+    if (!group && groups.length === MAX_LOSERS) break;
+    if (group) group.agents.push(agent);
+    else groups.push({ value, agents: [agent] });
+    listed++;
   }
+  const hidden = losers.length - listed;
   return [
-    `- **${literal(formatPath(path))}**: ${shown(winner.value)} _(${literal(winner.agent)}, ${tie ? 'a tie, won by name' : why})_`,
-    ...[...groups].map(([text, agents]) => `  - over ${text} _(${names(agents)})_`),
+    `- **${literal(formatPath(path))}**: ${shown(winner.value)} _(${literal(winner.agent)}, ${why})_`,
+    ...groups.map(({ value, agents }) => `  - over ${shown(value)} _(${names(agents)})_`),
     ...(hidden ? [`  - and ${hidden} more: see \`hermes-state conflicts\``] : []),
   ].join('\n');
 }
