@@ -32,7 +32,10 @@ const oneSet = (root) => (run) => cli(root, 'set', '--agent', 'agent-1', `shared
 
 const sections = {
   merge() {
-    for (const [agents, target] of [[1000, 0.35], [100, 1]]) {
+    for (const [agents, target] of [
+      [1000, 0.35],
+      [100, 1],
+    ]) {
       for (const git of [false, true]) {
         const root = merged(manyAgents(agents, git), git);
         const [ours, theirs] = sideBySide(RUNS, oneChange(root), () => script(root));
@@ -43,7 +46,11 @@ const sections = {
   first() {
     for (const git of [false, true]) {
       const root = manyAgents(1000);
-      const [ours, theirs] = sideBySide(5, () => cli(manyAgents(1000, git), 'merge'), () => script(root));
+      const [ours, theirs] = sideBySide(
+        5,
+        () => cli(manyAgents(1000, git), 'merge'),
+        () => script(root),
+      );
       row(`first \`merge\`, 1000 agents${place(git)}`, ours, theirs, 'script', 3.5);
     }
   },
@@ -51,11 +58,22 @@ const sections = {
     for (const git of [false, true]) {
       const root = merged(manyAgents(1000, git), git);
       const [theirs] = sideBySide(5, () => script(root));
-      row(`\`watch\`, write to STATE.md, 1000 agents${place(git)}`, await watchLatency(root, RUNS), theirs, 'script', 0.2);
+      row(
+        `\`watch\`, write to STATE.md, 1000 agents${place(git)}`,
+        await watchLatency(root, RUNS),
+        theirs,
+        'script',
+        0.2,
+      );
     }
   },
   set() {
-    for (const [agents, git] of [[10, false], [1000, false], [1000, true], [10_000, false]]) {
+    for (const [agents, git] of [
+      [10, false],
+      [1000, false],
+      [1000, true],
+      [10_000, false],
+    ]) {
       const root = merged(manyAgents(agents, git), git);
       const [ours, node] = sideBySide(RUNS, oneSet(root), () => [process.execPath, '-e', '0']);
       row(`\`set --no-merge\`, ${agents} agents${place(git)}`, ours, node, '`node -e 0`', 3);
@@ -63,10 +81,33 @@ const sections = {
   },
   scale() {
     const first = (make) => () => cli(make(), 'merge');
-    row('first `merge`, 10000 agents', ...sideBySide(3, first(() => manyAgents(10_000)), first(() => manyAgents(1000))), 'a tenth', 12);
+    row(
+      'first `merge`, 10000 agents',
+      ...sideBySide(
+        3,
+        first(() => manyAgents(10_000)),
+        first(() => manyAgents(1000)),
+      ),
+      'a tenth',
+      12,
+    );
     const [large, small] = [10_000, 1000].map((agents) => merged(manyAgents(agents)));
-    row('`merge` after one change, 10000 agents', ...sideBySide(5, oneChange(large), oneChange(small)), 'a tenth', 12);
-    row('first `merge`, one 10 MB file', ...sideBySide(3, first(() => oneLargeFile(1e7)), first(() => oneLargeFile(1e6))), 'a tenth', 12);
+    row(
+      '`merge` after one change, 10000 agents',
+      ...sideBySide(5, oneChange(large), oneChange(small)),
+      'a tenth',
+      12,
+    );
+    row(
+      'first `merge`, one 10 MB file',
+      ...sideBySide(
+        3,
+        first(() => oneLargeFile(1e7)),
+        first(() => oneLargeFile(1e6)),
+      ),
+      'a tenth',
+      12,
+    );
   },
   age() {
     const roots = [365 * 24, 7 * 24].map((hours) => merged(agedProject(hours)));
@@ -80,11 +121,23 @@ const sections = {
   },
   async idle() {
     const share = await watchIdle(merged(manyAgents(1000)), 60);
-    print('`watch` idle, 1000 agents', `${(share * 100).toFixed(2)}% of a core`, '', '', `1%${share < 0.01 ? '' : ', **missed**'}`);
+    print(
+      '`watch` idle, 1000 agents',
+      `${(share * 100).toFixed(2)}% of a core`,
+      '',
+      '',
+      `1%${share < 0.01 ? '' : ', **missed**'}`,
+    );
   },
   async memory() {
     const quarters = await watchMemory(merged(manyAgents(10)), 20_000);
-    print('`watch` through 20000 changes, by quarter', `${quarters.map((mb) => mb.toFixed(0)).join(', ')} MB`, '', '', 'flat');
+    print(
+      '`watch` through 20000 changes, by quarter',
+      `${quarters.map((mb) => mb.toFixed(0)).join(', ')} MB`,
+      '',
+      '',
+      'flat',
+    );
   },
 };
 

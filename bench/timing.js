@@ -7,14 +7,19 @@ export const BIN = here('../bin/hermes-state.cjs');
 // Extra certificates add 35 ms to every start of Node.
 export const { NODE_EXTRA_CA_CERTS: _certificates, ...env } = process.env;
 // The interpreter itself: a version manager's shim would be timed as part of the script.
-const PYTHON = execFileSync('python3', ['-c', 'import sys, yaml; yaml.CSafeLoader; print(sys.executable)']).toString().trim();
+const PYTHON = execFileSync('python3', ['-c', 'import sys, yaml; yaml.CSafeLoader; print(sys.executable)'])
+  .toString()
+  .trim();
 
 export const cli = (root, ...args) => [process.execPath, BIN, ...args, '--quiet', '--root', root];
 export const script = (root) => [PYTHON, here('baseline.py'), root];
 
 /** One whole process. */
 export function measure(command) {
-  const out = execFileSync(PYTHON, [here('measure.py'), ...command], { env, stdio: ['ignore', 'pipe', 'inherit'] });
+  const out = execFileSync(PYTHON, [here('measure.py'), ...command], {
+    env,
+    stdio: ['ignore', 'pipe', 'inherit'],
+  });
   const [ms, mb] = out.toString().trim().split(' ').map(Number);
   return { ms, mb };
 }
@@ -29,5 +34,8 @@ export function sideBySide(runs, ...contestants) {
   for (let run = 0; run < runs; run++) {
     for (const [i, next] of contestants.entries()) samples[i].push(measure(next(run)));
   }
-  return samples.map((all) => ({ ms: median(all.map(({ ms }) => ms)), mb: Math.max(...all.map(({ mb }) => mb)) }));
+  return samples.map((all) => ({
+    ms: median(all.map(({ ms }) => ms)),
+    mb: Math.max(...all.map(({ mb }) => mb)),
+  }));
 }

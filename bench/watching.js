@@ -9,11 +9,18 @@ import { BIN, env, median } from './timing.js';
 import { stateFile, stateText } from './workloads.js';
 
 async function withWatcher(root, work) {
-  const child = spawn(process.execPath, [BIN, 'watch', '--root', root], { env, stdio: ['ignore', 'pipe', 'ignore'] });
+  const child = spawn(process.execPath, [BIN, 'watch', '--root', root], {
+    env,
+    stdio: ['ignore', 'pipe', 'ignore'],
+  });
   const lines = createInterface({ input: child.stdout });
   const proc = (name) => readFileSync(`/proc/${child.pid}/${name}`, 'utf8');
   const memory = () => Number(/VmRSS:\s+(\d+)/.exec(proc('status'))[1]) / 1024;
-  const cpuMillis = () => proc('stat').split(' ').slice(13, 15).reduce((sum, ticks) => sum + ticks * 10, 0);
+  const cpuMillis = () =>
+    proc('stat')
+      .split(' ')
+      .slice(13, 15)
+      .reduce((sum, ticks) => sum + ticks * 10, 0);
   try {
     await once(lines, 'line');
     return await work({ merged: () => once(lines, 'line'), memory, cpuMillis });
@@ -30,12 +37,18 @@ export function watchLatency(root, runs) {
     for (let run = 0; run < runs; run++) {
       await sleep(300);
       const folder = watch(join(root, '.hermes'));
-      const renamed = new Promise((done) => folder.on('change', (_, name) => name === 'STATE.md' && done(performance.now())));
+      const renamed = new Promise((done) =>
+        folder.on('change', (_, name) => name === 'STATE.md' && done(performance.now())),
+      );
       const started = performance.now();
       writeFileSync(stateFile(root, run), stateText(run, 1000 + run));
       const [ended] = await Promise.all([renamed, merged()]);
       folder.close();
-      if (!readFileSync(join(root, '.hermes/STATE.md'), 'utf8').includes(`shared_0: value-${run}-${1000 + run} `)) {
+      if (
+        !readFileSync(join(root, '.hermes/STATE.md'), 'utf8').includes(
+          `shared_0: value-${run}-${1000 + run} `,
+        )
+      ) {
         throw new Error('STATE.md does not show the write');
       }
       times.push(ended - started);

@@ -19,20 +19,28 @@ export const stateFile = (root, agent) => join(root, `.hermes/state/agent-${agen
 export function stateText(agent, round = 0) {
   const lines = [];
   for (let i = 0; i < 10; i++) lines.push(`shared_${i}: value-${agent}-${i === 0 ? round : i}`);
-  for (let i = 0; i < 40; i++) lines.push(`agent_${agent}_field_${i}: ${i % 2 ? `text ${agent} ${i}` : agent * i}`);
+  for (let i = 0; i < 40; i++)
+    lines.push(`agent_${agent}_field_${i}: ${i % 2 ? `text ${agent} ${i}` : agent * i}`);
   return `${lines.join('\n')}\n`;
 }
 
 function emptyProject() {
   const root = mkdtempSync(join(scratch, 'project-'));
   mkdirSync(join(root, '.hermes/state'), { recursive: true });
-  writeFileSync(join(root, 'hermes.config.yaml'), 'timezone: Asia/Shanghai\nshared_state:\n  fields:\n    current_run: per_agent\n');
+  writeFileSync(
+    join(root, 'hermes.config.yaml'),
+    'timezone: Asia/Shanghai\nshared_state:\n  fields:\n    current_run: per_agent\n',
+  );
   return root;
 }
 
 export function commitAll(root) {
   const identity = ['-c', 'user.name=bench', '-c', 'user.email=bench@example.invalid', '-c', 'gc.auto=0'];
-  for (const args of [['init', '-q'], ['add', '-A'], ['commit', '-qm', 'state']]) {
+  for (const args of [
+    ['init', '-q'],
+    ['add', '-A'],
+    ['commit', '-qm', 'state'],
+  ]) {
     execFileSync('git', [...identity, ...args], { cwd: root, stdio: 'ignore' });
   }
 }
@@ -68,7 +76,11 @@ export function agedProject(hours) {
     for (let hour = 1; hour <= hours; hour++) {
       const value = new Map(fields).set('shared_0', `value-${agent}-${hour}`);
       const time = (Date.now() - (hours - hour) * 3_600_000 - 60_000 + agent) * 1000;
-      const next = stampVersion(snapshot, { value, time, source: 'write', hash: textDigest(stateText(agent, hour)) }, world);
+      const next = stampVersion(
+        snapshot,
+        { value, time, source: 'write', hash: textDigest(stateText(agent, hour)) },
+        world,
+      );
       history.add(next.entry, next.snapshot);
       snapshot = next.snapshot;
     }

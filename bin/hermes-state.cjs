@@ -9,10 +9,13 @@ const filename = `${__dirname.slice(0, -'bin'.length)}dist/cli.cjs`;
 const cacheFile = `${filename}.${process.version}-${process.platform}-${process.arch}.cache`;
 
 // The build checks that the bundle is ASCII, which needs no decoding.
-const script = new Script(`(function (module, require, __filename) {${readFileSync(filename).toString('latin1')}\n})`, {
-  filename,
-  cachedData: existsSync(cacheFile) ? readFileSync(cacheFile) : undefined,
-});
+const script = new Script(
+  `(function (module, require, __filename) {${readFileSync(filename).toString('latin1')}\n})`,
+  {
+    filename,
+    cachedData: existsSync(cacheFile) ? readFileSync(cacheFile) : undefined,
+  },
+);
 const bundle = { exports: {} };
 script.runInThisContext()(bundle, createRequire(filename), filename);
 

@@ -25,7 +25,9 @@ const startUp = {
     // The MCP server alone needs all of zod; the config needs a small part, which is bundled.
     bundler.onResolve({ filter: /^zod$/ }, ({ path }) => ({ path, external: true }));
     bundler.onResolve({ filter: LAZY }, ({ path, namespace }) =>
-      namespace === 'lazy' ? { path, external: true } : { path: path.replace('node:', ''), namespace: 'lazy' },
+      namespace === 'lazy'
+        ? { path, external: true }
+        : { path: path.replace('node:', ''), namespace: 'lazy' },
     );
     bundler.onLoad({ filter: /./, namespace: 'lazy' }, ({ path }) => ({
       contents: Object.entries(require(path))
@@ -35,7 +37,9 @@ const startUp = {
     }));
     // write-file-atomic asks only for the id of its thread, and the CLI has one thread.
     bundler.onResolve({ filter: /^worker_threads$/ }, ({ path }) => ({ path, namespace: 'one-thread' }));
-    bundler.onLoad({ filter: /./, namespace: 'one-thread' }, () => ({ contents: 'export const threadId = 0;' }));
+    bundler.onLoad({ filter: /./, namespace: 'one-thread' }, () => ({
+      contents: 'export const threadId = 0;',
+    }));
   },
 };
 
@@ -59,7 +63,8 @@ await build({
   logLevel: 'warning',
 });
 
-if (!isAscii(readFileSync('dist/cli.cjs'))) throw new Error('write non-ASCII in regular expressions as \\u escapes');
+if (!isAscii(readFileSync('dist/cli.cjs')))
+  throw new Error('write non-ASCII in regular expressions as \\u escapes');
 
 const { configJsonSchema } = await import('../dist/lib/project/config-schema.js');
 writeFileSync('hermes.config.schema.json', `${JSON.stringify(configJsonSchema(), null, 2)}\n`);

@@ -76,7 +76,9 @@ export function splitAssignment(text: string): [path: string, value: string] {
 }
 
 function isBare(text: string, special: RegExp): boolean {
-  return /^[\w-]+$/.test(text) || (!/^$|^[\s:]|\s$/.test(text) && !special.test(text) && printable(text) === text);
+  return (
+    /^[\w-]+$/.test(text) || (!/^$|^[\s:]|\s$/.test(text) && !special.test(text) && printable(text) === text)
+  );
 }
 
 export function formatPath(path: Path): string {

@@ -125,7 +125,10 @@ class Branch implements Merged {
   ) {}
 
   get value(): Value {
-    this.whole ??= this.kind === 'map' ? new Map(this.parts.map(([key, { value }]) => [key as string, value])) : this.parts.map(([, { value }]) => value);
+    this.whole ??=
+      this.kind === 'map'
+        ? new Map(this.parts.map(([key, { value }]) => [key as string, value]))
+        : this.parts.map(([, { value }]) => value);
     return this.whole;
   }
 }
@@ -165,7 +168,9 @@ class Merger {
 
   children(holders: Candidate[], kind: Kind, path: Path, rule: Rule): Merged {
     const children = holders.map(({ value }) =>
-      value instanceof Map ? value : new Map(childrenOf(value, kind).map(([step, item]) => [stepKey(step), item])),
+      value instanceof Map
+        ? value
+        : new Map(childrenOf(value, kind).map(([step, item]) => [stepKey(step), item])),
     );
     const { keys, groups } = gather(holders, children);
     const parts: [Step, Merged][] = [];
@@ -182,7 +187,9 @@ class Merger {
         parts.push([step, { value, by: credits[only as number] }]);
         return;
       }
-      const group = groups.get(key) ?? [childCandidate(holders[only as number] as Candidate, key, value as Value)];
+      const group = groups.get(key) ?? [
+        childCandidate(holders[only as number] as Candidate, key, value as Value),
+      ];
       parts.push([step, key === idKey ? this.itemId(group) : this.merge(group, [...probe], inherited)]);
     });
     return parts.length ? new Branch(parts, kind) : { value: new Map(), by: authors(holders.map(sideOf)) };

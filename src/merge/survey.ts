@@ -91,8 +91,10 @@ export function hasLastGood({ tips }: Agent): boolean {
 }
 
 export function candidatesOf(agents: Agent[]): Candidate[] {
-  return agents.filter(({ tips }) => tips[0]?.value.size).map(({ name, tips }) => {
-    const { value, stamps } = tips[0] as Snapshot;
-    return { agent: name, value, stamps };
-  });
+  return agents
+    .filter(({ tips }) => tips[0]?.value.size)
+    .map(({ name, tips }) => {
+      const { value, stamps } = tips[0] as Snapshot;
+      return { agent: name, value, stamps };
+    });
 }

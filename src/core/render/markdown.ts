@@ -38,7 +38,10 @@ export function fenced(text: string, margin: string): string {
 
 export function table(head: string[], rows: string[][]): string {
   // A table is split at each bare pipe first, even inside a code span.
-  const cell = (text: string): string => !text.includes('|') ? text : text.replace(/(\\*)\|/g, (_, slashes) => `${slashes}${slashes.length % 2 ? '\\' : ''}\\|`);
+  const cell = (text: string): string =>
+    !text.includes('|')
+      ? text
+      : text.replace(/(\\*)\|/g, (_, slashes) => `${slashes}${slashes.length % 2 ? '\\' : ''}\\|`);
   const line = (cells: string[]): string => `| ${cells.map(cell).join(' | ')} |`;
   return [line(head), `|${'---|'.repeat(head.length)}`, ...rows.map(line)].join('\n');
 }

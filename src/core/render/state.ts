@@ -40,7 +40,12 @@ function partsOf(value: Value): [Step | undefined, Merged][] {
   return short ? [] : list.map((item) => [undefined, { value: item }]);
 }
 
-function renderParts(out: string[], parts: [Step | undefined, Merged][], margin: string, credited: boolean): void {
+function renderParts(
+  out: string[],
+  parts: [Step | undefined, Merged][],
+  margin: string,
+  credited: boolean,
+): void {
   let last: string[] | undefined;
   let tag = '';
   parts.forEach((entry, i) => {
@@ -54,7 +59,8 @@ function renderParts(out: string[], parts: [Step | undefined, Merged][], margin:
     const label = step === undefined ? undefined : literal(stepKey(step));
     const value = part.parts ? null : part.value;
     const inner = part.parts ?? (isScalar(value) ? undefined : partsOf(value));
-    const block = typeof value === 'string' && value.slice(0, -1).includes('\n') && printableLines(value) === value;
+    const block =
+      typeof value === 'string' && value.slice(0, -1).includes('\n') && printableLines(value) === value;
     if (!block && !inner?.length) {
       out.push(`${margin}- ${label === undefined ? '' : `${label}: `}${literalValue(value)}${tag}`);
       return;
@@ -68,7 +74,9 @@ function renderParts(out: string[], parts: [Step | undefined, Merged][], margin:
 
 function renderConflict({ path, reason, tie, winner, losers }: Conflict): string {
   const shown = (value: Value): string => code(brief(value, MAX_VALUE));
-  const why = tie ? 'a tie, won by name' : { newest: 'newest', kind: 'newest', owner: 'the owner', rule: 'by rule' }[reason];
+  const why = tie
+    ? 'a tie, won by name'
+    : { newest: 'newest', kind: 'newest', owner: 'the owner', rule: 'by rule' }[reason];
   const groups: { value: Value; agents: string[] }[] = [];
   let listed = 0;
   for (const { agent, value } of losers) {

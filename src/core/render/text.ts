@@ -2,7 +2,8 @@ import { isDigits, plainScalar, type Value } from '../value.js';
 
 // Controls, line separators, direction overrides and lone surrogates. Joiners stay: scripts need them.
 // Spelled out, because a Unicode class such as \p{Cc} takes a millisecond to compile at each start.
-const UNPRINTABLE = /[^ -~\u00A0-\u2027\u202F-\u2065\u206A-\uD7FF\uE000-\uFEFE\uFF00-\uFFFD\u{10000}-\u{10FFFF}]/gu;
+const UNPRINTABLE =
+  /[^ -~\u00A0-\u2027\u202F-\u2065\u206A-\uD7FF\uE000-\uFEFE\uFF00-\uFFFD\u{10000}-\u{10FFFF}]/gu;
 
 /** Text that cannot move the cursor, change a colour or break the line. */
 export function printable(text: string): string {
