@@ -168,6 +168,11 @@ export async function leaseObjection(
   return lease && lease.agent !== agent ? held(path, lease) : undefined;
 }
 
+export async function respectLeases(session: Session, real: string, writer: Writer): Promise<void> {
+  const objection = await leaseObjection(session, real, writer);
+  if (objection) throw objection;
+}
+
 /** The most time that work gets to stop before its lease lapses. */
 const MAX_NOTICE = 10_000;
 

@@ -5,6 +5,7 @@ import {
   childrenOf,
   clone,
   type Fields,
+  isScalar,
   itemOf,
   type Kind,
   kindOf,
@@ -19,7 +20,8 @@ export type Change =
   | { op: 'set'; path: Path; from?: Value; to: Value; before?: Step }
   | { op: 'remove'; path: Path; from: Value }
   | { op: 'splice'; path: Path; index: number; removed: Value[]; added: Value[] }
-  | { op: 'order'; path: Path; order: Step[] }
+  /** No change of value: the children's new order, or the items of a plain list whose keys moved. */
+  | { op: 'order'; path: Path; order: Step[]; items?: [index: number, item: Value][] }
   | { op: 'renew'; path: Path };
 
 export interface Hunk {
@@ -90,13 +92,33 @@ function diffChildren(old: Value, next: Value, kind: Kind, path: Path, out: Chan
   } else for (const [change, next] of placed) change.before = keptSteps[next];
 }
 
+/** For two values that are `same`: whether their keys also come in the same order. */
+function sameOrder(a: Value | undefined, b: Value): boolean {
+  if (a === b || isScalar(b)) return true;
+  if (Array.isArray(b)) return b.every((item, i) => sameOrder((a as Value[])[i], item));
+  const keys = (a as Fields).keys();
+  return [...b].every(
+    ([key, child]) => key === keys.next().value && sameOrder((a as Fields).get(key), child),
+  );
+}
+
+function diffList(from: Value[], to: Value[], path: Path, out: Change[]): void {
+  const spliced = [...from];
+  for (const hunk of listHunks(from, to)) {
+    out.push({ op: 'splice', path, ...hunk });
+    spliceList(spliced, hunk.index, hunk.removed.length, hunk.added);
+  }
+  const items = [...to.entries()].filter(([i, item]) => !sameOrder(spliced[i], item));
+  if (items.length) out.push({ op: 'order', path, order: [], items });
+}
+
 function diffInto(from: Value, to: Value, path: Path, out: Change[]): void {
   if (from instanceof Map && to instanceof Map) diffChildren(from, to, 'map', path, out);
   else if (Array.isArray(from) && Array.isArray(to)) {
     const kind = kindOf(to.length ? to : from);
     if (kind !== 'list' && (from.length === 0 || kindOf(from) === kind)) {
       diffChildren(from, to, kind, path, out);
-    } else for (const hunk of listHunks(from, to)) out.push({ op: 'splice', path, ...hunk });
+    } else diffList(from, to, path, out);
   } else if (!same(from, to)) out.push({ op: 'set', path, from, to });
 }
 
@@ -116,8 +138,19 @@ export function applyChanges(root: Fields, changes: Change[]): void {
       putChild(parent, path.at(-1) as Step, clone(change.to), change.before);
     } else if (change.op === 'remove') {
       removeChild(valueAt(root, path.slice(0, -1)), path.at(-1) as Step);
-    } else if (change.op === 'order') reorder(valueAt(root, path), change.order);
-    else if (change.op === 'splice') {
+    } else if (change.op === 'order') {
+      const parent = valueAt(root, path);
+      reorder(parent, change.order);
+      if (change.items && Array.isArray(parent)) {
+        const items = new Map(change.items);
+        spliceList(
+          parent,
+          0,
+          parent.length,
+          parent.map((item, i) => clone(items.get(i) ?? item)),
+        );
+      }
+    } else if (change.op === 'splice') {
       const list = valueAt(root, path);
       if (Array.isArray(list)) {
         spliceList(list, change.index, change.removed.length, clone(change.added));

@@ -52,7 +52,11 @@ function encodeChange(change: Change): Json {
       return { splice: path, index, removed: encodeValue(removed), added: encodeValue(added) };
     }
     case 'order':
-      return { order: path, to: change.order.map(encodeStep) };
+      return {
+        order: path,
+        to: change.order.map(encodeStep),
+        items: change.items?.map(([i, item]) => [i, encodeValue(item)]),
+      };
     case 'renew':
       return { renew: path };
   }
@@ -163,7 +167,12 @@ function decodeChange(data: unknown): Change {
     return { op: 'set', path: decodePath(set, 1), to: decodeValue(to), ...rest };
   }
   if (remove) return { op: 'remove', path: decodePath(remove, 1), from: decodeValue(from) };
-  if (order) return { op: 'order', path: decodePath(order), order: [...decodePath(to)] };
+  if (order) {
+    const items = optional((data as Json).items, (all) =>
+      list(all).map((pair): [number, Value] => [whole(list(pair)[0]), decodeValue(list(pair)[1])]),
+    );
+    return { op: 'order', path: decodePath(order), order: [...decodePath(to)], items };
+  }
   if (renew) return { op: 'renew', path: decodePath(renew, 1) };
   const items = { removed: list(removed).map(decodeValue), added: list(added).map(decodeValue) };
   return { op: 'splice', path: decodePath(splice, 1), index: whole(index), ...items };

@@ -8,6 +8,12 @@ import { type Fields, type Scalar, typedWord, type Value } from './value.js';
 const NOTES = 'notes';
 const MAX_NESTING = 40;
 const LIST_SECTIONS = new Set([CLAIM_KEYS, 'lessons_learned', 'alert_history']);
+/** Under one of these, a two-column table is a map, and its header says nothing more. */
+const VALUE_HEADERS = new Set(
+  'untitled value values count wert valeur valor valore waarde wartość значение 值 数值 數值 数量 値 값'.split(
+    ' ',
+  ),
+);
 const BOLD_KEY = /^(\*\*|__)(?=\S)(.+?)(?:\s*[:\uFF1A]\1|\1\s*[:\uFF1A])\s*([\s\S]*)$/;
 const PLAIN_KEY = /^([\p{L}_][\p{L}\p{M}\p{N}_ -]{0,39})(?::\s+|:$|\uFF1A\s*)([\s\S]*)$/u;
 
@@ -88,13 +94,9 @@ function readTable(section: Section, { header, rows, raw }: Tokens.Table): void 
   const names = rows.map(([first]) => snakeCase(unwrap(first?.text ?? '')));
   const columns: string[] = [];
   for (const { text } of header) columns.push(freeKey(new Set(columns), snakeCase(text)));
+  const pairs = header.length === 2 && VALUE_HEADERS.has(columns[1] as string);
   if (widest > header.length) section.notes.push(raw.trim());
-  else if (
-    header.length === 2 &&
-    new Set(names).size === rows.length &&
-    !LIST_SECTIONS.has(section.key) &&
-    columns[0] !== 'id'
-  ) {
+  else if (pairs && !LIST_SECTIONS.has(section.key)) {
     rows.forEach((row, i) => {
       section.put(names[i] as string, scalar(row[1]?.text ?? ''));
     });

@@ -102,21 +102,20 @@ class Splicer {
     let [start, end] = this.spanOf(node);
     const block = (isMap(node) || isSeq(node)) && !node.flow;
     const gap = this.text.slice(after, start);
-    if (block || (start === end && !/[&!]/.test(gap))) {
+    if (block && /[\r\n]/.test(gap)) {
       // The new value goes on the line of its key, in front of any comment there.
-      const comment = /[ \t]+#[^\r\n]*/.exec(block ? (gap.split(/[\r\n]/)[0] ?? '') : '')?.[0] ?? '';
-      const anchor = block ? (/ &\S+/.exec(gap.replace(/#.*/g, ''))?.[0] ?? '') : '';
-      start = after;
-      if (!block) end = after;
-      if (flow || !isBlock(next) || block) {
-        this.put([start, end], `${anchor} ${emitFlow(next)}${comment}`);
-        return;
-      }
-    } else {
-      // A tag would make other readers retype the new value.
-      const tag = node.tag ? gap.search(/!\S*\s+$/) : -1;
-      if (tag >= 0) start = after + tag;
+      const properties = /^([ \t]+[&!]\S*)*/.exec(gap)?.[0] ?? '';
+      this.put(
+        [after, after + properties.length],
+        `${/ &\S+/.exec(properties)?.[0] ?? ''} ${emitFlow(next)}`,
+      );
+      this.put([this.lineStart(start), this.nextLine(end)], '');
+      return;
     }
+    if (start === end && !/[&!]/.test(gap)) [start, end] = [after, after];
+    // A tag would make other readers retype the new value.
+    const tag = node.tag ? gap.search(/!\S*\s+$/) : -1;
+    if (tag >= 0) start = after + tag;
     if (flow || !isBlock(next)) {
       const header = isScalar(node) && /^[|>]\S*([ \t]+#[^\r\n]*)/.exec(this.text.slice(start, end));
       this.put([start, end], (start === end ? ' ' : '') + emitFlow(next) + (header ? header[1] : ''));

@@ -1,11 +1,11 @@
-import { chmodSync, closeSync, constants, linkSync, openSync, writeFileSync } from 'node:fs';
+import { chmodSync, closeSync, constants, linkSync, openSync, readlinkSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { errorCode, HermesError } from '../core/errors.js';
 import type { Lock } from './lock.js';
 import { makeFolder, remove, syncFolder } from './plain.js';
 import { isMissing } from './read.js';
-import { noteTemp } from './temps.js';
+import { leaveNote, readNote } from './temps.js';
 
 export interface FileWrite {
   path: string;
@@ -49,54 +49,67 @@ function syncFolders(folders: Iterable<string>, what: string): void {
   try {
     for (const folder of folders) syncFolder(folder);
   } catch (error) {
-    throw new HermesError(
-      'io',
-      `the write to ${what} was applied, but its folder could not be synced: ${(error as Error).message}`,
-      'do not repeat it; a power cut could still undo it',
-    );
+    const message = `the write to ${what} was applied, but its folder could not be synced: ${(error as Error).message}`;
+    throw Object.assign(new HermesError('io', message, 'do not repeat it; a power cut could still undo it'), {
+      cause: error,
+    });
   }
 }
 
-/** Temp file, fsync and rename for each file; then one fsync for each folder. */
+/** Temp file, fsync and rename. `beforeRename` may still call it off by throwing. */
+function replaceOne(lock: Lock, write: FileWrite, durable: boolean, beforeRename?: () => void): void {
+  let note: string | undefined;
+  const tmpfileCreated = (temp: string): void => {
+    note = leaveNote(lock.presence.path, beforeRename ? 'fenced' : 'temp', temp);
+    fill(temp, write);
+    beforeRename?.();
+  };
+  try {
+    writeFileAtomic.sync(write.path, NO_DATA, { mode: write.mode, fsync: durable, tmpfileCreated });
+  } finally {
+    if (note) remove(note);
+  }
+}
+
+/** Replaces each file whole, then syncs each of their folders once. */
 export function replaceFiles(lock: Lock, writes: FileWrite[], { durable = true } = {}): void {
   const folders = new Set<string>();
   for (const write of writes) {
-    let note: string | undefined;
     try {
-      for (const parent of makeFolder(dirname(write.path))) folders.add(parent);
-      const tmpfileCreated = (temp: string): void => {
-        note = noteTemp(lock.presence.path, temp, false);
-        fill(temp, write);
-      };
-      writeFileAtomic.sync(write.path, NO_DATA, { mode: write.mode, fsync: durable, tmpfileCreated });
-      folders.add(dirname(write.path));
+      for (const folder of [...makeFolder(dirname(write.path)), dirname(write.path)]) folders.add(folder);
+      replaceOne(lock, write, durable);
     } catch (error) {
       throw notWritten(write.path, error);
-    } finally {
-      if (note) remove(note);
     }
   }
   if (durable) syncFolders(folders, writes.at(-1)?.path ?? '');
 }
 
-/** Replaces one file if `check` agrees once the temp file stands. See `revokeWrites`. */
-export async function replaceFenced(lock: Lock, write: FileWrite, check: () => Promise<void>): Promise<void> {
-  const folders = new Set([...makeFolder(dirname(write.path)), dirname(write.path)]);
+/** Each throws to refuse the write. */
+export interface Checks {
+  leases(): Promise<void>;
+  /** As late as can be, since a writer that takes no lock may change the file at any time. */
+  content(): void;
+}
+
+/** Replaces one file, unless a lease on it comes in before the rename. See `revokeWrites`. */
+export async function replaceFenced(lock: Lock, write: FileWrite, checks: Checks): Promise<void> {
+  const folders = [...makeFolder(dirname(write.path)), dirname(write.path)];
   for (let written = false; !written; ) {
-    let note: string | undefined;
-    const tmpfileCreated = async (temp: string): Promise<void> => {
-      note = noteTemp(lock.presence.path, temp, true);
-      fill(temp, write);
-      await check();
-    };
+    const intent = leaveNote(lock.presence.path, 'intent', write.path);
     try {
-      await writeFileAtomic(write.path, NO_DATA, { mode: write.mode, tmpfileCreated });
+      await checks.leases();
+      replaceOne(lock, write, true, () => {
+        // Throws ENOENT if the intent is gone, as the rename does if the temp file is.
+        readlinkSync(intent);
+        checks.content();
+      });
       written = true;
     } catch (error) {
-      // The temp file was revoked. The next round's check says whether the write still may go on.
-      if (!(note && isMissing(error))) throw notWritten(write.path, error);
+      // After a revocation, the next round's check says whether the write may still go on.
+      if (!isMissing(error) || readNote(intent) !== undefined) throw notWritten(write.path, error);
     } finally {
-      if (note) remove(note);
+      remove(intent);
     }
   }
   syncFolders(folders, write.path);
@@ -105,7 +118,7 @@ export async function replaceFenced(lock: Lock, write: FileWrite, check: () => P
 /** Makes a file that appears whole, unless it exists by then: a link, unlike a rename, replaces nothing. */
 export function createFile(lock: Lock, write: FileWrite): boolean {
   const staged = `${write.path}.${process.pid}`;
-  const note = noteTemp(lock.presence.path, staged, false);
+  const note = leaveNote(lock.presence.path, 'temp', staged);
   try {
     replaceFiles(lock, [{ ...write, path: staged }]);
     linkSync(staged, write.path);

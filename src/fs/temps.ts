@@ -6,37 +6,44 @@ import { remove } from './plain.js';
 import { isPresent } from './presence.js';
 import { namesIn, nonce, unlessMissing } from './read.js';
 
-/** A `fenced` temp file may be taken away by whoever leases its target. */
-export function noteTemp(presence: string, temp: string, fenced: boolean): string {
-  const note = `${presence}.${nonce()}.${fenced ? 'fenced' : 'temp'}`;
-  symlinkSync(temp, note);
+/** `temp`: a temp file. `intent`: a file about to be replaced. `fenced`: the temp file of such a write. */
+type NoteKind = 'temp' | 'intent' | 'fenced';
+
+export function leaveNote(presence: string, kind: NoteKind, path: string): string {
+  const note = `${presence}.${nonce()}.${kind}`;
+  symlinkSync(path, note);
   return note;
 }
 
-function notedTemp(note: string): string | undefined {
-  const temp = unlessMissing(() => readlinkSync(note));
-  return temp && /\.\d+$/.test(temp) ? temp : undefined;
+export function readNote(note: string): string | undefined {
+  return unlessMissing(() => readlinkSync(note));
 }
 
 /** Removes what dead writers left behind. */
 export function sweep(folder: string): void {
   for (const name of namesIn(folder)) {
-    const [owner = '', kind] = name.split('.');
-    if (isPresent(join(folder, owner), true) || kind === undefined) continue;
-    const temp = kind === 'lock' ? undefined : notedTemp(join(folder, name));
-    if (temp) remove(temp);
+    const [owner = ''] = name.split('.');
+    if (isPresent(join(folder, owner), true) || name === owner) continue;
+    const temp = /\.(temp|fenced)$/.test(name) ? readNote(join(folder, name)) : undefined;
+    if (temp && /\.\d+$/.test(temp)) remove(temp);
     remove(join(folder, name));
   }
 }
 
 /**
- * Makes the rename fail for every write in flight to a path that `affects` accepts. A writer notes
- * its temp file, then checks the leases, then renames; a new holder records its lease, then calls
- * this. So either the writer sees the lease, or the holder sees the temp file. Nobody waits.
+ * Stops every write in flight to a path that `affects` accepts, without waiting for it.
+ *
+ * A writer notes its intent, checks the leases, notes its temp file, checks that its intent still
+ * stands, and renames. A new holder records its lease, removes intents, then removes temp files.
+ * Wherever the writer is paused, it sees the lease, or misses its intent, or has nothing to rename.
  */
 export function revokeWrites(folder: string, affects: (target: string) => boolean): void {
-  for (const name of namesIn(folder)) {
-    const temp = name.endsWith('.fenced') ? notedTemp(join(folder, name)) : undefined;
-    if (temp && affects(temp.replace(/\.\d+$/, ''))) remove(temp);
+  for (const kind of ['intent', 'fenced']) {
+    for (const name of namesIn(folder).filter((one) => one.endsWith(`.${kind}`))) {
+      const path = readNote(join(folder, name));
+      if (path === undefined) continue;
+      if (kind === 'intent' && affects(path)) remove(join(folder, name));
+      if (kind === 'fenced' && affects(path.replace(/\.\d+$/, ''))) remove(path);
+    }
   }
 }

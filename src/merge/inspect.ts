@@ -68,9 +68,9 @@ function statOrBroken(path: string): Stats | undefined {
   }
 }
 
-function readFile(project: Project, agent: Agent, read: StateReader, trial: string | undefined): void {
+function readFile(project: Project, agent: Agent, read: StateReader): void {
   const { source, known, tips } = agent;
-  const text = trial ?? (source && readSource(project, source));
+  const text = source && readSource(project, source);
   const hash = text === undefined ? null : textDigest(text);
   // A fork that ends in a write may hold renewals, which change no content.
   const recorded = (tips[0]?.hash ?? null) === hash && !tips.slice(1).some((tip) => tip.source === 'write');
@@ -92,18 +92,16 @@ export function inspect(
   source: SourceFile | undefined,
   known: KnownAgent | undefined,
   read: StateReader,
-  trial?: string,
 ): Agent {
   const lookedAt = now();
   const history = new History(project, name);
   const folder = statOf(history.folder);
   const stats = source && statOrBroken(source.path);
-  const arrived = stats && trial === undefined ? micros(stats.ctimeMs) : lookedAt;
+  const arrived = stats ? micros(stats.ctimeMs) : lookedAt;
   const agent: Agent = { name, source, known, history, stats, folder, arrived, unchanged: false, tips: [] };
   const sameHistory = known?.historySignature === signatureOf(folder);
   if (sameHistory && known.signature === signatureOf(stats) && known.file === source?.file && !source?.twin) {
-    agent.unchanged =
-      trial === undefined && !(project.options.confined && source && isOutside(project, source));
+    agent.unchanged = !(project.options.confined && source && isOutside(project, source));
     if (known.head) agent.tips = [known.head];
     if (agent.unchanged) return agent;
   }
@@ -116,7 +114,7 @@ export function inspect(
     return { ...agent, tips: [], failure: error };
   }
   try {
-    readFile(project, agent, read, trial);
+    readFile(project, agent, read);
     // The mtime must be that of the bytes we read.
     const after = source && statOrBroken(source.path);
     if (signatureOf(after) === signatureOf(stats)) agent.signature = settledSignature(stats, lookedAt);

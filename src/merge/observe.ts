@@ -51,6 +51,7 @@ export class Observer {
   /** Those of them that are not older than everything new, and versions stamped ahead of their time. */
   private contenders: [Agent, Snapshot][] = [];
   private readonly ahead = new Map<Agent, Snapshot>();
+  private readonly forked = new Map<Agent, Snapshot[]>();
   private readonly byBlob = new Map<string, Snapshot | undefined>();
   private readonly ancestry = new Map<string, boolean>();
 
@@ -61,6 +62,7 @@ export class Observer {
   ) {
     this.head = project.repository && headCommit(project.repository);
     this.recorded = agents.flatMap((agent) => (agent.tips[0] ? [[agent, agent.tips[0]]] : []));
+    for (const agent of agents) if (agent.tips.length > 1) this.forked.set(agent, agent.tips);
     this.holdings = new Holdings(
       this.recorded.map(([{ name, history }, head]) => ({
         agent: name,
@@ -82,13 +84,13 @@ export class Observer {
     });
   }
 
-  /** Stamps a write that is made now, and so beats every value that is here. */
-  stampWrite(agent: Agent, version: Omit<Version, 'source' | 'git'>): Snapshot {
+  /** Stamps a version that is made now, and so beats every value that is here. */
+  stampNow(agent: Agent, version: Omit<Version, 'git'>): Snapshot {
     const rivals = (at: number): Rivals =>
       this.agents.flatMap(({ tips: [snapshot] }) =>
         snapshot && snapshot.high >= at ? { snapshot, below: ALL } : [],
       );
-    return this.stamp(agent, agent.tips, { ...version, source: 'write', git: this.head }, rivals);
+    return this.stamp(agent, agent.tips, { ...version, git: this.head }, rivals);
   }
 
   private steps(): Step[] {
@@ -178,7 +180,11 @@ export class Observer {
     }
     const declared = { zone: this.project.config.timezone ?? commit.zone };
     const version: Version = { value, hash: commit.hash, time, source: 'git', git: commit.commit, declared };
-    const snapshot = this.stamp(agent, parents, version, (at) => this.sameSecond(agent, commit, time, at));
+    // After a rebase or a squash, any commit may bring in values that another fork has dated already.
+    const forks = (this.forked.get(agent) ?? []).filter((fork) => !parents.includes(fork));
+    const snapshot = this.stamp(agent, base ? [...parents, ...forks] : [], version, (at) =>
+      this.sameSecond(agent, commit, time, at),
+    );
     this.byBlob.set(key(commit.blob), snapshot);
     if (commit.boundary && snapshot.source === 'git')
       agent.undated = { after: base?.at ?? 0, at: snapshot.at };

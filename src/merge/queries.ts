@@ -4,11 +4,11 @@ import { HermesError, type Problem } from '../core/errors.js';
 import { locator } from '../core/locate.js';
 import { parsePath, startsWith } from '../core/path.js';
 import { valueAt } from '../core/tree.js';
-import type { Value } from '../core/value.js';
+import type { Fields, Value } from '../core/value.js';
 import { now, textOf } from '../fs/read.js';
 import { agentNamed } from '../project/agents.js';
 import { labelOf, type Project, resolvePath } from '../project/project.js';
-import { discoverStates, readSource, type SourceFile, stateFileOf } from '../project/sources.js';
+import { discoverStates, readerFor, readSource, stateFileOf } from '../project/sources.js';
 import { loadCache } from './cache.js';
 import { spanOf } from './events.js';
 import type { Output } from './outputs.js';
@@ -56,17 +56,20 @@ export async function previewConflicts(
   project: Project,
   trials: Record<string, string>,
 ): Promise<Answer<ConflictInfo[]>> {
-  const texts = new Map<string, { source: SourceFile; text: string }>();
-  for (const [name, file] of Object.entries(trials)) {
+  const read = await readerFor(Object.values(trials));
+  const versions = new Map<string, Fields>();
+  for (const [name, spelled] of Object.entries(trials)) {
     const agent = agentNamed(project.config, name);
-    const path = resolvePath(project, file);
-    const trial = { agent, path, file: labelOf(project, path) };
-    const text = readSource(project, trial);
+    const path = resolvePath(project, spelled);
+    const file = labelOf(project, path);
+    const text = readSource(project, { agent, path, file });
     if (text === undefined)
-      throw new HermesError('input', `there is no file ${file}`, 'write --with AGENT=FILE');
-    texts.set(agent, { text, source: { ...(await stateFileOf(project, agent)), file: trial.file } });
+      throw new HermesError('input', `there is no file ${spelled}`, 'write --with AGENT=FILE');
+    const fields = read(file, text);
+    if (!fields) throw new HermesError('input', `${file} is blank`, 'write {} to try withdrawing all fields');
+    versions.set(agent, fields);
   }
-  const { conflicts, problems, agents } = await view(project, { trials: texts });
+  const { conflicts, problems, agents } = await view(project, { trials: versions });
   if (!agents.some(isActive)) throw noStateFile(project, agents);
   return { value: describeConflicts(conflicts), broken: problems };
 }

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Snapshot } from '../core/snapshot.js';
 import type { Candidate } from '../core/union.js';
 import { byCodePoint, type Fields } from '../core/value.js';
-import { namesIn, realPath } from '../fs/read.js';
+import { namesIn, now, realPath } from '../fs/read.js';
 import { isLocked } from '../project/locks.js';
 import type { Project } from '../project/project.js';
 import { discoverStates, readerFor, type SourceFile, type StateReader } from '../project/sources.js';
@@ -15,8 +15,8 @@ export interface SurveyOptions extends Omit<Observing, 'read'> {
   parsed?: { text: string; fields?: Fields };
   /** Look at this agent alone. */
   only?: SourceFile;
-  /** Texts to try as agents' next versions. */
-  trials?: Map<string, { source: SourceFile; text: string }>;
+  /** Fields to try as agents' next versions. */
+  trials?: Map<string, Fields>;
   /** Lets `watch` leave a file that may be half written for a later look. */
   defer?(agent: Agent): boolean;
   /** Whether to give a field write in flight a moment to finish. It takes no lock. */
@@ -39,10 +39,9 @@ export async function survey(
 ): Promise<Survey> {
   const { only, writer, parsed, trials, defer, patient, progress } = options;
   const sources = only ? new Map([[only.agent, only]]) : await discoverStates(project);
-  for (const [name, { source }] of trials ?? []) sources.set(name, source);
   if (writer && !sources.has(writer.agent)) sources.set(writer.agent, writer);
   const recorded = only ? [] : namesIn(project.historyFolder).filter((name) => !name.startsWith('.'));
-  const names = [...new Set([...sources.keys(), ...recorded])].sort(byCodePoint);
+  const names = [...new Set([...sources.keys(), ...recorded, ...(trials?.keys() ?? [])])].sort(byCodePoint);
   const reader = await readerFor([
     ...project.config.sources,
     ...[...sources.values()].map(({ file }) => file),
@@ -54,7 +53,7 @@ export async function survey(
     const source = sources.get(name);
     // A writer adds to its history, so it needs the ends of all forks, which the cache leaves out.
     const known = name === writer?.agent ? undefined : cache?.agents.get(name);
-    const look = (): Agent => inspect(project, name, source, known, read, trials?.get(name)?.text);
+    const look = (): Agent => inspect(project, name, source, known, read);
     const racing = (agent: Agent): boolean =>
       historyMoved(agent) ||
       (patient === true &&
@@ -78,6 +77,18 @@ export async function survey(
   }
   const observer = new Observer(project, agents, { ...options, read });
   observer.observe();
+  for (const agent of agents) {
+    const value = trials?.get(agent.name);
+    if (!value) continue;
+    observer.stampNow(agent, {
+      value,
+      hash: 'trial',
+      time: now(),
+      source: 'mtime',
+      declared: { zone: project.config.timezone },
+    });
+    agent.problem = undefined;
+  }
   return { agents, observer };
 }
 

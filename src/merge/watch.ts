@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { offsetAt } from '../core/time.js';
 import type { Presence } from '../fs/presence.js';
 import { statOf } from '../fs/read.js';
@@ -69,7 +70,11 @@ export class Watcher {
     clearTimeout(this.timer);
     await this.subscription?.close();
     if (operationUnderWay(this.project.repository)) return;
-    await this.merge({ timeout: LAST_MERGE_TIMEOUT }).catch((error) => this.complain('merge', error));
+    const last = (): Promise<void> =>
+      this.merge({ timeout: LAST_MERGE_TIMEOUT }).catch((error) => this.complain('merge', error));
+    await last();
+    const settling = this.settling.takeDelay();
+    if (settling !== undefined) await sleep(settling).then(last);
   }
 
   private async resubscribe(): Promise<void> {

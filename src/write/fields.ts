@@ -1,5 +1,5 @@
 // A field write: under the agent's lock, its state file first, then its history.
-import { inheritedToken, leaseObjection } from '../coordination/leases.js';
+import { inheritedToken, leaseObjection, respectLeases } from '../coordination/leases.js';
 import type { Session } from '../coordination/session.js';
 import { poll } from '../coordination/waiting.js';
 import { brokenInput, HermesError, type Problem } from '../core/errors.js';
@@ -134,15 +134,35 @@ async function writeUnderLock(
   );
   if ((agent.tips[0]?.hash ?? null) !== (before === undefined ? null : textDigest(before))) throw overtaken;
   // Earlier direct edits are recorded first: after a crash they would otherwise get this write's time.
-  if (agent.history.pending.length) record(project, lock, agent, path);
-  observer.stampWrite(agent, { ...evidence, value: spliced.fields, hash: textDigest(text), time: now() });
+  try {
+    if (agent.history.pending.length) record(project, lock, agent, path);
+  } catch (error) {
+    const { cause } = error as { cause?: Error };
+    throw new HermesError(
+      'io',
+      `could not record the history of ${file}: ${(cause ?? (error as Error)).message}`,
+      'the file is as it was; mend the cause and try again',
+    );
+  }
+  observer.stampNow(agent, {
+    ...evidence,
+    source: 'write',
+    value: spliced.fields,
+    hash: textDigest(text),
+    time: now(),
+  });
 
   const writer = { agent: name, token: options.token ?? inheritedToken(project, path) };
-  await replaceFenced(lock, { path, data: text }, async () => {
-    const objection = await leaseObjection(session, path, writer);
-    if (objection) throw objection;
-    if (readSource(project, source) !== before) throw overtaken;
-  });
+  await replaceFenced(
+    lock,
+    { path, data: text },
+    {
+      leases: () => respectLeases(session, path, writer),
+      content: () => {
+        if (readSource(project, source) !== before) throw overtaken;
+      },
+    },
+  );
   try {
     record(project, lock, agent, path);
     raiseClock(

@@ -1,6 +1,6 @@
 // Shared files: optimistic writes, and locks.
 import { join } from 'node:path';
-import { inheritedToken, leaseObjection, type Writer } from '../coordination/leases.js';
+import { inheritedToken, respectLeases, type Writer } from '../coordination/leases.js';
 import type { Session } from '../coordination/session.js';
 import { HermesError } from '../core/errors.js';
 import { replaceFenced } from '../fs/atomic.js';
@@ -83,9 +83,8 @@ export async function writeFile(
   const { ifVersion, force } = options;
   const agent = options.agent === undefined ? undefined : agentNamed(project.config, options.agent);
   const token = options.token ?? inheritedToken(project, real);
-  const check = async (): Promise<void> => {
-    const objection = await leaseObjection(session, real, { agent, token });
-    if (objection) throw objection;
+  const leases = (): Promise<void> => respectLeases(session, real, { agent, token });
+  const content = (): void => {
     if (ifVersion !== undefined) {
       const old = bytesOf(real);
       if (!old || digest(old) !== ifVersion) throw staleVersion(file);
@@ -99,10 +98,12 @@ export async function writeFile(
       );
     }
   };
-  await check();
+  // Also before the lock, so that a write that is refused leaves no lock file behind.
+  await leases();
+  if (ifVersion === undefined) content();
   await locked(project, real, { purpose: 'write', agent }, async (lock) => {
     if (ifVersion === undefined) await refuseIfBroken(project, real);
-    await replaceFenced(lock, { path: real, data }, check);
+    await replaceFenced(lock, { path: real, data }, { leases, content });
   });
   return { file, version: digest(data) };
 }

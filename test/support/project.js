@@ -13,6 +13,16 @@ export const LIBRARY = join(CHECKOUT, 'dist/lib/index.js');
 export const CLI = [process.execPath, BIN];
 export const STATE = '.hermes/STATE.md';
 
+/** The environment of a process for which time passes 100 times as fast. */
+export const HURRIED = {
+  NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(`
+    for (const clock of [performance, Date]) {
+      const now = clock.now.bind(clock);
+      const start = now();
+      clock.now = () => start + Math.round((now() - start) * 100);
+    }`)}`,
+};
+
 export const stateFile = (agent) => `.hermes/state/${agent}.yml`;
 
 export function scratch() {

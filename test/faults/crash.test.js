@@ -1,0 +1,135 @@
+// Kills or fails the nth fsync and rename of each write, for every n.
+import { cpSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { lacks } from '../support/programs.js';
+import { agents, CLI, project, STATE, scratch, stateFile } from '../support/project.js';
+
+const env = { UV_THREADPOOL_SIZE: '1', UV_USE_IO_URING: '0' };
+const OLD = { ci: 'green', n: 1, late: 'b' };
+
+/** b's ci beats a's by history, and b's `late` beats a's by edits that no merge has seen. */
+function startingPoint() {
+  const p = agents({ a: 'ci: red\nn: 1\n', b: 'ci: green\n' });
+  p.write('shared.txt', 'old');
+  p.ok('lease acquire held --agent b');
+  p.ok('claim done before');
+  p.ok('merge');
+  p.edit('a', 'ci: red\nn: 1\nlate: a\n');
+  p.edit('b', 'ci: green\nlate: b\n');
+  return p;
+}
+
+const either = (value, old, next, acknowledged) =>
+  expect(acknowledged ? [next] : [old, next]).toContainEqual(value);
+
+const WRITES = {
+  merge: (p, acknowledged) => either(p.read(STATE).includes('late: b'), false, true, acknowledged),
+  'set --agent a n=2': (p, acknowledged, result) => {
+    either(p.read(stateFile('a')), 'ci: red\nn: 1\nlate: a\n', 'ci: red\nn: 2\nlate: a\n', acknowledged);
+    if (result.code === 74)
+      expect(p.read(stateFile('a')).includes('n: 2')).toBe(result.stderr.includes('was applied'));
+    return { n: p.read(stateFile('a')).includes('n: 2') ? 2 : 1 };
+  },
+  'write shared.txt --force': (p, acknowledged, result) => {
+    either(p.read('shared.txt'), 'old', 'new', acknowledged);
+    if (result.code === 74)
+      expect(p.read('shared.txt') === 'new').toBe(result.stderr.includes('was applied'));
+  },
+  'lease acquire docs --agent a': (p, acknowledged) =>
+    either(
+      p.json('lease list').map(({ path }) => path),
+      ['held'],
+      ['docs', 'held'],
+      acknowledged,
+    ),
+  'once k --agent a -- touch ran': (p, acknowledged) => {
+    const [before, claim] = p.json('claim list');
+    expect(before.status).toBe('done');
+    either(claim?.status, p.exists('ran') || claim ? 'unknown' : undefined, 'done', acknowledged);
+    if (claim?.status === 'done') expect(p.exists('ran')).toBe(true);
+  },
+};
+
+function copyOf(original) {
+  const root = scratch();
+  cpSync(original.root, root, { recursive: true, preserveTimestamps: true });
+  return project({}, root);
+}
+
+function checkRecovery(p, line, result) {
+  expect(result.stderr).not.toMatch(/^\s+at |fault in hermes-state/m);
+  expect(p.read(STATE)).toMatch(/-->\n$/);
+  const changed = WRITES[line](p, result.code === 0, result);
+  const expected = { ...OLD, ...(line.startsWith('set') ? changed : {}) };
+  p.ok('merge');
+  expect(p.json('get')).toEqual(expected);
+  expect([p.run('merge --check').code, p.exists('.hermes/rescued')]).toEqual([0, false]);
+  expect(Object.keys(p.tree()).filter((file) => /\.\d+$/.test(file))).toEqual([]);
+}
+
+function traced(p, line, call, ...options) {
+  const log = project();
+  const under = ['strace', '-f', '-y', '-o', log.path('trace'), '-e', `trace=${call}`, ...options];
+  const result = p.run(line, { under, env, input: 'new' });
+  return { ...result, trace: log.read('trace') };
+}
+
+describe.skipIf(lacks('strace')).each(Object.keys(WRITES))('%s', (line) => {
+  describe.each(['fsync', '/^rename'])('at every %s', (call) => {
+    test.each(['signal=KILL', 'error=EIO'])('%s', (fault) => {
+      const original = startingPoint();
+      const calls = traced(copyOf(original), line, call)
+        .trace.split('\n')
+        .filter((one) => /^\d+ +(fsync|rename\w*)\(/.test(one) && !/\(\d+<(pipe|socket)/.test(one));
+      expect(calls.length).toBeGreaterThan(0);
+      for (let n = 1; n <= calls.length; n++) {
+        const p = copyOf(original);
+        const result = traced(p, line, call, '-e', `inject=${call}:${fault}:when=${n}`);
+        expect(result.trace, `call ${n}`).toMatch(/INJECTED|killed by SIGKILL/);
+        if (fault === 'error=EIO') expect([0, 74]).toContain(result.code);
+        checkRecovery(p, line, result);
+      }
+    });
+  });
+
+  test('syncs each file before its rename, and its folder after', () => {
+    const { trace } = traced(startingPoint(), line, 'fsync,/^rename');
+    const renames = [...trace.matchAll(/rename\w*\([^"]*"([^"]+)"[^"]*"([^"]+)\/[^"/]+"/g)].filter(
+      ([, temp]) => !temp.includes('/run/cache/'),
+    );
+    expect(renames.length).toBeGreaterThan(0);
+    for (const { 1: temp, 2: folder, index } of renames) {
+      expect(trace.slice(0, index)).toContain(`<${temp}>`);
+      expect(trace.slice(index)).toMatch(new RegExp(`fsync\\(\\d+<${folder}>`));
+    }
+  });
+
+  test.skipIf(lacks('prlimit')).each([0, 2, 30, 60, 150, 400])('with files cut off at %i bytes', (bytes) => {
+    const p = startingPoint();
+    const result = p.run(line, { under: ['prlimit', `--fsize=${bytes}`], input: 'new' });
+    expect(bytes <= 2 ? [74] : [0, 74]).toContain(result.code);
+    checkRecovery(p, line, result);
+  });
+
+  test('on a full disk', () => {
+    const p = startingPoint();
+    const result = traced(p, line, 'fsync', '-e', 'inject=fsync:error=ENOSPC:when=1');
+    expect(result).toMatchObject({ code: 74, stderr: expect.stringContaining('ENOSPC') });
+    checkRecovery(p, line, result);
+  });
+});
+
+test.skipIf(lacks('prlimit'))('case 22: the disk fills halfway through a write', () => {
+  const p = project({ 'big.txt': 'old', 'big.txt.20260101': "a user's backup" });
+  const result = p.run('write big.txt --force', {
+    under: ['prlimit', '--fsize=61440'],
+    input: 'x'.repeat(200_000),
+  });
+  expect(result).toMatchObject({ code: 74, stderr: expect.stringContaining('the file is as it was') });
+  p.ok(['lock', 'big.txt', '--', ...CLI, '--version']);
+  expect(Object.entries(p.tree()).filter(([file]) => file.startsWith('big'))).toEqual([
+    ['big.txt', 'old'],
+    ['big.txt.20260101', "a user's backup"],
+    ['big.txt.lock', ''],
+  ]);
+});

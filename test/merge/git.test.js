@@ -1,0 +1,171 @@
+import { describe, expect, test } from 'vitest';
+import { lacks } from '../support/programs.js';
+import { agents, project, STATE } from '../support/project.js';
+
+function threeCommits() {
+  const p = project();
+  [
+    ['a', 'ci: red\n'],
+    ['b', 'ci: green\n'],
+    ['a', 'ci: red\nn: 2\n'],
+  ].forEach(([agent, text], i) => {
+    p.edit(agent, text);
+    p.commit(`2026-09-1${i}T10:00:00Z`);
+  });
+  return p;
+}
+
+describe('case 14: merge, commit, clone, --check', () => {
+  test.skipIf(lacks('faketime'))('a week later, in another zone and locale, with CRLF', () => {
+    const p = threeCommits();
+    p.write('agents/a/reports/weekly.md', 'Went well.\n');
+    p.write('agents/b/reports/2026-W37.md', 'Also.\n');
+    p.ok('set --agent b note=日本語');
+    p.commit();
+    const options = {
+      under: ['faketime', '-f', '+8d'],
+      env: { TZ: 'Pacific/Auckland', LC_ALL: 'tr_TR.UTF-8' },
+    };
+    for (const clone of [p.clone(), p.clone('--depth=1'), p.clone('-c', 'core.autocrlf=true')]) {
+      const before = clone.tree();
+      expect(clone.run('merge --check', options)).toMatchObject({ code: 0, stdout: '' });
+      expect(clone.tree()).toEqual(before);
+    }
+  });
+
+  test('a merge in the clone leaves it clean', () => {
+    const p = threeCommits();
+    p.ok('merge');
+    expect(p.git('status --porcelain -uall')).not.toMatch(/lock|run\/|gitignore/);
+    p.commit();
+    const clone = p.clone();
+    clone.ok('merge');
+    expect([clone.git('status --porcelain'), clone.mode(STATE)]).toEqual(['', 0o444]);
+  });
+
+  test('drift is exit 1, with the diff', () => {
+    const p = threeCommits();
+    p.ok('merge');
+    p.edit('b', 'ci: blue\n');
+    p.commit();
+    const { code, stdout } = p.clone().run('merge --check');
+    expect([code, stdout]).toEqual([1, expect.stringContaining('+- ci: blue _(b)_')]);
+  });
+});
+
+describe('a shallow clone', () => {
+  test('refuses a conflict that it cannot order, names both cures, and takes one', () => {
+    const clone = threeCommits().clone('--depth=1');
+    const { code, stderr } = clone.run('merge');
+    expect([code, clone.exists(STATE), clone.exists('.hermes/history')]).toEqual([2, false, false]);
+    expect(stderr).toMatch(/commit \.hermes\/history\/, or fetch the full history/);
+    expect(clone.run('set --agent a n=3').code).toBe(2);
+    clone.git('fetch -q --unshallow');
+    expect(clone.ok('get ci')).toBe('green\n');
+  });
+
+  test('merges where nothing conflicts', () => {
+    const p = agents({ a: 'x: 1\n', b: 'y: 1\n' });
+    p.commit();
+    p.commit();
+    expect(p.clone('--depth=1').json('get')).toEqual({ x: 1, y: 1 });
+  });
+});
+
+test('a broken commit is no edit, and the last good commit stands in for a broken file', () => {
+  const p = threeCommits();
+  p.edit('b', 'ci: [\n');
+  p.commit();
+  const clone = p.clone();
+  expect(clone.run('merge').code).toBe(2);
+  expect(clone.read(STATE)).toContain('- ci: green _(b)_');
+});
+
+test('a root below the top of the repository, with awkward characters, is dated by git', () => {
+  const p = project();
+  [
+    ['z', 'x: z\n'],
+    ['a 日本', 'x: a\n'],
+  ].forEach(([agent, text], i) => {
+    p.write(`a (1)[x]/.hermes/state/${agent}.yml`, text);
+    p.commit(`2026-09-1${i}T10:00:00Z`);
+  });
+  expect(p.clone().json('conflicts', { cwd: 'a (1)[x]' })[0].winner).toMatchObject({
+    agent: 'a 日本',
+    source: 'git',
+  });
+});
+
+const LANDINGS = {
+  merge: (p, branch) => p.git(`merge -q --no-edit ${branch}`),
+  rebase: (p, branch) => {
+    p.git(`rebase -q main ${branch}`);
+    p.git('checkout -q main');
+    p.git(`merge -q --ff-only ${branch}`);
+  },
+  squash: (p, branch) => {
+    p.git(`merge -q --squash ${branch}`);
+    p.commit();
+  },
+};
+
+describe.each(Object.entries(LANDINGS))('branches that land by %s', (_, land) => {
+  function onBranches(work) {
+    const p = project();
+    p.ok('init a b --branches');
+    p.edit('c', 'unrecorded: 1\n');
+    p.edit('a', 'x: 0\n\n\n\n\ny: 0\n');
+    p.commit();
+    for (const [branch, ...lines] of work) {
+      p.git(`checkout -q -b ${branch} main`);
+      for (const line of lines) {
+        p.ok(line);
+        p.commit();
+      }
+    }
+    p.git('checkout -q main');
+    p.ok('merge');
+    p.commit();
+    for (const [branch] of work.toReversed()) {
+      land(p, branch);
+      p.ok('merge');
+      p.commit();
+    }
+    expect(p.git('ls-files')).not.toContain('STATE.md');
+    expect(p.git('log --diff-filter=MDR --name-only --format= -- .hermes/history')).toBe('');
+    return p;
+  }
+
+  test('never conflict in history, and keep their winner', () => {
+    const p = onBranches([
+      ['one', 'set --agent a ci=red', 'set --agent a n=1'],
+      ['two', 'set --agent b ci=green'],
+    ]);
+    for (const place of [p, p.clone(), p.clone('--depth=1')]) expect(place.ok('get ci')).toBe('green\n');
+    expect(p.json('log unrecorded')).toHaveLength(1);
+  });
+
+  test('even when one agent works on two of them', () => {
+    const p = onBranches([
+      ['one', 'set --agent a x=a'],
+      ['two', 'set --agent b x=b'],
+      ['three', 'set --agent a y=a'],
+    ]);
+    for (const place of [p, p.clone()]) expect(place.json('get')).toMatchObject({ x: 'b', y: 'a' });
+  });
+});
+
+test("with no history, a field keeps its commit's time through a merge commit", () => {
+  const p = agents({ a: 'x: 0\n\n\n\n\ny: 0\n' });
+  p.commit('2026-09-10T10:00:00Z');
+  p.git('checkout -q -b side');
+  p.edit('a', 'x: a\n\n\n\n\ny: 0\n');
+  p.commit('2026-09-11T10:00:00Z');
+  p.git('checkout -q main');
+  p.edit('b', 'x: b\n');
+  p.commit('2026-09-12T10:00:00Z');
+  p.edit('a', 'x: 0\n\n\n\n\ny: a\n');
+  p.commit('2026-09-13T10:00:00Z');
+  p.git('merge -q --no-edit side');
+  expect(p.clone().json('get')).toEqual({ x: 'b', y: 'a' });
+});

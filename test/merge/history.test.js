@@ -1,0 +1,101 @@
+import { readdirSync, statSync, truncateSync, utimesSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { lacks } from '../support/programs.js';
+import { agents, project, STATE, stateFile } from '../support/project.js';
+
+const historySize = (p) => Object.values(p.tree('.hermes/history')).join('').length;
+
+function opened(p, line) {
+  const { stderr } = p.run(line, { under: ['strace', '-f', '-e', 'trace=openat'] });
+  return [...stderr.matchAll(/\.hermes\/((?:state|history)\/[^"]+\.(?:yml|jsonl))"/g)].map(
+    ([, file]) => file,
+  );
+}
+
+test.each([
+  ['appending to a list', (i) => `- item ${i}\n`, (items, one) => [...items, one]],
+  ['prepending to a keyed list', (i) => `- {id: ${i}}\n`, (items, one) => [one, ...items]],
+  ['moving a window', (i) => `- item ${i}\n`, (items, one) => [...items.slice(1), one]],
+])('%s of 10,000 items adds one item to history', (_, item, change) => {
+  const items = Array.from({ length: 10_000 }, (_, i) => item(i));
+  const p = agents({ a: `list:\n${items.join('')}` });
+  p.ok('merge');
+  const before = historySize(p);
+  p.edit('a', `list:\n${change(items, item(10_000)).join('')}`);
+  p.ok('merge');
+  expect(historySize(p) - before).toBeLessThan(400);
+});
+
+test.skipIf(lacks('strace'))('a merge reads only what changed, and only the newest history', async () => {
+  const p = agents({ b: 'y: 1\n' });
+  const state = p.open();
+  for (let day = 1; day <= 300; day++) {
+    p.write(stateFile('a'), `x: ${'v'.repeat(300)}${day}\n`, Date.UTC(2025, 0, day));
+    await state.merge();
+  }
+  for (let i = 0; i < 2; i++) p.ok('merge');
+  p.edit('a', 'x: now\n');
+  const warm = opened(p, 'merge');
+  expect(warm).toContain('state/a.yml');
+  expect(warm.filter((file) => /\/b[./]/.test(file))).toEqual([]);
+  p.remove('.hermes/run');
+  for (const files of [warm, opened(p, 'merge'), opened(p, 'set --agent a x=1 --no-merge')])
+    expect(files.length).toBeLessThan(40);
+  expect(p.json('log x')).toHaveLength(302);
+});
+
+describe('the cache', () => {
+  function settled() {
+    const p = agents({ a: 'x: 1\nn: 1\n', b: 'x: 2\n' });
+    for (let i = 0; i < 3; i++) p.ok('merge');
+    return p;
+  }
+
+  test('sees an edit of the same size and mtime', () => {
+    const p = agents({ b: 'x: 2\n' });
+    p.edit('a', 'n: 1\n', '2026-09-10');
+    for (let i = 0; i < 3; i++) p.ok('merge');
+    p.write(stateFile('a'), 'n: 7\n');
+    utimesSync(p.path(stateFile('a')), new Date('2026-09-10'), new Date('2026-09-10'));
+    expect(p.ok('get n')).toBe('7\n');
+  });
+
+  test.each([
+    ['deleted', (p, file) => p.remove(file)],
+    ['cut short', (p, file) => truncateSync(p.path(file), statSync(p.path(file)).size >> 1)],
+    ['overwritten', (p, file) => p.write(file, p.read(file).replaceAll('x', 'y'))],
+  ])('can be %s', (_, damage) => {
+    const p = settled();
+    const outputs = [p.read(STATE), p.tree('merged'), p.tree('.hermes/history')];
+    for (const name of readdirSync(p.path('.hermes/run/cache'))) {
+      damage(p, `.hermes/run/cache/${name}`);
+      expect(p.json('merge')).toMatchObject({ written: [], changes: [] });
+    }
+    expect([p.read(STATE), p.tree('merged'), p.tree('.hermes/history')]).toEqual(outputs);
+  });
+});
+
+test.each([
+  ['damaged', (text) => text.slice(0, -9), /history\/a\/.*\.jsonl:1:1 is damaged history/],
+  ['of a newer format', (text) => text.replace('"format":1', '"format":2'), /history format 2/],
+])('history that is %s stops the merge, but not other agents', (_, change, message) => {
+  const p = agents({ a: 'x: 1\n' });
+  p.ok('merge');
+  const [[file, text]] = Object.entries(p.tree('.hermes/history'));
+  p.remove(file);
+  p.write(file, change(text));
+  for (const line of ['merge', 'get', 'set --agent a x=2'])
+    expect(p.run(line)).toMatchObject({ code: 2, stderr: expect.stringMatching(message) });
+  expect([p.run('set --agent b y=1').code, p.read(file)]).toEqual([0, change(text)]);
+});
+
+test('a secret can be scrubbed as the docs say, and no winner changes', () => {
+  const p = project();
+  for (const line of ['a ci=red token=s3cr3t', 'b ci=green', 'a token=revoked']) p.ok(`set --agent ${line}`);
+  for (const [file, text] of Object.entries(p.tree('.hermes/history')))
+    p.write(file, text.replaceAll('s3cr3t', 'REDACTED'));
+  for (const folder of ['.hermes/run/cache', '.hermes/rescued', 'merged/weekly']) p.remove(folder);
+  p.ok('merge');
+  expect(Object.values(p.tree()).join()).not.toContain('s3cr3t');
+  expect(p.json('get')).toEqual({ ci: 'green', token: 'revoked' });
+});

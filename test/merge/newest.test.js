@@ -1,0 +1,296 @@
+import { describe, expect, test } from 'vitest';
+import { lacks } from '../support/programs.js';
+import { agents, project, STATE, stateFile } from '../support/project.js';
+
+const ago = (minutes) => new Date(Math.floor(Date.now() / 1000 - minutes * 60) * 1000).toISOString();
+const winner = (p, path = 'x') => p.json('conflicts').find((conflict) => conflict.path === path)?.winner;
+
+describe.each([
+  ['merges in between', true],
+  ['only the merges that must be', false],
+])('case 0: the incident, with %s', (_, often) => {
+  const inspected = (hour) =>
+    `last_inspection: 2026-09-10T${hour}:00:00Z\nstatus: pass-${hour}\nopen: [pr-${hour}]\n`;
+
+  test.each(['a direct edit', '--patch'])('a stale copy saved by %s rolls nothing back', (how) => {
+    const p = agents({ a: inspected(13) });
+    for (const hour of [14, 15]) {
+      p.ok('merge');
+      const stale = `${p.ok('get').replace(/docs_version.*\n/, '')}docs_version: ${hour}\n`;
+      p.edit('a', inspected(hour));
+      if (often) p.ok('merge');
+      if (how === '--patch') p.ok('set --agent b --patch -', { input: stale });
+      else p.edit('b', stale);
+      p.ok('merge');
+      const expected = {
+        last_inspection: `2026-09-10T${hour}:00:00Z`,
+        status: `pass-${hour}`,
+        open: [`pr-${hour}`],
+        docs_version: hour,
+      };
+      expect(p.json('get')).toEqual(expected);
+      expect(p.json('conflicts')).toEqual([]);
+    }
+  });
+});
+
+describe('copies', () => {
+  test('are found in a fresh clone with no history', () => {
+    const p = agents({ a: 'sha: 61e9540\n' });
+    p.commit(ago(30));
+    p.edit('a', 'sha: 7fa03c2\n');
+    p.commit(ago(20));
+    p.edit('b', 'sha: 61e9540\nmine: 1\n');
+    p.commit(ago(10));
+    expect(p.clone().json('get')).toEqual({ sha: '7fa03c2', mine: 1 });
+  });
+
+  test('a lone common value is no copy', () => {
+    const p = agents({ a: 'status: running\n' });
+    p.ok('merge');
+    p.edit('a', 'status: idle\n');
+    p.ok('merge');
+    p.edit('b', 'status: running\n');
+    expect(winner(p, 'status')).toMatchObject({ agent: 'b', source: 'mtime' });
+  });
+
+  test.each([
+    ['given up more than a day ago', (p) => p.edit('b', 'x: 61e9540\n'), 2000],
+    ['set on purpose', (p) => p.ok('set --agent b x=61e9540'), 10],
+  ])('nor is a value %s', (_, write, minutes) => {
+    const p = project();
+    p.edit('a', 'x: 61e9540\n', ago(3000));
+    p.ok('merge');
+    p.edit('a', 'x: 7fa03c2\n', ago(minutes));
+    p.ok('merge');
+    write(p);
+    expect(winner(p).agent).toBe('b');
+  });
+
+  test('a copied count is not added twice, and a copied declared time is not believed', () => {
+    const text = `n: 5\nupdated_at: ${ago(30)}\n`;
+    const p = agents({ a: text }, 'shared_state: {fields: {n: sum}}');
+    p.ok('set --agent c x=c');
+    p.edit('b', `${text}x: b\n`);
+    expect(p.json('get')).toMatchObject({ n: 5, x: 'b' });
+  });
+});
+
+describe('case 1: time belongs to a field', () => {
+  const steps = [
+    ['a', 'ci: red\nn: 1\n'],
+    ['b', 'ci: green\n'],
+    ['a', 'ci: red\nn: 2\n'],
+  ];
+
+  test('by direct edits', () => {
+    const p = project();
+    for (const [agent, text] of steps) {
+      p.edit(agent, text);
+      p.ok('merge');
+    }
+    expect(p.json('get')).toEqual({ ci: 'green', n: 2 });
+  });
+
+  test('by set, which renews an unchanged value', () => {
+    const p = project();
+    for (const line of ['a ci=red n=1', 'b ci=green', 'a n=2']) p.ok(`set --no-merge --agent ${line}`);
+    expect(winner(p, 'ci')).toMatchObject({ value: 'green', source: 'write' });
+    p.ok('set --agent a ci=red');
+    expect(p.ok('get ci')).toBe('red\n');
+  });
+
+  test.each([
+    ['minutes apart', (i) => ago(30 - i)],
+    ['in one second', () => '2026-09-10T10:00:00Z'],
+  ])('by commits %s, in a fresh clone', (_, date) => {
+    for (const names of [
+      { a: 'a', b: 'b' },
+      { a: 'z', b: 'b' },
+    ]) {
+      const p = project();
+      steps.forEach(([agent, text], i) => {
+        p.edit(names[agent], text);
+        p.commit(date(i));
+      });
+      expect(winner(p.clone(), 'ci')).toMatchObject({ value: 'green', source: 'git', agent: 'b' });
+    }
+  });
+
+  test('a set first records the direct edit before it, at its own time', () => {
+    const p = agents({ a: 'ci: red\n', b: 'ci: green\n' });
+    p.ok('set --agent a n=1 --no-merge');
+    expect(p.ok('get ci')).toBe('green\n');
+  });
+
+  test('each item of a keyed list has its own time', () => {
+    const p = agents({ a: 't: [{id: 1, s: red}]\n', b: 't: [{id: 1, s: green}]\n' });
+    p.ok('merge');
+    p.edit('a', 't: [{id: 0}, {id: 1, s: red}]\n');
+    expect(p.ok('get t[id=1].s')).toBe('green\n');
+  });
+});
+
+describe('declared times', () => {
+  test('case 2: zones are compared as moments', () => {
+    const p = agents({
+      b: 'x: b\nupdated_at: 2026-09-10T03:00Z\n',
+      a: 'x: a\nmeta: {updated: "2026-09-10 10:00+08:00"}\n',
+    });
+    expect(winner(p)).toEqual({ agent: 'b', value: 'b', at: '2026-09-10T03:00:00.000Z', source: 'declared' });
+  });
+
+  test('case 3: one in the future is not believed', () => {
+    expect(winner(agents({ a: `x: a\nupdated_at: ${ago(-3 * 1440)}\n`, b: 'x: b\n' })).agent).toBe('b');
+  });
+
+  test.each([
+    ['left as it was', 60],
+    ['older than the last version', 50],
+  ])('case 4: nor is one %s', (_, minutes) => {
+    const p = project();
+    p.edit('a', `x: 1\nupdated_at: ${ago(60)}\n`, ago(40));
+    p.edit('b', 'x: 2\n', ago(30));
+    p.ok('merge');
+    p.edit('a', `x: 3\nupdated_at: ${ago(minutes)}\n`);
+    expect(winner(p)).toMatchObject({ value: 3, source: 'mtime' });
+  });
+
+  test("a zoneless one is in the config's zone, else its commit's", () => {
+    const p = agents({ a: 'x: a\nupdated: 2026-09-10 10:00\n', b: 'x: b\nupdated: 2026-09-01 10:00\n' });
+    p.commit('2026-09-11T00:00:00+05:00');
+    expect(winner(p.clone()).at).toBe('2026-09-10T05:00:00.000Z');
+    p.write('hermes.config.yaml', 'timezone: Asia/Shanghai\n');
+    expect(winner(p).at).toBe('2026-09-10T02:00:00.000Z');
+  });
+
+  test('a bare date only clamps the time to its day', () => {
+    const p = project();
+    p.edit('a', 'x: a\nupdated: 2026-09-10\n', '2026-09-10T15:00:00Z');
+    p.edit('b', 'x: b\nupdated: 2026-09-09\n');
+    p.write('hermes.config.yaml', 'timezone: UTC\n');
+    const [{ winner: first, losers }] = p.json('conflicts');
+    expect([first.at, losers[0].at]).toEqual(['2026-09-10T15:00:00.000Z', '2026-09-09T23:59:59.999Z']);
+  });
+});
+
+test.each([
+  ['history', true],
+  ['git alone', false],
+])("case 4: a return to an old commit's content is new, by %s", (_, merging) => {
+  const p = project();
+  [
+    ['a', 'x: old\n'],
+    ['a', 'x: newer\n'],
+    ['b', 'x: b\n'],
+  ].forEach(([agent, text], i) => {
+    p.edit(agent, text);
+    p.commit(ago(30 - i * 5));
+    if (merging) p.ok('merge');
+  });
+  p.edit('a', 'x: old\n');
+  expect(winner(p)).toMatchObject({ value: 'old', source: 'mtime' });
+});
+
+describe('case 10: a rewrite in progress', () => {
+  const whole = 'n: 1\nr:\n  sha: abc\n  ok: true\nl:\n  - one\n  - two\nx: running\n';
+
+  test('changes no winner, wherever a merge catches it', async () => {
+    const p = agents(
+      { a: whole, b: 'n: 2\nr: {sha: b}\nl: [b]\nx: b\n' },
+      'shared_state: {fields: {r: whole}}',
+    );
+    const state = p.open();
+    await state.merge();
+    const before = p.read(STATE);
+    for (let length = 0; length < whole.length; length++) {
+      for (const text of [whole.slice(0, length), whole]) {
+        p.write(stateFile('a'), text);
+        await state.merge();
+      }
+      expect(p.read(STATE), JSON.stringify(whole.slice(0, length))).toBe(before);
+    }
+  });
+
+  test('but a field that is back after more than a minute is new', () => {
+    const p = project();
+    for (const [agent, text, minutes] of [
+      ['a', 'x: a\nn: 1\n', 30],
+      ['b', 'x: b\n', 20],
+      ['a', 'n: 1\n', 10],
+      ['a', 'x: a\nn: 1\n', 8],
+    ]) {
+      p.edit(agent, text, ago(minutes));
+      p.ok('merge');
+    }
+    expect(winner(p).agent).toBe('a');
+  });
+});
+
+test('a removal brings back the older value, and the merge and the log say so', () => {
+  const p = agents({ a: 'x: old\n', b: 'x: new\ny: 1\n' });
+  p.ok('merge');
+  p.remove(stateFile('b'));
+  expect(p.run('merge').stderr).toContain("b withdrew x, which brings back a's older old");
+  expect(p.json('get')).toEqual({ x: 'old' });
+  expect(p.json('log x').at(-1)).toMatchObject({
+    agent: 'b',
+    action: 'removed',
+    revealed: { agent: 'a', value: 'old' },
+  });
+});
+
+describe('a change made here beats what was here', () => {
+  const changes = [
+    ['set', (p, under) => p.ok('set --agent a x=here --no-merge', { under })],
+    ['a direct edit', (p) => p.edit('a', 'x: here\n')],
+  ];
+
+  test.skipIf(lacks('faketime')).each(changes)('%s, against a host whose clock runs fast', (_, change) => {
+    const origin = agents({ a: 'x: first\n' });
+    origin.commit();
+    const p = origin.clone();
+    p.ok('set --agent c y=1');
+    origin.ok('set --agent z x=ahead', { under: ['faketime', '-f', '+2d'] });
+    origin.git('add .hermes/state .hermes/history/z');
+    origin.git('commit -qm ahead');
+    p.git('pull -q');
+    change(p, []);
+    p.ok('merge');
+    expect(p.ok('get x')).toBe('here\n');
+    p.edit('b', 'x: later\n');
+    expect(p.ok('get x')).toBe('later\n');
+  });
+
+  test.skipIf(lacks('faketime')).each(changes)('%s, after the clock stepped back', (_, change) => {
+    const p = agents({ y: 'x: unmerged\n' });
+    const under = ['faketime', '-f', '-1h'];
+    p.ok('set --agent z x=before');
+    p.edit('y', 'x: edited\n');
+    change(p, under);
+    p.ok('merge', { under });
+    expect(p.ok('get x')).toBe('here\n');
+  });
+
+  test('in the same millisecond', async () => {
+    const state = project().open();
+    const { now } = Date;
+    const frozen = now();
+    Date.now = () => frozen;
+    try {
+      for (const agent of ['c', 'b', 'a', 'b']) {
+        await state.set(agent, { x: agent }, { merge: false });
+        expect((await state.get('x')).value).toBe(agent);
+      }
+    } finally {
+      Date.now = now;
+    }
+  });
+
+  test('an mtime in the future counts from when the file came', () => {
+    const p = project();
+    p.edit('z', 'x: z\n', ago(-600));
+    p.edit('a', 'x: a\n');
+    expect(winner(p).agent).toBe('a');
+  });
+});

@@ -1,0 +1,87 @@
+import { expect, test } from 'vitest';
+import { project } from '../support/project.js';
+
+const report = (week) => `merged/weekly/${week}.md`;
+
+function play(p, steps) {
+  for (const [agent, text, time] of steps) {
+    p.edit(agent, text, time);
+    p.ok('merge');
+  }
+  return p;
+}
+
+test('a weekly report', () => {
+  const p = play(project({ 'agents/a/reports/2026-W37.md': '# Mine\n\n```\nleft open\n' }), [
+    ['a', 'ci: red\nn: 1\nlog: [x]\n', '2026-09-04T10:00Z'],
+    ['b', 'ci: green\n', '2026-09-08T10:00Z'],
+    ['a', 'ci: red\nn: 2\nlog: [x, y]\n', '2026-09-09T10:00Z'],
+    ['a', 'ci: red\nn: 3\nlog: [x, y]\n', '2026-09-10T10:00Z'],
+    ['b', '{}\n', '2026-09-11T10:00Z'],
+  ]);
+  const printed = p.ok('report --week 2026-W37');
+  expect(printed).toMatchSnapshot();
+  expect(p.read(report('2026-W37'))).toContain(printed);
+  expect(p.run('report --week 2025-W53').code).toBe(2);
+});
+
+test('case 13: every week that needs a report gets one, in the zone of the config', () => {
+  const p = play(project(), [
+    ['a', 'x: 1\n', '2025-12-28T20:00Z'],
+    ['a', 'x: 2\n', '2025-12-29T10:00Z'],
+    ['a', 'x: 3\n', '2027-01-01T00:10Z'],
+  ]);
+  expect(Object.keys(p.tree('merged'))).toEqual(['2025-W52', '2026-W01', '2026-W53'].map(report));
+  p.write('hermes.config.yaml', 'timezone: Asia/Shanghai\n');
+  p.ok('merge');
+  expect(p.read(report('2026-W01'))).toContain('2 changes by 1 agent');
+});
+
+test('a change that arrives late goes into its own week', () => {
+  const p = play(project(), [
+    ['a', 'x: a\n', '2026-09-16T10:00Z'],
+    ['b', 'x: b\n', '2026-09-09T10:00Z'],
+  ]);
+  expect(p.read(report('2026-W37'))).toContain('### b: 1 change');
+  expect(p.read(report('2026-W38'))).toContain('| Wed | x | a _(a)_ | b _(b)_ |');
+});
+
+test.each(['merges', 'commits'])('weekly.md is kept for the week in which it changed, by %s', (how) => {
+  let p = project();
+  p.edit('a', 'x: 1\n', '2026-09-01');
+  for (const [text, time] of [
+    ['draft', '2026-09-08T10:00Z'],
+    ['first', '2026-09-09T10:00Z'],
+    ['second', '2026-09-16T10:00Z'],
+  ]) {
+    p.write('agents/writer/reports/weekly.md', `The ${text} text\n`, time);
+    if (how === 'merges') p.ok('merge');
+    else p.commit(time);
+  }
+  p = how === 'merges' ? p : p.clone();
+  p.remove('merged');
+  p.ok('merge');
+  expect(['2026-W37', '2026-W38'].map((week) => p.read(report(week)).match(/The \w+ text/g))).toEqual([
+    ['The first text'],
+    ['The second text'],
+  ]);
+  expect(p.run('merge --check').code).toBe(0);
+});
+
+test('a report stays short after 10,000 changes, and counts them all', async () => {
+  const p = project();
+  const state = p.open();
+  for (let round = 0; round < 10; round++) {
+    for (const agent of 'abcde') {
+      p.write(
+        `.hermes/state/${agent}.yml`,
+        Array.from({ length: 200 }, (_, i) => `f${i}: ${agent}${round}\n`).join(''),
+      );
+    }
+    await state.merge();
+  }
+  const [text] = Object.values(p.tree('merged'));
+  expect(text).toContain('10000 changes by 5 agents');
+  expect(text.split('\n').length).toBeLessThan(400);
+  expect(text).toContain((await state.report()).value.markdown);
+});
