@@ -1,7 +1,7 @@
 // The library. The CLI and the MCP server use only this.
 export { type Claim, type ClaimOptions, type OnceResult, OutcomeUnknown } from './coordination/claims.js';
 export type { Stats, Status } from './coordination/health.js';
-export { LEASE_PATH_VARIABLE, type Lease, type LeaseOptions, TOKEN_VARIABLE } from './coordination/leases.js';
+export { type Lease, type LeaseOptions, leaseEnvironment } from './coordination/leases.js';
 export { emitBlock, emitFlow, isBlock } from './core/emit.js';
 export { type ErrorKind, HermesError, type Problem, placeOf } from './core/errors.js';
 export { type Plain, toJson, toPlain, Verbatim } from './core/json.js';

@@ -49,6 +49,7 @@ import {
   type Input,
   incrementing,
   type PlainFields,
+  type SetOptions,
   setting,
   type Updater,
   unsetting,
@@ -130,13 +131,13 @@ export class HermesState<Exact extends boolean = false> {
     return fieldFinder(this.project);
   }
 
-  /** `fields` maps field paths to values. `patch` is laid over the agent's fields first. All or nothing. */
+  /** `fields` maps field paths to values. All or nothing. */
   async set(
     agent: string,
     fields: Assignments,
-    options: WriteOptions & { patch?: Input } = {},
+    options: WriteOptions & SetOptions = {},
   ): Promise<WriteResult> {
-    return writeFields(this.session, agent, setting(fields, options.patch), options);
+    return writeFields(this.session, agent, setting(fields, options), options);
   }
 
   async unset(agent: string, paths: string[], options: WriteOptions = {}): Promise<WriteResult> {

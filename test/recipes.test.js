@@ -1,6 +1,7 @@
 // Runs the files under recipes/, the README's walk-through and the demo, as a user would.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { copyFileSync, readFileSync, symlinkSync } from 'node:fs';
+import { createLinter } from 'actionlint';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { lacks } from './support/programs.js';
@@ -89,11 +90,11 @@ test('the pre-commit hook adds history and outputs, and refuses a broken file', 
   expect(commit).toThrow('not valid YAML');
 });
 
-test.skipIf(lacks('actionlint'))('the workflow passes actionlint', () => {
-  expect(spawnSync('actionlint', [recipe('github-workflow.yml')], { encoding: 'utf8' })).toMatchObject({
-    status: 0,
-    stdout: '',
-  });
+test('the workflow passes actionlint', async () => {
+  const text = readFileSync(recipe('github-workflow.yml'), 'utf8');
+  const lint = async (workflow) => (await createLinter())(workflow, 'state.yml');
+  expect(await lint(text)).toEqual([]);
+  expect(await lint(text.replace('github.event_name', 'github.event_nam'))).toHaveLength(1);
 });
 
 test("the workflow's publishing step puts history on main and the outputs on their own branch", async () => {
@@ -134,9 +135,10 @@ test("the README's way from a hand-written STATE.md to two agents under watch", 
     cwd: p.root,
     env: installed(),
   });
-  await expect.poll(() => shell.stdout).toContain('docs changed');
+  await expect.poll(() => shell.stdout).toContain('merged 2 agents');
   expect((await run(p, 'sh', '-e', '-c', codeBlock('README.md', 'sh', 'hermes-state once'))).code).toBe(0);
-  await expect.poll(() => p.read(STATE)).toMatch(/pull_requests_reviewed: 48[\s\S]*/);
+  await expect.poll(() => p.read(STATE)).toMatch(/ci: green[\s\S]*over `red`/);
+  expect(p.read(STATE)).toContain('pull_requests_reviewed: 48');
 });
 
 test("the library's example in the docs", async () => {

@@ -11,6 +11,7 @@ const SOURCES = {
   mtime: 'by its mtime',
   declared: 'as its file declares',
   copied: 'as a copy',
+  checkout: 'by a checkout',
 };
 
 export function shortTime(iso: string): string {

@@ -93,5 +93,5 @@ export async function takeTokens(
 
 export async function pauseBucket(session: Session, name: string, duration: Duration): Promise<void> {
   const limit = limitOf(session.project, name);
-  await (await session.store()).pause(name, limit, millisOf(duration, 'the pause'));
+  await (await session.store()).pause(name, limit, millisOf(duration, 'the pause', { positive: true }));
 }

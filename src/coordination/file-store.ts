@@ -55,6 +55,7 @@ const CLAIM: RecordFormat<ClaimRecord> = {
       attempt: z.string(),
       at: z.number(),
       expires: z.optional(z.number()),
+      runner: z.optional(z.literal(true)),
     }),
   remedy:
     'find out whether the work was done, delete the file, and if it was, run "hermes-state claim done KEY"',
@@ -182,7 +183,8 @@ export class FileStore implements Store {
         this.running.set(attempt, announce(this.runners, digest(attempt), agent));
       }
       const at = Date.now();
-      return { ok: true, record: { key, status: 'running', agent, attempt, at, expires: ttl && at + ttl } };
+      const life = ttl === undefined ? { runner: true as const } : { expires: at + ttl };
+      return { ok: true, record: { key, status: 'running', agent, attempt, at, ...life } };
     }).catch((error) => {
       this.leave(attempt);
       throw error;

@@ -1,4 +1,4 @@
-import type { Problem } from '../core/errors.js';
+import type { ErrorKind, HermesError, Problem } from '../core/errors.js';
 import { isoTime } from '../core/time.js';
 import { union } from '../core/union.js';
 import { countFields } from '../core/value.js';
@@ -16,6 +16,8 @@ export interface Status {
   broken: Problem[];
   conflicts: number;
   leases: Lease[];
+  /** Why the leases are not known, if they are not. */
+  leases_error?: { kind: ErrorKind; message: string };
   /** The pids of running watchers. */
   watchers: number[];
 }
@@ -34,6 +36,10 @@ const MAX_REFUSAL_RATE = 0.1;
 export async function readStatus(session: Session): Promise<Status> {
   const { project } = session;
   const { agents } = await survey(project, loadCache(project));
+  const leases = await listLeases(session).then(
+    (found) => ({ leases: found }),
+    ({ kind = 'io', message }: HermesError) => ({ leases: [], leases_error: { kind, message } }),
+  );
   return {
     root: project.root,
     agents: agents.filter(isActive).map(({ name, source, tips: [head] }) => ({
@@ -44,7 +50,7 @@ export async function readStatus(session: Session): Promise<Status> {
     })),
     broken: agents.flatMap(({ problem, failure }) => problem ?? failure?.problems ?? []),
     conflicts: union(candidatesOf(agents), project.rules).conflicts.length,
-    leases: await listLeases(session),
+    ...leases,
     watchers: watchersOf(project),
   };
 }

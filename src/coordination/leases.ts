@@ -2,7 +2,7 @@ import { HermesError } from '../core/errors.js';
 import { byCodePoint } from '../core/value.js';
 import { within } from '../fs/read.js';
 import { revokeWrites } from '../fs/temps.js';
-import { agentNamed } from '../project/agents.js';
+import { AGENT_VARIABLE, agentNamed } from '../project/agents.js';
 import { type Duration, millisOf } from '../project/duration.js';
 import { holdersFolder } from '../project/locks.js';
 import { type Project, resolvePath } from '../project/project.js';
@@ -10,8 +10,7 @@ import type { Session } from './session.js';
 import { covers, type LeaseRecord } from './store.js';
 import { poll, timerDelay } from './waiting.js';
 
-export const TOKEN_VARIABLE = 'HERMES_STATE_LEASE_TOKEN';
-export const LEASE_PATH_VARIABLE = 'HERMES_STATE_LEASE_PATH';
+const LEASES_VARIABLE = 'HERMES_STATE_LEASES';
 
 export interface Lease {
   path: string;
@@ -73,7 +72,7 @@ function held(path: string, lease: LeaseRecord): HermesError {
 function lost(path: string, token: number): HermesError {
   return new HermesError(
     'retry',
-    `token ${token} holds no lease on ${path}: it has lapsed or was released`,
+    `token ${token} holds no lease on ${path}: it has lapsed, was released, or is for another path`,
     'acquire the lease again, and read the files again before you write',
   );
 }
@@ -152,8 +151,17 @@ export async function leaseOver(session: Session, real: string): Promise<LeaseRe
 
 /** The token that `lease run` handed down, if it is for this file. */
 export function inheritedToken(project: Project, real: string): number | undefined {
-  const { [TOKEN_VARIABLE]: token, [LEASE_PATH_VARIABLE]: path } = process.env;
-  return token && path && covers(path, leasePath(project, real)) ? Number(token) : undefined;
+  return inheritedLeases().findLast(({ path }) => covers(path, leasePath(project, real)))?.token;
+}
+
+function inheritedLeases(): Pick<Lease, 'path' | 'token'>[] {
+  return JSON.parse(process.env[LEASES_VARIABLE] || '[]');
+}
+
+/** What a command that runs under a lease is told, on top of any leases that we run under ourselves. */
+export function leaseEnvironment({ path, token, agent }: Lease): Record<string, string> {
+  const leases = JSON.stringify([...inheritedLeases(), { path, token }]);
+  return { HERMES_STATE_LEASE_TOKEN: String(token), [LEASES_VARIABLE]: leases, [AGENT_VARIABLE]: agent };
 }
 
 /** Why this writer may not write the file now, if it may not. A token must be the live one. */

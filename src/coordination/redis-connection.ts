@@ -9,6 +9,14 @@ const RETRY_PAUSE = 100;
 /** Replies that mean "not now", as a server gives them while it starts or fails over. */
 const PASSING = /^(LOADING|READONLY|BUSY|TRYAGAIN|MASTERDOWN|NOREPLICAS|MISCONF|OOM|ERR max number)/;
 
+function isDecodable(text: string): boolean {
+  try {
+    return decodeURIComponent(text) !== '';
+  } catch {
+    return false;
+  }
+}
+
 function parseUrl(text: string): URL {
   const url = URL.parse(text);
   // Never echoed: a URL that does not parse may show its password anywhere.
@@ -19,7 +27,7 @@ function parseUrl(text: string): URL {
     !/^\/?\d*$/.test(url.pathname) ||
     url.search ||
     url.hash ||
-    /%(?![0-9a-f]{2})/i.test(text)
+    !isDecodable(text)
   ) {
     const hint =
       'write redis://[USER:PASSWORD@]HOST[:PORT][/DB], or rediss:// for TLS, and percent-encode the password';

@@ -110,6 +110,7 @@ function steps.take()
   local old = claimOf(a.key)
   if old and not (a.retry and old.status == 'failed') then return { ok = false, record = old } end
   local claim = { key = a.key, status = 'running', agent = a.agent, attempt = a.attempt, at = now, expires = now + a.ttl }
+  claim.runner = a.runner
   return { ok = true, record = put(claims, a.key, claim) }
 end
 
@@ -125,7 +126,8 @@ end
 function steps.finish()
   local old = claimOf(a.key)
   if old then
-    local may = old.status ~= 'running' or (a.agent or old.agent) == old.agent
+    local may = old.status ~= 'running'
+      or ((a.agent or old.agent) == old.agent and not (old.runner and a.status == 'failed'))
     if a.attempt then may = a.status == 'done' or a.attempt == old.attempt end
     if old.status == 'done' or not may then return { ok = false, record = old } end
   end
@@ -137,7 +139,8 @@ end
 function steps.adopt()
   for _, claim in ipairs(a.claims) do
     local old = claimOf(claim.key)
-    if not old or (claim.status == 'done' and old.status ~= 'done') then put(claims, claim.key, claim) end
+    local ended = old and old.status == 'unknown' and old.attempt == claim.attempt and claim.status == 'failed'
+    if not old or ended or (claim.status == 'done' and old.status ~= 'done') then put(claims, claim.key, claim) end
   end
   if a.checkout then redis.call('HSET', meta, a.checkout, now) end
   return {}

@@ -7,7 +7,15 @@ import type { Project } from '../project/project.js';
 import { FileStore } from './file-store.js';
 import { Connection } from './redis-connection.js';
 import { REDIS_FORMAT, SCRIPT } from './redis-script.js';
-import type { ClaimEnding, ClaimRecord, ClaimRequest, LeaseRecord, Outcome, Store } from './store.js';
+import {
+  type ClaimEnding,
+  type ClaimRecord,
+  type ClaimRequest,
+  type LeaseRecord,
+  type Outcome,
+  overlaps,
+  type Store,
+} from './store.js';
 
 const HEARTBEAT = 2000;
 /** A runner that has missed five heartbeats counts as gone. */
@@ -51,12 +59,20 @@ export class RedisStore implements Store {
     return reply;
   }
 
+  /** A lease taken on file before the switch holds on this host until it ends. */
+  private async isOnFile(path: string): Promise<boolean> {
+    return (await this.files.leases()).some((lease) => lease.path === path);
+  }
+
   async acquireLease(path: string, agent: string, ttl: number): Promise<Outcome<LeaseRecord>> {
+    const onFile = (await this.files.leases()).find((lease) => overlaps(lease.path, path));
+    if (onFile) return { ok: false, record: onFile };
     const { ok, record } = await this.step<Outcome<LeaseRecord>>('acquire', { path, agent, ttl });
     return { ok, record: leaseOf(record) };
   }
 
   async renewLease(path: string, token: number, ttl?: number): Promise<LeaseRecord | undefined> {
+    if (await this.isOnFile(path)) return this.files.renewLease(path, token, ttl);
     const { record } = await this.step<{ record?: LeaseRecord }>('renew', {
       path,
       token: String(token),
@@ -66,6 +82,7 @@ export class RedisStore implements Store {
   }
 
   async releaseLease(path: string, token?: number): Promise<LeaseRecord | undefined> {
+    if (await this.isOnFile(path)) return this.files.releaseLease(path, token);
     const { record } = await this.step<{ record?: LeaseRecord }>('release', {
       path,
       token: token?.toString(),
@@ -75,7 +92,7 @@ export class RedisStore implements Store {
 
   async leases(): Promise<LeaseRecord[]> {
     const { records } = await this.step<{ records: Record<string, LeaseRecord> }>('leases', {});
-    return Object.values(records).map(leaseOf);
+    return [...Object.values(records).map(leaseOf), ...(await this.files.leases())];
   }
 
   /** A forgotten claim is a repeated side effect, so the server must keep them. Asked at each use. */
@@ -114,7 +131,11 @@ export class RedisStore implements Store {
   async takeClaim(request: ClaimRequest): Promise<Outcome<ClaimRecord>> {
     const { key, attempt, ttl } = request;
     await this.prepareClaims(key);
-    const outcome = await this.step<Outcome<ClaimRecord>>('take', { ...request, ttl: ttl ?? RUNNER_TTL });
+    const outcome = await this.step<Outcome<ClaimRecord>>('take', {
+      ...request,
+      ttl: ttl ?? RUNNER_TTL,
+      runner: ttl === undefined || undefined,
+    });
     if (outcome.ok && ttl === undefined) {
       // A beat that fails needs no handling: missing it is the message.
       const beat = (): unknown => this.step('beat', { key, attempt, ttl: RUNNER_TTL }).catch(() => {});

@@ -22,6 +22,8 @@ export interface ClaimRecord {
   at: number;
   /** When a running claim becomes unknown. */
   expires?: number;
+  /** Set while a process, not a TTL, stands behind a running claim. */
+  runner?: true;
 }
 
 export interface ClaimRequest {
@@ -74,9 +76,10 @@ export function overlaps(a: string, b: string): boolean {
   return covers(a, b) || covers(b, a);
 }
 
-/** Done is for ever, and a runner that succeeded always says so. Nobody ends another's live run. */
+/** Done is for ever, and a runner that succeeded always says so. Nobody ends another's claim, or fails a live run. */
 export function mayEnd(claim: ClaimRecord, { agent, status, attempt }: ClaimEnding): boolean {
   if (claim.status === 'done') return false;
   if (attempt !== undefined) return status === 'done' || attempt === claim.attempt;
-  return claim.status !== 'running' || (agent ?? claim.agent) === claim.agent;
+  if (claim.status !== 'running') return true;
+  return (agent ?? claim.agent) === claim.agent && !(claim.runner && status === 'failed');
 }

@@ -54,7 +54,7 @@ function touch<T>(map: Map<string, T>, key: string, value: T, limit: number): vo
 
 export function foldEvent(activity: Activity, week: Week, event: FieldEvent): void {
   const { agent, field, action, from, to, overrode, revealed } = event;
-  if (action === 'renewed' && !overrode) return;
+  if ((action === 'renewed' && !overrode) || event.source === 'checkout') return;
   const day = week.days.findLastIndex((start) => start <= event.at);
   activity.perDay[day] = (activity.perDay[day] ?? 0) + 1;
   activity.totals.set(agent, (activity.totals.get(agent) ?? 0) + 1);
@@ -73,7 +73,7 @@ export function foldEvent(activity: Activity, week: Week, event: FieldEvent): vo
       removed: (row.items?.removed ?? 0) + event.removed.length,
       last: last === undefined ? row.items?.last : brief(last),
     };
-    if (event.removed.length && row.count === 1) row.from = brief(event.removed);
+    if (row.count === 1) row.from = event.removed.length ? brief(event.removed) : '[…]';
   } else {
     row.to = to === undefined ? undefined : brief(to);
     row.items = undefined;

@@ -1,9 +1,21 @@
+import { add, compareNumbers } from './decimal.js';
 import { formatPath } from './path.js';
+import type { Rules } from './rules.js';
 import { DAY, type Snapshot } from './snapshot.js';
 import { newest, type Stamp, stampsAt } from './stamp.js';
 import { parseTime } from './time.js';
 import { valueAt } from './tree.js';
-import { eachField, identity, isScalar, type Path, same, scalarText, type Value } from './value.js';
+import {
+  type Digits,
+  eachField,
+  identity,
+  isDigits,
+  isScalar,
+  type Path,
+  same,
+  scalarText,
+  type Value,
+} from './value.js';
 
 export interface Field {
   path: Path;
@@ -16,12 +28,26 @@ export function isParticular(value: Value): boolean {
   const text = scalarText(value);
   if (text.length < 7) return false;
   const dateTime = /\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?/.exec(text);
-  if (dateTime) return parseTime(dateTime[0], 'UTC')?.dayEnd === undefined;
+  if (dateTime) return !parseTime(dateTime[0], 'UTC')?.dateOnly;
   // A number counts from the length of an epoch time, unless it is a round one.
   if (/^-?[\d.]+$/.test(text)) return /^\d{10}/.test(text) && !/0{5}/.test(text);
   if (/\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,}\b/i.test(text)) return true;
   // Words and versions (`claude-3-5-sonnet`) have no long run in which letters and digits mix.
   return (text.match(/[a-z0-9]{12,}/gi) ?? []).some((run) => (run.match(/\d/g) ?? []).length >= 3);
+}
+
+/** Whether the agent has a value of its own here: not a copy, nor a placeholder such as `null`. */
+export function hasAuthored(snapshot: Snapshot | undefined, path: Path): boolean {
+  const value = valueAt(snapshot?.value, path);
+  if (!snapshot || value === undefined || value === null || value === '') return false;
+  if (!isScalar(value) && (value instanceof Map ? value.size : value.length) === 0) return false;
+  return newest(value, stampsAt(snapshot.stamps, path)).source !== 'copied';
+}
+
+/** A YAML library may write a date-time back in its own way. */
+function spelling(value: Value): string {
+  const time = typeof value === 'string' && value.includes(':') ? parseTime(value, 'UTC') : undefined;
+  return time ? `@${time.at}` : identity(value);
 }
 
 interface Holding {
@@ -40,7 +66,7 @@ export interface Recorded {
 }
 
 function keyOf({ path, value }: Field): string {
-  return `${formatPath(path)}=${identity(value)}`;
+  return `${formatPath(path)}=${spelling(value)}`;
 }
 
 /** Knows who holds or lately held each value, and so can tell a stale copy from a new value. */
@@ -49,7 +75,12 @@ export class Holdings {
   /** Versions not yet in the index, which is built only once an edit could be a copy. */
   private backlog: (() => void)[] = [];
 
-  constructor(private readonly recorded: Recorded[]) {
+  private readonly versions = new Map<string, Snapshot[]>();
+
+  constructor(
+    private readonly recorded: Recorded[],
+    private readonly rules: Rules,
+  ) {
     for (const { agent, head } of recorded) this.note(agent, undefined, head, [{ path: [] }]);
   }
 
@@ -60,6 +91,7 @@ export class Holdings {
     next: Snapshot,
     changes: { path: Path; op?: string }[],
   ): void {
+    if (!this.versions.get(agent)?.push(next)) this.versions.set(agent, [next]);
     this.backlog.push(() => {
       const index = this.index as Map<string, Holding[]>;
       const each = (snapshot: Snapshot | undefined, visit: (field: Field) => void): void => {
@@ -85,9 +117,68 @@ export class Holdings {
 
   /** The stamps for those of an edit's never-authored fields that are copies. */
   copiesAmong(agent: string, fields: Field[], at: number): Map<Field, Stamp> {
-    const particular = fields.filter(({ value }) => isParticular(value));
-    if (particular.length === 0 || this.originals(agent, particular, at).size === 0) return new Map();
-    return this.originals(agent, fields, at);
+    const head = this.versions.get(agent)?.at(-1);
+    const copiedAt = ({ path }: Field): number | undefined => {
+      const value = valueAt(head?.value, path);
+      const stamp = head && value !== undefined ? newest(value, stampsAt(head.stamps, path)) : undefined;
+      return stamp?.source === 'copied' ? stamp.at : undefined;
+    };
+    const found = (among: Field[]): Map<Field, Stamp> => {
+      const originals = among.length ? this.originals(agent, among, at) : new Map<Field, Stamp>();
+      for (const field of originals.keys())
+        if (this.authoredLately(agent, field, at)) originals.delete(field);
+      return originals;
+    };
+    const particular = found(fields.filter(({ value }) => isParticular(value))).size > 0;
+    // With nothing particular in this edit, only a field that was a copy before can be one again.
+    const suspects = particular ? fields : fields.filter((field) => copiedAt(field) !== undefined);
+    const copies = found(suspects);
+    for (const field of suspects) {
+      const summed = !copies.has(field) && this.rules.governing(field.path).rule === 'sum';
+      const stamp = summed ? this.totalOf(agent, field, at) : copies.get(field);
+      if (stamp && (particular || stamp.at > (copiedAt(field) as number))) copies.set(field, stamp);
+      else copies.delete(field);
+    }
+    return copies;
+  }
+
+  /** An agent's states from the day before `at` on. Each is valid until the next is asked for. */
+  private *lately(agent: string, at: number): Iterable<Snapshot> {
+    const recorded = this.recorded.find((one) => one.agent === agent);
+    if (recorded && recorded.head.seen >= at - DAY) yield* recorded.statesSince(at - DAY);
+    yield* this.versions.get(agent) ?? [];
+  }
+
+  /** Whether the agent had a value of its own there, which it has since removed. */
+  private authoredLately(agent: string, { path }: Field, at: number): boolean {
+    const head = this.versions.get(agent)?.at(-1);
+    if (!head || valueAt(head.value, path) !== undefined || !changedSince(head, path, at - DAY)) return false;
+    for (const state of this.lately(agent, at)) if (hasAuthored(state, path)) return true;
+    return false;
+  }
+
+  /** Under `sum`, what gets copied is the total, which no agent holds. */
+  private totalOf(copier: string, { path, value }: Field, at: number): Stamp | undefined {
+    const steps: { agent: string; at: number; part: Digits }[] = [];
+    for (const [agent, versions] of this.versions) {
+      if (agent === copier || !versions.some((one) => hasAuthored(one, path))) continue;
+      for (const state of this.lately(agent, at)) {
+        const part = valueAt(state.value, path);
+        if (isDigits(part) && hasAuthored(state, path))
+          steps.push({ agent, part, at: stampsAt(state.stamps, path).stamp.at });
+      }
+    }
+    const parts = new Map<string, Digits>();
+    let total: Digits = { digits: '0' };
+    let match: Stamp | undefined;
+    for (const step of steps.filter((one) => one.at < at).sort((a, b) => a.at - b.at)) {
+      const old = parts.get(step.agent)?.digits ?? '0';
+      total = add(add(total, step.part), { digits: old.startsWith('-') ? old.slice(1) : `-${old}` });
+      parts.set(step.agent, step.part);
+      if (isDigits(value) && compareNumbers(total, value) === 0)
+        match = { at: step.at, source: 'copied', of: step.agent };
+    }
+    return match;
   }
 
   private originals(copier: string, fields: Field[], at: number): Map<Field, Stamp> {
@@ -108,7 +199,9 @@ export class Holdings {
       if (wanted.length === 0) continue;
       for (const state of statesSince(at - DAY)) {
         for (const field of wanted) {
-          if (!same(valueAt(state.value, field.path), field.value)) continue;
+          const held = valueAt(state.value, field.path);
+          const respelled = typeof held === 'string' && spelling(held) === spelling(field.value);
+          if (!respelled && !same(held, field.value)) continue;
           offer(field, { agent, stamp: newest(field.value, stampsAt(state.stamps, field.path)), until: at });
         }
       }

@@ -38,43 +38,46 @@ export function toJson(data: unknown, indent = '', margin = ''): string {
   return `${open}\n${inner}${parts.join(`,\n${inner}`)}\n${margin}${close}`;
 }
 
-export function toPlain(value: Value): Plain {
-  if (value instanceof Map) {
-    return Object.fromEntries([...value].map(([key, child]) => [key, toPlain(child)]));
+/** The value that each plain object came from, so that one that is only moved keeps its digits. */
+export type Origins = Map<object, Value>;
+
+export function toPlain(value: Value, origins?: Origins): Plain {
+  if (value instanceof Map || Array.isArray(value)) {
+    const plain = Array.isArray(value)
+      ? value.map((item) => toPlain(item, origins))
+      : Object.fromEntries([...value].map(([key, child]) => [key, toPlain(child, origins)]));
+    origins?.set(plain, value);
+    return plain;
   }
-  if (Array.isArray(value)) return value.map(toPlain);
   if (!isDigits(value)) return value;
   const number = Number(value.digits);
   return /^-?\d+$/.test(value.digits) && !Number.isSafeInteger(number) ? BigInt(value.digits) : number;
 }
 
-/** Where `old` already says the same, its digits and its order of keys stay. */
-export function fromPlain(data: unknown, old?: Value, depth = 0): Value {
+/** Where `here`, the value that it replaces, already says the same, its digits and its order of keys stay. */
+export function fromPlain(data: unknown, here?: Value, origins?: Origins, depth = 0): Value {
   if (depth > MAX_DEPTH) {
     throw new HermesError('input', `the value is nested deeper than ${MAX_DEPTH} levels`);
   }
   if (data instanceof Verbatim) return data.value;
   if (data === null || typeof data === 'string' || typeof data === 'boolean') return data;
   if (typeof data === 'bigint' || (typeof data === 'number' && Number.isFinite(data))) {
-    return isDigits(old) && toPlain(old) === data ? old : { digits: String(data) };
+    return isDigits(here) && toPlain(here) === data ? here : { digits: String(data) };
   }
   if (data instanceof Date && !Number.isNaN(data.getTime())) return data.toISOString();
+  const old = origins?.get(data as object) ?? here;
   if (Array.isArray(data)) {
     const olds = Array.isArray(old) ? old : [];
-    const text = (item: unknown): string =>
-      JSON.stringify(item, (_, part) => (typeof part === 'bigint' ? [`${part}`, 'n'] : part));
-    const moved = new Map(olds.map((item) => [text(toPlain(item)), item]));
-    return Array.from(data, (item, i) => {
-      const fresh = fromPlain(item, olds[i], depth + 1);
-      const stays = olds[i] !== undefined && text(toPlain(olds[i])) === text(item);
-      return stays ? fresh : (moved.get(text(item)) ?? fresh);
-    });
+    const numbers = new Map(olds.filter(isDigits).map((item) => [toPlain(item), item]));
+    const before = (item: Plain, i: number): Value | undefined =>
+      isDigits(olds[i]) && toPlain(olds[i]) === item ? olds[i] : (numbers.get(item) ?? olds[i]);
+    return Array.from(data, (item, i) => fromPlain(item, before(item, i), origins, depth + 1));
   }
   if (typeof data === 'object' && [Object.prototype, null].includes(Object.getPrototypeOf(data))) {
     const olds = old instanceof Map ? old : new Map<string, Value>();
     const given = new Map(Object.entries(data).filter(([, child]) => child !== undefined));
     const keys = [...new Set([...olds.keys(), ...given.keys()])].filter((key) => given.has(key));
-    return new Map(keys.map((key) => [key, fromPlain(given.get(key), olds.get(key), depth + 1)]));
+    return new Map(keys.map((key) => [key, fromPlain(given.get(key), olds.get(key), origins, depth + 1)]));
   }
   throw new HermesError(
     'input',

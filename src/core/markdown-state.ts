@@ -115,6 +115,23 @@ function splitKey(text: string, plain: boolean): [key: string, rest: string] | u
     : undefined;
 }
 
+/** `pr-12: done` and `**pr-12** (failed)` are about the key pr-12. */
+function claimItem(text: string): Value {
+  const [, marked, bare, note = ''] =
+    /^(?:(`[^`]+`|\*\*[^*]+\*\*)|(\S+?)(?=[:\uFF1A]\s|\s[-(\u2013\u2014]))(.+)$/s.exec(text) ?? [];
+  const said = note.replace(/^[\s:(\uFF1A\u2013\u2014-]+/, '');
+  const status = /^(done|failed|pending|running)\b/i.exec(said)?.[0].toLowerCase();
+  // With no status, only a key that is marked up can be told from a line of prose.
+  if (!said || (!marked && !status)) return scalar(text);
+  const claim: Fields = new Map([
+    ['key', scalar((marked ?? bare ?? '').replace(/:\*\*$/, '**'))],
+    ['status', status ?? 'done'],
+  ]);
+  return said.replace(/\)$/, '').toLowerCase() === status
+    ? claim
+    : claim.set('note', note.replace(/^[\s:]+/, ''));
+}
+
 function readList(section: Section, list: Tokens.List, depth: number): void {
   const parts = list.items.map((item) => {
     const [lead, ...rest] = item.tokens.filter(({ type }) => type !== 'checkbox' && type !== 'space');
@@ -126,15 +143,13 @@ function readList(section: Section, list: Tokens.List, depth: number): void {
     };
   });
   const keyable = !LIST_SECTIONS.has(section.key);
-  // "Status: idle" is a field only among its like; in a list of prose it is prose.
-  const plain = !list.ordered && parts.every(({ text }) => splitKey(text, true));
   for (const { item, text, rest } of parts) {
-    const pair = keyable && !item.task ? splitKey(text, plain) : undefined;
+    const pair = keyable && !item.task ? splitKey(text, !list.ordered) : undefined;
     const below = new Section(pair?.[0] ?? '');
     if (depth > MAX_NESTING) below.notes.push(rest.map(({ raw }) => raw).join(''));
     else readBlocks(below, rest, depth + 1);
     const own = pair ? pair[1] : item.task ? text.replace(/^\[[ xX]\] +/, '') : text;
-    let value: Value = scalar(own);
+    let value: Value = section.key === CLAIM_KEYS && !item.task ? claimItem(own) : scalar(own);
     if (item.task) {
       const task: Fields =
         section.key === CLAIM_KEYS
@@ -164,9 +179,11 @@ function readList(section: Section, list: Tokens.List, depth: number): void {
 function readParagraph(section: Section, text: string): void {
   const prose: string[] = [];
   const lines = text.trim().split('\n');
-  const plain = lines.every((line) => splitKey(line.trim(), true)?.[1]);
   for (const line of lines) {
-    const pair = LIST_SECTIONS.has(section.key) ? undefined : splitKey(line.trim(), plain);
+    // A line that ends in its colon leads into what follows.
+    const pair = LIST_SECTIONS.has(section.key)
+      ? undefined
+      : splitKey(line.trim(), !/[:\uFF1A]\s*$/.test(line));
     if (pair) section.put(pair[0], scalar(pair[1]));
     else prose.push(line);
   }
@@ -198,14 +215,22 @@ function isYaml(file: string, text: string): boolean {
     const keys = [...(parseYaml(file, text).fields?.keys() ?? [' '])];
     return !keys.some((key) => /\s|^\p{Lu}/u.test(key));
   } catch (error) {
-    // Indented "key: value" lines are YAML with a fault, which must not pass for prose.
-    if (/^[a-z_]+:\n +[a-z_]+: /m.test(text)) throw error;
+    // Nothing but keys and what stands under them is YAML with a fault, which must not pass for prose.
+    const lines = text.split('\n').filter((line) => /^[^\s#]/.test(line));
+    if (/^[a-z_]/.test(lines[0] ?? '') && lines.every((line) => /^([a-z_][\w.-]*:(\s|$)|- )/.test(line)))
+      throw error;
     return false;
   }
 }
 
 function normalized(source: string): string {
-  return source.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
+  return (
+    source
+      .replace(/^\uFEFF/, '')
+      .replace(/\r\n?/g, '\n')
+      // Text pasted from a web page has non-breaking spaces after its markers.
+      .replace(/^[ \u00A0]*(?:[-*+]|#+|\d+\.)\u00A0/gm, (marker) => marker.replaceAll('\u00A0', ' '))
+  );
 }
 
 /** A file's YAML, which is its front matter or all of it, and the Markdown that follows. */

@@ -5,7 +5,7 @@ import { clone, type Fields, isScalar, type Path, same, scalarText, type Value }
 export const SECOND = 1_000_000;
 export const DAY = 86_400 * SECOND;
 export const REWRITE_WINDOW = 60 * SECOND;
-const MAX_CUTS = 3;
+const MAX_CUTS = 32;
 const MAX_DRAFTS = 8;
 
 /** Which version of an agent's file something is about. */
@@ -55,7 +55,12 @@ export function timeOfId(id: string): number {
 /** Whether `short` could be what a reader saw of `full` while it was still being written. */
 export function isCutShort(short: Value | undefined, full: Value): boolean {
   if (short === undefined || short === null) return true;
-  if (isScalar(short)) return !isScalar(full) || scalarText(full).startsWith(scalarText(short).trimEnd());
+  if (isScalar(short)) {
+    // Cut inside its first key, a map reads as a word.
+    const start =
+      full instanceof Map ? full.keys().next().value : isScalar(full) ? scalarText(full) : undefined;
+    return start?.startsWith(scalarText(short).trimEnd()) ?? false;
+  }
   if (Array.isArray(short)) {
     if (!Array.isArray(full) || short.length > full.length) return false;
     const last = short.length - 1;
@@ -81,7 +86,7 @@ function step(base: Snapshot | undefined, entry: Entry, value: Fields, old?: Sta
     putStamps(stamps, path, special);
     high = Math.max(high, highestStamp(special));
   }
-  const cuts = source === 'write' ? [] : (base?.cuts ?? []).filter((cut) => seen - cut.at <= REWRITE_WINDOW);
+  const cuts = (base?.cuts ?? []).filter((cut) => seen - cut.at <= REWRITE_WINDOW);
   if (base && source !== 'write' && entry.changes.some(losesSomething)) {
     cuts.push({ id: base.id, at: seen });
   }

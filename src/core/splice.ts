@@ -70,6 +70,10 @@ class Splicer {
     const last = (isMap(node) || isSeq(node)) && !node.flow ? node.items.at(-1) : undefined;
     if (last)
       return [start, isMap(node) ? this.pairSpan(last as ParsedPair)[1] : this.spanOf(last as ParsedNode)[1]];
+    // Under "|+" the blank lines at the end are part of the value.
+    if (isScalar(node) && /^[|>]\d?\+/.test(this.text.slice(start, start + 3))) {
+      return [start, start + this.text.slice(start, end).replace(/(\r\n|\r|\n)[ \t]*$/, '').length];
+    }
     while (end > start && /[ \t\r\n]/.test(this.text[end - 1] as string)) end--;
     return [start, end];
   }

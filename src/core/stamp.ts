@@ -1,6 +1,7 @@
 import { childrenOf, kindOf, type Path, type Step, stepKey, type Value } from './value.js';
 
-export const SOURCES = ['write', 'git', 'mtime', 'declared', 'copied'] as const;
+/** `checkout` is only ever an entry's source: what git puts back keeps the stamps that it had. */
+export const SOURCES = ['write', 'git', 'mtime', 'declared', 'copied', 'checkout'] as const;
 export type Source = (typeof SOURCES)[number];
 
 /** When a field changed, in microseconds since 1970, and how we know. */
@@ -73,6 +74,11 @@ export function ownStamps(root: Stamps, path: Path): Stamps {
 export function putStamps(root: Stamps, path: Path, stamps: Stamps): void {
   const { stamp, touched, inner } = cloneStamps(stamps);
   Object.assign(ownStamps(root, path), { stamp, touched, inner });
+}
+
+export function writtenSince({ stamp, touched, inner }: Stamps, since: number): boolean {
+  const own = [stamp, touched].some((one) => one?.source === 'write' && one.at > since);
+  return own || [...(inner?.values() ?? [])].some((child) => writtenSince(child, since));
 }
 
 export function highestStamp({ stamp, touched, inner }: Stamps): number {

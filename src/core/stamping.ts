@@ -1,9 +1,9 @@
 import { type Change, diff } from './change.js';
-import type { Field } from './copies.js';
+import { type Field, hasAuthored } from './copies.js';
 import { formatPath, startsWith } from './path.js';
 import type { Rules } from './rules.js';
 import { type Entry, isCutShort, REWRITE_WINDOW, type Snapshot, successor } from './snapshot.js';
-import { later, newest, type Stamp, type Stamps, stampsAt } from './stamp.js';
+import { highestStamp, later, newest, type Stamp, type Stamps, stampsAt, writtenSince } from './stamp.js';
 import { parseTime, type Zone } from './time.js';
 import { childOf, valueAt } from './tree.js';
 import { eachField, type Fields, isScalar, type Path, same, scalarText, type Value } from './value.js';
@@ -13,7 +13,9 @@ export interface Version {
   value: Fields;
   hash: string | null;
   time: number;
-  source: 'write' | 'git' | 'mtime';
+  source: 'write' | 'git' | 'mtime' | 'checkout';
+  /** The same content as it was recorded before, under this agent's name or an earlier one. */
+  sameAs?: Snapshot;
   git?: string;
   /** The zone of a declared time that names none. Leave it out to ignore declared times. */
   declared?: { zone: Zone };
@@ -78,8 +80,10 @@ function declaredTime(fields: Field[], version: Version, previous: number): numb
   const times = fields.flatMap(({ value }) => {
     const time = isScalar(value) ? parseTime(scalarText(value), version.declared?.zone) : undefined;
     if (!time || time.at > version.time) return [];
-    const at = time.dayEnd === undefined ? time.at : Math.min(version.time, time.dayEnd - 1000);
-    return at > previous && (time.dayEnd === undefined || at < version.time) ? [at] : [];
+    // A time that is written to the day, the minute or the second is true for all of it.
+    if (version.time < time.end) return [];
+    const at = time.dateOnly ? time.end - 1000 : time.at;
+    return at > previous ? [at] : [];
   });
   return times.length ? Math.max(...times) : undefined;
 }
@@ -92,7 +96,7 @@ function restored(base: Snapshot, version: Version, fields: Field[], world: Surr
   const edited = fields.filter((field) => !regrown(field));
   let open = fields.filter(regrown);
   const found = new Map<string, [Path, Stamps]>();
-  for (const cut of cuts.reverse()) {
+  for (const cut of cuts.toReversed()) {
     const old = open.length ? world.snapshotOf(cut.id) : undefined;
     if (!old) continue;
     const verdicts = new Map<string, boolean>();
@@ -104,6 +108,7 @@ function restored(base: Snapshot, version: Version, fields: Field[], world: Surr
         const back =
           verdicts.get(key) ??
           (same(valueAt(old.value, part), valueAt(version.value, part)) &&
+            !writtenSince(stampsAt(base.stamps, part), old.high) &&
             !edited.some((field) => startsWith(field.path, part)));
         verdicts.set(key, back);
         if (back) return !found.set(key, [part, stampsAt(old.stamps, part)]);
@@ -152,7 +157,9 @@ export function stampVersion(
   const written = version.source === 'write';
   let fields = changedFields(changes, version.value);
 
-  const special = base && !written ? restored(base, version, fields, world) : [];
+  const special: [Path, Stamps][] = [];
+  if (version.sameAs) special.push([[], version.sameAs.stamps]);
+  else if (base && !written) special.push(...restored(base, version, fields, world));
   if (special.length) {
     const isBack = covers(special.map(([path]) => path));
     fields = fields.filter(({ path }) => !isBack(path));
@@ -177,10 +184,10 @@ export function stampVersion(
   }
 
   const suspect = written ? covers(version.patched ?? []) : () => true;
-  const unauthored = fields.filter(
-    ({ path }) => suspect(path) && (stampOf(base, path)?.source ?? 'copied') === 'copied',
+  const copies = world.copiesAmong(
+    fields.filter(({ path }) => suspect(path) && !hasAuthored(base, path)),
+    version.time,
   );
-  const copies = world.copiesAmong(unauthored, version.time);
   if (copies.size) settle((field) => copies.get(field));
 
   const { dated } = version;
@@ -190,6 +197,13 @@ export function stampVersion(
   const declared = declaredTime(stated, version, base?.seen ?? 0);
   const source = declared === undefined ? version.source : 'declared';
   const at = Math.max(declared ?? version.time, ...[base, ...forks].map((tip) => (tip?.at ?? 0) + 1));
+
+  // Where the entry must follow one that stamped nothing, such as a checkout, a commit still keeps its time.
+  const earliest =
+    base && source === 'git' && at > version.time
+      ? Math.max(version.time, highestStamp(base.stamps) + 1)
+      : at;
+  if (earliest < at) settle(() => ({ at: earliest, source }));
 
   const { hash, git } = version;
   const id = `${at}-${world.digest(`${base?.id} ${hash} ${source}`).slice(0, 8)}`;

@@ -7,6 +7,8 @@ function hintFor(error: YAMLError, line: string, above: string): string {
   if (/:\s*(\[\]|\{\})\s*(#.*)?$/.test(above) && /^\s*-|^\s/.test(line)) {
     return 'remove the "[]" or "{}" on the line above, since entries follow it';
   }
+  if (/:[\u00A0\u3000]/.test(line + above))
+    return 'write a plain space after ":", not a non-breaking or wide one';
   if (line.includes('：') && !/: /.test(line)) return 'write ": " after a key, not the wide "："';
   if (error.code === 'BAD_DQ_ESCAPE') return 'use single quotes around a value with backslashes';
   if (/closing .?quote/.test(error.message)) return 'close the quote';

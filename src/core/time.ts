@@ -41,8 +41,10 @@ export function fromWall(zone: Zone, wall: number): number {
 
 export interface ParsedTime {
   at: number;
-  /** For a bare date, or midnight exactly: the end of that day. */
-  dayEnd?: number;
+  /** The end of the day, minute or second to which it was written. */
+  end: number;
+  /** A bare date, or midnight exactly. */
+  dateOnly?: boolean;
 }
 
 const ISO =
@@ -50,8 +52,9 @@ const ISO =
 
 /** ISO 8601 with `T` or a space, or epoch seconds or milliseconds. */
 export function parseTime(text: string, zone: Zone): ParsedTime | undefined {
-  if (/^\d{9,10}(\.\d+)?$/.test(text)) return { at: Math.round(Number(text) * SECOND) };
-  if (/^\d{12,13}$/.test(text)) return { at: Number(text) * 1000 };
+  const lasting = (at: number, span: number): ParsedTime => ({ at, end: at + span });
+  if (/^\d{9,10}(\.\d+)?$/.test(text)) return lasting(Math.round(Number(text) * SECOND), SECOND);
+  if (/^\d{12,13}$/.test(text)) return lasting(Number(text) * 1000, 1000);
   const match = ISO.exec(text.trim());
   if (!match) return undefined;
   const [, date = '', clock = '00:00', seconds = '00', fraction = '', offset] = match;
@@ -61,7 +64,8 @@ export function parseTime(text: string, zone: Zone): ParsedTime | undefined {
   const wall = millis * 1000 + Number(fraction.slice(0, 6).padEnd(6, '0'));
   const place = offset ? offsetMinutes(offset) : zone;
   const at = fromWall(place, wall);
-  return wall % DAY === 0 ? { at, dayEnd: fromWall(place, wall + DAY) } : { at };
+  if (wall % DAY === 0) return { at, end: fromWall(place, wall + DAY), dateOnly: true };
+  return lasting(at, match[3] === undefined ? MINUTE : fraction ? 1000 : SECOND);
 }
 
 export function isoTime(at: number): string {

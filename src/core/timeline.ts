@@ -1,10 +1,11 @@
+import { Leaders, type Place } from './leaders.js';
 import { formatPath } from './path.js';
 import type { Rules } from './rules.js';
 import { advance, cloneSnapshot, type Entry, type Snapshot, timeOfId } from './snapshot.js';
 import { newest, type Source, stampsAt } from './stamp.js';
 import { valueAt } from './tree.js';
-import { byRank, type Side } from './union.js';
-import { byCodePoint, childrenOf, eachField, kindOf, type Path, same, type Value } from './value.js';
+import type { Side } from './union.js';
+import { byCodePoint, clone, eachField, kindOf, type Path, same, type Value } from './value.js';
 
 export interface Held {
   agent: string;
@@ -60,126 +61,117 @@ export function withoutTwins(entries: Entry[]): Entry[] {
   return [...kept.values()].flat().sort((a, b) => a.at - b.at);
 }
 
-/** Who holds a place, and whose value stands there. */
-interface Contest {
-  sides: Map<string, Side>;
-  leader: Side | undefined;
+/** Whether two values combine, so that neither displaces the other. */
+function merges(a: Value, b: Value): boolean {
+  const kinds = [kindOf(a), kindOf(b)];
+  if (kinds.includes('scalar')) return kinds[0] !== kinds[1] && (a === null || b === null);
+  if (kinds[0] === kinds[1]) return kinds[0] !== 'list';
+  return !kinds.includes('map') && [a, b].some((list) => (list as Value[]).length === 0);
 }
 
-function merges(a: Value, b: Value): boolean {
-  const [x, y] = [kindOf(a), kindOf(b)];
-  if (x === 'scalar' || y === 'scalar') return x !== y && (a === null || b === null);
-  return x === y
-    ? x !== 'list'
-    : [a, b].some((list) => Array.isArray(list) && !list.length) && x !== 'map' && y !== 'map';
+/** An event, and the places at which it may have changed who leads. */
+interface Move {
+  event: FieldEvent;
+  places: Place[];
 }
 
 /** Plays entries forward from a known moment, and says what each did to the merged state. */
 export class Timeline {
-  private readonly states = new Map<string, Snapshot>();
-  private readonly contests = new Map<string, Contest>();
+  private readonly states: Map<string, Snapshot>;
+  private readonly leaders: Leaders;
 
   constructor(
     private readonly start: Map<string, Snapshot>,
     private readonly rules: Rules,
-  ) {}
-
-  /** Each agent as of the last entry played. */
-  current(): Map<string, Snapshot> {
-    return new Map([...this.start, ...this.states]);
+  ) {
+    this.states = new Map(start);
+    this.leaders = new Leaders(this.states, [...start.keys()]);
   }
 
   play({ agent, entry }: AgentEntry): FieldEvent[] {
-    const known = this.start.get(agent);
-    const state = advance(this.states.get(agent) ?? (known && cloneSnapshot(known)), entry);
+    const moves = this.movesOf(agent, entry);
+    const before = moves.map(({ places }) => places.map((place) => this.leaders.at(place)));
+    const old = this.states.get(agent);
+    const state = advance(old && old === this.start.get(agent) ? cloneSnapshot(old) : old, entry);
     this.states.set(agent, state);
-    const events: FieldEvent[] = [];
+    this.leaders.noteChanges(agent, entry, state);
+    const told = new Set<string>();
+    return moves.map(({ event, places }, i) => {
+      const now = event.action === 'renewed' || entry.stamps ? valueAt(state.value, event.path) : undefined;
+      if (now !== undefined && event.action === 'renewed') event.to = clone(now);
+      if (
+        now !== undefined &&
+        entry.source !== 'checkout' &&
+        newest(now, stampsAt(state.stamps, event.path)).source === 'copied'
+      ) {
+        event.source = 'copied';
+      }
+      places.forEach((place, j) => {
+        const was = before[i]?.[j];
+        if (!was || told.has(place.key)) return;
+        told.add(place.key);
+        this.judge(event, place, was, state);
+      });
+      return event;
+    });
+  }
+
+  private judge(event: FieldEvent, place: Place, was: Side, state: Snapshot): void {
+    const next = this.leaders.at(place);
+    if (!next || next.agent === was.agent) return;
+    if (next.agent === event.agent) {
+      const displaced = !same(was.value, next.value) && (place.whole || !merges(was.value, next.value));
+      if (displaced) event.overrode = { agent: was.agent, value: clone(was.value) };
+    } else if (valueAt(state.value, place.path) === undefined) {
+      // The value that led was this agent's own, and has been changed in place since.
+      const gone = place.path.length < event.path.length ? undefined : event.from;
+      if (
+        place.whole ||
+        (gone === undefined
+          ? kindOf(next.value) === 'scalar'
+          : !same(gone, next.value) && !merges(gone, next.value))
+      ) {
+        event.revealed = { agent: next.agent, value: clone(next.value) };
+      }
+    }
+  }
+
+  /** Where a field is decided, unless a rule combines it. */
+  private placeOf(field: Path, text?: string): Place[] {
+    const { rule, path } = this.rules.governing(field);
+    const owner = typeof rule === 'object' ? rule.owner : undefined;
+    if ((rule !== 'newest' && rule !== 'whole' && !owner) || this.rules.isTimestamp(path)) return [];
+    return [{ path, key: (path === field && text) || formatPath(path), owner, whole: rule === 'whole' }];
+  }
+
+  private movesOf(agent: string, { at, source, changes }: Entry): Move[] {
+    const moves: Move[] = [];
     const emit = (path: Path, action: FieldEvent['action'], from?: Value, to?: Value): FieldEvent => {
       const field = formatPath(path);
-      const event: FieldEvent = { agent, at: entry.at, source: entry.source, path, field, action, from, to };
-      if (entry.stamps && action !== 'removed') {
-        const now = valueAt(state.value, path) ?? null;
-        if (newest(now, stampsAt(state.stamps, path)).source === 'copied') event.source = 'copied';
-      }
-      this.judge(event, state, path);
-      events.push(event);
+      const event = { agent, at, source, path, field, action, from, to };
+      moves.push({ event, places: this.placeOf(path, field) });
       return event;
     };
-    for (const change of entry.changes) {
+    for (const change of changes) {
       const { path } = change;
-      if (change.op === 'renew') emit(path, 'renewed', undefined, valueAt(state.value, path));
-      else if (change.op === 'remove') {
-        const first = events.length;
+      const first = moves.length;
+      if (change.op === 'renew') emit(path, 'renewed');
+      else if (change.op === 'remove')
         eachField(change.from, path, (inner, value) => emit(inner, 'removed', value));
-        if (events[first]?.path !== path) this.judge(events[first] as FieldEvent, state, path);
-      } else if (change.op === 'splice') {
-        const last = events.at(-1);
+      else if (change.op === 'splice') {
+        const last = moves.at(-1)?.event;
         const event =
           last?.action === 'edited' && last.field === formatPath(path) ? last : emit(path, 'edited');
         event.removed = [...(event.removed ?? []), ...change.removed];
         event.added = [...(event.added ?? []), ...change.added];
-      } else if (change.op === 'set' && change.from !== undefined) {
+      } else if (change.op === 'set' && change.from !== undefined)
         emit(path, 'changed', change.from, change.to);
-      } else if (change.op === 'set') {
-        const first = events.length;
+      else if (change.op === 'set')
         eachField(change.to, path, (inner, value) => emit(inner, 'added', undefined, value));
-        // A new map may displace a scalar at its own path.
-        if (events[first]?.path !== path) this.judge(events[first] as FieldEvent, state, path);
-      }
-      if (change.op === 'set' && change.from !== undefined)
-        this.rejudgeInside(agent, state, path, [change.from, change.to]);
+      // A whole map that comes or goes may displace a scalar at its own path, or make way for one.
+      const move = moves[first];
+      if (move && move.event.path !== path) move.places.push(...this.placeOf(path));
     }
-    return events;
-  }
-
-  /** A change of kind is one event, but every field under the old and the new value changed hands. */
-  private rejudgeInside(agent: string, state: Snapshot, top: Path, values: Value[]): void {
-    for (const value of values) {
-      if (childrenOf(value).length === 0) continue;
-      eachField(value, top, (path) => {
-        this.judge(
-          { agent, at: 0, source: 'write', path, field: formatPath(path), action: 'changed' },
-          state,
-          path,
-        );
-      });
-    }
-  }
-
-  private sideAt(agent: string, { value, stamps }: Snapshot, path: Path): Side | undefined {
-    const held = valueAt(value, path);
-    return held === undefined
-      ? undefined
-      : { agent, value: held, stamp: newest(held, stampsAt(stamps, path)) };
-  }
-
-  private judge(event: FieldEvent, state: Snapshot, at: Path): void {
-    const { rule, path } = this.rules.governing(at);
-    const owner = typeof rule === 'object' ? rule.owner : undefined;
-    if ((rule !== 'newest' && rule !== 'whole' && !owner) || this.rules.isTimestamp(path)) return;
-    const lead = (sides: Map<string, Side>): Side | undefined =>
-      sides.get(owner as string) ?? [...sides.values()].sort(byRank)[0];
-    const key = path === event.path ? event.field : formatPath(path);
-    let contest = this.contests.get(key);
-    if (!contest) {
-      const sides = new Map<string, Side>();
-      for (const [agent, snapshot] of this.start) {
-        const side = this.sideAt(agent, snapshot, path);
-        if (side) sides.set(agent, side);
-      }
-      contest = { sides, leader: sides.size ? lead(sides) : undefined };
-      this.contests.set(key, contest);
-    }
-    const { sides, leader } = contest;
-    const side = this.sideAt(event.agent, state, path);
-    if (side) sides.set(event.agent, side);
-    else sides.delete(event.agent);
-    const ahead = side && !owner && (!leader || byRank(side, leader) <= 0);
-    const next = ahead ? side : leader?.agent === event.agent || owner ? lead(sides) : leader;
-    contest.leader = next;
-    if (!leader || !next || leader.agent === next.agent || same(leader.value, next.value)) return;
-    if (rule !== 'whole' && merges(leader.value, next.value)) return;
-    if (side === next) event.overrode = { agent: leader.agent, value: leader.value };
-    else if (!side) event.revealed = { agent: next.agent, value: next.value };
+    return moves;
   }
 }

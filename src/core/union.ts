@@ -263,7 +263,16 @@ class Merger {
   }
 
   private perAgent(holders: Candidate[]): Merged {
-    const parts = holders.map(({ agent, value }): [string, Merged] => [agent, { value, by: [agent] }]);
+    const names = new Set(holders.map(({ agent }) => agent));
+    const parts = holders.flatMap(({ agent, value }): [string, Merged][] => {
+      // A map by agent is this rule's own result, saved back: only the agent's own entry is its word.
+      const saved =
+        value instanceof Map &&
+        [...value.keys()].every((key) => names.has(key)) &&
+        [...value.keys()].some((key) => key !== agent);
+      const own = saved ? value.get(agent) : value;
+      return own === undefined ? [] : [[agent, { value: own, by: [agent] }]];
+    });
     return { value: new Map(parts.map(([agent, { value }]) => [agent, value])), parts };
   }
 

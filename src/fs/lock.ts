@@ -4,8 +4,8 @@ import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HermesError } from '../core/errors.js';
 import { flock } from './flock.js';
-import { makeFolder, remove, syncFolder } from './plain.js';
-import { announce, isPresent, notesOf, type Presence } from './presence.js';
+import { makeFolder, syncFolder } from './plain.js';
+import { announce, isPresent, notesOf, type Presence, removeIfFree } from './presence.js';
 import { digest, statOf } from './read.js';
 import { sweep } from './temps.js';
 
@@ -66,38 +66,45 @@ function tryLock(path: string, shared: boolean): number | undefined {
   }
 }
 
-/** Inside a lock, callers exclude one another through a second lock that belongs to the holder. */
-function lockFileFor(request: LockRequest, tickets: Ticket[]): string {
-  let { path } = request;
-  for (const ticket of tickets) {
-    if (ticket.path !== path || !isPresent(ticket.presence)) continue;
-    if (ticket.shared && !request.shared) {
-      const message = `cannot lock ${request.label} for writing inside a shared lock on it`;
-      throw new HermesError('input', message, 'take the outer lock without --shared');
-    }
-    path = innerLock(ticket.presence);
-  }
-  return path;
-}
-
+/** Inside a lock, callers exclude one another through a second lock that belongs to its holder. */
 function innerLock(presence: string): string {
   return `${presence}.lock`;
 }
 
+function lockFileFor(request: LockRequest, tickets: Ticket[]): string {
+  const ticket = tickets.findLast(({ path, presence }) => path === request.path && isPresent(presence));
+  if (ticket?.shared && !request.shared) {
+    const message = `cannot lock ${request.label} for writing inside a shared lock on it`;
+    throw new HermesError('input', message, 'take the outer lock without --shared');
+  }
+  return ticket ? innerLock(ticket.presence) : request.path;
+}
+
+function presencePrefix(path: string, shared: boolean | undefined): string {
+  return `${digest(path)}-${shared ? 'shared' : 'exclusive'}`;
+}
+
 async function waitFor(request: LockRequest, tickets: Ticket[]): Promise<[fd: number, path: string]> {
-  const deadline = performance.now() + request.timeout;
+  const { holders, shared = false, timeout, label, signal } = request;
+  const deadline = performance.now() + timeout;
   // Polling, since a blocked flock(2) could be neither timed out nor cancelled.
   for (let pause = 1; ; pause = Math.min(pause * 1.5, 10)) {
     const path = lockFileFor(request, tickets);
     makeFolder(dirname(path)).forEach(syncFolder);
-    const fd = tryLock(path, request.shared ?? false);
-    if (fd !== undefined) return [fd, path];
+    const fd = tryLock(path, shared);
+    if (fd !== undefined) {
+      // The outer holder may have left just now. And where a tool replaced the lock file, as bundler
+      // does Gemfile.lock, only its note shows that a holder of the old one is still at work.
+      const rivals = notesOf(holders, shared ? presencePrefix(path, false) : digest(path));
+      if (rivals.length === 0 && path === lockFileFor(request, tickets)) return [fd, path];
+      closeSync(fd);
+    }
     if (performance.now() >= deadline) {
-      const holder = holdersOf(request.holders, path).join(' and ') || 'a program other than hermes-state';
-      const message = `timed out after ${request.timeout / 1000} s: ${request.label} is locked by ${holder}`;
+      const holder = holdersOf(holders, path).join(' and ') || 'a program other than hermes-state';
+      const message = `timed out after ${timeout / 1000} s: ${label} is locked by ${holder}`;
       throw new HermesError('retry', message, 'try again, raise --timeout, or stop the holder');
     }
-    await sleep(pause * (0.5 + Math.random()), undefined, { signal: request.signal });
+    await sleep(pause * (0.5 + Math.random()), undefined, { signal });
   }
 }
 
@@ -110,13 +117,17 @@ export async function underLock<T>(request: LockRequest, work: (lock: Lock) => T
   let presence: Presence | undefined;
   try {
     sweep(request.holders);
-    presence = announce(request.holders, digest(path), request.who);
-    const tickets = [...outer, { path, shared: request.shared ?? false, presence: presence.path }];
+    presence = announce(request.holders, presencePrefix(path, request.shared), request.who);
+    const tickets = [
+      ...outer,
+      { path: request.path, shared: request.shared ?? false, presence: presence.path },
+    ];
     const lock = { fd, presence, tickets, waited };
     return await inside.run(tickets, () => work(lock));
   } finally {
-    if (presence) remove(innerLock(presence.path));
     presence?.end();
+    // Nobody can re-enter now, but whoever has, and was left running, still counts on our lock.
+    while (presence && !removeIfFree(innerLock(presence.path))) await sleep(5);
     // Closing alone would leave the lock with any process that inherited the descriptor.
     flock(fd, 'unlock');
     closeSync(fd);

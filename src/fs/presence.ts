@@ -48,6 +48,19 @@ export function isPresent(path: string, sweep = false): boolean {
   }
 }
 
+/** Removes a lock file of our own unless it is held. Whoever locks one checks that it still has its name. */
+export function removeIfFree(path: string): boolean {
+  const fd = unlessMissing(() => openSync(path, 'r'));
+  if (fd === undefined) return true;
+  try {
+    const free = flock(fd, 'exclusive');
+    if (free) remove(path);
+    return free;
+  } finally {
+    closeSync(fd);
+  }
+}
+
 /** The notes of those who are present under a prefix. */
 export function notesOf(folder: string, prefix: string): string[] {
   return namesIn(folder)

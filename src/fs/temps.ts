@@ -3,7 +3,7 @@
 import { readlinkSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { remove } from './plain.js';
-import { isPresent } from './presence.js';
+import { isPresent, removeIfFree } from './presence.js';
 import { namesIn, nonce, unlessMissing } from './read.js';
 
 /** `temp`: a temp file. `intent`: a file about to be replaced. `fenced`: the temp file of such a write. */
@@ -26,7 +26,8 @@ export function sweep(folder: string): void {
     if (isPresent(join(folder, owner), true) || name === owner) continue;
     const temp = /\.(temp|fenced)$/.test(name) ? readNote(join(folder, name)) : undefined;
     if (temp && /\.\d+$/.test(temp)) remove(temp);
-    remove(join(folder, name));
+    if (name.endsWith('.lock')) removeIfFree(join(folder, name));
+    else remove(join(folder, name));
   }
 }
 

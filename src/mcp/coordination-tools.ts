@@ -45,9 +45,13 @@ export function addCoordinationTools(tools: Toolbox): void {
         .describe('For acquire: wait up to 20 s for another holder. By default it fails at once'),
     },
     annotations: { destructiveHint: false, idempotentHint: false },
-    run: async (state, { action, path, ttl, wait = false, ...input }) => {
+    run: async (state, { action, path, ttl, wait = false, ...input }, cancelled) => {
       const agent = tools.agent(input.agent);
-      if (action === 'acquire') return [await state.acquireLease(path, { agent, ttl, wait })];
+      if (action === 'acquire') {
+        const lease = await state.acquireLease(path, { agent, ttl, wait });
+        // Nobody will hear this token, so nobody else could end the lease.
+        return [cancelled.aborted ? await state.releaseLease(path, lease) : lease];
+      }
       const token = required(input.token, 'token', action);
       return [
         await (action === 'renew'

@@ -9,6 +9,7 @@ import {
   toJson,
   type Value,
   type WriteResult,
+  word,
 } from '../index.js';
 import { brokenNotes, fitting, MAX_ANSWER, READ_ONLY, required, type Toolbox } from './toolbox.js';
 
@@ -45,13 +46,20 @@ function bounded(value: Value, path: string, offset: number): [unknown, ...strin
 }
 
 function written(
-  { agent, file, version, warnings, broken, rescued }: WriteResult,
+  { agent, file, version, warnings, broken, rescued, copied }: WriteResult,
   value?: Value,
 ): [unknown, ...string[]] {
   const saved = rescued.map(
     (one) => `Someone had edited ${one.file}; their version is saved as ${one.savedAs}.`,
   );
-  return [{ agent, file, version, value }, ...warnings, ...saved, ...brokenNotes(broken)];
+  const copies = `These repeat other agents' values, and do not override newer ones: ${text.some(copied, 20)}. If you mean one as your own, set it in a call by itself.`;
+  return [
+    { agent, file, version, value },
+    ...(copied.length ? [copies] : []),
+    ...warnings,
+    ...saved,
+    ...brokenNotes(broken),
+  ];
 }
 
 export function addStateTools(tools: Toolbox): void {
@@ -81,15 +89,26 @@ export function addStateTools(tools: Toolbox): void {
   });
   tools.add('state_set', {
     description:
-      'Record fields in your own state file, all or nothing. Send only the fields that you changed, never the whole state that you read: each field you send becomes the newest value for all agents.',
+      'Record fields in your own state file, all or nothing. Send only the fields that you changed, never the whole state that you read: what you send becomes the newest value for all agents.',
     input: {
       agent: tools.agentInput,
-      fields: z.record(z.string(), z.unknown()).describe(`A map from field path to value. ${PATH}`),
+      fields: z.unknown().meta({ type: 'object', description: `A map from field path to value. ${PATH}` }),
       token,
     },
     annotations: { destructiveHint: true, idempotentHint: false },
-    run: async (state, input) =>
-      written(await state.set(tools.agent(input.agent), input.fields as Record<string, Input>, input)),
+    run: async (state, { agent, fields, token }) => {
+      // Checked here, since zod's record would drop a key named __proto__.
+      if (typeof fields !== 'object' || fields === null || Array.isArray(fields)) {
+        throw new HermesError('input', '"fields" is not a map', 'send it as {"a.b": 1}');
+      }
+      // A model may send back all that it read. One plain value alone is surely meant.
+      const mayHoldCopies = Object.values(fields).some(
+        (value, i) => i > 0 || (typeof value === 'object' && value !== null),
+      );
+      return written(
+        await state.set(tools.agent(agent), fields as Record<string, Input>, { token, mayHoldCopies }),
+      );
+    },
   });
   tools.add('state_edit', {
     description:
@@ -107,7 +126,9 @@ export function addStateTools(tools: Toolbox): void {
       if (action === 'unset') return written(await state.unset(agent, [path], { token }));
       if (action === 'append')
         return written(await state.append(agent, path, required(input, 'value', action), { token }));
-      const result = await state.incr(agent, path, input ?? 1, { token });
+      const result = await state.incr(agent, path, typeof input === 'string' ? word(input) : (input ?? 1), {
+        token,
+      });
       return written(result, result.value);
     },
   });

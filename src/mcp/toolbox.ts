@@ -23,6 +23,7 @@ export interface Tool<Shape extends z.ZodRawShape> {
   run(
     state: HermesState<true>,
     input: z.infer<z.ZodObject<Shape>>,
+    cancelled: AbortSignal,
   ): Promise<[answer: unknown, ...notes: string[]]>;
 }
 
@@ -108,7 +109,7 @@ export class Toolbox {
       inputSchema,
       annotations: { readOnlyHint: false, openWorldHint: false, ...annotations },
     };
-    this.server.registerTool(name, config, async (args): Promise<CallToolResult> => {
+    this.server.registerTool(name, config, async (args, context): Promise<CallToolResult> => {
       let state: HermesState<true> | undefined;
       try {
         // Opened for each call, so that an edit of the config takes effect.
@@ -118,7 +119,11 @@ export class Toolbox {
           cwd: this.place.root,
           confined: true,
         });
-        const [answer, ...notes] = await run(state, args as z.infer<z.ZodObject<Shape>>);
+        const [answer, ...notes] = await run(
+          state,
+          args as z.infer<z.ZodObject<Shape>>,
+          context.mcpReq.signal,
+        );
         return { content: [toJson(answer), ...notes].map((text) => ({ type: 'text', text })) };
       } catch (error) {
         return failure(error);

@@ -1,8 +1,16 @@
 // Which commits hold versions of a file that its history has not recorded.
+import { dirname, relative } from 'node:path';
 import { SECOND } from '../core/snapshot.js';
-import { decode, realPath, textDigest, within } from '../fs/read.js';
-import { type FileCommit, fileCommits, isAncestor, readBlobs } from '../project/git.js';
-import { type Repository, shallowCommits } from '../project/repository.js';
+import { decode, realPath, textDigest } from '../fs/read.js';
+import {
+  type FileCommit,
+  fileCommits,
+  followRenames,
+  headCommit,
+  isAncestor,
+  readBlobs,
+} from '../project/git.js';
+import { findRepository, type Repository, shallowCommits } from '../project/repository.js';
 
 export interface RecordedVersion {
   hash: string | null;
@@ -25,6 +33,8 @@ export interface CommittedVersion extends FileCommit {
   anchor?: RecordedVersion;
   /** At the edge of a shallow clone, a commit only says that the change was made no later. */
   boundary: boolean;
+  /** This is what a checkout of another branch put in the file. */
+  switched?: boolean;
 }
 
 function textOfBlob(bytes: Buffer | undefined): CommittedVersion['text'] {
@@ -66,33 +76,65 @@ function unrecorded(
   return kept.reverse();
 }
 
-export function commitsAfter(
+function commitsOfGroup(
   repository: Repository,
+  head: string,
+  since: string | undefined,
+  group: Map<string, Tracked>,
+): [Tracked, CommittedVersion[]][] {
+  const shallow = shallowCommits(repository);
+  const known = since !== undefined && isAncestor(repository, since, head);
+  const log = fileCommits(repository, known ? [head, `^${since}`] : [head], [...group.keys()]);
+  if (!known) followRenames(repository, log);
+  const blobs = readBlobs(repository, [
+    ...new Set([...log.values()].flat().flatMap(({ blob }) => blob ?? [])),
+  ]);
+  return [...group].map(([path, file]) => {
+    const commits = (log.get(path) ?? []).map((commit): CommittedVersion => {
+      const text = textOfBlob(commit.blob === undefined ? undefined : blobs.get(commit.blob));
+      const hash = text === undefined ? null : textDigest(text ?? `${commit.blob}`);
+      return { ...commit, text, hash, boundary: shallow.has(commit.commit) };
+    });
+    const fresh = unrecorded(commits, file.recorded, known || since === '');
+    const last = commits.at(-1);
+    // HEAD has left the line that history followed, and nothing on the new line continues from it.
+    const switched = since && !known && last && !commits.some(({ anchor }) => anchor);
+    return [
+      file,
+      switched ? [...fresh.filter((commit) => commit !== last), { ...last, switched: true }] : fresh,
+    ];
+  });
+}
+
+/** `head` is the commit that the project's repository has checked out. */
+export function commitsAfter(
+  project: Repository,
   head: string,
   files: Tracked[],
 ): Map<Tracked, CommittedVersion[]> {
-  const groups = new Map<string | undefined, Map<string, Tracked>>();
+  const repositories = new Map<string, Repository | undefined>();
+  const groups = new Map<string, [Repository, since: string | undefined, Map<string, Tracked>]>();
   for (const file of files) {
     const since = file.recorded[0]?.git;
-    const path = head === '' || since === head ? undefined : within(repository.top, realPath(file.path));
-    if (path !== undefined) groups.set(since, (groups.get(since) ?? new Map()).set(path, file));
+    if (head === '' || since === head) continue;
+    // State files may lie in a submodule, which has commits of its own.
+    const real = realPath(file.path);
+    if (!repositories.has(dirname(real))) repositories.set(dirname(real), findRepository(dirname(real)));
+    const repository = repositories.get(dirname(real));
+    if (!repository) continue;
+    const key = `${repository.top} ${since}`;
+    const group = groups.get(key) ?? [
+      repository,
+      repository.top === project.top ? since : undefined,
+      new Map(),
+    ];
+    groups.set(key, group);
+    group[2].set(relative(repository.top, real), file);
   }
-  const found = new Map<Tracked, CommittedVersion[]>();
-  for (const [since, group] of groups) {
-    const shallow = shallowCommits(repository);
-    const known = since !== undefined && isAncestor(repository, since, head);
-    const log = fileCommits(repository, known ? [head, `^${since}`] : [head], [...group.keys()]);
-    const blobs = readBlobs(repository, [
-      ...new Set([...log.values()].flat().flatMap(({ blob }) => blob ?? [])),
-    ]);
-    for (const [path, file] of group) {
-      const commits = (log.get(path) ?? []).map((commit) => {
-        const text = textOfBlob(commit.blob === undefined ? undefined : blobs.get(commit.blob));
-        const hash = text === undefined ? null : textDigest(text ?? `${commit.blob}`);
-        return { ...commit, text, hash, boundary: shallow.has(commit.commit) };
-      });
-      found.set(file, unrecorded(commits, file.recorded, known || since === ''));
-    }
-  }
-  return found;
+  return new Map(
+    [...groups.values()].flatMap(([repository, since, group]) => {
+      const tip = repository.top === project.top ? head : headCommit(repository);
+      return tip ? commitsOfGroup(repository, tip, since, group) : [];
+    }),
+  );
 }

@@ -10,6 +10,7 @@ import type { Project } from '../project/project.js';
 import type { SourceFile, StateReader } from '../project/sources.js';
 import { type CommittedVersion, commitsAfter } from './commits.js';
 import { type Agent, blankProblem } from './inspect.js';
+import { checkedOut, departed, unstashed } from './returns.js';
 
 export interface Observing {
   read: StateReader;
@@ -27,6 +28,8 @@ interface Step {
   agent: Agent;
   time: number;
   commit?: CommittedVersion;
+  /** The recorded state that git has put back. */
+  back?: Snapshot;
 }
 
 /** An mtime this far before the ctime was carried in with the file: the edit was not made here. */
@@ -51,7 +54,9 @@ export class Observer {
   /** Those of them that are not older than everything new, and versions stamped ahead of their time. */
   private contenders: [Agent, Snapshot][] = [];
   private readonly ahead = new Map<Agent, Snapshot>();
-  private readonly forked = new Map<Agent, Snapshot[]>();
+  /** The ends of each agent's recorded history. */
+  private readonly heads: Map<Agent, Snapshot[]>;
+  private renamed: Map<string | null, Snapshot> | undefined;
   private readonly byBlob = new Map<string, Snapshot | undefined>();
   private readonly ancestry = new Map<string, boolean>();
 
@@ -62,13 +67,14 @@ export class Observer {
   ) {
     this.head = project.repository && headCommit(project.repository);
     this.recorded = agents.flatMap((agent) => (agent.tips[0] ? [[agent, agent.tips[0]]] : []));
-    for (const agent of agents) if (agent.tips.length > 1) this.forked.set(agent, agent.tips);
+    this.heads = new Map(agents.map((agent) => [agent, agent.tips]));
     this.holdings = new Holdings(
       this.recorded.map(([{ name, history }, head]) => ({
         agent: name,
         head,
         statesSince: (since) => history.statesSince(since),
       })),
+      project.rules,
     );
   }
 
@@ -109,7 +115,9 @@ export class Observer {
     }
     const steps = changed.flatMap((agent) => {
       const edited = editTime(agent);
-      const own: Step[] = (commitsOf.get(agent) ?? []).map((commit) => ({
+      const found = commitsOf.get(agent) ?? [];
+      const back = checkedOut(agent, found) ?? unstashed(this.project, agent);
+      const own: Step[] = (back ? [] : found).map((commit) => ({
         agent,
         commit,
         time: Math.min(commit.time, agent.arrived),
@@ -120,7 +128,7 @@ export class Observer {
         const refines = secondOf(edited) === secondOf(last.time) && perSecond.get(secondOf(last.time)) === 1;
         if (edited < last.time || refines) last.time = edited;
       }
-      if (agent.unrecorded) own.push({ agent, time: edited });
+      if (agent.unrecorded) own.push({ agent, time: edited, back });
       // An agent's versions stay in their order, whatever their times.
       let order = 0;
       return own.map((step) => {
@@ -147,6 +155,10 @@ export class Observer {
     version: Version,
     rivals: Surroundings['rivals'],
   ): Snapshot {
+    if (!base?.hash && version.source !== 'write') {
+      this.renamed ??= departed(this.recorded);
+      version.sameAs ??= version.hash === null ? undefined : this.renamed.get(version.hash);
+    }
     const { entry, snapshot } = stampVersion(base, version, {
       rules: this.project.rules,
       forks,
@@ -181,7 +193,8 @@ export class Observer {
     const declared = { zone: this.project.config.timezone ?? commit.zone };
     const version: Version = { value, hash: commit.hash, time, source: 'git', git: commit.commit, declared };
     // After a rebase or a squash, any commit may bring in values that another fork has dated already.
-    const forks = (this.forked.get(agent) ?? []).filter((fork) => !parents.includes(fork));
+    const heads = this.heads.get(agent) ?? [];
+    const forks = heads.filter((fork) => heads.length > 1 && !parents.includes(fork));
     const snapshot = this.stamp(agent, base ? [...parents, ...forks] : [], version, (at) =>
       this.sameSecond(agent, commit, time, at),
     );
@@ -211,7 +224,7 @@ export class Observer {
     }
   }
 
-  private stampFile({ agent, time }: Step): void {
+  private stampFile({ agent, time, back }: Step): void {
     const { unrecorded, tips, source, history } = agent;
     if (!unrecorded) return;
     const { text, hash, fields } = unrecorded;
@@ -224,6 +237,15 @@ export class Observer {
       return;
     }
     if (!tips[0] && hash === null) return;
+    if (back) {
+      this.stamp(
+        agent,
+        tips,
+        { value: fields ?? new Map(), hash, time, source: 'checkout', git: this.head, sameAs: back },
+        () => [],
+      );
+      return;
+    }
     const trusted = this.options.witnessed && tips[0]?.hash;
     const declared = trusted ? undefined : { zone: this.project.config.timezone };
     const version: Version = {

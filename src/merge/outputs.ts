@@ -1,6 +1,6 @@
 // A generated file ends in a line with its checksum, since its mode stops neither root nor a rename.
 import { readFileSync } from 'node:fs';
-import { refuseNewer } from '../core/errors.js';
+import { HermesError, refuseNewer } from '../core/errors.js';
 import { digest, now, settledSignature, signatureOf, statOf } from '../fs/read.js';
 import { labelOf, type Project } from '../project/project.js';
 import type { KnownFile } from './cache.js';
@@ -37,6 +37,12 @@ export function examine(project: Project, path: string, known: KnownFile | undef
   const lookedAt = now();
   const stats = statOf(path);
   if (!stats) return { path };
+  if (!stats.isFile())
+    throw new HermesError(
+      'input',
+      `the output ${labelOf(project, path)} is not a file`,
+      'check the "merged" settings in the config',
+    );
   const mode = stats.mode & 0o777;
   if (known?.signature === signatureOf(stats)) return { path, mode, known };
   const bytes = readFileSync(path);

@@ -4,6 +4,7 @@ import { HermesError, type Problem } from '../core/errors.js';
 import { locator } from '../core/locate.js';
 import { parsePath, startsWith } from '../core/path.js';
 import { valueAt } from '../core/tree.js';
+import { union } from '../core/union.js';
 import type { Fields, Value } from '../core/value.js';
 import { now, textOf } from '../fs/read.js';
 import { agentNamed } from '../project/agents.js';
@@ -21,8 +22,8 @@ import {
   describeMerge,
   type MergeResult,
 } from './results.js';
-import { isActive, survey } from './survey.js';
-import { noStateFile, refuseIncomplete, view } from './view.js';
+import { candidatesOf, isActive, survey } from './survey.js';
+import { noStateFile, refuseIncomplete, refuseUndated, view } from './view.js';
 import { buildReport } from './weekly.js';
 
 /** An answer, and the broken files for which it used last good values. */
@@ -87,6 +88,8 @@ export async function readLog(project: Project, filter: LogFilter): Promise<Answ
   const { agents } = await survey(project, loadCache(project));
   const failure = agents.find((one) => one.failure)?.failure;
   if (failure) throw failure;
+  if (agents.some(({ undated }) => undated))
+    refuseUndated(agents, union(candidatesOf(agents), project.rules).conflicts);
   const { timeline, entries } = spanOf(
     project,
     agents,

@@ -29,7 +29,7 @@ export function refuseUndated(agents: Agent[], conflicts: Conflict[], involving?
   throw new HermesError(
     'input',
     `this clone is shallow, and nothing shows whether ${open.winner.agent} or ${open.losers[0]?.agent} changed ${formatPath(open.path)} last`,
-    'commit .hermes/history/, or fetch the full history (git fetch --unshallow; fetch-depth: 0 in GitHub Actions)',
+    'merge in a full clone and commit .hermes/history/, or fetch the full history (git fetch --unshallow; fetch-depth: 0 in GitHub Actions)',
   );
 }
 

@@ -132,7 +132,7 @@ export class Watcher {
 
   /** A broken config leaves the last good one in force. */
   private async reloadConfig(): Promise<boolean> {
-    const { options, root, config, configFile } = this.project;
+    const { options, root, config, configFile, repository } = this.project;
     let next: Project;
     try {
       // An editor may empty or remove the file for a moment, which would read as "all defaults".
@@ -146,7 +146,7 @@ export class Watcher {
       return false;
     }
     this.isNews('config', undefined);
-    if (JSON.stringify(next.config) === JSON.stringify(config)) return false;
+    if (JSON.stringify([next.config, next.repository]) === JSON.stringify([config, repository])) return false;
     this.project = next;
     if (this.cache?.settings !== settingsOf(next)) this.cache = undefined;
     await this.resubscribe();

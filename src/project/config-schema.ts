@@ -42,7 +42,10 @@ export const sections = {
   shared_state: z.strictObject(
     {
       source: setting(
-        z.union([path, z.array(path)], 'must be a glob or a list of globs'),
+        z.union(
+          [path, z.array(path).check(z.minLength(1, 'must name at least one glob'))],
+          'must be a glob or a list of globs',
+        ),
         'The state files: a glob or a list of globs',
       ),
       merged: setting(path, 'The generated STATE.md'),

@@ -50,7 +50,9 @@ class Settings {
       offset = (pair?.key as ParsedNode | undefined)?.range[0] ?? offset;
       node = pair?.value;
     }
-    return brokenInput(problemAt(this.file, this.text, offset, `${path.join('.')} ${message}`, hint));
+    // With a space missing, as in {url:redis://...}, a key holds the URL and its password.
+    const name = path.join('.').replace(/:\/\/.*/s, '://…');
+    return brokenInput(problemAt(this.file, this.text, offset, `${name} ${message}`, hint));
   }
 
   read<T extends z.ZodMiniType>(schema: T, data: unknown, at: string[] = []): z.infer<T> {

@@ -90,6 +90,37 @@ export function fileCommits(
   return found;
 }
 
+/** Puts the commits that a file had under its earlier names in front of its own. */
+export function followRenames(repository: Repository, log: Map<string, FileCommit[]>): void {
+  const added = [...log].flatMap(([file, [first]]) =>
+    first && !first.parents.some(Boolean) ? { file, first } : [],
+  );
+  if (added.length === 0) return;
+  const commits = [...new Set(added.map(({ first }) => first.commit))];
+  const flags = ['diff-tree', '--stdin', '-r', '-z', '-M', '--diff-filter=R', '--no-abbrev'];
+  const renames = new Map<string, Map<string, string>>();
+  let commit = '';
+  const out = git(repository, flags, `${commits.join('\n')}\n`).toString();
+  for (const [, id, from = '', to = ''] of out.matchAll(/([0-9a-f]{40,})\0|:[^\0]+\0([^\0]+)\0([^\0]+)\0/g)) {
+    commit = id ?? commit;
+    if (!id && log.get(to)?.[0]?.commit === commit)
+      renames.set(commit, (renames.get(commit) ?? new Map()).set(from, to));
+  }
+  for (const [moved, names] of renames) {
+    const earlier = fileCommits(repository, [`${moved}^`], [...names.keys()]);
+    followRenames(repository, earlier);
+    for (const [from, to] of names) {
+      const [before, [move, ...after] = []] = [earlier.get(from) ?? [], log.get(to)];
+      const parent = before.at(-1)?.blob;
+      log.set(to, [
+        ...before,
+        ...(move && move.blob !== parent ? [{ ...move, parents: [parent] }] : []),
+        ...after,
+      ]);
+    }
+  }
+}
+
 export function readBlobs(repository: Repository, ids: string[]): Map<string, Buffer> {
   const blobs = new Map<string, Buffer>();
   if (ids.length === 0) return blobs;

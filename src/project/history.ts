@@ -186,6 +186,14 @@ export class History {
     return chain && replay(chain);
   }
 
+  /** The latest state from `since` on that had this content. */
+  snapshotWith(hash: string | null, since: number): Snapshot | undefined {
+    const entry = this.allBetween(Math.max(0, since))
+      .filter((one) => one.hash === hash)
+      .sort(newestFirst)[0];
+    return entry && this.snapshotOf(entry.id);
+  }
+
   snapshotBefore(time: number): Snapshot | undefined {
     const chain = this.chainBefore(time);
     return chain && replay(chain);

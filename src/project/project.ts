@@ -120,5 +120,7 @@ export function isGenerated({ stateFile, reportFolder }: Project, real: string):
 /** Whether a path is among the records that only the tool writes. */
 export function isRecord({ root, config }: Project, real: string): boolean {
   const folders = ['.hermes/history', '.hermes/claims', '.hermes/run', config.leasing.folder];
+  if (real.endsWith('.lock') && [join(root, '.hermes'), join(root, '.hermes/state')].includes(dirname(real)))
+    return true;
   return folders.some((folder) => within(resolve(root, folder), real) !== undefined);
 }

@@ -49,6 +49,13 @@ export async function discoverStates(project: Project): Promise<Map<string, Sour
     const source = sourceAt(project, agentOfFile(file, pattern), file);
     // Editors and agents' tools keep their temp files under names that start with a dot.
     if (file[file.lastIndexOf('/') + 1] === '.' || /\.(lock|\d+)$|~$/.test(file)) return;
+    if (source.path === project.stateFile && !isMarkdown(file)) {
+      throw new HermesError(
+        'input',
+        `shared_state.merged is ${file}, which is an agent's state file`,
+        'give the merged state a file of its own, such as .hermes/STATE.md',
+      );
+    }
     if (source.path === project.configFile || (file.endsWith('.md') && isGenerated(project, source.path)))
       return;
     const first = found.get(source.agent);
@@ -158,7 +165,10 @@ export function readSource(project: Project, { path, file, twin }: SourceFile): 
     bytes = stats && stats.size > MAX_BYTES ? Buffer.alloc(MAX_BYTES + 1) : bytesOf(path);
   } catch (error) {
     const reason = (error as NodeJS.ErrnoException).code ?? (error as Error).message;
-    throw broken(`cannot be read (${reason})`, 'check what it is and who may read it');
+    throw broken(
+      `cannot be read (${reason})`,
+      'check who may read it, and that the source names files, as in FOLDER/*.yml',
+    );
   }
   if (bytes && bytes.length > MAX_BYTES)
     throw broken('is over the size limit of 16 MB', 'move bulk data to a file of its own');

@@ -16,9 +16,11 @@ import {
   same,
   type Value,
 } from '../core/value.js';
-import { micros, now, statOf } from '../fs/read.js';
+import { micros, now, statOf, textDigest } from '../fs/read.js';
+import { commitsAfter } from '../merge/commits.js';
 import { isSealed } from '../merge/outputs.js';
-import { labelOf, resolvePath } from '../project/project.js';
+import { headCommit } from '../project/git.js';
+import { labelOf, type Project, resolvePath } from '../project/project.js';
 import { readSource } from '../project/sources.js';
 import { type WriteResult, writeFields } from '../write/fields.js';
 
@@ -86,6 +88,14 @@ function addMissing(
   } else if (!same(old, value)) tally.kept.push(formatPath(path));
 }
 
+/** In a fresh clone the mtime says nothing, but the commit does. */
+function writtenAt({ repository }: Project, path: string, text: string): number {
+  const tracked = { path, recorded: [] };
+  const last = repository && commitsAfter(repository, headCommit(repository), [tracked]).get(tracked)?.at(-1);
+  const committed = last?.hash === textDigest(text) ? last.time : now();
+  return Math.min(micros(statOf(path)?.mtimeMs ?? 0), committed, now());
+}
+
 /** The values keep the time of the file they came from, so an old STATE.md rolls nobody back. */
 export async function importState(
   session: Session,
@@ -108,7 +118,7 @@ export async function importState(
   const { fields, comments } = await readState(file, text);
   if (!fields?.size) throw new HermesError('input', `${file} holds nothing to import`);
   const chosen = only.length ? select(file, fields, only) : fields;
-  const dated = Math.min(micros(statOf(real)?.mtimeMs ?? 0), now());
+  const dated = writtenAt(project, real, text);
   let tally = { added: [] as Path[], count: 0, kept: [] as string[] };
   const result = await writeFields(
     session,

@@ -10,7 +10,7 @@ export interface CommandOptions {
   env?: Record<string, string>;
   /** A lock that must last as long as the command does, even if we are killed. */
   lock?: Lock;
-  /** Stops the command and all that it started. */
+  /** Stops the command and all that it started. So does our death. */
   stop?: AbortSignal;
 }
 
@@ -25,13 +25,25 @@ export interface CommandResult {
 
 const FORWARDED = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR2'] as const;
 
-// The keeper holds a copy of the lock's descriptors. If we die, its input ends, and it stays until
-// the command is gone. The command gets no copy: a daemon that it started would keep the lock for ever.
-const KEEPER = `trap '' INT TERM HUP QUIT; read -r pid; read -r _
-while kill -0 "$pid" && ! grep -qs '^State:.Z' "/proc/$pid/status"; do sleep 0.05; done`;
+/** How a shell, or one of our own wrappers, reports that a signal ended its command. */
+const SIGNAL_EXITS = (['SIGHUP', 'SIGINT', 'SIGABRT', 'SIGKILL', 'SIGSEGV', 'SIGTERM'] as const).map(
+  (name) => 128 + constants.signals[name],
+);
 
-function startKeeper({ fd, presence }: Lock): ChildProcess {
-  const keeper = spawn('/bin/sh', ['-c', KEEPER], { stdio: ['pipe', 'ignore', 'ignore', fd, presence.fd] });
+// A keeper acts for us if we die, which it learns from the end of its input.
+const KEEPER = `trap '' INT TERM HUP QUIT; read -r pid; read -r _`;
+// It holds a copy of the lock's descriptors until the command is gone. The command gets no copy: a
+// daemon that it started would keep the lock for ever.
+const KEEP_LOCK = `while kill -0 "$pid" && ! grep -qs '^State:.Z' "/proc/$pid/status"; do sleep 0.05; done`;
+// With nobody to renew its lease, the command must not go on.
+const STOP_COMMAND = `family() { echo "$1"; for child in $(cat /proc/"$1"/task/*/children || pgrep -P "$1"); do family "$child"; done; }
+pids=$(family "$pid"); kill $pids; sleep 0.2; kill -9 $pids`;
+
+function startKeeper({ lock, stop }: CommandOptions): ChildProcess | undefined {
+  if (!lock && !stop) return undefined;
+  const held = lock ? [lock.fd, lock.presence.fd] : [];
+  const script = `${KEEPER}\n${lock ? KEEP_LOCK : STOP_COMMAND}`;
+  const keeper = spawn('/bin/sh', ['-c', script], { stdio: ['pipe', 'ignore', 'ignore', ...held] });
   keeper.stdin?.on('error', () => {});
   return keeper;
 }
@@ -71,7 +83,7 @@ export async function runCommand(
     child.kill(signal);
   };
   for (const signal of FORWARDED) process.on(signal, forward);
-  const keeper = lock && startKeeper(lock);
+  const keeper = startKeeper({ lock, stop });
   const tickets = lock && { [LOCKS_VARIABLE]: JSON.stringify(lock.tickets) };
   const child = spawn(program, args, { stdio: 'inherit', env: { ...process.env, ...env, ...tickets } });
   keeper?.stdin?.write(`${child.pid}\n`);
@@ -97,7 +109,7 @@ export async function runCommand(
       child.on('exit', (code, signal) => {
         resolve({
           code: code ?? 128 + constants.signals[signal ?? 'SIGKILL'],
-          killed: code === null || (interrupted && code !== 0),
+          killed: code === null || SIGNAL_EXITS.includes(code) || (interrupted && code !== 0),
         });
       });
     });

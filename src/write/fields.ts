@@ -1,9 +1,11 @@
 // A field write: under the agent's lock, its state file first, then its history.
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { inheritedToken, leaseObjection, respectLeases } from '../coordination/leases.js';
 import type { Session } from '../coordination/session.js';
 import { poll } from '../coordination/waiting.js';
 import { brokenInput, HermesError, type Problem } from '../core/errors.js';
 import { MAX_BYTES, parseYaml } from '../core/parse.js';
+import { formatPath } from '../core/path.js';
 import { brief } from '../core/render/text.js';
 import { spliceYaml } from '../core/splice.js';
 import type { Version } from '../core/stamping.js';
@@ -48,6 +50,8 @@ export interface WriteResult {
   rescued: Rescue[];
   /** Older values of other agents that a removal brought back, as far as this write merged. */
   revealed: string[];
+  /** Fields of a patch that were copies of other agents' values, and so keep those values' times. */
+  copied: string[];
 }
 
 /** What an edit did to the fields that it was given, which it changes in place or replaces. */
@@ -61,6 +65,9 @@ export type Edit = (fields: Fields) => Edited | Promise<Edited>;
 
 /** A merge that is stuck must not hold up an agent whose write is already safe. */
 const REPUBLISH_WAIT = 5000;
+
+/** The file whose edit is being worked out. A write to it from in there would undo that edit's start. */
+const editing = new AsyncLocalStorage<string>();
 
 /** Someone wrote the file without its lock while we held it. */
 class Overtaken extends HermesError {}
@@ -99,7 +106,7 @@ async function writeUnderLock(
   edit: Edit,
   options: WriteOptions,
   publishing: boolean,
-): Promise<string> {
+): Promise<Pick<WriteResult, 'version' | 'copied'>> {
   const { project } = session;
   const { file, agent: name } = source;
   const path = realPath(source.path);
@@ -108,7 +115,7 @@ async function writeUnderLock(
   if (options.ifVersion !== undefined && options.ifVersion !== version) throw staleVersion(file);
   const parsed = parseYaml(file, before ?? '');
   const draft = clone(parsed.fields ?? new Map());
-  const { fields: replaced, comments = [], ...evidence } = await edit(draft);
+  const { fields: replaced, comments = [], ...evidence } = await editing.run(path, () => edit(draft));
   const spliced = spliceYaml(file, before ?? '', parsed, replaced ?? draft);
   const eol = spliced.text.includes('\r\n') ? '\r\n' : '\n';
   const notes = comments
@@ -152,6 +159,9 @@ async function writeUnderLock(
     time: now(),
   });
 
+  const stamps = agent.history.pending.at(-1)?.stamps ?? [];
+  const copied = stamps.flatMap(([field, { stamp }]) => (stamp.source === 'copied' ? formatPath(field) : []));
+
   const writer = { agent: name, token: options.token ?? inheritedToken(project, path) };
   await replaceFenced(
     lock,
@@ -174,7 +184,7 @@ async function writeUnderLock(
     const message = `the write to ${file} was applied, but its history may not have been: ${(error as Error).message}`;
     throw new HermesError('io', message, 'do not repeat it; the next merge takes it in as a direct edit');
   }
-  return digest(text);
+  return { version: digest(text), copied };
 }
 
 async function republish(project: Project, result: WriteResult): Promise<void> {
@@ -208,6 +218,13 @@ export async function writeFields(
     );
   }
   const path = confine(project, realPath(source.path), source.file);
+  if (editing.getStore() === path) {
+    throw new HermesError(
+      'input',
+      `${source.file} cannot be written from inside its own update`,
+      'change the object that update gave you',
+    );
+  }
   const token = options.token ?? inheritedToken(project, path);
   // A lost token never comes back, so only another agent's lease is waited for.
   const patience = project.config.leasing.wait && token === undefined ? project.timeout : 0;
@@ -219,7 +236,7 @@ export async function writeFields(
   if (objection) throw objection;
 
   const publishing = options.merge !== false && watchersOf(project).length === 0;
-  const version = await locked(project, path, { purpose: 'field write', agent }, async (lock) => {
+  const written = await locked(project, path, { purpose: 'field write', agent }, async (lock) => {
     for (let tries = 1; ; tries++) {
       try {
         return await writeUnderLock(session, lock, source, edit, options, publishing);
@@ -231,7 +248,7 @@ export async function writeFields(
   const result: WriteResult = {
     agent,
     file: source.file,
-    version,
+    ...written,
     warnings: [],
     broken: [],
     rescued: [],

@@ -1,16 +1,16 @@
 // Shared files: optimistic writes, and locks.
-import { join } from 'node:path';
+import { basename, extname, join, resolve } from 'node:path';
 import { inheritedToken, respectLeases, type Writer } from '../coordination/leases.js';
 import type { Session } from '../coordination/session.js';
 import { HermesError } from '../core/errors.js';
 import { replaceFenced } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
 import { makeIgnoredFolder } from '../fs/plain.js';
-import { bytesOf, digest, realPath, statOf } from '../fs/read.js';
+import { bytesOf, decode, digest, realPath, statOf } from '../fs/read.js';
 import { agentNamed } from '../project/agents.js';
 import { locked } from '../project/locks.js';
 import { isGenerated, isRecord, labelOf, type Project, resolvePath } from '../project/project.js';
-import { discoverStates, readerFor, readSource } from '../project/sources.js';
+import { discoverStates, readerFor, readSource, templatesOf } from '../project/sources.js';
 
 export interface FileWriteOptions extends Writer {
   ifVersion?: string;
@@ -47,21 +47,42 @@ export async function readFile(
 ): Promise<{ file: string; bytes: Buffer; version: string }> {
   const real = filePath(project, path);
   const file = labelOf(project, real);
-  // Outputs are replaced whole, and their lock would only hold up a merge.
   const read = (): Buffer | undefined => bytesOf(real);
-  const unlocked = isGenerated(project, real) || !(statOf(real) || statOf(`${real}.lock`));
-  const bytes = unlocked ? read() : await locked(project, real, { purpose: 'read', shared: true }, read);
+  let bytes = read();
+  // With no lock file even now, nobody held the lock while we read. Outputs are only ever replaced whole.
+  if (statOf(`${real}.lock`) && !isGenerated(project, real)) {
+    bytes = await locked(project, real, { purpose: 'read', shared: true }, read);
+  }
   if (!bytes)
     throw new HermesError('refused', `there is no file ${file}`, 'write it with no version to create it');
   return { file, bytes, version: digest(bytes) };
 }
 
-/** Only someone who has read a broken state file may replace it. */
-async function refuseIfBroken(project: Project, real: string): Promise<void> {
+/** A state file is never replaced by a broken one, and a broken one only by someone who has read it. */
+async function checkStateFile(
+  project: Project,
+  real: string,
+  data: string | Uint8Array,
+  unseen: boolean,
+): Promise<void> {
+  if (!/\.(ya?ml|md)$/.test(real)) return;
+  const agent = basename(real, extname(real));
+  const sources = [...(await discoverStates(project)).values()];
+  const fresh = templatesOf(project).some(
+    (template) =>
+      resolve(
+        project.root,
+        template.replace('*', () => agent),
+      ) === real,
+  );
   const source =
-    /\.(ya?ml|md)$/.test(real) &&
-    [...(await discoverStates(project)).values()].find(({ path }) => realPath(path) === real);
-  if (source) (await readerFor([source.file]))(source.file, readSource(project, source) ?? '');
+    sources.find(({ path }) => realPath(path) === real) ??
+    (fresh && { agent, path: real, file: labelOf(project, real) });
+  if (!source) return;
+  const read = await readerFor([source.file]);
+  if (unseen) read(source.file, readSource(project, source) ?? '');
+  const label = `the new ${source.file}`;
+  read(label, typeof data === 'string' ? data : decode(label, data));
 }
 
 export async function writeFile(
@@ -102,7 +123,7 @@ export async function writeFile(
   await leases();
   if (ifVersion === undefined) content();
   await locked(project, real, { purpose: 'write', agent }, async (lock) => {
-    if (ifVersion === undefined) await refuseIfBroken(project, real);
+    await checkStateFile(project, real, data, ifVersion === undefined);
     await replaceFenced(lock, { path: real, data }, { leases, content });
   });
   return { file, version: digest(data) };

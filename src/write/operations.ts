@@ -1,7 +1,7 @@
 // The field writes, each as an edit of an agent's fields.
 import { appendItem, increment, patchFields, setField, unsetField } from '../core/edit.js';
 import { HermesError } from '../core/errors.js';
-import { fromPlain, type Plain, toPlain, Verbatim } from '../core/json.js';
+import { fromPlain, type Origins, type Plain, toPlain, Verbatim } from '../core/json.js';
 import { parseYaml } from '../core/parse.js';
 import { parsePath } from '../core/path.js';
 import { type Fields, isDigits, typedWord, type Value } from '../core/value.js';
@@ -30,13 +30,20 @@ export function yamlDocument(file: string, text: string): Verbatim {
   return new Verbatim(fields);
 }
 
-function fieldsOf(input: unknown, old?: Fields): Fields {
-  const fields = fromPlain(input, old);
+function fieldsOf(input: unknown, old?: Fields, origins?: Origins): Fields {
+  const fields = fromPlain(input, old, origins);
   if (fields instanceof Map) return fields;
   throw new HermesError('input', "an agent's state must be a map of fields");
 }
 
-export function setting(assignments: Assignments, patch?: Input): Edit {
+export interface SetOptions {
+  /** Laid over the agent's fields first. Stale copies of others' values in it roll nobody back. */
+  patch?: Input;
+  /** Treat the fields like a patch's: they may be merged state that was read a while ago. */
+  mayHoldCopies?: boolean;
+}
+
+export function setting(assignments: Assignments, { patch, mayHoldCopies }: SetOptions): Edit {
   const pairs = (Array.isArray(assignments) ? assignments : Object.entries(assignments)).map(
     ([path, value]) => [parsePath(path), fromPlain(value)] as const,
   );
@@ -46,7 +53,8 @@ export function setting(assignments: Assignments, patch?: Input): Edit {
   return (fields) => {
     const patched = patching && patchFields(fields, patching);
     for (const [path, value] of pairs) setField(fields, path, value);
-    return { named: [...(patched ?? []), ...pairs.map(([path]) => path)], patched };
+    const named = [...(patched ?? []), ...pairs.map(([path]) => path)];
+    return { named, patched: mayHoldCopies ? named : patched };
   };
 }
 
@@ -79,9 +87,22 @@ export function incrementing(path: string, amount: Input, onSum: (sum: Value) =>
 // biome-ignore lint/suspicious/noConfusingVoidType: a function that changes its argument returns nothing
 export type Updater<T> = (state: T) => T | void | Promise<T | void>;
 
+function objectsIn(data: unknown, found = new Set<unknown>()): Set<unknown> {
+  if (typeof data === 'object' && data !== null && !found.has(data)) {
+    found.add(data);
+    for (const child of Object.values(data)) objectsIn(child, found);
+  }
+  return found;
+}
+
 export function updating<T>(update: Updater<T>): Edit {
   return async (fields) => {
-    const state = toPlain(fields) as T;
-    return { fields: fieldsOf((await update(state)) ?? state, fields) };
+    const origins: Origins = new Map();
+    const state = toPlain(fields, origins) as T;
+    const returned = await update(state);
+    // `(s) => (s.run = {})` and `(s) => s.queue.shift()` return a part of the state, not a new state.
+    const isPart = origins.has(returned as object) || objectsIn(state).has(returned);
+    const replaces = typeof returned === 'object' && returned !== null && !Array.isArray(returned) && !isPart;
+    return { fields: fieldsOf(replaces ? returned : state, fields, origins) };
   };
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { agents, project, scratch } from '../support/project.js';
+import { agents, CLI, project, scratch } from '../support/project.js';
 
 const once = (agent, script, ...flags) => [
   'once',
@@ -109,4 +109,13 @@ test("the library's once gives the result, and rethrows a failure", async () => 
   await expect(state.once('k', { agent: 'a' }, () => Promise.reject(new Error('no')))).rejects.toThrow('no');
   expect(await state.once('k', { agent: 'a' }, () => 7)).toMatchObject({ ran: true, value: 7 });
   expect(await state.once('k', { agent: 'b' }, () => 8)).toMatchObject({ ran: false, claim: { agent: 'a' } });
+});
+
+test('a live run cannot be failed from outside, and a kill that a wrapper reports is still a kill', () => {
+  const p = project();
+  expect(p.run(['once', 'k', '--agent', 'a', '--', ...CLI, 'claim', 'fail', 'k']).stderr).toContain(
+    'is claimed by a',
+  );
+  p.run(['once', 'pr-47', '--agent', 'a', '--', ...CLI, 'lock', 'f', '--', 'sh', '-c', 'kill -9 $$']);
+  expect(p.run(once('b', 'echo ran'))).toMatchObject({ code: 1, stdout: '' });
 });

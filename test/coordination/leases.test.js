@@ -110,13 +110,20 @@ test('lease run renews, hands down its token, and releases', async () => {
   expect([(await run.done).code, p.read('docs/a.md'), p.json('lease list')]).toEqual([3, 'new\n', []]);
 });
 
-test('lease run stops a command, and all that it started, when the lease is lost', async () => {
+test.each([
+  [
+    'the lease is lost',
+    (p) => p.ok('lease release docs --force'),
+    { code: 75, stderr: expect.stringContaining('was lost') },
+  ],
+  ['it is killed itself', (_, run) => run.kill('SIGKILL'), { signal: 'SIGKILL' }],
+])('lease run stops a command, and all that it started, when %s', async (_, cause, result) => {
   const p = project();
   const script = 'trap "" TERM; (while :; do echo x >> beats; sleep 0.05; done) & wait';
   const run = p.start(['lease', 'run', 'docs', '--agent', 'a', '--ttl', '3s', '--', 'sh', '-c', script]);
   await expect.poll(() => p.exists('beats')).toBe(true);
-  p.ok('lease release docs --force');
-  expect(await run.done).toMatchObject({ code: 75, stderr: expect.stringContaining('was lost') });
+  cause(p, run);
+  expect(await run.done).toMatchObject(result);
   const beats = p.read('beats');
   await sleep(200);
   expect(p.read('beats')).toBe(beats);
@@ -139,4 +146,13 @@ test.each([
   expect([p.read('f'), p.read('.hermes/leases/leases.json')]).toEqual(['old', text]);
   p.remove('.hermes/leases/leases.json');
   expect(p.json('lease acquire f --agent b').token).toBeGreaterThan(token);
+});
+
+test('nested runs hand down both tokens', () => {
+  const p = project({ 'a/f': 'old' });
+  p.ok(
+    ['lease', 'run', 'a', '--agent', 'x', '--', ...CLI, 'lease', 'run', 'b', '--', ...CLI, 'write', 'a/f'],
+    { input: 'new' },
+  );
+  expect(p.read('a/f')).toBe('new');
 });

@@ -159,10 +159,16 @@ describe.skipIf(lacks('redis-server'))('with Redis', () => {
   test('claims made on file still count after the switch, on every host', async () => {
     const { url } = await redisServer();
     const p = project();
-    for (const line of ['once old -- true', 'once older -- true', 'claim take open --ttl 1ms'])
+    for (const line of [
+      'once old -- true',
+      'once older -- true',
+      'claim take open --ttl 1ms',
+      'lease acquire f',
+    ])
       p.ok(line, { env: { HERMES_STATE_AGENT: 'a' } });
     p.write('hermes.config.yaml', redisConfig(url));
     expect(p.ok('once old --agent b -- echo ran')).toBe('');
+    expect(p.run('lease acquire f --agent b --no-wait').code).toBe(75);
     expect(['older', 'open'].map((key) => host(url).run(`once ${key} --agent b -- echo ran`))).toMatchObject([
       { code: 0, stdout: '' },
       { code: 1, stdout: '' },
@@ -244,10 +250,18 @@ describe.skipIf(lacks('redis-server'))('with Redis', () => {
         p.run('once k --agent a --timeout 1 -- echo ran', {
           env: { ...env, HERMES_STATE_REDIS_URL: `rediss://:${password}@127.0.0.1:${port}/1` },
         });
-      const results = [run('hunter2%2F%40'), run('hunter2'), run('hunter2%2F%40', {}), run('hunter2/@')];
+      const results = [
+        run('hunter2%2F%40'),
+        run('hunter2'),
+        run('hunter2%2F%40', {}),
+        run('hunter2/@'),
+        run('hunter2%ff'),
+      ];
       p.write('hermes.config.yaml', 'coordination: {url: redis://:hunter2@127.0.0.1, namespce: x}\n');
       results.push(p.run('merge --json'));
-      expect(results.map(({ code }) => code)).toEqual([0, 2, 75, 2, 2]);
+      p.write('hermes.config.yaml', 'coordination: {url:redis://:hunter2@127.0.0.1}\n');
+      results.push(p.run('merge --json'));
+      expect(results.map(({ code }) => code)).toEqual([0, 2, 75, 2, 2, 2, 2]);
       expect(JSON.stringify([results, p.tree('.hermes')])).not.toContain('hunter2');
     },
   );

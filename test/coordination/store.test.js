@@ -102,6 +102,7 @@ for (const kind of ['file', 'Redis']) {
       const [runner, other] = await connect(2);
       await take(runner, 'k', { ttl: undefined });
       expect((await other.claims())[0].status).toBe('running');
+      expect((await other.endClaim({ key: 'k', status: 'failed' })).ok).toBe(false);
       runner.close();
       await expect.poll(async () => (await other.claims())[0].status).toBe('unknown');
     });

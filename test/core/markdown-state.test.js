@@ -23,7 +23,8 @@ test('the usual STATE.md', () => {
   });
 });
 
-test('a byte order mark and CRLF change nothing', () => {
+test('a byte order mark, CRLF and non-breaking spaces after markers change nothing', () => {
+  expect(read(usual.replace(/^(-|#+) /gm, '$1\u00A0'))).toEqual(read(usual));
   expect(read(`\uFEFF${usual.replaceAll('\n', '\r\n')}`)).toEqual(read(usual));
 });
 
@@ -54,12 +55,25 @@ test.each([
       ],
     },
   ],
+  [
+    '## Idempotency Keys\n- pr-1: done\n- **pr-2**: Failed twice\n- `pr-3` at noon\n- a:b\n',
+    {
+      idempotency_keys: [
+        { key: 'pr-1', status: 'done' },
+        { key: 'pr-2', status: 'failed', note: 'Failed twice' },
+        { key: 'pr-3', status: 'done', note: 'at noon' },
+        'a:b',
+      ],
+    },
+  ],
+  ['## CI\n- Status: red\n- a rerun is planned\n', { ci: { status: 'red', items: ['a rerun is planned'] } }],
   ['---\nphase: 2\n---\n# Job\nText.\n', { phase: 2, title: 'Job', notes: 'Text.' }],
   ['# state\nrun:\n  status: idle\n', { run: { status: 'idle' } }],
   ['# Job\n```yaml\nrun: {n: 1}\n```\n', { title: 'Job', run: { n: 1 } }],
 ])('%j', (text, expected) => expect(read(text)).toEqual(expected));
 
-test('a fault in front matter is reported at its line', () => {
+test('a fault in YAML is reported at its line, not taken for prose', () => {
+  expect(() => read('status: ok\nnotes: use config: ports\n')).toThrow('STATE.md:2:8');
   expect(() => read('---\na: 1\na: 2\n---\n')).toThrow('STATE.md:3:1 has a duplicate key');
 });
 

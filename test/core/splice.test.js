@@ -24,6 +24,7 @@ function edit(text, path, yaml) {
 test.each([
   ['# top\na:   1 # why\n\nzip: 01234\n', 'a', '2', '# top\na:   2 # why\n\nzip: 01234\n'],
   ['\uFEFFa: 1\r\n', 'b.c', 'x', '\uFEFFa: 1\r\nb:\r\n  c: x\r\n'],
+  ['log: |+\n  x\n\n', 'z', '1', 'log: |+\n  x\n\nz: 1\n'],
   ['a: 1', 'b', '2', 'a: 1\nb: 2\n'],
   ['m:\n    x: 1\n# about n\nn: 2\n', 'm.y', '"no"', 'm:\n    x: 1\n    y: "no"\n# about n\nn: 2\n'],
   ['m: {x: 1}  # c\n', 'm.y', 'a b', 'm: {x: 1, y: a b}  # c\n'],

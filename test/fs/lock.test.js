@@ -162,3 +162,21 @@ test('one stuck agent stalls neither the others nor the merge', async () => {
   p.ok('set --agent b y=2 --timeout 2');
   expect(p.read('.hermes/STATE.md')).toMatch(/x: 1[\s\S]*y: 2/);
 });
+
+test('a lock is kept for one of our commands that re-entered it and was left running', async () => {
+  const p = project();
+  const inner = 'touch entered; until [ -e stop ]; do sleep 0.05; done';
+  const script = `"$@" lock f -- sh -c '${inner}' & until [ -e entered ]; do sleep 0.05; done; echo ended`;
+  const outer = p.start(['lock', 'f', '--', 'sh', '-c', script, '-', ...CLI]);
+  await expect.poll(() => outer.stdout).toContain('ended');
+  expect(isFree(p)).toBe(false);
+  p.write('stop', '');
+  expect([(await outer.done).code, isFree(p)]).toEqual([0, true]);
+});
+
+test('a holder that replaces the lock file, as bundler does, still keeps our commands out', async () => {
+  const p = project({ new: 'GEM\n' });
+  await holding(p, 'Gemfile');
+  renameSync(p.path('new'), p.path('Gemfile.lock'));
+  expect([isFree(p, 'Gemfile'), isFree(p, 'Gemfile --shared')]).toEqual([false, false]);
+});

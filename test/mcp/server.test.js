@@ -119,7 +119,7 @@ test('it touches nothing outside the root, symlinks included', async () => {
     ['', 'out'],
     ['secret.yml', stateFile('linked')],
     ['new', 'dangling'],
-    ['lock', 'inside.txt.lock'],
+    ['secret.yml', 'inside.txt.lock'],
   ]) {
     symlinkSync(outside.path(target), p.path(link));
   }
@@ -168,4 +168,18 @@ test('large answers are bounded, and say how to narrow them', async () => {
   expect((await call('state_get', { path: 'm', offset: 2999 })).value).toEqual([
     { path: 'm.key2999', preview: 'two' },
   ]);
+});
+
+test('case 0: a model that sends back all that it read rolls nobody back, and is told', async () => {
+  const { call } = await connect(project());
+  const inspect = (hour) => call('state_set', { agent: 'a', fields: { last: `2026-09-10T${hour}:00:00Z` } });
+  await inspect(13);
+  const { value: stale } = await call('state_get');
+  await inspect(14);
+  expect((await call('state_set', { agent: 'b', fields: { ...stale, docs: 1 } })).notes[0]).toContain(
+    'do not override newer ones: last',
+  );
+  expect((await call('state_get')).value).toEqual({ last: '2026-09-10T14:00:00Z', docs: 1 });
+  await call('state_set', { agent: 'b', fields: stale });
+  expect((await call('state_get', { path: 'last' })).value).toBe(stale.last);
 });

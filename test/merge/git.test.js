@@ -1,3 +1,4 @@
+import { renameSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { lacks } from '../support/programs.js';
 import { agents, project, STATE } from '../support/project.js';
@@ -59,7 +60,7 @@ describe('a shallow clone', () => {
     const { code, stderr } = clone.run('merge');
     expect([code, clone.exists(STATE), clone.exists('.hermes/history')]).toEqual([2, false, false]);
     expect(stderr).toMatch(/commit \.hermes\/history\/, or fetch the full history/);
-    expect(clone.run('set --agent a n=3').code).toBe(2);
+    expect([clone.run('set --agent a n=3').code, clone.run('log').code]).toEqual([2, 2]);
     clone.git('fetch -q --unshallow');
     expect(clone.ok('get ci')).toBe('green\n');
   });
@@ -168,4 +169,89 @@ test("with no history, a field keeps its commit's time through a merge commit", 
   p.commit('2026-09-13T10:00:00Z');
   p.git('merge -q --no-edit side');
   expect(p.clone().json('get')).toEqual({ x: 'b', y: 'a' });
+});
+
+describe('what git puts back is not new', () => {
+  test.each([
+    ['a', 'b'],
+    ['b', 'a'],
+  ])('after a visit to an old branch, %s still loses to %s', (loser, winner) => {
+    const p = agents({ [loser]: 'ci: x\n', [winner]: 'n: x\n' });
+    p.ok('init --branches');
+    p.ok('merge');
+    p.commit();
+    p.git('branch old');
+    for (const [agent, text] of [
+      [loser, 'ci: red\n'],
+      [winner, 'ci: green\n'],
+    ]) {
+      p.edit(agent, text);
+      p.git('commit -qam state');
+    }
+    p.ok('merge');
+    const report = Object.values(p.tree('merged'))[0].split('<!--')[0];
+    for (const [branch, value] of [
+      ['old', 'x'],
+      ['main', 'green'],
+      ['old', 'x'],
+      ['main', 'green'],
+    ]) {
+      p.git(`checkout -q ${branch}`);
+      p.ok('merge');
+      expect(p.ok('get ci')).toBe(`${value}\n`);
+    }
+    expect(Object.values(p.tree('merged'))[0]).toContain(report);
+  });
+
+  test('nor is a stash that is popped', () => {
+    const p = agents({ a: 'ci: x\n', b: 'ci: x\n' });
+    p.ok('init --branches');
+    p.ok('merge');
+    p.commit();
+    for (const line of ['b ci=red', 'a ci=green']) p.ok(`set --agent ${line}`);
+    for (const line of ['stash -q', 'stash pop -q']) {
+      p.git(line);
+      p.ok('merge');
+    }
+    expect(p.ok('get ci')).toBe('green\n');
+  });
+});
+
+describe('a renamed file keeps its times', () => {
+  test.each([
+    ['history', true],
+    ['git alone', false],
+  ])('by %s', (_, merging) => {
+    const p = threeCommits();
+    if (merging) p.ok('merge');
+    for (const [from, to] of [
+      ['a.yml', 'c.yml'],
+      ['c.yml', 'c.yaml'],
+    ]) {
+      p.git(`mv .hermes/state/${from} .hermes/state/${to}`);
+      p.commit();
+    }
+    expect(p.clone().json('get')).toEqual({ ci: 'green', n: 2 });
+  });
+
+  test('with no git', () => {
+    const p = project();
+    for (const line of ['a ci=red', 'b ci=green', 'a n=1']) p.ok(`set --agent ${line}`);
+    renameSync(p.path('.hermes/state/a.yml'), p.path('.hermes/state/c.yml'));
+    expect(p.json('conflicts')).toMatchObject([
+      { winner: { agent: 'b' }, losers: [{ agent: 'c', source: 'write' }] },
+    ]);
+  });
+});
+
+test('state files in a submodule are dated by its commits', () => {
+  const states = project();
+  ['z', 'b'].forEach((agent, i) => {
+    states.write(`${agent}.yml`, `x: ${agent}\n`);
+    states.commit(`2026-09-1${i}T10:00:00Z`);
+  });
+  const p = project();
+  p.commit();
+  p.git(['-c', 'protocol.file.allow=always', 'submodule', 'add', '-q', states.root, '.hermes/state']);
+  expect(p.ok('get x')).toBe('b\n');
 });

@@ -45,6 +45,47 @@ describe('copies', () => {
     expect(p.clone().json('get')).toEqual({ sha: '7fa03c2', mine: 1 });
   });
 
+  test('a field that was a copy is one again, with nothing particular in the edit', () => {
+    const p = project();
+    const steps = [
+      ['a', 'queued'],
+      ['b', 'queued'],
+      ['a', 'running'],
+      ['a', 'done'],
+      ['b', 'running'],
+    ];
+    for (const [agent, status] of steps) {
+      p.edit(agent, `last: 2026-09-10T13:00:05Z\nstatus: ${status}\n`);
+      p.ok('merge');
+    }
+    expect(p.ok('get status')).toBe('done\n');
+  });
+
+  test.each([
+    ['over a placeholder', 'last: null\n', '2026-09-10T13:00:05Z'],
+    ['as PyYAML respells it', '{}\n', '2026-09-10 13:00:05+00:00'],
+  ])('a copy is one %s', (_, before, copy) => {
+    const p = agents({ b: before, a: 'last: 2026-09-10T13:00:05Z\n' });
+    for (const [agent, text] of [
+      ['a', '2026-09-10T14:00:05Z'],
+      ['b', copy],
+    ]) {
+      p.ok('merge');
+      p.edit(agent, `last: ${text}\n`);
+    }
+    expect(p.ok('get last')).toBe('2026-09-10T14:00:05Z\n');
+  });
+
+  test('what a rule combined is not combined again', () => {
+    const config = 'shared_state: {fields: {n: sum, run: per_agent}}';
+    const p = agents({ a: 'last: 2026-09-10T13:00:05Z\nn: 3\nrun: {s: x}\n', c: 'n: 4\n' }, config);
+    p.ok('merge');
+    const stale = p.ok('get');
+    p.ok('incr --agent c n');
+    p.edit('b', stale);
+    expect(p.json('get')).toEqual({ last: '2026-09-10T13:00:05Z', n: 8, run: { a: { s: 'x' } } });
+  });
+
   test('a lone common value is no copy', () => {
     const p = agents({ a: 'status: running\n' });
     p.ok('merge');
@@ -162,6 +203,13 @@ describe('declared times', () => {
     expect(winner(p.clone()).at).toBe('2026-09-10T05:00:00.000Z');
     p.write('hermes.config.yaml', 'timezone: Asia/Shanghai\n');
     expect(winner(p).at).toBe('2026-09-10T02:00:00.000Z');
+  });
+
+  test('one that is true to the minute costs the edit no seconds', () => {
+    const p = project();
+    p.edit('b', 'x: b\n', '2026-09-10T10:05:20Z');
+    p.edit('a', 'x: a\nupdated_at: 2026-09-10T10:05Z\n', '2026-09-10T10:05:40Z');
+    expect(winner(p)).toMatchObject({ agent: 'a', source: 'mtime' });
   });
 
   test('a bare date only clamps the time to its day', () => {

@@ -71,3 +71,11 @@ test('the JSON Schema is the one that the validator generates', () => {
     properties: { merged: { description: expect.any(String) } },
   });
 });
+
+test.each(['.hermes/state/a.yml', '.hermes'])('the merged state cannot be %s', (merged) => {
+  const p = project({
+    'hermes.config.yaml': `shared_state: {merged: ${merged}}`,
+    '.hermes/state/a.yml': 'x: 1\n',
+  });
+  expect([p.run('merge').code, p.read('.hermes/state/a.yml')]).toEqual([2, 'x: 1\n']);
+});

@@ -70,3 +70,13 @@ test('one Markdown file per agent merges as a source, with time per field', () =
     stderr: expect.stringContaining('is Markdown'),
   });
 });
+
+test('in a fresh clone, an old file is dated by its commit', () => {
+  const p = project({ 'STATE.md': '- **CI**: red\n' });
+  p.commit('2026-09-10T10:00:00Z');
+  p.edit('b', 'ci: green\n');
+  p.commit('2026-09-11T10:00:00Z');
+  const clone = p.clone();
+  clone.ok('import STATE.md --agent a');
+  expect(clone.ok('get ci')).toBe('green\n');
+});

@@ -9,7 +9,6 @@ const PROBES = {
   faketime: ['faketime', '-f', '+1h', 'true'],
   'redis-server': ['redis-server', '--version'],
   openssl: ['openssl', 'version'],
-  actionlint: ['actionlint', '-version'],
   'systemd-analyze': ['systemd-analyze', '--version'],
   script: ['script', '-qec', 'true', '/dev/null'],
 };

@@ -139,3 +139,17 @@ test('an update that throws changes nothing, and one that is overtaken runs agai
   });
   expect((await state.get()).value).toEqual({ n: 2, direct: true });
 });
+
+test('an update may be an expression, may return a new state, and keeps the digits of what it moves', async () => {
+  const p = agents({ a: 'keep: 1\nrun: {s: idle}\ntodo: [{v: 1.10}, {v: 2.20}]\ndone: []\n' });
+  const state = p.open();
+  const changes = [
+    (s) => Object.assign(s.run, { s: 'idle' }),
+    (s) => s.done.push(s.todo.shift()),
+    (s) => s.todo.shift(),
+    (s) => ({ ...s, added: true }),
+  ];
+  for (const change of changes) await state.update('a', change);
+  expect(p.read(A)).toBe('keep: 1\nrun: {s: idle}\ntodo: []\ndone:\n  - v: 1.10\nadded: true\n');
+  await expect(state.update('a', () => state.incr('a', 'keep'))).rejects.toThrow('inside its own update');
+});

@@ -39,6 +39,9 @@ test('it replaces no output, and a broken state file only for someone who has re
   const p = agents({ a: 'x: [\n' });
   for (const file of [STATE, 'merged/weekly/2026-W37.md', '.hermes/state/a.yml'])
     expect(p.run(`write ${file} --force`, { input: 'x: 1\n' }).code).toBe(2);
+  expect(p.run('write .hermes/state/b.yml', { input: 'y: [' }).stderr).toContain(
+    'the new .hermes/state/b.yml:1:',
+  );
   p.ok(`write .hermes/state/a.yml --if-version ${p.json('read .hermes/state/a.yml').version}`, {
     input: 'x: []\n',
   });

@@ -48,6 +48,10 @@ function finish(context: Context, result: WriteResult, lines?: () => string[]): 
   const { terminal } = context;
   terminal.answer(result, lines);
   context.warnRescued(result.rescued);
+  if (result.copied.length)
+    terminal.say(
+      `Kept as copies of other agents' values, at their old times: ${text.some(result.copied, 10)}.`,
+    );
   for (const line of result.revealed) terminal.say(`${line}.`);
   for (const problem of result.broken) terminal.problem(problem, 'warning');
   for (const warning of result.warnings) terminal.warn(warning);

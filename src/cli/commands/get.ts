@@ -30,7 +30,10 @@ export function addGet(program: Command, context: Context): void {
       const { value, broken } = await context.state.get(path, { agent });
       context.warnBroken(broken);
       if (value === undefined)
-        throw new HermesError('refused', path ? `there is no field ${path}` : `${agent} has no state file`);
+        throw new HermesError(
+          'refused',
+          path ? `${agent ? `${agent} has` : 'there is'} no field ${path}` : `${agent} has no state file`,
+        );
       context.terminal.answer(value, () => lines(value));
     });
 }

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import { placeOf, type Stats, type Status, text } from '../../index.js';
+import { HermesError, placeOf, type Stats, type Status, text } from '../../index.js';
 import { type Context, define } from '../context.js';
 import { shortTime } from '../format.js';
 import { leaseLine } from './lease.js';
 
-function statusLines({ root, agents, broken, conflicts, leases, watchers }: Status): string[] {
+function statusLines({ root, agents, broken, conflicts, leases, leases_error, watchers }: Status): string[] {
   const section = (title: string, lines: string[]): string[] => [
     `${title}: ${lines.length || 'none'}`,
     ...lines.map((line) => `  ${line}`),
@@ -24,7 +24,7 @@ function statusLines({ root, agents, broken, conflicts, leases, watchers }: Stat
       'broken files',
       broken.map((problem) => `${placeOf(problem)} ${problem.message}`),
     ),
-    ...section('leases', leases.map(leaseLine)),
+    ...(leases_error ? ['leases: not known'] : section('leases', leases.map(leaseLine))),
   ].map(text.printable);
 }
 
@@ -44,6 +44,7 @@ export function addHealth(program: Command, context: Context): void {
     async () => {
       const status = await context.state.status();
       context.terminal.answer(status, () => statusLines(status));
+      if (status.leases_error) throw new HermesError(status.leases_error.kind, status.leases_error.message);
     },
   );
   define(program, 'stats', 'show lock waits, bucket refusals and parse errors', 'stats --check')

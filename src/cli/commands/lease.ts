@@ -1,12 +1,10 @@
 import type { Command } from 'commander';
 import {
-  AGENT_VARIABLE,
   HermesError,
-  LEASE_PATH_VARIABLE,
   type Lease,
   type LeaseOptions,
+  leaseEnvironment,
   runCommand,
-  TOKEN_VARIABLE,
   text,
 } from '../../index.js';
 import { AGENT_OPTION, type Context, define, tokenOf } from '../context.js';
@@ -82,14 +80,9 @@ export function addLease(program: Command, context: Context): void {
     .usage('<path> [options] -- <command...>')
     .action(async (path: string, options) => {
       const command = context.command();
-      const result = await context.state.withLease(path, taking(options), (held, stop) => {
-        const env = {
-          [TOKEN_VARIABLE]: String(held.token),
-          [LEASE_PATH_VARIABLE]: held.path,
-          [AGENT_VARIABLE]: held.agent,
-        };
-        return runCommand(command, { env, stop });
-      });
+      const result = await context.state.withLease(path, taking(options), (held, stop) =>
+        runCommand(command, { env: leaseEnvironment(held), stop }),
+      );
       context.adopt(result);
     });
 }

@@ -42,7 +42,10 @@ async function run(context: Context, { check, dryRun: dry, failOnConflict }: Opt
   terminal.say(summary(result, dryRun));
   if (refused && !terminal.json)
     terminal.raw(conflicts.map((one) => `${conflictLines(terminal, one).join('\n')}\n`).join('\n'));
-  if (drift) terminal.tell('The outputs are out of date: run "hermes-state merge".');
+  if (drift)
+    terminal.tell(
+      'The outputs are out of date: run "hermes-state merge", and commit them with the new files in .hermes/history/.',
+    );
   await annotate(context, conflicts, broken, refused);
   context.exitCode = broken.length ? 2 : Number(drift || refused);
 }

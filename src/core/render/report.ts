@@ -17,7 +17,7 @@ const MAX_OVERRIDES = 40;
 function toCell({ to, items }: Row): string {
   if (!items) return to === undefined ? '_removed_' : literal(to);
   const counts = [items.added && `${items.added} added`, items.removed && `${items.removed} removed`];
-  const summary = `_${counts.filter(Boolean).join(', ')}_`;
+  const summary = `${to === undefined ? '' : `${literal(to)}, then `}_${counts.filter(Boolean).join(', ')}_`;
   return items.last === undefined
     ? summary
     : `${summary}: ${items.added > 1 ? '…, ' : ''}${literal(items.last)}`;
@@ -27,7 +27,7 @@ function agentSection(agent: string, total: number, rows: Map<string, Row>, limi
   const shown = [...rows].slice(-limit);
   const cells = shown.map(([field, row]) => [
     literal(field),
-    row.from === undefined ? (row.items ? '_a list_' : '_new_') : literal(row.from),
+    row.from === undefined ? '_new_' : literal(row.from),
     toCell(row),
     String(row.count),
     DAYS[row.day] as string,

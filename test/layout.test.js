@@ -1,0 +1,74 @@
+import { readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import fastGlob from 'fast-glob';
+import { expect, test } from 'vitest';
+import { toJson } from '../src/core/json.ts';
+import { Rules } from '../src/core/rules.ts';
+import { union } from '../src/core/union.ts';
+import { CHECKOUT } from './support/project.js';
+import { fieldsOf, jsonOf } from './support/values.js';
+
+const read = (file) => readFileSync(join(CHECKOUT, file), 'utf8');
+const files = (...patterns) => fastGlob.sync(patterns, { cwd: CHECKOUT, onlyFiles: false });
+
+test('imports point down only, and the front ends use only the library', () => {
+  const layers = [
+    'cli',
+    'mcp',
+    'index',
+    'state',
+    'setup',
+    'write',
+    'coordination',
+    'merge',
+    'project',
+    'fs',
+    'core',
+  ];
+  const layerOf = (file) => layers.indexOf(file.split(/[/.]/)[1]);
+  const upward = files('src/**/*.ts').flatMap((file) =>
+    [...read(file).matchAll(/(?:from |import\()'(\.[^']+)'/g)]
+      .map(([, target]) => join(dirname(file), target))
+      .filter((target) => layerOf(target) < layerOf(file) || (layerOf(file) < 2 && layerOf(target) > 2))
+      .map((target) => `${file} -> ${target}`),
+  );
+  expect(upward).toEqual([]);
+});
+
+test('every link in the docs leads somewhere', () => {
+  const known = new Set(files('*', '{docs,recipes,skills}/**'));
+  const anchors = (file) =>
+    [...read(file).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
+    );
+  const dead = files('*.md', 'docs/*.md').flatMap((file) =>
+    [...read(file).matchAll(/\]\(([^)#]*)#?([^)]*)\)/g)].flatMap(([link, path, anchor]) => {
+      const target = path ? join(dirname(file), path) : file;
+      return known.has(target) && (!anchor || anchors(target).includes(anchor)) ? [] : `${file}: ${link}`;
+    }),
+  );
+  expect(dead).toEqual([]);
+});
+
+test('the examples of the merge rules are true', () => {
+  const rows = [
+    ...read('docs/merge-rules.md').matchAll(/^\| `(.+?)` \| `(.+?)` \| `(.+?)` \| (yes|no) \|/gm),
+  ];
+  expect(rows).toHaveLength(10);
+  for (const [, a, b, result, conflict] of rows) {
+    const sides = [a, b].map((text, at) => ({
+      agent: `agent${at}`,
+      value: fieldsOf(text),
+      stamps: { stamp: { at, source: 'mtime' } },
+    }));
+    const { root, conflicts } = union(sides, new Rules());
+    expect([toJson(root.value), conflicts.length]).toEqual([jsonOf(result), Number(conflict === 'yes')]);
+  }
+});
+
+test('the Python class in the docs is the one that is tested', () => {
+  expect(read('recipes/file_lock.py')).toContain(/```python\n([^`]+)```/.exec(read('docs/recipes.md'))[1]);
+});
