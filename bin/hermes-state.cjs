@@ -20,9 +20,11 @@ const bundle = { exports: {} };
 script.runInThisContext()(bundle, createRequire(filename), filename);
 
 if (require.main === module) {
-  bundle.exports.main(process.argv.slice(2)).then((code) => {
-    process.exitCode ??= code;
-  });
+  // Nearly all that a merge allocates lives to its end, so collecting a small young heap is wasted work.
+  // Set only now, since V8 refuses a code cache that was made under other flags.
+  if (process.argv[2] === 'merge') require('node:v8').setFlagsFromString('--semi-space-growth-factor=16');
+  // Exiting by hand skips the tearing down of the heap.
+  bundle.exports.main(process.argv.slice(2)).then((code) => process.exit(process.exitCode ?? code));
 } else {
   module.exports = { main: bundle.exports.main, script, cacheFile };
 }

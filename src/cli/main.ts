@@ -19,13 +19,14 @@ import { addReport } from './commands/report.js';
 import { addWatch } from './commands/watch.js';
 import { Context } from './context.js';
 import { annotate } from './github.js';
+import { flushed } from './terminal.js';
 
 const GROUPS = {
-  'Merge:': [addMerge, addWatch, addConflicts],
-  'Read:': [addGet, addLog, addReport, addHealth],
-  'Write:': [addFieldWrites, addFiles],
-  'Coordinate:': [addLock, addLease, addOnce, addClaim, addRate],
-  'Set up:': [addInit, addImport, addMcp, addGuard],
+  'Merge:': { merge: addMerge, watch: addWatch, conflicts: addConflicts },
+  'Read:': { get: addGet, log: addLog, report: addReport, 'status stats': addHealth },
+  'Write:': { 'set unset append incr': addFieldWrites, 'read write': addFiles },
+  'Coordinate:': { lock: addLock, lease: addLease, once: addOnce, claim: addClaim, rate: addRate },
+  'Set up:': { init: addInit, import: addImport, mcp: addMcp, guard: addGuard },
 };
 const RUNS_A_COMMAND = ['lock', 'lease', 'once', 'rate'];
 const TAKES_A_VALUE = ['--root', '--config', '--timeout'];
@@ -59,10 +60,12 @@ export async function main(args: string[]): Promise<number> {
       'after',
       '\nExit codes: 0 done, 1 the answer is no, 2 bad usage or input, 74 I/O failed, 75 try again.',
     );
-  for (const [group, adders] of Object.entries(GROUPS)) {
-    program.commandsGroup(group);
-    for (const add of adders) add(program, context);
-  }
+  const all = Object.entries(GROUPS).flatMap(([group, adders]) =>
+    Object.entries(adders).map(([names, add]) => ({ group, names, add })),
+  );
+  // Defining all commands takes longer than some of them take to run.
+  const named = all.filter(({ names }) => names.split(' ').includes(name));
+  for (const { group, add } of named.length ? named : all) add(program.commandsGroup(group), context);
   try {
     await program.parseAsync(dashes < 0 ? args : args.slice(0, dashes), { from: 'user' });
     return context.exitCode;
@@ -80,5 +83,6 @@ export async function main(args: string[]): Promise<number> {
     return name === 'guard' && code ? 1 : code;
   } finally {
     await context.close();
+    await flushed();
   }
 }

@@ -23,6 +23,12 @@ function send(stream: NodeJS.WriteStream, data: string | Uint8Array): void {
   if (stream.writable) stream.write(data);
 }
 
+/** Resolves once all that was printed has left the process. */
+export async function flushed(): Promise<void> {
+  for (const stream of opened) await new Promise((done) => stream.write('', done));
+  if (opened.size) await new Promise(setImmediate);
+}
+
 /** Data goes to stdout and talk to stderr. Nothing else in the CLI prints. */
 export class Terminal {
   constructor(

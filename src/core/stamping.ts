@@ -100,7 +100,7 @@ function restored(base: Snapshot, version: Version, fields: Field[], world: Surr
     const old = open.length ? world.snapshotOf(cut.id) : undefined;
     if (!old) continue;
     const verdicts = new Map<string, boolean>();
-    open = open.filter(({ path }) => {
+    open = open.filter(({ path, value }) => {
       // The largest part that is back whole, so that its maps forget the cut too.
       for (let length = 0; length <= path.length; length++) {
         const part = path.slice(0, length);
@@ -113,7 +113,8 @@ function restored(base: Snapshot, version: Version, fields: Field[], world: Surr
         verdicts.set(key, back);
         if (back) return !found.set(key, [part, stampsAt(old.stamps, part)]);
       }
-      return true;
+      // If it had another value in between, an earlier cut says nothing about this one.
+      return isCutShort(valueAt(old.value, path), value);
     });
   }
   return [...found.values()];

@@ -10,7 +10,7 @@ import type { Project } from '../project/project.js';
 import type { SourceFile, StateReader } from '../project/sources.js';
 import { type CommittedVersion, commitsAfter } from './commits.js';
 import { type Agent, blankProblem } from './inspect.js';
-import { checkedOut, departed, unstashed } from './returns.js';
+import { checkedOut, type Departed, departed, unstashed } from './returns.js';
 
 export interface Observing {
   read: StateReader;
@@ -56,7 +56,7 @@ export class Observer {
   private readonly ahead = new Map<Agent, Snapshot>();
   /** The ends of each agent's recorded history. */
   private readonly heads: Map<Agent, Snapshot[]>;
-  private renamed: Map<string | null, Snapshot> | undefined;
+  private gone: Map<string | null, Departed> | undefined;
   private readonly byBlob = new Map<string, Snapshot | undefined>();
   private readonly ancestry = new Map<string, boolean>();
 
@@ -155,10 +155,6 @@ export class Observer {
     version: Version,
     rivals: Surroundings['rivals'],
   ): Snapshot {
-    if (!base?.hash && version.source !== 'write') {
-      this.renamed ??= departed(this.recorded);
-      version.sameAs ??= version.hash === null ? undefined : this.renamed.get(version.hash);
-    }
     const { entry, snapshot } = stampVersion(base, version, {
       rules: this.project.rules,
       forks,
@@ -172,6 +168,11 @@ export class Observer {
     this.holdings.note(agent.name, base, snapshot, entry.changes);
     if (snapshot.high > version.time) this.ahead.set(agent, snapshot);
     return snapshot;
+  }
+
+  private departedWith(hash: string | null): Departed | undefined {
+    this.gone ??= departed(this.recorded);
+    return this.gone.get(hash);
   }
 
   private stampCommit({ agent, time }: Step, commit: CommittedVersion): void {
@@ -192,6 +193,7 @@ export class Observer {
     }
     const declared = { zone: this.project.config.timezone ?? commit.zone };
     const version: Version = { value, hash: commit.hash, time, source: 'git', git: commit.commit, declared };
+    if (commit.formerName) version.sameAs = this.departedWith(commit.hash)?.last;
     // After a rebase or a squash, any commit may bring in values that another fork has dated already.
     const heads = this.heads.get(agent) ?? [];
     const forks = heads.filter((fork) => heads.length > 1 && !parents.includes(fork));
@@ -256,6 +258,8 @@ export class Observer {
       git: this.head,
       declared,
     };
+    const former = tips[0]?.hash ? undefined : this.departedWith(hash);
+    if (former && time <= former.modified) version.sameAs = former.last;
     // Where only forks are left to join, the entry changes nothing and should not date from the checkout.
     const joining = committed ?? (tips[0]?.hash === hash && tips.length > 1 ? tips[0] : undefined);
     if (joining) version.time = joining.seen;

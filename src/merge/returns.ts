@@ -39,14 +39,23 @@ export function unstashed(
   return before?.hash === unrecorded.hash ? history.snapshotOf(before.id) : undefined;
 }
 
-/** The last states of agents whose files have just gone, by content: a new file with that content is a rename. */
-export function departed(recorded: [Agent, Snapshot][]): Map<string | null, Snapshot> {
-  const gone = recorded.flatMap(([{ source, history }, head]) => {
-    if (source) return [];
+/** The last state of an agent whose file has gone, and the latest mtime that this file can have had. */
+export interface Departed {
+  last: Snapshot;
+  modified: number;
+}
+
+/** By content. A new file with that content and no later mtime is that file under another name. */
+export function departed(recorded: [Agent, Snapshot][]): Map<string | null, Departed> {
+  const found = new Map<string | null, Departed>();
+  for (const [{ source, history, known }, head] of recorded) {
     // A merge may have come between the removal and the new file.
-    return (head.hash === null ? head.cuts.slice(-1).map(({ id }) => history.snapshotOf(id)) : [head]).filter(
-      (last) => last !== undefined,
-    );
-  });
-  return new Map(gone.map((last) => [last.hash, last]));
+    const removal = head.hash === null && !source ? head.cuts.at(-1) : undefined;
+    const last = removal ? history.snapshotOf(removal.id) : head;
+    if (source || !last?.hash) continue;
+    // A write is stamped just before its file is written.
+    const recordedAt = last.seen + (last.source === 'write' ? SECOND : 0);
+    found.set(last.hash, { last, modified: Math.max(recordedAt, removal ? 0 : (known?.arrived ?? 0)) });
+  }
+  return found;
 }

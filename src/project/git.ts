@@ -13,6 +13,8 @@ export interface FileCommit {
   /** Undefined where the file is absent. */
   blob: string | undefined;
   parents: (string | undefined)[];
+  /** Set if the file had another name then. */
+  formerName?: true;
 }
 
 const MAX_PATHS = 200;
@@ -113,7 +115,7 @@ export function followRenames(repository: Repository, log: Map<string, FileCommi
       const [before, [move, ...after] = []] = [earlier.get(from) ?? [], log.get(to)];
       const parent = before.at(-1)?.blob;
       log.set(to, [
-        ...before,
+        ...before.map((one) => ({ ...one, formerName: true as const })),
         ...(move && move.blob !== parent ? [{ ...move, parents: [parent] }] : []),
         ...after,
       ]);

@@ -7,5 +7,7 @@ export function addMcp(program: Command, context: Context): void {
     .action(async ({ agent }: { agent?: string }) => {
       const { serve } = await import('../../mcp/server.js');
       serve({ ...context.place, root: context.state.root }, agent);
+      // Until stdin has ended and the last call is answered.
+      await new Promise((done) => process.once('beforeExit', done));
     });
 }
