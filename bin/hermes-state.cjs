@@ -6,16 +6,15 @@ const { createRequire } = require('node:module');
 const { Script } = require('node:vm');
 
 const filename = `${__dirname.slice(0, -'bin'.length)}dist/cli.cjs`;
-const cacheFile = `${filename}.${process.version}-${process.platform}-${process.arch}.cache`;
+// Loading a cache costs by its size, so writes that do not merge have a smaller one.
+const kind = process.argv.includes('--no-merge') ? 'write' : 'all';
+const cacheFile = `${filename}.${kind}-${process.version}-${process.platform}-${process.arch}.cache`;
 
 // The build checks that the bundle is ASCII, which needs no decoding.
-const script = new Script(
-  `(function (module, require, __filename) {${readFileSync(filename).toString('latin1')}\n})`,
-  {
-    filename,
-    cachedData: existsSync(cacheFile) ? readFileSync(cacheFile) : undefined,
-  },
-);
+const script = new Script(readFileSync(filename, 'latin1'), {
+  filename,
+  cachedData: existsSync(cacheFile) ? readFileSync(cacheFile) : undefined,
+});
 const bundle = { exports: {} };
 script.runInThisContext()(bundle, createRequire(filename), filename);
 

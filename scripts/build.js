@@ -56,10 +56,13 @@ await build({
   // Its ES build lets the bundler drop what is unused and join the rest in one scope.
   alias: { yaml: join(dirname(require.resolve('yaml/package.json')), 'browser/index.js') },
   plugins: [startUp],
-  // The loader runs the bundle as a script, which has `require` but no `import()`.
+  // The loader runs the bundle as one function expression, which has `require` but no `import()`.
   supported: { 'dynamic-import': false },
   define: { 'import.meta.url': 'bundleUrl' },
-  banner: { js: '"use strict";const bundleUrl=require("node:url").pathToFileURL(__filename).href;' },
+  banner: {
+    js: '(function(module,require,__filename){"use strict";const bundleUrl=require("node:url").pathToFileURL(__filename).href;',
+  },
+  footer: { js: '})' },
   logLevel: 'warning',
 });
 
@@ -69,21 +72,8 @@ if (!isAscii(readFileSync('dist/cli.cjs')))
 const { configJsonSchema } = await import('../dist/lib/project/config-schema.js');
 writeFileSync('hermes.config.schema.json', `${JSON.stringify(configJsonSchema(), null, 2)}\n`);
 
-// V8 caches only the functions that have run, so run the commands whose start-up matters.
-const { main, script, cacheFile } = require('../bin/hermes-state.cjs');
 const root = mkdtempSync(join(tmpdir(), 'hermes-state-build-'));
-for (const name of Object.keys(process.env))
-  if (/^(HERMES_STATE|GITHUB)_/.test(name)) delete process.env[name];
-const run = (line) => main([...line.split(' '), '--quiet', '--root', root]);
-await run('init a b');
-for (let round = 1; round <= 3; round++) {
-  writeFileSync(
-    join(root, '.hermes/state/b.yml'),
-    `n: ${round}\nenv:\n  at: "2026-01-0${round}T10:00:00Z"\nl: [1]\nt:\n  - id: 1\n`,
-  );
-  await run('merge');
-  await run(`set --agent a n=0 x.y=${round} --no-merge`);
-  await run(`set --agent a z=w${round}`);
+for (const flags of [[], ['--no-merge']]) {
+  execFileSync(process.execPath, ['scripts/warm-up.js', root, ...flags], { stdio: 'inherit' });
 }
 rmSync(root, { recursive: true });
-writeFileSync(cacheFile, script.createCachedData());

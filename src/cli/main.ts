@@ -19,7 +19,6 @@ import { addReport } from './commands/report.js';
 import { addWatch } from './commands/watch.js';
 import { Context } from './context.js';
 import { annotate } from './github.js';
-import { flushed } from './terminal.js';
 
 const GROUPS = {
   'Merge:': { merge: addMerge, watch: addWatch, conflicts: addConflicts },
@@ -53,7 +52,10 @@ export async function main(args: string[]): Promise<number> {
       throw new CommanderError(0, 'version', '');
     })
     .configureHelp({ showGlobalOptions: true })
-    .configureOutput({ writeOut: (help) => context.terminal.raw(help) })
+    .configureOutput({
+      writeOut: (help) => context.terminal.raw(help),
+      writeErr: (talk) => context.terminal.tell(talk.trimEnd()),
+    })
     .helpCommand(false)
     .exitOverride()
     .addHelpText(
@@ -83,6 +85,5 @@ export async function main(args: string[]): Promise<number> {
     return name === 'guard' && code ? 1 : code;
   } finally {
     await context.close();
-    await flushed();
   }
 }

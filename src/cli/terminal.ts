@@ -1,3 +1,4 @@
+import { fstatSync, writeSync } from 'node:fs';
 import { styleText } from 'node:util';
 import { type ErrorKind, HermesError, type Problem, placeOf, text, toJson } from '../index.js';
 
@@ -6,27 +7,29 @@ type Style = Parameters<typeof styleText>[0];
 const EXIT_CODES: Record<ErrorKind, number> = { refused: 1, input: 2, io: 74, retry: 75 };
 const EXIT_BUG = 70;
 
-function colourful(stream: NodeJS.WriteStream): boolean {
-  return stream.isTTY && stream.hasColors();
+const STDOUT = 1;
+const STDERR = 2;
+type Fd = typeof STDOUT | typeof STDERR;
+
+// Node's streams take a third as long to set up as Node takes to start, so only a terminal gets one.
+function terminalOn(fd: Fd): NodeJS.WriteStream | undefined {
+  const stream = fstatSync(fd).isCharacterDevice() ? process[fd === STDOUT ? 'stdout' : 'stderr'] : undefined;
+  return stream?.isTTY ? stream : undefined;
 }
 
-const opened = new Set<NodeJS.WriteStream>();
-
-function send(stream: NodeJS.WriteStream, data: string | Uint8Array): void {
-  if (!opened.has(stream)) {
-    opened.add(stream);
-    // A reader that has seen enough, such as `head`, is no fault. A full disk is.
-    stream.on('error', ({ code }) => {
-      if (code !== 'EPIPE') process.exitCode = EXIT_CODES.io;
-    });
+function send(fd: Fd, data: string | Uint8Array): void {
+  const bytes = Buffer.from(data);
+  for (let sent = 0; sent < bytes.length; ) {
+    try {
+      sent += writeSync(fd, bytes, sent);
+    } catch (error) {
+      const { code } = error as NodeJS.ErrnoException;
+      // A reader that has seen enough, such as `head`, is no fault. A full disk is.
+      if (code !== 'EAGAIN' && code !== 'EPIPE') process.exitCode = EXIT_CODES.io;
+      if (code !== 'EAGAIN') return;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+    }
   }
-  if (stream.writable) stream.write(data);
-}
-
-/** Resolves once all that was printed has left the process. */
-export async function flushed(): Promise<void> {
-  for (const stream of opened) await new Promise((done) => stream.write('', done));
-  if (opened.size) await new Promise(setImmediate);
 }
 
 /** Data goes to stdout and talk to stderr. Nothing else in the CLI prints. */
@@ -36,12 +39,16 @@ export class Terminal {
     readonly quiet: boolean,
   ) {}
 
-  paint(style: Style, words: string, stream: NodeJS.WriteStream = process.stdout): string {
-    return colourful(stream) ? styleText(style, words) : words;
+  paint(style: Style, words: string, fd: Fd = STDOUT): string {
+    return terminalOn(fd)?.hasColors() ? styleText(style, words) : words;
+  }
+
+  get isInteractive(): boolean {
+    return terminalOn(STDOUT) !== undefined;
   }
 
   raw(data: string | Uint8Array): void {
-    send(process.stdout, data);
+    send(STDOUT, data);
   }
 
   /** The answer: `value` under --json, else the lines. */
@@ -51,7 +58,7 @@ export class Terminal {
   }
 
   tell(line: string): void {
-    send(process.stderr, `${line}\n`);
+    send(STDERR, `${line}\n`);
   }
 
   say(line: string): void {
@@ -64,7 +71,7 @@ export class Terminal {
 
   private labelled(label: 'error' | 'warning' | 'hint', line: string): void {
     const colour = ({ error: 'red', warning: 'yellow', hint: 'cyan' } as const)[label];
-    this.tell(`${this.paint(colour, `${label}:`, process.stderr)} ${text.printable(line)}`);
+    this.tell(`${this.paint(colour, `${label}:`, STDERR)} ${text.printable(line)}`);
   }
 
   problem(problem: Problem, label: 'error' | 'warning' = 'error'): void {
@@ -104,19 +111,17 @@ export class Terminal {
 
   /** Shows how far a long job is, once it has taken a second. */
   progress(): { step(done: number, total: number): void; end(): void } {
-    const live = process.stderr.isTTY;
-    let [next, shown] = [performance.now() + 1000, false];
+    let live = false;
+    let next = performance.now() + 1000;
     return {
       step: (done, total) => {
         if (this.quiet || this.json || performance.now() < next) return;
-        [next, shown] = [performance.now() + (live ? 100 : 5000), true];
-        send(
-          process.stderr,
-          `${live ? '\r\x1b[K' : ''}merging: ${done} of ${total} files${live ? '' : '\n'}`,
-        );
+        live = terminalOn(STDERR) !== undefined;
+        next = performance.now() + (live ? 100 : 5000);
+        send(STDERR, `${live ? '\r\x1b[K' : ''}merging: ${done} of ${total} files${live ? '' : '\n'}`);
       },
       end: () => {
-        if (live && shown) send(process.stderr, '\r\x1b[K');
+        if (live) send(STDERR, '\r\x1b[K');
       },
     };
   }

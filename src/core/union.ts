@@ -65,9 +65,13 @@ function isCopy({ stamp }: Side): boolean {
   return stamp.source === 'copied';
 }
 
+function byStamp(a: Side, b: Side): number {
+  return a.stamp === b.stamp ? 0 : b.stamp.at - a.stamp.at || Number(isCopy(a)) - Number(isCopy(b));
+}
+
 /** Newest first. An original precedes its copies; other equal times go to the last name. */
 export function byRank(a: Side, b: Side): number {
-  return b.stamp.at - a.stamp.at || Number(isCopy(a)) - Number(isCopy(b)) || byCodePoint(b.agent, a.agent);
+  return byStamp(a, b) || byCodePoint(b.agent, a.agent);
 }
 
 function authors(sides: Side[]): string[] {
@@ -88,27 +92,27 @@ export function isDone(value: Value | undefined): boolean {
 
 /**
  * Groups by key the children that several holders have. Gathering is associative; picking winners is
- * not. Also gives every key in order of first appearance, with its holder if it has just one.
+ * not. A key that is in no group belongs to one holder alone.
  */
-function gather(
-  holders: Candidate[],
-  children: Map<string, Value>[],
-): { keys: Map<string, number | undefined>; groups: Map<string, Candidate[]> } {
-  const keys = new Map<string, number | undefined>();
-  const shared = holders.map(() => new Map<string, Candidate[]>());
-  const share = (i: number, key: string): void => {
-    shared[i]?.set(key, [childCandidate(holders[i] as Candidate, key, children[i]?.get(key) as Value)]);
-  };
-  children.forEach((own, i) => {
-    for (const key of own.keys()) {
-      const first = keys.get(key);
-      const seen = first !== undefined || keys.has(key);
-      if (first !== undefined) share(first, key);
-      if (seen) share(i, key);
-      if (first !== undefined || !seen) keys.set(key, seen ? undefined : i);
+function gather(holders: Candidate[], children: Map<string, Value>[]): Map<string, Candidate[]> {
+  const seen = new Set<string>();
+  const contested = new Set<string>();
+  for (const own of holders.length > 1 ? children : []) {
+    own.forEach((_, key) => {
+      const { size } = seen;
+      if (seen.add(key).size === size) contested.add(key);
+    });
+  }
+  const shared = children.map((own, i) => {
+    const groups = new Map<string, Candidate[]>();
+    for (const key of contested.size < own.size ? contested : own.keys()) {
+      const value = own.get(key);
+      if (value !== undefined && contested.has(key))
+        groups.set(key, [childCandidate(holders[i] as Candidate, key, value)]);
     }
+    return groups;
   });
-  return { keys, groups: mergeGroups(shared.filter((groups) => groups.size > 0)) };
+  return mergeGroups(shared.filter((groups) => groups.size > 0));
 }
 
 function childCandidate({ agent, stamps }: Candidate, key: string, value: Value): Candidate {
@@ -172,25 +176,27 @@ class Merger {
         ? value
         : new Map(childrenOf(value, kind).map(([step, item]) => [stepKey(step), item])),
     );
-    const { keys, groups } = gather(holders, children);
+    const groups = gather(holders, children);
     const parts: [Step, Merged][] = [];
     const inherited = inheritedRule(rule);
-    const credits = holders.map(({ agent }) => [agent]);
     const idKey = kind === 'map' ? (path.at(-1) as Partial<Item> | undefined)?.by : undefined;
     const probe: Step[] = [...path, ''];
-    keys.forEach((only, key) => {
-      const step = kind === 'map' ? key : { by: kind as IdKey, id: key.slice(kind.length + 1) };
-      const value = only === undefined ? undefined : (children[only]?.get(key) as Value);
-      probe[path.length] = step;
-      // Most fields are a scalar of one agent under no rule, and need no more than this.
-      if (value !== undefined && isScalar(value) && this.rules.at(probe) === undefined) {
-        parts.push([step, { value, by: credits[only as number] }]);
-        return;
-      }
-      const group = groups.get(key) ?? [
-        childCandidate(holders[only as number] as Candidate, key, value as Value),
-      ];
-      parts.push([step, key === idKey ? this.itemId(group) : this.merge(group, [...probe], inherited)]);
+    holders.forEach((holder, i) => {
+      const by = [holder.agent];
+      children[i]?.forEach((value, key) => {
+        const shared = groups.get(key);
+        // A key stands where it first appears.
+        if (shared && shared[0]?.agent !== holder.agent) return;
+        const step = kind === 'map' ? key : { by: kind as IdKey, id: key.slice(kind.length + 1) };
+        probe[path.length] = step;
+        // Most fields are a scalar of one agent under no rule, and need no more than this.
+        if (!shared && isScalar(value) && this.rules.at(probe) === undefined) {
+          parts.push([step, { value, by }]);
+          return;
+        }
+        const group = shared ?? [childCandidate(holder, key, value)];
+        parts.push([step, key === idKey ? this.itemId(group) : this.merge(group, [...probe], inherited)]);
+      });
     });
     return parts.length ? new Branch(parts, kind) : { value: new Map(), by: authors(holders.map(sideOf)) };
   }
@@ -210,12 +216,13 @@ class Merger {
 
   private best(sides: Side[], rule: Rule): Side {
     const owner = typeof rule === 'object' && sides.find(({ agent }) => agent === rule.owner);
-    return owner || sides.reduce((a, b) => (byRank(a, b) <= 0 ? a : b));
+    return owner || sides.reduce((a, b) => (byStamp(a, b) < 0 ? a : b));
   }
 
   private report(path: Path, reason: Conflict['reason'], winner: Side, losers: Side[]): void {
     if (losers.length === 0 || this.rules.isTimestamp(path)) return;
-    losers.sort(byRank);
+    // Sides come in order of name, and the sort is stable.
+    losers.reverse().sort(byStamp);
     const timed = reason === 'newest' || reason === 'kind';
     const tie = timed && losers[0]?.stamp.at === winner.stamp.at;
     this.conflicts.push({ path, reason, tie, winner, losers });

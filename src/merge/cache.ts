@@ -8,6 +8,7 @@ import type { Week } from '../core/weeks.js';
 import { type FileWrite, replaceFiles } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
 import { bytesOf, digest, nonce } from '../fs/read.js';
+import { configMemo } from '../project/config-memo.js';
 import type { Project } from '../project/project.js';
 import type { Ledger } from './ledger.js';
 
@@ -50,6 +51,8 @@ interface Notes {
   files: Map<string, KnownFile>;
   weeks: Map<number, Week>;
   fold?: Fold;
+  /** The commit that was checked out. */
+  commit?: string;
 }
 
 export interface Cache extends Notes {
@@ -110,15 +113,17 @@ export function saveCache(project: Project, lock: Lock, cache: Cache, mode: numb
     if (cache.base?.agents.get(agent) !== known) agents.set(agent, known);
   for (const agent of cache.base?.agents.keys() ?? [])
     if (!cache.agents.has(agent)) agents.set(agent, undefined);
-  const writes: FileWrite[] = [];
+  const writes = configMemo(project.root, project.configText, project.config, mode);
   // Balances a write of the small file at every merge against a rare one of the large.
   if (cache.base?.mode !== mode || agents.size ** 2 > 2 * cache.agents.size) {
     cache.base = { id: nonce(), mode, agents: cache.agents };
     writes.push(part('base', cache.base));
     agents.clear();
   }
-  const { settings, files, weeks, fold } = cache;
-  writes.push(part('recent', { settings, files, weeks, fold, agents, base: cache.base.id } satisfies Recent));
+  const { settings, files, weeks, fold, commit } = cache;
+  writes.push(
+    part('recent', { settings, files, weeks, fold, commit, agents, base: cache.base.id } satisfies Recent),
+  );
   try {
     replaceFiles(lock, writes, { durable: false });
   } catch {

@@ -14,6 +14,8 @@ import { checkedOut, type Departed, departed, unstashed } from './returns.js';
 
 export interface Observing {
   read: StateReader;
+  /** The commit that was checked out at the last merge. */
+  mergedAt?: string;
   /** `watch` saw these edits happen, so their mtimes are true whatever the files declare. */
   witnessed?: boolean;
   /** For a write: the only agent whose entries will be kept. */
@@ -104,7 +106,11 @@ export class Observer {
     const changed = this.agents.filter(({ unrecorded, problem }) => unrecorded || problem);
     const tracked = changed.flatMap((agent) => {
       const path = agent.source?.path ?? (agent.known?.file && `${this.project.root}/${agent.known.file}`);
-      return path ? { path, recorded: agent.tips, agent } : [];
+      // If nothing was committed since a merge found this agent in order, git has no news of it.
+      const { known, tips } = agent;
+      const current =
+        this.options.mergedAt === this.head && known?.signature && known.head?.id === tips[0]?.id;
+      return path && !current ? { path, recorded: agent.tips, agent } : [];
     });
     const commits =
       repository && tracked.length ? commitsAfter(repository, this.head ?? '', tracked) : undefined;

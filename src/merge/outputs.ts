@@ -22,8 +22,8 @@ export interface Existing {
 export interface Output extends Existing {
   file: string;
   wantedMode: number;
-  /** The new text, if the file must be written. */
-  text?: string;
+  /** The new content, if the file must be written. */
+  data?: Buffer;
   /** Whether more than the note of its inputs changes. */
   stale: boolean;
   next?: KnownFile;
@@ -77,9 +77,10 @@ export function planOutput(
     next: existing.known,
   };
   if (body === undefined) return output;
-  const hash = digest(body);
+  const bytes = Buffer.from(body);
+  const hash = digest(bytes);
   output.stale = existing.known?.hash !== hash;
   if (!output.stale && existing.known?.inputs === inputs) return output;
   const footer = `<!-- hermes-state format ${OUTPUT_FORMAT}, checksum ${hash}${inputs ? `, inputs ${inputs}` : ''} -->`;
-  return { ...output, text: `${body}\n${footer}\n`, next: { hash, inputs } };
+  return { ...output, data: Buffer.concat([bytes, Buffer.from(`\n${footer}\n`)]), next: { hash, inputs } };
 }

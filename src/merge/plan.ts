@@ -188,7 +188,7 @@ export async function planMerge(project: Project, cache: Cache, options: SurveyO
     events,
     history,
     outputs,
-    cache: { ...cache, agents: weekly.next, files, fold },
+    cache: { ...cache, agents: weekly.next, files, fold, commit: merged.observer.head },
     cacheMode: weekly.mode | 0o200,
     clock: { high: known.reduce((high, { head }) => Math.max(high, head?.high ?? 0), 0), checkout },
     parsed: merged.agents.filter(({ parsed, problem }) => parsed || problem).length,

@@ -41,15 +41,15 @@ function apply(project: Project, lock: Lock, plan: Plan): Rescue[] {
   replaceFiles(lock, plan.history.writes);
   plan.history.removals.forEach(remove);
   const rescued: Rescue[] = [];
-  for (const { path, text, mode, wantedMode, known } of plan.outputs) {
-    if (text === undefined) {
+  for (const { path, data, mode, wantedMode, known } of plan.outputs) {
+    if (data === undefined) {
       if (mode !== wantedMode) setMode(path, wantedMode);
       continue;
     }
     // Looked at again, since planning takes time in which someone may have edited it.
     const { foreign, mode: found = 0 } = examine(project, path, known);
     if (foreign) rescued.push(rescue(project, lock, path, foreign, found & wantedMode));
-    replaceFiles(lock, [{ path, data: text, mode: wantedMode }]);
+    replaceFiles(lock, [{ path, data, mode: wantedMode }]);
   }
   raiseClock(project, plan.clock.high, plan.clock.checkout);
   saveCache(project, lock, plan.cache, plan.cacheMode);

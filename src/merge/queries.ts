@@ -122,7 +122,8 @@ export async function readReport(
   };
 }
 
-function diffOf({ file, path, text = '' }: Output): string {
+function diffOf({ file, path, data }: Output): string {
+  const text = data?.toString() ?? '';
   const old = (textOf(path) ?? '').replaceAll('\r\n', '\n');
   const patch = createTwoFilesPatch(`a/${file}`, `b/${file}`, old, text, undefined, undefined, {
     context: 2,

@@ -10,7 +10,7 @@ import type { Cache } from './cache.js';
 import { type Agent, historyMoved, inspect } from './inspect.js';
 import { Observer, type Observing } from './observe.js';
 
-export interface SurveyOptions extends Omit<Observing, 'read'> {
+export interface SurveyOptions extends Omit<Observing, 'read' | 'mergedAt'> {
   /** A text that the caller has parsed already. */
   parsed?: { text: string; fields?: Fields };
   /** Look at this agent alone. */
@@ -75,7 +75,7 @@ export async function survey(
     agents.push(agent);
     progress?.(agents.length, names.length);
   }
-  const observer = new Observer(project, agents, { ...options, read });
+  const observer = new Observer(project, agents, { ...options, read, mergedAt: cache?.commit });
   observer.observe();
   for (const agent of agents) {
     const value = trials?.get(agent.name);

@@ -6,11 +6,15 @@ import type { Config } from './config.js';
 export const AGENT_VARIABLE = 'HERMES_STATE_AGENT';
 
 /** `agents/<name>/STATE.md` is named after its folder; any other file after itself. */
-export function agentOfFile(file: string, pattern: string): string {
-  const name = basename(file, extname(file));
+export function agentNamer(pattern: string): (file: string) => string {
+  const stem = (file: string): string => basename(file, extname(file));
   const fixedName = !/[*?{[]/.test(basename(pattern));
-  const byFolder = fixedName && (/[*?{[]/.test(dirname(pattern)) || name.toLowerCase() === 'state');
-  return byFolder ? basename(dirname(resolve('/root', file))).replace(/^\./, '') : name;
+  const byFolder = fixedName && (/[*?{[]/.test(dirname(pattern)) || stem(pattern).toLowerCase() === 'state');
+  return byFolder ? (file) => basename(dirname(resolve('/root', file))).replace(/^\./, '') : stem;
+}
+
+export function agentOfFile(file: string, pattern: string): string {
+  return agentNamer(pattern)(file);
 }
 
 export function aliasedAgent({ aliases }: Config, name: string): string {

@@ -6,7 +6,7 @@ import { brokenInput, type HermesError, problemAt } from '../core/errors.js';
 import { toPlain } from '../core/json.js';
 import { parseYaml } from '../core/parse.js';
 import { type Rule, TIMESTAMP_KEYS } from '../core/rules.js';
-import { agentBlockSchema, configSchema, rateLimitsSchema, sections } from './config-schema.js';
+import { schemas } from './config-schema.js';
 import { readDuration } from './duration.js';
 
 export const CONFIG_FILE = 'hermes.config.yaml';
@@ -30,6 +30,7 @@ export interface Config {
 /** A settings file whose faults are reported at their line. */
 class Settings {
   readonly data: Record<string, unknown>;
+  readonly schemas = schemas();
   private readonly root: ParsedNode | undefined;
 
   constructor(
@@ -61,6 +62,7 @@ class Settings {
     if (!issue) return valid as z.infer<T>;
     const path = [...at, ...issue.path];
     if (issue.code !== 'unrecognized_keys') throw this.fault(path, issue.message, 'see docs/config.md');
+    const { sections } = this.schemas;
     const section = path.length === 1 ? sections[path[0] as keyof typeof sections] : undefined;
     const known = section
       ? Object.keys(section.shape)
@@ -72,7 +74,7 @@ class Settings {
   }
 }
 
-function limitsOf(limits: z.infer<typeof rateLimitsSchema>): Config['limits'] {
+function limitsOf(limits: Record<string, { rate: number; capacity?: number }>): Config['limits'] {
   return Object.entries(limits).map(([name, { rate, capacity }]) => [
     name,
     { rate, capacity: capacity ?? Math.max(1, rate) },
@@ -81,12 +83,12 @@ function limitsOf(limits: z.infer<typeof rateLimitsSchema>): Config['limits'] {
 
 /** Other top-level keys belong to other tools, unless they are nearly one of ours. */
 function readAliases(settings: Settings): Config['aliases'] {
-  const ours = Object.keys(configSchema.shape);
+  const ours = Object.keys(settings.schemas.configSchema.shape);
   const aliases: Config['aliases'] = [];
   for (const [key, block] of Object.entries(settings.data)) {
     if (ours.includes(key)) continue;
     if (typeof block === 'object' && block !== null && 'state_file' in block) {
-      aliases.push([key, settings.read(agentBlockSchema, block, [key]).state_file]);
+      aliases.push([key, settings.read(settings.schemas.agentBlockSchema, block, [key]).state_file]);
       continue;
     }
     const nearest = closest(key.toLowerCase(), ours);
@@ -102,7 +104,7 @@ function readAliases(settings: Settings): Config['aliases'] {
 export function parseConfig(file: string, text: string): Config {
   const settings = new Settings(file, text);
   const aliases = readAliases(settings);
-  const given = settings.read(configSchema, settings.data);
+  const given = settings.read(settings.schemas.configSchema, settings.data);
   const { shared_state: state, reports, path_leasing: leasing, coordination } = given;
   return {
     sources: [state?.source ?? ['.hermes/state/*.yml', '.hermes/state/*.yaml']].flat(),
@@ -127,5 +129,7 @@ export function parseConfig(file: string, text: string): Config {
 export function parseRateLimits(file: string, text: string): Config['limits'] {
   const settings = new Settings(file, text);
   const { rate_limits: nested } = settings.data;
-  return limitsOf(settings.read(rateLimitsSchema, nested ?? settings.data, nested ? ['rate_limits'] : []));
+  return limitsOf(
+    settings.read(settings.schemas.rateLimitsSchema, nested ?? settings.data, nested ? ['rate_limits'] : []),
+  );
 }

@@ -5,6 +5,7 @@ import { Rules } from '../core/rules.js';
 import { bytesOf, decode, realPath, statOf, within } from '../fs/read.js';
 import { aliasedAgent } from './agents.js';
 import { CONFIG_FILE, type Config, parseConfig } from './config.js';
+import { recallConfig } from './config-memo.js';
 import { type Duration, millisOf } from './duration.js';
 import { findRepository, type Repository, sharedRoot } from './repository.js';
 
@@ -24,6 +25,7 @@ export interface Project {
   options: ProjectOptions;
   root: string;
   configFile: string;
+  configText: string;
   config: Config;
   rules: Rules;
   repository: Repository | undefined;
@@ -57,7 +59,8 @@ export function openProject(options: ProjectOptions = {}): Project {
   const bytes = statOf(configFile)?.isFile() ? bytesOf(configFile) : undefined;
   if (!bytes && options.config !== undefined)
     throw new HermesError('input', `there is no config file ${label}`, 'check --config');
-  const config = parseConfig(label, bytes ? decode(label, bytes) : '');
+  const configText = bytes ? decode(label, bytes) : '';
+  const config = recallConfig(root, configText) ?? parseConfig(label, configText);
   const repository = findRepository(root);
   const shared = repository ? sharedRoot(repository, root) : root;
   const fields = config.fields.map(([pattern, rule]): Config['fields'][number] => [
@@ -70,6 +73,7 @@ export function openProject(options: ProjectOptions = {}): Project {
     options,
     root,
     configFile,
+    configText,
     config,
     rules: new Rules(fields, config.timestampKeys),
     repository,

@@ -4,7 +4,7 @@ import { MAX_BYTES, parseYaml } from '../core/parse.js';
 import type { Fields } from '../core/value.js';
 import { isWeek } from '../core/weeks.js';
 import { bytesOf, decode, realPath, statOf } from '../fs/read.js';
-import { agentOfFile } from './agents.js';
+import { agentNamer, agentOfFile } from './agents.js';
 import { confine, isGenerated, labelOf, type Project } from './project.js';
 
 export interface SourceFile {
@@ -28,7 +28,7 @@ export function patternOf(project: Project, pattern: string): string {
   return labelOf(project, normalize(pattern)).replace(/\/$/, '');
 }
 
-async function glob(project: Project, pattern: string, ignore: string[]): Promise<string[]> {
+async function glob(project: Project, pattern: string | string[], ignore: string[]): Promise<string[]> {
   const { default: fastGlob } = await import('fast-glob');
   // Not `onlyFiles`: a folder or a dead link under an agent's name is a broken file, not no file.
   return fastGlob.sync(pattern, { cwd: project.root, dot: true, onlyFiles: false, unique: false, ignore });
@@ -45,8 +45,8 @@ function sourceAt({ root }: Project, agent: string, file: string): SourceFile {
 export async function discoverStates(project: Project): Promise<Map<string, SourceFile>> {
   const { sources, aliases } = project.config;
   const found = new Map<string, SourceFile>();
-  const enter = (file: string, pattern: string): void => {
-    const source = sourceAt(project, agentOfFile(file, pattern), file);
+  const enter = (file: string, agent: string): void => {
+    const source = sourceAt(project, agent, file);
     // Editors and agents' tools keep their temp files under names that start with a dot.
     if (file[file.lastIndexOf('/') + 1] === '.' || /\.(lock|\d+)$|~$/.test(file)) return;
     if (source.path === project.stateFile && !isMarkdown(file)) {
@@ -63,13 +63,20 @@ export async function discoverStates(project: Project): Promise<Map<string, Sour
     else if (first.file !== file) first.twin = file;
   };
   const ignore = sources.filter((source) => source.startsWith('!')).map((source) => source.slice(1));
+  // Patterns that name their agents alike are searched together, so that a folder is read once.
+  const alike = new Map<string, string[]>();
   for (const source of sources.filter((source) => !source.startsWith('!'))) {
     const pattern = patternOf(project, source);
-    for (const file of await glob(project, pattern, ignore)) enter(file, pattern);
+    const key = pattern.replace(/\.\w+$/, '');
+    alike.set(key, [...(alike.get(key) ?? []), pattern]);
+  }
+  for (const patterns of alike.values()) {
+    const nameOf = agentNamer(patterns[0] as string);
+    for (const file of await glob(project, patterns, ignore)) enter(file, nameOf(file));
   }
   for (const [, file] of aliases) {
     const path = resolve(project.root, file);
-    if (statOf(path)) enter(labelOf(project, path), file);
+    if (statOf(path)) enter(labelOf(project, path), agentOfFile(file, file));
   }
   return found;
 }

@@ -11,11 +11,11 @@ import {
 } from '../../index.js';
 import { type Context, define } from '../context.js';
 
-function lines(value: Value): string[] {
+function lines(value: Value, interactive: boolean): string[] {
   if (isBlock(value)) return emitBlock(value);
   if (!isScalar(value)) return [emitFlow(value)];
   // A script gets the very text; a terminal must not obey what is in it.
-  return [process.stdout.isTTY ? text.printableLines(scalarText(value)) : scalarText(value)];
+  return [interactive ? text.printableLines(scalarText(value)) : scalarText(value)];
 }
 
 export function addGet(program: Command, context: Context): void {
@@ -34,6 +34,6 @@ export function addGet(program: Command, context: Context): void {
           'refused',
           path ? `${agent ? `${agent} has` : 'there is'} no field ${path}` : `${agent} has no state file`,
         );
-      context.terminal.answer(value, () => lines(value));
+      context.terminal.answer(value, () => lines(value, context.terminal.isInteractive));
     });
 }
