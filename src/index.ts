@@ -9,6 +9,7 @@ export { formatPath, splitAssignment } from './core/path.js';
 export * as markdown from './core/render/markdown.js';
 export * as text from './core/render/text.js';
 export { childrenOf, isScalar, scalarText, type Value } from './core/value.js';
+export { append } from './fs/plain.js';
 export { decode } from './fs/read.js';
 export type { Rescue } from './merge/publish.js';
 export type { Answer, LogFilter } from './merge/queries.js';

@@ -1,7 +1,14 @@
 // Under GitHub Actions, conflicts and broken files become annotations and a step summary.
-import { appendFileSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
-import { type ConflictInfo, type ConflictSide, markdown, type Problem, placeOf, text } from '../index.js';
+import {
+  append,
+  type ConflictInfo,
+  type ConflictSide,
+  markdown,
+  type Problem,
+  placeOf,
+  text,
+} from '../index.js';
 import type { Context } from './context.js';
 import { howToEnd, whyItWon } from './format.js';
 
@@ -78,5 +85,5 @@ export async function annotate(
     if (terminal.json) terminal.tell(line);
     else terminal.raw(`${line}\n`);
   }
-  if (GITHUB_STEP_SUMMARY) appendFileSync(GITHUB_STEP_SUMMARY, summary(conflicts, broken));
+  if (GITHUB_STEP_SUMMARY) append(GITHUB_STEP_SUMMARY, summary(conflicts, broken));
 }

@@ -1,9 +1,8 @@
 import { randomUUID } from 'node:crypto';
+import { saysDone } from '../core/claim-keys.js';
 import { HermesError } from '../core/errors.js';
-import { CLAIM_KEYS } from '../core/rules.js';
 import { newest } from '../core/stamp.js';
-import { claimOf, isDone } from '../core/union.js';
-import { byCodePoint, isScalar, type Value } from '../core/value.js';
+import { byCodePoint } from '../core/value.js';
 import { loadCache } from '../merge/cache.js';
 import { survey } from '../merge/survey.js';
 import { refuseIncomplete } from '../merge/view.js';
@@ -44,15 +43,6 @@ function checkKey(key: string): string {
     `a claim key must be text of 1 to ${MAX_KEY_BYTES} bytes`,
     'name the side effect, as in comment-pr-47',
   );
-}
-
-function saysDone(value: Value, key: string): boolean {
-  if (isScalar(value)) return false;
-  const keys = value instanceof Map ? value.get(CLAIM_KEYS) : undefined;
-  if (keys instanceof Map && (isDone(keys.get(key)) || keys.get(key) === true)) return true;
-  const items = keys === undefined || keys instanceof Map ? [] : [keys].flat();
-  if (items.map(claimOf).some((claim) => claim.done && claim.key === key)) return true;
-  return [...value.values()].some((child) => saysDone(child, key));
 }
 
 /** Agents that kept their own list of keys before they had claims. */

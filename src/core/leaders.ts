@@ -1,8 +1,8 @@
 import { formatPath } from './path.js';
+import { byRank, type Side } from './sides.js';
 import type { Entry, Snapshot } from './snapshot.js';
 import { newest, stampsAt } from './stamp.js';
 import { valueAt } from './tree.js';
-import { byRank, type Side } from './union.js';
 import { isScalar, itemOf, type Path, type Value } from './value.js';
 
 /** A path at which agents' values compete. */

@@ -1,10 +1,10 @@
 import { Leaders, type Place } from './leaders.js';
 import { formatPath } from './path.js';
 import type { Rules } from './rules.js';
+import type { Side } from './sides.js';
 import { advance, cloneSnapshot, type Entry, type Snapshot, timeOfId } from './snapshot.js';
 import { newest, type Source, stampsAt } from './stamp.js';
 import { valueAt } from './tree.js';
-import type { Side } from './union.js';
 import { byCodePoint, clone, eachField, kindOf, type Path, same, type Value } from './value.js';
 
 export interface Held {

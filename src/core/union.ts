@@ -1,7 +1,9 @@
-import { deepmergeFastUnsafe } from 'deepmerge-ts';
+import { claimOf } from './claim-keys.js';
 import { add, compareNumbers } from './decimal.js';
+import { childCandidate, gather, mergeGroups } from './gather.js';
 import { CLAIM_KEYS, inheritedRule, type Rule, type Rules } from './rules.js';
-import { newest, type Stamp, type Stamped, stampsOfChild } from './stamp.js';
+import { authors, byRank, byStamp, type Candidate, type Side, sideOf, withoutEchoes } from './sides.js';
+import { newest, stampsOfChild } from './stamp.js';
 import { parseTime } from './time.js';
 import {
   byCodePoint,
@@ -22,17 +24,6 @@ import {
   stepKey,
   type Value,
 } from './value.js';
-
-/** What one agent holds at one place. */
-export interface Candidate extends Stamped {
-  agent: string;
-}
-
-export interface Side {
-  agent: string;
-  value: Value;
-  stamp: Stamp;
-}
 
 export interface Conflict {
   path: Path;
@@ -57,68 +48,6 @@ export interface Union {
   conflicts: Conflict[];
 }
 
-function sideOf({ agent, value, stamps }: Candidate): Side {
-  return { agent, value, stamp: newest(value, stamps) };
-}
-
-function isCopy({ stamp }: Side): boolean {
-  return stamp.source === 'copied';
-}
-
-function byStamp(a: Side, b: Side): number {
-  return a.stamp === b.stamp ? 0 : b.stamp.at - a.stamp.at || Number(isCopy(a)) - Number(isCopy(b));
-}
-
-/** Newest first. An original precedes its copies; other equal times go to the last name. */
-export function byRank(a: Side, b: Side): number {
-  return byStamp(a, b) || byCodePoint(b.agent, a.agent);
-}
-
-function authors(sides: Side[]): string[] {
-  const originals = sides.filter((side) => !isCopy(side));
-  return (originals.length ? originals : sides).map(({ agent }) => agent);
-}
-
-/** A copy says nothing of its own while the agent it was taken from still holds the field. */
-function withoutEchoes(sides: Side[], all: { agent: string }[]): Side[] {
-  if (!sides.some(isCopy)) return sides;
-  const agents = new Set(all.map(({ agent }) => agent));
-  return sides.filter(({ stamp }) => stamp.of === undefined || !agents.has(stamp.of));
-}
-
-export function isDone(value: Value | undefined): boolean {
-  return (value instanceof Map ? value.get('status') : value) === 'done';
-}
-
-/**
- * Groups by key the children that several holders have. Gathering is associative; picking winners is
- * not. A key that is in no group belongs to one holder alone.
- */
-function gather(holders: Candidate[], children: Map<string, Value>[]): Map<string, Candidate[]> {
-  const seen = new Set<string>();
-  const contested = new Set<string>();
-  for (const own of holders.length > 1 ? children : []) {
-    own.forEach((_, key) => {
-      const { size } = seen;
-      if (seen.add(key).size === size) contested.add(key);
-    });
-  }
-  const shared = children.map((own, i) => {
-    const groups = new Map<string, Candidate[]>();
-    for (const key of contested.size < own.size ? contested : own.keys()) {
-      const value = own.get(key);
-      if (value !== undefined && contested.has(key))
-        groups.set(key, [childCandidate(holders[i] as Candidate, key, value)]);
-    }
-    return groups;
-  });
-  return mergeGroups(shared.filter((groups) => groups.size > 0));
-}
-
-function childCandidate({ agent, stamps }: Candidate, key: string, value: Value): Candidate {
-  return { agent, value, stamps: stampsOfChild(stamps, key) };
-}
-
 /** A map or a keyed list. Its value is put together on demand: STATE.md needs only the parts. */
 class Branch implements Merged {
   private whole: Value | undefined;
@@ -135,12 +64,6 @@ class Branch implements Merged {
         : this.parts.map(([, { value }]) => value);
     return this.whole;
   }
-}
-
-function mergeGroups(maps: Map<string, Candidate[]>[]): Map<string, Candidate[]> {
-  if (maps.length < 2) return maps[0] ?? new Map();
-  // One level of Maps and arrays of our own making, so the library's cycle checks have no work.
-  return deepmergeFastUnsafe(...maps) as Map<string, Candidate[]>;
 }
 
 class Merger {
@@ -342,12 +265,6 @@ class Merger {
     if (path.at(-1) === CLAIM_KEYS) markDone(parts);
     return { value: parts.map(([, part]) => part.value), parts };
   }
-}
-
-/** The key that an item of `idempotency_keys` is about, and whether it says that the key is done. */
-export function claimOf(item: Value): { key: string | undefined; done: boolean } {
-  if (item instanceof Map) return { key: idOf(item, 'key') ?? idOf(item, 'id'), done: isDone(item) };
-  return { key: idOf(new Map([['key', item]]), 'key'), done: true };
 }
 
 /** A key may also be done as a bare item, or in a second record of the same agent. */

@@ -4,13 +4,14 @@ import { HermesError } from '../core/errors.js';
 import { SECOND, type Snapshot } from '../core/snapshot.js';
 import { type Surroundings, stampVersion, type Version } from '../core/stamping.js';
 import type { Fields } from '../core/value.js';
-import { digest, micros, now } from '../fs/read.js';
+import { digest, now } from '../fs/read.js';
 import { headCommit, isAncestor } from '../project/git.js';
 import type { Project } from '../project/project.js';
 import type { SourceFile, StateReader } from '../project/sources.js';
-import { type CommittedVersion, commitsAfter } from './commits.js';
+import type { CommittedVersion } from './commits.js';
 import { type Agent, blankProblem } from './inspect.js';
-import { checkedOut, type Departed, departed, unstashed } from './returns.js';
+import { type Departed, departed } from './returns.js';
+import { editTime, newVersions, type Step, secondOf } from './steps.js';
 
 export interface Observing {
   read: StateReader;
@@ -25,27 +26,9 @@ export interface Observing {
 
 type Rivals = ReturnType<Surroundings['rivals']>;
 
-/** One version to stamp. Without `commit`, it is the file on disk. */
-interface Step {
-  agent: Agent;
-  time: number;
-  commit?: CommittedVersion;
-  /** The recorded state that git has put back. */
-  back?: Snapshot;
-}
-
 /** An mtime this far before the ctime was carried in with the file: the edit was not made here. */
 const CARRIED = 2 * SECOND;
 const ALL = Number.POSITIVE_INFINITY;
-
-function secondOf(time: number): number {
-  return time - (time % SECOND);
-}
-
-/** No edit is later than its file's arrival here, whatever its mtime says. */
-function editTime({ stats, arrived }: Agent): number {
-  return stats ? Math.min(micros(stats.mtimeMs), arrived) : arrived;
-}
 
 export class Observer {
   readonly head: string | undefined;
@@ -80,9 +63,9 @@ export class Observer {
     );
   }
 
-  /** Stamps every new version of every agent, oldest first, so that an original precedes its copies. */
+  /** Stamps every new version of every agent. */
   observe(): void {
-    const steps = this.steps();
+    const steps = newVersions(this.project, this.agents, { ...this.options, head: this.head, now: this.now });
     const earliest = steps[0]?.time ?? ALL;
     this.contenders = this.recorded.filter(([, head]) => head.high >= earliest);
     steps.forEach((step, i) => {
@@ -99,60 +82,6 @@ export class Observer {
         snapshot && snapshot.high >= at ? { snapshot, below: ALL } : [],
       );
     return this.stamp(agent, agent.tips, { ...version, git: this.head }, rivals);
-  }
-
-  private steps(): Step[] {
-    const { repository } = this.project;
-    const changed = this.agents.filter(({ unrecorded, problem }) => unrecorded || problem);
-    const tracked = changed.flatMap((agent) => {
-      const path = agent.source?.path ?? (agent.known?.file && `${this.project.root}/${agent.known.file}`);
-      // If nothing was committed since a merge found this agent in order, git has no news of it.
-      const { known, tips } = agent;
-      const current =
-        this.options.mergedAt === this.head && known?.signature && known.head?.id === tips[0]?.id;
-      return path && !current ? { path, recorded: agent.tips, agent } : [];
-    });
-    const commits =
-      repository && tracked.length ? commitsAfter(repository, this.head ?? '', tracked) : undefined;
-    const commitsOf = new Map(tracked.map((file) => [file.agent, commits?.get(file) ?? []]));
-    const perSecond = new Map<number, number>();
-    for (const { time } of [...commitsOf.values()].flat()) {
-      perSecond.set(secondOf(time), (perSecond.get(secondOf(time)) ?? 0) + 1);
-    }
-    const steps = changed.flatMap((agent) => {
-      const edited = editTime(agent);
-      const found = commitsOf.get(agent) ?? [];
-      const back = checkedOut(agent, found) ?? unstashed(this.project, agent);
-      const own: Step[] = (back ? [] : found).map((commit) => ({
-        agent,
-        commit,
-        time: Math.min(commit.time, agent.arrived),
-      }));
-      const last = own.at(-1);
-      if (last?.commit && last.commit.hash === agent.unrecorded?.hash) {
-        // A commit time has no fraction. The mtime supplies it, unless commit order must decide.
-        const refines = secondOf(edited) === secondOf(last.time) && perSecond.get(secondOf(last.time)) === 1;
-        if (edited < last.time || refines) last.time = edited;
-      }
-      if (agent.unrecorded) own.push({ agent, time: edited, back });
-      // An agent's versions stay in their order, whatever their times.
-      let order = 0;
-      return own.map((step) => {
-        order = Math.max(order, step.time);
-        return { step, order };
-      });
-    });
-    steps.sort((a, b) => a.order - b.order);
-    // After the clock stepped back, edits lie in the future. They are brought to now, in their order.
-    const future = [...new Set(steps.map(({ step }) => step.time).filter((time) => time > this.now))].sort(
-      (a, b) => b - a,
-    );
-    const rank = new Map(future.map((time, i) => [time, i]));
-    for (const { step } of steps) {
-      const kept = this.options.writer === undefined || this.options.writer.agent === step.agent.name;
-      if (kept && step.time > this.now) step.time = this.now - (rank.get(step.time) ?? 0);
-    }
-    return steps.map(({ step }) => step);
   }
 
   private stamp(

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Candidate } from '../core/sides.js';
 import type { Snapshot } from '../core/snapshot.js';
-import type { Candidate } from '../core/union.js';
 import { byCodePoint, type Fields } from '../core/value.js';
 import { namesIn, now, realPath } from '../fs/read.js';
 import { isLocked } from '../project/locks.js';

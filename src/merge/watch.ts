@@ -25,6 +25,7 @@ export interface WatchOptions<Result = MergeResult, Conflicts = ConflictInfo[]> 
 
 /** An event only means "look again". These are the looks that no event asks for. */
 const RESCAN = 2000;
+/** They are spaced so as to take this share of a core. */
 const RESCAN_SHARE = 0.004;
 const RETRY = 1000;
 const GIT_POLL = 100;
@@ -121,12 +122,12 @@ export class Watcher {
     this.presence ??= this.stopping.signal.aborted ? undefined : announceWatcher(this.project);
     const reconfigured = await this.reloadConfig();
     if (look === 'check' && this.cache && !reconfigured) {
-      const started = performance.now();
-      const idle = await isAsMerged(this.project, this.cache);
-      this.rescan = Math.max(RESCAN, (performance.now() - started) / RESCAN_SHARE);
-      if (idle) return this.rescan;
-    }
-    await this.merge({ signal: this.stopping.signal });
+      const started = process.cpuUsage();
+      // A file that stays broken is read at every look, so what the merge costs counts too.
+      if (!(await isAsMerged(this.project, this.cache))) await this.merge({ signal: this.stopping.signal });
+      const { user, system } = process.cpuUsage(started);
+      this.rescan = Math.max(RESCAN, (user + system) / 1000 / RESCAN_SHARE);
+    } else await this.merge({ signal: this.stopping.signal });
     return this.settling.takeDelay() ?? this.rescan;
   }
 

@@ -21,7 +21,7 @@ function isPattern(text: string): boolean {
   }
 }
 
-/** Built on demand: most commands find the config checked already. */
+/** Built on demand: most commands find the config checked already. zod works out the types. */
 export function schemas() {
   const path = z.string('must be a path').check(z.minLength(1, 'must be a path'));
   const aboveZero = z.number('must be a number above zero').check(z.positive('must be a number above zero'));
