@@ -13,7 +13,7 @@ def hermes_state(*args):
 
 state = json.loads(hermes_state("get", "--json"))
 
-# A file that other agents change too: read, change and write it under its lock.
+# total.txt holds a number that other agents change too: read, change and write it under its lock.
 with FileLock("total.txt"):
     with open("total.txt", encoding="utf-8") as file:
         total = int(file.read()) + state.get("batch_size", 1)

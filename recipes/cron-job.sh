@@ -1,6 +1,7 @@
 #!/bin/sh
 # Usage: cron-job.sh PR COMMAND...
 # Comments on a pull request once, however many jobs try. It is silent unless something is wrong.
+# The config needs a bucket named github under rate_limits.
 set -eu
 export HERMES_STATE_AGENT="${HERMES_STATE_AGENT:-reviewer}"
 pr=$1

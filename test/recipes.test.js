@@ -153,3 +153,13 @@ test("the library's example in the docs", async () => {
     stdout: 'green\ncommenting\n',
   });
 });
+
+test('a secret can be scrubbed as the docs say, and no winner changes', async () => {
+  const p = project();
+  for (const line of ['a ci=red token=p@ss/$w0rd', 'b ci=green', 'a token=revoked'])
+    p.ok(`set --agent ${line}`);
+  const script = codeBlock('docs/formats.md', 'sh', 'REDACTED').replace('s3cr3t', () => 'p@ss/$w0rd');
+  expect((await run(p, 'sh', '-e', '-c', script)).code).toBe(0);
+  expect(Object.values(p.tree()).join()).not.toContain('w0rd');
+  expect([p.json('get'), p.json('log token')[0].to]).toEqual([{ ci: 'green', token: 'revoked' }, 'REDACTED']);
+});

@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { saysDone } from '../core/claim-keys.js';
+import { whereDone } from '../core/claim-keys.js';
 import { HermesError } from '../core/errors.js';
-import { newest } from '../core/stamp.js';
-import { byCodePoint } from '../core/value.js';
+import { newest, stampsAt } from '../core/stamp.js';
+import { valueAt } from '../core/tree.js';
+import { byCodePoint, type Value } from '../core/value.js';
 import { loadCache } from '../merge/cache.js';
-import { survey } from '../merge/survey.js';
+import { candidatesOf, survey } from '../merge/survey.js';
 import { refuseIncomplete } from '../merge/view.js';
 import { agentNamed } from '../project/agents.js';
 import { type Duration, millisOf } from '../project/duration.js';
@@ -48,16 +49,11 @@ function checkKey(key: string): string {
 /** Agents that kept their own list of keys before they had claims. */
 async function doneInState(project: Project, key: string): Promise<ClaimRecord | undefined> {
   const { agents } = await survey(project, loadCache(project));
-  const agent = agents.find(({ tips: [head] }) => head && saysDone(head.value, key));
-  const head = agent?.tips[0];
-  if (agent && head)
-    return {
-      key,
-      status: 'done',
-      agent: agent.name,
-      attempt: '',
-      at: newest(head.value, head.stamps).at / 1000,
-    };
+  for (const { agent, value, stamps } of candidatesOf(agents)) {
+    const path = whereDone(value, key);
+    const stamp = path && newest(valueAt(value, path) as Value, stampsAt(stamps, path));
+    if (stamp) return { key, status: 'done', agent, attempt: '', at: stamp.at / 1000 };
+  }
   refuseIncomplete(agents, 'so nobody can tell which keys are done');
   return undefined;
 }

@@ -121,8 +121,8 @@ function claimItem(text: string): Value {
     /^(?:(`[^`]+`|\*\*[^*]+\*\*)|(\S+?)(?=[:\uFF1A]\s|\s[-(\u2013\u2014]))(.+)$/s.exec(text) ?? [];
   const said = note.replace(/^[\s:(\uFF1A\u2013\u2014-]+/, '');
   const status = /^(done|failed|pending|running)\b/i.exec(said)?.[0].toLowerCase();
-  // With no status, only a key that is marked up can be told from a line of prose.
-  if (!said || (!marked && !status)) return scalar(text);
+  // With no status, a key must be marked up or look like one, to be told from a line of prose.
+  if (!said || (!marked && !status && !/^[a-z].*[\d_:/-]/i.test(bare ?? ''))) return scalar(text);
   const claim: Fields = new Map([
     ['key', scalar((marked ?? bare ?? '').replace(/:\*\*$/, '**'))],
     ['status', status ?? 'done'],
@@ -183,7 +183,7 @@ function readParagraph(section: Section, text: string): void {
     // A line that ends in its colon leads into what follows.
     const pair = LIST_SECTIONS.has(section.key)
       ? undefined
-      : splitKey(line.trim(), !/[:\uFF1A]\s*$/.test(line));
+      : splitKey(line.trim().replace(/^([_*])([^_*].*[^_*])\1$/, '$2'), !/[:\uFF1A]\s*$/.test(line));
     if (pair) section.put(pair[0], scalar(pair[1]));
     else prose.push(line);
   }
@@ -195,7 +195,11 @@ function readBlocks(top: Section, tokens: Token[], depth: number): void {
   for (const token of tokens as MarkedToken[]) {
     if (token.type === 'heading') {
       while ((open.at(-1)?.[0] ?? 0) >= token.depth) open.pop();
-      const section = new Section(snakeCase(token.text));
+      // "Idempotency Keys (do not repeat)" is still the section that claims look in.
+      const [, name = '', aside] = /^(.*?)\s*(\(.*\))?$/s.exec(token.text) ?? [];
+      const known = aside !== undefined && LIST_SECTIONS.has(snakeCase(name));
+      const section = new Section(snakeCase(known ? name : token.text));
+      if (known) section.notes.push(aside);
       (open.at(-1)?.[1] ?? top).put(section.key, section);
       open.push([token.depth, section]);
       continue;

@@ -120,6 +120,7 @@ export async function planHistory(
   project: Project,
   cache: Cache,
   { agents: found, observer }: View,
+  newSince = Number.POSITIVE_INFINITY,
 ): Promise<{
   weekly: WeeklyInput;
   history: HistoryPlan;
@@ -140,7 +141,8 @@ export async function planHistory(
     const [pending] = agent.history.pending;
     if (known && known.head?.id !== tips[0]?.id)
       newAfter.set(name, Math.min(known.head?.at ?? -1, (tips[0]?.at ?? 0) - 1));
-    else if (pending) newAfter.set(name, pending.at - 1);
+    else if (pending || (!known && (tips[0]?.at ?? 0) >= newSince))
+      newAfter.set(name, Math.min(pending?.at ?? newSince, newSince) - 1);
     const report = rolling.get(name);
     const due = report && (report.text !== undefined || !unchanged) ? report : undefined;
     if (due)
@@ -167,7 +169,7 @@ export async function planMerge(project: Project, cache: Cache, options: SurveyO
   const merged = await view(project, options, cache);
   const active = merged.agents.filter(isActive);
   if (active.length === 0) throw noStateFile(project, merged.agents);
-  const { weekly, history, files, problems } = await planHistory(project, cache, merged);
+  const { weekly, history, files, problems } = await planHistory(project, cache, merged, options.newSince);
   const { outputs: reports, events, fold } = planWeekly(weekly);
   const known = active.map(({ name }) => weekly.next.get(name) as KnownAgent);
   const agents = active.map(({ name, problem }, i): AgentSummary => {

@@ -21,6 +21,8 @@ export interface SurveyOptions extends Omit<Observing, 'read' | 'mergedAt'> {
   defer?(agent: Agent): boolean;
   /** Whether to give a field write in flight a moment to finish. It takes no lock. */
   patient?: boolean;
+  /** Entries from this time on are news, even with no cache to say what the last merge saw. */
+  newSince?: number;
 }
 
 /** Every agent as it stands now, with whatever is new stamped but not yet written. */

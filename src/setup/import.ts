@@ -52,10 +52,14 @@ function select(file: string, fields: Fields, only: string[]): Fields {
   for (const path of only.map(parsePath)) {
     const value = valueAt(fields, path);
     if (value === undefined) {
+      const known =
+        path.map((_, i) => path.slice(0, i)).findLast((parent) => valueAt(fields, parent) instanceof Map) ??
+        [];
+      const names = childrenOf(valueAt(fields, known) as Value).map(([step]) => formatPath([...known, step]));
       throw new HermesError(
         'input',
         `${file} has no field ${formatPath(path)}`,
-        `its top-level fields are ${[...fields.keys()].join(', ')}`,
+        `it has ${names.join(', ')}`,
       );
     }
     setField(chosen, path, value);

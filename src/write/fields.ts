@@ -50,6 +50,8 @@ export interface WriteResult {
   rescued: Rescue[];
   /** Older values of other agents that a removal brought back, as far as this write merged. */
   revealed: string[];
+  /** Fields in which this agent now overrides another, as far as this write merged. */
+  overrode: string[];
   /** Fields of a patch that were copies of other agents' values, and so keep those values' times. */
   copied: string[];
 }
@@ -187,14 +189,20 @@ async function writeUnderLock(
   return { version: digest(text), copied };
 }
 
-async function republish(project: Project, result: WriteResult): Promise<void> {
+async function republish(project: Project, result: WriteResult, newSince: number): Promise<void> {
   try {
     if (wakeWatchers(project) || operationUnderWay(project.repository)) return;
-    const { plan, rescued } = await publish(project, { timeout: Math.min(project.timeout, REPUBLISH_WAIT) });
+    const { plan, rescued } = await publish(project, {
+      timeout: Math.min(project.timeout, REPUBLISH_WAIT),
+      newSince,
+    });
     const revealed = plan.events.flatMap(({ field, revealed: old }) =>
       old ? `${field} is back to ${old.agent}'s older ${brief(old.value)}` : [],
     );
-    Object.assign(result, { broken: plan.problems, rescued, revealed });
+    const overrode = plan.events.flatMap((event) =>
+      event.overrode && event.agent === result.agent ? event.field : [],
+    );
+    Object.assign(result, { broken: plan.problems, rescued, revealed, overrode });
   } catch (error) {
     result.warnings.push(`the write stands, but the outputs were not updated: ${(error as Error).message}`);
     result.broken = (error as HermesError).problems ?? [];
@@ -214,7 +222,7 @@ export async function writeFields(
     throw new HermesError(
       'input',
       `${source.file} is Markdown, and field writes need YAML`,
-      'edit it directly, or move it to YAML with "import"',
+      'edit it directly; or point shared_state.source at .hermes/state/*.yml, and then "import" it',
     );
   }
   const path = confine(project, realPath(source.path), source.file);
@@ -235,6 +243,7 @@ export async function writeFields(
   );
   if (objection) throw objection;
 
+  const started = now();
   const publishing = options.merge !== false && watchersOf(project).length === 0;
   const written = await locked(project, path, { purpose: 'field write', agent }, async (lock) => {
     for (let tries = 1; ; tries++) {
@@ -253,8 +262,9 @@ export async function writeFields(
     broken: [],
     rescued: [],
     revealed: [],
+    overrode: [],
   };
-  if (options.merge !== false) await republish(project, result);
+  if (options.merge !== false) await republish(project, result, started);
   else wakeWatchers(project);
   return result;
 }

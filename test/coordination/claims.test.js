@@ -77,6 +77,9 @@ test.each([
   ['idempotency_keys: [pr-47]', ''],
   ['job: {idempotency_keys: [{key: pr-47, status: done}]}', ''],
   ['idempotency_keys: {pr-47: done}', ''],
+  ['idempotency_keys: {pr-47: 2026-12-01}', ''],
+  ['idempotency_keys: [{key: pr-47, status: ✅ Completed}]', ''],
+  ['idempotency_keys: [{key: pr-47, status: not done}]', 'ran\n'],
   ['idempotency_keys: [{key: pr-47, status: failed}, pr-4]', 'ran\n'],
 ])('with %s in a state file', (text, output) =>
   expect(agents({ z: text }).ok(once('a', 'echo ran'))).toBe(output),

@@ -67,6 +67,11 @@ test.each([
     },
   ],
   ['## CI\n- Status: red\n- a rerun is planned\n', { ci: { status: 'red', items: ['a rerun is planned'] } }],
+  [
+    '## Idempotency Keys (never twice)\n- pr-1 (2026-12-30)\n',
+    { idempotency_keys: [{ note: '(never twice)' }, { key: 'pr-1', status: 'done', note: '(2026-12-30)' }] },
+  ],
+  ['_Last updated: 2026-12-30 14:05 UTC_\n', { last_updated: '2026-12-30 14:05 UTC' }],
   ['---\nphase: 2\n---\n# Job\nText.\n', { phase: 2, title: 'Job', notes: 'Text.' }],
   ['# state\nrun:\n  status: idle\n', { run: { status: 'idle' } }],
   ['# Job\n```yaml\nrun: {n: 1}\n```\n', { title: 'Job', run: { n: 1 } }],

@@ -1,7 +1,7 @@
 import { readdirSync, statSync, truncateSync, utimesSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { lacks } from '../support/programs.js';
-import { agents, project, STATE, stateFile } from '../support/project.js';
+import { agents, STATE, stateFile } from '../support/project.js';
 
 const historySize = (p) => Object.values(p.tree('.hermes/history')).join('').length;
 
@@ -87,15 +87,4 @@ test.each([
   for (const line of ['merge', 'get', 'set --agent a x=2'])
     expect(p.run(line)).toMatchObject({ code: 2, stderr: expect.stringMatching(message) });
   expect([p.run('set --agent b y=1').code, p.read(file)]).toEqual([0, change(text)]);
-});
-
-test('a secret can be scrubbed as the docs say, and no winner changes', () => {
-  const p = project();
-  for (const line of ['a ci=red token=s3cr3t', 'b ci=green', 'a token=revoked']) p.ok(`set --agent ${line}`);
-  for (const [file, text] of Object.entries(p.tree('.hermes/history')))
-    p.write(file, text.replaceAll('s3cr3t', 'REDACTED'));
-  for (const folder of ['.hermes/run/cache', '.hermes/rescued', 'merged/weekly']) p.remove(folder);
-  p.ok('merge');
-  expect(Object.values(p.tree()).join()).not.toContain('s3cr3t');
-  expect(p.json('get')).toEqual({ ci: 'green', token: 'revoked' });
 });

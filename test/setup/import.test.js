@@ -14,9 +14,7 @@ test('each agent imports its part of a shared file, whose keys then count as don
     usual,
   ]);
   expect(p.ok('once comment-pr-47 --agent b -- echo ran')).toBe('');
-  expect(p.run(`import ${STATE} --agent b --only nothing`).stderr).toContain(
-    'its top-level fields are title, current_run',
-  );
+  expect(p.run(`import ${STATE} --agent b --only nothing`).stderr).toContain('it has title, current_run');
   p.ok('merge');
   expect(p.run(`import ${STATE} --agent c`)).toMatchObject({
     code: 2,

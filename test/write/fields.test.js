@@ -153,3 +153,7 @@ test('an update may be an expression, may return a new state, and keeps the digi
   expect(p.read(A)).toBe('keep: 1\nrun: {s: idle}\ntodo: []\ndone:\n  - v: 1.10\nadded: true\n');
   await expect(state.update('a', () => state.incr('a', 'keep'))).rejects.toThrow('inside its own update');
 });
+
+test("incr says so when it overrides another agent's count", () => {
+  expect(agents({ b: 'n: 48\n' }).run('incr --agent a n').stderr).toContain('give the field the rule "sum"');
+});

@@ -102,5 +102,9 @@ export function addFieldWrites(program: Command, context: Context): void {
   ).action(async (path: string, amount: string | undefined, options: Options) => {
     const result = await context.state.incr(context.agent(options), path, word(amount ?? '1'), options);
     finish(context, result, () => (context.terminal.quiet ? [] : [text.oneLine(result.value)]));
+    if (result.overrode.length)
+      context.terminal.warn(
+        `this overrides another agent's ${path}; to add them up, give the field the rule "sum"`,
+      );
   });
 }
