@@ -19,12 +19,9 @@ const bundle = { exports: {} };
 script.runInThisContext()(bundle, createRequire(filename), filename);
 
 if (require.main === module) {
-  // Nearly all that a merge allocates lives long, so a small young heap is collected in vain. And left
-  // to itself, V8 lets the heap grow to four times what lives in it. These are set only now, since V8
-  // refuses a code cache that was made under other flags.
-  if (['merge', 'watch', 'conflicts', 'get', 'log', 'report'].some((name) => process.argv.includes(name))) {
-    require('node:v8').setFlagsFromString('--semi-space-growth-factor=16 --heap-growing-percent=30');
-  }
+  // Nearly all that a merge allocates lives to its end, so collecting a small young heap is wasted work.
+  // Set only now, since V8 refuses a code cache that was made under other flags.
+  if (process.argv.includes('merge')) require('node:v8').setFlagsFromString('--semi-space-growth-factor=16');
   // Exiting by hand skips the tearing down of the heap.
   bundle.exports.main(process.argv.slice(2)).then((code) => process.exit(process.exitCode ?? code));
 } else {

@@ -1,4 +1,5 @@
 import { buffer } from 'node:stream/consumers';
+import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
 import {
   AGENT_VARIABLE,
@@ -38,7 +39,9 @@ export class Context {
 
   get place(): OpenOptions<true> {
     const { root, config, timeout } = this.program.opts<GlobalOptions>();
-    return { root, config, timeout, exact: true };
+    // Left to itself, V8 lets the heap grow to four times what lives in it. A tighter rein costs time.
+    const onLargeInput = (): void => setFlagsFromString('--heap-growing-percent=30');
+    return { root, config, timeout, exact: true, onLargeInput };
   }
 
   get state(): HermesState<true> {

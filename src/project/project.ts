@@ -19,6 +19,8 @@ export interface ProjectOptions {
   confined?: boolean;
   /** What a relative path starts from. By default, the current folder. */
   cwd?: string;
+  /** Called before input is read that takes hundreds of megabytes to merge. */
+  onLargeInput?(): void;
 }
 
 export interface Project {

@@ -21,6 +21,9 @@ export interface ReportFile extends SourceFile {
   week: string | undefined;
 }
 
+const LARGE_BYTES = 3_000_000;
+const MANY_AGENTS = 3000;
+
 export type StateReader = (file: string, text: string) => Fields | undefined;
 
 /** A pattern relative to the root, so that the root's own name is never read as a glob. */
@@ -74,6 +77,7 @@ export async function discoverStates(project: Project): Promise<Map<string, Sour
     const nameOf = agentNamer(patterns[0] as string);
     for (const file of await glob(project, patterns, ignore)) enter(file, nameOf(file));
   }
+  if (found.size > MANY_AGENTS) project.options.onLargeInput?.();
   for (const [, file] of aliases) {
     const path = resolve(project.root, file);
     if (statOf(path)) enter(labelOf(project, path), agentOfFile(file, file));
@@ -168,6 +172,7 @@ export function readSource(project: Project, { path, file, twin }: SourceFile): 
     const stats = statOf(path);
     if (!stats && realPath(path) !== join(realPath(dirname(path)), basename(path)))
       throw new Error('the link leads nowhere');
+    if (stats && stats.size > LARGE_BYTES) project.options.onLargeInput?.();
     if (stats && !stats.isFile()) throw new Error('it is not a regular file');
     bytes = stats && stats.size > MAX_BYTES ? Buffer.alloc(MAX_BYTES + 1) : bytesOf(path);
   } catch (error) {
