@@ -36,7 +36,7 @@ test('imports point down only, and the front ends use only the library', () => {
 });
 
 test('every link in the docs leads somewhere', () => {
-  const known = new Set(files('*', '{docs,recipes,skills}/**'));
+  const known = new Set(files('*', '{bench,docs,recipes,skills}/**'));
   const anchors = (file) =>
     [...read(file).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
       title
