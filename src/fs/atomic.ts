@@ -1,5 +1,6 @@
 import { chmodSync, closeSync, constants, linkSync, openSync, readlinkSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { onExit } from 'signal-exit';
 import writeFileAtomic from 'write-file-atomic';
 import { errorCode, HermesError } from '../core/errors.js';
 import type { Lock } from './lock.js';
@@ -74,14 +75,18 @@ function replaceOne(lock: Lock, write: FileWrite, durable: boolean, beforeRename
 /** Replaces each file whole, then syncs each of their folders once. */
 export function replaceFiles(lock: Lock, writes: FileWrite[], { durable = true } = {}): void {
   const folders = new Set<string>();
+  // write-file-atomic sets up and tears down 15 signal handlers for each file, unless they are in use.
+  const release = writes.length > 1 ? onExit(() => {}) : undefined;
   for (const write of writes) {
     try {
       for (const folder of [...makeFolder(dirname(write.path)), dirname(write.path)]) folders.add(folder);
       replaceOne(lock, write, durable);
     } catch (error) {
+      release?.();
       throw notWritten(write.path, error);
     }
   }
+  release?.();
   if (durable) syncFolders(folders, writes.at(-1)?.path ?? '');
 }
 
