@@ -1,9 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { whereDone } from '../core/claim-keys.js';
 import { HermesError } from '../core/errors.js';
-import { newest, stampsAt } from '../core/stamp.js';
-import { valueAt } from '../core/tree.js';
-import { byCodePoint, type Value } from '../core/value.js';
+import { stampOf } from '../core/stamp.js';
+import { byCodePoint } from '../core/value.js';
 import { loadCache } from '../merge/cache.js';
 import { candidatesOf, survey } from '../merge/survey.js';
 import { refuseIncomplete } from '../merge/view.js';
@@ -51,7 +50,7 @@ async function doneInState(project: Project, key: string): Promise<ClaimRecord |
   const { agents } = await survey(project, loadCache(project));
   for (const { agent, value, stamps } of candidatesOf(agents)) {
     const path = whereDone(value, key);
-    const stamp = path && newest(valueAt(value, path) as Value, stampsAt(stamps, path));
+    const stamp = path && stampOf({ value, stamps }, path);
     if (stamp) return { key, status: 'done', agent, attempt: '', at: stamp.at / 1000 };
   }
   refuseIncomplete(agents, 'so nobody can tell which keys are done');

@@ -2,7 +2,7 @@ import { add, compareNumbers } from './decimal.js';
 import { formatPath } from './path.js';
 import type { Rules } from './rules.js';
 import { DAY, type Snapshot } from './snapshot.js';
-import { newest, type Stamp, stampsAt } from './stamp.js';
+import { newest, type Stamp, stampOf, stampsAt } from './stamp.js';
 import { parseTime } from './time.js';
 import { valueAt } from './tree.js';
 import {
@@ -39,9 +39,9 @@ export function isParticular(value: Value): boolean {
 /** Whether the agent has a value of its own here: not a copy, nor a placeholder such as `null`. */
 export function hasAuthored(snapshot: Snapshot | undefined, path: Path): boolean {
   const value = valueAt(snapshot?.value, path);
-  if (!snapshot || value === undefined || value === null || value === '') return false;
+  if (value === undefined || value === null || value === '') return false;
   if (!isScalar(value) && (value instanceof Map ? value.size : value.length) === 0) return false;
-  return newest(value, stampsAt(snapshot.stamps, path)).source !== 'copied';
+  return stampOf(snapshot, path)?.source !== 'copied';
 }
 
 /** A YAML library may write a date-time back in its own way. */
@@ -119,8 +119,7 @@ export class Holdings {
   copiesAmong(agent: string, fields: Field[], at: number): Map<Field, Stamp> {
     const head = this.versions.get(agent)?.at(-1);
     const copiedAt = ({ path }: Field): number | undefined => {
-      const value = valueAt(head?.value, path);
-      const stamp = head && value !== undefined ? newest(value, stampsAt(head.stamps, path)) : undefined;
+      const stamp = stampOf(head, path);
       return stamp?.source === 'copied' ? stamp.at : undefined;
     };
     const found = (among: Field[]): Map<Field, Stamp> => {

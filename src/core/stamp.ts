@@ -1,3 +1,4 @@
+import { valueAt } from './tree.js';
 import { childrenOf, kindOf, type Path, type Step, stepKey, type Value } from './value.js';
 
 /** `checkout` is only ever an entry's source: what git puts back keeps the stamps that it had. */
@@ -50,6 +51,12 @@ export function newest(value: Value, stamps: Stamps): Stamp {
     last = later(last, newest(child, stampsOfChild(stamps, step)));
   }
   return last as Stamp;
+}
+
+/** The last change at a path, if there is a value there. */
+export function stampOf(holder: Stamped | undefined, path: Path): Stamp | undefined {
+  const value = valueAt(holder?.value, path);
+  return holder && value !== undefined ? newest(value, stampsAt(holder.stamps, path)) : undefined;
 }
 
 export function cloneStamps({ stamp, touched, inner }: Stamps): Stamps {

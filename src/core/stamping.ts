@@ -3,7 +3,7 @@ import { type Field, hasAuthored } from './copies.js';
 import { formatPath, startsWith } from './path.js';
 import type { Rules } from './rules.js';
 import { type Entry, isCutShort, REWRITE_WINDOW, type Snapshot, successor } from './snapshot.js';
-import { highestStamp, later, newest, type Stamp, type Stamps, stampsAt, writtenSince } from './stamp.js';
+import { highestStamp, later, type Stamp, type Stamps, stampOf, stampsAt, writtenSince } from './stamp.js';
 import { parseTime, type Zone } from './time.js';
 import { childOf, valueAt } from './tree.js';
 import { eachField, type Fields, isScalar, type Path, same, scalarText, type Value } from './value.js';
@@ -48,11 +48,6 @@ function changedFields(changes: Change[], root: Fields): Field[] {
     eachField(value, change.path, (path, part) => fields.push({ path, value: part }));
   }
   return fields;
-}
-
-function stampOf(snapshot: Snapshot | undefined, path: Path): Stamp | undefined {
-  const value = valueAt(snapshot?.value, path);
-  return snapshot && value !== undefined ? newest(value, stampsAt(snapshot.stamps, path)) : undefined;
 }
 
 function covers(paths: Path[]): (path: Path) => boolean {

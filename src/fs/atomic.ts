@@ -19,17 +19,20 @@ export interface FileWrite {
 // So it gets no data, and we fill its temp file with a call that does notice.
 const NO_DATA = null as unknown as string;
 
-function fill(temp: string, { data, mode }: FileWrite): void {
-  if (mode === undefined || !(mode & 0o200)) {
-    try {
-      closeSync(openSync(temp, constants.O_WRONLY));
-    } catch (error) {
-      if (errorCode(error) !== 'EACCES') throw error;
-      chmodSync(temp, 0o600);
-    }
+/** Not created anew if it was revoked: that would bring the write back to life. */
+function openTemp(temp: string): number {
+  try {
+    return openSync(temp, constants.O_WRONLY);
+  } catch (error) {
+    if (errorCode(error) !== 'EACCES') throw error;
+    // It is to be read-only. The library gives it that mode again before the rename.
+    chmodSync(temp, 0o600);
+    return openSync(temp, constants.O_WRONLY);
   }
-  // Not created anew if it was revoked: that would bring the write back to life.
-  const fd = openSync(temp, constants.O_WRONLY);
+}
+
+function fill(temp: string, { data }: FileWrite): void {
+  const fd = openTemp(temp);
   try {
     writeFileSync(fd, data);
   } finally {

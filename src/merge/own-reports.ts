@@ -26,8 +26,12 @@ export interface OwnReports {
   problems: Problem[];
 }
 
+function normalized(text: string): string {
+  return text.replace(/^\uFEFF/, '').replaceAll('\r\n', '\n');
+}
+
 function textOfReport(project: Project, file: ReportFile): string {
-  return (readSource(project, file) ?? '').replace(/^\uFEFF/, '').replaceAll('\r\n', '\n');
+  return normalized(readSource(project, file) ?? '');
 }
 
 /** Notes each report in `files`, and reads only those that `known` does not vouch for. */
@@ -84,7 +88,7 @@ export function recordWeekly(
   const commits =
     (project.repository && commitsAfter(project.repository, head ?? '', [tracked]).get(tracked)) || [];
   const versions = commits.flatMap((commit) => {
-    const committed = commit.text?.replace(/^\uFEFF/, '').replaceAll('\r\n', '\n');
+    const committed = typeof commit.text === 'string' ? normalized(commit.text) : undefined;
     const at = committed === text ? Math.min(commit.time, source.changedAt) : Math.min(commit.time, now());
     return committed === undefined || commit.anchor
       ? []
