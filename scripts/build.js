@@ -53,11 +53,8 @@ await build({
   minify: !process.env.HERMES_STATE_DEBUG,
   lineLimit: 200,
   external: ['koffi', 'chokidar', 'marked', 'ioredis', '@modelcontextprotocol/server'],
-  // One copy of signal-exit for us and write-file-atomic; and yaml's ES build, which bundles smaller.
-  alias: {
-    'signal-exit': require.resolve('signal-exit'),
-    yaml: join(dirname(require.resolve('yaml/package.json')), 'browser/index.js'),
-  },
+  // yaml's ES build bundles smaller.
+  alias: { yaml: join(dirname(require.resolve('yaml/package.json')), 'browser/index.js') },
   plugins: [startUp],
   // The loader runs the bundle as one function expression, which has `require` but no `import()`.
   supported: { 'dynamic-import': false },

@@ -1,12 +1,11 @@
 import { chmodSync, closeSync, constants, linkSync, openSync, readlinkSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { onExit } from 'signal-exit';
 import writeFileAtomic from 'write-file-atomic';
 import { errorCode, HermesError } from '../core/errors.js';
 import type { Lock } from './lock.js';
 import { makeFolder, remove, syncFolder } from './plain.js';
 import { isMissing } from './read.js';
-import { leaveNote, readNote } from './temps.js';
+import { leaveNote, readNote, TempList } from './temps.js';
 
 export interface FileWrite {
   path: string;
@@ -60,36 +59,37 @@ function syncFolders(folders: Iterable<string>, what: string): void {
   }
 }
 
-/** Temp file, fsync and rename. `beforeRename` may still call it off by throwing. */
-function replaceOne(lock: Lock, write: FileWrite, durable: boolean, beforeRename?: () => void): void {
-  let note: string | undefined;
-  const tmpfileCreated = (temp: string): void => {
-    note = leaveNote(lock.presence.path, beforeRename ? 'fenced' : 'temp', temp);
-    fill(temp, write);
-    beforeRename?.();
-  };
+/** Temp file, fsync and rename. `prepare` fills the temp file, and may call the write off by throwing. */
+function replaceOne({ path, mode }: FileWrite, durable: boolean, prepare: (temp: string) => void): void {
+  // write-file-atomic catches 15 signals while it writes, and drops its handlers before they can run:
+  // a Ctrl-C in that span would be lost. It leaves a process without `reallyExit` alone.
+  const host = process as { reallyExit?: unknown };
+  const { reallyExit } = host;
+  host.reallyExit = undefined;
   try {
-    writeFileAtomic.sync(write.path, NO_DATA, { mode: write.mode, fsync: durable, tmpfileCreated });
+    writeFileAtomic.sync(path, NO_DATA, { mode, fsync: durable, tmpfileCreated: prepare });
   } finally {
-    if (note) remove(note);
+    host.reallyExit = reallyExit;
   }
 }
 
 /** Replaces each file whole, then syncs each of their folders once. */
 export function replaceFiles(lock: Lock, writes: FileWrite[], { durable = true } = {}): void {
   const folders = new Set<string>();
-  // write-file-atomic sets up and tears down 15 signal handlers for each file, unless they are in use.
-  const release = writes.length > 1 ? onExit(() => {}) : undefined;
+  const temps = new TempList(lock.presence.path);
   for (const write of writes) {
     try {
       for (const folder of [...makeFolder(dirname(write.path)), dirname(write.path)]) folders.add(folder);
-      replaceOne(lock, write, durable);
+      replaceOne(write, durable, (temp) => {
+        temps.add(temp);
+        fill(temp, write);
+      });
     } catch (error) {
-      release?.();
+      temps.end();
       throw notWritten(write.path, error);
     }
   }
-  release?.();
+  temps.end();
   if (durable) syncFolders(folders, writes.at(-1)?.path ?? '');
 }
 
@@ -105,9 +105,12 @@ export async function replaceFenced(lock: Lock, write: FileWrite, checks: Checks
   const folders = [...makeFolder(dirname(write.path)), dirname(write.path)];
   for (let written = false; !written; ) {
     const intent = leaveNote(lock.presence.path, 'intent', write.path);
+    let note: string | undefined;
     try {
       await checks.leases();
-      replaceOne(lock, write, true, () => {
+      replaceOne(write, true, (temp) => {
+        note = leaveNote(lock.presence.path, 'fenced', temp);
+        fill(temp, write);
         // Throws ENOENT if the intent is gone, as the rename does if the temp file is.
         readlinkSync(intent);
         checks.content();
@@ -117,6 +120,7 @@ export async function replaceFenced(lock: Lock, write: FileWrite, checks: Checks
       // After a revocation, the next round's check says whether the write may still go on.
       if (!isMissing(error) || readNote(intent) !== undefined) throw notWritten(write.path, error);
     } finally {
+      if (note) remove(note);
       remove(intent);
     }
   }
@@ -126,8 +130,9 @@ export async function replaceFenced(lock: Lock, write: FileWrite, checks: Checks
 /** Makes a file that appears whole, unless it exists by then: a link, unlike a rename, replaces nothing. */
 export function createFile(lock: Lock, write: FileWrite): boolean {
   const staged = `${write.path}.${process.pid}`;
-  const note = leaveNote(lock.presence.path, 'temp', staged);
+  const temps = new TempList(lock.presence.path);
   try {
+    temps.add(staged);
     replaceFiles(lock, [{ ...write, path: staged }]);
     linkSync(staged, write.path);
     syncFolders([dirname(write.path)], write.path);
@@ -137,6 +142,6 @@ export function createFile(lock: Lock, write: FileWrite): boolean {
     throw notWritten(write.path, error);
   } finally {
     remove(staged);
-    remove(note);
+    temps.end();
   }
 }

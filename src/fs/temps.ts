@@ -1,13 +1,32 @@
-// Each temp file is noted by a symlink beside its writer's presence. A temp file's name
+// Each temp file is noted beside its writer's presence. A temp file's name
 // (`name.<digits>`) could as well be a user's `backup.20260101`, so only noted ones are removed.
 import { readlinkSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { remove } from './plain.js';
+import { append, remove } from './plain.js';
 import { isPresent, removeIfFree } from './presence.js';
-import { namesIn, nonce, unlessMissing } from './read.js';
+import { namesIn, nonce, textOf, unlessMissing } from './read.js';
 
-/** `temp`: a temp file. `intent`: a file about to be replaced. `fenced`: the temp file of such a write. */
-type NoteKind = 'temp' | 'intent' | 'fenced';
+/** Notes a batch of temp files in one file. An inode for each would slow a first merge down. */
+export class TempList {
+  private readonly path: string;
+  private used = false;
+
+  constructor(presence: string) {
+    this.path = `${presence}.${nonce()}.temps`;
+  }
+
+  add(temp: string): void {
+    this.used = true;
+    append(this.path, `${temp}\0`);
+  }
+
+  end(): void {
+    if (this.used) remove(this.path);
+  }
+}
+
+/** `intent`: a file about to be replaced. `fenced`: the temp file of such a write. Both are symlinks. */
+type NoteKind = 'intent' | 'fenced';
 
 export function leaveNote(presence: string, kind: NoteKind, path: string): string {
   const note = `${presence}.${nonce()}.${kind}`;
@@ -19,13 +38,18 @@ export function readNote(note: string): string | undefined {
   return unlessMissing(() => readlinkSync(note));
 }
 
+function tempsIn(note: string): string[] {
+  // What follows the last NUL was cut short, and could be the name of another file.
+  if (note.endsWith('.temps')) return textOf(note)?.split('\0').slice(0, -1) ?? [];
+  return note.endsWith('.fenced') ? [readNote(note) ?? ''] : [];
+}
+
 /** Removes what dead writers left behind. */
 export function sweep(folder: string): void {
   for (const name of namesIn(folder)) {
     const [owner = ''] = name.split('.');
     if (isPresent(join(folder, owner), true) || name === owner) continue;
-    const temp = /\.(temp|fenced)$/.test(name) ? readNote(join(folder, name)) : undefined;
-    if (temp && /\.\d+$/.test(temp)) remove(temp);
+    for (const temp of tempsIn(join(folder, name))) if (/\.\d+$/.test(temp)) remove(temp);
     if (name.endsWith('.lock')) removeIfFree(join(folder, name));
     else remove(join(folder, name));
   }
