@@ -112,12 +112,12 @@ export class Terminal {
   /** Shows how far a long job is, once it has taken a second. */
   progress(): { step(done: number, total: number): void; end(): void } {
     let live = false;
-    let next = performance.now() + 1000;
+    let next = process.uptime() + 1;
     return {
       step: (done, total) => {
-        if (this.quiet || this.json || performance.now() < next) return;
+        if (this.quiet || this.json || process.uptime() < next) return;
         live = terminalOn(STDERR) !== undefined;
-        next = performance.now() + (live ? 100 : 5000);
+        next = process.uptime() + (live ? 0.1 : 5);
         send(STDERR, `${live ? '\r\x1b[K' : ''}merging: ${done} of ${total} files${live ? '' : '\n'}`);
       },
       end: () => {

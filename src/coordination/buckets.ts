@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Limit } from '../core/bucket.js';
 import { HermesError } from '../core/errors.js';
-import { bytesOf, decode, realPath } from '../fs/read.js';
+import { bytesOf, decode, realPath, uptime } from '../fs/read.js';
 import { parseRateLimits } from '../project/config.js';
 import { type Duration, formatDuration, millisOf } from '../project/duration.js';
 import { recordMetric } from '../project/metrics.js';
@@ -65,7 +65,7 @@ export async function takeTokens(
     );
   }
   const store = await session.store();
-  const started = performance.now();
+  const started = uptime();
   const patience = wait ? project.timeout : 0;
   const refuse = (millis: number): HermesError => {
     recordMetric(project, 'bucket', 1);
@@ -85,10 +85,10 @@ export async function takeTokens(
     await sleep(timerDelay(Math.ceil(delay)));
     const total = await store.pause(name, limit, 0);
     [delay, delayed] = [total - delayed, total];
-    if (delay > 0 && performance.now() + delay > started + patience) throw refuse(delay);
+    if (delay > 0 && uptime() + delay > started + patience) throw refuse(delay);
   }
   recordMetric(project, 'bucket', 0);
-  return { name, tokens, waited: Math.round(performance.now() - started) / 1000 };
+  return { name, tokens, waited: Math.round(uptime() - started) / 1000 };
 }
 
 export async function pauseBucket(session: Session, name: string, duration: Duration): Promise<void> {

@@ -1,6 +1,6 @@
 import { HermesError } from '../core/errors.js';
 import { byCodePoint } from '../core/value.js';
-import { within } from '../fs/read.js';
+import { uptime, within } from '../fs/read.js';
 import { revokeWrites } from '../fs/temps.js';
 import { AGENT_VARIABLE, agentNamed } from '../project/agents.js';
 import { type Duration, millisOf } from '../project/duration.js';
@@ -90,7 +90,7 @@ async function acquire(
   const store = await session.store();
   let askedAt = 0;
   const ask = (): ReturnType<typeof store.acquireLease> => {
-    askedAt = performance.now();
+    askedAt = uptime();
     return store.acquireLease(name, agent, ttl);
   };
   const { ok, record } = await poll(
@@ -209,12 +209,12 @@ export async function withLease<T>(
   let working = true;
   const arm = (from: number): void => {
     clearTimeout(deadline);
-    const left = (): number => from + lease.ttl - performance.now();
+    const left = (): number => from + lease.ttl - uptime();
     const warn = (): void => loss.abort({ grace: Math.max(0, left() / 2) } satisfies LeaseLoss);
     deadline = setTimeout(warn, timerDelay(left() - notice));
   };
   const renew = async (): Promise<void> => {
-    const asked = performance.now();
+    const asked = uptime();
     const renewed = await store.renewLease(lease.path, lease.token).catch(() => 'unreachable' as const);
     if (!working || loss.signal.aborted) return;
     if (!renewed) loss.abort({ grace: Math.min(notice / 2, 1000) } satisfies LeaseLoss);

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
 import { HermesError } from '../core/errors.js';
+import { uptime } from '../fs/read.js';
 import { REPLY_LIFETIME } from './redis-script.js';
 
 const ATTEMPT_TIMEOUT = 2000;
@@ -113,10 +114,10 @@ export class Connection {
 
   /** Repeats `command` until it is answered or the timeout ends, so it must be safe to repeat. */
   async run<T>(command: (client: Redis) => Promise<T>): Promise<T> {
-    const deadline = performance.now() + Math.min(this.timeout, REPLY_LIFETIME / 2);
+    const deadline = uptime() + Math.min(this.timeout, REPLY_LIFETIME / 2);
     for (;;) {
       try {
-        const left = deadline - performance.now();
+        const left = deadline - uptime();
         return await this.attempt(command, Math.max(SHORTEST_ATTEMPT, Math.min(ATTEMPT_TIMEOUT, left / 2)));
       } catch (error) {
         const { name, message } = error as Error;
@@ -136,7 +137,7 @@ export class Connection {
             "check the URL's user and password, and what that user may do",
           );
         }
-        if (this.closed || performance.now() + RETRY_PAUSE >= deadline) {
+        if (this.closed || uptime() + RETRY_PAUSE >= deadline) {
           throw new HermesError(
             'retry',
             `Redis at ${this.place} is unreachable: ${reason}`,

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { uptime } from '../fs/read.js';
 
 /** Repeats `attempt` until `done` accepts its result or the time is up. Gives the last result. */
 export async function poll<T>(
@@ -6,10 +7,10 @@ export async function poll<T>(
   attempt: () => Promise<T>,
   done: (result: T) => boolean,
 ): Promise<T> {
-  const deadline = performance.now() + timeout;
+  const deadline = uptime() + timeout;
   for (let pause = 10; ; pause = Math.min(pause * 1.5, 150)) {
     const result = await attempt();
-    const left = deadline - performance.now();
+    const left = deadline - uptime();
     if (done(result) || left <= 0) return result;
     await sleep(Math.min(left, pause * (0.5 + Math.random())));
   }

@@ -8,11 +8,23 @@ const NON_BLOCKING = 4;
 
 let libc: { flock(fd: number, operation: number): number; errno(): number } | undefined;
 
+/** koffi takes 7 ms, an eighth of a write, to find its binary. Its version is pinned, so we know the place. */
+function loadKoffi(): typeof Koffi {
+  const { platform, arch } = process;
+  const require = createRequire(import.meta.url);
+  try {
+    return require(`@koromix/koffi-${platform}-${arch}/${platform}_${arch}/koffi.node`);
+  } catch {
+    // With musl, or built from source, it is elsewhere.
+    return require('koffi');
+  }
+}
+
 function load(): NonNullable<typeof libc> {
   if (process.platform === 'win32') {
     throw new HermesError('input', 'hermes-state needs flock(2), which Windows lacks', 'run it in WSL');
   }
-  const koffi: typeof Koffi = createRequire(import.meta.url)('koffi');
+  const koffi = loadKoffi();
   return { flock: koffi.load(null).func('flock', 'int', ['int', 'int']), errno: koffi.errno };
 }
 

@@ -6,7 +6,7 @@ import { HermesError } from '../core/errors.js';
 import { flock } from './flock.js';
 import { makeFolder, syncFolder } from './plain.js';
 import { announce, isPresent, notesOf, type Presence, removeIfFree } from './presence.js';
-import { digest, statOf } from './read.js';
+import { digest, statOf, uptime } from './read.js';
 import { sweep } from './temps.js';
 
 export const LOCKS_VARIABLE = 'HERMES_STATE_LOCKS';
@@ -86,7 +86,7 @@ function presencePrefix(path: string, shared: boolean | undefined): string {
 
 async function waitFor(request: LockRequest, tickets: Ticket[]): Promise<[fd: number, path: string]> {
   const { holders, shared = false, timeout, label, signal } = request;
-  const deadline = performance.now() + timeout;
+  const deadline = uptime() + timeout;
   // Polling, since a blocked flock(2) could be neither timed out nor cancelled.
   for (let pause = 1; ; pause = Math.min(pause * 1.5, 10)) {
     const path = lockFileFor(request, tickets);
@@ -99,7 +99,7 @@ async function waitFor(request: LockRequest, tickets: Ticket[]): Promise<[fd: nu
       if (rivals.length === 0 && path === lockFileFor(request, tickets)) return [fd, path];
       closeSync(fd);
     }
-    if (performance.now() >= deadline) {
+    if (uptime() >= deadline) {
       const holder = holdersOf(holders, path).join(' and ') || 'a program other than hermes-state';
       const message = `timed out after ${timeout / 1000} s: ${label} is locked by ${holder}`;
       throw new HermesError('retry', message, 'try again, raise --timeout, or stop the holder');
@@ -111,9 +111,9 @@ async function waitFor(request: LockRequest, tickets: Ticket[]): Promise<[fd: nu
 /** Runs `work` under `flock(2)`. A dead holder frees the lock at once; a paused one keeps it. */
 export async function underLock<T>(request: LockRequest, work: (lock: Lock) => T | Promise<T>): Promise<T> {
   const outer = heldTickets();
-  const started = performance.now();
+  const started = uptime();
   const [fd, path] = await waitFor(request, outer);
-  const waited = performance.now() - started;
+  const waited = uptime() - started;
   let presence: Presence | undefined;
   try {
     sweep(request.holders);

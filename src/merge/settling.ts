@@ -1,6 +1,6 @@
 import { diff } from '../core/change.js';
 import { losesSomething } from '../core/snapshot.js';
-import { signatureOf } from '../fs/read.js';
+import { signatureOf, uptime } from '../fs/read.js';
 import type { Agent } from './inspect.js';
 
 /** How long a suspect file must stay as it is, and how long one that never does is waited for. */
@@ -24,7 +24,7 @@ export class Settling {
       this.suspects.delete(agent.name);
       return false;
     }
-    const time = performance.now();
+    const time = uptime();
     const signature = signatureOf(agent.stats);
     const old = this.suspects.get(agent.name);
     const age = agent.stats ? Math.max(0, Date.now() - agent.stats.ctimeMs) : 0;
@@ -42,6 +42,6 @@ export class Settling {
   takeDelay(): number | undefined {
     const { due } = this;
     this.due = undefined;
-    return due === undefined ? undefined : Math.max(0, due - performance.now()) + 5;
+    return due === undefined ? undefined : Math.max(0, due - uptime()) + 5;
   }
 }

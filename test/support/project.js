@@ -16,10 +16,10 @@ export const STATE = '.hermes/STATE.md';
 /** The environment of a process for which time passes 100 times as fast. */
 export const HURRIED = {
   NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(`
-    for (const clock of [performance, Date]) {
-      const now = clock.now.bind(clock);
+    for (const [clock, read] of [[process, 'uptime'], [Date, 'now']]) {
+      const now = clock[read].bind(clock);
       const start = now();
-      clock.now = () => start + Math.round((now() - start) * 100);
+      clock[read] = () => start + (now() - start) * 100;
     }`)}`,
 };
 
