@@ -23,24 +23,27 @@ function specificity(pattern: Pattern): number {
 
 /** Which rule holds where. Of several patterns that match, the most specific holds, then the last. */
 export class Rules {
-  private readonly patterns: { pattern: Pattern; rule: Rule; end: unknown }[];
+  private readonly patterns: { pattern: Pattern; rule: Rule }[];
+  /** The keys in which a path with a rule can end. Undefined if it can end in anything. */
+  private readonly ends: Set<unknown> | undefined;
 
   constructor(
     fields: Iterable<[string, Rule]> = [],
     readonly timestampKeys: readonly string[] = TIMESTAMP_KEYS,
   ) {
     this.patterns = [...fields]
-      .map(([text, rule]) => ({ pattern: parsePattern(text), rule, end: parsePattern(text).at(-1) }))
+      .map(([text, rule]) => ({ pattern: parsePattern(text), rule }))
       .reverse()
       .sort((a, b) => specificity(b.pattern) - specificity(a.pattern));
+    const ends = this.patterns.map(({ pattern }) => pattern.at(-1));
+    if (ends.every((end) => typeof end === 'string')) this.ends = new Set([...ends, ...UNION_BY_DEFAULT]);
   }
 
   /** The rule named for exactly this path. */
   at(path: Path): Rule | undefined {
     const last = path[path.length - 1];
-    for (const { pattern, rule, end } of this.patterns) {
-      if ((typeof end !== 'string' || end === last) && matches(pattern, path)) return rule;
-    }
+    if (this.ends?.has(last) === false) return undefined;
+    for (const { pattern, rule } of this.patterns) if (matches(pattern, path)) return rule;
     return UNION_BY_DEFAULT.has(last) ? 'union' : undefined;
   }
 

@@ -40,8 +40,24 @@ function partsOf(value: Value): [Step | undefined, Merged][] {
   return short ? [] : list.map((item) => [undefined, { value: item }]);
 }
 
+/** Joined as they come: a line made of pieces is several objects, which the collector would have to keep. */
+class Lines {
+  private readonly joined: string[] = [];
+  private recent: string[] = [];
+
+  push(line: string): void {
+    if (this.recent.push(line) < 256) return;
+    this.joined.push(this.recent.join('\n'));
+    this.recent = [];
+  }
+
+  get all(): string[] {
+    return [...this.joined, ...this.recent];
+  }
+}
+
 function renderParts(
-  out: string[],
+  out: Lines,
   parts: [Step | undefined, Merged][],
   margin: string,
   credited: boolean,
@@ -113,22 +129,25 @@ function attention(agents: AgentSummary[], conflicts: Conflict[]): string[] {
 
 /** STATE.md, less its checksum. It holds no time, so equal input gives equal bytes. */
 export function renderState({ root, conflicts }: Union, agents: AgentSummary[], writeTo: string): string {
-  const fields: string[] = [];
-  renderParts(fields, root.parts ?? [], '', false);
+  const out = new Lines();
+  renderParts(out, root.parts ?? [], '', false);
+  const fields = out.all;
   const section = (title: string, lines: string[]): string[] =>
-    lines.length ? [`## ${title}`, lines.join('\n')] : [];
+    lines.length ? ['', `## ${title}`, '', ...lines] : [];
   const rows = agents.map(({ agent, file, fields, problem }) => [
     literal(agent),
     literal(file),
     problem ? `${fields} (last good)` : String(fields),
   ]);
-  const blocks = [
+  const lines = [
     '# State',
+    '',
     `> Generated: do not edit. Write to your own ${code(printable(writeTo))}, or run \`hermes-state set --agent NAME PATH=VALUE\`.`,
     ...section('Needs attention', attention(agents, conflicts)),
     ...section('Fields', fields.length ? fields : ['None yet.']),
     ...section('Conflicts', conflicts.map(renderConflict)),
     ...section('Agents', [table(['Agent', 'File', 'Fields'], rows)]),
+    '',
   ];
-  return `${blocks.join('\n\n')}\n`;
+  return lines.join('\n');
 }
