@@ -36,9 +36,11 @@ export interface Conflict {
 
 /** A merged value and who stands behind it: either `by` for all of it, or each of its `parts`. */
 export interface Merged {
+  /** Its key or id, as a part of another. A plain list's items have none. */
+  step?: Step;
   readonly value: Value;
   by?: string[];
-  parts?: [Step | undefined, Merged][];
+  parts?: Merged[];
   /** Set where a rule made the value out of several. */
   rule?: string;
 }
@@ -53,17 +55,22 @@ class Branch implements Merged {
   private whole: Value | undefined;
 
   constructor(
-    readonly parts: [Step, Merged][],
+    readonly parts: Merged[],
     private readonly kind: Kind,
   ) {}
 
   get value(): Value {
     this.whole ??=
       this.kind === 'map'
-        ? new Map(this.parts.map(([key, { value }]) => [key as string, value]))
-        : this.parts.map(([, { value }]) => value);
+        ? new Map(this.parts.map(({ step, value }) => [step as string, value]))
+        : this.parts.map(({ value }) => value);
     return this.whole;
   }
+}
+
+function at(step: Step, part: Merged): Merged {
+  part.step = step;
+  return part;
 }
 
 class Merger {
@@ -100,7 +107,7 @@ class Merger {
         : new Map(childrenOf(value, kind).map(([step, item]) => [stepKey(step), item])),
     );
     const groups = gather(holders, children);
-    const parts: [Step, Merged][] = [];
+    const parts: Merged[] = [];
     const inherited = inheritedRule(rule);
     const idKey = kind === 'map' ? (path.at(-1) as Partial<Item> | undefined)?.by : undefined;
     const probe: Step[] = [...path, ''];
@@ -114,11 +121,11 @@ class Merger {
         probe[path.length] = step;
         // Most fields are a scalar of one agent under no rule, and need no more than this.
         if (!shared && isScalar(value) && this.rules.at(probe) === undefined) {
-          parts.push([step, { value, by }]);
+          parts.push({ step, value, by });
           return;
         }
         const group = shared ?? [childCandidate(holder, key, value)];
-        parts.push([step, key === idKey ? this.itemId(group) : this.merge(group, [...probe], inherited)]);
+        parts.push(at(step, key === idKey ? this.itemId(group) : this.merge(group, [...probe], inherited)));
       });
     });
     return parts.length ? new Branch(parts, kind) : { value: new Map(), by: authors(holders.map(sideOf)) };
@@ -194,16 +201,16 @@ class Merger {
 
   private perAgent(holders: Candidate[]): Merged {
     const names = new Set(holders.map(({ agent }) => agent));
-    const parts = holders.flatMap(({ agent, value }): [string, Merged][] => {
+    const parts = holders.flatMap(({ agent, value }): Merged[] => {
       // A map by agent is this rule's own result, saved back: only the agent's own entry is its word.
       const saved =
         value instanceof Map &&
         [...value.keys()].every((key) => names.has(key)) &&
         [...value.keys()].some((key) => key !== agent);
       const own = saved ? value.get(agent) : value;
-      return own === undefined ? [] : [[agent, { value: own, by: [agent] }]];
+      return own === undefined ? [] : [{ step: agent, value: own, by: [agent] }];
     });
-    return { value: new Map(parts.map(([agent, { value }]) => [agent, value])), parts };
+    return { value: new Map(parts.map(({ step, value }) => [step as string, value])), parts };
   }
 
   /** `sum`, `max` and `min`, if there is anything for them to combine. */
@@ -256,26 +263,26 @@ class Merger {
       }
       return groups;
     });
-    const parts = [...mergeGroups(maps)].map(([key, group]): [Step | undefined, Merged] => {
+    const parts = [...mergeGroups(maps)].map(([key, group]): Merged => {
       const step = steps.get(key);
-      if (step) return [step, this.merge(group, [...path, step], 'newest')];
-      return [undefined, { value: (group[0] as Candidate).value, by: authors(group.map(sideOf)) }];
+      if (step) return at(step, this.merge(group, [...path, step], 'newest'));
+      return { value: (group[0] as Candidate).value, by: authors(group.map(sideOf)) };
     });
     if (parts.length === 0) return { value: [], by: authors(holders.map(sideOf)) };
     if (path.at(-1) === CLAIM_KEYS) markDone(parts);
-    return { value: parts.map(([, part]) => part.value), parts };
+    return { value: parts.map(({ value }) => value), parts };
   }
 }
 
 /** A key may also be done as a bare item, or in a second record of the same agent. */
-function markDone(parts: [Step | undefined, Merged][]): void {
-  const claims = parts.map(([, { value }]) => claimOf(value));
+function markDone(parts: Merged[]): void {
+  const claims = parts.map(({ value }) => claimOf(value));
   const done = new Set(claims.filter((claim) => claim.done).map(({ key }) => key));
-  parts.forEach((part, i) => {
-    const [claim, { value, by, parts: inner }] = [claims[i], part[1]];
+  parts.forEach(({ step, value, by, parts: inner }, i) => {
+    const claim = claims[i];
     if (claim?.key === undefined || claim.done || !done.has(claim.key) || !(value instanceof Map)) return;
-    const agents = by ?? [...new Set(inner?.flatMap(([, field]) => field.by ?? []))];
-    part[1] = { value: new Map(value).set('status', 'done'), by: agents };
+    const agents = by ?? [...new Set(inner?.flatMap((field) => field.by ?? []))];
+    parts[i] = { step, value: new Map(value).set('status', 'done'), by: agents };
   });
 }
 

@@ -25,7 +25,7 @@ export function isDigits(value: Value | undefined): value is Digits {
 }
 
 export function isScalar(value: Value): value is Scalar {
-  return !(value instanceof Map || Array.isArray(value));
+  return typeof value !== 'object' || !(value instanceof Map || Array.isArray(value));
 }
 
 /** What unquoted text means in a state file. */

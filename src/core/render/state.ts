@@ -1,7 +1,7 @@
 import { type Problem, placeOf } from '../errors.js';
 import { formatPath } from '../path.js';
 import type { Conflict, Merged, Union } from '../union.js';
-import { childrenOf, isScalar, kindOf, type Step, same, stepKey, type Value } from '../value.js';
+import { childrenOf, isScalar, kindOf, same, stepKey, type Value } from '../value.js';
 import { code, fenced, literal, literalValue, table } from './markdown.js';
 import { brief, plural, printable, printableLines, some } from './text.js';
 
@@ -24,7 +24,7 @@ function names(agents: string[]): string {
 function soleCredit({ by, parts, rule }: Merged): string | undefined {
   if (by) return rule && by.length > 1 ? `${rule} of ${names(by)}` : names(by);
   let credit: string | undefined;
-  for (const [, part] of parts ?? []) {
+  for (const part of parts ?? []) {
     const own = soleCredit(part);
     if (own === undefined || (credit !== undefined && own !== credit)) return undefined;
     credit = own;
@@ -32,12 +32,12 @@ function soleCredit({ by, parts, rule }: Merged): string | undefined {
   return credit;
 }
 
-function partsOf(value: Value): [Step | undefined, Merged][] {
+function partsOf(value: Value): Merged[] {
   if (isScalar(value)) return [];
-  if (kindOf(value) !== 'list') return childrenOf(value).map(([step, child]) => [step, { value: child }]);
+  if (kindOf(value) !== 'list') return childrenOf(value).map(([step, child]) => ({ step, value: child }));
   const list = value as Value[];
   const short = list.every(isScalar) && brief(list, MAX_INLINE_LIST + 1).length <= MAX_INLINE_LIST;
-  return short ? [] : list.map((item) => [undefined, { value: item }]);
+  return short ? [] : list.map((item) => ({ value: item }));
 }
 
 /** Joined as they come: a line made of pieces is several objects, which the collector would have to keep. */
@@ -56,17 +56,11 @@ class Lines {
   }
 }
 
-function renderParts(
-  out: Lines,
-  parts: [Step | undefined, Merged][],
-  margin: string,
-  credited: boolean,
-): void {
+function renderParts(out: Lines, parts: Merged[], margin: string, credited: boolean): void {
   let last: string[] | undefined;
   let tag = '';
-  parts.forEach((entry, i) => {
-    const step = entry[0];
-    const part = entry[1];
+  parts.forEach((part, i) => {
+    const { step } = part;
     if (!credited && (!part.by || part.by !== last)) {
       const credit = soleCredit(part);
       tag = credit === undefined ? '' : ` _(${credit})_`;
@@ -83,7 +77,7 @@ function renderParts(
     }
     out.push(`${margin}- ${label === undefined ? `item ${i + 1}` : `**${label}**`}${tag}`);
     if (block) out.push(fenced(value.replace(/\n$/, ''), `${margin}  `));
-    const fields = typeof step === 'object' ? inner?.filter(([key]) => key !== step.by) : inner;
+    const fields = typeof step === 'object' ? inner?.filter((field) => field.step !== step.by) : inner;
     if (fields) renderParts(out, fields, `${margin}  `, credited || tag !== '');
   });
 }
