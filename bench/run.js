@@ -28,6 +28,11 @@ const oneChange = (root) => (run) => {
   writeFileSync(stateFile(root, run % 10), stateText(run % 10, 100_000 + run));
   return cli(root, 'merge');
 };
+const oneCommit = (root) => (run) => {
+  const command = oneChange(root)(run + RUNS);
+  commitAll(root);
+  return command;
+};
 const oneSet = (root) => (run) => cli(root, 'set', '--agent', 'agent-1', `shared_1=set-${run}`, '--no-merge');
 
 const sections = {
@@ -40,6 +45,9 @@ const sections = {
         const root = merged(manyAgents(agents, git), git);
         const [ours, theirs] = sideBySide(RUNS, oneChange(root), () => script(root));
         row(`\`merge\` after one change, ${agents} agents${place(git)}`, ours, theirs, 'script', target);
+        if (!git) continue;
+        const committed = sideBySide(RUNS, oneCommit(root), () => script(root));
+        row(`\`merge\` after one commit, ${agents} agents`, ...committed, 'script', target);
       }
     }
   },
@@ -118,9 +126,15 @@ const sections = {
     );
   },
   age() {
-    const roots = [365 * 24, 7 * 24].map((hours) => merged(agedProject(hours)));
-    row('`merge` after a year', ...sideBySide(RUNS, ...roots.map(oneChange)), 'a week', 1.2);
-    row('`set --no-merge` after a year', ...sideBySide(RUNS, ...roots.map(oneSet)), 'a week', 1.2);
+    const aged = (git) => {
+      const roots = [365 * 24, 7 * 24].map((hours) => merged(agedProject(hours, git), git));
+      const year = `after a year${git ? ' of hourly commits' : ''}`;
+      row(`\`merge\` ${year}`, ...sideBySide(RUNS, ...roots.map(oneChange)), 'a week', 1.2);
+      row(`\`set --no-merge\` ${year}`, ...sideBySide(RUNS, ...roots.map(oneSet)), 'a week', 1.2);
+      return roots;
+    };
+    aged(true);
+    const roots = aged(false);
     const cold = (root) => (run) => {
       rmSync(join(root, '.hermes/run'), { recursive: true });
       return oneChange(root)(run + RUNS);

@@ -63,19 +63,39 @@ export function oneLargeFile(bytes) {
   return root;
 }
 
-/** Ten agents that each changed a shared field every hour until now, as `set` would have recorded it. */
-export function agedProject(hours) {
+/** A commit of the state files for each hour. History comes in the last, which spares building its trees. */
+function commitHours(root, hours, timeOf) {
+  const blob = (text) => `data ${text.length}\n${text}\n`;
+  let stream = '';
+  for (let hour = 1; hour <= hours; hour++) {
+    const second = Math.ceil(timeOf(hour, 9) / 1e6);
+    stream += `commit refs/heads/main\ncommitter bench <bench@example.invalid> ${second} +0000\n${blob('state')}`;
+    for (let agent = 0; agent < 10; agent++)
+      stream += `M 644 inline .hermes/state/agent-${agent}.yml\n${blob(stateText(agent, hour))}`;
+  }
+  execFileSync('git', ['init', '-qb', 'main'], { cwd: root });
+  execFileSync('git', ['fast-import', '--quiet'], { cwd: root, input: stream });
+  commitAll(root);
+}
+
+/**
+ * Ten agents that each changed a shared field every hour until now, as `set` would have recorded it.
+ * With `git`, each hour was committed, and so has history files of its own.
+ */
+export function agedProject(hours, git) {
   const root = emptyProject();
   const project = openProject({ root });
   const calendar = new Calendar(project.config.timezone);
   const world = { rules: project.rules, forks: [], digest, rivals: () => [], copiesAmong: () => new Map() };
+  const end = Date.now() - 60_000;
+  const timeOf = (hour, agent) => (end - (hours - hour) * 3_600_000 + agent) * 1000;
   for (let agent = 0; agent < 10; agent++) {
     const history = new History(project, `agent-${agent}`);
     const { fields } = parseYaml('', stateText(agent));
     let snapshot;
     for (let hour = 1; hour <= hours; hour++) {
       const value = new Map(fields).set('shared_0', `value-${agent}-${hour}`);
-      const time = (Date.now() - (hours - hour) * 3_600_000 - 60_000 + agent) * 1000;
+      const time = timeOf(hour, agent);
       const next = stampVersion(
         snapshot,
         { value, time, source: 'write', hash: textDigest(stateText(agent, hour)) },
@@ -83,11 +103,13 @@ export function agedProject(hours) {
       );
       history.add(next.entry, next.snapshot);
       snapshot = next.snapshot;
+      if (git) history.flush(digest(String(hour)).slice(0, 8), calendar);
     }
     history.flush('00000000', calendar);
     mkdirSync(history.folder, { recursive: true });
     for (const [name, text] of history.unwritten) writeFileSync(join(history.folder, name), text);
     writeFileSync(stateFile(root, agent), stateText(agent, hours));
   }
+  if (git) commitHours(root, hours, timeOf);
   return root;
 }

@@ -93,6 +93,16 @@ export function replaceFiles(lock: Lock, writes: FileWrite[], { durable = true }
   if (durable) syncFolders(folders, writes.at(-1)?.path ?? '');
 }
 
+/** For the cache: with no fsync, and a failure only costs the next run time. False if it failed. */
+export function replaceCached(lock: Lock, writes: FileWrite[]): boolean {
+  try {
+    replaceFiles(lock, writes, { durable: false });
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 /** Each throws to refuse the write. */
 export interface Checks {
   leases(): Promise<void>;

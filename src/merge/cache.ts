@@ -5,10 +5,10 @@ import { deserialize, serialize } from 'node:v8';
 import type { Activity } from '../core/activity.js';
 import type { Snapshot } from '../core/snapshot.js';
 import type { Week } from '../core/weeks.js';
-import { type FileWrite, replaceFiles } from '../fs/atomic.js';
+import { type FileWrite, replaceCached } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
 import { bytesOf, digest, nonce } from '../fs/read.js';
-import { configMemo } from '../project/config-memo.js';
+import { configMemo } from '../project/memos.js';
 import type { Project } from '../project/project.js';
 import type { Ledger } from './ledger.js';
 
@@ -124,9 +124,5 @@ export function saveCache(project: Project, lock: Lock, cache: Cache, mode: numb
   writes.push(
     part('recent', { settings, files, weeks, fold, commit, agents, base: cache.base.id } satisfies Recent),
   );
-  try {
-    replaceFiles(lock, writes, { durable: false });
-  } catch {
-    cache.base = undefined;
-  }
+  if (!replaceCached(lock, writes)) cache.base = undefined;
 }

@@ -2,7 +2,7 @@ import { DAY } from '../core/snapshot.js';
 import type { Calendar } from '../core/weeks.js';
 import { statOf } from '../fs/read.js';
 import type { History } from '../project/history.js';
-import { bySegmentName, type Segment, startText, startTime } from '../project/segments.js';
+import { type Segment, startText, startTime } from '../project/segments.js';
 
 /** How much history an agent has in each week: enough to tell, without reading it, which reports are stale. */
 export interface Ledger {
@@ -22,10 +22,10 @@ export interface Audit {
 /** Takes stock of an agent's history as it will be once its new files are written. */
 export function audit(history: History, calendar: Calendar, known: Ledger | undefined): Audit {
   const { segments, reportVersions, unwritten } = history;
-  const files = reportVersions.length ? [...segments, ...reportVersions].sort(bySegmentName) : segments;
+  const files = reportVersions.length ? [...segments, ...reportVersions].sort() : segments;
   const countBefore = (time: number): number => {
     const text = startText(time);
-    return files.findLastIndex(({ start }) => start < text) + 1;
+    return files.findLastIndex((file) => file < text) + 1;
   };
   const weeks: Ledger['weeks'] = new Map();
   const settled = known && countBefore(known.settledUntil) === known.settledFiles ? known : undefined;
@@ -41,13 +41,13 @@ export function audit(history: History, calendar: Calendar, known: Ledger | unde
   };
   const open = files.slice(settled?.settledFiles);
   open.forEach((file, i) => {
-    const path = `${history.folder}/${file.name}`;
-    const text = unwritten.get(file.name);
+    const path = `${history.folder}/${file}`;
+    const text = unwritten.get(file);
     const stats = text === undefined ? statOf(path) : undefined;
     if (stats) modes.push([path, stats.mode & 0o777]);
     const size = text === undefined ? (stats?.size ?? 0) : Buffer.byteLength(text);
     const at = startTime(file);
-    if (!file.name.endsWith('.jsonl')) {
+    if (!file.endsWith('.jsonl')) {
       count(at, 0, 0, at + size);
       return;
     }

@@ -8,7 +8,7 @@ import type { Calendar, Week } from '../core/weeks.js';
 import { micros, now, settledSignature, signatureOf, statOf, textDigest, textOf } from '../fs/read.js';
 import type { History } from '../project/history.js';
 import { labelOf, type Project } from '../project/project.js';
-import { newSegment, type Segment, startTime } from '../project/segments.js';
+import { newSegment, type Segment, startTime, writerOf } from '../project/segments.js';
 import { discoverReports, type ReportFile, readSource } from '../project/sources.js';
 import type { KnownFile } from './cache.js';
 import { commitsAfter } from './commits.js';
@@ -58,11 +58,7 @@ export async function surveyReports(
   return found;
 }
 
-function storedVersion(
-  project: Project,
-  history: History,
-  { name }: Segment,
-): { text: string; git?: string } {
+function storedVersion(project: Project, history: History, name: Segment): { text: string; git?: string } {
   const path = join(history.folder, name);
   return decodeReportVersion(labelOf(project, path), history.unwritten.get(name) ?? textOf(path) ?? '');
 }
@@ -79,7 +75,7 @@ export function recordWeekly(
 ): string[] {
   const { head, writer, calendar } = place;
   const last = history.reportVersions.at(-1);
-  const stored = last && storedVersion(project, history, last);
+  const stored = last ? storedVersion(project, history, last) : undefined;
   const text = source.text ?? textOfReport(project, source);
   if (stored?.text === text) return [];
   const recorded =
@@ -99,13 +95,17 @@ export function recordWeekly(
   for (const version of versions.filter((one) => one.text.trim())) {
     const previous = history.reportVersions.at(-1);
     const at = Math.max(version.at, previous ? startTime(previous) + 1 : 0);
-    if (previous?.writer === writer && calendar.weekOf(startTime(previous)) === calendar.weekOf(at)) {
+    if (
+      previous &&
+      writerOf(previous) === writer &&
+      calendar.weekOf(startTime(previous)) === calendar.weekOf(at)
+    ) {
       history.reportVersions.pop();
-      if (!history.unwritten.delete(previous.name)) superseded.push(join(history.folder, previous.name));
+      if (!history.unwritten.delete(previous)) superseded.push(join(history.folder, previous));
     }
     const segment = newSegment(at, writer, 'report.json');
     history.reportVersions.push(segment);
-    history.unwritten.set(segment.name, encodeReportVersion(version.text, version.git));
+    history.unwritten.set(segment, encodeReportVersion(version.text, version.git));
   }
   return superseded;
 }

@@ -19,15 +19,16 @@ export function raiseClock(project: Project, high: number, checkout: string): vo
   for (const old of marks) if (old !== name) remove(join(folder, old));
 }
 
-/** Whether nothing in this checkout can have a stamp of `at` or later. */
-export function beatsEveryStamp(project: Project, at: number, checkout: string): boolean {
+/** Whether the mark was raised by someone who had looked at this state of the checkout. */
+export function coversCheckout(project: Project, checkout: string): boolean {
+  return namesIn(join(project.runFolder, 'clock')).some((name) => name.endsWith(checkout));
+}
+
+/** Whether nothing that the mark covers can have a stamp of `at` or later. */
+export function beatsMark(project: Project, at: number): boolean {
   const folder = join(project.runFolder, 'clock');
   const marks = namesIn(folder);
   // A folder modified in the future means that the clock has stepped back.
   const steppedBack = micros(statOf(folder)?.mtimeMs ?? 0) > at;
-  return (
-    !steppedBack &&
-    marks.some((name) => name.endsWith(checkout)) &&
-    marks.every((name) => Number.parseInt(name, 10) < at)
-  );
+  return !steppedBack && marks.length > 0 && marks.every((name) => Number.parseInt(name, 10) < at);
 }

@@ -5,13 +5,14 @@ import type { Calendar } from '../core/weeks.js';
 import { textOf } from '../fs/read.js';
 import { labelOf, type Project } from './project.js';
 import {
-  bySegmentName,
   dayOf,
   listSegments,
   newSegment,
   type Segment,
+  startOf,
   startText,
   startTime,
+  writerOf,
 } from './segments.js';
 
 const SEGMENT_BYTES = 32 * 1024;
@@ -60,7 +61,7 @@ export class History {
     return Buffer.byteLength(this.lines.get(entry) ?? '');
   }
 
-  entriesIn({ name }: Segment): Entry[] {
+  entriesIn(name: Segment): Entry[] {
     let segment = this.loaded.get(name);
     if (!segment) {
       const path = `${this.folder}/${name}`;
@@ -83,7 +84,7 @@ export class History {
     let [low, high] = [0, this.segments.length];
     while (low < high) {
       const middle = (low + high) >> 1;
-      if ((this.segments[middle] as Segment).start <= start) low = middle + 1;
+      if (startOf(this.segments[middle] as Segment) <= start) low = middle + 1;
       else high = middle;
     }
     return low;
@@ -94,7 +95,7 @@ export class History {
     const start = startText(timeOfId(id));
     for (let i = this.countUpTo(start) - 1; i >= 0 && !this.byId.has(id); i--) {
       const segment = this.segments[i] as Segment;
-      if (dayOf(segment.start) !== dayOf(start)) break;
+      if (dayOf(segment) !== dayOf(start)) break;
       this.entriesIn(segment);
     }
     return this.byId.get(id);
@@ -119,8 +120,8 @@ export class History {
     const earlier = new Map<string, Segment>();
     for (let i = first - 1; i >= 0; i--) {
       const segment = this.segments[i] as Segment;
-      if (dayOf(segment.start) !== dayOf(start)) break;
-      if (!earlier.has(segment.writer)) earlier.set(segment.writer, segment);
+      if (dayOf(segment) !== dayOf(start)) break;
+      if (!earlier.has(writerOf(segment))) earlier.set(writerOf(segment), segment);
     }
     return [
       ...earlier.values(),
@@ -154,9 +155,9 @@ export class History {
     let end = Number.isFinite(time) ? this.countUpTo(startText(time - 1)) : this.segments.length;
     let best = consider(this.pending);
     while (end > 0) {
-      const day = dayOf((this.segments[end - 1] as Segment).start);
+      const day = dayOf(this.segments[end - 1] as Segment);
       const ofDay = this.segments.slice(this.countUpTo(day), end);
-      const lasts = [...new Map(ofDay.map((segment) => [segment.writer, segment])).values()];
+      const lasts = [...new Map(ofDay.map((segment) => [writerOf(segment), segment])).values()];
       const entriesOf = (segments: Segment[]): Entry[] =>
         segments.flatMap((segment) => this.entriesIn(segment));
       const chain = consider(entriesOf(lasts)) ?? consider(entriesOf(ofDay));
@@ -237,25 +238,28 @@ export class History {
 
   /** Places the pending entries in segments. Their new text is then in `unwritten`. */
   flush(writer: string, calendar: Calendar): void {
-    let segment = this.segments.findLast((candidate) => candidate.writer === writer);
-    for (const entry of this.pending.sort((a, b) => a.at - b.at)) {
+    if (this.pending.length === 0) return;
+    // No segment of an earlier day could take them.
+    const day = dayOf(startText(this.pending.sort((a, b) => a.at - b.at)[0]?.at ?? 0));
+    let segment = this.segments.slice(this.countUpTo(day)).findLast((one) => writerOf(one) === writer);
+    for (const entry of this.pending) {
       const last = segment && this.entriesIn(segment).at(-1);
-      const text = (segment && this.loaded.get(segment.name)?.text) ?? '';
+      const text = (segment && this.loaded.get(segment)?.text) ?? '';
       const fits = segment && last && last.at <= entry.at && calendar.together(startTime(segment), entry.at);
       if (!segment || !fits || (text.length > SEGMENT_BYTES && last.at < entry.at)) {
         const fresh = newSegment(entry.at, writer, 'jsonl');
-        if (!this.segments.some(({ name }) => name === fresh.name)) {
-          this.segments.push(fresh);
-          this.loaded.set(fresh.name, { text: '', entries: [] });
+        const before = this.segments.findLastIndex((one) => one <= fresh);
+        if (this.segments[before] !== fresh) {
+          this.segments.splice(before + 1, 0, fresh);
+          this.loaded.set(fresh, { text: '', entries: [] });
         }
         segment = fresh;
       }
       this.entriesIn(segment).push(entry);
-      const stored = this.loaded.get(segment.name) as { text: string };
+      const stored = this.loaded.get(segment) as { text: string };
       stored.text += (/[^\n]$/.test(stored.text.slice(-1)) ? '\n' : '') + this.lines.get(entry);
-      this.unwritten.set(segment.name, stored.text);
+      this.unwritten.set(segment, stored.text);
     }
-    this.segments.sort(bySegmentName);
     this.pending = [];
   }
 }

@@ -5,8 +5,8 @@ import { Rules } from '../core/rules.js';
 import { bytesOf, decode, realPath, statOf, within } from '../fs/read.js';
 import { aliasedAgent } from './agents.js';
 import { CONFIG_FILE, type Config, parseConfig } from './config.js';
-import { recallConfig } from './config-memo.js';
 import { type Duration, millisOf } from './duration.js';
+import { recallConfig } from './memos.js';
 import { findRepository, type Repository, sharedRoot } from './repository.js';
 
 export interface ProjectOptions {

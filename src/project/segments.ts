@@ -7,12 +7,11 @@ import { digest, namesIn } from '../fs/read.js';
 import type { Project } from './project.js';
 import { indexSignature } from './repository.js';
 
-export interface Segment {
-  name: string;
-  /** The time of its first entry, as text that sorts. Every entry in it is of the same UTC day. */
-  start: string;
-  writer: string;
-}
+/**
+ * A file's name, `<start>-<writer>.<kind>`: an agent may have thousands, so nothing is made of each.
+ * The start is the time of its first entry, as text that sorts. All its entries are of one UTC day.
+ */
+export type Segment = string;
 
 /** Each role writes under a lock of its own, so each has files of its own. */
 export type Role = 'merge' | 'write';
@@ -29,37 +28,38 @@ export function startText(at: number): string {
   return `${isoTime(at).slice(0, 20).replace(/[-:]/g, '')}${String(at % 1_000_000).padStart(6, '0')}Z`;
 }
 
-export function startTime({ start }: Segment): number {
-  const part = (from: number, to: number): number => Number(start.slice(from, to));
+export function startOf(segment: Segment): string {
+  return segment.slice(0, START_LENGTH);
+}
+
+export function writerOf(segment: Segment): string {
+  return segment.slice(START_LENGTH + 1, START_LENGTH + 9);
+}
+
+export function startTime(segment: Segment): number {
+  const part = (from: number, to: number): number => Number(segment.slice(from, to));
   return (
     Date.UTC(part(0, 4), part(4, 6) - 1, part(6, 8), part(9, 11), part(11, 13), part(13, 15)) * 1000 +
     part(16, 22)
   );
 }
 
+/** Of a segment, or of a start. */
 export function dayOf(start: string): string {
   return start.slice(0, 8);
 }
 
 export function newSegment(at: number, writer: string, kind: SegmentKind): Segment {
-  return { name: `${startText(at)}-${writer}.${kind}`, start: startText(at), writer };
-}
-
-export function bySegmentName(a: Segment, b: Segment): number {
-  return a.name < b.name ? -1 : Number(a.name > b.name);
+  return `${startText(at)}-${writer}.${kind}`;
 }
 
 /** Oldest first. */
 export function listSegments(folder: string): Record<SegmentKind, Segment[]> {
   const found: Record<SegmentKind, Segment[]> = { jsonl: [], 'report.json': [] };
-  for (const name of namesIn(folder).sort()) {
-    if (!NAME.test(name)) continue;
-    const segment = {
-      name,
-      start: name.slice(0, START_LENGTH),
-      writer: name.slice(START_LENGTH + 1, START_LENGTH + 9),
-    };
-    found[name.endsWith('l') ? 'jsonl' : 'report.json'].push(segment);
-  }
+  namesIn(folder)
+    .sort()
+    .forEach((name) => {
+      if (NAME.test(name)) found[name[name.length - 1] === 'l' ? 'jsonl' : 'report.json'].push(name);
+    });
   return found;
 }

@@ -11,8 +11,7 @@ import { spliceYaml } from '../core/splice.js';
 import type { Version } from '../core/stamping.js';
 import { union } from '../core/union.js';
 import { clone, type Fields } from '../core/value.js';
-import { Calendar } from '../core/weeks.js';
-import { replaceFenced, replaceFiles } from '../fs/atomic.js';
+import { replaceCached, replaceFenced, replaceFiles } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
 import { digest, now, realPath, statOf, textDigest } from '../fs/read.js';
 import { loadCache } from '../merge/cache.js';
@@ -23,13 +22,14 @@ import { candidatesOf, type Survey, survey } from '../merge/survey.js';
 import { refuseUndated } from '../merge/view.js';
 import { wakeWatchers, watchersOf } from '../merge/watchers.js';
 import { agentNamed } from '../project/agents.js';
-import { beatsEveryStamp, checkoutId, raiseClock } from '../project/clock.js';
 import { locked } from '../project/locks.js';
+import { recallCalendar } from '../project/memos.js';
 import { confine, type Project } from '../project/project.js';
 import { operationUnderWay } from '../project/repository.js';
 import { writerId } from '../project/segments.js';
 import { isMarkdown, readSource, type SourceFile, stateFileOf } from '../project/sources.js';
 import { staleVersion } from './files.js';
+import { Horizon } from './horizon.js';
 
 export interface WriteOptions {
   /** Refuse unless the state file still has this version, as `read` gave it. */
@@ -96,9 +96,11 @@ async function lookAround(
 }
 
 function record(project: Project, lock: Lock, { history }: Agent, path: string): void {
-  history.flush(writerId(project, 'write'), new Calendar(project.config.timezone ?? 'UTC'));
+  const [calendar, memo] = recallCalendar(project.root, project.config.timezone ?? 'UTC');
+  history.flush(writerId(project, 'write'), calendar);
   replaceFiles(lock, historyWrites(history, historyMode(statOf(path)?.mode ?? 0o644)));
   history.unwritten.clear();
+  replaceCached(lock, memo());
 }
 
 async function writeUnderLock(
@@ -128,8 +130,8 @@ async function writeUnderLock(
   if (Buffer.byteLength(text) > MAX_BYTES)
     throw new HermesError('input', `${file} would be over the size limit of 16 MB`);
 
-  const checkout = checkoutId(project);
-  const wide = publishing || evidence.patched !== undefined || !beatsEveryStamp(project, now(), checkout);
+  const horizon = new Horizon(project);
+  const wide = publishing || evidence.patched !== undefined || !horizon.isBehind(now());
   const [{ observer, agents }, agent] = await lookAround(
     project,
     source,
@@ -177,11 +179,7 @@ async function writeUnderLock(
   );
   try {
     record(project, lock, agent, path);
-    raiseClock(
-      project,
-      agents.reduce((high, { tips }) => Math.max(high, tips[0]?.high ?? 0), 0),
-      checkout,
-    );
+    horizon.advance(lock, agents);
   } catch (error) {
     const message = `the write to ${file} was applied, but its history may not have been: ${(error as Error).message}`;
     throw new HermesError('io', message, 'do not repeat it; the next merge takes it in as a direct edit');

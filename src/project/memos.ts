@@ -1,0 +1,52 @@
+// Small results that would take a tenth or more of a short command to work out again.
+import { join } from 'node:path';
+import { Calendar, type Week } from '../core/weeks.js';
+import type { FileWrite } from '../fs/atomic.js';
+import { cachedBytes, digest } from '../fs/read.js';
+import type { Config } from './config.js';
+
+/** Raise it when `Config`, its defaults or `Week` change. */
+const MEMO_FORMAT = 1;
+
+function memoFile(root: string, name: string): string {
+  return join(root, '.hermes/run/cache', name);
+}
+
+/** The checksum covers the input too, so a memo that is stale fails as one that is damaged does. */
+function seal(input: string, json: string): string {
+  return `${digest(`${MEMO_FORMAT}\n${json}\n${input}`)}\n${json}`;
+}
+
+function recall<T>(root: string, name: string, input: string): T | undefined {
+  const memo = cachedBytes(memoFile(root, name))?.toString() ?? '';
+  const json = memo.slice(memo.indexOf('\n') + 1);
+  return memo === seal(input, json) ? JSON.parse(json) : undefined;
+}
+
+export function recallConfig(root: string, configText: string): Config | undefined {
+  return recall(root, 'config', configText);
+}
+
+/** Nothing, if the memo is there already or would hold a password. */
+export function configMemo(root: string, configText: string, config: Config, mode: number): FileWrite[] {
+  if (config.redis.url || recallConfig(root, configText)) return [];
+  return [{ path: memoFile(root, 'config'), data: seal(configText, JSON.stringify(config)), mode }];
+}
+
+/** A calendar that needs no zone data for weeks that an earlier write worked out, and the memo of new ones. */
+export function recallCalendar(root: string, zone: string): [Calendar, memo: () => FileWrite[]] {
+  const input = `${zone} ${process.versions.tz}`;
+  const known = new Map(recall<[number, Week][]>(root, 'weeks', input));
+  const { size } = known;
+  const memo = (): FileWrite[] =>
+    known.size === size
+      ? []
+      : [
+          {
+            path: memoFile(root, 'weeks'),
+            data: seal(input, JSON.stringify([...known].slice(-4))),
+            mode: 0o600,
+          },
+        ];
+  return [new Calendar(zone, known), memo];
+}
