@@ -21,6 +21,8 @@ export interface RecordedVersion {
 
 export interface Tracked {
   path: string;
+  /** What it holds now, if that was read. */
+  text?: string;
   /** The versions at the ends of its history, newest first. */
   recorded: RecordedVersion[];
 }
@@ -86,9 +88,12 @@ function commitsOfGroup(
   const known = since !== undefined && isAncestor(repository, since, head);
   const log = fileCommits(repository, known ? [head, `^${since}`] : [head], [...group.keys()]);
   if (!known) followRenames(repository, log);
-  const blobs = readBlobs(repository, [
-    ...new Set([...log.values()].flat().flatMap(({ blob }) => blob ?? [])),
-  ]);
+  const wanted = new Set([...log.values()].flat().flatMap(({ blob }) => blob ?? []));
+  const blobs = readBlobs(
+    repository,
+    [...wanted],
+    [...group.values()].flatMap(({ text }) => text ?? []),
+  );
   return [...group].map(([path, file]) => {
     const commits = (log.get(path) ?? []).map((commit): CommittedVersion => {
       const text = textOfBlob(commit.blob === undefined ? undefined : blobs.get(commit.blob));

@@ -41,7 +41,7 @@ export function newVersions(project: Project, agents: Agent[], moment: Moment): 
     // If nothing was committed since a merge found this agent in order, git has no news of it.
     const { known, tips } = agent;
     const current = moment.mergedAt === moment.head && known?.signature && known.head?.id === tips[0]?.id;
-    return path && !current ? { path, recorded: agent.tips, agent } : [];
+    return path && !current ? { path, text: agent.unrecorded?.text, recorded: agent.tips, agent } : [];
   });
   const commits =
     repository && tracked.length ? commitsAfter(repository, moment.head ?? '', tracked) : undefined;

@@ -1,4 +1,5 @@
 import { type SpawnSyncReturns, spawnSync } from 'node:child_process';
+import { hash } from 'node:crypto';
 import { dirname } from 'node:path';
 import { HermesError } from '../core/errors.js';
 import { offsetMinutes } from '../core/time.js';
@@ -123,8 +124,16 @@ export function followRenames(repository: Repository, log: Map<string, FileCommi
   }
 }
 
-export function readBlobs(repository: Repository, ids: string[]): Map<string, Buffer> {
+function blobId(bytes: Buffer): string {
+  return hash('sha1', Buffer.concat([Buffer.from(`blob ${bytes.length}\0`), bytes]));
+}
+
+/** Git is not started for blobs that are among the texts `atHand`. */
+export function readBlobs(repository: Repository, wanted: string[], atHand: string[]): Map<string, Buffer> {
   const blobs = new Map<string, Buffer>();
+  for (const bytes of wanted.length ? atHand.map((text) => Buffer.from(text)) : [])
+    blobs.set(blobId(bytes), bytes);
+  const ids = wanted.filter((id) => !blobs.has(id));
   if (ids.length === 0) return blobs;
   const out = git(repository, ['cat-file', '--batch'], `${ids.join('\n')}\n`);
   for (let at = 0; at < out.length; ) {

@@ -18,7 +18,8 @@ export type Role = 'merge' | 'write';
 export type SegmentKind = 'jsonl' | 'report.json';
 
 const START_LENGTH = '20260101T000000.000000Z'.length;
-const NAME = /^\d{8}T\d{6}\.\d{6}Z-[0-9a-f]{8}\.(jsonl|report\.json)$/;
+const ENTRIES = /^\d{8}T\d{6}\.\d{6}Z-[0-9a-f]{8}\.jsonl$/;
+const REPORT = /^\d{8}T\d{6}\.\d{6}Z-[0-9a-f]{8}\.report\.json$/;
 
 export function writerId(project: Project, role: Role): string {
   return digest([role, hostname(), project.root, indexSignature(project.repository)].join('\n')).slice(0, 8);
@@ -55,11 +56,7 @@ export function newSegment(at: number, writer: string, kind: SegmentKind): Segme
 
 /** Oldest first. */
 export function listSegments(folder: string): Record<SegmentKind, Segment[]> {
-  const found: Record<SegmentKind, Segment[]> = { jsonl: [], 'report.json': [] };
-  namesIn(folder)
-    .sort()
-    .forEach((name) => {
-      if (NAME.test(name)) found[name[name.length - 1] === 'l' ? 'jsonl' : 'report.json'].push(name);
-    });
-  return found;
+  const names = namesIn(folder).sort();
+  const jsonl = names.filter(ENTRIES.test, ENTRIES);
+  return { jsonl, 'report.json': jsonl.length < names.length ? names.filter(REPORT.test, REPORT) : [] };
 }
