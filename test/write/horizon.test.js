@@ -1,0 +1,97 @@
+// A write with --no-merge must beat every stamp here, and should read no other agent to know it.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe, expect, test } from 'vitest';
+import { lacks } from '../support/programs.js';
+import { agents, project } from '../support/project.js';
+
+const SEEN = '.hermes/run/cache/folders';
+const AHEAD = { under: ['faketime', '-f', '+2d'] };
+
+/** A clone of 30 agents, in which a write has seen every history folder. */
+async function cloned() {
+  const origin = agents(Object.fromEntries(Array.from({ length: 30 }, (_, i) => [`a${i}`, `x: ${i}\n`])));
+  origin.ok('merge');
+  origin.commit();
+  const p = origin.clone();
+  await sleep(30);
+  p.ok('set --agent me y=1 --no-merge');
+  return { origin, p };
+}
+
+function setAhead(origin, agent) {
+  origin.ok(`set --agent ${agent} x=ahead --no-merge`, AHEAD);
+  origin.commit();
+}
+
+function historiesRead(p, line) {
+  const log = project();
+  p.ok(line, { under: ['strace', '-f', '-e', 'trace=openat', '-o', log.path('trace')] });
+  const opened = log.read('trace').matchAll(/\/history\/(\w+)\//g);
+  return [...new Set([...opened].map(([, agent]) => agent))].sort();
+}
+
+describe.skipIf(lacks('faketime'))('a write beats a stamp from a fast clock', () => {
+  test.each([
+    ['a pull, for a known agent', 'a7', ['pull -q']],
+    ['a pull, for a new agent', 'z', ['pull -q']],
+    ['a checkout of paths, which moves no ref', 'a7', ['fetch -q', 'checkout origin/main -- .hermes']],
+  ])('that came by %s', async (_, agent, lines) => {
+    const { origin, p } = await cloned();
+    setAhead(origin, agent);
+    for (const line of lines) p.git(line);
+    p.ok('set --agent me x=here --no-merge');
+    expect(p.ok('get x')).toBe('here\n');
+  });
+
+  test('that an earlier write, to another field, was the first to see', async () => {
+    const { origin, p } = await cloned();
+    setAhead(origin, 'a7');
+    p.git('pull -q');
+    await sleep(30);
+    p.ok('set --agent me y=2 --no-merge');
+    p.commit();
+    p.ok('set --agent other x=here --no-merge');
+    expect(p.ok('get x')).toBe('here\n');
+  });
+
+  test.each([
+    ['cut short', (bytes) => bytes.subarray(0, 13)],
+    ['zeros', (bytes) => Buffer.alloc(bytes.length)],
+    ['shifted', (bytes) => bytes.subarray(3)],
+  ])('when the list of seen folders is %s', async (_, damage) => {
+    const { origin, p } = await cloned();
+    setAhead(origin, 'a7');
+    p.git('pull -q');
+    writeFileSync(p.path(SEEN), damage(readFileSync(p.path(SEEN))));
+    p.ok('set --agent me x=here --no-merge');
+    expect(p.ok('get x')).toBe('here\n');
+  });
+});
+
+test.skipIf(lacks('strace'))(
+  'after a pull a write reads the histories that changed, and then only its own',
+  async () => {
+    const { origin, p } = await cloned();
+    origin.ok('set --agent a7 x=new --no-merge');
+    origin.commit();
+    p.git('pull -q');
+    expect(historiesRead(p, 'set --agent me x=here --no-merge')).toEqual(['a7', 'me']);
+    expect(historiesRead(p, 'set --agent me x=again --no-merge')).toEqual(['me']);
+    expect(p.ok('get x')).toBe('again\n');
+  },
+);
+
+test.skipIf(lacks('faketime'))("a week's end starts a new history file, by the zone that is set now", () => {
+  const p = project({ 'hermes.config.yaml': 'timezone: Asia/Shanghai\n' });
+  const filesAfterSetAt = (time) => {
+    const under = ['env', 'TZ=UTC', 'faketime', `2099-01-04 ${time}`];
+    p.ok(['set', '--agent', 'a', `at=${time}`, '--no-merge'], { under });
+    return Object.keys(p.tree('.hermes/history')).length;
+  };
+  // It is a Sunday. The week ends at 16:00 UTC in Shanghai, and at 23:00 in Berlin.
+  expect(['14:00', '15:00', '15:30', '16:30', '17:00'].map(filesAfterSetAt)).toEqual([1, 1, 1, 2, 2]);
+  expect(p.exists('.hermes/run/cache/weeks')).toBe(true);
+  p.write('hermes.config.yaml', 'timezone: Europe/Berlin\n');
+  expect(['22:30', '23:30'].map(filesAfterSetAt)).toEqual([2, 3]);
+});
