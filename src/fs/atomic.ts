@@ -80,6 +80,7 @@ export function replaceFiles(lock: Lock, writes: FileWrite[], { durable = true }
   for (const write of writes) {
     try {
       for (const folder of [...makeFolder(dirname(write.path)), dirname(write.path)]) folders.add(folder);
+      temps.expect(write.path);
       replaceOne(write, durable, (temp) => {
         temps.add(temp);
         fill(temp, write);

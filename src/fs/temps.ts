@@ -1,10 +1,10 @@
 // Each temp file is noted beside its writer's presence. A temp file's name
-// (`name.<digits>`) could as well be a user's `backup.20260101`, so only noted ones are removed.
-import { readlinkSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+// (`name.<digits>`) could as well be a user's `backup.20260101`, so only what a note points to is removed.
+import { lstatSync, readlinkSync, symlinkSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { append, remove } from './plain.js';
 import { isPresent, removeIfFree } from './presence.js';
-import { namesIn, nonce, textOf, unlessMissing } from './read.js';
+import { namesIn, nonce, statOf, textOf, unlessMissing } from './read.js';
 
 /** Notes a batch of temp files in one file. An inode for each would slow a first merge down. */
 export class TempList {
@@ -18,6 +18,11 @@ export class TempList {
   add(temp: string): void {
     this.used = true;
     append(this.path, `${temp}\0`);
+  }
+
+  /** Before the temp file of `target` is made, when all but the digits of its name are known. */
+  expect(target: string): void {
+    this.add(`${target}.`);
   }
 
   end(): void {
@@ -38,10 +43,29 @@ export function readNote(note: string): string | undefined {
   return unlessMissing(() => readlinkSync(note));
 }
 
+/** A writer that died between making a temp file and noting it left it empty, and newer than `note`. */
+function unnoted(stem: string, note: string): string[] {
+  const since = unlessMissing(() => lstatSync(note).mtimeMs) ?? Number.POSITIVE_INFINITY;
+  const start = basename(stem);
+  return namesIn(dirname(stem))
+    .filter((name) => name.startsWith(start) && /^\d+$/.test(name.slice(start.length)))
+    .map((name) => join(dirname(stem), name))
+    .filter((path) => {
+      const stats = statOf(path);
+      return stats?.isFile() && stats.size === 0 && stats.mtimeMs >= since;
+    });
+}
+
 function tempsIn(note: string): string[] {
-  // What follows the last NUL was cut short, and could be the name of another file.
-  if (note.endsWith('.temps')) return textOf(note)?.split('\0').slice(0, -1) ?? [];
-  return note.endsWith('.fenced') ? [readNote(note) ?? ''] : [];
+  if (note.endsWith('.temps')) {
+    // What follows the last NUL was cut short, and could be the name of another file.
+    const noted = textOf(note)?.split('\0').slice(0, -1) ?? [];
+    const last = noted.at(-1);
+    return last?.endsWith('.') ? [...noted, ...unnoted(last, note)] : noted;
+  }
+  const path = /\.(intent|fenced)$/.test(note) ? readNote(note) : undefined;
+  if (path === undefined) return [];
+  return note.endsWith('.intent') ? unnoted(`${path}.`, note) : [path];
 }
 
 /** Removes what dead writers left behind. */

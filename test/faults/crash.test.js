@@ -92,6 +92,18 @@ describe.skipIf(lacks('strace')).each(Object.keys(WRITES))('%s', (line) => {
     });
   });
 
+  // These fall between the making of a temp file and its note, or before it is full.
+  test.each(['write', '/^symlink'])('killed at every %s', (call) => {
+    const original = startingPoint();
+    for (let n = 1, killed = true; killed; n++) {
+      const p = copyOf(original);
+      const result = traced(p, line, call, '-e', `inject=${call}:signal=KILL:when=${n}`);
+      killed = result.trace.includes('killed by SIGKILL');
+      if (n === 1 && call === 'write') expect(killed).toBe(true);
+      checkRecovery(p, line, result);
+    }
+  });
+
   test('syncs each file before its rename, and its folder after', () => {
     const { trace } = traced(startingPoint(), line, 'fsync,/^rename');
     const renames = [...trace.matchAll(/rename\w*\([^"]*"([^"]+)"[^"]*"([^"]+)\/[^"/]+"/g)].filter(

@@ -42,3 +42,14 @@ test("a dead writer's list of temp files is swept, but not a name that was cut s
   p.ok('set --agent a n=1');
   expect(['one.123', 'two.45', 'backup.2026'].filter(p.exists)).toEqual(['backup.2026']);
 });
+
+test('of the files that could be a temp file that was never noted, only an empty and new one is swept', () => {
+  const p = project();
+  p.write('log.1', '', '2026-01-01');
+  p.write('.hermes/run/holders/dead.0.temps', `${p.path('log.')}\0`);
+  p.write('log.2', "a user's");
+  for (const name of ['log.3', 'log.x', 'other.4']) p.write(name, '');
+  p.ok('set --agent a n=1');
+  const kept = ['log.1', 'log.2', 'log.x', 'other.4'];
+  expect([...kept, 'log.3'].filter(p.exists)).toEqual(kept);
+});
