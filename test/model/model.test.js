@@ -428,6 +428,16 @@ test.each(
       merge,
       edit('a', { x: ['u'] }),
     ],
+    'a copy is followed by a common value that its original has since held': [
+      edit('a', { sha: 'hash', ci: 1 }),
+      { do: 'read', agent: 'b' },
+      { do: 'copy', agent: 'b' },
+      merge,
+      edit('a', { ci: 2 }),
+      edit('b', { ci: 2 }),
+      merge,
+      edit('a', { ci: 'red' }),
+    ],
     'an agent takes up the value of another in a field that it once authored': [
       edit('b', { sha: 'hash' }),
       merge,

@@ -7,6 +7,7 @@ import { isDeepStrictEqual as equal } from 'node:util';
 
 const MINUTE = 60_000;
 const DECLARED = 'updated_at';
+const DISPLACING = ['scalar', 'list', 'empty'];
 const UNION_BY_DEFAULT = ['idempotency_keys', 'lessons_learned', 'alert_history'];
 
 export const isMap = (value) => value !== null && typeof value === 'object' && !Array.isArray(value);
@@ -190,8 +191,10 @@ export class Reference {
     for (const leaf of agent.lost) {
       const now = valueAt(after, leaf.path);
       const above = leaves.find(({ path }) => isBelow(leaf.path, path));
-      if (!isCutShort(now, leaf.value)) leaf.value = undefined;
-      if (above && ['scalar', 'list'].includes(kindOf(above.value))) leaf.displaced = true;
+      // What an agent set on purpose is no half-written file.
+      const replaced = renewed.some((named) => startsWith(leaf.path, named));
+      if (replaced || !isCutShort(now, leaf.value)) leaf.value = undefined;
+      if (above && DISPLACING.includes(kindOf(above.value))) leaf.displaced = true;
     }
     for (const leaf of restored) {
       // Was it a rewrite in progress if it went on purpose, or if only a part has come back?
@@ -202,7 +205,7 @@ export class Reference {
       const now = valueAt(after, leaf.path);
       if (equal(now, leaf.value) || !isCutShort(now, leaf.value)) continue;
       const above = leaves.find(({ path }) => isBelow(leaf.path, path));
-      const displaced = written || (above !== undefined && ['scalar', 'list'].includes(kindOf(above.value)));
+      const displaced = written || (above !== undefined && DISPLACING.includes(kindOf(above.value)));
       agent.lost.push({ ...leaf, lostAt: at, displaced });
     }
 
@@ -223,8 +226,11 @@ export class Reference {
         return { leaf, originals };
       })
       .filter(({ originals }) => originals.length > 0);
-    if (!found.some(({ leaf }) => isParticular(leaf.value))) return;
+    const particular = found.some(({ leaf }) => isParticular(leaf.value));
     for (const { leaf, originals } of found) {
+      // With nothing particular, only a field that held a copy of an earlier value is one.
+      const earlier = agent.leaves.find(({ path, copyOf }) => copyOf && equal(path, leaf.path));
+      if (!particular && !originals.some(({ at }) => at > earlier?.at)) continue;
       if (originals.length > 1) this.unclear.add(leaf.path[0]);
       Object.assign(leaf, { at: originals[0].at, copyOf: originals[0].other });
     }
