@@ -121,6 +121,8 @@ rmSync(join(root, '.hermes/run/cache'), { recursive: true });
 rmSync(join(root, 'merged'), { recursive: true });
 await state.merge();
 assert.equal(published(), before, 'the cache made a difference');
+const temps = readdirSync(root, { recursive: true }).filter((file) => /\.\d+$/.test(file));
+assert.deepEqual(temps, [], 'temp files were left behind');
 const acknowledged = lines.filter(([stage]) => stage === 'ack').length;
 console.log(
   `${acknowledged} operations acknowledged and none lost, through ${signals.SIGKILL} kills and ${signals.SIGSTOP} pauses (seed ${seed})`,
