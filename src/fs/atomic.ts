@@ -131,8 +131,8 @@ export async function replaceFenced(lock: Lock, write: FileWrite, checks: Checks
       // After a revocation, the next round's check says whether the write may still go on.
       if (!isMissing(error) || readNote(intent) !== undefined) throw notWritten(write.path, error);
     } finally {
-      if (note) remove(note);
       remove(intent);
+      if (note) remove(note);
     }
   }
   syncFolders(folders, write.path);

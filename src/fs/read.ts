@@ -85,16 +85,12 @@ export function signatureOf(stats: Stats | undefined): string {
 }
 
 /**
- * False while the file is so fresh that a second edit could fall in the same tick of the file
- * system's clock. `lookedAt` is from before the file was read.
+ * A signature to remember. There is none while the file is so fresh that a second edit could fall
+ * in the same tick of the file system's clock. `lookedAt` is from before the file was read.
  */
-export function isSettled({ ctimeMs }: Stats, lookedAt: number): boolean {
-  return lookedAt / 1000 - ctimeMs >= (ctimeMs % 1000 === 0 ? 2000 : 20);
-}
-
-/** A signature to remember, if it can be trusted yet. */
 export function settledSignature(stats: Stats | undefined, lookedAt: number): string | undefined {
-  return !stats || isSettled(stats, lookedAt) ? signatureOf(stats) : undefined;
+  const tick = stats && stats.ctimeMs % 1000 === 0 ? 2000 : 20;
+  return stats && lookedAt / 1000 - stats.ctimeMs < tick ? undefined : signatureOf(stats);
 }
 
 /** Where a path leads through every symlink, even if its last parts do not exist yet. */

@@ -43,37 +43,44 @@ export function readNote(note: string): string | undefined {
   return unlessMissing(() => readlinkSync(note));
 }
 
-/** A writer that died between making a temp file and noting it left it empty, and newer than `note`. */
+/** How long after the note of its target a temp file may have been made, in milliseconds. */
+const MAKING = 1000;
+
+/** A writer that died between making a temp file and noting it left it empty, and as old as `note`. */
 function unnoted(stem: string, note: string): string[] {
-  const since = unlessMissing(() => lstatSync(note).mtimeMs) ?? Number.POSITIVE_INFINITY;
   const start = basename(stem);
-  return namesIn(dirname(stem))
+  const alike = namesIn(dirname(stem))
     .filter((name) => name.startsWith(start) && /^\d+$/.test(name.slice(start.length)))
-    .map((name) => join(dirname(stem), name))
-    .filter((path) => {
-      const stats = statOf(path);
-      return stats?.isFile() && stats.size === 0 && stats.mtimeMs >= since;
-    });
+    .map((name) => join(dirname(stem), name));
+  // After the listing: the target's next writer sweeps this note before it makes a temp file of its own.
+  const noted = unlessMissing(() => lstatSync(note).mtimeMs) ?? Number.POSITIVE_INFINITY;
+  return alike.filter((path) => {
+    const stats = statOf(path);
+    return stats?.isFile() && stats.size === 0 && stats.mtimeMs >= noted && stats.mtimeMs < noted + MAKING;
+  });
 }
 
-function tempsIn(note: string): string[] {
+/** `fenced`: whether the note's owner has noted the temp file of its intent. */
+function tempsIn(note: string, fenced: boolean): string[] {
   if (note.endsWith('.temps')) {
     // What follows the last NUL was cut short, and could be the name of another file.
     const noted = textOf(note)?.split('\0').slice(0, -1) ?? [];
     const last = noted.at(-1);
     return last?.endsWith('.') ? [...noted, ...unnoted(last, note)] : noted;
   }
-  const path = /\.(intent|fenced)$/.test(note) ? readNote(note) : undefined;
+  const path = note.endsWith(fenced ? '.fenced' : '.intent') ? readNote(note) : undefined;
   if (path === undefined) return [];
-  return note.endsWith('.intent') ? unnoted(`${path}.`, note) : [path];
+  return fenced ? [path] : unnoted(`${path}.`, note);
 }
 
 /** Removes what dead writers left behind. */
 export function sweep(folder: string): void {
-  for (const name of namesIn(folder)) {
+  const names = namesIn(folder);
+  for (const name of names) {
     const [owner = ''] = name.split('.');
     if (isPresent(join(folder, owner), true) || name === owner) continue;
-    for (const temp of tempsIn(join(folder, name))) if (/\.\d+$/.test(temp)) remove(temp);
+    const fenced = names.some((other) => other.startsWith(`${owner}.`) && other.endsWith('.fenced'));
+    for (const temp of tempsIn(join(folder, name), fenced)) if (/\.\d+$/.test(temp)) remove(temp);
     if (name.endsWith('.lock')) removeIfFree(join(folder, name));
     else remove(join(folder, name));
   }

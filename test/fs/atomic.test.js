@@ -1,3 +1,4 @@
+import { lstatSync, readdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { lacks } from '../support/programs.js';
 import { agents, project, stateFile } from '../support/project.js';
@@ -43,13 +44,28 @@ test("a dead writer's list of temp files is swept, but not a name that was cut s
   expect(['one.123', 'two.45', 'backup.2026'].filter(p.exists)).toEqual(['backup.2026']);
 });
 
-test('of the files that could be a temp file that was never noted, only an empty and new one is swept', () => {
+test('of the files that could be a temp file that was never noted, only an empty one of that moment is swept', () => {
   const p = project();
-  p.write('log.1', '', '2026-01-01');
-  p.write('.hermes/run/holders/dead.0.temps', `${p.path('log.')}\0`);
-  p.write('log.2', "a user's");
-  for (const name of ['log.3', 'log.x', 'other.4']) p.write(name, '');
+  const at = Date.parse('2026-09-10T14:00:00Z');
+  p.write('.hermes/run/holders/dead.0.temps', `${p.path('log.')}\0`, at);
+  const others = {
+    'log.1': ['', at - 1000],
+    'log.2': ['', at + 2000],
+    'log.3': ["a user's", at],
+    'log.x': ['', at],
+    'other.4': ['', at],
+  };
+  for (const [name, [text, mtime]] of Object.entries(others)) p.write(name, text, mtime);
+  p.write('log.5', '', at + 1);
   p.ok('set --agent a n=1');
-  const kept = ['log.1', 'log.2', 'log.x', 'other.4'];
-  expect([...kept, 'log.3'].filter(p.exists)).toEqual(kept);
+  expect([...Object.keys(others), 'log.5'].filter(p.exists)).toEqual(Object.keys(others));
+});
+
+test.skipIf(lacks('strace'))('where the temp file was noted, nothing is guessed', () => {
+  const p = project();
+  p.run('write done', { ...strace('-e', 'inject=/^rename:signal=KILL:when=1'), input: 'x' });
+  const intent = readdirSync(p.path('.hermes/run/holders')).find((name) => name.endsWith('.intent'));
+  p.write('done.1', '', lstatSync(p.path(`.hermes/run/holders/${intent}`)).mtimeMs + 2);
+  p.ok('set --agent a n=1');
+  expect(Object.keys(p.tree()).filter((file) => /\.\d+$/.test(file))).toEqual(['done.1']);
 });
