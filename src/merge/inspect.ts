@@ -108,7 +108,8 @@ export function inspect(
   try {
     if (project.options.confined) confine(project, realPath(history.folder), history.folder);
     agent.tips = folder ? history.tips() : [];
-    agent.historySignature = settledSignature(folder, lookedAt);
+    // Filling a file does not touch its folder.
+    if (!history.unfilled) agent.historySignature = settledSignature(folder, lookedAt);
   } catch (error) {
     if (!(error instanceof HermesError)) throw error;
     return { ...agent, tips: [], failure: error };

@@ -33,6 +33,8 @@ export class History {
   pending: Entry[] = [];
   /** What to write for the entries that `flush` has placed, by file name. */
   readonly unwritten = new Map<string, string>();
+  /** Whether a file that was read was empty, as one is that git has made but not yet filled. */
+  unfilled = false;
   private listing: ReturnType<typeof listSegments> | undefined;
   private readonly loaded = new Map<string, { text: string; entries: Entry[] }>();
   private readonly byId = new Map<string, Entry>();
@@ -66,6 +68,7 @@ export class History {
     if (!segment) {
       const path = `${this.folder}/${name}`;
       const text = (textOf(path) ?? '').replaceAll('\r\n', '\n');
+      this.unfilled ||= text === '';
       const entries = text.split('\n').flatMap((line, i) => {
         if (line === '') return [];
         const entry = decodeEntry(labelOf(this.project, path), i + 1, line);

@@ -56,6 +56,25 @@ describe.skipIf(lacks('faketime'))('a write beats a stamp from a fast clock', ()
   });
 
   test.each([
+    ['git had made but not yet filled', '', 'set --agent me y=2 --no-merge'],
+    ['git had made but not yet filled, when a merge looked', '', 'merge'],
+    ['was broken, and was mended in place', '<<<<<<< HEAD\n', 'set --agent me y=2 --no-merge'],
+  ])('in a file that %s', async (_, meanwhile, look) => {
+    const { origin, p } = await cloned();
+    setAhead(origin, 'a7');
+    p.git('pull -q');
+    const [file, whole] = Object.entries(p.tree('.hermes/history/a7')).at(-1);
+    p.write(file, meanwhile);
+    await sleep(30);
+    p.ok(look);
+    p.write(file, whole);
+    p.commit();
+    p.ok('set --agent me x=here --no-merge');
+    p.remove('.hermes/run/cache');
+    expect(p.ok('get x')).toBe('here\n');
+  });
+
+  test.each([
     ['cut short', (bytes) => bytes.subarray(0, 13)],
     ['zeros', (bytes) => Buffer.alloc(bytes.length)],
     ['shifted', (bytes) => bytes.subarray(3)],
