@@ -86,14 +86,16 @@ const sections = {
       const [ours, node] = sideBySide(RUNS, oneSet(root), () => [process.execPath, '-e', '0']);
       row(`\`set --no-merge\`, ${agents} agents${place(git)}`, ours, node, '`node -e 0`', 3);
     }
-    const root = merged(manyAgents(1000, true), true);
-    const afterCommit = (run) => {
-      writeFileSync(join(root, 'other'), String(run));
-      commitAll(root);
-      return oneSet(root)(run);
-    };
-    const [ours, node] = sideBySide(RUNS, afterCommit, () => [process.execPath, '-e', '0']);
-    row('the first `set --no-merge` after a commit, 1000 agents', ours, node, '`node -e 0`', 3);
+    for (const agents of [100, 1000, 10_000]) {
+      const root = merged(manyAgents(agents, true), true);
+      const afterCommit = (run) => {
+        writeFileSync(join(root, 'other'), String(run));
+        commitAll(root);
+        return oneSet(root)(run);
+      };
+      const [ours, node] = sideBySide(RUNS, afterCommit, () => [process.execPath, '-e', '0']);
+      row(`the first \`set --no-merge\` after a commit, ${agents} agents`, ours, node, '`node -e 0`', 3);
+    }
   },
   scale() {
     const first = (make) => () => cli(make(), 'merge');
