@@ -88,7 +88,10 @@ class Merger {
     const holders = this.doneOnly(all, path);
     const solid = holders.some(({ value }) => !isScalar(value));
     const said = solid ? holders.filter(({ value }) => value !== null) : holders;
-    if (rule === 'whole') return this.pick(said, path, rule);
+    if (rule === 'whole') {
+      // As in `byKind`: a null cannot beat a record, but is a value against a scalar that has.
+      return this.pick(isScalar(this.best(said.map(sideOf), rule).value) ? holders : said, path, rule);
+    }
     if (rule === 'union' && said.some(({ value }) => value !== null && !(value instanceof Map))) {
       return this.unite(
         holders.filter(({ value }) => value !== null),

@@ -80,6 +80,8 @@ test.each([
   [{ '**.tags': 'union' }, ['tags: [x]', 'tags: y'], ['{"tags":["x","y"]}']],
   [{ run: 'per_agent' }, ['run: {s: 1}', 'run: 2'], ['{"run":{"a":{"s":1},"b":2}}']],
   [{ r: 'whole' }, ['r: {sha: x, ok: true}', 'r: {sha: y}'], ['{"r":{"sha":"y"}}', 'r: b over a']],
+  [{ r: 'whole' }, ['r: {sha: x}', 'r: 1', 'r: null'], ['{"r":null}', 'r: c over b,a']],
+  [{ r: 'whole' }, ['r: 1', 'r: {sha: x}', 'r: null'], ['{"r":{"sha":"x"}}', 'r: b over a']],
   [{ v: { owner: 'a' } }, ['v: 1', 'v: 2'], ['{"v":1}', 'v: a over b']],
   [{ v: { owner: 'c' } }, ['v: 1', 'v: 2'], ['{"v":2}', 'v: b over a']],
   [

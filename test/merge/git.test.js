@@ -255,3 +255,15 @@ test('state files in a submodule are dated by its commits', () => {
   p.git(['-c', 'protocol.file.allow=always', 'submodule', 'add', '-q', states.root, '.hermes/state']);
   expect(p.ok('get x')).toBe('b\n');
 });
+
+test('a version that was staged, then superseded, then committed is no return to it', () => {
+  const p = agents({ a: 'ci: queued\n' });
+  p.commit();
+  p.ok('set --agent a ci=staged');
+  p.git('add -A');
+  p.ok('set --agent a ci=red');
+  p.ok('set --agent b ci=green');
+  p.git('commit -qm staged');
+  p.edit('a', 'ci: red\nn: 1\n');
+  expect(p.json('get')).toEqual({ ci: 'green', n: 1 });
+});

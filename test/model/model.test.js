@@ -4,7 +4,12 @@ import * as fs from 'node:fs';
 import fc from 'fast-check';
 import { afterEach, expect, test, vi } from 'vitest';
 import { parse, stringify } from 'yaml';
+import { toPlain } from '../../src/core/json.ts';
+import { formatPath } from '../../src/core/path.ts';
+import { Rules } from '../../src/core/rules.ts';
+import { union } from '../../src/core/union.ts';
 import { project, STATE, stateFile } from '../support/project.js';
+import { fieldsOf } from '../support/values.js';
 import { child, isMap, pathText, Reference } from './reference.js';
 
 // The kernel ignores the fake clock, and nobody can set a ctime. So a state file is reported as
@@ -113,6 +118,23 @@ function apply(fields, { path, value }, { force }) {
 }
 
 const inOrder = (items, key) => items.toSorted((a, b) => (a[key] < b[key] ? -1 : 1));
+
+/** A merged value and its conflicts, less what the model leaves open. */
+function comparable(model, { value, conflicts }) {
+  const isClear = (path) => !model.unclear.has(path.split(/[.[]/)[0]);
+  const side = ({ agent, value }) => ({ agent, value });
+  return {
+    // As text, because the order of keys counts.
+    value: Object.entries(value)
+      .filter(([key]) => isClear(key))
+      .map((entry) => JSON.stringify(entry)),
+    conflicts: inOrder(conflicts, 'path')
+      .filter(({ path }) => isClear(path))
+      .map(({ path, tie, winner, losers }) => {
+        return { path, tie, winner: side(winner), losers: inOrder(losers.map(side), 'agent') };
+      }),
+  };
+}
 
 /** One project and its model, taken through the same steps. */
 class Run {
@@ -261,23 +283,10 @@ class Run {
   }
 
   async agrees(state, when, merged) {
-    const isClear = (path) => !this.model.unclear.has(path.split(/[.[]/)[0]);
-    const side = ({ agent, value }) => ({ agent, value });
-    const comparable = ({ value, conflicts }) => ({
-      // As text, because the order of keys counts.
-      value: Object.entries(value)
-        .filter(([key]) => isClear(key))
-        .map((entry) => JSON.stringify(entry)),
-      conflicts: inOrder(conflicts, 'path')
-        .filter(({ path }) => isClear(path))
-        .map(({ path, tie, winner, losers }) => {
-          return { path, tie, winner: side(winner), losers: inOrder(losers.map(side), 'agent') };
-        }),
-    });
     const { value, broken } = await state.get();
     const conflicts = merged?.conflicts ?? (await state.conflicts()).value;
-    const expected = comparable(this.model.result());
-    expect(comparable({ value, conflicts }), when).toEqual(expected);
+    const expected = comparable(this.model, this.model.result());
+    expect(comparable(this.model, { value, conflicts }), when).toEqual(expected);
     expect(broken.map(({ file }) => file)).toEqual(this.model.broken.map(({ name }) => stateFile(name)));
   }
 
@@ -366,6 +375,33 @@ const EVERYTHING = { ...LOCAL, commit: 3, pause: 1 };
 test.each(Object.keys(FIELDS))('edits, writes, commits and merges agree with the model: %s', (family) =>
   holds(sequences(FIELDS[family], EVERYTHING)),
 );
+
+// With no files this is quick enough to reach the rare meetings of three kinds under one rule.
+test.each(Object.keys(FIELDS))('so does one version of each agent, in any order: %s', (family) => {
+  const version = fc.record({
+    changes: fc.array(fc.oneof(...FIELDS[family]), { minLength: 1, maxLength: 2 }),
+    at: one(1, 2, 3),
+  });
+  const plain = ({ agent, value }) => ({ agent, value: toPlain(value) });
+  const property = fc.property(fc.tuple(...AGENTS.map(() => version)), (versions) => {
+    const model = new Reference(AGENTS, RULES);
+    const candidates = versions.map(({ changes, at }, i) => {
+      const fields = {};
+      for (const change of changes) apply(fields, change, { force: true });
+      const text = stringify(fields, { aliasDuplicateObjects: false });
+      model.edit(AGENTS[i], { fields, text, at });
+      return { agent: AGENTS[i], value: fieldsOf(text), stamps: { stamp: { at, source: 'mtime' } } };
+    });
+    model.observe();
+    const expected = comparable(model, model.result());
+    const merged = union(candidates, new Rules(Object.entries(RULES)));
+    const conflicts = merged.conflicts.map(({ path, tie, winner, losers }) => {
+      return { path: formatPath(path), tie, winner: plain(winner), losers: losers.map(plain) };
+    });
+    expect(comparable(model, { value: toPlain(merged.root.value), conflicts })).toEqual(expected);
+  });
+  fc.assert(property, { numRuns: fc.readConfigureGlobal().numRuns * 10 });
+});
 
 test('so do edits milliseconds apart on the real clock', () =>
   holds(sequences([...FIELDS.kinds, ...FIELDS.whole], LOCAL), { realTime: true }));

@@ -58,6 +58,8 @@ class Agent {
   recorded = {};
   commits = [];
   unseenCommits = [];
+  /** The versions that history has recorded, oldest first. */
+  versions = [];
   /** The last good values, and a time for each leaf of them. */
   fields = undefined;
   leaves = [];
@@ -147,6 +149,11 @@ export class Reference {
           this.doubtChanges(agent.fields, fields);
         }
       }
+      // A commit of a version that history has gone past may be a return to it, or was staged back then.
+      for (const { text, fields } of agent.file.broken ? agent.unseenCommits : []) {
+        if (fields && agent.versions.some((old) => old.text === text))
+          this.doubtChanges(agent.fields, fields);
+      }
       agent.unseenCommits = [];
     }
     for (const { agent, version } of edits.sort((a, b) => a.version.at - b.version.at)) {
@@ -211,6 +218,7 @@ export class Reference {
 
     if (!written) this.markCopies(agent, changed);
     agent.authored.push(...leaves.filter((leaf) => !leaf.copyOf && !agent.authored.includes(leaf)));
+    agent.versions.push(version);
     Object.assign(agent, { leaves, fields: version.fields, recorded: version });
   }
 
