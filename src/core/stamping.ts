@@ -84,11 +84,23 @@ function declaredTime(fields: Field[], version: Version, previous: number): numb
 }
 
 /** Fields that vanished or were cut short, and are back unchanged, get their old stamps back. */
-function restored(base: Snapshot, version: Version, fields: Field[], world: Surroundings): [Path, Stamps][] {
+function restored(
+  base: Snapshot,
+  version: Version,
+  changes: Change[],
+  fields: Field[],
+  world: Surroundings,
+): [Path, Stamps][] {
   const cuts = base.cuts.filter(({ at }) => version.time - at <= REWRITE_WINDOW);
   if (cuts.length === 0) return [];
   const regrown = ({ path, value }: Field): boolean => isCutShort(valueAt(base.value, path), value);
   const edited = fields.filter((field) => !regrown(field));
+  const removed = changes.filter(({ op }) => op === 'remove');
+  // A removal is an edit too, unless what goes is a stump, such as the item `id: 1` of `id: 12`.
+  const isEdited = (part: Path): boolean =>
+    edited.some(({ path }) => startsWith(path, part)) ||
+    (removed.some(({ path }) => startsWith(path, part)) &&
+      !regrown({ path: part, value: valueAt(version.value, part) as Value }));
   let open = fields.filter(regrown);
   const found = new Map<string, [Path, Stamps]>();
   for (const cut of cuts.toReversed()) {
@@ -104,7 +116,7 @@ function restored(base: Snapshot, version: Version, fields: Field[], world: Surr
           verdicts.get(key) ??
           (same(valueAt(old.value, part), valueAt(version.value, part)) &&
             !writtenSince(stampsAt(base.stamps, part), old.high) &&
-            !edited.some((field) => startsWith(field.path, part)));
+            !isEdited(part));
         verdicts.set(key, back);
         if (back) return !found.set(key, [part, stampsAt(old.stamps, part)]);
       }
@@ -155,7 +167,7 @@ export function stampVersion(
 
   const special: [Path, Stamps][] = [];
   if (version.sameAs) special.push([[], version.sameAs.stamps]);
-  else if (base && !written) special.push(...restored(base, version, fields, world));
+  else if (base && !written) special.push(...restored(base, version, changes, fields, world));
   if (special.length) {
     const isBack = covers(special.map(([path]) => path));
     fields = fields.filter(({ path }) => !isBack(path));

@@ -464,6 +464,15 @@ test.each(
       merge,
       edit('a', { x: ['u'] }),
     ],
+    'a record returns to an old form, and so loses a field': [
+      edit('a', { build: { q: 1 } }),
+      edit('b', { build: { p: 2 } }),
+      merge,
+      edit('a', { build: { p: 1 } }),
+      merge,
+      edit('b', { build: { p: 'red' } }),
+      edit('a', { build: { q: 1 } }),
+    ],
     'a copy is followed by a common value that its original has since held': [
       edit('a', { sha: 'hash', ci: 1 }),
       { do: 'read', agent: 'b' },
