@@ -121,7 +121,9 @@ function restored(
         if (back) return !found.set(key, [part, stampsAt(old.stamps, part)]);
       }
       // If it had another value in between, an earlier cut says nothing about this one.
-      return isCutShort(valueAt(old.value, path), value);
+      if (isCutShort(valueAt(old.value, path), value)) return true;
+      edited.push({ path, value });
+      return false;
     });
   }
   return [...found.values()];

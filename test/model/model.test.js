@@ -473,6 +473,16 @@ test.each(
       edit('b', { build: { p: 'red' } }),
       edit('a', { build: { q: 1 } }),
     ],
+    'a whole file is back, but one of its fields had another value in between': [
+      edit('a', { ci: 'red', n: 1 }),
+      merge,
+      edit('a', { ci: 1, n: undefined }),
+      merge,
+      edit('a', { ci: undefined }),
+      edit('b', { ci: 'green' }),
+      merge,
+      edit('a', { ci: 'red', n: 1 }),
+    ],
     'a copy is followed by a common value that its original has since held': [
       edit('a', { sha: 'hash', ci: 1 }),
       { do: 'read', agent: 'b' },
