@@ -3,19 +3,28 @@ import type { Candidate } from './sides.js';
 import { stampsOfChild } from './stamp.js';
 import type { Value } from './value.js';
 
-/**
- * Groups by key the children that several holders have. Gathering is associative; picking winners is
- * not. A key that is in no group belongs to one holder alone.
- */
-export function gather(holders: Candidate[], children: Map<string, Value>[]): Map<string, Candidate[]> {
+function repeatedKeys(maps: Map<string, Value>[]): Set<string> {
   const seen = new Set<string>();
-  const contested = new Set<string>();
-  for (const own of holders.length > 1 ? children : []) {
+  const repeated = new Set<string>();
+  for (const own of maps.length > 1 ? maps : []) {
     own.forEach((_, key) => {
       const { size } = seen;
-      if (seen.add(key).size === size) contested.add(key);
+      if (seen.add(key).size === size) repeated.add(key);
     });
   }
+  return repeated;
+}
+
+/**
+ * Groups by key the children that several holders have. Gathering is associative; picking winners is
+ * not. A key that is in no group belongs to one holder alone. `contested` may hold further keys, but
+ * must hold all those.
+ */
+export function gather(
+  holders: Candidate[],
+  children: Map<string, Value>[],
+  contested: Set<string> = repeatedKeys(children),
+): Map<string, Candidate[]> {
   const shared = children.map((own, i) => {
     const groups = new Map<string, Candidate[]>();
     for (const key of contested.size < own.size ? contested : own.keys()) {

@@ -48,6 +48,8 @@ export interface Merged {
 export interface Union {
   root: Merged;
   conflicts: Conflict[];
+  /** The top-level keys that several agents have. */
+  contested: string[];
 }
 
 /** A map or a keyed list. Its value is put together on demand: STATE.md needs only the parts. */
@@ -75,6 +77,7 @@ function at(step: Step, part: Merged): Merged {
 
 class Merger {
   readonly conflicts: Conflict[] = [];
+  readonly contested: string[] = [];
 
   constructor(private readonly rules: Rules) {}
 
@@ -103,13 +106,14 @@ class Merger {
     return solid ? this.byKind(said, holders, path, rule) : this.pick(said, path, rule);
   }
 
-  children(holders: Candidate[], kind: Kind, path: Path, rule: Rule): Merged {
+  children(holders: Candidate[], kind: Kind, path: Path, rule: Rule, contested?: Set<string>): Merged {
     const children = holders.map(({ value }) =>
       value instanceof Map
         ? value
         : new Map(childrenOf(value, kind).map(([step, item]) => [stepKey(step), item])),
     );
-    const groups = gather(holders, children);
+    const groups = gather(holders, children, contested);
+    if (path.length === 0) for (const [key, group] of groups) if (group.length > 1) this.contested.push(key);
     const parts: Merged[] = [];
     const inherited = inheritedRule(rule);
     const idKey = kind === 'map' ? (path.at(-1) as Partial<Item> | undefined)?.by : undefined;
@@ -289,9 +293,13 @@ function markDone(parts: Merged[]): void {
   });
 }
 
-/** field_union. The order of `agents` does not matter. */
-export function union(agents: Candidate[], rules: Rules): Union {
+/**
+ * field_union. The order of `agents` does not matter. A caller that knows which top-level keys may be
+ * `contested` spares the search for them.
+ */
+export function union(agents: Candidate[], rules: Rules, contested?: Set<string>): Union {
   const merger = new Merger(rules);
   const sorted = [...agents].sort((a, b) => byCodePoint(a.agent, b.agent));
-  return { root: merger.children(sorted, 'map', [], 'newest'), conflicts: merger.conflicts };
+  const root = merger.children(sorted, 'map', [], 'newest', contested);
+  return { root, conflicts: merger.conflicts, contested: merger.contested };
 }

@@ -53,6 +53,8 @@ interface Notes {
   fold?: Fold;
   /** The commit that was checked out. */
   commit?: string;
+  /** The top-level keys that several of its agents have. */
+  contested?: string[];
 }
 
 export interface Cache extends Notes {
@@ -120,9 +122,18 @@ export function saveCache(project: Project, lock: Lock, cache: Cache, mode: numb
     writes.push(part('base', cache.base));
     agents.clear();
   }
-  const { settings, files, weeks, fold, commit } = cache;
+  const { settings, files, weeks, fold, commit, contested } = cache;
   writes.push(
-    part('recent', { settings, files, weeks, fold, commit, agents, base: cache.base.id } satisfies Recent),
+    part('recent', {
+      settings,
+      files,
+      weeks,
+      fold,
+      commit,
+      contested,
+      agents,
+      base: cache.base.id,
+    } satisfies Recent),
   );
   if (!replaceCached(lock, writes)) cache.base = undefined;
 }

@@ -50,6 +50,17 @@ export function noStateFile({ config, root }: Project, agents: Agent[]): HermesE
   return new HermesError('input', `no state file matches ${config.sources.join(' or ')} in ${root}`, hint);
 }
 
+/** Agents can meet only where they met at the last merge, or at a key that one of them has gained since. */
+function mayBeContested(agents: Agent[], { contested }: Cache): Set<string> | undefined {
+  if (!contested) return undefined;
+  const keys = new Set(contested);
+  for (const { known, tips } of agents) {
+    if (tips[0] === known?.head) continue;
+    for (const key of tips[0]?.value.keys() ?? []) if (!known?.head?.value.has(key)) keys.add(key);
+  }
+  return keys;
+}
+
 export async function view(
   project: Project,
   options: SurveyOptions = {},
@@ -57,7 +68,7 @@ export async function view(
 ): Promise<View> {
   const found = await survey(project, cache, options);
   refuseIncomplete(found.agents);
-  const merged = union(candidatesOf(found.agents), project.rules);
+  const merged = union(candidatesOf(found.agents), project.rules, mayBeContested(found.agents, cache));
   refuseUndated(found.agents, merged.conflicts);
   return { ...found, ...merged, problems: found.agents.flatMap(({ problem }) => problem ?? []) };
 }
