@@ -2,14 +2,15 @@
 import { dirname, relative } from 'node:path';
 import { SECOND } from '../core/snapshot.js';
 import { decode, realPath, textDigest } from '../fs/read.js';
+import { headCommit, readBlobs } from '../project/git.js';
 import {
+  commitsSince,
   type FileCommit,
   fileCommits,
   followRenames,
-  headCommit,
-  isAncestor,
-  readBlobs,
-} from '../project/git.js';
+  type Log,
+  orderAcross,
+} from '../project/git-log.js';
 import { findRepository, type Repository, shallowCommits } from '../project/repository.js';
 
 export interface RecordedVersion {
@@ -27,6 +28,13 @@ export interface Tracked {
   recorded: RecordedVersion[];
 }
 
+/** The commits after `since`, which leads to HEAD, and the files whose history had caught up with it. */
+export interface Recent {
+  since: string;
+  log: Log;
+  caughtUp: Set<Tracked>;
+}
+
 export interface CommittedVersion extends FileCommit {
   /** Undefined for a removal; null for bytes that are not text. */
   text: string | undefined | null;
@@ -35,8 +43,10 @@ export interface CommittedVersion extends FileCommit {
   anchor?: RecordedVersion;
   /** At the edge of a shallow clone, a commit only says that the change was made no later. */
   boundary: boolean;
-  /** This is what a checkout of another branch put in the file. */
+  /** This is what a checkout of another branch would have put in the file. */
   switched?: boolean;
+  /** It is no news unless there was such a checkout, and a reset or an amend looks the same. */
+  stale?: boolean;
 }
 
 function textOfBlob(bytes: Buffer | undefined): CommittedVersion['text'] {
@@ -45,6 +55,27 @@ function textOfBlob(bytes: Buffer | undefined): CommittedVersion['text'] {
   } catch {
     return null;
   }
+}
+
+export function withTexts(
+  repository: Repository,
+  commits: FileCommit[][],
+  atHand: string[],
+): CommittedVersion[][] {
+  const shallow = shallowCommits(repository);
+  const blobs = readBlobs(repository, [...new Set(commits.flat().flatMap(({ blob }) => blob ?? []))], atHand);
+  return commits.map((ofFile) =>
+    ofFile.map((commit) => {
+      const text = textOfBlob(commit.blob === undefined ? undefined : blobs.get(commit.blob));
+      const hash = text === undefined ? null : textDigest(text ?? `${commit.blob}`);
+      return { ...commit, text, hash, boundary: shallow.has(commit.commit) };
+    }),
+  );
+}
+
+/** A commit time has no fraction, so one of the same second may be the later. */
+export function mayFollow({ time }: FileCommit, { seen }: RecordedVersion): boolean {
+  return time + SECOND > seen;
 }
 
 /**
@@ -58,10 +89,11 @@ function unrecorded(
 ): CommittedVersion[] {
   for (const version of recorded) {
     const holding = commits.filter(({ hash }) => hash === version.hash);
-    // If the range starts from this very content, a commit that holds it again is a return to it.
-    if (exact && version === recorded[0] && holding[0] && holding[0].blob === commits[0]?.parents[0])
-      continue;
-    const anchor = holding.find(({ time }) => time + SECOND > version.seen) ?? holding.at(-1);
+    // If the range starts from this very content, a later commit that holds it again is a return to it.
+    const returning = exact && version === recorded[0] && holding[0]?.blob === commits[0]?.parents[0];
+    const anchor = returning
+      ? holding.findLast((commit) => !mayFollow(commit, version))
+      : (holding.find((commit) => mayFollow(commit, version)) ?? holding.at(-1));
     if (anchor) anchor.anchor = version;
   }
   const [head] = recorded;
@@ -73,41 +105,41 @@ function unrecorded(
     if (old || commit.anchor || !head || anchored) return commit.anchor !== undefined || !old;
     // A version that was staged, then superseded, then committed is no return to it.
     if (commit.hash !== null && head.drafts?.includes(commit.hash)) return false;
-    return exact || commit.time + SECOND > head.seen;
+    return exact || mayFollow(commit, head);
   });
   return kept.reverse();
 }
 
+/** Files of one repository, by their paths in it, whose histories end at the same commit. */
+interface Group {
+  repository: Repository;
+  since: string | undefined;
+  files: Map<string, Tracked>;
+  /** Their commits after `since`, if those are at hand. */
+  log?: Log;
+}
+
 function commitsOfGroup(
-  repository: Repository,
+  { repository, since, files, log: atHand }: Group,
   head: string,
-  since: string | undefined,
-  group: Map<string, Tracked>,
 ): [Tracked, CommittedVersion[]][] {
-  const shallow = shallowCommits(repository);
-  const known = since !== undefined && isAncestor(repository, since, head);
-  const log = fileCommits(repository, known ? [head, `^${since}`] : [head], [...group.keys()]);
-  if (!known) followRenames(repository, log);
-  const wanted = new Set([...log.values()].flat().flatMap(({ blob }) => blob ?? []));
-  const blobs = readBlobs(
+  const paths = [...files.keys()];
+  const after = atHand ?? (since ? commitsSince(repository, since, head, paths) : undefined);
+  const log = after ?? fileCommits(repository, head, paths);
+  if (!after) followRenames(repository, log);
+  const versions = withTexts(
     repository,
-    [...wanted],
-    [...group.values()].flatMap(({ text }) => text ?? []),
+    paths.map((path) => log.get(path) ?? []),
+    [...files.values()].flatMap(({ text }) => text ?? []),
   );
-  return [...group].map(([path, file]) => {
-    const commits = (log.get(path) ?? []).map((commit): CommittedVersion => {
-      const text = textOfBlob(commit.blob === undefined ? undefined : blobs.get(commit.blob));
-      const hash = text === undefined ? null : textDigest(text ?? `${commit.blob}`);
-      return { ...commit, text, hash, boundary: shallow.has(commit.commit) };
-    });
-    const fresh = unrecorded(commits, file.recorded, known || since === '');
+  return [...files.values()].map((file, i) => {
+    const commits = versions[i] as CommittedVersion[];
+    const fresh = unrecorded(commits, file.recorded, after !== undefined || since === '');
     const last = commits.at(-1);
     // HEAD has left the line that history followed, and nothing on the new line continues from it.
-    const switched = since && !known && last && !commits.some(({ anchor }) => anchor);
-    return [
-      file,
-      switched ? [...fresh.filter((commit) => commit !== last), { ...last, switched: true }] : fresh,
-    ];
+    if (!since || after || !last || commits.some(({ anchor }) => anchor)) return [file, fresh];
+    const stale = !fresh.includes(last);
+    return [file, [...fresh.filter((commit) => commit !== last), { ...last, switched: true, stale }]];
   });
 }
 
@@ -116,30 +148,36 @@ export function commitsAfter(
   project: Repository,
   head: string,
   files: Tracked[],
+  recent?: Recent,
 ): Map<Tracked, CommittedVersion[]> {
   const repositories = new Map<string, Repository | undefined>();
-  const groups = new Map<string, [Repository, since: string | undefined, Map<string, Tracked>]>();
+  const groups = new Map<string, Group>();
   for (const file of files) {
-    const since = file.recorded[0]?.git;
-    if (head === '' || since === head) continue;
+    if (head === '' || file.recorded[0]?.git === head) continue;
     // State files may lie in a submodule, which has commits of its own.
     const real = realPath(file.path);
     if (!repositories.has(dirname(real))) repositories.set(dirname(real), findRepository(dirname(real)));
     const repository = repositories.get(dirname(real));
     if (!repository) continue;
-    const key = `${repository.top} ${since}`;
-    const group = groups.get(key) ?? [
-      repository,
-      repository.top === project.top ? since : undefined,
-      new Map(),
-    ];
+    const path = relative(repository.top, real);
+    const own = repository.top === project.top;
+    const { since, log } =
+      own && recent?.caughtUp.has(file) && recent.log.has(path)
+        ? recent
+        : { since: own ? file.recorded[0]?.git : undefined, log: undefined };
+    const key = `${repository.top} ${since} ${log === undefined}`;
+    const group = groups.get(key) ?? { repository, since, log, files: new Map() };
     groups.set(key, group);
-    group[2].set(relative(repository.top, real), file);
+    group.files.set(path, file);
   }
-  return new Map(
-    [...groups.values()].flatMap(([repository, since, group]) => {
-      const tip = repository.top === project.top ? head : headCommit(repository);
-      return tip ? commitsOfGroup(repository, tip, since, group) : [];
-    }),
-  );
+  const logs: CommittedVersion[][] = [];
+  const found = [...groups.values()].flatMap((group) => {
+    const own = group.repository.top === project.top;
+    const tip = own ? head : headCommit(group.repository);
+    const commits = tip ? commitsOfGroup(group, tip) : [];
+    if (own) logs.push(commits.flatMap(([, versions]) => versions.filter(({ anchor }) => !anchor)));
+    return commits;
+  });
+  orderAcross(project, head, logs);
+  return new Map(found);
 }

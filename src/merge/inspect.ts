@@ -21,11 +21,13 @@ import type { KnownAgent } from './cache.js';
 
 /** A version of the file that history does not have. */
 export interface Unrecorded {
-  /** Undefined if the file is gone. */
+  /** Undefined if the file is gone, or has returned. */
   text: string | undefined;
   hash: string | null;
   /** Undefined if the file is gone or blank. */
   fields: Fields | undefined;
+  /** It is the recorded version, but a commit in between held another. */
+  returned?: true;
 }
 
 export interface Agent {
@@ -52,6 +54,10 @@ export interface Agent {
   failure?: HermesError;
   /** Its newest version came with no evidence of when, between these two times. */
   undated?: { after: number; at: number };
+}
+
+export function hasChanged({ unrecorded, problem }: Agent): boolean {
+  return unrecorded !== undefined || problem !== undefined;
 }
 
 export function blankProblem(file: string): Problem {

@@ -10,13 +10,14 @@ import type { Project } from '../project/project.js';
 import type { SourceFile, StateReader } from '../project/sources.js';
 import type { CommittedVersion } from './commits.js';
 import { type Agent, blankProblem } from './inspect.js';
-import { type Departed, departed } from './returns.js';
+import { type Departed, departed, grewFrom } from './returns.js';
 import { editTime, newVersions, type Step, secondOf } from './steps.js';
 
 export interface Observing {
   read: StateReader;
   /** The commit that was checked out at the last merge. */
   mergedAt?: string;
+  hurried?: boolean;
   /** `watch` saw these edits happen, so their mtimes are true whatever the files declare. */
   witnessed?: boolean;
   /** For a write: the only agent whose entries will be kept. */
@@ -122,7 +123,7 @@ export class Observer {
     const parents = [...new Set(commit.parents.flatMap((parent) => this.byBlob.get(key(parent)) ?? []))];
     const [base] = parents;
     const value = this.committedFields(agent, commit, base);
-    if (!value || (!base && commit.hash === null)) {
+    if (!value || (!base && commit.hash === null) || (commit.stale && !grewFrom(agent, commit.hash, value))) {
       this.byBlob.set(key(commit.blob), base);
       return;
     }

@@ -1,5 +1,7 @@
 // Content that is back because git, or a rename, moved a file. No agent wrote it anew, so it keeps its stamps.
+import { diff } from '../core/change.js';
 import { DAY, SECOND, type Snapshot } from '../core/snapshot.js';
+import type { Fields } from '../core/value.js';
 import { micros } from '../fs/read.js';
 import type { Project } from '../project/project.js';
 import { stashedAt } from '../project/repository.js';
@@ -20,6 +22,20 @@ export function checkedOut(
   return last && returning && last.hash === unrecorded?.hash
     ? history.snapshotWith(last.hash, last.time - LOOK_BACK)
     : undefined;
+}
+
+/**
+ * Whether the file is nearer to a committed version than to the recorded one. If so, a checkout put that
+ * version there; a reset or an amend moves HEAD as well, but leaves the file alone.
+ */
+export function grewFrom(
+  { tips: [head], unrecorded }: Agent,
+  hash: string | null,
+  committed: Fields,
+): boolean {
+  const fields = unrecorded?.fields;
+  if (!head || !fields) return unrecorded?.hash === hash;
+  return diff(committed, fields).length < diff(head.value, fields).length;
 }
 
 /** The recorded state that `git stash` has put back, or that the file had before git last took it away. */

@@ -2,8 +2,9 @@ import { SECOND, type Snapshot } from '../core/snapshot.js';
 import { micros } from '../fs/read.js';
 import type { Project } from '../project/project.js';
 import type { SourceFile } from '../project/sources.js';
-import { type CommittedVersion, commitsAfter } from './commits.js';
-import type { Agent } from './inspect.js';
+import type { CommittedVersion } from './commits.js';
+import { type Agent, hasChanged } from './inspect.js';
+import { type Checkout, newCommits } from './news.js';
 import { checkedOut, unstashed } from './returns.js';
 
 /** One version to stamp. Without `commit`, it is the file on disk. */
@@ -15,11 +16,8 @@ export interface Step {
   back?: Snapshot;
 }
 
-interface Moment {
+interface Moment extends Checkout {
   now: number;
-  /** The commit that is checked out, and the one that was at the last merge. */
-  head: string | undefined;
-  mergedAt?: string;
   writer?: SourceFile;
 }
 
@@ -32,32 +30,30 @@ export function editTime({ stats, arrived }: Agent): number {
   return stats ? Math.min(micros(stats.mtimeMs), arrived) : arrived;
 }
 
+/** A pull of a change and its revert never touches the file, whose times then say nothing of either. */
+function passedBy({ unrecorded, arrived }: Agent, commits: CommittedVersion[]): boolean {
+  const first = commits.find(({ anchor }) => !anchor);
+  return (
+    unrecorded?.returned === true && commits.at(-1)?.hash === unrecorded.hash && arrived < (first?.time ?? 0)
+  );
+}
+
 /** Every version that history lacks, oldest first, so that an original precedes its copies. */
 export function newVersions(project: Project, agents: Agent[], moment: Moment): Step[] {
-  const { repository } = project;
-  const changed = agents.filter(({ unrecorded, problem }) => unrecorded || problem);
-  const tracked = changed.flatMap((agent) => {
-    const path = agent.source?.path ?? (agent.known?.file && `${project.root}/${agent.known.file}`);
-    // If nothing was committed since a merge found this agent in order, git has no news of it.
-    const { known, tips } = agent;
-    const current = moment.mergedAt === moment.head && known?.signature && known.head?.id === tips[0]?.id;
-    return path && !current ? { path, text: agent.unrecorded?.text, recorded: agent.tips, agent } : [];
-  });
-  const commits =
-    repository && tracked.length ? commitsAfter(repository, moment.head ?? '', tracked) : undefined;
-  const commitsOf = new Map(tracked.map((file) => [file.agent, commits?.get(file) ?? []]));
+  const commitsOf = newCommits(project, agents, moment);
   const perSecond = new Map<number, number>();
   for (const { time } of [...commitsOf.values()].flat()) {
     perSecond.set(secondOf(time), (perSecond.get(secondOf(time)) ?? 0) + 1);
   }
-  const steps = changed.flatMap((agent) => {
-    const edited = editTime(agent);
+  const steps = agents.filter(hasChanged).flatMap((agent) => {
     const found = commitsOf.get(agent) ?? [];
+    const untouched = passedBy(agent, found);
+    const edited = untouched ? (found.at(-1) as CommittedVersion).time : editTime(agent);
     const back = checkedOut(agent, found) ?? unstashed(project, agent);
     const own: Step[] = (back ? [] : found).map((commit) => ({
       agent,
       commit,
-      time: Math.min(commit.time, agent.arrived),
+      time: untouched ? commit.time : Math.min(commit.time, agent.arrived),
     }));
     const last = own.at(-1);
     if (last?.commit && last.commit.hash === agent.unrecorded?.hash) {

@@ -10,7 +10,7 @@ import type { Cache } from './cache.js';
 import { type Agent, historyMoved, inspect } from './inspect.js';
 import { Observer, type Observing } from './observe.js';
 
-export interface SurveyOptions extends Omit<Observing, 'read' | 'mergedAt'> {
+export interface SurveyOptions extends Omit<Observing, 'read' | 'mergedAt' | 'hurried'> {
   /** A text that the caller has parsed already. */
   parsed?: { text: string; fields?: Fields };
   /** Look at this agent alone. */
@@ -77,7 +77,12 @@ export async function survey(
     agents.push(agent);
     progress?.(agents.length, names.length);
   }
-  const observer = new Observer(project, agents, { ...options, read, mergedAt: cache?.commit });
+  const observer = new Observer(project, agents, {
+    ...options,
+    read,
+    mergedAt: cache?.commit,
+    hurried: only !== undefined,
+  });
   observer.observe();
   for (const agent of agents) {
     const value = trials?.get(agent.name);

@@ -81,7 +81,7 @@ const FIELDS = {
 };
 
 /** Steps over one family of fields. `weights` says how often each kind of step comes. */
-function sequences(fields, weights) {
+function sequences(fields, weights, agents = ['a', 'b', 'a', 'b', 'c']) {
   const change = fc.oneof(...fields);
   const changes = fc.array(change, { minLength: 1, maxLength: 2 });
   const details = {
@@ -90,12 +90,11 @@ function sequences(fields, weights) {
     write: { change, merge: fc.boolean() },
     break: { text: one(...BROKEN) },
     undo: { versions: one(1, 1, 2) },
+    push: { changes, back: one(false, false, true) },
+    pull: { how: one('--rebase', '--no-rebase') },
   };
   const steps = Object.entries(weights).map(([name, weight]) =>
-    often(
-      weight,
-      fc.record({ do: fc.constant(name), agent: one('a', 'b', 'a', 'b', 'c'), ...details[name] }),
-    ),
+    often(weight, fc.record({ do: fc.constant(name), agent: one(...agents), ...details[name] })),
   );
   return fc.array(fc.oneof(...steps), { minLength: 1, maxLength: 28, size: 'max' });
 }
@@ -145,6 +144,10 @@ class Run {
   versions = { a: [], b: [], c: [] };
   memory = {};
   hashes = 0;
+  commitTimes = [];
+  /** The versions that c has committed in a clone, and how many of them have been pulled. */
+  pushed = [];
+  pulled = 0;
 
   /** Unless `realTime`, the clock moves only when told to, and starts on a Monday at noon, far ahead. */
   constructor(realTime) {
@@ -214,9 +217,7 @@ class Run {
   }
 
   break({ agent, text }) {
-    const { recorded, fields, unseenCommits } = this.model.agents[agent];
-    // Left out: whether the values of a file that was removed are still the last good ones.
-    if ([recorded, ...unseenCommits].some((version) => version.at && version.text === undefined)) return;
+    const { fields, unseenCommits } = this.model.agents[agent];
     const hadFields = [fields, ...unseenCommits.map((commit) => commit.fields)].every(
       (version) => Object.keys(version ?? {}).length > 0,
     );
@@ -252,8 +253,57 @@ class Run {
   commit() {
     this.files.commit(this.realTime ? undefined : new Date(this.now).toISOString());
     this.model.commit(this.now);
+    this.commitTimes.push(this.now);
     // The library looks for a repository when it is opened.
     this.state = this.files.open();
+  }
+
+  /** The last commit gets another id, as in a rebase. */
+  amend() {
+    const env = { GIT_COMMITTER_DATE: new Date(this.now).toISOString() };
+    if (this.commitTimes.length) this.files.git('commit -q --amend --allow-empty -m again', env);
+  }
+
+  reset() {
+    if (this.commitTimes.length < 2) return;
+    this.files.git('reset -q HEAD~');
+    this.model.reset(this.commitTimes.pop());
+  }
+
+  push({ changes, back }) {
+    if (!this.remote) {
+      this.commit();
+      this.pass(1);
+      this.remote = this.files.clone();
+    }
+    const fields = structuredClone(this.pushed.at(back ? -2 : -1)?.fields ?? {});
+    for (const change of back ? [] : changes) apply(fields, change, { force: true });
+    const version = { fields, text: stringify(fields), at: this.now };
+    this.remote.write(stateFile('c'), version.text);
+    this.remote.commit(new Date(this.now).toISOString());
+    this.pushed.push(version);
+  }
+
+  pull({ how }) {
+    if (!this.remote) return;
+    this.commit();
+    const date = new Date(this.now).toISOString();
+    this.files.git(['pull', '-q', '--no-edit', how, this.remote.root, 'main'], {
+      GIT_AUTHOR_DATE: date,
+      GIT_COMMITTER_DATE: date,
+    });
+    for (const version of this.pushed.slice(this.pulled)) {
+      this.model.edit('c', version);
+      this.model.commit(version.at, [this.model.agents.c]);
+    }
+    this.pulled = this.pushed.length;
+    // The files that git wrote have the real clock's time.
+    for (const agent of this.model.all.filter(({ file }) => file.text !== undefined)) {
+      const path = this.files.path(stateFile(agent.name));
+      if (fs.lstatSync(path).mtimeMs > Date.UTC(2099, 0)) continue;
+      fs.utimesSync(path, this.now / 1000, this.now / 1000);
+      agent.file = { ...agent.file, at: this.now };
+    }
   }
 
   forget() {
@@ -360,6 +410,7 @@ async function follow(sequence, realTime = false) {
   run.pass(1);
   await run.finish();
   run.files.remove('.');
+  run.remote?.remove('.');
 }
 
 const holds = (steps, { realTime } = {}) =>
@@ -415,6 +466,28 @@ test('so do fields that go and come back, with every version seen', () => {
   ];
   const steps = sequences(fields, { edit: 8, undo: 5, write: 1, remove: 1, pause: 1 });
   return holds(steps.map((sequence) => sequence.flatMap((step) => [step, { do: 'look' }])));
+});
+
+test('so do returns, among many commits', () =>
+  holds(sequences(FIELDS.scalars, { edit: 6, undo: 5, write: 2, commit: 6, merge: 3, break: 1, forget: 1 })));
+
+test('so do commits that are amended or taken back', () =>
+  holds(
+    sequences(FIELDS.scalars, {
+      edit: 8,
+      write: 3,
+      commit: 5,
+      amend: 2,
+      reset: 2,
+      merge: 4,
+      break: 1,
+      forget: 1,
+    }),
+  ));
+
+test('so do commits that are pulled, by merge or rebase', () => {
+  const weights = { edit: 6, write: 2, undo: 1, push: 6, pull: 3, commit: 2, merge: 4, forget: 1 };
+  return holds(sequences(FIELDS.scalars, weights, ['a', 'b']));
 });
 
 test('so do declared times', () =>

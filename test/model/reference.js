@@ -106,7 +106,7 @@ export class Reference {
 
   /** There is nothing to merge, or a broken file has no good values behind it. */
   get refuses() {
-    const wasGood = (agent) => agent.fields || agent.unseenCommits.some((commit) => commit.fields);
+    const wasGood = (agent) => (agent.unseenCommits.findLast(({ broken }) => !broken) ?? agent).fields;
     return this.all.every((agent) => agent.file.text === undefined) || !this.broken.every(wasGood);
   }
 
@@ -114,11 +114,20 @@ export class Reference {
     this.agents[name].file = version;
   }
 
-  commit(at) {
-    for (const agent of this.all.filter(({ file, head }) => file.text !== head.text)) {
+  commit(at, agents = this.all) {
+    for (const agent of agents.filter(({ file, head }) => file.text !== head.text)) {
       agent.head = { ...agent.file, at };
       agent.commits.push(agent.head);
       agent.unseenCommits.push(agent.head);
+    }
+  }
+
+  /** Takes back the commit made at `at`, and leaves the files as they are. */
+  reset(at) {
+    for (const agent of this.all) {
+      agent.commits = agent.commits.filter((commit) => commit.at !== at);
+      agent.unseenCommits = agent.unseenCommits.filter((commit) => commit.at !== at);
+      agent.head = agent.commits.at(-1) ?? {};
     }
   }
 
@@ -142,13 +151,6 @@ export class Reference {
   observe(agents = this.all) {
     const edits = agents.flatMap((agent) => agent.unseenEdits().map((version) => ({ agent, version })));
     for (const agent of agents) {
-      // Commits that lead back to the recorded version are edits, yet that version needs no git.
-      if (agent.file.text === agent.recorded.text || agent.file.broken) {
-        const last = agent.unseenEdits().at(-1);
-        for (const { fields } of last?.text === agent.recorded.text ? agent.unseenEdits() : []) {
-          this.doubtChanges(agent.fields, fields);
-        }
-      }
       // A commit of a version that history has gone past may be a return to it, or was staged back then.
       for (const { text, fields } of agent.file.broken ? agent.unseenCommits : []) {
         if (fields && agent.versions.some((old) => old.text === text))

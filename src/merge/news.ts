@@ -1,0 +1,132 @@
+// What git has of the agents that their histories lack. A look leaves none of it for later: a commit that
+// was taken in only along with the next edit would give that edit's time to fields that it never touched.
+import { basename, dirname, join, relative } from 'node:path';
+import { SECOND, type Snapshot } from '../core/snapshot.js';
+import { cachedBytes, realPath } from '../fs/read.js';
+import { commitsFrom, commitsSince, type Log } from '../project/git-log.js';
+import type { Project } from '../project/project.js';
+import type { Repository } from '../project/repository.js';
+import { type CommittedVersion, commitsAfter, mayFollow, type Tracked, withTexts } from './commits.js';
+import { type Agent, hasChanged } from './inspect.js';
+
+export interface Checkout {
+  /** The commit that is checked out, and the one that was at the last merge. */
+  head: string | undefined;
+  mergedAt?: string;
+  /** For a write: git is not asked about a file that nothing has touched since its history was written. */
+  hurried?: boolean;
+}
+
+interface AgentFile extends Tracked {
+  agent: Agent;
+  /** Its path in the repository, unless it is a link. */
+  listedAs: string;
+  recorded: Snapshot[];
+}
+
+function filesOf({ root }: Project, { top }: Repository, agents: Agent[]): AgentFile[] {
+  const folders = new Map<string, string>();
+  return agents.flatMap((agent) => {
+    const path = agent.source?.path ?? (agent.known?.file && join(root, agent.known.file));
+    if (!path) return [];
+    const folder = dirname(path);
+    if (!folders.has(folder))
+      folders.set(folder, join(relative(top, realPath(folder)), '/').replace(/^\//, ''));
+    const listedAs = folders.get(folder) + basename(path);
+    return { agent, path, listedAs, text: agent.unrecorded?.text, recorded: agent.tips };
+  });
+}
+
+/** Whether its history had taken in every commit up to the one at the last merge. */
+function hadCaughtUp({ known, source, tips: [head] }: Agent, mergedAt: string | undefined): boolean {
+  const sameFile = known?.file !== undefined && known.file === (source?.file ?? known.file);
+  const inOrder = sameFile && known.signature !== undefined && known.head?.id === head?.id;
+  return mergedAt !== undefined && (inOrder || head?.git === mergedAt);
+}
+
+function mayHaveReturned({ tips: [head], deferred, stats, folder }: Agent, hurried = false): boolean {
+  if (!head?.hash || deferred) return false;
+  return !hurried || (stats?.ctimeMs ?? 0) > (folder?.ctimeMs ?? 0);
+}
+
+/** Of files that hold their recorded version, those that a commit may have given another since. */
+function detoured(repository: Repository, files: AgentFile[], log: Log | undefined): AgentFile[] {
+  const later = files.flatMap((file) => {
+    const commits = log
+      ?.get(file.listedAs)
+      ?.filter((commit) => mayFollow(commit, file.recorded[0] as Snapshot));
+    return commits?.length ? { file, commits } : [];
+  });
+  if (later.length === 0) return [];
+  const versions = withTexts(
+    repository,
+    later.map(({ commits }) => commits),
+    later.flatMap(({ file }) => cachedBytes(file.path)?.toString() ?? []),
+  );
+  return later.flatMap(({ file }, i) =>
+    versions[i]?.some(({ hash }) => hash !== file.recorded[0]?.hash) ? file : [],
+  );
+}
+
+/** The file is stamped again, as a return to the version that it holds. */
+function markReturned(agent: Agent): void {
+  const { hash, value } = agent.tips[0] as Snapshot;
+  if (agent.unchanged) Object.assign(agent, { unchanged: false, signature: agent.known?.signature });
+  agent.unrecorded = { text: undefined, hash, fields: value, returned: true };
+}
+
+/** For agents that changed, and for those that commits took away from their recorded version and back. */
+export function newCommits(
+  project: Project,
+  agents: Agent[],
+  { head, mergedAt, hurried }: Checkout,
+): Map<Agent, CommittedVersion[]> {
+  const { repository } = project;
+  const open = agents.filter(
+    (agent) =>
+      (hasChanged(agent) || mayHaveReturned(agent, hurried)) &&
+      agent.tips[0]?.git !== head &&
+      !(mergedAt === head && hadCaughtUp(agent, mergedAt)),
+  );
+  if (!repository || !head || open.length === 0) return new Map();
+  const files = filesOf(project, repository, open);
+  // Git refuses a path that lies outside.
+  const inside = files.filter(({ listedAs }) => !listedAs.startsWith('../'));
+  const listed = (some: AgentFile[]): string[] => some.map(({ listedAs }) => listedAs);
+  const followed = inside.filter(({ agent }) => hadCaughtUp(agent, mergedAt));
+  const log =
+    mergedAt && followed.length ? commitsSince(repository, mergedAt, head, listed(followed)) : undefined;
+  const caughtUp = new Set(log ? followed : []);
+
+  // A recorded version needs no git, so where git fails, these stand as they are.
+  const settled = inside.filter(({ agent }) => !hasChanged(agent));
+  const others = settled.filter((file) => !caughtUp.has(file));
+  const oldest = others.reduce(
+    (time, { recorded }) => Math.min(time, recorded[0]?.seen ?? 0),
+    Number.POSITIVE_INFINITY,
+  );
+  const suspects = [
+    ...detoured(repository, settled, log),
+    ...(others.length
+      ? detoured(
+          repository,
+          others,
+          commitsFrom(repository, Math.max(0, oldest - SECOND), head, listed(others)),
+        )
+      : []),
+  ];
+
+  const tracked = [...files.filter(({ agent }) => hasChanged(agent)), ...suspects];
+  const commits = commitsAfter(
+    repository,
+    head,
+    tracked,
+    log && { since: mergedAt as string, log, caughtUp },
+  );
+  for (const file of suspects) {
+    if (commits.get(file)?.some(({ anchor, stale }) => !anchor && !stale)) markReturned(file.agent);
+  }
+  return new Map(
+    tracked.flatMap((file) => (hasChanged(file.agent) ? [[file.agent, commits.get(file) ?? []]] : [])),
+  );
+}
