@@ -2,7 +2,7 @@
 import { type ChangeInfo, type ConflictInfo, type ConflictSide, type MergeResult, text } from '../index.js';
 import type { Terminal } from './terminal.js';
 
-const { brief, plural, printable, some } = text;
+const { brief, plural, printable, shellWord, some } = text;
 const MAX_LOSERS = 10;
 
 const SOURCES = {
@@ -23,10 +23,6 @@ export function whyItWon({ reason, tie, winner }: ConflictInfo): string {
   if (reason === 'rule') return "the field's rule cannot combine the other values";
   if (tie) return `a tie in time, and the name ${winner.agent} sorts last`;
   return `${winner.agent} changed it last${reason === 'kind' ? ', which picks between map, list and scalar' : ''}`;
-}
-
-function shellWord(word: string): string {
-  return /^[\p{L}\p{N}_.-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 
 export function howToEnd({ path, losers }: ConflictInfo): string {

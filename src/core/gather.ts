@@ -17,8 +17,8 @@ function repeatedKeys(maps: Map<string, Value>[]): Set<string> {
 
 /**
  * Groups by key the children that several holders have. Gathering is associative; picking winners is
- * not. A key that is in no group belongs to one holder alone. `contested` may hold further keys, but
- * must hold all those.
+ * not. A key that is in no group belongs to one holder alone. `contested` must name every key that
+ * several holders have, and may name more.
  */
 export function gather(
   holders: Candidate[],

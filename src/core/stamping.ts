@@ -1,9 +1,10 @@
 import { type Change, diff } from './change.js';
 import { type Field, hasAuthored } from './copies.js';
 import { formatPath, startsWith } from './path.js';
+import { restored } from './rewrites.js';
 import type { Rules } from './rules.js';
-import { type Entry, isCutShort, REWRITE_WINDOW, type Snapshot, successor } from './snapshot.js';
-import { highestStamp, later, type Stamp, type Stamps, stampOf, stampsAt, writtenSince } from './stamp.js';
+import { type Entry, type Snapshot, successor } from './snapshot.js';
+import { highestStamp, later, type Stamp, type Stamps, stampOf, stampsAt } from './stamp.js';
 import { parseTime, type Zone } from './time.js';
 import { childOf, valueAt } from './tree.js';
 import { eachField, type Fields, isScalar, type Path, same, scalarText, type Value } from './value.js';
@@ -83,52 +84,6 @@ function declaredTime(fields: Field[], version: Version, previous: number): numb
   return times.length ? Math.max(...times) : undefined;
 }
 
-/** Fields that vanished or were cut short, and are back unchanged, get their old stamps back. */
-function restored(
-  base: Snapshot,
-  version: Version,
-  changes: Change[],
-  fields: Field[],
-  world: Surroundings,
-): [Path, Stamps][] {
-  const cuts = base.cuts.filter(({ at }) => version.time - at <= REWRITE_WINDOW);
-  if (cuts.length === 0) return [];
-  const regrown = ({ path, value }: Field): boolean => isCutShort(valueAt(base.value, path), value);
-  const edited = fields.filter((field) => !regrown(field));
-  const removed = changes.filter(({ op }) => op === 'remove');
-  // A removal is an edit too, unless what goes is a stump, such as the item `id: 1` of `id: 12`.
-  const isEdited = (part: Path): boolean =>
-    edited.some(({ path }) => startsWith(path, part)) ||
-    (removed.some(({ path }) => startsWith(path, part)) &&
-      !regrown({ path: part, value: valueAt(version.value, part) as Value }));
-  let open = fields.filter(regrown);
-  const found = new Map<string, [Path, Stamps]>();
-  for (const cut of cuts.toReversed()) {
-    const old = open.length ? world.snapshotOf(cut.id) : undefined;
-    if (!old) continue;
-    const verdicts = new Map<string, boolean>();
-    open = open.filter(({ path, value }) => {
-      // The largest part that is back whole, so that its maps forget the cut too.
-      for (let length = 0; length <= path.length; length++) {
-        const part = path.slice(0, length);
-        const key = formatPath(part);
-        const back =
-          verdicts.get(key) ??
-          (same(valueAt(old.value, part), valueAt(version.value, part)) &&
-            !writtenSince(stampsAt(base.stamps, part), old.high) &&
-            !isEdited(part));
-        verdicts.set(key, back);
-        if (back) return !found.set(key, [part, stampsAt(old.stamps, part)]);
-      }
-      // If it had another value in between, an earlier cut says nothing about this one.
-      if (isCutShort(valueAt(old.value, path), value)) return true;
-      edited.push({ path, value });
-      return false;
-    });
-  }
-  return [...found.values()];
-}
-
 /** The stamp that another fork gave this value, if that fork changed it after ours did. */
 function adopted(base: Snapshot | undefined, fork: Snapshot, { path, value }: Field): Stamp | undefined {
   if (!same(valueAt(fork.value, path), value)) return undefined;
@@ -169,7 +124,10 @@ export function stampVersion(
 
   const special: [Path, Stamps][] = [];
   if (version.sameAs) special.push([[], version.sameAs.stamps]);
-  else if (base && !written) special.push(...restored(base, version, changes, fields, world));
+  else if (base && !written) {
+    const edit = { value: version.value, time: version.time, changes, fields };
+    special.push(...restored(base, edit, world.snapshotOf));
+  }
   if (special.length) {
     const isBack = covers(special.map(([path]) => path));
     fields = fields.filter(({ path }) => !isBack(path));

@@ -3,7 +3,7 @@ import { formatPath } from './path.js';
 import type { Rules } from './rules.js';
 import type { Side } from './sides.js';
 import { advance, cloneSnapshot, type Entry, type Snapshot, timeOfId } from './snapshot.js';
-import { newest, type Source, stampsAt } from './stamp.js';
+import { type Source, stampOf } from './stamp.js';
 import { valueAt } from './tree.js';
 import { byCodePoint, clone, eachField, kindOf, type Path, same, type Value } from './value.js';
 
@@ -99,13 +99,8 @@ export class Timeline {
     return moves.map(({ event, places }, i) => {
       const now = event.action === 'renewed' || entry.stamps ? valueAt(state.value, event.path) : undefined;
       if (now !== undefined && event.action === 'renewed') event.to = clone(now);
-      if (
-        now !== undefined &&
-        entry.source !== 'checkout' &&
-        newest(now, stampsAt(state.stamps, event.path)).source === 'copied'
-      ) {
-        event.source = 'copied';
-      }
+      const copied = now !== undefined && stampOf(state, event.path)?.source === 'copied';
+      if (copied && entry.source !== 'checkout') event.source = 'copied';
       places.forEach((place, j) => {
         const was = before[i]?.[j];
         if (!was || told.has(place.key)) return;

@@ -75,6 +75,12 @@ function at(step: Step, part: Merged): Merged {
   return part;
 }
 
+/** A null cannot beat a map or a list, but is a value against a scalar that has. */
+function against(winner: Side, said: Candidate[], holders: Candidate[]): Candidate[] {
+  return isScalar(winner.value) ? holders : said;
+}
+
+/** Holders come in order of name everywhere, which is how a tie goes to the last. */
 class Merger {
   readonly conflicts: Conflict[] = [];
   readonly contested: string[] = [];
@@ -91,10 +97,8 @@ class Merger {
     const holders = this.doneOnly(all, path);
     const solid = holders.some(({ value }) => !isScalar(value));
     const said = solid ? holders.filter(({ value }) => value !== null) : holders;
-    if (rule === 'whole') {
-      // As in `byKind`: a null cannot beat a record, but is a value against a scalar that has.
-      return this.pick(isScalar(this.best(said.map(sideOf), rule).value) ? holders : said, path, rule);
-    }
+    if (rule === 'whole')
+      return this.pick(against(this.best(said.map(sideOf), rule), said, holders), path, rule);
     if (rule === 'union' && said.some(({ value }) => value !== null && !(value instanceof Map))) {
       return this.unite(
         holders.filter(({ value }) => value !== null),
@@ -158,7 +162,6 @@ class Merger {
 
   private report(path: Path, reason: Conflict['reason'], winner: Side, losers: Side[]): void {
     if (losers.length === 0 || this.rules.isTimestamp(path)) return;
-    // Sides come in order of name, and the sort is stable.
     losers.reverse().sort(byStamp);
     const timed = reason === 'newest' || reason === 'kind';
     const tie = timed && losers[0]?.stamp.at === winner.stamp.at;
@@ -192,9 +195,7 @@ class Merger {
     const sides = rivals.map(sideOf);
     const winner = this.best(sides, rule);
     kind = kindOf(winner.value);
-    // A null or an empty list cannot pick the kind, but is a value against its own kind.
-    if (kind === 'scalar') return this.pick(holders, path, rule);
-    if (kind === 'list') return this.pick(said, path, rule);
+    if (kind === 'scalar' || kind === 'list') return this.pick(against(winner, said, holders), path, rule);
     const losers = sides.filter((_, i) => kinds.get(rivals[i] as Candidate) !== kind);
     const owned = typeof rule === 'object' && rule.owner === winner.agent;
     this.report(path, owned ? 'owner' : 'kind', winner, withoutEchoes(losers, sides));

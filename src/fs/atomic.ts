@@ -77,7 +77,7 @@ function replaceOne({ path, mode }: FileWrite, durable: boolean, prepare: (temp:
 export function replaceFiles(lock: Lock, writes: FileWrite[], { durable = true } = {}): void {
   const folders = new Set<string>();
   const temps = new TempList(lock.presence.path);
-  for (const write of writes) {
+  const replace = (write: FileWrite): void => {
     try {
       for (const folder of [...makeFolder(dirname(write.path)), dirname(write.path)]) folders.add(folder);
       temps.expect(write.path);
@@ -86,11 +86,14 @@ export function replaceFiles(lock: Lock, writes: FileWrite[], { durable = true }
         fill(temp, write);
       });
     } catch (error) {
-      temps.end();
       throw notWritten(write.path, error);
     }
+  };
+  try {
+    writes.forEach(replace);
+  } finally {
+    temps.end();
   }
-  temps.end();
   if (durable) syncFolders(folders, writes.at(-1)?.path ?? '');
 }
 

@@ -1,18 +1,17 @@
 // What the last merge knew, so that the next reads only what changed. Nothing here is the only copy
 // of anything: a cache that is missing, damaged or from another release is passed over.
-import { join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
 import type { Activity } from '../core/activity.js';
 import type { Snapshot } from '../core/snapshot.js';
 import type { Week } from '../core/weeks.js';
 import { type FileWrite, replaceCached } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
-import { bytesOf, digest, nonce } from '../fs/read.js';
-import { configMemo } from '../project/memos.js';
+import { cachedBytes, digest, nonce } from '../fs/read.js';
+import { cacheFile, configMemo } from '../project/memos.js';
 import type { Project } from '../project/project.js';
 import type { Ledger } from './ledger.js';
 
-const CACHE_FORMAT = 1;
+const CACHE_FORMAT = 2;
 const CHECKSUM_LENGTH = 16;
 
 /** An agent as of the last merge. A signature is left out where it cannot be trusted yet. */
@@ -76,13 +75,13 @@ export function settingsOf({ config, root }: Project): string {
 }
 
 function readPart<T>(project: Project, name: string): T | undefined {
+  const bytes = cachedBytes(cacheFile(project.root, name));
+  const body = bytes?.subarray(CHECKSUM_LENGTH);
+  if (!body || bytes?.toString('latin1', 0, CHECKSUM_LENGTH) !== digest(body)) return undefined;
   try {
-    const bytes = bytesOf(join(project.runFolder, 'cache', name));
-    const body = bytes?.subarray(CHECKSUM_LENGTH);
-    return body && bytes?.toString('latin1', 0, CHECKSUM_LENGTH) === digest(body)
-      ? deserialize(body)
-      : undefined;
+    return deserialize(body);
   } catch {
+    // A newer Node wrote it.
     return undefined;
   }
 }
@@ -105,7 +104,7 @@ export function saveCache(project: Project, lock: Lock, cache: Cache, mode: numb
   const part = (name: string, data: unknown): FileWrite => {
     const body = serialize(data);
     return {
-      path: join(project.runFolder, 'cache', name),
+      path: cacheFile(project.root, name),
       data: Buffer.concat([Buffer.from(digest(body)), body]),
       mode,
     };

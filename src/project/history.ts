@@ -241,9 +241,11 @@ export class History {
 
   /** Places the pending entries in segments. Their new text is then in `unwritten`. */
   flush(writer: string, calendar: Calendar): void {
-    if (this.pending.length === 0) return;
+    this.pending.sort((a, b) => a.at - b.at);
+    const [first] = this.pending;
+    if (!first) return;
     // No segment of an earlier day could take them.
-    const day = dayOf(startText(this.pending.sort((a, b) => a.at - b.at)[0]?.at ?? 0));
+    const day = dayOf(startText(first.at));
     let segment = this.segments.slice(this.countUpTo(day)).findLast((one) => writerOf(one) === writer);
     for (const entry of this.pending) {
       const last = segment && this.entriesIn(segment).at(-1);

@@ -8,7 +8,7 @@ import type { Config } from './config.js';
 /** Raise it when `Config`, its defaults or `Week` change. */
 const MEMO_FORMAT = 1;
 
-function memoFile(root: string, name: string): string {
+export function cacheFile(root: string, name: string): string {
   return join(root, '.hermes/run/cache', name);
 }
 
@@ -18,7 +18,7 @@ function seal(input: string, json: string): string {
 }
 
 function recall<T>(root: string, name: string, input: string): T | undefined {
-  const memo = cachedBytes(memoFile(root, name))?.toString() ?? '';
+  const memo = cachedBytes(cacheFile(root, name))?.toString() ?? '';
   const json = memo.slice(memo.indexOf('\n') + 1);
   return memo === seal(input, json) ? JSON.parse(json) : undefined;
 }
@@ -30,7 +30,7 @@ export function recallConfig(root: string, configText: string): Config | undefin
 /** Nothing, if the memo is there already or would hold a password. */
 export function configMemo(root: string, configText: string, config: Config, mode: number): FileWrite[] {
   if (config.redis.url || recallConfig(root, configText)) return [];
-  return [{ path: memoFile(root, 'config'), data: seal(configText, JSON.stringify(config)), mode }];
+  return [{ path: cacheFile(root, 'config'), data: seal(configText, JSON.stringify(config)), mode }];
 }
 
 /** A calendar that needs no zone data for weeks that an earlier write worked out, and the memo of new ones. */
@@ -43,7 +43,7 @@ export function recallCalendar(root: string, zone: string): [Calendar, memo: () 
       ? []
       : [
           {
-            path: memoFile(root, 'weeks'),
+            path: cacheFile(root, 'weeks'),
             data: seal(input, JSON.stringify([...known].slice(-4))),
             mode: 0o600,
           },

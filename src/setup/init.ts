@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { emitFlow } from '../core/emit.js';
+import { shellWord } from '../core/render/text.js';
 import { createFile } from '../fs/atomic.js';
 import { append, makeFolder } from '../fs/plain.js';
 import { namesIn, statOf, textOf, within } from '../fs/read.js';
@@ -34,10 +35,6 @@ function configText(): string {
   return template
     .replace(/^# yaml-language-server.*\n/, '')
     .replace(/^timezone: \S+/m, `timezone: ${zone === 'Etc/Unknown' ? 'UTC' : zone}`);
-}
-
-function shellWord(text: string): string {
-  return /^[\w./@:+-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }
 
 /** Hermes gives its servers and hooks neither our PATH nor our folder, so every path is absolute. */

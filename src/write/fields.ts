@@ -29,7 +29,7 @@ import { operationUnderWay } from '../project/repository.js';
 import { writerId } from '../project/segments.js';
 import { isMarkdown, readSource, type SourceFile, stateFileOf } from '../project/sources.js';
 import { staleVersion } from './files.js';
-import { Horizon } from './horizon.js';
+import { advanceHorizon, scanHorizon } from './horizon.js';
 
 export interface WriteOptions {
   /** Refuse unless the state file still has this version, as `read` gave it. */
@@ -130,13 +130,12 @@ async function writeUnderLock(
   if (Buffer.byteLength(text) > MAX_BYTES)
     throw new HermesError('input', `${file} would be over the size limit of 16 MB`);
 
-  const horizon = new Horizon(project);
-  const wide = publishing || evidence.patched !== undefined || !horizon.isBehind(now());
+  const horizon = scanHorizon(project, publishing || evidence.patched !== undefined);
   const [{ observer, agents }, agent] = await lookAround(
     project,
     source,
     { text: before ?? '', fields: parsed.fields },
-    wide,
+    !horizon.clear,
   );
   const overtaken = new Overtaken(
     'retry',
@@ -179,7 +178,7 @@ async function writeUnderLock(
   );
   try {
     record(project, lock, agent, path);
-    horizon.advance(lock, agents);
+    advanceHorizon(project, lock, horizon, agents);
   } catch (error) {
     const message = `the write to ${file} was applied, but its history may not have been: ${(error as Error).message}`;
     throw new HermesError('io', message, 'do not repeat it; the next merge takes it in as a direct edit');

@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { lacks } from '../support/programs.js';
 import { project, STATE, scratch } from '../support/project.js';
 import { freePort, losingReply, redisConfig, redisServer } from '../support/redis.js';
+import { opensOf } from '../support/strace.js';
 
 const LIMITS = 'rate_limits: {api: {rate: 0.001, capacity: 2}}\n';
 const host = (url, namespace) => project({ 'hermes.config.yaml': redisConfig(url, namespace) + LIMITS });
@@ -277,8 +278,6 @@ test('half a Redis config is an error, never local files', () => {
 });
 
 test.skipIf(lacks('strace'))('the Redis client and the MCP SDK load only where they are used', () => {
-  const { stderr } = project().run('once k --agent a -- true', {
-    under: ['strace', '-f', '-e', 'trace=openat'],
-  });
-  expect([/koffi/.test(stderr), /ioredis|modelcontextprotocol/.test(stderr)]).toEqual([true, false]);
+  const opens = opensOf(project(), 'once k --agent a -- true');
+  expect([/koffi/.test(opens), /ioredis|modelcontextprotocol/.test(opens)]).toEqual([true, false]);
 });

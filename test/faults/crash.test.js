@@ -3,6 +3,7 @@ import { cpSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { lacks } from '../support/programs.js';
 import { agents, CLI, project, STATE, scratch, stateFile } from '../support/project.js';
+import { strace } from '../support/strace.js';
 
 const env = { UV_THREADPOOL_SIZE: '1', UV_USE_IO_URING: '0' };
 const OLD = { ci: 'green', n: 1, late: 'b' };
@@ -68,10 +69,9 @@ function checkRecovery(p, line, result) {
 }
 
 function traced(p, line, call, ...options) {
-  const log = project();
-  const under = ['strace', '-f', '-y', '-o', log.path('trace'), '-e', `trace=${call}`, ...options];
+  const { under, trace } = strace('-y', '-e', `trace=${call}`, ...options);
   const result = p.run(line, { under, env, input: 'new' });
-  return { ...result, trace: log.read('trace') };
+  return { ...result, trace: trace() };
 }
 
 describe.skipIf(lacks('strace')).each(Object.keys(WRITES))('%s', (line) => {

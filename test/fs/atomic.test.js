@@ -2,11 +2,7 @@ import { lstatSync, readdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { lacks } from '../support/programs.js';
 import { agents, project, stateFile } from '../support/project.js';
-
-function strace(...options) {
-  const log = project();
-  return { under: ['strace', '-f', '-o', log.path('trace'), ...options], trace: () => log.read('trace') };
-}
+import { strace } from '../support/strace.js';
 
 describe.skipIf(lacks('strace'))('a signal in the middle of a write', () => {
   const atRename = (signal) =>

@@ -1,13 +1,14 @@
 import { readdirSync, statSync, truncateSync, utimesSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { lacks } from '../support/programs.js';
 import { agents, STATE, stateFile } from '../support/project.js';
+import { opensOf } from '../support/strace.js';
 
 const historySize = (p) => Object.values(p.tree('.hermes/history')).join('').length;
 
 function opened(p, line) {
-  const { stderr } = p.run(line, { under: ['strace', '-f', '-e', 'trace=openat'] });
-  return [...stderr.matchAll(/\.hermes\/((?:state|history)\/[^"]+\.(?:yml|jsonl))"/g)].map(
+  return [...opensOf(p, line).matchAll(/\.hermes\/((?:state|history)\/[^"]+\.(?:yml|jsonl))"/g)].map(
     ([, file]) => file,
   );
 }
@@ -87,4 +88,18 @@ test.each([
   for (const line of ['merge', 'get', 'set --agent a x=2'])
     expect(p.run(line)).toMatchObject({ code: 2, stderr: expect.stringMatching(message) });
   expect([p.run('set --agent b y=1').code, p.read(file)]).toEqual([0, change(text)]);
+});
+
+test('a history file that git had made but not yet filled is read again', async () => {
+  const p = agents({ a: 'x: a\n', b: 'x: b\n' });
+  p.ok('merge');
+  // A renewal changes no byte of the state file, so only history can tell of it.
+  p.ok('set --agent a x=a --no-merge');
+  const [file, whole] = Object.entries(p.tree('.hermes/history/a')).at(-1);
+  p.write(file, '');
+  await sleep(30);
+  p.ok('merge');
+  expect(p.ok('get x')).toBe('b\n');
+  p.write(file, whole);
+  expect(p.ok('get x')).toBe('a\n');
 });

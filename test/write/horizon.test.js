@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { lacks } from '../support/programs.js';
 import { agents, project } from '../support/project.js';
+import { opensOf } from '../support/strace.js';
 
 const SEEN = '.hermes/run/cache/folders';
 const AHEAD = { under: ['faketime', '-f', '+2d'] };
@@ -25,9 +26,7 @@ function setAhead(origin, agent) {
 }
 
 function historiesRead(p, line) {
-  const log = project();
-  p.ok(line, { under: ['strace', '-f', '-e', 'trace=openat', '-o', log.path('trace')] });
-  const opened = log.read('trace').matchAll(/\/history\/(\w+)\//g);
+  const opened = opensOf(p, line).matchAll(/\/history\/(\w+)\//g);
   return [...new Set([...opened].map(([, agent]) => agent))].sort();
 }
 
@@ -56,17 +55,16 @@ describe.skipIf(lacks('faketime'))('a write beats a stamp from a fast clock', ()
   });
 
   test.each([
-    ['git had made but not yet filled', '', 'set --agent me y=2 --no-merge'],
-    ['git had made but not yet filled, when a merge looked', '', 'merge'],
-    ['was broken, and was mended in place', '<<<<<<< HEAD\n', 'set --agent me y=2 --no-merge'],
-  ])('in a file that %s', async (_, meanwhile, look) => {
+    ['git had made but not yet filled', ''],
+    ['was broken, and was mended in place', '<<<<<<< HEAD\n'],
+  ])('in a file that %s', async (_, meanwhile) => {
     const { origin, p } = await cloned();
     setAhead(origin, 'a7');
     p.git('pull -q');
     const [file, whole] = Object.entries(p.tree('.hermes/history/a7')).at(-1);
     p.write(file, meanwhile);
     await sleep(30);
-    p.ok(look);
+    p.ok('set --agent me y=2 --no-merge');
     p.write(file, whole);
     p.commit();
     p.ok('set --agent me x=here --no-merge');

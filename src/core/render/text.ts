@@ -49,3 +49,7 @@ export function some(items: string[], limit: number): string {
   const shown = items.slice(0, limit).join(', ');
   return items.length > limit ? `${shown} and ${items.length - limit} more` : shown;
 }
+
+export function shellWord(word: string): string {
+  return /^[\p{L}\p{N}_./@:+-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
