@@ -3,9 +3,9 @@ import type { Change } from './change.js';
 import type { Field } from './copies.js';
 import { formatPath, startsWith } from './path.js';
 import { isCutShort, REWRITE_WINDOW, type Snapshot } from './snapshot.js';
-import { type Stamps, stampsAt, writtenSince } from './stamp.js';
+import { type Stamps, stampOf, stampsAt, writtenSince } from './stamp.js';
 import { valueAt } from './tree.js';
-import { type Fields, type Path, same, type Value } from './value.js';
+import { childrenOf, type Fields, kindOf, type Path, same, type Value } from './value.js';
 
 /** A direct edit: the version after it, and what it changed. */
 interface Edit {
@@ -45,11 +45,21 @@ class Rewrite {
     );
   }
 
+  /** Whether something in a part, which this edit left alone, has had another value since `old`. */
+  private changedMeanwhile(old: Snapshot, part: Path): boolean {
+    const [was, now] = [valueAt(this.base.value, part), valueAt(this.edit.value, part) as Value];
+    if (same(was, now)) return (stampOf(this.base, part)?.at ?? 0) > (stampOf(old, part)?.at ?? 0);
+    const kind = kindOf(now);
+    if (was === undefined || kind === 'scalar' || kind === 'list' || kindOf(was) !== kind) return false;
+    return childrenOf(now, kind).some(([step]) => this.changedMeanwhile(old, [...part, step]));
+  }
+
   private isBack(old: Snapshot, part: Path): boolean {
     return (
       same(valueAt(old.value, part), valueAt(this.edit.value, part)) &&
       !writtenSince(stampsAt(this.base.stamps, part), old.high) &&
-      !this.isEdited(part)
+      !this.isEdited(part) &&
+      !this.changedMeanwhile(old, part)
     );
   }
 

@@ -41,6 +41,11 @@ export function namesIn(folder: string): string[] {
   return unlessMissing(() => readdirSync(folder)) ?? [];
 }
 
+export function linksIn(folder: string): Set<string> {
+  const entries = unlessMissing(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+  return new Set(entries.filter((entry) => entry.isSymbolicLink()).map(({ name }) => name));
+}
+
 /** UTF-8, with any byte order mark kept, so that an edit can write it back. */
 export function decode(file: string, bytes: Uint8Array): string {
   try {

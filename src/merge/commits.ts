@@ -35,10 +35,15 @@ export interface Recent {
   caughtUp: Set<Tracked>;
 }
 
-export interface CommittedVersion extends FileCommit {
-  /** Undefined for a removal; null for bytes that are not text. */
+export interface Content {
+  /** Undefined where there is no file; null for bytes that are not text. */
   text: string | undefined | null;
   hash: string | null;
+}
+
+export interface CommittedVersion extends FileCommit, Content {
+  /** Of one of its parents. Few are needed, so git is asked only then. */
+  contentOf(blob: string | undefined): Content;
   /** The recorded version that this commit holds, if it holds one. */
   anchor?: RecordedVersion;
   /** At the edge of a shallow clone, a commit only says that the change was made no later. */
@@ -49,12 +54,17 @@ export interface CommittedVersion extends FileCommit {
   stale?: boolean;
 }
 
-function textOfBlob(bytes: Buffer | undefined): CommittedVersion['text'] {
+function textOfBlob(bytes: Buffer | undefined): Content['text'] {
   try {
     return bytes && decode('', bytes);
   } catch {
     return null;
   }
+}
+
+export function contentIn(blobs: Map<string, Buffer>, blob: string | undefined): Content {
+  const text = textOfBlob(blob === undefined ? undefined : blobs.get(blob));
+  return { text, hash: text === undefined ? null : textDigest(text ?? `${blob}`) };
 }
 
 export function withTexts(
@@ -63,13 +73,24 @@ export function withTexts(
   atHand: string[],
 ): CommittedVersion[][] {
   const shallow = shallowCommits(repository);
-  const blobs = readBlobs(repository, [...new Set(commits.flat().flatMap(({ blob }) => blob ?? []))], atHand);
+  const all = commits.flat();
+  const blobs = readBlobs(repository, [...new Set(all.flatMap(({ blob }) => blob ?? []))], atHand);
+  const contentOf = (blob: string | undefined): Content => {
+    if (blob !== undefined && !blobs.has(blob)) {
+      const parents = new Set(
+        all.flatMap(({ parents }) => parents.flatMap((id) => (!id || blobs.has(id) ? [] : id))),
+      );
+      for (const [id, bytes] of readBlobs(repository, [...parents], [])) blobs.set(id, bytes);
+    }
+    return contentIn(blobs, blob);
+  };
   return commits.map((ofFile) =>
-    ofFile.map((commit) => {
-      const text = textOfBlob(commit.blob === undefined ? undefined : blobs.get(commit.blob));
-      const hash = text === undefined ? null : textDigest(text ?? `${commit.blob}`);
-      return { ...commit, text, hash, boundary: shallow.has(commit.commit) };
-    }),
+    ofFile.map((commit) => ({
+      ...commit,
+      ...contentOf(commit.blob),
+      contentOf,
+      boundary: shallow.has(commit.commit),
+    })),
   );
 }
 

@@ -2,7 +2,7 @@
 // was taken in only along with the next edit would give that edit's time to fields that it never touched.
 import { basename, dirname, join, relative } from 'node:path';
 import { SECOND, type Snapshot } from '../core/snapshot.js';
-import { cachedBytes, realPath } from '../fs/read.js';
+import { cachedBytes, linksIn, realPath } from '../fs/read.js';
 import { commitsFrom, commitsSince, type Log } from '../project/git-log.js';
 import type { Project } from '../project/project.js';
 import type { Repository } from '../project/repository.js';
@@ -19,20 +19,25 @@ export interface Checkout {
 
 interface AgentFile extends Tracked {
   agent: Agent;
-  /** Its path in the repository, unless it is a link. */
+  /** Its real path in the repository. */
   listedAs: string;
   recorded: Snapshot[];
 }
 
 function filesOf({ root }: Project, { top }: Repository, agents: Agent[]): AgentFile[] {
-  const folders = new Map<string, string>();
+  const listed = (path: string): string => relative(top, realPath(path));
+  // Resolving a thousand paths one by one would take longer than git does.
+  const folders = new Map<string, { prefix: string; links: Set<string> }>();
   return agents.flatMap((agent) => {
     const path = agent.source?.path ?? (agent.known?.file && join(root, agent.known.file));
     if (!path) return [];
-    const folder = dirname(path);
-    if (!folders.has(folder))
-      folders.set(folder, join(relative(top, realPath(folder)), '/').replace(/^\//, ''));
-    const listedAs = folders.get(folder) + basename(path);
+    const [folder, name] = [dirname(path), basename(path)];
+    const known = folders.get(folder) ?? {
+      prefix: listed(folder).replace(/.$/s, '$&/'),
+      links: linksIn(folder),
+    };
+    folders.set(folder, known);
+    const listedAs = known.links.has(name) ? listed(path) : known.prefix + name;
     return { agent, path, listedAs, text: agent.unrecorded?.text, recorded: agent.tips };
   });
 }

@@ -8,8 +8,9 @@ import { digest, now } from '../fs/read.js';
 import { headCommit, isAncestor } from '../project/git.js';
 import type { Project } from '../project/project.js';
 import type { SourceFile, StateReader } from '../project/sources.js';
-import type { CommittedVersion } from './commits.js';
+import type { CommittedVersion, Content } from './commits.js';
 import { type Agent, blankProblem } from './inspect.js';
+import { Lineage } from './lineage.js';
 import { type Departed, departed, grewFrom } from './returns.js';
 import { editTime, newVersions, type Step, secondOf } from './steps.js';
 
@@ -40,10 +41,8 @@ export class Observer {
   /** Those of them that are not older than everything new, and versions stamped ahead of their time. */
   private contenders: [Agent, Snapshot][] = [];
   private readonly ahead = new Map<Agent, Snapshot>();
-  /** The ends of each agent's recorded history. */
-  private readonly heads: Map<Agent, Snapshot[]>;
+  private readonly lineages = new Map<Agent, Lineage>();
   private gone: Map<string | null, Departed> | undefined;
-  private readonly byBlob = new Map<string, Snapshot | undefined>();
   private readonly ancestry = new Map<string, boolean>();
 
   constructor(
@@ -53,7 +52,6 @@ export class Observer {
   ) {
     this.head = project.repository && headCommit(project.repository);
     this.recorded = agents.flatMap((agent) => (agent.tips[0] ? [[agent, agent.tips[0]]] : []));
-    this.heads = new Map(agents.map((agent) => [agent, agent.tips]));
     this.holdings = new Holdings(
       this.recorded.map(([{ name, history }, head]) => ({
         agent: name,
@@ -71,6 +69,7 @@ export class Observer {
     this.contenders = this.recorded.filter(([, head]) => head.high >= earliest);
     steps.forEach((step, i) => {
       if (step.commit) this.stampCommit(step, step.commit);
+      else if (step.back) this.stampReturn(step, step.back);
       else this.stampFile(step);
       this.options.progress?.(i + 1, steps.length);
     });
@@ -111,42 +110,44 @@ export class Observer {
     return this.gone.get(hash);
   }
 
+  private lineageOf(agent: Agent): Lineage {
+    const lineage =
+      this.lineages.get(agent) ?? new Lineage(agent, (content) => this.committedFields(agent, content));
+    this.lineages.set(agent, lineage);
+    return lineage;
+  }
+
   private stampCommit({ agent, time }: Step, commit: CommittedVersion): void {
-    const key = (blob: string | undefined): string => `${agent.name}/${blob}`;
+    const lineage = this.lineageOf(agent);
     if (commit.anchor) {
-      this.byBlob.set(key(commit.blob), commit.anchor as Snapshot);
+      lineage.note(commit, commit.anchor as Snapshot);
       return;
     }
-    // A commit is an edit of its parents' version, which on a branch is not the one before it in time.
-    for (const parent of commit.parents)
-      if (!this.byBlob.has(key(parent))) this.byBlob.set(key(parent), agent.tips[0]);
-    const parents = [...new Set(commit.parents.flatMap((parent) => this.byBlob.get(key(parent)) ?? []))];
-    const [base] = parents;
-    const value = this.committedFields(agent, commit, base);
-    if (!value || (!base && commit.hash === null) || (commit.stale && !grewFrom(agent, commit.hash, value))) {
-      this.byBlob.set(key(commit.blob), base);
+    const likely = lineage.likelyBase(commit);
+    const value = this.committedFields(agent, commit, likely);
+    if (
+      !value ||
+      (!likely && commit.hash === null) ||
+      (commit.stale && !grewFrom(agent, commit.hash, value))
+    ) {
+      lineage.note(commit, likely);
       return;
     }
+    const parents = lineage.parentsOf(commit, value);
+    if (!parents) return;
     const declared = { zone: this.project.config.timezone ?? commit.zone };
     const version: Version = { value, hash: commit.hash, time, source: 'git', git: commit.commit, declared };
     if (commit.formerName) version.sameAs = this.departedWith(commit.hash)?.last;
-    // After a rebase or a squash, any commit may bring in values that another fork has dated already.
-    const heads = this.heads.get(agent) ?? [];
-    const forks = heads.filter((fork) => heads.length > 1 && !parents.includes(fork));
-    const snapshot = this.stamp(agent, base ? [...parents, ...forks] : [], version, (at) =>
+    const snapshot = this.stamp(agent, lineage.withForks(parents), version, (at) =>
       this.sameSecond(agent, commit, time, at),
     );
-    this.byBlob.set(key(commit.blob), snapshot);
+    lineage.note(commit, snapshot);
     if (commit.boundary && snapshot.source === 'git')
-      agent.undated = { after: base?.at ?? 0, at: snapshot.at };
+      agent.undated = { after: parents[0]?.at ?? 0, at: snapshot.at };
   }
 
   /** Undefined for a version that was committed broken: it is no edit. */
-  private committedFields(
-    agent: Agent,
-    { text, hash }: CommittedVersion,
-    base: Snapshot | undefined,
-  ): Fields | undefined {
+  private committedFields(agent: Agent, { text, hash }: Content, base?: Snapshot): Fields | undefined {
     if (text === undefined) return new Map();
     if (text === null) return undefined;
     try {
@@ -162,7 +163,19 @@ export class Observer {
     }
   }
 
-  private stampFile({ agent, time, back }: Step): void {
+  private stampReturn({ agent, time }: Step, back: Snapshot): void {
+    const version: Version = {
+      value: back.value,
+      hash: back.hash,
+      time,
+      source: 'checkout',
+      git: this.head,
+      sameAs: back,
+    };
+    this.stamp(agent, agent.tips, version, () => []);
+  }
+
+  private stampFile({ agent, time }: Step): void {
     const { unrecorded, tips, source, history } = agent;
     if (!unrecorded) return;
     const { text, hash, fields } = unrecorded;
@@ -175,15 +188,6 @@ export class Observer {
       return;
     }
     if (!tips[0] && hash === null) return;
-    if (back) {
-      this.stamp(
-        agent,
-        tips,
-        { value: fields ?? new Map(), hash, time, source: 'checkout', git: this.head, sameAs: back },
-        () => [],
-      );
-      return;
-    }
     const trusted = this.options.witnessed && tips[0]?.hash;
     const declared = trusted ? undefined : { zone: this.project.config.timezone };
     const version: Version = {
@@ -200,7 +204,9 @@ export class Observer {
     const joining = committed ?? (tips[0]?.hash === hash && tips.length > 1 ? tips[0] : undefined);
     if (joining) version.time = joining.seen;
     const ordered = joining ? [joining, ...tips.filter((tip) => tip !== joining)] : tips;
-    this.stamp(agent, ordered, version, (at) => this.hereBefore(agent, time, at));
+    this.stamp(agent, this.lineages.get(agent)?.withForks(ordered) ?? ordered, version, (at) =>
+      this.hereBefore(agent, time, at),
+    );
   }
 
   /** The values that a direct edit must beat even if their stamps are no earlier than its own. */

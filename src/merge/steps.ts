@@ -5,9 +5,9 @@ import type { SourceFile } from '../project/sources.js';
 import type { CommittedVersion } from './commits.js';
 import { type Agent, hasChanged } from './inspect.js';
 import { type Checkout, newCommits } from './news.js';
-import { checkedOut, unstashed } from './returns.js';
+import { checkedOut, putBack } from './returns.js';
 
-/** One version to stamp. Without `commit`, it is the file on disk. */
+/** One version to stamp. Without `commit` or `back`, it is the file on disk. */
 export interface Step {
   agent: Agent;
   time: number;
@@ -38,33 +38,50 @@ function passedBy({ unrecorded, arrived }: Agent, commits: CommittedVersion[]): 
   );
 }
 
+/** `perSecond` counts the new commits of all agents. */
+function stepsOf(
+  agent: Agent,
+  commits: CommittedVersion[],
+  start: Snapshot | undefined,
+  perSecond: Map<number, number>,
+): Step[] {
+  const untouched = passedBy(agent, commits);
+  const edited = untouched ? (commits.at(-1) as CommittedVersion).time : editTime(agent);
+  const back = checkedOut(agent, commits);
+  if (back) return [{ agent, time: edited, back }];
+  const steps: Step[] = commits
+    .filter(({ stale }) => !(stale && start))
+    .map((commit) => ({
+      agent,
+      commit,
+      time: untouched ? commit.time : Math.min(commit.time, agent.arrived),
+    }));
+  const last = steps.at(-1);
+  if (last?.commit && last.commit.hash === agent.unrecorded?.hash) {
+    // A commit time has no fraction. The mtime supplies it, unless commit order must decide.
+    const refines = secondOf(edited) === secondOf(last.time) && perSecond.get(secondOf(last.time)) === 1;
+    if (edited < last.time || refines) last.time = edited;
+  }
+  if (agent.unrecorded) steps.push({ agent, time: edited });
+  // Git put it there after the commits that history has, and before any other version.
+  const next = steps.findIndex(({ commit }) => !commit?.anchor);
+  return start
+    ? steps.toSpliced(next, 0, { agent, time: (steps[next] as Step).time - 1, back: start })
+    : steps;
+}
+
 /** Every version that history lacks, oldest first, so that an original precedes its copies. */
 export function newVersions(project: Project, agents: Agent[], moment: Moment): Step[] {
   const commitsOf = newCommits(project, agents, moment);
+  const startOf = project.repository && putBack(project.repository, agents, commitsOf);
   const perSecond = new Map<number, number>();
   for (const { time } of [...commitsOf.values()].flat()) {
     perSecond.set(secondOf(time), (perSecond.get(secondOf(time)) ?? 0) + 1);
   }
   const steps = agents.filter(hasChanged).flatMap((agent) => {
-    const found = commitsOf.get(agent) ?? [];
-    const untouched = passedBy(agent, found);
-    const edited = untouched ? (found.at(-1) as CommittedVersion).time : editTime(agent);
-    const back = checkedOut(agent, found) ?? unstashed(project, agent);
-    const own: Step[] = (back ? [] : found).map((commit) => ({
-      agent,
-      commit,
-      time: untouched ? commit.time : Math.min(commit.time, agent.arrived),
-    }));
-    const last = own.at(-1);
-    if (last?.commit && last.commit.hash === agent.unrecorded?.hash) {
-      // A commit time has no fraction. The mtime supplies it, unless commit order must decide.
-      const refines = secondOf(edited) === secondOf(last.time) && perSecond.get(secondOf(last.time)) === 1;
-      if (edited < last.time || refines) last.time = edited;
-    }
-    if (agent.unrecorded) own.push({ agent, time: edited, back });
     // An agent's versions stay in their order, whatever their times.
     let order = 0;
-    return own.map((step) => {
+    return stepsOf(agent, commitsOf.get(agent) ?? [], startOf?.get(agent), perSecond).map((step) => {
       order = Math.max(order, step.time);
       return { step, order };
     });

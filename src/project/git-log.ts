@@ -2,7 +2,8 @@
 import { dirname } from 'node:path';
 import { SECOND } from '../core/snapshot.js';
 import { offsetMinutes } from '../core/time.js';
-import { git, isCommitId, tryGit } from './git.js';
+import { blobsAt, git, isCommitId, tryGit } from './git.js';
+import { type Move, movesSince } from './reflog.js';
 import type { Repository } from './repository.js';
 
 /** One commit's version of one file. */
@@ -55,6 +56,34 @@ function dropDiscarded(repository: Repository, tip: string, log: Log): void {
   }
 }
 
+/** An amend keeps the author time, though what it changed in a file is as new as the amend. */
+function redateAmended(repository: Repository, log: Log): void {
+  const commits = [...log].flatMap(([file, all]) => all.map((commit) => ({ file, commit })));
+  if (commits.length === 0) return;
+  const oldest = commits.reduce((time, { commit }) => Math.min(time, commit.time), Number.POSITIVE_INFINITY);
+  const amends = movesSince(repository, oldest).filter(
+    ({ action, from, to }) => action === 'amend' && from !== to,
+  );
+  const byResult = new Map(amends.map((amend) => [amend.to, amend]));
+  const steps = commits.flatMap(({ file, commit }) => {
+    const chain = new Set<Move>();
+    for (
+      let amend = byResult.get(commit.commit);
+      amend && !chain.has(amend);
+      amend = byResult.get(amend.from)
+    )
+      chain.add(amend);
+    return [...chain].reverse().map((amend) => ({ file, commit, amend }));
+  });
+  const blobs = blobsAt(
+    repository,
+    steps.map(({ file, amend }) => [amend.from, file]),
+  );
+  steps.forEach(({ commit, amend }, i) => {
+    if (blobs[i] !== commit.blob) commit.time = Math.max(commit.time, amend.earliest);
+  });
+}
+
 function parseLog(repository: Repository, tip: string, output: Buffer, files: string[]): Log {
   const log: Log = new Map(files.map((file) => [file, []]));
   const perSecond = new Map<string, number>();
@@ -79,6 +108,7 @@ function parseLog(repository: Repository, tip: string, output: Buffer, files: st
     }
   }
   if (merges && files.length > 1) dropDiscarded(repository, tip, log);
+  redateAmended(repository, log);
   return log;
 }
 

@@ -45,6 +45,17 @@ export function isAncestor(repository: Repository, commit: string, of: string): 
   return ids.every(isCommitId) && tryGit(repository, ['merge-base', '--is-ancestor', ...ids]) !== undefined;
 }
 
+/** The blob of a file at a revision, for each pair. Undefined where there is none. */
+export function blobsAt(
+  repository: Repository,
+  wanted: [revision: string, file: string][],
+): (string | undefined)[] {
+  if (wanted.length === 0) return [];
+  const names = wanted.map(([revision, file]) => (file.includes('\n') ? '\n' : `${revision}:${file}\n`));
+  const lines = git(repository, ['cat-file', '--batch-check'], names.join('')).toString().split('\n');
+  return wanted.map((_, i) => /^(\w+) blob \d+$/.exec(lines[i] ?? '')?.[1]);
+}
+
 function blobId(bytes: Buffer): string {
   return hash('sha1', Buffer.concat([Buffer.from(`blob ${bytes.length}\0`), bytes]));
 }

@@ -190,12 +190,13 @@ export class History {
     return chain && replay(chain);
   }
 
-  /** The latest state from `since` on that had this content. */
+  /** The latest state that had this content, of those that stood at `since` or later. */
   snapshotWith(hash: string | null, since: number): Snapshot | undefined {
     const entry = this.allBetween(Math.max(0, since))
       .filter((one) => one.hash === hash)
       .sort(newestFirst)[0];
-    return entry && this.snapshotOf(entry.id);
+    const state = entry ? this.snapshotOf(entry.id) : this.snapshotBefore(Math.max(1, since));
+    return state?.hash === hash ? state : undefined;
   }
 
   snapshotBefore(time: number): Snapshot | undefined {

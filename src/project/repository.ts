@@ -47,11 +47,6 @@ export function indexSignature(repository: Repository | undefined): string {
   return repository ? signatureOf(statOf(join(repository.gitDir, 'index'))) : 'none';
 }
 
-/** When `git stash` last ran, in milliseconds, if a stash is still there. */
-export function stashedAt({ commonDir }: Repository): number | undefined {
-  return statOf(join(commonDir, 'logs/refs/stash'))?.mtimeMs;
-}
-
 export function shallowCommits({ commonDir }: Repository): Set<string> {
   return new Set(textOf(join(commonDir, 'shallow'))?.split('\n'));
 }

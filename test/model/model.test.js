@@ -546,6 +546,18 @@ test.each(
       edit('b', { build: { p: 'red' } }),
       edit('a', { build: { q: 1 } }),
     ],
+    'a whole file is back, but a record in it was emptied anew': [
+      edit('a', { build: { p: 1 } }),
+      merge,
+      edit('a', { build: {}, log: 1 }),
+      merge,
+      edit('b', { build: { p: 1 } }),
+      edit('a', { build: { p: 1 }, log: undefined }),
+      merge,
+      edit('a', { build: {} }),
+      merge,
+      edit('a', { log: 1 }),
+    ],
     'a whole file is back, but one of its fields had another value in between': [
       edit('a', { ci: 'red', n: 1 }),
       merge,

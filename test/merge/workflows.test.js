@@ -1,0 +1,138 @@
+// Everyday git, in which files move though no agent edits them. a and b compete for `ci`.
+import { symlinkSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe, expect, test } from 'vitest';
+import { agents, stateFile } from '../support/project.js';
+
+// Far enough apart for git to merge changes of two of them.
+const FIELDS = 'ci: red\np: 0\nq: 0\nn: 1\nr: 0\ns: 0\nk: 1\n';
+const A = stateFile('a');
+
+function editA(p, changes) {
+  const text = Object.entries(changes).reduce(
+    (old, [key, value]) => old.replace(new RegExp(`^${key}: .*`, 'm'), `${key}: ${value}`),
+    p.read(A),
+  );
+  p.edit('a', text);
+}
+
+/** Commits and reflogs count in seconds. */
+const tick = () => sleep(1010 - (Date.now() % 1000));
+
+/** In a step, `a k=v` is a direct edit, `b k=v` a write, and `there` leads a step in a clone. */
+async function follow(p, steps) {
+  let clone;
+  for (const step of steps) {
+    const elsewhere = step.startsWith('there ');
+    if (elsewhere) clone ??= p.clone();
+    const place = elsewhere ? clone : p;
+    const [verb, ...rest] = step.replace(/^there /, '').split(' ');
+    const actions = {
+      a: () => editA(place, Object.fromEntries(rest.map((pair) => pair.split('=')))),
+      b: () => place.ok(['set', '--agent', 'b', ...rest]),
+      break: () => place.edit('a', `${place.read(A)}x: [\n`),
+      touch: () => place.write('.gitignore', `${place.read('.gitignore')}other\n`),
+      merge: () => place.ok('merge'),
+      commit: () => place.commit(),
+      git: () => place.git(rest),
+      pull: () => place.git(['pull', '-q', '--no-edit', ...rest, clone.root, 'main']),
+      clash: () => expect(() => place.git(['pull', '--rebase', clone.root, 'main'])).toThrow(),
+      tick,
+    };
+    await actions[verb]();
+  }
+}
+
+const WORKFLOWS = {
+  'an edit that is amended into an older commit is new': [
+    'a n=2, merge, commit, tick, b ci=green, a ci=blue, git commit -qa --amend --no-edit',
+    'blue',
+  ],
+  'an amend of other files leaves an edit at its time': [
+    'a ci=blue, commit, tick, b ci=green --no-merge, git commit -qa --amend -m again, a n=2',
+    'green',
+  ],
+  'an older commit from a branch is merged': [
+    'git switch -qc side, a ci=blue, commit, tick, git switch -q main, b ci=green, a k=2, merge, commit, git merge -q --no-edit side',
+    'green',
+  ],
+  'a newer commit from a branch is merged': [
+    'git branch side, a ci=blue, merge, b ci=green, commit, tick, git switch -q side, a k=2, commit, git switch -q main, git merge -q --no-edit side',
+    'green',
+  ],
+  'an older commit comes in by a rebase': [
+    'there a ci=blue, there commit, tick, b ci=green, a k=2, merge, commit, pull --rebase',
+    'green',
+  ],
+  'a pull changes another field under an uncommitted one': [
+    'there tick, a ci=blue, merge, b ci=green, tick, there a k=2, there commit, pull --rebase --autostash',
+    'green',
+  ],
+  'a version that was only staged is committed, and another field is edited': [
+    'a n=2, git add -A, a ci=blue, merge, b ci=green, tick, git commit -qm staged, a k=2',
+    'green',
+  ],
+  'a version that was only staged is committed, and the file breaks': [
+    'a n=2, git add -A, a ci=blue, merge, tick, git commit -qm staged, break',
+    'blue',
+  ],
+  'a rebase leaves conflict markers': [
+    'there a n=2, there commit, tick, a n=3 ci=blue, merge, commit, clash',
+    'blue',
+  ],
+  'a field is edited after a stash': ['b ci=green, commit, a ci=blue, merge, git stash -q, a n=2', 'green'],
+  'a field is edited after a pop': [
+    'a ci=blue, merge, b ci=green, git stash -q -- .hermes/state/a.yml, merge, git stash pop -q, a n=2',
+    'green',
+  ],
+  'a second stash follows the first': [
+    'b ci=green, commit, a ci=blue, merge, tick, git stash -q, tick, tick, touch, git stash -q',
+    'green',
+  ],
+  'a hard reset throws an edit away': ['b ci=green, commit, a ci=blue, merge, git reset -q --hard', 'green'],
+  'a branch is left after a merge and a commit': [
+    'b ci=green, commit, git switch -qc side, a ci=blue, merge, commit, git switch -q main',
+    'green',
+  ],
+  'a field is edited and committed after that': [
+    'b ci=green, commit, git switch -qc side, a ci=blue, merge, commit, tick, git switch -q main, a n=2, commit',
+    'green',
+  ],
+  'an old commit is visited': [
+    'a ci=blue, merge, commit, b ci=green, commit, git checkout -q HEAD~2, merge, git checkout -q main',
+    'green',
+  ],
+  'an edit back to the committed value is new, on a new branch too': [
+    'b ci=green, commit, a ci=blue, merge, git switch -qc side, a ci=red',
+    'red',
+  ],
+  'so is a committed one that a checkout brings': [
+    'a ci=blue, merge, b ci=green, commit, tick, git switch -qc side, a ci=red, commit, git switch -q main, git switch -q side',
+    'red',
+  ],
+};
+
+describe.each([
+  ['committed', ''],
+  ['ignored', '.hermes/history/\n'],
+])('with history %s', (_, ignored) => {
+  test.each(Object.entries(WORKFLOWS))('%s', async (_, [steps, winner]) => {
+    const p = agents({ a: FIELDS, b: 'z: 1\n' });
+    p.write('.gitignore', `.hermes/STATE.md\nmerged/\n${ignored}`);
+    await follow(p, ['merge', 'commit', ...steps.split(', ')]);
+    const cached = p.ok('get ci');
+    p.remove('.hermes/run/cache');
+    const uncached = p.ok('get ci');
+    p.run('merge');
+    expect([cached, uncached, p.ok('get ci')]).toEqual(Array(3).fill(`${winner}\n`));
+    expect(p.run('merge --dry-run').stdout).toBe('');
+  });
+});
+
+test('a change and its revert count behind a link too', async () => {
+  const p = agents({ b: 'z: 1\n' });
+  p.write('kept/a.yml', FIELDS);
+  symlinkSync('../../kept/a.yml', p.path(A));
+  await follow(p, ['commit', 'b ci=green', 'commit', 'merge', 'a ci=blue', 'commit', 'a ci=red', 'commit']);
+  expect(p.ok('get ci')).toBe('red\n');
+});
