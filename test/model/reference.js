@@ -7,7 +7,6 @@ import { isDeepStrictEqual as equal } from 'node:util';
 
 const MINUTE = 60_000;
 const DECLARED = 'updated_at';
-const DISPLACING = ['scalar', 'list', 'empty'];
 const UNION_BY_DEFAULT = ['idempotency_keys', 'lessons_learned', 'alert_history'];
 
 export const isMap = (value) => value !== null && typeof value === 'object' && !Array.isArray(value);
@@ -45,6 +44,13 @@ function leavesOf(value, path = []) {
   return children(value).flatMap(([step, inner]) => leavesOf(inner, [...path, step]));
 }
 
+/** Whether something other than a null stands where the way to a field was. */
+const isDisplaced = (fields, path) =>
+  path.some((step, length) => {
+    const above = valueAt(fields, path.slice(0, length));
+    return above !== undefined && ![step.startsWith('[') ? 'keyed' : 'map', 'null'].includes(kindOf(above));
+  });
+
 /** Whether a writer that stopped halfway through `whole` could have left `part`. */
 const isCutShort = (part, whole) =>
   part === undefined ||
@@ -76,6 +82,28 @@ class Agent {
     return Math.max(
       ...this.leaves.filter((leaf) => startsWith(leaf.path, path)).map((leaf) => leaf.at),
       ...this.lost.filter((leaf) => isBelow(leaf.path, path)).map((leaf) => leaf.lostAt),
+    );
+  }
+
+  /**
+   * A commit that lacks a recorded change, as its parent does, may have undone it or been staged before it.
+   * The file tells which, unless it is broken or has that change again.
+   */
+  mayBeBeside(commit) {
+    const parent = this.commits[this.commits.indexOf(commit) - 1]?.fields ?? {};
+    const paths = [this.fields, commit.fields].flatMap((fields) =>
+      leavesOf(fields ?? {}).map(({ path }) => path),
+    );
+    const agree = (path, ...versions) => equal(...versions.map((fields) => valueAt(fields ?? {}, path)));
+    return (
+      this.fields &&
+      commit.fields &&
+      paths.some(
+        (path) =>
+          agree(path, parent, commit.fields) &&
+          !agree(path, this.fields, commit.fields) &&
+          (!this.file.fields || agree(path, this.file.fields, this.fields)),
+      )
     );
   }
 
@@ -156,6 +184,9 @@ export class Reference {
         if (fields && agent.versions.some((old) => old.text === text))
           this.doubtChanges(agent.fields, fields);
       }
+      if (agent.unseenCommits.some((commit) => agent.mayBeBeside(commit))) {
+        for (const { fields } of agent.unseenCommits) this.doubtChanges(agent.fields, fields);
+      }
       agent.unseenCommits = [];
     }
     for (const { agent, version } of edits.sort((a, b) => a.version.at - b.version.at)) {
@@ -199,11 +230,10 @@ export class Reference {
     agent.lost = agent.lost.filter((leaf) => !restored.includes(leaf));
     for (const leaf of agent.lost) {
       const now = valueAt(after, leaf.path);
-      const above = leaves.find(({ path }) => isBelow(leaf.path, path));
       // What an agent set on purpose is no half-written file.
       const replaced = renewed.some((named) => startsWith(leaf.path, named));
       if (replaced || !isCutShort(now, leaf.value)) leaf.value = undefined;
-      if (above && DISPLACING.includes(kindOf(above.value))) leaf.displaced = true;
+      if (isDisplaced(after, leaf.path)) leaf.displaced = true;
     }
     for (const leaf of restored) {
       // Was it a rewrite in progress if it went on purpose, or if only a part has come back?
@@ -213,8 +243,7 @@ export class Reference {
     for (const leaf of agent.leaves) {
       const now = valueAt(after, leaf.path);
       if (equal(now, leaf.value) || !isCutShort(now, leaf.value)) continue;
-      const above = leaves.find(({ path }) => isBelow(leaf.path, path));
-      const displaced = written || (above !== undefined && DISPLACING.includes(kindOf(above.value)));
+      const displaced = written || isDisplaced(after, leaf.path);
       agent.lost.push({ ...leaf, lostAt: at, displaced });
     }
 
