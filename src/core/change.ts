@@ -190,3 +190,11 @@ export function stampChanges(root: Stamps, changes: Change[], stamp: Stamp): voi
     } else if (change.op !== 'order' && root.stamp !== stamp) putStamps(root, path, { stamp });
   }
 }
+
+export function changedPaths(from: Fields, to: Fields): Path[] {
+  return diff(from, to).flatMap(({ op, path }) => (op === 'order' ? [] : [path]));
+}
+
+export function agreeAt(a: Fields, b: Fields): (path: Path) => boolean {
+  return (path) => same(valueAt(a, path), valueAt(b, path));
+}

@@ -1,19 +1,10 @@
 // Which state of an agent each of its new commits was an edit of.
-import { diff } from '../core/change.js';
+import { agreeAt, changedPaths } from '../core/change.js';
 import type { Snapshot } from '../core/snapshot.js';
-import { valueAt } from '../core/tree.js';
-import { type Fields, type Path, same } from '../core/value.js';
+import type { Fields } from '../core/value.js';
 import { type CommittedVersion, type Content, mayFollow } from './commits.js';
 import type { Agent } from './inspect.js';
 import { lastWith } from './returns.js';
-
-function changedPaths(from: Fields, to: Fields): Path[] {
-  return diff(from, to).flatMap(({ op, path }) => (op === 'order' ? [] : [path]));
-}
-
-function agreeAt(a: Fields, b: Fields): (path: Path) => boolean {
-  return (path) => same(valueAt(a, path), valueAt(b, path));
-}
 
 export class Lineage {
   /** The state after each commit so far. */

@@ -5,7 +5,8 @@ import type { SourceFile } from '../project/sources.js';
 import type { CommittedVersion } from './commits.js';
 import { type Agent, hasChanged } from './inspect.js';
 import { type Checkout, newCommits } from './news.js';
-import { checkedOut, putBack } from './returns.js';
+import { putBack } from './put-back.js';
+import { checkedOut } from './returns.js';
 
 /** One version to stamp. Without `commit` or `back`, it is the file on disk. */
 export interface Step {

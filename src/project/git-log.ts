@@ -23,8 +23,9 @@ export interface FileCommit {
 export type Log = Map<string, FileCommit[]>;
 
 const MAX_PATHS = 200;
+// Without --full-history, which side of a merge is listed for one file would depend on the others.
 const FLAGS =
-  '-z -c --raw --root --no-abbrev --no-renames --no-show-signature --no-color --date-order --reverse';
+  '-z -c --full-history --raw --root --no-abbrev --no-renames --no-show-signature --no-color --date-order --reverse';
 
 function pathspecs(files: string[]): string[] {
   let paths = files;
@@ -36,7 +37,7 @@ function logCommand(range: string[], files: string[]): string[] {
   return ['log', '--format=%x01%m %H %at %aI %P', ...FLAGS.split(' '), ...range, ...pathspecs(files)];
 }
 
-/** Git follows both sides of a merge for the sake of one file, and then lists what it threw away of another. */
+/** A version that a merge threw away leads to no version that the file has had since. */
 function dropDiscarded(repository: Repository, tip: string, log: Log): void {
   const changed = [...log].filter(([, commits]) => commits.length);
   if (changed.length === 0) return;
@@ -56,31 +57,39 @@ function dropDiscarded(repository: Repository, tip: string, log: Log): void {
   }
 }
 
-/** An amend keeps the author time, though what it changed in a file is as new as the amend. */
-function redateAmended(repository: Repository, log: Log): void {
+/** The amends made in this checkout that led to a commit, oldest first. */
+function amendsTo(commit: string, byResult: Map<string, Move>): Move[] {
+  const chain = new Set<Move>();
+  for (let amend = byResult.get(commit); amend && !chain.has(amend); amend = byResult.get(amend.from))
+    chain.add(amend);
+  return [...chain].reverse();
+}
+
+/** An amend keeps the author time, though what it changed is as new as the amend. So each is a version of its own. */
+function splitAmended(repository: Repository, log: Log): void {
   const commits = [...log].flatMap(([file, all]) => all.map((commit) => ({ file, commit })));
   if (commits.length === 0) return;
-  const oldest = commits.reduce((time, { commit }) => Math.min(time, commit.time), Number.POSITIVE_INFINITY);
+  const oldest = commits.map(({ commit }) => commit.time).reduce((a, b) => Math.min(a, b));
   const amends = movesSince(repository, oldest).filter(
     ({ action, from, to }) => action === 'amend' && from !== to,
   );
   const byResult = new Map(amends.map((amend) => [amend.to, amend]));
-  const steps = commits.flatMap(({ file, commit }) => {
-    const chain = new Set<Move>();
-    for (
-      let amend = byResult.get(commit.commit);
-      amend && !chain.has(amend);
-      amend = byResult.get(amend.from)
-    )
-      chain.add(amend);
-    return [...chain].reverse().map((amend) => ({ file, commit, amend }));
-  });
+  const steps = commits.flatMap(({ file, commit }) =>
+    amendsTo(commit.commit, byResult).map((amend) => ({ file, commit, amend })),
+  );
   const blobs = blobsAt(
     repository,
     steps.map(({ file, amend }) => [amend.from, file]),
   );
-  steps.forEach(({ commit, amend }, i) => {
-    if (blobs[i] !== commit.blob) commit.time = Math.max(commit.time, amend.earliest);
+  steps.forEach(({ file, commit, amend }, i) => {
+    const [before, after] = [blobs[i], steps[i + 1]?.commit === commit ? blobs[i + 1] : commit.blob];
+    if (before === after) return;
+    const ofFile = log.get(file) as FileCommit[];
+    if (!commit.parents.includes(before)) {
+      ofFile.splice(ofFile.indexOf(commit), 0, { ...commit, blob: before });
+      commit.parents = [before];
+    }
+    commit.time = Math.max(commit.time, amend.earliest);
   });
 }
 
@@ -107,8 +116,8 @@ function parseLog(repository: Repository, tip: string, output: Buffer, files: st
       log.get(file)?.push({ commit, time, zone: offsetMinutes(date), blob, parents: blobs });
     }
   }
-  if (merges && files.length > 1) dropDiscarded(repository, tip, log);
-  redateAmended(repository, log);
+  if (merges) dropDiscarded(repository, tip, log);
+  splitAmended(repository, log);
   return log;
 }
 

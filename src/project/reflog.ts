@@ -5,7 +5,8 @@ import { micros, statOf, textOf } from '../fs/read.js';
 import type { Repository } from './repository.js';
 
 export interface Move {
-  action: 'amend' | 'checkout' | 'reset' | 'stash';
+  /** `other` is a pull, a merge, a rebase and the like. Plain commits are left out. */
+  action: 'amend' | 'checkout' | 'reset' | 'stash' | 'other';
   /** The revisions that the files were at before and after. */
   from: string;
   to: string;
@@ -44,11 +45,17 @@ function linesSince(path: string, time: number): Line[] {
 /** Newest first. */
 export function movesSince({ gitDir, commonDir }: Repository, time: number): Move[] {
   const ofHead = linesSince(join(gitDir, 'logs/HEAD'), time).flatMap(({ message, ...move }) => {
-    const action = ACTIONS.find(([start]) => message.startsWith(start))?.[1];
-    return action ? { ...move, action } : [];
+    const action: Move['action'] = ACTIONS.find(([start]) => message.startsWith(start))?.[1] ?? 'other';
+    return message.startsWith('commit:') ? [] : { ...move, action };
   });
   const stashes = linesSince(join(commonDir, 'logs/refs/stash'), time).map(
     ({ to, earliest, latest }): Move => ({ action: 'stash', from: to, to: `${to}^`, earliest, latest }),
   );
   return [...ofHead, ...stashes].sort((a, b) => b.earliest - a.earliest);
+}
+
+/** When a stash was last made, popped or dropped. The last to go takes its log with it. */
+export function stashesChangedAt({ commonDir }: Repository): number {
+  const folder = join(commonDir, 'logs/refs');
+  return micros(Math.max(...[folder, `${folder}/stash`].map((path) => statOf(path)?.mtimeMs ?? 0)));
 }

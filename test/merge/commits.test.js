@@ -121,6 +121,17 @@ describe.each([
     expect(get(p)).toEqual({ ci: 'a' });
   });
 
+  test('a change and its revert count on the far side of a git merge', () => {
+    const p = recorded();
+    p.git('checkout -q -b side');
+    commitOn(p, 2, 'a', 'ci: blue\n');
+    commitOn(p, 3, 'a', 'ci: red\n');
+    p.git('checkout -q main');
+    p.commit(day(4));
+    p.git('merge -q --no-edit side');
+    expect(get(p)).toEqual({ ci: 'red' });
+  });
+
   test('a version that a git merge threw away is no edit', () => {
     const p = recorded();
     p.git('checkout -q -b side');

@@ -102,6 +102,30 @@ const WORKFLOWS = {
     'a ci=blue, merge, commit, b ci=green, commit, git checkout -q HEAD~2, merge, git checkout -q main',
     'green',
   ],
+  'an amend of one field leaves the others of its commit at their time': [
+    'a ci=blue, commit, tick, b ci=green --no-merge, a n=2, git commit -qa --amend --no-edit',
+    'green',
+  ],
+  'work that was thrown away and is done again is new': [
+    'a ci=blue, merge, git reset -q --hard, merge, b ci=green, a ci=blue n=2',
+    'blue',
+  ],
+  'so is an edit back after a checkout that a git merge has undone': [
+    'git switch -qc side, a ci=blue, merge, b ci=green, commit, tick, git switch -q main, git merge -q side, a ci=red',
+    'red',
+  ],
+  'so is an edit back after a stash that was applied': [
+    'b ci=green, commit, a ci=blue, merge, git stash -q, git stash apply -q, tick, tick, tick, a ci=red',
+    'red',
+  ],
+  'so is an edit back after a soft reset': [
+    'b ci=green, commit, a ci=blue, merge, commit, git reset -q --soft HEAD~, a ci=red',
+    'red',
+  ],
+  'so is an edit back just before a reset that leaves it': [
+    'a ci=blue, merge, commit, b ci=green, a ci=red, git add -A, git reset -q',
+    'red',
+  ],
   'an edit back to the committed value is new, on a new branch too': [
     'b ci=green, commit, a ci=blue, merge, git switch -qc side, a ci=red',
     'red',
