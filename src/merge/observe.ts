@@ -177,7 +177,8 @@ export class Observer {
 
   private stampFile({ agent, time }: Step): void {
     const { unrecorded, tips, source, history } = agent;
-    if (!unrecorded) return;
+    // Commits that were no edits, such as broken ones, took the file nowhere.
+    if (!unrecorded || (unrecorded.returned && history.pending.length === 0)) return;
     const { text, hash, fields } = unrecorded;
     const committed = tips.find(
       (tip) => tip.hash === hash && history.pending.some(({ id }) => id === tip.id),

@@ -3,9 +3,9 @@
 import { relative } from 'node:path';
 import { agreeAt, changedPaths } from '../core/change.js';
 import { SECOND, type Snapshot } from '../core/snapshot.js';
-import { realPath } from '../fs/read.js';
+import { micros, realPath } from '../fs/read.js';
 import { blobsAt, readBlobs } from '../project/git.js';
-import { type Move, movesSince, stashesChangedAt } from '../project/reflog.js';
+import { type Move, mayHaveUnstashed, movesSince } from '../project/reflog.js';
 import type { Repository } from '../project/repository.js';
 import { type CommittedVersion, contentIn } from './commits.js';
 import type { Agent } from './inspect.js';
@@ -66,13 +66,16 @@ function cameBy(agent: Agent, move: Move, left: Snapshot, moves: Move[]): boolea
 }
 
 /** A pop leaves no note. It shows in a file that has all the changes again that git last took away. */
-function popped(repository: Repository, { tips: [head], history, unrecorded }: Agent): Snapshot | undefined {
+function popped(
+  repository: Repository,
+  { tips: [head], history, unrecorded, folder }: Agent,
+): Snapshot | undefined {
   if (head?.source !== 'checkout' || !unrecorded?.fields) return undefined;
   const entry = history
     .between(Math.max(0, head.at - LOOK_BACK))
     .findLast(({ source }) => source !== 'checkout');
-  const stashed =
-    entry && entry.seen <= stashesChangedAt(repository) ? history.snapshotOf(entry.id) : undefined;
+  if (!entry || !mayHaveUnstashed(repository, entry.seen, micros(folder?.mtimeMs ?? 0))) return undefined;
+  const stashed = history.snapshotOf(entry.id);
   const taken = stashed ? changedPaths(head.value, stashed.value) : [];
   return stashed && taken.length && taken.every(agreeAt(stashed.value, unrecorded.fields))
     ? stashed

@@ -54,8 +54,8 @@ export function movesSince({ gitDir, commonDir }: Repository, time: number): Mov
   return [...ofHead, ...stashes].sort((a, b) => b.earliest - a.earliest);
 }
 
-/** When a stash was last made, popped or dropped. The last to go takes its log with it. */
-export function stashesChangedAt({ commonDir }: Repository): number {
-  const folder = join(commonDir, 'logs/refs');
-  return micros(Math.max(...[folder, `${folder}/stash`].map((path) => statOf(path)?.mtimeMs ?? 0)));
+/** Whether a stash from `made` or later may have been applied after `since`. The last to go takes its log with it. */
+export function mayHaveUnstashed({ commonDir }: Repository, made: number, since: number): boolean {
+  const modified = (path: string): number => micros(statOf(join(commonDir, path))?.mtimeMs ?? 0);
+  return modified('logs/refs/stash') >= made || modified('logs/refs') >= since;
 }

@@ -110,6 +110,10 @@ const WORKFLOWS = {
     'a ci=blue, merge, git reset -q --hard, merge, b ci=green, a ci=blue n=2',
     'blue',
   ],
+  'so is work that was stashed and dropped': [
+    'a ci=blue, merge, git stash -q, git stash drop -q, merge, b ci=green, a ci=blue n=2',
+    'blue',
+  ],
   'so is an edit back after a checkout that a git merge has undone': [
     'git switch -qc side, a ci=blue, merge, b ci=green, commit, tick, git switch -q main, git merge -q side, a ci=red',
     'red',

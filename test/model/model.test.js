@@ -558,6 +558,13 @@ test.each(
       merge,
       edit('a', { log: 1 }),
     ],
+    'a file is mended after it was committed broken': [
+      edit('a', { ci: 1 }),
+      { do: 'commit' },
+      { do: 'break', agent: 'a', text: BROKEN[0] },
+      { do: 'commit' },
+      edit('a', { ci: 1 }),
+    ],
     'a whole file is back, but one of its fields had another value in between': [
       edit('a', { ci: 'red', n: 1 }),
       merge,
