@@ -9,6 +9,7 @@ import {
   byCodePoint,
   childrenOf,
   type Digits,
+  type Fields,
   type IdKey,
   type Item,
   identity,
@@ -45,8 +46,18 @@ export interface Merged {
   rule?: string;
 }
 
+/** The top-level keys that first appear in one agent's file. */
+export interface Share {
+  agent: string;
+  /** Whether no other agent has any of them. */
+  alone: boolean;
+  parts(): Merged[];
+}
+
 export interface Union {
   root: Merged;
+  /** The parts of the root, in order. */
+  shares: Share[];
   conflicts: Conflict[];
   /** The top-level keys that several agents have. */
   contested: string[];
@@ -54,12 +65,18 @@ export interface Union {
 
 /** A map or a keyed list. Its value is put together on demand: STATE.md needs only the parts. */
 class Branch implements Merged {
+  private made: Merged[] | undefined;
   private whole: Value | undefined;
 
   constructor(
-    readonly parts: Merged[],
+    private readonly work: () => Merged[],
     private readonly kind: Kind,
   ) {}
+
+  get parts(): Merged[] {
+    this.made ??= this.work();
+    return this.made;
+  }
 
   get value(): Value {
     this.whole ??=
@@ -68,6 +85,14 @@ class Branch implements Merged {
         : this.parts.map(({ value }) => value);
     return this.whole;
   }
+}
+
+/** One map or keyed list that is being merged, and the children that several holders have in it. */
+interface Level {
+  groups: Map<string, Candidate[]>;
+  kind: Kind;
+  path: Path;
+  rule: Rule;
 }
 
 function at(step: Step, part: Merged): Merged {
@@ -83,7 +108,6 @@ function against(winner: Side, said: Candidate[], holders: Candidate[]): Candida
 /** Holders come in order of name everywhere, which is how a tie goes to the last. */
 class Merger {
   readonly conflicts: Conflict[] = [];
-  readonly contested: string[] = [];
 
   constructor(private readonly rules: Rules) {}
 
@@ -110,36 +134,40 @@ class Merger {
     return solid ? this.byKind(said, holders, path, rule) : this.pick(said, path, rule);
   }
 
-  children(holders: Candidate[], kind: Kind, path: Path, rule: Rule, contested?: Set<string>): Merged {
+  private children(holders: Candidate[], kind: Kind, path: Path, rule: Rule): Merged {
     const children = holders.map(({ value }) =>
       value instanceof Map
         ? value
         : new Map(childrenOf(value, kind).map(([step, item]) => [stepKey(step), item])),
     );
-    const groups = gather(holders, children, contested);
-    if (path.length === 0) for (const [key, group] of groups) if (group.length > 1) this.contested.push(key);
+    const level = { groups: gather(holders, children), kind, path, rule };
+    const parts = holders.flatMap((holder, i) => this.shareOf(holder, children[i] as Fields, level));
+    return parts.length
+      ? new Branch(() => parts, kind)
+      : { value: new Map(), by: authors(holders.map(sideOf)) };
+  }
+
+  /** A key stands where it first appears. These are the merged values of the keys that do so in `holder`. */
+  shareOf(holder: Candidate, children: Fields, { groups, kind, path, rule }: Level): Merged[] {
     const parts: Merged[] = [];
     const inherited = inheritedRule(rule);
     const idKey = kind === 'map' ? (path.at(-1) as Partial<Item> | undefined)?.by : undefined;
     const probe: Step[] = [...path, ''];
-    holders.forEach((holder, i) => {
-      const by = [holder.agent];
-      children[i]?.forEach((value, key) => {
-        const shared = groups.get(key);
-        // A key stands where it first appears.
-        if (shared && shared[0]?.agent !== holder.agent) return;
-        const step = kind === 'map' ? key : { by: kind as IdKey, id: key.slice(kind.length + 1) };
-        probe[path.length] = step;
-        // Most fields are a scalar of one agent under no rule, and need no more than this.
-        if (!shared && isScalar(value) && this.rules.at(probe) === undefined) {
-          parts.push({ step, value, by });
-          return;
-        }
-        const group = shared ?? [childCandidate(holder, key, value)];
-        parts.push(at(step, key === idKey ? this.itemId(group) : this.merge(group, [...probe], inherited)));
-      });
+    const by = [holder.agent];
+    children.forEach((value, key) => {
+      const shared = groups.get(key);
+      if (shared && shared[0]?.agent !== holder.agent) return;
+      const step = kind === 'map' ? key : { by: kind as IdKey, id: key.slice(kind.length + 1) };
+      probe[path.length] = step;
+      // Most fields are a scalar of one agent under no rule, and need no more than this.
+      if (!shared && isScalar(value) && this.rules.at(probe) === undefined) {
+        parts.push({ step, value, by });
+        return;
+      }
+      const group = shared ?? [childCandidate(holder, key, value)];
+      parts.push(at(step, key === idKey ? this.itemId(group) : this.merge(group, [...probe], inherited)));
     });
-    return parts.length ? new Branch(parts, kind) : { value: new Map(), by: authors(holders.map(sideOf)) };
+    return parts;
   }
 
   /** An id names its item: no rule adds it up, and `2` against `"2"` is no conflict. */
@@ -301,6 +329,20 @@ function markDone(parts: Merged[]): void {
 export function union(agents: Candidate[], rules: Rules, contested?: Set<string>): Union {
   const merger = new Merger(rules);
   const sorted = [...agents].sort((a, b) => byCodePoint(a.agent, b.agent));
-  const root = merger.children(sorted, 'map', [], 'newest', contested);
-  return { root, conflicts: merger.conflicts, contested: merger.contested };
+  const groups = gather(
+    sorted,
+    sorted.map(({ value }) => value as Fields),
+    contested,
+  );
+  const level: Level = { groups, kind: 'map', path: [], rule: 'newest' };
+  const shared = [...groups].filter(([, group]) => group.length > 1);
+  const leading = new Set(shared.map(([, [first]]) => first?.agent));
+  const shares = sorted.map((holder): Share => {
+    const work = (): Merged[] => merger.shareOf(holder, holder.value as Fields, level);
+    // One agent alone has no conflicts, so its parts can wait until someone asks.
+    const parts = leading.has(holder.agent) ? work() : undefined;
+    return { agent: holder.agent, alone: !parts, parts: () => parts ?? work() };
+  });
+  const root = new Branch(() => shares.flatMap(({ parts }) => parts()), 'map');
+  return { root, shares, conflicts: merger.conflicts, contested: shared.map(([key]) => key) };
 }

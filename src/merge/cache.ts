@@ -25,6 +25,8 @@ export interface KnownAgent {
   head?: Snapshot;
   fields: number;
   ledger: Ledger;
+  /** Its lines in STATE.md, if they show no other agent's values. */
+  share?: string;
 }
 
 /** An agent's own report, or an output. */
@@ -68,9 +70,18 @@ interface Recent extends Notes {
 }
 
 export function settingsOf({ config, root }: Project): string {
-  const { fields, aliases, timestampKeys, timezone } = config;
+  const { sources, fields, aliases, timestampKeys, timezone } = config;
   return digest(
-    JSON.stringify([CACHE_FORMAT, process.versions.v8, root, fields, aliases, timestampKeys, timezone]),
+    JSON.stringify([
+      CACHE_FORMAT,
+      process.versions.v8,
+      root,
+      sources,
+      fields,
+      aliases,
+      timestampKeys,
+      timezone,
+    ]),
   );
 }
 

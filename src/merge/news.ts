@@ -1,6 +1,6 @@
 // What git has of the agents that their histories lack. A look leaves none of it for later: a commit that
 // was taken in only along with the next edit would give that edit's time to fields that it never touched.
-import { basename, dirname, join, relative } from 'node:path';
+import { join, relative } from 'node:path';
 import { SECOND, type Snapshot } from '../core/snapshot.js';
 import { cachedBytes, linksIn, realPath } from '../fs/read.js';
 import { commitsFrom, commitsSince, type Log } from '../project/git-log.js';
@@ -31,7 +31,8 @@ function filesOf({ root }: Project, { top }: Repository, agents: Agent[]): Agent
   return agents.flatMap((agent) => {
     const path = agent.source?.path ?? (agent.known?.file && join(root, agent.known.file));
     if (!path) return [];
-    const [folder, name] = [dirname(path), basename(path)];
+    const cut = path.lastIndexOf('/') + 1;
+    const [folder, name] = [path.slice(0, cut), path.slice(cut)];
     const known = folders.get(folder) ?? {
       prefix: listed(folder).replace(/.$/s, '$&/'),
       links: linksIn(folder),

@@ -1,8 +1,8 @@
 // Everything that a merge would do, as plain data. `merge`, `--check`, `--dry-run` and `watch` share it.
 import type { Problem } from '../core/errors.js';
-import { type AgentSummary, renderState } from '../core/render/state.js';
+import { type AgentSummary, renderShare, renderState } from '../core/render/state.js';
 import type { FieldEvent } from '../core/timeline.js';
-import type { Conflict } from '../core/union.js';
+import type { Conflict, Union } from '../core/union.js';
 import { byCodePoint, countFields } from '../core/value.js';
 import { Calendar } from '../core/weeks.js';
 import type { FileWrite } from '../fs/atomic.js';
@@ -164,6 +164,19 @@ export function whereToWrite(project: Project): string {
   return templatesOf(project)[0]?.replace('*', '<agent>') ?? 'state file';
 }
 
+/** An agent's own fields read as they did, unless it changed or agents now meet at other keys. */
+function renderShares({ shares, contested }: Union, cache: Cache, next: Map<string, KnownAgent>): string[] {
+  const sameKeys =
+    contested.length === cache.contested?.length && contested.every((key, i) => key === cache.contested?.[i]);
+  return shares.map((share) => {
+    const known = next.get(share.agent) as KnownAgent;
+    const text = (share.alone && sameKeys ? known.share : undefined) ?? renderShare(share);
+    const kept = share.alone ? text : undefined;
+    if (kept !== known.share) next.set(share.agent, { ...known, share: kept });
+    return text;
+  });
+}
+
 export async function planMerge(project: Project, cache: Cache, options: SurveyOptions = {}): Promise<Plan> {
   const checkout = checkoutId(project);
   const merged = await view(project, options, cache);
@@ -178,8 +191,9 @@ export async function planMerge(project: Project, cache: Cache, options: SurveyO
   });
   const existing = examine(project, project.stateFile, cache.files.get(project.stateFile));
   const mode = leastReadable(known.map((agent) => agent.mode));
+  const shares = renderShares(merged, cache, weekly.next);
   const outputs = [
-    planOutput(project, existing, mode, renderState(merged, agents, whereToWrite(project))),
+    planOutput(project, existing, mode, renderState(shares, merged.conflicts, agents, whereToWrite(project))),
     ...reports,
   ];
   for (const { path, next } of outputs) if (next) files.set(path, next);

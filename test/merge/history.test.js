@@ -103,3 +103,23 @@ test('a history file that git had made but not yet filled is read again', async 
   p.write(file, whole);
   expect(p.ok('get x')).toBe('a\n');
 });
+
+test("STATE.md is the same from the cache while other agents take up and drop one agent's keys", async () => {
+  const p = agents({ a: 'x: a\n', m: 'own: m\nmore: {k: 1}\n', z: 'y: z\n' });
+  for (const [agent, text] of [
+    ['a', 'x: a2\n'],
+    ['a', 'x: a\nown: a\n'],
+    ['a', 'x: a\n'],
+    ['z', 'more: {j: 2}\n'],
+    ['z', 'y: z\n'],
+  ]) {
+    await sleep(30);
+    for (let i = 0; i < 2; i++) p.ok('merge');
+    p.edit(agent, text);
+    p.ok('merge');
+    const cached = p.read(STATE);
+    p.remove('.hermes/run/cache');
+    p.ok('merge');
+    expect(cached).toBe(p.read(STATE));
+  }
+});

@@ -1,6 +1,6 @@
 import { type Problem, placeOf } from '../errors.js';
 import { formatPath } from '../path.js';
-import type { Conflict, Merged, Union } from '../union.js';
+import type { Conflict, Merged, Share } from '../union.js';
 import { childrenOf, isScalar, kindOf, same, stepKey, type Value } from '../value.js';
 import { code, fenced, literal, literalValue, table } from './markdown.js';
 import { brief, plural, printable, printableLines, some } from './text.js';
@@ -121,11 +121,21 @@ function attention(agents: AgentSummary[], conflicts: Conflict[]): string[] {
   return lines;
 }
 
-/** STATE.md, less its checksum. It holds no time, so equal input gives equal bytes. */
-export function renderState({ root, conflicts }: Union, agents: AgentSummary[], writeTo: string): string {
+/** The cache keeps this text, so a change to it needs a new `CACHE_FORMAT`. */
+export function renderShare({ parts }: Share): string {
   const out = new Lines();
-  renderParts(out, root.parts ?? [], '', false);
-  const fields = out.all;
+  renderParts(out, parts(), '', false);
+  return out.all.join('\n');
+}
+
+/** STATE.md, less its checksum. It holds no time, so equal input gives equal bytes. */
+export function renderState(
+  shares: string[],
+  conflicts: Conflict[],
+  agents: AgentSummary[],
+  writeTo: string,
+): string {
+  const fields = shares.filter(Boolean);
   const section = (title: string, lines: string[]): string[] =>
     lines.length ? ['', `## ${title}`, '', ...lines] : [];
   const rows = agents.map(({ agent, file, fields, problem }) => [
