@@ -48,6 +48,10 @@ export interface Snapshot extends VersionInfo, Checkpoint {
   high: number;
 }
 
+export function secondOf(time: number): number {
+  return time - (time % SECOND);
+}
+
 export function timeOfId(id: string): number {
   return Number.parseInt(id, 10);
 }

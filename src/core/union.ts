@@ -1,6 +1,7 @@
 import { claimOf } from './claim-keys.js';
 import { add, compareNumbers } from './decimal.js';
 import { childCandidate, gather, mergeGroups } from './gather.js';
+import { Branch, type Conflict, type Merged, type Share, type Union } from './merged.js';
 import { CLAIM_KEYS, inheritedRule, type Rule, type Rules } from './rules.js';
 import { authors, byRank, byStamp, type Candidate, type Side, sideOf, withoutEchoes } from './sides.js';
 import { newest, stampsOfChild } from './stamp.js';
@@ -23,69 +24,7 @@ import {
   type Step,
   same,
   stepKey,
-  type Value,
 } from './value.js';
-
-export interface Conflict {
-  path: Path;
-  /** `kind`: a map, a list and a scalar met. `rule`: the loser is nothing that the rule can combine. */
-  reason: 'newest' | 'kind' | 'owner' | 'rule';
-  tie: boolean;
-  winner: Side;
-  losers: Side[];
-}
-
-/** A merged value and who stands behind it: either `by` for all of it, or each of its `parts`. */
-export interface Merged {
-  /** Its key or id, as a part of another. A plain list's items have none. */
-  step?: Step;
-  readonly value: Value;
-  by?: string[];
-  parts?: Merged[];
-  /** Set where a rule made the value out of several. */
-  rule?: string;
-}
-
-/** The top-level keys that first appear in one agent's file. */
-export interface Share {
-  agent: string;
-  /** Whether no other agent has any of them. */
-  alone: boolean;
-  parts(): Merged[];
-}
-
-export interface Union {
-  root: Merged;
-  /** The parts of the root, in order. */
-  shares: Share[];
-  conflicts: Conflict[];
-  /** The top-level keys that several agents have. */
-  contested: string[];
-}
-
-/** A map or a keyed list. Its value is put together on demand: STATE.md needs only the parts. */
-class Branch implements Merged {
-  private made: Merged[] | undefined;
-  private whole: Value | undefined;
-
-  constructor(
-    private readonly work: () => Merged[],
-    private readonly kind: Kind,
-  ) {}
-
-  get parts(): Merged[] {
-    this.made ??= this.work();
-    return this.made;
-  }
-
-  get value(): Value {
-    this.whole ??=
-      this.kind === 'map'
-        ? new Map(this.parts.map(({ step, value }) => [step as string, value]))
-        : this.parts.map(({ value }) => value);
-    return this.whole;
-  }
-}
 
 /** One map or keyed list that is being merged, and the children that several holders have in it. */
 interface Level {

@@ -94,6 +94,10 @@ export function withTexts(
   );
 }
 
+export function isNew({ anchor, stale }: CommittedVersion): boolean {
+  return !anchor && !stale;
+}
+
 /** A commit time has no fraction, so one of the same second may be the later. */
 export function mayFollow({ time }: FileCommit, { seen }: RecordedVersion): boolean {
   return time + SECOND > seen;

@@ -6,7 +6,7 @@ import { cachedBytes, linksIn, realPath } from '../fs/read.js';
 import { commitsFrom, commitsSince, type Log } from '../project/git-log.js';
 import type { Project } from '../project/project.js';
 import type { Repository } from '../project/repository.js';
-import { type CommittedVersion, commitsAfter, mayFollow, type Tracked, withTexts } from './commits.js';
+import { type CommittedVersion, commitsAfter, isNew, mayFollow, type Tracked, withTexts } from './commits.js';
 import { type Agent, hasChanged } from './inspect.js';
 
 export interface Checkout {
@@ -55,6 +55,14 @@ function mayHaveReturned({ tips: [head], deferred, stats, folder }: Agent, hurri
   return !hurried || (stats?.ctimeMs ?? 0) > (folder?.ctimeMs ?? 0);
 }
 
+/** A recorded version needs no git, so where git fails, these files stand as they are. */
+function sinceRecorded(repository: Repository, head: string, files: AgentFile[]): Log | undefined {
+  if (files.length === 0) return undefined;
+  const oldest = files.map(({ recorded }) => recorded[0]?.seen ?? 0).reduce((a, b) => Math.min(a, b));
+  const paths = files.map(({ listedAs }) => listedAs);
+  return commitsFrom(repository, Math.max(0, oldest - SECOND), head, paths);
+}
+
 /** Of files that hold their recorded version, those that a commit may have given another since. */
 function detoured(repository: Repository, files: AgentFile[], log: Log | undefined): AgentFile[] {
   const later = files.flatMap((file) => {
@@ -98,28 +106,23 @@ export function newCommits(
   const files = filesOf(project, repository, open);
   // Git refuses a path that lies outside.
   const inside = files.filter(({ listedAs }) => !listedAs.startsWith('../'));
-  const listed = (some: AgentFile[]): string[] => some.map(({ listedAs }) => listedAs);
   const followed = inside.filter(({ agent }) => hadCaughtUp(agent, mergedAt));
   const log =
-    mergedAt && followed.length ? commitsSince(repository, mergedAt, head, listed(followed)) : undefined;
+    mergedAt && followed.length
+      ? commitsSince(
+          repository,
+          mergedAt,
+          head,
+          followed.map(({ listedAs }) => listedAs),
+        )
+      : undefined;
   const caughtUp = new Set(log ? followed : []);
 
-  // A recorded version needs no git, so where git fails, these stand as they are.
   const settled = inside.filter(({ agent }) => !hasChanged(agent));
   const others = settled.filter((file) => !caughtUp.has(file));
-  const oldest = others.reduce(
-    (time, { recorded }) => Math.min(time, recorded[0]?.seen ?? 0),
-    Number.POSITIVE_INFINITY,
-  );
   const suspects = [
     ...detoured(repository, settled, log),
-    ...(others.length
-      ? detoured(
-          repository,
-          others,
-          commitsFrom(repository, Math.max(0, oldest - SECOND), head, listed(others)),
-        )
-      : []),
+    ...detoured(repository, others, sinceRecorded(repository, head, others)),
   ];
 
   const tracked = [...files.filter(({ agent }) => hasChanged(agent)), ...suspects];
@@ -130,7 +133,7 @@ export function newCommits(
     log && { since: mergedAt as string, log, caughtUp },
   );
   for (const file of suspects) {
-    if (commits.get(file)?.some(({ anchor, stale }) => !anchor && !stale)) markReturned(file.agent);
+    if (commits.get(file)?.some(isNew)) markReturned(file.agent);
   }
   return new Map(
     tracked.flatMap((file) => (hasChanged(file.agent) ? [[file.agent, commits.get(file) ?? []]] : [])),

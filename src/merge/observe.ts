@@ -1,7 +1,7 @@
 // Turns what changed since history last looked into entries: one for each commit, then one for the file.
 import { Holdings } from '../core/copies.js';
 import { HermesError } from '../core/errors.js';
-import { SECOND, type Snapshot } from '../core/snapshot.js';
+import { SECOND, type Snapshot, secondOf } from '../core/snapshot.js';
 import { type Surroundings, stampVersion, type Version } from '../core/stamping.js';
 import type { Fields } from '../core/value.js';
 import { digest, now } from '../fs/read.js';
@@ -12,7 +12,7 @@ import type { CommittedVersion, Content } from './commits.js';
 import { type Agent, blankProblem } from './inspect.js';
 import { Lineage } from './lineage.js';
 import { type Departed, departed, grewFrom } from './returns.js';
-import { editTime, newVersions, type Step, secondOf } from './steps.js';
+import { editTime, newVersions, type Step } from './steps.js';
 
 export interface Observing {
   read: StateReader;
@@ -125,11 +125,8 @@ export class Observer {
     }
     const likely = lineage.likelyBase(commit);
     const value = this.committedFields(agent, commit, likely);
-    if (
-      !value ||
-      (!likely && commit.hash === null) ||
-      (commit.stale && !grewFrom(agent, commit.hash, value))
-    ) {
+    const removesNothing = !likely && commit.hash === null;
+    if (!value || removesNothing || (commit.stale && !grewFrom(agent, commit.hash, value))) {
       lineage.note(commit, likely);
       return;
     }

@@ -7,7 +7,7 @@ import { micros, realPath } from '../fs/read.js';
 import { blobsAt, readBlobs } from '../project/git.js';
 import { type Move, mayHaveUnstashed, movesSince } from '../project/reflog.js';
 import type { Repository } from '../project/repository.js';
-import { type CommittedVersion, contentIn } from './commits.js';
+import { type CommittedVersion, contentIn, isNew } from './commits.js';
 import type { Agent } from './inspect.js';
 import { grewFrom, LOOK_BACK, lastWith } from './returns.js';
 
@@ -56,9 +56,9 @@ function lastEffects(repository: Repository, moves: Map<Agent, Move[]>): Map<Age
 
 /** Whether the file is, or grew from, the state that a move left. `moves` are all of that time. */
 function cameBy(agent: Agent, move: Move, left: Snapshot, moves: Move[]): boolean {
-  const edited = agent.unrecorded?.hash !== left.hash;
+  if (move.action === 'other') return false;
   if (move.action === 'checkout') return grewFrom(agent, left.hash, left.value);
-  if (move.action === 'other' || !edited) return move.action !== 'other' && isDuring(agent.arrived, move);
+  if (agent.unrecorded?.hash === left.hash) return isDuring(agent.arrived, move);
   // All worktrees share their stashes. One that was made here ended in a reset here.
   const here =
     move.action === 'stash' && moves.some((next) => next.action === 'reset' && isDuring(next.latest, move));
@@ -93,8 +93,7 @@ export function putBack(
   );
   if (edited.length === 0) return new Map();
   const seenAt = ({ tips: [head] }: Agent): number => head?.seen ?? 0;
-  const newOf = (agent: Agent): CommittedVersion[] =>
-    commitsOf.get(agent)?.filter(({ anchor, stale }) => !anchor && !stale) ?? [];
+  const newOf = (agent: Agent): CommittedVersion[] => commitsOf.get(agent)?.filter(isNew) ?? [];
   const all = movesSince(
     repository,
     edited.map(seenAt).reduce((a, b) => Math.min(a, b)),

@@ -13,7 +13,8 @@ import { discoverStates, readerFor, readSource, stateFileOf } from '../project/s
 import { loadCache } from './cache.js';
 import { spanOf } from './events.js';
 import type { Output } from './outputs.js';
-import { planHistory, planMerge } from './plan.js';
+import { planMerge } from './plan.js';
+import { planHistory } from './plan-history.js';
 import {
   type ChangeInfo,
   type ConflictInfo,

@@ -1,11 +1,11 @@
 // What the library hands back. Values in it are `Value`s: `toJson` and `toPlain` convert them.
 import type { Problem } from '../core/errors.js';
+import type { Conflict } from '../core/merged.js';
 import { formatPath } from '../core/path.js';
 import type { Side } from '../core/sides.js';
 import type { Source } from '../core/stamp.js';
 import { isoTime } from '../core/time.js';
 import type { FieldEvent } from '../core/timeline.js';
-import type { Conflict } from '../core/union.js';
 import type { Value } from '../core/value.js';
 import type { Plan } from './plan.js';
 import type { Rescue } from './publish.js';

@@ -1,4 +1,4 @@
-import { SECOND, type Snapshot } from '../core/snapshot.js';
+import { type Snapshot, secondOf } from '../core/snapshot.js';
 import { micros } from '../fs/read.js';
 import type { Project } from '../project/project.js';
 import type { SourceFile } from '../project/sources.js';
@@ -20,10 +20,6 @@ export interface Step {
 interface Moment extends Checkout {
   now: number;
   writer?: SourceFile;
-}
-
-export function secondOf(time: number): number {
-  return time - (time % SECOND);
 }
 
 /** No edit is later than its file's arrival here, whatever its mtime says. */

@@ -1,7 +1,8 @@
 import { HermesError, type Problem } from '../core/errors.js';
+import type { Conflict, Union } from '../core/merged.js';
 import { formatPath } from '../core/path.js';
 import { plural } from '../core/render/text.js';
-import { type Conflict, type Union, union } from '../core/union.js';
+import { union } from '../core/union.js';
 import type { Project } from '../project/project.js';
 import { type Cache, loadCache } from './cache.js';
 import type { Agent } from './inspect.js';

@@ -1,9 +1,9 @@
 // The commits that changed files. Paths are relative to the top of the repository.
 import { dirname } from 'node:path';
-import { SECOND } from '../core/snapshot.js';
+import { SECOND, secondOf } from '../core/snapshot.js';
 import { offsetMinutes } from '../core/time.js';
-import { blobsAt, git, isCommitId, tryGit } from './git.js';
-import { type Move, movesSince } from './reflog.js';
+import { splitAmended } from './amends.js';
+import { git, isCommitId, tryGit } from './git.js';
 import type { Repository } from './repository.js';
 
 /** One commit's version of one file. */
@@ -57,52 +57,15 @@ function dropDiscarded(repository: Repository, tip: string, log: Log): void {
   }
 }
 
-/** The amends made in this checkout that led to a commit, oldest first. */
-function amendsTo(commit: string, byResult: Map<string, Move>): Move[] {
-  const chain = new Set<Move>();
-  for (let amend = byResult.get(commit); amend && !chain.has(amend); amend = byResult.get(amend.from))
-    chain.add(amend);
-  return [...chain].reverse();
-}
-
-/** An amend keeps the author time, though what it changed is as new as the amend. So each is a version of its own. */
-function splitAmended(repository: Repository, log: Log): void {
-  const commits = [...log].flatMap(([file, all]) => all.map((commit) => ({ file, commit })));
-  if (commits.length === 0) return;
-  const oldest = commits.map(({ commit }) => commit.time).reduce((a, b) => Math.min(a, b));
-  const amends = movesSince(repository, oldest).filter(
-    ({ action, from, to }) => action === 'amend' && from !== to,
-  );
-  const byResult = new Map(amends.map((amend) => [amend.to, amend]));
-  const steps = commits.flatMap(({ file, commit }) =>
-    amendsTo(commit.commit, byResult).map((amend) => ({ file, commit, amend })),
-  );
-  const blobs = blobsAt(
-    repository,
-    steps.map(({ file, amend }) => [amend.from, file]),
-  );
-  steps.forEach(({ file, commit, amend }, i) => {
-    const [before, after] = [blobs[i], steps[i + 1]?.commit === commit ? blobs[i + 1] : commit.blob];
-    if (before === after) return;
-    const ofFile = log.get(file) as FileCommit[];
-    if (!commit.parents.includes(before)) {
-      ofFile.splice(ofFile.indexOf(commit), 0, { ...commit, blob: before });
-      commit.parents = [before];
-    }
-    commit.time = Math.max(commit.time, amend.earliest);
-  });
-}
-
 function parseLog(repository: Repository, tip: string, output: Buffer, files: string[]): Log {
   const log: Log = new Map(files.map((file) => [file, []]));
   const perSecond = new Map<string, number>();
   const blobOf = (id: string): string | undefined => (/^0+$/.test(id) ? undefined : id);
   let merges = false;
   for (const record of output.toString().split('\x01').slice(1)) {
-    const [, commit = '', seconds = '', date = '', , secondParent] = (
-      /^[^\n\0]*/.exec(record)?.[0] ?? ''
-    ).split(' ');
-    merges ||= secondParent !== undefined;
+    const [header = ''] = record.split(/[\n\0]/, 1);
+    const [, commit = '', seconds = '', date = '', ...parents] = header.split(' ');
+    merges ||= parents.length > 1;
     const order = perSecond.get(seconds) ?? 0;
     for (const [, line = '', file = ''] of record.matchAll(/:+(\d{6} [^\0]+)\0([^\0]+)\0/g)) {
       const blobs = line
@@ -155,7 +118,7 @@ export function orderAcross(repository: Repository, tip: string, logs: FileCommi
   const bySecond = new Map<number, { from: Set<FileCommit[]>; commits: FileCommit[] }>();
   for (const log of logs) {
     for (const commit of log) {
-      const second = commit.time - (commit.time % SECOND);
+      const second = secondOf(commit.time);
       const shared = bySecond.get(second) ?? { from: new Set(), commits: [] };
       bySecond.set(second, shared);
       shared.from.add(log);

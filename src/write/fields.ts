@@ -16,7 +16,7 @@ import type { Lock } from '../fs/lock.js';
 import { digest, now, realPath, statOf, textDigest } from '../fs/read.js';
 import { loadCache } from '../merge/cache.js';
 import type { Agent } from '../merge/inspect.js';
-import { historyMode, historyWrites } from '../merge/plan.js';
+import { historyMode, historyWrites } from '../merge/plan-history.js';
 import { publish, type Rescue } from '../merge/publish.js';
 import { candidatesOf, type Survey, survey } from '../merge/survey.js';
 import { refuseUndated } from '../merge/view.js';

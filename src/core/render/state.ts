@@ -1,6 +1,6 @@
 import { type Problem, placeOf } from '../errors.js';
+import type { Conflict, Merged, Share } from '../merged.js';
 import { formatPath } from '../path.js';
-import type { Conflict, Merged, Share } from '../union.js';
 import { childrenOf, isScalar, kindOf, same, stepKey, type Value } from '../value.js';
 import { code, fenced, literal, literalValue, table } from './markdown.js';
 import { brief, plural, printable, printableLines, some } from './text.js';

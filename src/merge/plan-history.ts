@@ -1,0 +1,140 @@
+// The history files that a merge would write, and what the cache should then hold of each agent.
+import type { Problem } from '../core/errors.js';
+import { byCodePoint, countFields } from '../core/value.js';
+import { Calendar } from '../core/weeks.js';
+import type { FileWrite } from '../fs/atomic.js';
+import { History } from '../project/history.js';
+import type { Project } from '../project/project.js';
+import { writerId } from '../project/segments.js';
+import type { Cache, KnownAgent, KnownFile } from './cache.js';
+import type { Agent } from './inspect.js';
+import { audit } from './ledger.js';
+import { type ReportSource, recordWeekly, surveyReports } from './own-reports.js';
+import type { View } from './view.js';
+import type { WeeklyInput } from './weekly.js';
+
+export interface HistoryPlan {
+  writes: FileWrite[];
+  removals: string[];
+  modes: [path: string, mode: number][];
+}
+
+/** The read bits that all sources have. Their owner may always read what came of them. */
+export function leastReadable(modes: number[]): number {
+  return modes.reduce((least, mode) => least & mode, 0o444) | 0o400;
+}
+
+export function historyMode(sourceMode: number): number {
+  return leastReadable([sourceMode]) | 0o200;
+}
+
+export function historyWrites({ folder, unwritten }: History, mode: number): FileWrite[] {
+  return [...unwritten].map(([name, data]) => ({ path: `${folder}/${name}`, data, mode }));
+}
+
+/** Places an agent's new entries, and says what the cache should hold of it. */
+function settle(
+  agent: Agent,
+  calendar: Calendar,
+  writer: string,
+  reportMode: number | undefined,
+  plan: HistoryPlan,
+): KnownAgent {
+  const {
+    known,
+    history,
+    stats,
+    source,
+    tips: [head],
+  } = agent;
+  if (known && agent.unchanged && history.unwritten.size === 0 && reportMode === undefined) return known;
+  history.flush(writer, calendar);
+  // An unreadable file's mode says nothing about the values that were read from it.
+  const own = stats && stats.mode & 0o444 ? leastReadable([stats.mode]) : known?.mode;
+  const { ledger, modes } = audit(
+    history,
+    calendar,
+    own === known?.mode && reportMode === undefined ? known?.ledger : undefined,
+  );
+  const mode = own ?? leastReadable(modes.map(([, found]) => found));
+  const modeFor = (path: string): number =>
+    historyMode(path.endsWith('.jsonl') ? mode : (reportMode ?? 0o444));
+  for (const [path, found] of modes)
+    if (found & 0o044 & ~modeFor(path)) plan.modes.push([path, found & modeFor(path)]);
+  for (const write of historyWrites(history, mode)) plan.writes.push({ ...write, mode: modeFor(write.path) });
+  const signatures = agent.unchanged ? known : agent;
+  return {
+    file: source?.file ?? (agent.deferred ? known?.file : undefined),
+    signature: agent.problem ? undefined : signatures?.signature,
+    historySignature: history.unwritten.size ? undefined : signatures?.historySignature,
+    arrived: agent.deferred ? (known?.arrived ?? agent.arrived) : agent.arrived,
+    mode,
+    head,
+    fields: head?.value.size ? countFields(head.value) : 0,
+    ledger,
+  };
+}
+
+/** An agent that writes `weekly.md` but has no state file still has a history. */
+function withReporters(project: Project, agents: Agent[], reports: ReportSource[]): Agent[] {
+  const names = new Set(agents.map(({ name }) => name));
+  const others = reports.filter(({ agent, week }) => !week && !names.has(agent));
+  if (others.length === 0) return agents;
+  const reporters = others.map(({ agent: name }): Agent => {
+    return {
+      name,
+      source: undefined,
+      known: undefined,
+      history: new History(project, name),
+      unchanged: false,
+      tips: [],
+      arrived: 0,
+    };
+  });
+  return [...agents, ...reporters].sort((a, b) => byCodePoint(a.name, b.name));
+}
+
+/** Brings history up to date in memory. The weekly reports are built from the result. */
+export async function planHistory(
+  project: Project,
+  cache: Cache,
+  { agents: found, observer }: View,
+  newSince = Number.POSITIVE_INFINITY,
+): Promise<{
+  weekly: WeeklyInput;
+  history: HistoryPlan;
+  files: Map<string, KnownFile>;
+  problems: Problem[];
+}> {
+  const calendar = new Calendar(project.config.timezone ?? 'UTC', cache.weeks);
+  const files = new Map<string, KnownFile>();
+  const { sources: reports, problems } = await surveyReports(project, cache.files, files);
+  const agents = withReporters(project, found, reports);
+  const rolling = new Map(reports.flatMap((report) => (report.week ? [] : [[report.agent, report]])));
+  const writer = writerId(project, 'merge');
+  const history: HistoryPlan = { writes: [], removals: [], modes: [] };
+  const next = new Map<string, KnownAgent>();
+  const newAfter = new Map<string, number>();
+  for (const agent of agents) {
+    const { name, known, tips, unchanged } = agent;
+    const [pending] = agent.history.pending;
+    if (known && known.head?.id !== tips[0]?.id)
+      newAfter.set(name, Math.min(known.head?.at ?? -1, (tips[0]?.at ?? 0) - 1));
+    else if (pending || (!known && (tips[0]?.at ?? 0) >= newSince))
+      newAfter.set(name, Math.min(pending?.at ?? newSince, newSince) - 1);
+    const report = rolling.get(name);
+    const due = report && (report.text !== undefined || !unchanged) ? report : undefined;
+    if (due)
+      history.removals.push(
+        ...recordWeekly(project, due, agent.history, { head: observer.head, writer, calendar }),
+      );
+    next.set(name, settle(agent, calendar, writer, due?.mode, history));
+  }
+  const mode = leastReadable([...next.values(), ...reports].map((source) => source.mode));
+  return {
+    weekly: { project, calendar, cache, agents, next, newAfter, reports, mode },
+    history,
+    files,
+    problems,
+  };
+}
