@@ -251,6 +251,10 @@ class Run {
   }
 
   commit() {
+    // Left out: git may take a file that goes and one that comes in the same commit for a rename.
+    const moves = (from, to) =>
+      this.model.all.some((agent) => agent[from].text !== undefined && agent[to].text === undefined);
+    fc.pre(!(moves('head', 'file') && moves('file', 'head')));
     this.files.commit(this.realTime ? undefined : new Date(this.now).toISOString());
     this.model.commit(this.now);
     this.commitTimes.push(this.now);
