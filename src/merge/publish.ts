@@ -1,4 +1,5 @@
 import { basename, join } from 'node:path';
+import { HermesError } from '../core/errors.js';
 import { replaceFiles } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
 import { makeIgnoredFolder, remove, setMode } from '../fs/plain.js';
@@ -25,7 +26,11 @@ export interface Published {
 export interface PublishOptions extends SurveyOptions, Pick<Locking, 'timeout' | 'signal'> {
   /** What an earlier merge of this process knew. It is used up. */
   cache?: Cache;
+  /** Asked once the files are read. A git operation may have begun since the caller looked. */
+  gitAtWork?(): boolean;
 }
+
+export const GIT_AT_WORK = 'git is in the middle of an operation';
 
 function rescue(project: Project, lock: Lock, path: string, data: Buffer, mode: number): Rescue {
   const folder = join(project.root, '.hermes/rescued');
@@ -70,6 +75,7 @@ export function publish(project: Project, options: PublishOptions = {}): Promise
       },
     );
     count(plan.parsed, plan.agents.filter(({ problem }) => problem).length);
+    if (options.gitAtWork?.()) throw new HermesError('retry', GIT_AT_WORK);
     return { plan, rescued: apply(project, lock, plan) };
   });
 }

@@ -5,7 +5,7 @@ import { statOf } from '../fs/read.js';
 import { openProject, type Project } from '../project/project.js';
 import { isCheckingOut, operationUnderWay } from '../project/repository.js';
 import { type Cache, settingsOf } from './cache.js';
-import { publish } from './publish.js';
+import { GIT_AT_WORK, type PublishOptions, publish } from './publish.js';
 import { type ConflictInfo, describeMerge, type MergeResult } from './results.js';
 import { Settling } from './settling.js';
 import { STILL_WRITING } from './view.js';
@@ -101,6 +101,7 @@ export class Watcher {
       const look = this.due;
       this.due = undefined;
       delay = await this.look(look).catch((error) => {
+        if (error.message === GIT_AT_WORK) return GIT_POLL;
         if (!this.stopping.signal.aborted) this.complain('merge', error);
         return Math.min(this.settling.takeDelay() ?? RETRY, RETRY);
       });
@@ -121,13 +122,16 @@ export class Watcher {
     }
     this.presence ??= this.stopping.signal.aborted ? undefined : announceWatcher(this.project);
     const reconfigured = await this.reloadConfig();
+    const { repository } = this.project;
+    const gitAtWork = (): boolean => operationUnderWay(repository) !== undefined || isCheckingOut(repository);
+    const merge = (): Promise<void> => this.merge({ signal: this.stopping.signal, gitAtWork });
     if (look === 'check' && this.cache && !reconfigured) {
       const started = process.cpuUsage();
       // A file that stays broken is read at every look, so what the merge costs counts too.
-      if (!(await isAsMerged(this.project, this.cache))) await this.merge({ signal: this.stopping.signal });
+      if (!(await isAsMerged(this.project, this.cache))) await merge();
       const { user, system } = process.cpuUsage(started);
       this.rescan = Math.max(RESCAN, (user + system) / 1000 / RESCAN_SHARE);
-    } else await this.merge({ signal: this.stopping.signal });
+    } else await merge();
     return this.settling.takeDelay() ?? this.rescan;
   }
 
@@ -154,11 +158,11 @@ export class Watcher {
     return true;
   }
 
-  private async merge(waiting: { timeout?: number; signal?: AbortSignal }): Promise<void> {
+  private async merge(options: Pick<PublishOptions, 'timeout' | 'signal' | 'gitAtWork'>): Promise<void> {
     const { cache, witnessed } = this;
     this.cache = undefined;
     const defer = this.settling.defer.bind(this.settling);
-    const { plan, rescued } = await publish(this.project, { ...waiting, cache, witnessed, defer });
+    const { plan, rescued } = await publish(this.project, { ...options, cache, witnessed, defer });
     this.cache = plan.cache;
     this.witnessed = true;
     this.isNews('merge', undefined);

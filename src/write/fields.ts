@@ -188,10 +188,12 @@ async function writeUnderLock(
 
 async function republish(project: Project, result: WriteResult, newSince: number): Promise<void> {
   try {
-    if (wakeWatchers(project) || operationUnderWay(project.repository)) return;
+    const gitAtWork = (): boolean => operationUnderWay(project.repository) !== undefined;
+    if (wakeWatchers(project) || gitAtWork()) return;
     const { plan, rescued } = await publish(project, {
       timeout: Math.min(project.timeout, REPUBLISH_WAIT),
       newSince,
+      gitAtWork,
     });
     const revealed = plan.events.flatMap(({ field, revealed: old }) =>
       old ? `${field} is back to ${old.agent}'s older ${brief(old.value)}` : [],

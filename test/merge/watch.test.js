@@ -139,6 +139,22 @@ test('holds off during a git merge', async () => {
   await shows(p, 'x: 2');
 });
 
+test('and during one that began while its merge waited for the lock', async () => {
+  const p = agents({ a: 'x: 1\n' });
+  p.commit();
+  const watcher = await watching(p);
+  await p.open().withLock(STATE, async () => {
+    p.edit('b', 'y: 1\n');
+    await sleep(500);
+    p.write('.git/MERGE_HEAD', p.git('rev-parse HEAD'));
+    p.edit('a', 'x: 2\n');
+  });
+  await expect.poll(() => watcher.stderr).toContain('Holding off');
+  expect(p.read(STATE)).toContain('x: 1');
+  p.remove('.git/MERGE_HEAD');
+  await shows(p, 'x: 2');
+});
+
 test('two watchers and a cron merge record each change once', async () => {
   const p = agents({ a: 'n: 0\n' });
   const watchers = [await watching(p), await watching(p)];

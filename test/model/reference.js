@@ -87,13 +87,14 @@ class Agent {
 
   /**
    * A commit that lacks a recorded change, as its parent does, may have undone it or been staged before it.
-   * The file tells which, unless it is broken or has that change again.
+   * The file tells which, unless it is broken or has had that change again.
    */
   mayBeBeside(commit) {
     const parent = this.commits[this.commits.indexOf(commit) - 1]?.fields ?? {};
     const paths = [this.fields, commit.fields].flatMap((fields) =>
       leavesOf(fields ?? {}).map(({ path }) => path),
     );
+    const later = [...this.commits.slice(this.commits.indexOf(commit) + 1), this.file];
     const agree = (path, ...versions) => equal(...versions.map((fields) => valueAt(fields ?? {}, path)));
     return (
       this.fields &&
@@ -102,7 +103,7 @@ class Agent {
         (path) =>
           agree(path, parent, commit.fields) &&
           !agree(path, this.fields, commit.fields) &&
-          (!this.file.fields || agree(path, this.file.fields, this.fields)),
+          (!this.file.fields || later.some(({ fields }) => agree(path, fields, this.fields))),
       )
     );
   }
