@@ -127,28 +127,27 @@ test('an edit that it saw keeps its real time, whatever the file declares', asyn
   await shows(p, 'x: a _(a)_');
 });
 
-test('holds off during a git merge', async () => {
-  const p = agents({ a: 'x: 1\n' });
-  p.commit();
-  const watcher = await watching(p);
+function beginGitMerge(p) {
   p.write('.git/MERGE_HEAD', p.git('rev-parse HEAD'));
   p.edit('a', 'x: 2\n');
-  await expect.poll(() => watcher.stderr).toContain('Holding off');
-  expect(p.read(STATE)).toContain('x: 1');
-  p.remove('.git/MERGE_HEAD');
-  await shows(p, 'x: 2');
-});
+}
 
-test('and during one that began while its merge waited for the lock', async () => {
+test.each([
+  ['that began between two looks', beginGitMerge],
+  [
+    'that began while a look waited for the lock',
+    (p) =>
+      p.open().withLock(STATE, async () => {
+        p.edit('b', 'y: 1\n');
+        await sleep(500);
+        beginGitMerge(p);
+      }),
+  ],
+])('holds off during a git merge %s', async (_, begin) => {
   const p = agents({ a: 'x: 1\n' });
   p.commit();
   const watcher = await watching(p);
-  await p.open().withLock(STATE, async () => {
-    p.edit('b', 'y: 1\n');
-    await sleep(500);
-    p.write('.git/MERGE_HEAD', p.git('rev-parse HEAD'));
-    p.edit('a', 'x: 2\n');
-  });
+  await begin(p);
   await expect.poll(() => watcher.stderr).toContain('Holding off');
   expect(p.read(STATE)).toContain('x: 1');
   p.remove('.git/MERGE_HEAD');
