@@ -96,13 +96,14 @@ export function newCommits(
   { head, mergedAt, hurried }: Checkout,
 ): Map<Agent, CommittedVersion[]> {
   const { repository } = project;
+  if (!repository || !head) return new Map();
   const open = agents.filter(
     (agent) =>
       (hasChanged(agent) || mayHaveReturned(agent, hurried)) &&
       agent.tips[0]?.git !== head &&
       !(mergedAt === head && hadCaughtUp(agent, mergedAt)),
   );
-  if (!repository || !head || open.length === 0) return new Map();
+  if (open.length === 0) return new Map();
   const files = filesOf(project, repository, open);
   // Git refuses a path that lies outside.
   const inside = files.filter(({ listedAs }) => !listedAs.startsWith('../'));

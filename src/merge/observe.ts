@@ -11,14 +11,12 @@ import type { SourceFile, StateReader } from '../project/sources.js';
 import type { CommittedVersion, Content } from './commits.js';
 import { type Agent, blankProblem } from './inspect.js';
 import { Lineage } from './lineage.js';
+import type { Checkout } from './news.js';
 import { type Departed, departed, grewFrom } from './returns.js';
 import { editTime, newVersions, type Step } from './steps.js';
 
-export interface Observing {
+export interface Observing extends Omit<Checkout, 'head'> {
   read: StateReader;
-  /** The commit that was checked out at the last merge. */
-  mergedAt?: string;
-  hurried?: boolean;
   /** `watch` saw these edits happen, so their mtimes are true whatever the files declare. */
   witnessed?: boolean;
   /** For a write: the only agent whose entries will be kept. */

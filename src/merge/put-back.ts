@@ -31,13 +31,13 @@ function isDuring(time: number, { action, earliest, latest }: Move): boolean {
 /** For each agent, the last of its moves that can have written its file. */
 function lastEffects(repository: Repository, moves: Map<Agent, Move[]>): Map<Agent, Effect> {
   const asked = [...moves].flatMap(([agent, own]) => {
-    const file = relative(repository.top, realPath(agent.source?.path ?? ''));
     // Only the file's own time shows that a reset was a hard one.
     const writing = own.filter((move) =>
       move.action === 'reset' ? isDuring(agent.arrived, move) : move.from !== move.to,
     );
-    const telling = !file.startsWith('../') && writing.some(({ action }) => action !== 'other');
-    return telling ? writing.slice(0, MAX_MOVES).map((move) => ({ agent, move, file })) : [];
+    if (writing.every(({ action }) => action === 'other')) return [];
+    const file = relative(repository.top, realPath(agent.source?.path ?? ''));
+    return file.startsWith('../') ? [] : writing.slice(0, MAX_MOVES).map((move) => ({ agent, move, file }));
   });
   const ids = blobsAt(
     repository,

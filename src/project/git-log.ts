@@ -115,6 +115,7 @@ export function commitsFrom(
 
 /** One log orders the commits of a second among themselves. This does so across logs. */
 export function orderAcross(repository: Repository, tip: string, logs: FileCommit[][]): void {
+  if (logs.length < 2) return;
   const bySecond = new Map<number, { from: Set<FileCommit[]>; commits: FileCommit[] }>();
   for (const log of logs) {
     for (const commit of log) {

@@ -51,8 +51,8 @@ class Lines {
     this.recent = [];
   }
 
-  get all(): string[] {
-    return [...this.joined, ...this.recent];
+  get text(): string {
+    return [...this.joined, ...this.recent].join('\n');
   }
 }
 
@@ -125,7 +125,7 @@ function attention(agents: AgentSummary[], conflicts: Conflict[]): string[] {
 export function renderShare({ parts }: Share): string {
   const out = new Lines();
   renderParts(out, parts(), '', false);
-  return out.all.join('\n');
+  return out.text;
 }
 
 /** STATE.md, less its checksum. It holds no time, so equal input gives equal bytes. */
