@@ -3,12 +3,12 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { parseYaml } from '../dist/lib/core/parse.js';
-import { stampVersion } from '../dist/lib/core/stamping.js';
-import { Calendar } from '../dist/lib/core/weeks.js';
+import { parseYaml } from '../dist/lib/formats/yaml.js';
 import { digest, textDigest } from '../dist/lib/fs/read.js';
-import { History } from '../dist/lib/project/history.js';
+import { Calendar } from '../dist/lib/model/weeks.js';
+import { historyOf } from '../dist/lib/project/histories.js';
 import { openProject } from '../dist/lib/project/project.js';
+import { stampVersion } from '../dist/lib/record/stamping.js';
 
 const scratch = mkdtempSync(join(tmpdir(), 'hermes-state-bench-'));
 process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
@@ -90,7 +90,7 @@ export function agedProject(hours, git) {
   const end = Date.now() - 60_000;
   const timeOf = (hour, agent) => (end - (hours - hour) * 3_600_000 + agent) * 1000;
   for (let agent = 0; agent < 10; agent++) {
-    const history = new History(project, `agent-${agent}`);
+    const history = historyOf(project, `agent-${agent}`);
     const { fields } = parseYaml('', stateText(agent));
     let snapshot;
     for (let hour = 1; hour <= hours; hour++) {

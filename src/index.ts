@@ -1,28 +1,19 @@
-// The library. The CLI and the MCP server use only this.
+// The library: what docs/library.md names, and the types of its arguments and answers.
 export { type Claim, type ClaimOptions, type OnceResult, OutcomeUnknown } from './coordination/claims.js';
 export type { Stats, Status } from './coordination/health.js';
-export { type Lease, type LeaseOptions, leaseEnvironment } from './coordination/leases.js';
-export { emitBlock, emitFlow, isBlock } from './core/emit.js';
-export { type ErrorKind, HermesError, type Problem, placeOf } from './core/errors.js';
-export { type Plain, toJson, toPlain, Verbatim } from './core/json.js';
-export { formatPath, splitAssignment } from './core/path.js';
-export * as markdown from './core/render/markdown.js';
-export * as text from './core/render/text.js';
-export { childrenOf, isScalar, scalarText, type Value } from './core/value.js';
-export { append } from './fs/plain.js';
-export { decode } from './fs/read.js';
-export type { Rescue } from './merge/publish.js';
+export type { Lease, LeaseOptions } from './coordination/leases.js';
+export type { Rescue } from './merge/apply.js';
 export type { Answer, LogFilter } from './merge/queries.js';
 export type { ChangeInfo, ConflictInfo, ConflictSide, MergeResult } from './merge/results.js';
-export type { WatchOptions } from './merge/watch.js';
-export { AGENT_VARIABLE } from './project/agents.js';
-export { type Duration, millisOf } from './project/duration.js';
+export { type ErrorKind, HermesError, type Problem } from './model/errors.js';
+export { type Plain, toJson } from './model/plain.js';
+export type { Value } from './model/value.js';
+export type { Duration } from './project/duration.js';
 export { guard } from './setup/guard.js';
 export type { ImportResult } from './setup/import.js';
 export type { InitOptions, InitResult } from './setup/init.js';
-export { packageVersion } from './setup/package-files.js';
-export { HermesState, type OpenOptions, open } from './state.js';
-export { type CommandResult, runCommand } from './write/command.js';
+export { type HermesState, type OpenOptions, open } from './state.js';
+export type { WatchOptions } from './watch/watch.js';
 export type { WriteOptions, WriteResult } from './write/fields.js';
 export type { FileWriteOptions, LockTarget } from './write/files.js';
-export { type Assignments, type Input, word, yamlDocument, yamlValue } from './write/operations.js';
+export { type Assignments, type Input, word } from './write/operations.js';

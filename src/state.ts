@@ -19,11 +19,9 @@ import {
   withLease,
 } from './coordination/leases.js';
 import { Session } from './coordination/session.js';
-import { type Plainly, plainly } from './core/json.js';
-import type { Value } from './core/value.js';
 import type { Lock } from './fs/lock.js';
 import { decode } from './fs/read.js';
-import { publish } from './merge/publish.js';
+import { publish } from './merge/apply.js';
 import {
   type Answer,
   fieldFinder,
@@ -36,11 +34,13 @@ import {
   readReport,
 } from './merge/queries.js';
 import { type ChangeInfo, type ConflictInfo, describeMerge, type MergeResult } from './merge/results.js';
-import type { WatchOptions } from './merge/watch.js';
+import { type Plainly, plainly } from './model/plain.js';
+import type { Value } from './model/value.js';
 import type { Duration } from './project/duration.js';
 import { openProject, type Project, type ProjectOptions } from './project/project.js';
 import { type ImportResult, importState } from './setup/import.js';
 import { type InitOptions, type InitResult, init } from './setup/init.js';
+import type { WatchOptions } from './watch/watch.js';
 import { type WriteOptions, type WriteResult, writeFields } from './write/fields.js';
 import { type FileWriteOptions, type LockTarget, readFile, withLock, writeFile } from './write/files.js';
 import {
@@ -98,7 +98,7 @@ export class HermesState<Exact extends boolean = false> {
   async watch(
     options: WatchOptions<Out<MergeResult, Exact>, Out<ConflictInfo[], Exact>> = {},
   ): Promise<{ close(): Promise<void> }> {
-    const { Watcher } = await import('./merge/watch.js');
+    const { Watcher } = await import('./watch/watch.js');
     return Watcher.start(this.project, {
       ...options,
       onMerge: (result, fresh) => options.onMerge?.(this.out(result), this.out(fresh)),

@@ -2,37 +2,32 @@ import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import fastGlob from 'fast-glob';
 import { expect, test } from 'vitest';
-import { toJson } from '../src/core/json.ts';
-import { Rules } from '../src/core/rules.ts';
-import { union } from '../src/core/union.ts';
+import { toJson } from '../src/model/plain.ts';
+import { Rules } from '../src/union/rules.ts';
+import { union } from '../src/union/union.ts';
 import { CHECKOUT } from './support/project.js';
 import { fieldsOf, jsonOf } from './support/values.js';
 
 const read = (file) => readFileSync(join(CHECKOUT, file), 'utf8');
 const files = (...patterns) => fastGlob.sync(patterns, { cwd: CHECKOUT, onlyFiles: false });
 
-test('imports point down only, and the front ends use only the library', () => {
-  const layers = [
-    'cli',
-    'mcp',
-    'index',
-    'state',
-    'setup',
-    'write',
-    'coordination',
-    'merge',
-    'project',
-    'fs',
-    'core',
-  ];
-  const layerOf = (file) => layers.indexOf(file.split(/[/.]/)[1]);
+test('imports point down only', () => {
+  const layers =
+    'cli mcp index state setup write coordination watch merge report record project history git fs union formats model';
+  const layerOf = (file) => layers.split(' ').indexOf(file.split(/[/.]/)[1]);
   const upward = files('src/**/*.ts').flatMap((file) =>
     [...read(file).matchAll(/(?:from |import\()'(\.[^']+)'/g)]
       .map(([, target]) => join(dirname(file), target))
-      .filter((target) => layerOf(target) < layerOf(file) || (layerOf(file) < 2 && layerOf(target) > 2))
+      .filter((target) => layerOf(target) < layerOf(file))
       .map((target) => `${file} -> ${target}`),
   );
   expect(upward).toEqual([]);
+});
+
+test('the library exports what its page names, and nothing else', async () => {
+  const exported = Object.keys(await import('../src/index.ts')).sort();
+  expect(exported).toEqual(['HermesError', 'OutcomeUnknown', 'guard', 'open', 'toJson', 'word']);
+  for (const name of exported) expect(read('docs/library.md')).toContain(`\`${name}`);
 });
 
 test('every link in the docs leads somewhere', () => {

@@ -1,16 +1,13 @@
 import { buffer } from 'node:stream/consumers';
 import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
-import {
-  AGENT_VARIABLE,
-  type CommandResult,
-  HermesError,
-  type HermesState,
-  type OpenOptions,
-  open,
-  type Problem,
-  type Rescue,
-} from '../index.js';
+import type { Rescue } from '../merge/apply.js';
+import type { Problem } from '../model/errors.js';
+import { HermesError } from '../model/errors.js';
+import { AGENT_VARIABLE } from '../project/agents.js';
+import type { HermesState, OpenOptions } from '../state.js';
+import { open } from '../state.js';
+import type { CommandResult } from '../write/command.js';
 import { Terminal } from './terminal.js';
 
 interface GlobalOptions {

@@ -1,8 +1,9 @@
 // Conflicts and changes as a person reads them in a terminal.
-import { type ChangeInfo, type ConflictInfo, type ConflictSide, type MergeResult, text } from '../index.js';
+
+import type { ChangeInfo, ConflictInfo, ConflictSide, MergeResult } from '../merge/results.js';
+import { brief, plural, printable, shellWord, some } from '../model/text.js';
 import type { Terminal } from './terminal.js';
 
-const { brief, plural, printable, shellWord, some } = text;
 const MAX_LOSERS = 10;
 
 const SOURCES = {

@@ -1,21 +1,19 @@
 // Under GitHub Actions, conflicts and broken files become annotations and a step summary.
+
 import { relative, resolve } from 'node:path';
-import {
-  append,
-  type ConflictInfo,
-  type ConflictSide,
-  markdown,
-  type Problem,
-  placeOf,
-  text,
-} from '../index.js';
+import { literal, table } from '../formats/markdown-emit.js';
+import { append } from '../fs/plain.js';
+import type { ConflictInfo, ConflictSide } from '../merge/results.js';
+import type { Problem } from '../model/errors.js';
+import { placeOf } from '../model/errors.js';
+import { brief, plural, printable, some } from '../model/text.js';
 import type { Context } from './context.js';
 import { howToEnd, whyItWon } from './format.js';
 
 const MAX_SHOWN = 50;
 
 function escapeData(data: string): string {
-  return text.printable(data).replaceAll('%', '%25');
+  return printable(data).replaceAll('%', '%25');
 }
 
 function annotation(level: string, properties: Record<string, string | number>, message: string): string {
@@ -26,22 +24,20 @@ function annotation(level: string, properties: Record<string, string | number>, 
 }
 
 function summary(conflicts: ConflictInfo[], broken: Problem[]): string {
-  const { literal, table } = markdown;
-  const side = ({ agent, value }: ConflictSide): string =>
-    `${literal(text.brief(value))} _(${literal(agent)})_`;
+  const side = ({ agent, value }: ConflictSide): string => `${literal(brief(value))} _(${literal(agent)})_`;
   const conflictRows = conflicts
     .slice(0, MAX_SHOWN)
     .map((one) => [
       literal(one.path),
       side(one.winner),
-      text.some(one.losers.map(side), 3),
+      some(one.losers.map(side), 3),
       literal(whyItWon(one)),
     ]);
   const brokenRows = broken
     .slice(0, MAX_SHOWN)
     .map((one) => [placeOf(one), one.message, one.hint].map(literal));
   const blocks = [
-    `### hermes-state: ${text.plural(conflicts.length, 'conflict')}, ${text.plural(broken.length, 'broken file')}`,
+    `### hermes-state: ${plural(conflicts.length, 'conflict')}, ${plural(broken.length, 'broken file')}`,
     ...(broken.length ? [table(['File', 'Problem', 'Hint'], brokenRows)] : []),
     ...(conflicts.length ? [table(['Field', 'Wins', 'Loses', 'Why'], conflictRows)] : []),
   ];
@@ -72,7 +68,7 @@ export async function annotate(
     for (const loser of losers.slice(0, 3)) {
       const place = find?.(loser.agent, path);
       const message =
-        `${path}: ${loser.agent}'s ${text.brief(loser.value)} loses to ${winner.agent}'s ${text.brief(winner.value)}: ` +
+        `${path}: ${loser.agent}'s ${brief(loser.value)} loses to ${winner.agent}'s ${brief(winner.value)}: ` +
         `${whyItWon(conflict)}. To end it: ${howToEnd(conflict)}`;
       const where: Record<string, string | number> = place
         ? { file: inWorkspace(place.file), line: place.line }

@@ -1,5 +1,6 @@
 import { Command, CommanderError } from 'commander';
-import { HermesError, packageVersion } from '../index.js';
+import { HermesError } from '../model/errors.js';
+import { packageVersion } from '../setup/package-files.js';
 import { addClaim, addOnce } from './commands/claim.js';
 import { addConflicts } from './commands/conflicts.js';
 import { addFieldWrites } from './commands/fields.js';

@@ -1,6 +1,9 @@
 import { fstatSync, writeSync } from 'node:fs';
 import { styleText } from 'node:util';
-import { type ErrorKind, HermesError, type Problem, placeOf, text, toJson } from '../index.js';
+import type { ErrorKind, Problem } from '../model/errors.js';
+import { HermesError, placeOf } from '../model/errors.js';
+import { toJson } from '../model/plain.js';
+import { printable } from '../model/text.js';
 
 type Style = Parameters<typeof styleText>[0];
 
@@ -53,7 +56,7 @@ export class Terminal {
 
   /** The answer: `value` under --json, else the lines. */
   answer(value: unknown, lines: () => string[] = () => []): void {
-    const shown = this.json ? [toJson(value, '  ').replace(/[\u007f-\u009f]/g, text.printable)] : lines();
+    const shown = this.json ? [toJson(value, '  ').replace(/[\u007f-\u009f]/g, printable)] : lines();
     if (shown.length) this.raw(`${shown.join('\n')}\n`);
   }
 
@@ -62,7 +65,7 @@ export class Terminal {
   }
 
   say(line: string): void {
-    if (!this.quiet && !this.json) this.tell(text.printable(line));
+    if (!this.quiet && !this.json) this.tell(printable(line));
   }
 
   warn(line: string): void {
@@ -71,7 +74,7 @@ export class Terminal {
 
   private labelled(label: 'error' | 'warning' | 'hint', line: string): void {
     const colour = ({ error: 'red', warning: 'yellow', hint: 'cyan' } as const)[label];
-    this.tell(`${this.paint(colour, `${label}:`, STDERR)} ${text.printable(line)}`);
+    this.tell(`${this.paint(colour, `${label}:`, STDERR)} ${printable(line)}`);
   }
 
   problem(problem: Problem, label: 'error' | 'warning' = 'error'): void {
@@ -79,7 +82,7 @@ export class Terminal {
     this.labelled(label, `${placeOf(problem)} ${message}`);
     // A config's line may hold a URL with a password.
     if (excerpt?.trim() && !/:\/\/.*@|redis/i.test(excerpt)) {
-      const shown = (part: string): string => text.printable(part.replaceAll('\t', ' '));
+      const shown = (part: string): string => printable(part.replaceAll('\t', ' '));
       const lead = shown(excerpt.slice(0, column - 1));
       const wide =
         lead.match(/[\p{sc=Han}\p{sc=Hangul}\p{sc=Hiragana}\p{sc=Katakana}\uFF01-\uFF60]/gu)?.length ?? 0;
@@ -102,7 +105,7 @@ export class Terminal {
     for (const problem of error.problems) this.problem(problem);
     const [first] = error.problems;
     if (!first || !message.startsWith(placeOf(first))) {
-      if (first) this.tell(`${text.printable(message)}.`);
+      if (first) this.tell(`${printable(message)}.`);
       else this.labelled('error', message);
       if (error.hint) this.labelled('hint', error.hint);
     }

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Limit } from '../core/bucket.js';
-import { HermesError } from '../core/errors.js';
 import { bytesOf, decode, realPath, uptime } from '../fs/read.js';
+import type { Limit } from '../model/bucket.js';
+import { HermesError } from '../model/errors.js';
 import { parseRateLimits } from '../project/config.js';
 import { type Duration, formatDuration, millisOf } from '../project/duration.js';
 import { recordMetric } from '../project/metrics.js';

@@ -1,14 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import { whereDone } from '../core/claim-keys.js';
-import { HermesError } from '../core/errors.js';
-import { stampOf } from '../core/stamp.js';
-import { byCodePoint } from '../core/value.js';
-import { loadCache } from '../merge/cache.js';
-import { candidatesOf, survey } from '../merge/survey.js';
-import { refuseIncomplete } from '../merge/view.js';
+import { refuseIncomplete } from '../merge/merged-state.js';
+import { HermesError } from '../model/errors.js';
+import { stampOf } from '../model/stamp.js';
+import { byCodePoint } from '../model/value.js';
 import { agentNamed } from '../project/agents.js';
 import { type Duration, millisOf } from '../project/duration.js';
 import type { Project } from '../project/project.js';
+import { loadCache } from '../record/cache.js';
+import { candidatesOf, scan } from '../record/scan.js';
+import { whereDone } from '../union/claim-keys.js';
 import type { Session } from './session.js';
 import type { ClaimRecord, ClaimStatus, Outcome } from './store.js';
 import { poll } from './waiting.js';
@@ -47,7 +47,7 @@ function checkKey(key: string): string {
 
 /** Agents that kept their own list of keys before they had claims. */
 async function doneInState(project: Project, key: string): Promise<ClaimRecord | undefined> {
-  const { agents } = await survey(project, loadCache(project));
+  const { agents } = await scan(project, loadCache(project));
   for (const { agent, value, stamps } of candidatesOf(agents)) {
     const path = whereDone(value, key);
     const stamp = path && stampOf({ value, stamps }, path);

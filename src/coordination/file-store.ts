@@ -1,10 +1,10 @@
 import { join, resolve } from 'node:path';
 import * as z from 'zod/mini';
-import { type Booking, type Bucket, book, fullBucket, type Limit, pause, refill } from '../core/bucket.js';
 import { append, makeFolder, syncFolder } from '../fs/plain.js';
 import { announce, isPresent, type Presence } from '../fs/presence.js';
 import { digest, namesIn, statOf } from '../fs/read.js';
 import { sweep } from '../fs/temps.js';
+import { type Booking, type Bucket, book, fullBucket, type Limit, pause, refill } from '../model/bucket.js';
 import { locked } from '../project/locks.js';
 import type { Project } from '../project/project.js';
 import { type RecordFormat, readRecord, writeRecord } from './records.js';

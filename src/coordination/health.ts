@@ -1,12 +1,12 @@
-import type { ErrorKind, HermesError, Problem } from '../core/errors.js';
-import { isoTime } from '../core/time.js';
-import { union } from '../core/union.js';
-import { countFields } from '../core/value.js';
-import { loadCache } from '../merge/cache.js';
-import { candidatesOf, isActive, survey } from '../merge/survey.js';
-import { watchersOf } from '../merge/watchers.js';
+import type { ErrorKind, HermesError, Problem } from '../model/errors.js';
+import { isoTime } from '../model/time.js';
+import { countFields } from '../model/value.js';
 import { readMetric } from '../project/metrics.js';
 import type { Project } from '../project/project.js';
+import { loadCache } from '../record/cache.js';
+import { candidatesOf, isActive, scan } from '../record/scan.js';
+import { union } from '../union/union.js';
+import { watchersOf } from '../watch/watchers.js';
 import { type Lease, listLeases } from './leases.js';
 import type { Session } from './session.js';
 
@@ -35,14 +35,14 @@ const MAX_REFUSAL_RATE = 0.1;
 
 export async function readStatus(session: Session): Promise<Status> {
   const { project } = session;
-  const { agents } = await survey(project, loadCache(project));
+  const { agents } = await scan(project, loadCache(project));
   const leases = await listLeases(session).then(
     (found) => ({ leases: found }),
     ({ kind = 'io', message }: HermesError) => ({ leases: [], leases_error: { kind, message } }),
   );
   return {
     root: project.root,
-    agents: agents.filter(isActive).map(({ name, source, tips: [head] }) => ({
+    agents: agents.filter(isActive).map(({ name, source, heads: [head] }) => ({
       agent: name,
       file: source?.file,
       fields: head?.value.size ? countFields(head.value) : 0,

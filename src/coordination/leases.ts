@@ -1,7 +1,7 @@
-import { HermesError } from '../core/errors.js';
-import { byCodePoint } from '../core/value.js';
 import { uptime, within } from '../fs/read.js';
 import { revokeWrites } from '../fs/temps.js';
+import { HermesError } from '../model/errors.js';
+import { byCodePoint } from '../model/value.js';
 import { AGENT_VARIABLE, agentNamed } from '../project/agents.js';
 import { type Duration, millisOf } from '../project/duration.js';
 import { holdersFolder } from '../project/locks.js';

@@ -1,9 +1,9 @@
 // Small versioned JSON files. One that cannot be read is an error, never "free".
 import * as z from 'zod/mini';
-import { HermesError, refuseNewer } from '../core/errors.js';
 import { replaceFiles } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
 import { textOf } from '../fs/read.js';
+import { HermesError, refuseNewer } from '../model/errors.js';
 import { labelOf, type Project } from '../project/project.js';
 
 export interface RecordFormat<T> {

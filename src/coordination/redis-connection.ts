@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
-import { HermesError } from '../core/errors.js';
 import { uptime } from '../fs/read.js';
+import { HermesError } from '../model/errors.js';
 import { REPLY_LIFETIME } from './redis-script.js';
 
 const ATTEMPT_TIMEOUT = 2000;

@@ -1,8 +1,8 @@
 import { hash, randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
-import type { Booking, Limit } from '../core/bucket.js';
-import { HermesError, refuseNewer } from '../core/errors.js';
 import { digest } from '../fs/read.js';
+import type { Booking, Limit } from '../model/bucket.js';
+import { HermesError, refuseNewer } from '../model/errors.js';
 import type { Project } from '../project/project.js';
 import { FileStore } from './file-store.js';
 import { Connection } from './redis-connection.js';

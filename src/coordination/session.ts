@@ -1,4 +1,4 @@
-import { HermesError } from '../core/errors.js';
+import { HermesError } from '../model/errors.js';
 import type { Project } from '../project/project.js';
 import { FileStore } from './file-store.js';
 import type { Store } from './store.js';

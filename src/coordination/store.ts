@@ -1,4 +1,4 @@
-import type { Booking, Limit } from '../core/bucket.js';
+import type { Booking, Limit } from '../model/bucket.js';
 
 /** Times are milliseconds on the store's clock. */
 export interface LeaseRecord {

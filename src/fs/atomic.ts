@@ -1,7 +1,7 @@
 import { chmodSync, closeSync, constants, linkSync, openSync, readlinkSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
-import { errorCode, HermesError } from '../core/errors.js';
+import { errorCode, HermesError } from '../model/errors.js';
 import type { Lock } from './lock.js';
 import { makeFolder, remove, syncFolder } from './plain.js';
 import { isMissing } from './read.js';

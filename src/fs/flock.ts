@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { constants } from 'node:os';
 import type Koffi from 'koffi';
-import { HermesError } from '../core/errors.js';
+import { HermesError } from '../model/errors.js';
 
 const OPERATIONS = { shared: 1, exclusive: 2, unlock: 8 };
 const NON_BLOCKING = 4;

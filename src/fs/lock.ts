@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { closeSync, constants, fstatSync, openSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { HermesError } from '../core/errors.js';
+import { HermesError } from '../model/errors.js';
 import { flock } from './flock.js';
 import { makeFolder, syncFolder } from './plain.js';
 import { announce, isPresent, notesOf, type Presence, removeIfFree } from './presence.js';

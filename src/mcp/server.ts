@@ -1,6 +1,7 @@
 import { McpServer } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
-import { type OpenOptions, packageVersion } from '../index.js';
+import { packageVersion } from '../setup/package-files.js';
+import type { OpenOptions } from '../state.js';
 import { addCoordinationTools } from './coordination-tools.js';
 import { addStateTools } from './state-tools.js';
 import { Toolbox } from './toolbox.js';

@@ -1,16 +1,13 @@
 import * as z from 'zod';
-import {
-  childrenOf,
-  formatPath,
-  HermesError,
-  type Input,
-  isScalar,
-  text,
-  toJson,
-  type Value,
-  type WriteResult,
-  word,
-} from '../index.js';
+import { HermesError } from '../model/errors.js';
+import { formatPath } from '../model/path.js';
+import { toJson } from '../model/plain.js';
+import { brief, some } from '../model/text.js';
+import type { Value } from '../model/value.js';
+import { childrenOf, isScalar } from '../model/value.js';
+import type { WriteResult } from '../write/fields.js';
+import type { Input } from '../write/operations.js';
+import { word } from '../write/operations.js';
 import { brokenNotes, fitting, MAX_ANSWER, READ_ONLY, required, type Toolbox } from './toolbox.js';
 
 const PATH = 'A field path: a.b, a["b.c"], or tasks[id=2].status';
@@ -25,7 +22,7 @@ function bounded(value: Value, path: string, offset: number): [unknown, ...strin
       `Characters ${offset} to ${offset + page.length} of ${String(value).length}. Call again with a higher offset.`,
     ];
   }
-  const clipped = (item: Value): Value => (toJson(item).length > 2000 ? text.brief(item, 2000) : item);
+  const clipped = (item: Value): Value => (toJson(item).length > 2000 ? brief(item, 2000) : item);
   const parts = Array.isArray(value)
     ? value.slice(offset).map(clipped)
     : childrenOf(value)
@@ -34,7 +31,7 @@ function bounded(value: Value, path: string, offset: number): [unknown, ...strin
           const name = formatPath([step]);
           return {
             path: path && !name.startsWith('[') ? `${path}.${name}` : path + name,
-            preview: text.brief(child, 60),
+            preview: brief(child, 60),
           };
         });
   const [shown] = fitting<unknown>(parts, '');
@@ -52,7 +49,7 @@ function written(
   const saved = rescued.map(
     (one) => `Someone had edited ${one.file}; their version is saved as ${one.savedAs}.`,
   );
-  const copies = `These repeat other agents' values, and do not override newer ones: ${text.some(copied, 20)}. If you mean one as your own, set it in a call by itself.`;
+  const copies = `These repeat other agents' values, and do not override newer ones: ${some(copied, 20)}. If you mean one as your own, set it in a call by itself.`;
   return [
     { agent, file, version, value },
     ...(copied.length ? [copies] : []),
@@ -140,7 +137,7 @@ export function addStateTools(tools: Toolbox): void {
     run: async (state, { path = '' }) => {
       const { value, broken } = await state.conflicts();
       const clip = <T extends { value: Value }>(side: T): T =>
-        toJson(side.value).length > 500 ? { ...side, value: text.brief(side.value, 500) } : side;
+        toJson(side.value).length > 500 ? { ...side, value: brief(side.value, 500) } : side;
       const conflicts = value
         .filter((conflict) => conflict.path.startsWith(path))
         .map((one) => ({

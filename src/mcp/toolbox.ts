@@ -1,14 +1,10 @@
 import type { CallToolResult, McpServer, ToolAnnotations } from '@modelcontextprotocol/server';
 import * as z from 'zod';
-import {
-  HermesError,
-  type HermesState,
-  type OpenOptions,
-  open,
-  type Problem,
-  placeOf,
-  toJson,
-} from '../index.js';
+import type { Problem } from '../model/errors.js';
+import { HermesError, placeOf } from '../model/errors.js';
+import { toJson } from '../model/plain.js';
+import type { HermesState, OpenOptions } from '../state.js';
+import { open } from '../state.js';
 
 /** About 5,000 tokens. */
 export const MAX_ANSWER = 20_000;

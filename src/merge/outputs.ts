@@ -1,9 +1,9 @@
 // A generated file ends in a line with its checksum, since its mode stops neither root nor a rename.
 import { readFileSync } from 'node:fs';
-import { HermesError, refuseNewer } from '../core/errors.js';
 import { digest, now, settledSignature, signatureOf, statOf } from '../fs/read.js';
+import { HermesError, refuseNewer } from '../model/errors.js';
 import { labelOf, type Project } from '../project/project.js';
-import type { KnownFile } from './cache.js';
+import type { CachedFile } from '../record/cache.js';
 
 const OUTPUT_FORMAT = 1;
 const FOOTER = /\n<!-- hermes-state format (\d+), checksum ([0-9a-f]+)(?:, inputs ([0-9a-f]+))? -->\n*$/;
@@ -14,7 +14,7 @@ export interface Existing {
   path: string;
   mode?: number;
   /** Set if it is ours and untouched. */
-  known?: KnownFile;
+  known?: CachedFile;
   /** Set if someone else wrote or edited it: the bytes to save before it is replaced. */
   foreign?: Buffer;
 }
@@ -26,14 +26,14 @@ export interface Output extends Existing {
   data?: Buffer;
   /** Whether more than the note of its inputs changes. */
   stale: boolean;
-  next?: KnownFile;
+  next?: CachedFile;
 }
 
 export function isSealed(text: string): boolean {
   return FOOTER.test(text.slice(-FOOTER_LENGTH).replaceAll('\r\n', '\n'));
 }
 
-export function examine(project: Project, path: string, known: KnownFile | undefined): Existing {
+export function examine(project: Project, path: string, known: CachedFile | undefined): Existing {
   const lookedAt = now();
   const stats = statOf(path);
   if (!stats) return { path };

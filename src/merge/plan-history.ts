@@ -1,17 +1,18 @@
 // The history files that a merge would write, and what the cache should then hold of each agent.
-import type { Problem } from '../core/errors.js';
-import { byCodePoint, countFields } from '../core/value.js';
-import { Calendar } from '../core/weeks.js';
+
 import type { FileWrite } from '../fs/atomic.js';
-import { History } from '../project/history.js';
+import { audit } from '../history/fingerprints.js';
+import type { History } from '../history/history.js';
+import type { Problem } from '../model/errors.js';
+import { byCodePoint, countFields } from '../model/value.js';
+import { Calendar } from '../model/weeks.js';
+import { historyOf, writerId } from '../project/histories.js';
 import type { Project } from '../project/project.js';
-import { writerId } from '../project/segments.js';
-import type { Cache, KnownAgent, KnownFile } from './cache.js';
-import type { Agent } from './inspect.js';
-import { audit } from './ledger.js';
-import { type ReportSource, recordWeekly, surveyReports } from './own-reports.js';
-import type { View } from './view.js';
-import type { WeeklyInput } from './weekly.js';
+import type { Cache, CachedAgent, CachedFile } from '../record/cache.js';
+import type { Agent } from '../record/scan-agent.js';
+import { type ReportSource, recordWeekly, scanReports } from '../report/own-reports.js';
+import type { MergedState } from './merged-state.js';
+import type { WeeklyInput } from './plan-reports.js';
 
 export interface HistoryPlan {
   writes: FileWrite[];
@@ -39,22 +40,22 @@ function settle(
   writer: string,
   reportMode: number | undefined,
   plan: HistoryPlan,
-): KnownAgent {
+): CachedAgent {
   const {
     known,
     history,
     stats,
     source,
-    tips: [head],
+    heads: [head],
   } = agent;
   if (known && agent.unchanged && history.unwritten.size === 0 && reportMode === undefined) return known;
   history.flush(writer, calendar);
   // An unreadable file's mode says nothing about the values that were read from it.
   const own = stats && stats.mode & 0o444 ? leastReadable([stats.mode]) : known?.mode;
-  const { ledger, modes } = audit(
+  const { fingerprints, modes } = audit(
     history,
     calendar,
-    own === known?.mode && reportMode === undefined ? known?.ledger : undefined,
+    own === known?.mode && reportMode === undefined ? known?.fingerprints : undefined,
   );
   const mode = own ?? leastReadable(modes.map(([, found]) => found));
   const modeFor = (path: string): number =>
@@ -67,11 +68,11 @@ function settle(
     file: source?.file ?? (agent.deferred ? known?.file : undefined),
     signature: agent.problem ? undefined : signatures?.signature,
     historySignature: history.unwritten.size ? undefined : signatures?.historySignature,
-    arrived: agent.deferred ? (known?.arrived ?? agent.arrived) : agent.arrived,
+    ctime: agent.deferred ? (known?.ctime ?? agent.ctime) : agent.ctime,
     mode,
     head,
     fields: head?.value.size ? countFields(head.value) : 0,
-    ledger,
+    fingerprints,
   };
 }
 
@@ -85,10 +86,10 @@ function withReporters(project: Project, agents: Agent[], reports: ReportSource[
       name,
       source: undefined,
       known: undefined,
-      history: new History(project, name),
+      history: historyOf(project, name),
       unchanged: false,
-      tips: [],
-      arrived: 0,
+      heads: [],
+      ctime: 0,
     };
   });
   return [...agents, ...reporters].sort((a, b) => byCodePoint(a.name, b.name));
@@ -98,35 +99,35 @@ function withReporters(project: Project, agents: Agent[], reports: ReportSource[
 export async function planHistory(
   project: Project,
   cache: Cache,
-  { agents: found, observer }: View,
+  { agents: found, recorder }: MergedState,
   newSince = Number.POSITIVE_INFINITY,
 ): Promise<{
   weekly: WeeklyInput;
   history: HistoryPlan;
-  files: Map<string, KnownFile>;
+  files: Map<string, CachedFile>;
   problems: Problem[];
 }> {
   const calendar = new Calendar(project.config.timezone ?? 'UTC', cache.weeks);
-  const files = new Map<string, KnownFile>();
-  const { sources: reports, problems } = await surveyReports(project, cache.files, files);
+  const files = new Map<string, CachedFile>();
+  const { sources: reports, problems } = await scanReports(project, cache.files, files);
   const agents = withReporters(project, found, reports);
   const rolling = new Map(reports.flatMap((report) => (report.week ? [] : [[report.agent, report]])));
   const writer = writerId(project, 'merge');
   const history: HistoryPlan = { writes: [], removals: [], modes: [] };
-  const next = new Map<string, KnownAgent>();
+  const next = new Map<string, CachedAgent>();
   const newAfter = new Map<string, number>();
   for (const agent of agents) {
-    const { name, known, tips, unchanged } = agent;
+    const { name, known, heads, unchanged } = agent;
     const [pending] = agent.history.pending;
-    if (known && known.head?.id !== tips[0]?.id)
-      newAfter.set(name, Math.min(known.head?.at ?? -1, (tips[0]?.at ?? 0) - 1));
-    else if (pending || (!known && (tips[0]?.at ?? 0) >= newSince))
+    if (known && known.head?.id !== heads[0]?.id)
+      newAfter.set(name, Math.min(known.head?.at ?? -1, (heads[0]?.at ?? 0) - 1));
+    else if (pending || (!known && (heads[0]?.at ?? 0) >= newSince))
       newAfter.set(name, Math.min(pending?.at ?? newSince, newSince) - 1);
     const report = rolling.get(name);
     const due = report && (report.text !== undefined || !unchanged) ? report : undefined;
     if (due)
       history.removals.push(
-        ...recordWeekly(project, due, agent.history, { head: observer.head, writer, calendar }),
+        ...recordWeekly(project, due, agent.history, { head: recorder.head, writer, calendar }),
       );
     next.set(name, settle(agent, calendar, writer, due?.mode, history));
   }

@@ -1,17 +1,17 @@
 // Everything that a merge would do, as plain data. `merge`, `--check`, `--dry-run` and `watch` share it.
-import type { Problem } from '../core/errors.js';
-import type { Conflict, Union } from '../core/merged.js';
-import { type AgentSummary, renderShare, renderState } from '../core/render/state.js';
-import type { FieldEvent } from '../core/timeline.js';
-import { checkoutId } from '../project/clock.js';
+import type { Problem } from '../model/errors.js';
 import type { Project } from '../project/project.js';
 import { templatesOf } from '../project/sources.js';
-import type { Cache, KnownAgent } from './cache.js';
+import type { Cache, CachedAgent } from '../record/cache.js';
+import { checkoutId } from '../record/high-water.js';
+import { isActive, type ScanOptions } from '../record/scan.js';
+import type { FieldEvent } from '../report/timeline.js';
+import type { Conflict, Union } from '../union/merged.js';
+import { mergedState, noStateFile } from './merged-state.js';
 import { examine, type Output, planOutput } from './outputs.js';
 import { type HistoryPlan, leastReadable, planHistory } from './plan-history.js';
-import { isActive, type SurveyOptions } from './survey.js';
-import { noStateFile, view } from './view.js';
-import { planWeekly } from './weekly.js';
+import { planWeekly } from './plan-reports.js';
+import { type AgentSummary, renderShare, renderState } from './state-md.js';
 
 export interface Plan {
   agents: AgentSummary[];
@@ -22,7 +22,7 @@ export interface Plan {
   outputs: Output[];
   cache: Cache;
   cacheMode: number;
-  clock: { high: number; checkout: string };
+  clock: { maxStamp: number; checkout: string };
   /** How many files were parsed. */
   parsed: number;
 }
@@ -32,11 +32,11 @@ export function whereToWrite(project: Project): string {
 }
 
 /** An agent's own fields read as they did, unless it changed or agents now meet at other keys. */
-function renderShares({ shares, contested }: Union, cache: Cache, next: Map<string, KnownAgent>): string[] {
+function renderShares({ shares, contested }: Union, cache: Cache, next: Map<string, CachedAgent>): string[] {
   const sameKeys =
     contested.length === cache.contested?.length && contested.every((key, i) => key === cache.contested?.[i]);
   return shares.map((share) => {
-    const known = next.get(share.agent) as KnownAgent;
+    const known = next.get(share.agent) as CachedAgent;
     const text = (share.alone && sameKeys ? known.share : undefined) ?? renderShare(share);
     const kept = share.alone ? text : undefined;
     if (kept !== known.share) next.set(share.agent, { ...known, share: kept });
@@ -44,19 +44,19 @@ function renderShares({ shares, contested }: Union, cache: Cache, next: Map<stri
   });
 }
 
-export async function planMerge(project: Project, cache: Cache, options: SurveyOptions = {}): Promise<Plan> {
+export async function planMerge(project: Project, cache: Cache, options: ScanOptions = {}): Promise<Plan> {
   const checkout = checkoutId(project);
-  const merged = await view(project, options, cache);
+  const merged = await mergedState(project, options, cache);
   const active = merged.agents.filter(isActive);
   if (active.length === 0) throw noStateFile(project, merged.agents);
   const { weekly, history, files, problems } = await planHistory(project, cache, merged, options.newSince);
-  const { outputs: reports, events, fold } = planWeekly(weekly);
-  const known = active.map(({ name }) => weekly.next.get(name) as KnownAgent);
+  const { outputs: reports, events, reportCheckpoint } = planWeekly(weekly);
+  const known = active.map(({ name }) => weekly.next.get(name) as CachedAgent);
   const agents = active.map(({ name, problem }, i): AgentSummary => {
-    const { file = '', fields } = known[i] as KnownAgent;
+    const { file = '', fields } = known[i] as CachedAgent;
     return { agent: name, file, fields, problem };
   });
-  const existing = examine(project, project.stateFile, cache.files.get(project.stateFile));
+  const existing = examine(project, project.mergedFile, cache.files.get(project.mergedFile));
   const mode = leastReadable(known.map((agent) => agent.mode));
   const shares = renderShares(merged, cache, weekly.next);
   const outputs = [
@@ -75,12 +75,15 @@ export async function planMerge(project: Project, cache: Cache, options: SurveyO
       ...cache,
       agents: weekly.next,
       files,
-      fold,
-      commit: merged.observer.head,
+      reportCheckpoint,
+      commit: merged.recorder.head,
       contested: merged.contested,
     },
     cacheMode: weekly.mode | 0o200,
-    clock: { high: known.reduce((high, { head }) => Math.max(high, head?.high ?? 0), 0), checkout },
+    clock: {
+      maxStamp: known.reduce((maxStamp, { head }) => Math.max(maxStamp, head?.maxStamp ?? 0), 0),
+      checkout,
+    },
     parsed: merged.agents.filter(({ parsed, problem }) => parsed || problem).length,
   };
 }

@@ -1,20 +1,23 @@
 // Questions about the merged state. None of them writes or locks anything.
 import { createTwoFilesPatch } from 'diff';
-import { HermesError, type Problem } from '../core/errors.js';
-import { locator } from '../core/locate.js';
-import { parsePath, startsWith } from '../core/path.js';
-import { valueAt } from '../core/tree.js';
-import { union } from '../core/union.js';
-import type { Fields, Value } from '../core/value.js';
+import { locator } from '../formats/yaml-locate.js';
 import { now, textOf } from '../fs/read.js';
+import { HermesError, type Problem } from '../model/errors.js';
+import { parsePath, startsWith } from '../model/path.js';
+import { valueAt } from '../model/tree.js';
+import type { Fields, Value } from '../model/value.js';
 import { agentNamed } from '../project/agents.js';
 import { labelOf, type Project, resolvePath } from '../project/project.js';
 import { discoverStates, readerFor, readSource, stateFileOf } from '../project/sources.js';
-import { loadCache } from './cache.js';
-import { spanOf } from './events.js';
+import { loadCache } from '../record/cache.js';
+import { candidatesOf, isActive, scan } from '../record/scan.js';
+import { spanOf } from '../report/span.js';
+import { union } from '../union/union.js';
+import { mergedState, noStateFile, refuseIncomplete, refuseUndated } from './merged-state.js';
 import type { Output } from './outputs.js';
 import { planMerge } from './plan.js';
 import { planHistory } from './plan-history.js';
+import { buildReport } from './plan-reports.js';
 import {
   type ChangeInfo,
   type ConflictInfo,
@@ -23,9 +26,6 @@ import {
   describeMerge,
   type MergeResult,
 } from './results.js';
-import { candidatesOf, isActive, survey } from './survey.js';
-import { noStateFile, refuseIncomplete, refuseUndated, view } from './view.js';
-import { buildReport } from './weekly.js';
 
 /** An answer, and the broken files for which it used last good values. */
 export interface Answer<T> {
@@ -42,15 +42,15 @@ export async function getValue(
 ): Promise<Answer<Value | undefined>> {
   const steps = path === undefined ? [] : parsePath(path);
   if (agent === undefined) {
-    const { root, problems } = await view(project);
+    const { root, problems } = await mergedState(project);
     return { value: valueAt(root.value, steps), broken: problems };
   }
-  const { agents } = await survey(project, undefined, {
+  const { agents } = await scan(project, undefined, {
     only: await stateFileOf(project, agentNamed(project.config, agent)),
   });
   refuseIncomplete(agents);
   const [own] = agents.filter(isActive);
-  return { value: valueAt(own?.tips[0]?.value, steps), broken: own?.problem ? [own.problem] : [] };
+  return { value: valueAt(own?.heads[0]?.value, steps), broken: own?.problem ? [own.problem] : [] };
 }
 
 /** `trials` maps agents to files to try as their next versions. */
@@ -71,7 +71,7 @@ export async function previewConflicts(
     if (!fields) throw new HermesError('input', `${file} is blank`, 'write {} to try withdrawing all fields');
     versions.set(agent, fields);
   }
-  const { conflicts, problems, agents } = await view(project, { trials: versions });
+  const { conflicts, problems, agents } = await mergedState(project, { trials: versions });
   if (!agents.some(isActive)) throw noStateFile(project, agents);
   return { value: describeConflicts(conflicts), broken: problems };
 }
@@ -86,7 +86,7 @@ export interface LogFilter {
 export async function readLog(project: Project, filter: LogFilter): Promise<Answer<ChangeInfo[]>> {
   const path = filter.path === undefined ? [] : parsePath(filter.path);
   const agent = filter.agent === undefined ? undefined : agentNamed(project.config, filter.agent);
-  const { agents } = await survey(project, loadCache(project));
+  const { agents } = await scan(project, loadCache(project));
   const failure = agents.find((one) => one.failure)?.failure;
   if (failure) throw failure;
   if (agents.some(({ undated }) => undated))
@@ -114,7 +114,7 @@ export async function readReport(
   name: string | undefined,
 ): Promise<Answer<{ week: string; markdown: string }>> {
   const cache = loadCache(project);
-  const merged = await view(project, {}, cache);
+  const merged = await mergedState(project, {}, cache);
   const { weekly, problems } = await planHistory(project, cache, merged);
   const week = name === undefined ? weekly.calendar.weekOf(now()) : weekly.calendar.named(name);
   return {

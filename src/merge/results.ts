@@ -1,14 +1,14 @@
 // What the library hands back. Values in it are `Value`s: `toJson` and `toPlain` convert them.
-import type { Problem } from '../core/errors.js';
-import type { Conflict } from '../core/merged.js';
-import { formatPath } from '../core/path.js';
-import type { Side } from '../core/sides.js';
-import type { Source } from '../core/stamp.js';
-import { isoTime } from '../core/time.js';
-import type { FieldEvent } from '../core/timeline.js';
-import type { Value } from '../core/value.js';
+import type { Problem } from '../model/errors.js';
+import { formatPath } from '../model/path.js';
+import type { Source } from '../model/stamp.js';
+import { isoTime } from '../model/time.js';
+import type { Value } from '../model/value.js';
+import type { FieldEvent } from '../report/timeline.js';
+import type { Conflict } from '../union/merged.js';
+import type { AgentValue } from '../union/ranking.js';
+import type { Rescue } from './apply.js';
 import type { Plan } from './plan.js';
-import type { Rescue } from './publish.js';
 
 export interface ConflictSide {
   agent: string;
@@ -55,7 +55,7 @@ function timeFormatter(): (at: number) => string {
 
 export function describeConflicts(conflicts: Conflict[]): ConflictInfo[] {
   const times = new Map<number, string>();
-  const side = ({ agent, value, stamp: { at, source } }: Side): ConflictSide => {
+  const side = ({ agent, value, stamp: { at, source } }: AgentValue): ConflictSide => {
     if (!times.has(at)) times.set(at, isoTime(at));
     return { agent, value, at: times.get(at) as string, source };
   };

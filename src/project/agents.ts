@@ -1,6 +1,6 @@
 import { basename, dirname, extname, resolve } from 'node:path';
-import { HermesError } from '../core/errors.js';
-import { printable } from '../core/render/text.js';
+import { HermesError } from '../model/errors.js';
+import { printable } from '../model/text.js';
 import type { Config } from './config.js';
 
 export const AGENT_VARIABLE = 'HERMES_STATE_AGENT';

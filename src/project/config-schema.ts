@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
-import { parsePattern } from '../core/path.js';
-import { RULE_NAMES } from '../core/rules.js';
+import { parsePattern } from '../model/path.js';
+import { RULE_NAMES } from '../union/rules.js';
 import { readDuration } from './duration.js';
 
 /** A key left empty, as in `fields:`, says nothing. */

@@ -1,11 +1,11 @@
 import { closest, distance } from 'fastest-levenshtein';
 import { isMap, isScalar, type ParsedNode } from 'yaml';
 import type * as z from 'zod/mini';
-import type { Limit } from '../core/bucket.js';
-import { brokenInput, type HermesError, problemAt } from '../core/errors.js';
-import { toPlain } from '../core/json.js';
-import { parseYaml } from '../core/parse.js';
-import { type Rule, TIMESTAMP_KEYS } from '../core/rules.js';
+import { parseYaml } from '../formats/yaml.js';
+import type { Limit } from '../model/bucket.js';
+import { brokenInput, type HermesError, problemAt } from '../model/errors.js';
+import { toPlain } from '../model/plain.js';
+import { type Rule, TIMESTAMP_KEYS } from '../union/rules.js';
 import { schemas } from './config-schema.js';
 import { readDuration } from './duration.js';
 

@@ -1,5 +1,5 @@
 import ms, { type StringValue } from 'ms';
-import { HermesError } from '../core/errors.js';
+import { HermesError } from '../model/errors.js';
 
 /** Seconds, or text such as `500ms`, `5m`, `2h`. */
 export type Duration = number | string;

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
-import { HermesError } from '../core/errors.js';
 import { holdersOf, type Lock, underLock } from '../fs/lock.js';
 import { append, makeIgnoredFolder } from '../fs/plain.js';
 import { realPath, textOf, within } from '../fs/read.js';
+import { HermesError } from '../model/errors.js';
 import { recordMetric } from './metrics.js';
 import { confine, labelOf, type Project } from './project.js';
 

@@ -1,8 +1,8 @@
 // Small results that would take a tenth or more of a short command to work out again.
 import { join } from 'node:path';
-import { Calendar, type Week } from '../core/weeks.js';
 import type { FileWrite } from '../fs/atomic.js';
 import { cachedBytes, digest } from '../fs/read.js';
+import { Calendar, type Week } from '../model/weeks.js';
 import type { Config } from './config.js';
 
 /** Raise it when `Config`, its defaults or `Week` change. */

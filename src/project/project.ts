@@ -1,13 +1,13 @@
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
-import { HermesError } from '../core/errors.js';
-import { Rules } from '../core/rules.js';
 import { bytesOf, decode, realPath, statOf, within } from '../fs/read.js';
+import { findRepository, type Repository, sharedRoot } from '../git/repository.js';
+import { HermesError } from '../model/errors.js';
+import { Rules } from '../union/rules.js';
 import { aliasedAgent } from './agents.js';
 import { CONFIG_FILE, type Config, parseConfig } from './config.js';
 import { type Duration, millisOf } from './duration.js';
 import { recallConfig } from './memos.js';
-import { findRepository, type Repository, sharedRoot } from './repository.js';
 
 export interface ProjectOptions {
   /** By default the nearest folder upward with `hermes.config.yaml` or `.hermes/state/`. */
@@ -33,7 +33,7 @@ export interface Project {
   repository: Repository | undefined;
   /** In milliseconds. */
   timeout: number;
-  stateFile: string;
+  mergedFile: string;
   reportFolder: string;
   historyFolder: string;
   runFolder: string;
@@ -80,7 +80,7 @@ export function openProject(options: ProjectOptions = {}): Project {
     rules: new Rules(fields, config.timestampKeys),
     repository,
     timeout: millisOf(options.timeout ?? 30, 'the timeout'),
-    stateFile: realPath(resolve(root, config.merged)),
+    mergedFile: realPath(resolve(root, config.merged)),
     reportFolder: realPath(resolve(root, config.reportFolder)),
     historyFolder: join(root, '.hermes/history'),
     runFolder: join(root, '.hermes/run'),
@@ -119,8 +119,8 @@ export function resolvePath(project: Project, path: string): string {
   return confine(project, realPath(spelled), path);
 }
 
-export function isGenerated({ stateFile, reportFolder }: Project, real: string): boolean {
-  return real === stateFile || (dirname(real) === reportFolder && /^\d{4}-W\d\d\.md$/.test(basename(real)));
+export function isGenerated({ mergedFile, reportFolder }: Project, real: string): boolean {
+  return real === mergedFile || (dirname(real) === reportFolder && /^\d{4}-W\d\d\.md$/.test(basename(real)));
 }
 
 /** Whether a path is among the records that only the tool writes. */

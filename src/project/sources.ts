@@ -1,9 +1,9 @@
 import { basename, dirname, isAbsolute, join, normalize, resolve } from 'node:path';
-import { brokenInput, HermesError, problemAt } from '../core/errors.js';
-import { MAX_BYTES, parseYaml } from '../core/parse.js';
-import type { Fields } from '../core/value.js';
-import { isWeek } from '../core/weeks.js';
+import { MAX_BYTES, parseYaml } from '../formats/yaml.js';
 import { bytesOf, decode, realPath, statOf } from '../fs/read.js';
+import { brokenInput, HermesError, problemAt } from '../model/errors.js';
+import type { Fields } from '../model/value.js';
+import { isWeek } from '../model/weeks.js';
 import { agentNamer, agentOfFile } from './agents.js';
 import { confine, isGenerated, labelOf, type Project } from './project.js';
 
@@ -52,7 +52,7 @@ export async function discoverStates(project: Project): Promise<Map<string, Sour
     const source = sourceAt(project, agent, file);
     // Editors and agents' tools keep their temp files under names that start with a dot.
     if (file[file.lastIndexOf('/') + 1] === '.' || /\.(lock|\d+)$|~$/.test(file)) return;
-    if (source.path === project.stateFile && !isMarkdown(file)) {
+    if (source.path === project.mergedFile && !isMarkdown(file)) {
       throw new HermesError(
         'input',
         `shared_state.merged is ${file}, which is an agent's state file`,
@@ -156,7 +156,7 @@ export function isMarkdown(file: string): boolean {
 
 /** The Markdown parser is loaded only where it has work. */
 export async function readerFor(files: Iterable<string>): Promise<StateReader> {
-  const markdown = [...files].some(isMarkdown) ? await import('../core/markdown-state.js') : undefined;
+  const markdown = [...files].some(isMarkdown) ? await import('../formats/markdown.js') : undefined;
   return (file, text) =>
     markdown && isMarkdown(file) ? markdown.parseMarkdownState(file, text) : parseYaml(file, text).fields;
 }

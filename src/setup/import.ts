@@ -1,11 +1,13 @@
 import { CST, Lexer } from 'yaml';
 import type { Session } from '../coordination/session.js';
-import { setField } from '../core/edit.js';
-import { HermesError } from '../core/errors.js';
-import { parseYaml } from '../core/parse.js';
-import { formatPath, parsePath } from '../core/path.js';
-import type { Rules } from '../core/rules.js';
-import { valueAt } from '../core/tree.js';
+import { parseYaml } from '../formats/yaml.js';
+import { micros, now, statOf, textDigest } from '../fs/read.js';
+import { headCommit } from '../git/run.js';
+import { isSealed } from '../merge/outputs.js';
+import { setField } from '../model/edit.js';
+import { HermesError } from '../model/errors.js';
+import { formatPath, parsePath } from '../model/path.js';
+import { valueAt } from '../model/tree.js';
 import {
   childrenOf,
   countFields,
@@ -15,13 +17,11 @@ import {
   type Path,
   same,
   type Value,
-} from '../core/value.js';
-import { micros, now, statOf, textDigest } from '../fs/read.js';
-import { commitsAfter } from '../merge/commits.js';
-import { isSealed } from '../merge/outputs.js';
-import { headCommit } from '../project/git.js';
+} from '../model/value.js';
 import { labelOf, type Project, resolvePath } from '../project/project.js';
 import { readSource } from '../project/sources.js';
+import { commitsAfter } from '../record/commits.js';
+import type { Rules } from '../union/rules.js';
 import { type WriteResult, writeFields } from '../write/fields.js';
 
 export interface ImportResult extends WriteResult {
@@ -43,7 +43,7 @@ async function readState(
 ): Promise<{ fields: Fields | undefined; comments: string[] }> {
   if (/\.(ya?ml|json)$/i.test(file))
     return { fields: parseYaml(file, text).fields, comments: commentsOf(text) };
-  const { parseMarkdownState, splitMarkdown } = await import('../core/markdown-state.js');
+  const { parseMarkdownState, splitMarkdown } = await import('../formats/markdown.js');
   return { fields: parseMarkdownState(file, text), comments: commentsOf(splitMarkdown(file, text).yaml) };
 }
 

@@ -2,9 +2,9 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { constants } from 'node:os';
 import type { LeaseLoss } from '../coordination/leases.js';
-import { errorCode } from '../core/errors.js';
 import { LOCKS_VARIABLE, type Lock } from '../fs/lock.js';
 import { namesIn, textOf } from '../fs/read.js';
+import { errorCode } from '../model/errors.js';
 
 export interface CommandOptions {
   env?: Record<string, string>;

@@ -3,31 +3,31 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { inheritedToken, leaseObjection, respectLeases } from '../coordination/leases.js';
 import type { Session } from '../coordination/session.js';
 import { poll } from '../coordination/waiting.js';
-import { brokenInput, HermesError, type Problem } from '../core/errors.js';
-import { MAX_BYTES, parseYaml } from '../core/parse.js';
-import { formatPath } from '../core/path.js';
-import { brief } from '../core/render/text.js';
-import { spliceYaml } from '../core/splice.js';
-import type { Version } from '../core/stamping.js';
-import { union } from '../core/union.js';
-import { clone, type Fields } from '../core/value.js';
+import { MAX_BYTES, parseYaml } from '../formats/yaml.js';
+import { spliceYaml } from '../formats/yaml-splice.js';
 import { replaceCached, replaceFenced, replaceFiles } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
 import { digest, now, realPath, statOf, textDigest } from '../fs/read.js';
-import { loadCache } from '../merge/cache.js';
-import type { Agent } from '../merge/inspect.js';
+import { operationUnderWay } from '../git/repository.js';
+import { publish, type Rescue } from '../merge/apply.js';
+import { refuseUndated } from '../merge/merged-state.js';
 import { historyMode, historyWrites } from '../merge/plan-history.js';
-import { publish, type Rescue } from '../merge/publish.js';
-import { candidatesOf, type Survey, survey } from '../merge/survey.js';
-import { refuseUndated } from '../merge/view.js';
-import { wakeWatchers, watchersOf } from '../merge/watchers.js';
+import { brokenInput, HermesError, type Problem } from '../model/errors.js';
+import { formatPath } from '../model/path.js';
+import { brief } from '../model/text.js';
+import { clone, type Fields } from '../model/value.js';
 import { agentNamed } from '../project/agents.js';
+import { writerId } from '../project/histories.js';
 import { locked } from '../project/locks.js';
 import { recallCalendar } from '../project/memos.js';
 import { confine, type Project } from '../project/project.js';
-import { operationUnderWay } from '../project/repository.js';
-import { writerId } from '../project/segments.js';
 import { isMarkdown, readSource, type SourceFile, stateFileOf } from '../project/sources.js';
+import { loadCache } from '../record/cache.js';
+import { candidatesOf, type Scan, scan } from '../record/scan.js';
+import type { Agent } from '../record/scan-agent.js';
+import type { Version } from '../record/stamping.js';
+import { union } from '../union/union.js';
+import { wakeWatchers, watchersOf } from '../watch/watchers.js';
 import { staleVersion } from './files.js';
 import { advanceHorizon, scanHorizon } from './horizon.js';
 
@@ -80,11 +80,11 @@ async function lookAround(
   source: SourceFile,
   parsed: { text: string; fields?: Fields },
   wide: boolean,
-): Promise<[Survey, Agent]> {
-  const own = ({ agents }: Survey): Agent | undefined => agents.find(({ name }) => name === source.agent);
-  let found = wide ? undefined : await survey(project, undefined, { only: source, parsed });
+): Promise<[Scan, Agent]> {
+  const own = ({ agents }: Scan): Agent | undefined => agents.find(({ name }) => name === source.agent);
+  let found = wide ? undefined : await scan(project, undefined, { only: source, parsed });
   if (!found || own(found)?.unrecorded) {
-    found = await survey(project, loadCache(project), { writer: source, parsed });
+    found = await scan(project, loadCache(project), { writer: source, parsed });
     if (found.agents.some(({ undated }) => undated)) {
       refuseUndated(found.agents, union(candidatesOf(found.agents), project.rules).conflicts, source.agent);
     }
@@ -131,7 +131,7 @@ async function writeUnderLock(
     throw new HermesError('input', `${file} would be over the size limit of 16 MB`);
 
   const horizon = scanHorizon(project, publishing || evidence.patched !== undefined);
-  const [{ observer, agents }, agent] = await lookAround(
+  const [{ recorder, agents }, agent] = await lookAround(
     project,
     source,
     { text: before ?? '', fields: parsed.fields },
@@ -142,7 +142,7 @@ async function writeUnderLock(
     `${file} keeps changing under its lock`,
     'have every writer of it take the lock',
   );
-  if ((agent.tips[0]?.hash ?? null) !== (before === undefined ? null : textDigest(before))) throw overtaken;
+  if ((agent.heads[0]?.hash ?? null) !== (before === undefined ? null : textDigest(before))) throw overtaken;
   // Earlier direct edits are recorded first: after a crash they would otherwise get this write's time.
   try {
     if (agent.history.pending.length) record(project, lock, agent, path);
@@ -154,7 +154,7 @@ async function writeUnderLock(
       'the file is as it was; mend the cause and try again',
     );
   }
-  observer.stampNow(agent, {
+  recorder.stampNow(agent, {
     ...evidence,
     source: 'write',
     value: spliced.fields,

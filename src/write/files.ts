@@ -2,11 +2,11 @@
 import { basename, extname, join, resolve } from 'node:path';
 import { inheritedToken, respectLeases, type Writer } from '../coordination/leases.js';
 import type { Session } from '../coordination/session.js';
-import { HermesError } from '../core/errors.js';
 import { replaceFenced } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
 import { makeIgnoredFolder } from '../fs/plain.js';
 import { bytesOf, decode, digest, realPath, statOf } from '../fs/read.js';
+import { HermesError } from '../model/errors.js';
 import { agentNamed } from '../project/agents.js';
 import { locked } from '../project/locks.js';
 import { isGenerated, isRecord, labelOf, type Project, resolvePath } from '../project/project.js';

@@ -2,10 +2,10 @@
 import { replaceCached } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
 import { cachedBytes, namesIn, now, statOf } from '../fs/read.js';
-import { type Agent, inspect } from '../merge/inspect.js';
-import { beatsMark, checkoutId, coversCheckout, raiseClock } from '../project/clock.js';
 import { cacheFile } from '../project/memos.js';
 import type { Project } from '../project/project.js';
+import { beatsMark, checkoutId, coversCheckout, raiseClock } from '../record/high-water.js';
+import { type Agent, scanAgent } from '../record/scan-agent.js';
 
 /** The history folders whose stamps the clock mark covers: by inode, the ctime that each had. */
 type Seen = Map<number, number>;
@@ -22,7 +22,7 @@ function readSeen(project: Project): Seen {
 }
 
 function highest(agents: Agent[]): number {
-  return agents.reduce((high, { tips }) => Math.max(high, tips[0]?.high ?? 0), 0);
+  return agents.reduce((maxStamp, { heads }) => Math.max(maxStamp, heads[0]?.maxStamp ?? 0), 0);
 }
 
 /** A history takes about four times as long to read as an agent in the cache. */
@@ -62,7 +62,7 @@ function readArrivals(project: Project): Arrivals {
   }
   if (!worthReading(changed.length, names.length)) return { agents: undefined, pairs: [] };
   return {
-    agents: changed.map((name) => inspect(project, name, undefined, undefined, () => undefined)),
+    agents: changed.map((name) => scanAgent(project, name, undefined, undefined, () => undefined)),
     pairs,
   };
 }

@@ -1,10 +1,11 @@
 // The field writes, each as an edit of an agent's fields.
-import { appendItem, increment, patchFields, setField, unsetField } from '../core/edit.js';
-import { HermesError } from '../core/errors.js';
-import { fromPlain, type Origins, type Plain, toPlain, Verbatim } from '../core/json.js';
-import { parseYaml } from '../core/parse.js';
-import { parsePath } from '../core/path.js';
-import { type Fields, isDigits, typedWord, type Value } from '../core/value.js';
+
+import { parseYaml } from '../formats/yaml.js';
+import { appendItem, increment, patchFields, setField, unsetField } from '../model/edit.js';
+import { HermesError } from '../model/errors.js';
+import { parsePath } from '../model/path.js';
+import { fromPlain, type Origins, type Plain, toPlain, Verbatim } from '../model/plain.js';
+import { type Fields, isDigits, typedWord, type Value } from '../model/value.js';
 import type { Edit } from './fields.js';
 
 export type Input = Plain | Verbatim | Date | Input[] | { [key: string]: Input | undefined };

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
-import { toJson } from '../../src/core/json.ts';
-import { parseYaml } from '../../src/core/parse.ts';
+import { parseYaml } from '../../src/formats/yaml.ts';
+import { toJson } from '../../src/model/plain.ts';
 
 export const fieldsOf = (text) => parseYaml('a.yml', text).fields;
 export const jsonOf = (text) => toJson(fieldsOf(text));

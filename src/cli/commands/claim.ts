@@ -1,5 +1,9 @@
 import type { Command } from 'commander';
-import { type Claim, type CommandResult, OutcomeUnknown, runCommand, text } from '../../index.js';
+import type { Claim } from '../../coordination/claims.js';
+import { OutcomeUnknown } from '../../coordination/claims.js';
+import { printable } from '../../model/text.js';
+import type { CommandResult } from '../../write/command.js';
+import { runCommand } from '../../write/command.js';
 import { AGENT_OPTION, type Context, define } from '../context.js';
 import { shortTime } from '../format.js';
 
@@ -15,7 +19,7 @@ const RETRY_OPTION = ['--no-retry', 'exit 1 if the last run of this key failed']
 class Failed extends Error {}
 
 function claimLine({ key, status, agent, at }: Claim): string {
-  return text.printable(`${status.padEnd(7)}  ${shortTime(at)}  ${agent}  ${key}`);
+  return printable(`${status.padEnd(7)}  ${shortTime(at)}  ${agent}  ${key}`);
 }
 
 async function runOnce(context: Context, key: string, options: Options): Promise<void> {

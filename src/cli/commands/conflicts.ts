@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { HermesError, text } from '../../index.js';
+import { HermesError } from '../../model/errors.js';
+import { plural } from '../../model/text.js';
 import { type Context, define } from '../context.js';
 import { conflictLines } from '../format.js';
 import { annotate } from '../github.js';
@@ -24,7 +25,7 @@ async function run(context: Context, options: { with?: string[]; failOnConflict?
     conflicts.flatMap((conflict, i) => [...(i ? [''] : []), ...conflictLines(terminal, conflict)]),
   );
   for (const problem of broken) terminal.problem(problem);
-  terminal.say(conflicts.length ? `${text.plural(conflicts.length, 'conflict')}.` : 'No conflicts.');
+  terminal.say(conflicts.length ? `${plural(conflicts.length, 'conflict')}.` : 'No conflicts.');
   await annotate(context, conflicts, broken, refused);
   context.exitCode = broken.length ? 2 : Number(refused);
 }

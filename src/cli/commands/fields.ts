@@ -1,17 +1,12 @@
 import { readFileSync } from 'node:fs';
 import type { Command } from 'commander';
-import {
-  decode,
-  HermesError,
-  splitAssignment,
-  text,
-  type Verbatim,
-  type WriteOptions,
-  type WriteResult,
-  word,
-  yamlDocument,
-  yamlValue,
-} from '../../index.js';
+import { decode } from '../../fs/read.js';
+import { HermesError } from '../../model/errors.js';
+import { splitAssignment } from '../../model/path.js';
+import type { Verbatim } from '../../model/plain.js';
+import { oneLine, some } from '../../model/text.js';
+import type { WriteOptions, WriteResult } from '../../write/fields.js';
+import { word, yamlDocument, yamlValue } from '../../write/operations.js';
 import { AGENT_OPTION, type Context, define, tokenOf } from '../context.js';
 
 interface Options extends WriteOptions {
@@ -49,9 +44,7 @@ function finish(context: Context, result: WriteResult, lines?: () => string[]): 
   terminal.answer(result, lines);
   context.warnRescued(result.rescued);
   if (result.copied.length)
-    terminal.say(
-      `Kept as copies of other agents' values, at their old times: ${text.some(result.copied, 10)}.`,
-    );
+    terminal.say(`Kept as copies of other agents' values, at their old times: ${some(result.copied, 10)}.`);
   for (const line of result.revealed) terminal.say(`${line}.`);
   for (const problem of result.broken) terminal.problem(problem, 'warning');
   for (const warning of result.warnings) terminal.warn(warning);
@@ -101,7 +94,7 @@ export function addFieldWrites(program: Command, context: Context): void {
     'incr --agent ci progress.reviewed',
   ).action(async (path: string, amount: string | undefined, options: Options) => {
     const result = await context.state.incr(context.agent(options), path, word(amount ?? '1'), options);
-    finish(context, result, () => (context.terminal.quiet ? [] : [text.oneLine(result.value)]));
+    finish(context, result, () => (context.terminal.quiet ? [] : [oneLine(result.value)]));
     if (result.overrode.length)
       context.terminal.warn(
         `this overrides another agent's ${path}; to add them up, give the field the rule "sum"`,

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { FileWriteOptions } from '../../index.js';
+import type { FileWriteOptions } from '../../write/files.js';
 import { AGENT_OPTION, type Context, define, tokenOf } from '../context.js';
 
 export function addFiles(program: Command, context: Context): void {

@@ -1,21 +1,16 @@
 import type { Command } from 'commander';
-import {
-  emitBlock,
-  emitFlow,
-  HermesError,
-  isBlock,
-  isScalar,
-  scalarText,
-  text,
-  type Value,
-} from '../../index.js';
+import { emitBlock, emitFlow, isBlock } from '../../formats/yaml-emit.js';
+import { HermesError } from '../../model/errors.js';
+import { printableLines } from '../../model/text.js';
+import type { Value } from '../../model/value.js';
+import { isScalar, scalarText } from '../../model/value.js';
 import { type Context, define } from '../context.js';
 
 function lines(value: Value, interactive: boolean): string[] {
   if (isBlock(value)) return emitBlock(value);
   if (!isScalar(value)) return [emitFlow(value)];
   // A script gets the very text; a terminal must not obey what is in it.
-  return [interactive ? text.printableLines(scalarText(value)) : scalarText(value)];
+  return [interactive ? printableLines(scalarText(value)) : scalarText(value)];
 }
 
 export function addGet(program: Command, context: Context): void {

@@ -1,5 +1,7 @@
 import type { Command } from 'commander';
-import { guard, HermesError, text } from '../../index.js';
+import { HermesError } from '../../model/errors.js';
+import { printable } from '../../model/text.js';
+import { guard } from '../../setup/guard.js';
 import { AGENT_OPTION, type Context, define } from '../context.js';
 
 async function readPayload(context: Context): Promise<unknown> {
@@ -31,7 +33,7 @@ export function addGuard(program: Command, context: Context): void {
       if (!reason) return;
       // Harnesses differ in which of the two they read.
       context.terminal.raw(`${JSON.stringify({ decision: 'block', reason })}\n`);
-      context.terminal.tell(text.printable(reason));
+      context.terminal.tell(printable(reason));
       context.exitCode = 2;
     });
 }

@@ -1,5 +1,7 @@
 import type { Command } from 'commander';
-import { HermesError, placeOf, type Stats, type Status, text } from '../../index.js';
+import type { Stats, Status } from '../../coordination/health.js';
+import { HermesError, placeOf } from '../../model/errors.js';
+import { plural, printable } from '../../model/text.js';
 import { type Context, define } from '../context.js';
 import { shortTime } from '../format.js';
 import { leaseLine } from './lease.js';
@@ -16,7 +18,7 @@ function statusLines({ root, agents, broken, conflicts, leases, leases_error, wa
       'agents',
       agents.map(
         ({ agent, fields, changed_at: at }) =>
-          `${agent}: ${text.plural(fields, 'field')}${at ? `, changed ${shortTime(at)}` : ''}`,
+          `${agent}: ${plural(fields, 'field')}${at ? `, changed ${shortTime(at)}` : ''}`,
       ),
     ),
     `conflicts: ${conflicts || 'none'}`,
@@ -25,16 +27,16 @@ function statusLines({ root, agents, broken, conflicts, leases, leases_error, wa
       broken.map((problem) => `${placeOf(problem)} ${problem.message}`),
     ),
     ...(leases_error ? ['leases: not known'] : section('leases', leases.map(leaseLine))),
-  ].map(text.printable);
+  ].map(printable);
 }
 
 function statsLines({ lock_wait: lock, bucket, parse, alarms }: Stats): string[] {
   const percent = (rate: number): string => `${(rate * 100).toFixed(1)}%`;
   return [
     'In the last 24 hours:',
-    `  lock wait        p50 ${lock.p50_ms} ms, p99 ${lock.p99_ms} ms, of ${text.plural(lock.count, 'lock')}`,
-    `  bucket refusals  ${percent(bucket.refusal_rate)} of ${text.plural(bucket.requests, 'request')}`,
-    `  parse errors     ${percent(parse.error_rate)} of ${text.plural(parse.files, 'file')} read`,
+    `  lock wait        p50 ${lock.p50_ms} ms, p99 ${lock.p99_ms} ms, of ${plural(lock.count, 'lock')}`,
+    `  bucket refusals  ${percent(bucket.refusal_rate)} of ${plural(bucket.requests, 'request')}`,
+    `  parse errors     ${percent(parse.error_rate)} of ${plural(parse.files, 'file')} read`,
     ...alarms.flatMap(({ message, remedy }) => [`alarm: ${message}`, `  remedy: ${remedy}`]),
   ];
 }

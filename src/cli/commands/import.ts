@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { text } from '../../index.js';
+import { plural, some } from '../../model/text.js';
 import { AGENT_OPTION, type Context, define } from '../context.js';
 
 export function addImport(program: Command, context: Context): void {
@@ -17,10 +17,8 @@ export function addImport(program: Command, context: Context): void {
       terminal.answer(result);
       if (result.kept.length)
         terminal.warn(
-          `${result.agent} keeps its own value for ${text.some(result.kept, 20)}; ${file} says otherwise`,
+          `${result.agent} keeps its own value for ${some(result.kept, 20)}; ${file} says otherwise`,
         );
-      terminal.say(
-        `Imported ${text.plural(result.imported, 'field')} into ${result.file}. ${file} is unchanged.`,
-      );
+      terminal.say(`Imported ${plural(result.imported, 'field')} into ${result.file}. ${file} is unchanged.`);
     });
 }

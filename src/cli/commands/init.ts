@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { InitOptions } from '../../index.js';
+import type { InitOptions } from '../../setup/init.js';
 import { type Context, define } from '../context.js';
 
 export function addInit(program: Command, context: Context): void {

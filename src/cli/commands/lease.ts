@@ -1,19 +1,16 @@
 import type { Command } from 'commander';
-import {
-  HermesError,
-  type Lease,
-  type LeaseOptions,
-  leaseEnvironment,
-  runCommand,
-  text,
-} from '../../index.js';
+import type { Lease, LeaseOptions } from '../../coordination/leases.js';
+import { leaseEnvironment } from '../../coordination/leases.js';
+import { HermesError } from '../../model/errors.js';
+import { printable } from '../../model/text.js';
+import { runCommand } from '../../write/command.js';
 import { AGENT_OPTION, type Context, define, tokenOf } from '../context.js';
 import { shortTime } from '../format.js';
 
 const TTL_OPTION = ['--ttl <duration>', 'how long it lasts unless renewed'] as const;
 
 export function leaseLine({ path, agent, expires_at }: Lease): string {
-  return text.printable(`${path}: ${agent}, until ${shortTime(expires_at)}`);
+  return printable(`${path}: ${agent}, until ${shortTime(expires_at)}`);
 }
 
 function defineTaking(parent: Command, usage: string, description: string, example: string): Command {

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { HermesError, runCommand } from '../../index.js';
+import { HermesError } from '../../model/errors.js';
+import { runCommand } from '../../write/command.js';
 import { AGENT_OPTION, type Context, define } from '../context.js';
 
 export function addLock(program: Command, context: Context): void {

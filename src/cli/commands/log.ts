@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { millisOf } from '../../index.js';
+import { millisOf } from '../../project/duration.js';
 import { type Context, define } from '../context.js';
 import { changeLine } from '../format.js';
 

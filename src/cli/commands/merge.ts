@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
-import { type MergeResult, text } from '../../index.js';
+import type { MergeResult } from '../../merge/results.js';
+import { plural, printableLines, some } from '../../model/text.js';
 import { type Context, define } from '../context.js';
 import { conflictLines, revealedText } from '../format.js';
 import { annotate } from '../github.js';
@@ -11,11 +12,11 @@ interface Options {
 }
 
 function summary({ agents, written, conflicts, changes }: MergeResult, dryRun: boolean): string {
-  const counts = [text.plural(changes.length, 'change'), text.plural(conflicts.length, 'conflict')];
+  const counts = [plural(changes.length, 'change'), plural(conflicts.length, 'conflict')];
   const outputs = written.length
-    ? `${dryRun ? 'Would write' : 'Wrote'} ${text.some(written, 3)}.`
+    ? `${dryRun ? 'Would write' : 'Wrote'} ${some(written, 3)}.`
     : 'The outputs are up to date.';
-  return `${dryRun ? 'Checked' : 'Merged'} ${text.plural(agents.length, 'agent')}: ${counts.join(', ')}. ${outputs}`;
+  return `${dryRun ? 'Checked' : 'Merged'} ${plural(agents.length, 'agent')}: ${counts.join(', ')}. ${outputs}`;
 }
 
 async function run(context: Context, { check, dryRun: dry, failOnConflict }: Options): Promise<void> {
@@ -26,9 +27,7 @@ async function run(context: Context, { check, dryRun: dry, failOnConflict }: Opt
   const { broken, conflicts, written, diff } = result;
   const drift = Boolean(check) && written.length > 0;
   const refused = Boolean(failOnConflict) && conflicts.length > 0;
-  terminal.answer(result, () =>
-    diff && (drift || !terminal.quiet) ? [text.printableLines(diff).trimEnd()] : [],
-  );
+  terminal.answer(result, () => (diff && (drift || !terminal.quiet) ? [printableLines(diff).trimEnd()] : []));
   context.warnRescued(result.rescued);
   for (const change of result.changes) {
     if (change.revealed)
@@ -37,7 +36,7 @@ async function run(context: Context, { check, dryRun: dry, failOnConflict }: Opt
   for (const problem of broken) terminal.problem(problem);
   if (broken.length)
     terminal.tell(
-      `Last good values stand in for ${text.plural(broken.length, 'broken file')}; the rest was merged.`,
+      `Last good values stand in for ${plural(broken.length, 'broken file')}; the rest was merged.`,
     );
   terminal.say(summary(result, dryRun));
   if (refused && !terminal.json)

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { runCommand } from '../../index.js';
+import { runCommand } from '../../write/command.js';
 import { type Context, define } from '../context.js';
 
 export function addRate(program: Command, context: Context): void {

@@ -1,12 +1,14 @@
 import type { Command } from 'commander';
-import { type ConflictInfo, type MergeResult, text, toJson } from '../../index.js';
+import type { ConflictInfo, MergeResult } from '../../merge/results.js';
+import { toJson } from '../../model/plain.js';
+import { plural, printable, some } from '../../model/text.js';
 import { type Context, define } from '../context.js';
 import { revealedText, shortTime, whoChangedWhat } from '../format.js';
 
 function line(result: MergeResult, fresh: ConflictInfo[]): string {
   const conflicts = fresh.map(
     ({ path, winner, losers }) =>
-      `${path} (${winner.agent} over ${text.some(
+      `${path} (${winner.agent} over ${some(
         losers.map(({ agent }) => agent),
         2,
       )})`,
@@ -15,11 +17,11 @@ function line(result: MergeResult, fresh: ConflictInfo[]): string {
     .filter((change) => change.revealed)
     .map((change) => `${change.path} ${revealedText(change)}`);
   const parts = [
-    whoChangedWhat(result) || `merged ${text.plural(result.agents.length, 'agent')}, no field changed`,
-    text.some(revealed, 3),
-    conflicts.length && `new conflict${conflicts.length > 1 ? 's' : ''}: ${text.some(conflicts, 3)}`,
+    whoChangedWhat(result) || `merged ${plural(result.agents.length, 'agent')}, no field changed`,
+    some(revealed, 3),
+    conflicts.length && `new conflict${conflicts.length > 1 ? 's' : ''}: ${some(conflicts, 3)}`,
   ];
-  return text.printable(`${shortTime(new Date().toISOString())}  ${parts.filter(Boolean).join('; ')}`);
+  return printable(`${shortTime(new Date().toISOString())}  ${parts.filter(Boolean).join('; ')}`);
 }
 
 async function run(context: Context, { poll }: { poll?: boolean }): Promise<void> {

@@ -1,0 +1,75 @@
+import { HermesError, type Problem } from '../model/errors.js';
+import { formatPath } from '../model/path.js';
+import { plural } from '../model/text.js';
+import type { Project } from '../project/project.js';
+import { type Cache, loadCache } from '../record/cache.js';
+import { candidatesOf, hasLastGood, type Scan, type ScanOptions, scan } from '../record/scan.js';
+import type { Agent } from '../record/scan-agent.js';
+import type { Conflict, Union } from '../union/merged.js';
+import { union } from '../union/union.js';
+
+export const STILL_WRITING = 'the only state files are still being written';
+
+/** The merged state as it stands now. Making it writes nothing. */
+export interface MergedState extends Scan, Union {
+  problems: Problem[];
+}
+
+/** In a shallow clone, a winner may be dated by nothing but where the clone was cut off. */
+export function refuseUndated(agents: Agent[], conflicts: Conflict[], involving?: string): void {
+  const undated = new Map(agents.flatMap(({ name, undated }) => (undated ? [[name, undated]] : [])));
+  const open = conflicts.find(({ reason, winner, losers }) => {
+    const span = undated.get(winner.agent);
+    const involved = involving === undefined || [winner, ...losers].some(({ agent }) => agent === involving);
+    const timed = reason === 'newest' || reason === 'kind';
+    return (
+      involved && timed && span?.at === winner.stamp.at && losers.some(({ stamp }) => stamp.at > span.after)
+    );
+  });
+  if (!open) return;
+  throw new HermesError(
+    'input',
+    `this clone is shallow, and nothing shows whether ${open.winner.agent} or ${open.losers[0]?.agent} changed ${formatPath(open.path)} last`,
+    'merge in a full clone and commit .hermes/history/, or fetch the full history (git fetch --unshallow; fetch-depth: 0 in GitHub Actions)',
+  );
+}
+
+/** Without an agent's values, any answer could be a rollback. */
+export function refuseIncomplete(agents: Agent[], consequence = 'so nothing was merged'): void {
+  const failure = agents.find((agent) => agent.failure)?.failure;
+  if (failure) throw failure;
+  const lost = agents.filter((agent) => agent.problem && !hasLastGood(agent)).map(({ name }) => name);
+  if (lost.length === 0) return;
+  const problems = agents.flatMap(({ problem }) => problem ?? []);
+  const who = lost.length === 1 ? `${lost[0]} has` : `${plural(lost.length, 'agent')} have`;
+  throw new HermesError('input', `${who} no last good values, ${consequence}`, undefined, problems);
+}
+
+export function noStateFile({ config, root }: Project, agents: Agent[]): HermesError {
+  if (agents.some(({ deferred }) => deferred)) return new HermesError('retry', STILL_WRITING);
+  const hint = 'run "hermes-state init AGENT", or check --root and shared_state.source';
+  return new HermesError('input', `no state file matches ${config.sources.join(' or ')} in ${root}`, hint);
+}
+
+/** Agents can meet only where they met at the last merge, or at a key that one of them has gained since. */
+function mayBeContested(agents: Agent[], { contested }: Cache): Set<string> | undefined {
+  if (!contested) return undefined;
+  const keys = new Set(contested);
+  for (const { known, heads } of agents) {
+    if (heads[0] === known?.head) continue;
+    for (const key of heads[0]?.value.keys() ?? []) if (!known?.head?.value.has(key)) keys.add(key);
+  }
+  return keys;
+}
+
+export async function mergedState(
+  project: Project,
+  options: ScanOptions = {},
+  cache: Cache = loadCache(project),
+): Promise<MergedState> {
+  const found = await scan(project, cache, options);
+  refuseIncomplete(found.agents);
+  const merged = union(candidatesOf(found.agents), project.rules, mayBeContested(found.agents, cache));
+  refuseUndated(found.agents, merged.conflicts);
+  return { ...found, ...merged, problems: found.agents.flatMap(({ problem }) => problem ?? []) };
+}

@@ -1,0 +1,167 @@
+// Decides which weekly reports are stale, and builds them.
+import { join } from 'node:path';
+import { digest } from '../fs/read.js';
+import type { History } from '../history/history.js';
+import type { Snapshot } from '../history/snapshot.js';
+import type { Calendar, Week } from '../model/weeks.js';
+import type { Project } from '../project/project.js';
+import type { Cache, CachedAgent } from '../record/cache.js';
+import type { Agent } from '../record/scan-agent.js';
+import { type Activity, addEvent, noActivity } from '../report/activity.js';
+import { type ReportSource, reportsOfWeek } from '../report/own-reports.js';
+import { renderReport } from '../report/render.js';
+import { type Span, spanOf } from '../report/span.js';
+import { type AgentEntry, type FieldEvent, inOrder, Timeline } from '../report/timeline.js';
+import { examine, type Output, planOutput } from './outputs.js';
+
+/** The latest week's activity, to which later entries can be added. */
+export interface ReportCheckpoint {
+  week: string;
+  /** Digests of all history before the week, and through it. */
+  before: string;
+  through: string;
+  lastAt: number;
+  activity: Activity;
+}
+
+export interface WeeklyInput {
+  project: Project;
+  calendar: Calendar;
+  cache: Cache;
+  agents: Agent[];
+  /** What the cache will hold of each agent after this merge. */
+  next: Map<string, CachedAgent>;
+  /** Per agent with news: the time after which its entries are new to this merge. */
+  newAfter: Map<string, number>;
+  reports: ReportSource[];
+  mode: number;
+}
+
+export interface Weekly {
+  outputs: Output[];
+  /** What is new since the last merge. */
+  events: FieldEvent[];
+  reportCheckpoint: ReportCheckpoint | undefined;
+}
+
+/** The entries that continue the cached reportCheckpoint, unless anything else about the week has changed. */
+function continuation(
+  { project, cache, agents, next }: WeeklyInput,
+  week: Week,
+  reportCheckpoint: ReportCheckpoint,
+): Span | undefined {
+  const start = new Map<string, Snapshot>();
+  const entries: AgentEntry[] = [];
+  for (const { name, known, history, heads, unchanged } of agents) {
+    if (known?.head) start.set(name, known.head);
+    if (unchanged && next.get(name) === known) continue;
+    let last = known?.head?.id;
+    let bytes = known?.fingerprints.weeks.get(week.name)?.[0] ?? 0;
+    for (const entry of history.between((known?.head?.at ?? -1) + 1)) {
+      if (entry.parent !== last || entry.joins || entry.at <= reportCheckpoint.lastAt || entry.at >= week.end)
+        return undefined;
+      last = entry.id;
+      bytes += history.bytesOf(entry);
+      entries.push({ agent: name, entry });
+    }
+    if (last !== heads[0]?.id || bytes !== (next.get(name)?.fingerprints.weeks.get(week.name)?.[0] ?? 0))
+      return undefined;
+  }
+  for (const name of cache.agents.keys()) if (!next.has(name)) return undefined;
+  return { timeline: new Timeline(start, project.rules), entries: entries.sort(inOrder) };
+}
+
+function play(
+  { timeline, entries }: Span,
+  week: Week,
+  activity: Activity,
+  onEvent: (event: FieldEvent) => void,
+): void {
+  for (const entry of entries) {
+    for (const event of timeline.play(entry)) {
+      addEvent(activity, week, event);
+      onEvent(event);
+    }
+  }
+}
+
+function render(
+  { project, calendar, agents, next, reports }: WeeklyInput,
+  week: Week,
+  activity: Activity,
+): string {
+  const histories = agents.flatMap(({ name, history }): [string, History][] =>
+    next.get(name)?.fingerprints.weeks.get(week.name)?.[2] ? [[name, history]] : [],
+  );
+  return renderReport(week, calendar.zone, activity, reportsOfWeek(project, week, reports, histories));
+}
+
+export function buildReport(input: WeeklyInput, week: Week): string {
+  const activity = noActivity();
+  play(spanOf(input.project, input.agents, Math.max(0, week.start), week.end), week, activity, () => {});
+  return render(input, week, activity);
+}
+
+/** Per week: text that changes whenever its entries do, and the same for agents' own reports. */
+function inputsByWeek({ next, reports }: WeeklyInput): Map<string, { entries: string; reports: string }> {
+  const weeks = new Map<string, { entries: string; reports: string }>();
+  const of = (name: string): { entries: string; reports: string } => {
+    if (!weeks.has(name)) weeks.set(name, { entries: '', reports: '' });
+    return weeks.get(name) as { entries: string; reports: string };
+  };
+  for (const [agent, { fingerprints }] of next) {
+    for (const [name, [bytes, starts, versions]] of fingerprints.weeks) {
+      const week = of(name);
+      if (starts) week.entries += `${agent}/${bytes}/${starts}/`;
+      if (versions) week.reports += `${agent}/${versions}/`;
+    }
+  }
+  for (const { agent, week, hash } of reports) if (week) of(week).reports += `${agent}/${hash}/`;
+  return weeks;
+}
+
+export function planWeekly(input: WeeklyInput): Weekly {
+  const { project, calendar, cache, agents, next, newAfter, mode } = input;
+  const inputs = inputsByWeek(input);
+  const names = [...inputs.keys()].sort();
+  const latest = names.findLast((name) => inputs.get(name)?.entries);
+  const news = new Set<string>();
+  for (const [agent, after] of newAfter) {
+    const first = after < 0 ? '' : calendar.weekOf(after + 1).name;
+    const old = cache.agents.get(agent)?.fingerprints.weeks;
+    for (const [name, [bytes]] of next.get(agent)?.fingerprints.weeks ?? []) {
+      if (name >= first && bytes !== old?.get(name)?.[0]) news.add(name);
+    }
+  }
+  const weekly: Weekly = { outputs: [], events: [], reportCheckpoint: undefined };
+  const onEvent = (event: FieldEvent): void => {
+    if (event.at > (newAfter.get(event.agent) ?? Number.POSITIVE_INFINITY)) weekly.events.push(event);
+  };
+  const { fields, aliases, timestampKeys } = project.config;
+  // Who overrode whom depends on all that went before, so each week's digest takes in the last.
+  let before = digest(JSON.stringify([calendar.zone, fields, aliases, timestampKeys]));
+  for (const name of names) {
+    const { entries, reports } = inputs.get(name) ?? { entries: '', reports: '' };
+    const through = entries ? digest(before + entries) : before;
+    const mark = digest(through + reports);
+    const path = join(project.reportFolder, `${name}.md`);
+    const existing = examine(project, path, cache.files.get(path));
+    const stored = cache.reportCheckpoint as ReportCheckpoint | undefined;
+    const cached = name === latest && stored?.week === name && stored.before === before ? stored : undefined;
+    if (existing.known?.inputs === mark && !news.has(name)) {
+      weekly.outputs.push(planOutput(project, existing, mode));
+      if (cached?.through === through) weekly.reportCheckpoint = cached;
+    } else {
+      const week = calendar.named(name);
+      const continued = cached && continuation(input, week, cached);
+      const span = continued ?? spanOf(project, agents, Math.max(0, week.start), week.end);
+      const activity = continued ? cached.activity : noActivity();
+      play(span, week, activity, onEvent);
+      weekly.outputs.push(planOutput(project, existing, mode, render(input, week, activity), mark));
+      const lastAt = span.entries.at(-1)?.entry.at ?? (continued ? cached.lastAt : week.start - 1);
+      if (name === latest) weekly.reportCheckpoint = { week: name, before, through, lastAt, activity };
+    }
+    before = through;
+  }
+  return weekly;
+}

@@ -1,0 +1,139 @@
+// What the last merge knew, so that the next reads only what changed. Nothing here is the only copy
+// of anything: a cache that is missing, damaged or from another release is passed over.
+import { deserialize, serialize } from 'node:v8';
+import { type FileWrite, replaceCached } from '../fs/atomic.js';
+import type { Lock } from '../fs/lock.js';
+import { cachedBytes, digest, nonce } from '../fs/read.js';
+import type { WeekFingerprints } from '../history/fingerprints.js';
+import type { Snapshot } from '../history/snapshot.js';
+import type { Week } from '../model/weeks.js';
+import { cacheFile, configMemo } from '../project/memos.js';
+import type { Project } from '../project/project.js';
+
+const CACHE_FORMAT = 2;
+const CHECKSUM_LENGTH = 16;
+
+/** An agent as of the last merge. A signature is left out where it cannot be trusted yet. */
+export interface CachedAgent {
+  file?: string;
+  signature?: string;
+  historySignature?: string;
+  /** When the file last changed on this machine. */
+  ctime: number;
+  mode: number;
+  head?: Snapshot;
+  fields: number;
+  fingerprints: WeekFingerprints;
+  /** Its lines in STATE.md, if they show no other agent's values. */
+  share?: string;
+}
+
+/** An agent's own report, or an output. */
+export interface CachedFile {
+  signature?: string;
+  hash: string;
+  inputs?: string;
+}
+
+interface Notes {
+  /** A digest of the settings under which all this was worked out. */
+  settings: string;
+  files: Map<string, CachedFile>;
+  weeks: Map<number, Week>;
+  /** Kept for the weekly reports, which alone know its shape. */
+  reportCheckpoint?: unknown;
+  /** The commit that was checked out. */
+  commit?: string;
+  /** The top-level keys that several of its agents have. */
+  contested?: string[];
+}
+
+export interface Cache extends Notes {
+  agents: Map<string, CachedAgent>;
+  /** The large file on disk. A merge rewrites only a small one, of the agents that differ from it. */
+  base?: { id: string; mode: number; agents: Map<string, CachedAgent> };
+}
+
+interface Recent extends Notes {
+  base: string;
+  agents: Map<string, CachedAgent | undefined>;
+}
+
+export function settingsOf({ config, root }: Project): string {
+  const { sources, fields, aliases, timestampKeys, timezone } = config;
+  return digest(
+    JSON.stringify([
+      CACHE_FORMAT,
+      process.versions.v8,
+      root,
+      sources,
+      fields,
+      aliases,
+      timestampKeys,
+      timezone,
+    ]),
+  );
+}
+
+function readPart<T>(project: Project, name: string): T | undefined {
+  const bytes = cachedBytes(cacheFile(project.root, name));
+  const body = bytes?.subarray(CHECKSUM_LENGTH);
+  if (!body || bytes?.toString('latin1', 0, CHECKSUM_LENGTH) !== digest(body)) return undefined;
+  try {
+    return deserialize(body);
+  } catch {
+    // A newer Node wrote it.
+    return undefined;
+  }
+}
+
+export function loadCache(project: Project): Cache {
+  const settings = settingsOf(project);
+  const recent = readPart<Recent>(project, 'recent');
+  const base = recent?.settings === settings ? readPart<Cache['base']>(project, 'base') : undefined;
+  if (!recent || base?.id !== recent.base)
+    return { settings, agents: new Map(), files: new Map(), weeks: new Map() };
+  const agents = new Map(base.agents);
+  for (const [agent, known] of recent.agents) {
+    if (known) agents.set(agent, known);
+    else agents.delete(agent);
+  }
+  return { ...recent, agents, base };
+}
+
+export function saveCache(project: Project, lock: Lock, cache: Cache, mode: number): void {
+  const part = (name: string, data: unknown): FileWrite => {
+    const body = serialize(data);
+    return {
+      path: cacheFile(project.root, name),
+      data: Buffer.concat([Buffer.from(digest(body)), body]),
+      mode,
+    };
+  };
+  const agents: Recent['agents'] = new Map();
+  for (const [agent, known] of cache.agents)
+    if (cache.base?.agents.get(agent) !== known) agents.set(agent, known);
+  for (const agent of cache.base?.agents.keys() ?? [])
+    if (!cache.agents.has(agent)) agents.set(agent, undefined);
+  const writes = configMemo(project.root, project.configText, project.config, mode);
+  // Balances a write of the small file at every merge against a rare one of the large.
+  if (cache.base?.mode !== mode || agents.size ** 2 > 2 * cache.agents.size) {
+    cache.base = { id: nonce(), mode, agents: cache.agents };
+    writes.push(part('base', cache.base));
+    agents.clear();
+  }
+  const { settings, files, weeks, reportCheckpoint, commit, contested } = cache;
+  writes.push(
+    part('recent', {
+      settings,
+      files,
+      weeks,
+      reportCheckpoint,
+      commit,
+      contested,
+      agents,
+      base: cache.base.id,
+    } satisfies Recent),
+  );
+  if (!replaceCached(lock, writes)) cache.base = undefined;
+}

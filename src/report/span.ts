@@ -1,0 +1,26 @@
+import type { Snapshot } from '../history/snapshot.js';
+import type { Project } from '../project/project.js';
+import type { Agent } from '../record/scan-agent.js';
+import { type AgentEntry, inOrder, Timeline } from './timeline.js';
+
+export interface Span {
+  timeline: Timeline;
+  entries: AgentEntry[];
+}
+
+/** All agents' entries of a span of time, and a timeline that stands at its start. */
+export function spanOf(project: Project, agents: Agent[], from: number, to: number): Span {
+  const start = new Map<string, Snapshot>();
+  const entries: AgentEntry[] = [];
+  for (const {
+    name,
+    history,
+    heads: [head],
+  } of agents) {
+    if (!head) continue;
+    const state = head.at < from ? head : from > 0 ? history.snapshotBefore(from) : undefined;
+    if (state) start.set(name, state);
+    if (head.at >= from) for (const entry of history.between(from, to)) entries.push({ agent: name, entry });
+  }
+  return { timeline: new Timeline(start, project.rules), entries: entries.sort(inOrder) };
+}

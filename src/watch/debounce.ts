@@ -1,0 +1,47 @@
+import { signatureOf, uptime } from '../fs/read.js';
+import { losesSomething } from '../history/snapshot.js';
+import { diff } from '../model/diff.js';
+import type { Agent } from '../record/scan-agent.js';
+
+/** How long a suspect file must stay as it is, and how long one that never does is waited for. */
+const QUIET = 1000;
+const PATIENCE = 10_000;
+
+/** Whether this could be a file that its writer has not finished. */
+function isSuspect({ problem, unrecorded, heads: [head] }: Agent): boolean {
+  if (problem || !unrecorded) return problem !== undefined;
+  const { text, fields } = unrecorded;
+  if (!head?.hash || !fields || !text?.endsWith('\n')) return true;
+  return diff(head.value, fields).some(losesSomething);
+}
+
+/** Keeps `watch` from publishing a file that is broken, gone, new or shorter until it has been quiet. */
+export class Debounce {
+  private readonly suspects = new Map<string, { signature: string; first: number; quietAt: number }>();
+
+  defer(agent: Agent): boolean {
+    if (!isSuspect(agent)) {
+      this.suspects.delete(agent.name);
+      return false;
+    }
+    const time = uptime();
+    const signature = signatureOf(agent.stats);
+    const old = this.suspects.get(agent.name);
+    const age = agent.stats ? Math.max(0, Date.now() - agent.stats.ctimeMs) : 0;
+    const first = old && (old.quietAt > time || old.signature === signature) ? old.first : time;
+    const quietAt =
+      old?.signature === signature ? old.quietAt : Math.min(time + QUIET - age, first + PATIENCE);
+    this.suspects.set(agent.name, { signature, first, quietAt });
+    if (quietAt > time) this.due = Math.min(this.due ?? quietAt, quietAt);
+    return quietAt > time;
+  }
+
+  private due: number | undefined;
+
+  /** Milliseconds until a file that the last look deferred should be looked at again. */
+  takeDelay(): number | undefined {
+    const { due } = this;
+    this.due = undefined;
+    return due === undefined ? undefined : Math.max(0, due - uptime()) + 5;
+  }
+}
