@@ -4,11 +4,12 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseYaml } from '../dist/lib/formats/yaml.js';
-import { digest, textDigest } from '../dist/lib/fs/read.js';
+import { textDigest } from '../dist/lib/fs/read.js';
+import { digest } from '../dist/lib/model/fingerprint.js';
 import { Calendar } from '../dist/lib/model/weeks.js';
 import { historyOf } from '../dist/lib/project/histories.js';
 import { openProject } from '../dist/lib/project/project.js';
-import { stampVersion } from '../dist/lib/record/stamping.js';
+import { Recorder } from '../dist/lib/record/recorder.js';
 
 const scratch = mkdtempSync(join(tmpdir(), 'hermes-state-bench-'));
 process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
@@ -86,23 +87,22 @@ export function agedProject(hours, git) {
   const root = emptyProject();
   const project = openProject({ root });
   const calendar = new Calendar(project.config.timezone);
-  const world = { rules: project.rules, forks: [], digest, rivals: () => [], copiesAmong: () => new Map() };
   const end = Date.now() - 60_000;
   const timeOf = (hour, agent) => (end - (hours - hour) * 3_600_000 + agent) * 1000;
   for (let agent = 0; agent < 10; agent++) {
     const history = historyOf(project, `agent-${agent}`);
     const { fields } = parseYaml('', stateText(agent));
-    let snapshot;
+    const recorder = new Recorder(project, [], { complete: true });
     for (let hour = 1; hour <= hours; hour++) {
       const value = new Map(fields).set('shared_0', `value-${agent}-${hour}`);
-      const time = timeOf(hour, agent);
-      const next = stampVersion(
-        snapshot,
-        { value, time, source: 'write', hash: textDigest(stateText(agent, hour)) },
-        world,
-      );
-      history.add(next.entry, next.snapshot);
-      snapshot = next.snapshot;
+      const version = {
+        value,
+        time: timeOf(hour, agent),
+        source: 'write',
+        write: {},
+        hash: textDigest(stateText(agent, hour)),
+      };
+      recorder.recordNow({ name: `agent-${agent}`, history }, version);
       if (git) history.flush(digest(String(hour)).slice(0, 8), calendar);
     }
     history.flush('00000000', calendar);

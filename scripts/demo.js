@@ -1,6 +1,6 @@
-// Replays the incident on a copy of fixtures/incident, with the built CLI.
-import { execFileSync } from 'node:child_process';
-import { copyFileSync, cpSync, mkdtempSync, readFileSync, rmSync, utimesSync } from 'node:fs';
+// Plays a handoff, a stale save and a real race on a copy of fixtures/incident, with the built CLI.
+import { spawnSync } from 'node:child_process';
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -12,38 +12,41 @@ cpSync(inCheckout('fixtures/incident'), root, { recursive: true });
 
 const heading = (text) => console.log(`\n==> ${text}`);
 const show = (file) => console.log(readFileSync(join(root, file), 'utf8').trimEnd());
-const cli = (...args) =>
-  execFileSync(process.execPath, [inCheckout('bin/hermes-state.cjs'), ...args, '--root', root], {
-    stdio: 'inherit',
-  });
 
-function saves(agent, time, step) {
-  const file = join(root, `.hermes/state/${agent}.yml`);
-  if (step) copyFileSync(join(root, step), file);
-  const moment = new Date(`2026-09-10T${time}Z`);
-  utimesSync(file, moment, moment);
+function cli(line) {
+  const args = [inCheckout('bin/hermes-state.cjs'), ...line.split(' ')];
+  const { status, stdout, stderr } = spawnSync(process.execPath, args, { cwd: root, encoding: 'utf8' });
+  console.log(`$ hermes-state ${line}\n${stdout}${stderr}`.trimEnd());
+  if (status !== 0) process.exit(1);
+  return stdout;
 }
 
-heading('14:00:01  inspector and docs both read this state');
-saves('docs', '12:00:00');
-saves('inspector', '13:00:00');
-cli('merge', '--quiet');
-cli('get');
-
-heading('14:00:15  inspector comments on PR 47, and records it');
-saves('inspector', '14:00:15', 'steps/inspector.yml');
 cli('merge');
 
-heading('14:00:18  docs saves its stale copy. In one shared file, that would undo the record');
-show('steps/docs.yml');
-saves('docs', '14:00:18', 'steps/docs.yml');
-cli('merge');
-
-heading(".hermes/STATE.md: inspector's update survives, and docs's own changes are in");
-show('.hermes/STATE.md');
-
-heading('hermes-state conflicts: the one real disagreement');
+heading("A handoff: docs reads inspector's value, and then replaces it. That is no conflict");
+cli('get ci --as docs');
+cli('set --agent docs ci=green');
 cli('conflicts');
 
-heading('merged/weekly/2026-W37.md');
-show('merged/weekly/2026-W37.md');
+heading('A stale save: docs reads everything, inspector records PR 47, and docs saves all that it read');
+const read = cli('get --as docs');
+cli('set --agent inspector last_inspection=2026-09-10T14:00:15Z');
+cli('append --agent inspector prs_commented 47');
+writeFileSync(join(root, '.hermes/state/docs.yml'), read.replace('docs_version: 2.9', 'docs_version: 2.10'));
+console.log('docs saves what it read as its own file, with docs_version: 2.10');
+cli('merge');
+console.log("In one shared file, that would undo inspector's record. Here it is held back:");
+cli('get');
+
+heading('A real race: both change ci, and docs has not seen what inspector wrote');
+cli('get ci --as inspector');
+cli('set --agent inspector ci=blocked');
+cli('set --agent docs ci=released');
+cli('conflicts');
+
+heading('.hermes/STATE.md');
+show('.hermes/STATE.md');
+
+const report = `merged/weekly/${readdirSync(join(root, 'merged/weekly')).sort().at(-1)}`;
+heading(report);
+show(report);

@@ -3,7 +3,8 @@ export { type Claim, type ClaimOptions, type OnceResult, OutcomeUnknown } from '
 export type { Stats, Status } from './coordination/health.js';
 export type { Lease, LeaseOptions } from './coordination/leases.js';
 export type { Rescue } from './merge/apply.js';
-export type { Answer, LogFilter } from './merge/queries.js';
+export type { Answer, GetAnswer, GetOptions } from './merge/get.js';
+export type { ConflictOptions, LogFilter } from './merge/queries.js';
 export type { ChangeInfo, ConflictInfo, ConflictSide, MergeResult } from './merge/results.js';
 export { type ErrorKind, HermesError, type Problem } from './model/errors.js';
 export { type Plain, toJson } from './model/plain.js';

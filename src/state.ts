@@ -22,12 +22,10 @@ import { Session } from './coordination/session.js';
 import type { Lock } from './fs/lock.js';
 import { decode } from './fs/read.js';
 import { publish } from './merge/apply.js';
+import { type Answer, type GetAnswer, type GetOptions, getValue } from './merge/get.js';
 import {
-  type Answer,
-  fieldFinder,
-  getValue,
+  type ConflictOptions,
   type LogFilter,
-  type Place,
   previewConflicts,
   previewMerge,
   readLog,
@@ -66,7 +64,8 @@ type Out<T, Exact> = Exact extends true ? T : Plainly<T>;
 /** One project. Each method is the command of the same name; see docs/commands.md. */
 export class HermesState<Exact extends boolean = false> {
   readonly root: string;
-  private readonly project: Project;
+  /** @internal For the CLI and the MCP server. */
+  readonly project: Project;
   private readonly session: Session;
   private readonly exact: boolean;
 
@@ -105,16 +104,13 @@ export class HermesState<Exact extends boolean = false> {
     });
   }
 
-  /** `with` maps agents to files to try as their next versions. */
-  async conflicts(
-    options: { with?: Record<string, string> } = {},
-  ): Promise<Out<Answer<ConflictInfo[]>, Exact>> {
-    return this.out(await previewConflicts(this.project, options.with ?? {}));
+  async conflicts(options: ConflictOptions = {}): Promise<Out<Answer<ConflictInfo[]>, Exact>> {
+    return this.out(await previewConflicts(this.project, options));
   }
 
   /** The merged value, or with `agent` that agent's own. `value` is undefined if there is no such field. */
-  async get(path?: string, options: { agent?: string } = {}): Promise<Out<Answer<Value | undefined>, Exact>> {
-    return this.out(await getValue(this.project, path, options.agent));
+  async get(path?: string, options: GetOptions = {}): Promise<Out<GetAnswer, Exact>> {
+    return this.out(await getValue(this.project, path, options));
   }
 
   async log(filter: LogFilter = {}): Promise<Out<Answer<ChangeInfo[]>, Exact>> {
@@ -126,26 +122,26 @@ export class HermesState<Exact extends boolean = false> {
     return readReport(this.project, week);
   }
 
-  /** Gives a function from an agent and a field path to the file and line that say it. */
-  finder(): Promise<(agent: string, path: string) => Place | undefined> {
-    return fieldFinder(this.project);
-  }
-
   /** `fields` maps field paths to values. All or nothing. */
   async set(
     agent: string,
     fields: Assignments,
     options: WriteOptions & SetOptions = {},
-  ): Promise<WriteResult> {
-    return writeFields(this.session, agent, setting(fields, options), options);
+  ): Promise<Out<WriteResult, Exact>> {
+    return this.out(await writeFields(this.session, agent, setting(fields, options), options));
   }
 
-  async unset(agent: string, paths: string[], options: WriteOptions = {}): Promise<WriteResult> {
-    return writeFields(this.session, agent, unsetting(paths), options);
+  async unset(agent: string, paths: string[], options: WriteOptions = {}): Promise<Out<WriteResult, Exact>> {
+    return this.out(await writeFields(this.session, agent, unsetting(paths), options));
   }
 
-  async append(agent: string, path: string, item: Input, options: WriteOptions = {}): Promise<WriteResult> {
-    return writeFields(this.session, agent, appending(path, item), options);
+  async append(
+    agent: string,
+    path: string,
+    item: Input,
+    options: WriteOptions = {},
+  ): Promise<Out<WriteResult, Exact>> {
+    return this.out(await writeFields(this.session, agent, appending(path, item), options));
   }
 
   async incr(
@@ -166,16 +162,16 @@ export class HermesState<Exact extends boolean = false> {
    * Reads, changes and writes an agent's own fields under one lock. `change` edits the object or
    * returns a new one. It runs again if a writer that takes no lock gets in between.
    */
-  update<T = PlainFields>(
+  async update<T = PlainFields>(
     agent: string,
     change: Updater<T>,
     options: WriteOptions = {},
-  ): Promise<WriteResult> {
-    return writeFields(this.session, agent, updating(change), options);
+  ): Promise<Out<WriteResult, Exact>> {
+    return this.out(await writeFields(this.session, agent, updating(change), options));
   }
 
-  import(file: string, options: { agent: string; only?: string[] }): Promise<ImportResult> {
-    return importState(this.session, file, options.agent, options.only ?? []);
+  async import(file: string, options: { agent: string; only?: string[] }): Promise<Out<ImportResult, Exact>> {
+    return this.out(await importState(this.session, file, options.agent, options.only ?? []));
   }
 
   async read(path: string): Promise<{ content: string; version: string }> {

@@ -52,7 +52,7 @@ test('the examples of the merge rules are true', () => {
   const rows = [
     ...read('docs/merge-rules.md').matchAll(/^\| `(.+?)` \| `(.+?)` \| `(.+?)` \| (yes|no) \|/gm),
   ];
-  expect(rows).toHaveLength(10);
+  expect(rows).toHaveLength(11);
   for (const [, a, b, result, conflict] of rows) {
     const sides = [a, b].map((text, at) => ({
       agent: `agent${at}`,

@@ -17,7 +17,7 @@ function installed() {
 
 const run = (p, ...command) => start(command, { cwd: p.root, env: installed() }).done;
 
-test('the demo replays the incident', () => {
+test('the demo shows a handoff, a stale save and a race', () => {
   const output = execFileSync(process.execPath, [`${CHECKOUT}/scripts/demo.js`], {
     encoding: 'utf8',
     stdio: 'pipe',
@@ -25,9 +25,11 @@ test('the demo replays the incident', () => {
   for (const text of [
     '- last_inspection: 2026-09-10T14:00:15Z _(inspector)_',
     '- docs_version: 2.10 _(docs)_',
+    'No conflicts.',
+    "this overrides inspector's blocked",
     '1 conflict,',
     'wins   docs',
-    '# Week 2026-W37',
+    '# Week ',
   ]) {
     expect(output).toContain(text);
   }

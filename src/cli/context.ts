@@ -2,13 +2,13 @@ import { buffer } from 'node:stream/consumers';
 import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
 import type { Rescue } from '../merge/apply.js';
-import type { Problem } from '../model/errors.js';
-import { HermesError } from '../model/errors.js';
+import { HermesError, type Problem } from '../model/errors.js';
 import { AGENT_VARIABLE } from '../project/agents.js';
-import type { HermesState, OpenOptions } from '../state.js';
-import { open } from '../state.js';
+import { type HermesState, type OpenOptions, open } from '../state.js';
 import type { CommandResult } from '../write/command.js';
 import { Terminal } from './terminal.js';
+
+const MAX_WARNINGS = 10;
 
 interface GlobalOptions {
   root?: string;
@@ -75,9 +75,13 @@ export class Context {
     this.exitCode = code;
   }
 
-  warnBroken(broken: Problem[]): void {
-    for (const problem of broken) this.terminal.problem(problem, 'warning');
-    if (broken.length) this.terminal.tell('Last good values stand in for what is broken.');
+  warnOf({ broken = [], warnings = [] }: { broken?: Problem[]; warnings?: Problem[] }): void {
+    const { terminal } = this;
+    for (const problem of [...warnings.slice(0, MAX_WARNINGS), ...broken])
+      terminal.problem(problem, 'warning');
+    if (warnings.length > MAX_WARNINGS)
+      terminal.warn(`and ${warnings.length - MAX_WARNINGS} more; "merge --json" lists them all`);
+    if (broken.length) terminal.tell('Last good values stand in for what is broken.');
   }
 
   warnRescued(rescued: Rescue[]): void {

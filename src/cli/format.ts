@@ -1,7 +1,8 @@
 // Conflicts and changes as a person reads them in a terminal.
+import { howToEnd, shownValue, whyItWon } from '../merge/advice.js';
 
 import type { ChangeInfo, ConflictInfo, ConflictSide, MergeResult } from '../merge/results.js';
-import { brief, plural, printable, shellWord, some } from '../model/text.js';
+import { brief, plural, printable, some } from '../model/text.js';
 import type { Terminal } from './terminal.js';
 
 const MAX_LOSERS = 10;
@@ -13,27 +14,16 @@ const SOURCES = {
   declared: 'as its file declares',
   copied: 'as a copy',
   checkout: 'by a checkout',
+  restored: 'as it was before',
 };
 
 export function shortTime(iso: string): string {
   return `${iso.slice(0, 10)} ${iso.slice(11, 19)}Z`;
 }
 
-export function whyItWon({ reason, tie, winner }: ConflictInfo): string {
-  if (reason === 'owner') return `${winner.agent} owns this field`;
-  if (reason === 'rule') return "the field's rule cannot combine the other values";
-  if (tie) return `a tie in time, and the name ${winner.agent} sorts last`;
-  return `${winner.agent} changed it last${reason === 'kind' ? ', which picks between map, list and scalar' : ''}`;
-}
-
-export function howToEnd({ path, losers }: ConflictInfo): string {
-  const others = losers.length > 1 ? ', likewise for the other losers' : '';
-  return `hermes-state unset --agent ${shellWord(losers[0]?.agent ?? '')} ${shellWord(path)}${others}; or give the field a rule`;
-}
-
 export function conflictLines(terminal: Terminal, conflict: ConflictInfo): string[] {
   const sides = [conflict.winner, ...conflict.losers.slice(0, MAX_LOSERS)];
-  const cells = sides.map(({ agent, value }) => [printable(agent), brief(value, 200)] as const);
+  const cells = sides.map((side) => [printable(side.agent), shownValue(side, 200)] as const);
   const width = (column: 0 | 1): number =>
     Math.min(40, Math.max(...cells.map((cell) => cell[column].length)));
   const row = ({ at, source }: ConflictSide, i: number): string => {
@@ -64,10 +54,11 @@ export function revealedText({ revealed }: ChangeInfo): string {
 }
 
 export function changeLine(change: ChangeInfo): string {
-  const { at, agent, path, source, overrode } = change;
+  const { at, agent, path, source, overrode, replaced } = change;
   const notes = [
     source,
     overrode && `overrides ${overrode.agent}'s ${brief(overrode.value)}`,
+    replaced && `takes over from ${replaced.agent}'s ${brief(replaced.value)}`,
     revealedText(change),
   ];
   return printable(

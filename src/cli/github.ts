@@ -3,12 +3,12 @@
 import { relative, resolve } from 'node:path';
 import { literal, table } from '../formats/markdown-emit.js';
 import { append } from '../fs/plain.js';
+import { howToEnd, whyItWon } from '../merge/advice.js';
+import { fieldFinder } from '../merge/queries.js';
 import type { ConflictInfo, ConflictSide } from '../merge/results.js';
-import type { Problem } from '../model/errors.js';
-import { placeOf } from '../model/errors.js';
+import { type Problem, placeOf } from '../model/errors.js';
 import { brief, plural, printable, some } from '../model/text.js';
 import type { Context } from './context.js';
-import { howToEnd, whyItWon } from './format.js';
 
 const MAX_SHOWN = 50;
 
@@ -62,7 +62,7 @@ export async function annotate(
       `${file} ${message}: ${hint}`,
     ),
   );
-  const find = conflicts.length ? await context.state.finder() : undefined;
+  const find = conflicts.length ? await fieldFinder(context.state.project) : undefined;
   for (const conflict of conflicts.slice(0, MAX_SHOWN)) {
     const { path, winner, losers } = conflict;
     for (const loser of losers.slice(0, 3)) {

@@ -1,7 +1,6 @@
 import { fstatSync, writeSync } from 'node:fs';
 import { styleText } from 'node:util';
-import type { ErrorKind, Problem } from '../model/errors.js';
-import { HermesError, placeOf } from '../model/errors.js';
+import { type ErrorKind, HermesError, type Problem, placeOf } from '../model/errors.js';
 import { toJson } from '../model/plain.js';
 import { printable } from '../model/text.js';
 

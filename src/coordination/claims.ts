@@ -1,14 +1,15 @@
 import { randomUUID } from 'node:crypto';
-import { refuseIncomplete } from '../merge/merged-state.js';
+import { refuseIncomplete } from '../merge/current.js';
 import { HermesError } from '../model/errors.js';
-import { stampOf } from '../model/stamp.js';
 import { byCodePoint } from '../model/value.js';
 import { agentNamed } from '../project/agents.js';
 import { type Duration, millisOf } from '../project/duration.js';
 import type { Project } from '../project/project.js';
 import { loadCache } from '../record/cache.js';
-import { candidatesOf, scan } from '../record/scan.js';
+import { scan } from '../record/scan.js';
+import { candidatesOf } from '../record/scan-agent.js';
 import { whereDone } from '../union/claim-keys.js';
+import { stampOf } from '../union/fields.js';
 import type { Session } from './session.js';
 import type { ClaimRecord, ClaimStatus, Outcome } from './store.js';
 import { poll } from './waiting.js';

@@ -4,7 +4,8 @@ import { countFields } from '../model/value.js';
 import { readMetric } from '../project/metrics.js';
 import type { Project } from '../project/project.js';
 import { loadCache } from '../record/cache.js';
-import { candidatesOf, isActive, scan } from '../record/scan.js';
+import { problemsOf, scan } from '../record/scan.js';
+import { candidatesOf, isActive } from '../record/scan-agent.js';
 import { union } from '../union/union.js';
 import { watchersOf } from '../watch/watchers.js';
 import { type Lease, listLeases } from './leases.js';
@@ -14,6 +15,7 @@ export interface Status {
   root: string;
   agents: { agent: string; file: string | undefined; fields: number; changed_at: string | undefined }[];
   broken: Problem[];
+  warnings: Problem[];
   conflicts: number;
   leases: Lease[];
   /** Why the leases are not known, if they are not. */
@@ -35,7 +37,7 @@ const MAX_REFUSAL_RATE = 0.1;
 
 export async function readStatus(session: Session): Promise<Status> {
   const { project } = session;
-  const { agents } = await scan(project, loadCache(project));
+  const { agents, warnings } = await scan(project, loadCache(project));
   const leases = await listLeases(session).then(
     (found) => ({ leases: found }),
     ({ kind = 'io', message }: HermesError) => ({ leases: [], leases_error: { kind, message } }),
@@ -48,7 +50,8 @@ export async function readStatus(session: Session): Promise<Status> {
       fields: head?.value.size ? countFields(head.value) : 0,
       changed_at: head && isoTime(head.at),
     })),
-    broken: agents.flatMap(({ problem, failure }) => problem ?? failure?.problems ?? []),
+    broken: problemsOf(agents),
+    warnings,
     conflicts: union(candidatesOf(agents), project.rules).conflicts.length,
     ...leases,
     watchers: watchersOf(project),

@@ -1,8 +1,8 @@
 import { hash, randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
-import { digest } from '../fs/read.js';
 import type { Booking, Limit } from '../model/bucket.js';
 import { HermesError, refuseNewer } from '../model/errors.js';
+import { digest } from '../model/fingerprint.js';
 import type { Project } from '../project/project.js';
 import { FileStore } from './file-store.js';
 import { Connection } from './redis-connection.js';

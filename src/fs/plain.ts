@@ -1,4 +1,5 @@
 // Writes that need no lock: folders, modes, markers, and files that are made once.
+
 import {
   appendFileSync,
   chmodSync,
@@ -12,7 +13,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { statOf, unlessMissing } from './read.js';
+import { namesIn, statOf, unlessMissing } from './read.js';
 
 export function syncFolder(folder: string): void {
   const fd = openSync(folder, 'r');
@@ -62,4 +63,22 @@ export function append(path: string, text: string): void {
 export function appendBounded(path: string, line: string, limit: number): void {
   appendFileSync(path, line);
   if (statSync(path).size > limit) renameSync(path, `${path}.old`);
+}
+
+/** For a note that its reader checks: a reader may see it half written. */
+export function overwrite(path: string, data: string | Uint8Array, mode: number): void {
+  makeFolder(dirname(path));
+  remove(path);
+  writeFileSync(path, data, { mode });
+}
+
+/** Once a folder has a quarter more than `count` files, removes all but the newest `count`. */
+export function keepNewest(folder: string, count: number): void {
+  const paths = namesIn(folder).map((name) => join(folder, name));
+  if (paths.length <= count * 1.25) return;
+  const times = new Map(paths.map((path) => [path, statOf(path)?.mtimeMs ?? 0]));
+  paths
+    .sort((a, b) => (times.get(b) ?? 0) - (times.get(a) ?? 0))
+    .slice(count)
+    .forEach(remove);
 }

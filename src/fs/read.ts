@@ -1,7 +1,7 @@
-import { hash } from 'node:crypto';
 import { readdirSync, readFileSync, readlinkSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative } from 'node:path';
 import { brokenInput, errorCode, problemAt } from '../model/errors.js';
+import { digest } from '../model/fingerprint.js';
 
 export function isMissing(error: unknown): boolean {
   return errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR';
@@ -57,10 +57,6 @@ export function decode(file: string, bytes: Uint8Array): string {
   }
 }
 
-export function digest(data: string | Uint8Array): string {
-  return hash('sha256', data).slice(0, 16);
-}
-
 /** The same for a text and its CRLF checkout. */
 export function textDigest(text: string): string {
   return digest(text.includes('\r') ? text.replaceAll('\r\n', '\n') : text);
@@ -75,6 +71,9 @@ export function now(): number {
 export function uptime(): number {
   return process.uptime() * 1000;
 }
+
+/** A file's times lag the clock by up to a tick of the kernel's. */
+export const TICK = 10_000;
 
 export function micros(millis: number): number {
   return Math.max(0, Math.round(millis * 1000));

@@ -1,18 +1,9 @@
 import { hash } from 'node:crypto';
+import { decode, textDigest } from '../fs/read.js';
 import { HermesError } from '../model/errors.js';
-import type { Repository } from './repository.js';
+import type { FileCommit } from './log.js';
+import { type Repository, shallowCommits } from './repository.js';
 import { git } from './run.js';
-
-/** The blob of a file at a revision, for each pair. Undefined where there is none. */
-export function blobsAt(
-  repository: Repository,
-  wanted: [revision: string, file: string][],
-): (string | undefined)[] {
-  if (wanted.length === 0) return [];
-  const names = wanted.map(([revision, file]) => (file.includes('\n') ? '\n' : `${revision}:${file}\n`));
-  const lines = git(repository, ['cat-file', '--batch-check'], names.join('')).toString().split('\n');
-  return wanted.map((_, i) => /^(\w+) blob \d+$/.exec(lines[i] ?? '')?.[1]);
-}
 
 function blobId(bytes: Buffer): string {
   return hash('sha1', Buffer.concat([Buffer.from(`blob ${bytes.length}\0`), bytes]));
@@ -35,4 +26,58 @@ export function readBlobs(repository: Repository, wanted: string[], atHand: stri
     blobs.set(id, out.subarray(end + 1, at - 1));
   }
   return blobs;
+}
+
+export interface Content {
+  /** Undefined where there is no file; null for bytes that are not text. */
+  text: string | undefined | null;
+  hash: string | null;
+}
+
+function textOfBlob(bytes: Buffer | undefined): Content['text'] {
+  try {
+    return bytes && decode('', bytes);
+  } catch {
+    return null;
+  }
+}
+
+export function contentIn(blobs: Map<string, Buffer>, blob: string | undefined): Content {
+  const text = textOfBlob(blob === undefined ? undefined : blobs.get(blob));
+  return { text, hash: text === undefined ? null : textDigest(text ?? `${blob}`) };
+}
+
+export interface CommittedVersion extends FileCommit, Content {
+  /** The file in each of the commit's parents. Few are needed, so git is asked only then. */
+  before(): Content[];
+  /** At the edge of a shallow clone, a commit only says that the change was made no later. */
+  boundary: boolean;
+}
+
+/** Adds to each file's commits what the file held. */
+export function withContents(
+  repository: Repository,
+  commits: FileCommit[][],
+  atHand: string[] = [],
+): CommittedVersion[][] {
+  const all = commits.flat();
+  const shallow = all.length ? shallowCommits(repository) : new Set();
+  const blobs = readBlobs(repository, [...new Set(all.flatMap(({ blob }) => blob ?? []))], atHand);
+  const contentOf = (blob: string | undefined): Content => {
+    if (blob !== undefined && !blobs.has(blob)) {
+      const parents = new Set(
+        all.flatMap(({ parents }) => parents.flatMap((id) => (!id || blobs.has(id) ? [] : id))),
+      );
+      for (const [id, bytes] of readBlobs(repository, [...parents], [])) blobs.set(id, bytes);
+    }
+    return contentIn(blobs, blob);
+  };
+  return commits.map((ofFile) =>
+    ofFile.map((commit) => ({
+      ...commit,
+      ...contentOf(commit.blob),
+      before: () => commit.parents.map(contentOf),
+      boundary: shallow.has(commit.commit),
+    })),
+  );
 }

@@ -1,7 +1,6 @@
 // The commits that changed files. Paths are relative to the top of the repository.
 import { dirname } from 'node:path';
 import { offsetMinutes, SECOND, secondOf } from '../model/time.js';
-import { splitAmended } from './amends.js';
 import type { Repository } from './repository.js';
 import { git, isCommitId, tryGit } from './run.js';
 
@@ -26,7 +25,7 @@ const MAX_PATHS = 200;
 const FLAGS =
   '-z -c --full-history --raw --root --no-abbrev --no-renames --no-show-signature --no-color --date-order --reverse';
 
-function pathspecs(files: string[]): string[] {
+export function pathspecs(files: string[]): string[] {
   let paths = files;
   while (paths.length > MAX_PATHS) paths = [...new Set(paths.map(dirname))];
   return ['--', ...paths];
@@ -56,14 +55,16 @@ function dropDiscarded(repository: Repository, tip: string, log: Log): void {
   }
 }
 
-function parseLog(repository: Repository, tip: string, output: Buffer, files: string[]): Log {
+/** With a `tip`, versions that do not lead to it are left out. */
+function parseLog(repository: Repository, tip: string | undefined, output: Buffer, files: string[]): Log {
   const log: Log = new Map(files.map((file) => [file, []]));
   const perSecond = new Map<string, number>();
   const blobOf = (id: string): string | undefined => (/^0+$/.test(id) ? undefined : id);
   let merges = false;
   for (const record of output.toString().split('\x01').slice(1)) {
     const [header = ''] = record.split(/[\n\0]/, 1);
-    const [, commit = '', seconds = '', date = '', ...parents] = header.split(' ');
+    const [side, commit = '', seconds = '', date = '', ...parents] = header.split(' ');
+    if (side === '<') continue;
     merges ||= parents.length > 1;
     const order = perSecond.get(seconds) ?? 0;
     for (const [, line = '', file = ''] of record.matchAll(/:+(\d{6} [^\0]+)\0([^\0]+)\0/g)) {
@@ -78,8 +79,7 @@ function parseLog(repository: Repository, tip: string, output: Buffer, files: st
       log.get(file)?.push({ commit, time, zone: offsetMinutes(date), blob, parents: blobs });
     }
   }
-  if (merges) dropDiscarded(repository, tip, log);
-  splitAmended(repository, log);
+  if (merges && tip) dropDiscarded(repository, tip, log);
   return log;
 }
 
@@ -87,18 +87,34 @@ export function fileCommits(repository: Repository, tip: string, files: string[]
   return parseLog(repository, tip, git(repository, logCommand([tip], files)), files);
 }
 
-/** Undefined unless `since` is known to be an ancestor of `tip`. */
+export interface Range {
+  log: Log;
+  /** Whether `since` does not lead to the tip, as after a change of branch, a reset or a rebase. */
+  diverged: boolean;
+}
+
+/** The commits that `tip` has and `since` lacks. Undefined if git does not know `since`. */
 export function commitsSince(
   repository: Repository,
   since: string,
   tip: string,
   files: string[],
-): Log | undefined {
+): Range | undefined {
   // With --sparse, a commit that only `since` has is listed, with a "<", even if it changed none of the files.
   const output = isCommitId(since)
     ? tryGit(repository, logCommand(['--sparse', '--left-right', `${since}...${tip}`], files))
     : undefined;
-  return output && !output.includes('\x01<') ? parseLog(repository, tip, output, files) : undefined;
+  return output && { log: parseLog(repository, tip, output, files), diverged: output.includes('\x01<') };
+}
+
+function sinceFlag(time: number): string {
+  return `--since=@${Math.max(0, Math.floor(time / SECOND))} +0000`;
+}
+
+/** The commits of stashes and other branches, from `time` on. */
+export function commitsElsewhere(repository: Repository, time: number, files: string[]): Log {
+  const output = tryGit(repository, logCommand([sinceFlag(time), '--all', '--not', 'HEAD'], files));
+  return parseLog(repository, undefined, output ?? Buffer.alloc(0), files);
 }
 
 /** Those that were committed at `time` or later. Undefined if git cannot say. */
@@ -108,7 +124,7 @@ export function commitsFrom(
   tip: string,
   files: string[],
 ): Log | undefined {
-  const output = tryGit(repository, logCommand([`--since=@${Math.floor(time / SECOND)} +0000`, tip], files));
+  const output = tryGit(repository, logCommand([sinceFlag(time), tip], files));
   return output && parseLog(repository, tip, output, files);
 }
 

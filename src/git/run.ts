@@ -38,8 +38,3 @@ export function headCommit(repository: Repository): string {
     ''
   );
 }
-
-export function isAncestor(repository: Repository, commit: string, of: string): boolean {
-  const ids = [commit, of];
-  return ids.every(isCommitId) && tryGit(repository, ['merge-base', '--is-ancestor', ...ids]) !== undefined;
-}

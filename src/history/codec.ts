@@ -1,10 +1,14 @@
 import type { Change } from '../model/diff.js';
-import { brokenInput, HermesError, refuseNewer } from '../model/errors.js';
-import { SOURCES, type Source, type Stamp, type Stamps } from '../model/stamp.js';
+import { brokenInput, HermesError, type Problem, refuseNewer } from '../model/errors.js';
+import { NOTE_KINDS, type Note } from '../model/note.js';
+import { formatPath } from '../model/path.js';
+import { type Count, type Known, SOURCES, type Source, type Stamp, type Stamps } from '../model/stamp.js';
 import { isDigits, type Path, plainScalar, type Step, type Value } from '../model/value.js';
 import type { Checkpoint, Entry } from './snapshot.js';
 
-export const HISTORY_FORMAT = 1;
+export const HISTORY_FORMAT = 2;
+/** A report version is stored as it was in format 1. */
+const REPORT_FORMAT = 1;
 
 type Json = Record<string, unknown>;
 
@@ -24,8 +28,8 @@ function encodeStep(step: Step): unknown {
   return typeof step === 'string' ? step : { [step.by]: step.id };
 }
 
-function encodeStamp({ at, source, of }: Stamp): unknown {
-  return of === undefined ? [at, source] : [at, source, of];
+function encodeStamp({ at, source, ...rest }: Stamp): unknown {
+  return Object.values(rest).some((part) => part !== undefined) ? [at, source, rest] : [at, source];
 }
 
 function encodeStamps({ stamp, touched, inner }: Stamps): unknown {
@@ -62,9 +66,17 @@ function encodeChange(change: Change): Json {
   }
 }
 
+function encodeNote({ kind, path, value, stamps }: Note): Json {
+  return {
+    [kind]: path.map(encodeStep),
+    value: optional(value, () => encodeValue(value ?? null)),
+    stamps: encodeStamps(stamps),
+  };
+}
+
 /** One line of JSON, with its line break. */
 export function encodeEntry(entry: Entry): string {
-  const { id, parent, joins, at, source, hash, seen, git, checkpoint } = entry;
+  const { id, parent, joins, at, source, hash, observedAt, git, base, length, stashed, checkpoint } = entry;
   const line = JSON.stringify({
     format: HISTORY_FORMAT,
     id,
@@ -72,15 +84,20 @@ export function encodeEntry(entry: Entry): string {
     joins,
     source,
     hash,
-    seen: seen === at ? undefined : seen,
+    seen: observedAt === at ? undefined : observedAt,
     git,
+    base,
+    length,
+    stashed,
     changes: entry.changes.map(encodeChange),
     stamps: entry.stamps?.map(([path, stamps]) => [path.map(encodeStep), encodeStamps(stamps)]),
+    touched: entry.touched?.map(([path, stamp]) => [path.map(encodeStep), encodeStamp(stamp)]),
+    cleared: entry.cleared?.map((path) => path.map(encodeStep)),
+    notes: entry.notes?.map(encodeNote),
     checkpoint: checkpoint && {
       value: encodeValue(checkpoint.value),
       stamps: encodeStamps(checkpoint.stamps),
-      cuts: checkpoint.cuts,
-      drafts: checkpoint.drafts,
+      notes: checkpoint.notes && [...checkpoint.notes.values()].map(encodeNote),
     },
   });
   return `${line}\n`;
@@ -130,8 +147,8 @@ function decodeValue(data: unknown): Value {
 
 function decodeStep(data: unknown): Step {
   if (typeof data === 'string') return data;
-  const { id, key } = data as Json;
-  return id === undefined ? { by: 'key', id: text(key) } : { by: 'id', id: text(id) };
+  const [[by, id] = []] = Object.entries(data as Json);
+  return { by: text(by), id: text(id) };
 }
 
 function decodePath(data: unknown, least = 0): Path {
@@ -144,10 +161,40 @@ function decodeSource(data: unknown): Source {
   return data as Source;
 }
 
+function digits(data: unknown): string {
+  check(isDigits(plainScalar(text(data))));
+  return data as string;
+}
+
+function decodeCount(data: unknown): Count {
+  const { start, shares } = data as Json;
+  return {
+    start: whole(start),
+    shares: list(shares)
+      .map(list)
+      .map(([agent, at, amount]) => [text(agent), whole(at), digits(amount)]),
+  };
+}
+
 function decodeStamp(data: unknown): Stamp {
-  const [at, source, of] = list(data);
+  const [at, source, more] = list(data);
   const stamp = { at: whole(at), source: decodeSource(source) };
-  return of === undefined ? stamp : { ...stamp, of: text(of) };
+  if (more === undefined) return stamp;
+  // Format 1 has only a copy's agent here.
+  const { of, sentAt, replaces, less, counted, family, orderedAt } =
+    typeof more === 'string' ? ({ of: more } as Json) : (more as Json);
+  return {
+    ...stamp,
+    of: optional(of, text),
+    sentAt: optional(sentAt, whole),
+    replaces: optional(replaces, (all) =>
+      list(all).map((one): Known => [text(list(one)[0]), whole(list(one)[1])]),
+    ),
+    less: optional(less, digits),
+    counted: optional(counted, decodeCount),
+    family: optional(family, text),
+    orderedAt: optional(orderedAt, whole),
+  };
 }
 
 function decodeStamps(data: unknown): Stamps {
@@ -178,16 +225,45 @@ function decodeChange(data: unknown): Change {
   return { op: 'splice', path: decodePath(splice, 1), index: whole(index), ...items };
 }
 
+function decodeNote(data: unknown): Note {
+  const note = data as Json;
+  const kind = NOTE_KINDS.find((one) => one in note);
+  check(kind);
+  return {
+    kind,
+    path: decodePath(note[kind], 1),
+    value: optional(note.value, decodeValue),
+    stamps: decodeStamps(note.stamps),
+  };
+}
+
+function byPath<T>(data: unknown, decode: (data: unknown) => T): [Path, T][] {
+  return list(data).map((pair) => [decodePath(list(pair)[0]), decode(list(pair)[1])]);
+}
+
 function decodeCheckpoint(data: unknown): Checkpoint {
-  const { value, stamps, cuts, drafts } = data as Json;
+  const { value, stamps, notes } = data as Json;
   const fields = decodeValue(value);
   check(fields instanceof Map);
   return {
     value: fields,
     stamps: decodeStamps(stamps),
-    cuts: (list(cuts) as Json[]).map(({ id, at }) => ({ id: entryId(id), at: whole(at) })),
-    drafts: list(drafts).map(text),
+    notes: optional(
+      notes,
+      (all) =>
+        new Map(
+          list(all)
+            .map(decodeNote)
+            .map((note) => [formatPath(note.path), note]),
+        ),
+    ),
   };
+}
+
+export function damageAt(file: string, line: number, message: string): Problem {
+  const hint =
+    'restore it from git, or delete it and lose the times that it recorded; then check "conflicts"';
+  return { file, line, column: 1, message, hint };
 }
 
 /** Runs a reader of stored history, and names the place where it is damaged. */
@@ -195,12 +271,11 @@ export function decodeStored<T>(file: string, line: number, source: string, read
   try {
     const data: Json = JSON.parse(source);
     refuseNewer('history', file, data.format, HISTORY_FORMAT);
-    check(data.format === HISTORY_FORMAT);
+    check(data.format === 1 || data.format === 2);
     return read(data);
   } catch (error) {
     if (error instanceof HermesError) throw error;
-    const hint = 'restore it from git, or delete it and lose the times that it recorded';
-    throw brokenInput({ file, line, column: 1, message: 'is damaged history', hint });
+    throw brokenInput(damageAt(file, line, 'is damaged history'));
   }
 }
 
@@ -218,12 +293,16 @@ export function decodeEntry(file: string, line: number, source: string): Entry {
       joins: optional(data.joins, (ids) => list(ids).map(entryId)),
       source: decodeSource(data.source),
       hash: data.hash === null ? null : text(data.hash),
-      seen: whole(data.seen ?? at),
+      observedAt: whole(data.seen ?? at),
       git: optional(data.git, text),
+      base: optional(data.base, text),
+      length: optional(data.length, whole),
+      stashed: optional(data.stashed, () => true as const),
       changes: list(data.changes).map(decodeChange),
-      stamps: optional(data.stamps, (all) =>
-        list(all).map((pair): [Path, Stamps] => [decodePath(list(pair)[0]), decodeStamps(list(pair)[1])]),
-      ),
+      stamps: optional(data.stamps, (all) => byPath(all, decodeStamps)),
+      touched: optional(data.touched, (all) => byPath(all, decodeStamp)),
+      cleared: optional(data.cleared, (all) => list(all).map((path) => decodePath(path, 1))),
+      notes: optional(data.notes, (all) => list(all).map(decodeNote)),
       checkpoint: optional(data.checkpoint, decodeCheckpoint),
     };
   });
@@ -231,7 +310,7 @@ export function decodeEntry(file: string, line: number, source: string): Entry {
 
 /** One version of an agent's `weekly.md`. */
 export function encodeReportVersion(report: string, git: string | undefined): string {
-  return `${JSON.stringify({ format: HISTORY_FORMAT, git, text: report })}\n`;
+  return `${JSON.stringify({ format: REPORT_FORMAT, git, text: report })}\n`;
 }
 
 export function decodeReportVersion(file: string, source: string): { text: string; git?: string } {

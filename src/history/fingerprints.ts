@@ -4,10 +4,17 @@ import type { Calendar } from '../model/weeks.js';
 import type { History } from './history.js';
 import { type Segment, startText, startTime } from './segments.js';
 
+export interface WeekFingerprint {
+  bytes: number;
+  segments: number;
+  /** Sums over the times of its segments, and of its report versions. Zero if it has none. */
+  starts: number;
+  reports: number;
+}
+
 /** How much history an agent has in each week: enough to tell, without reading it, which reports are stale. */
 export interface WeekFingerprints {
-  /** Per week: the bytes of its entries, a sum over its segments' times, and one over its report versions. */
-  weeks: Map<string, [bytes: number, starts: number, reports: number]>;
+  weeks: Map<string, WeekFingerprint>;
   /** The start of the latest week, and how many files precede it. Those no longer change. */
   settledUntil: number;
   settledFiles: number;
@@ -36,8 +43,13 @@ export function audit(history: History, calendar: Calendar, known: WeekFingerpri
   const modes: Audit['modes'] = [];
   const count = (at: number, bytes: number, start: number, report: number): void => {
     const { name } = calendar.weekOf(at);
-    const [oldBytes, starts, reports] = weeks.get(name) ?? [0, 0, 0];
-    weeks.set(name, [oldBytes + bytes, (starts + start) % 2 ** 48, (reports + report) % 2 ** 48]);
+    const old = weeks.get(name) ?? { bytes: 0, segments: 0, starts: 0, reports: 0 };
+    weeks.set(name, {
+      bytes: old.bytes + bytes,
+      segments: old.segments + Math.sign(bytes),
+      starts: (old.starts + start) % 2 ** 48,
+      reports: (old.reports + report) % 2 ** 48,
+    });
   };
   const open = files.slice(settled?.settledFiles);
   open.forEach((file, i) => {

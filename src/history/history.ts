@@ -1,6 +1,8 @@
 import { textOf } from '../fs/read.js';
+import type { Problem } from '../model/errors.js';
 import type { Calendar } from '../model/weeks.js';
-import { decodeEntry, encodeEntry } from './codec.js';
+import { encodeEntry } from './codec.js';
+import { readSegment, segmentText } from './segment-text.js';
 import {
   dayOf,
   listSegments,
@@ -11,13 +13,15 @@ import {
   startTime,
   writerOf,
 } from './segments.js';
-import { advance, cloneSnapshot, type Entry, replay, type Snapshot, timeOfId } from './snapshot.js';
+import { type Entry, replay, type Snapshot, timeOfId } from './snapshot.js';
 import { withoutTwins } from './twins.js';
 
 const SEGMENT_BYTES = 32 * 1024;
 /** A replay reads at most this much past its checkpoint, or as much as the checkpoint itself. */
 const REPLAY_BYTES = 16 * 1024;
-const MAX_FORKS = 8;
+const MAX_HEADS = 8;
+/** A segment can be damaged with no change to its folder, so the cache checks this many itself. */
+const WATCHED_SEGMENTS = 4;
 
 type Chain = [Entry, ...Entry[]];
 
@@ -31,10 +35,12 @@ export class History {
   pending: Entry[] = [];
   /** What to write for the entries that `flush` has placed, by file name. */
   readonly unwritten = new Map<string, string>();
-  /** Whether a file that was read was empty, as one is that git has made but not yet filled. */
-  unfilled = false;
+  /** What is wrong with the segments that were read. Their good lines are used. */
+  readonly damage: Problem[] = [];
   private listing: ReturnType<typeof listSegments> | undefined;
-  private readonly loaded = new Map<string, { text: string; entries: Entry[] }>();
+  private readonly loaded = new Map<Segment, Entry[]>();
+  private watchedSegments: Segment[] | undefined;
+  private readonly damaged = new Set<Segment>();
   private readonly byId = new Map<string, Entry>();
   private readonly lines = new Map<Entry, string>();
   /** Per entry added here: the bytes of its checkpoint, and of the entries since. */
@@ -61,22 +67,30 @@ export class History {
   }
 
   entriesIn(name: Segment): Entry[] {
-    let segment = this.loaded.get(name);
-    if (!segment) {
-      const path = `${this.folder}/${name}`;
-      const text = (textOf(path) ?? '').replaceAll('\r\n', '\n');
-      this.unfilled ||= text === '';
-      const entries = text.split('\n').flatMap((line, i) => {
-        if (line === '') return [];
-        const entry = decodeEntry(`${this.label}/${name}`, i + 1, line);
+    let entries = this.loaded.get(name);
+    if (!entries) {
+      const text = textOf(`${this.folder}/${name}`);
+      // Git may have removed it since the folder was listed.
+      const { lines, damage } =
+        text === undefined ? { lines: [], damage: undefined } : readSegment(`${this.label}/${name}`, text);
+      if (damage) {
+        this.damage.push(damage);
+        this.damaged.add(name);
+      }
+      entries = lines.map(([entry, line]) => {
         this.byId.set(entry.id, entry);
-        this.lines.set(entry, `${line}\n`);
+        this.lines.set(entry, line);
         return entry;
       });
-      segment = { text, entries };
-      this.loaded.set(name, segment);
+      this.loaded.set(name, entries);
     }
-    return segment.entries;
+    return entries;
+  }
+
+  /** The newest of the segments that had been read when this was first asked. */
+  watched(): Segment[] {
+    this.watchedSegments ??= [...this.loaded.keys()].sort().slice(-WATCHED_SEGMENTS);
+    return this.watchedSegments;
   }
 
   /** How many segments start no later than `start`. */
@@ -90,7 +104,7 @@ export class History {
     return low;
   }
 
-  private find(id: string): Entry | undefined {
+  find(id: string): Entry | undefined {
     if (this.byId.has(id)) return this.byId.get(id);
     const start = startText(timeOfId(id));
     for (let i = this.countUpTo(start) - 1; i >= 0 && !this.byId.has(id); i--) {
@@ -99,6 +113,18 @@ export class History {
       this.entriesIn(segment);
     }
     return this.byId.get(id);
+  }
+
+  /** An entry, then its parent, and so on. */
+  *ancestry(id: string | undefined): Iterable<Entry> {
+    for (let entry = id && this.find(id); entry; entry = entry.parent && this.find(entry.parent)) yield entry;
+  }
+
+  /** The newest stored entry, if it cannot be replayed because an entry before it is missing. */
+  orphan(): Entry | undefined {
+    const last = this.segments.at(-1);
+    const entry = last && this.entriesIn(last).at(-1);
+    return entry && !this.chainTo(entry) ? entry : undefined;
   }
 
   /** Back to a checkpoint or the first entry. Undefined if a link is missing, as after a checkout. */
@@ -167,7 +193,7 @@ export class History {
     return best;
   }
 
-  /** The agent's newest state, then the ends of any other forks that no entry has taken in yet. */
+  /** The agent's newest state, then any other heads that no entry has joined yet. */
   heads(): Snapshot[] {
     const chain = this.chainBefore(Number.POSITIVE_INFINITY);
     if (!chain) return [];
@@ -177,7 +203,7 @@ export class History {
       ...entries.flatMap(({ parent, joins }) => [parent, ...(joins ?? [])]),
     ]);
     const ends = entries.filter(({ id }) => !taken.has(id) && taken.add(id)).sort(newestFirst);
-    const forks = ends.slice(0, MAX_FORKS).map((end) => this.chainTo(end));
+    const forks = ends.slice(0, MAX_HEADS).map((end) => this.chainTo(end));
     return [chain, ...forks].flatMap((one) => (one ? replay(one) : []));
   }
 
@@ -201,17 +227,6 @@ export class History {
     return chain && replay(chain);
   }
 
-  /** The state at `since` and after each later entry. Each is valid until the next is asked for. */
-  *statesSince(since: number): Iterable<Snapshot> {
-    const start = this.snapshotBefore(since);
-    let state = start && cloneSnapshot(start);
-    if (state) yield state;
-    for (const entry of this.between(since)) {
-      state = entry.parent === state?.id ? advance(state, entry) : (this.snapshotOf(entry.id) ?? state);
-      if (state) yield state;
-    }
-  }
-
   private weightOf(id: string): [checkpoint: number, since: number] {
     const known = this.weights.get(id);
     if (known) return known;
@@ -220,12 +235,16 @@ export class History {
   }
 
   /** Takes a new entry. It becomes a checkpoint once a replay would cost more than one does. */
-  add(entry: Entry, { value, stamps, cuts, drafts }: Snapshot): void {
+  add(entry: Entry, { value, stamps, notes }: Snapshot): void {
     let line = encodeEntry(entry);
     const [checkpoint, since] = entry.parent === undefined ? [0, 0] : this.weightOf(entry.parent);
     const grown = since + line.length;
-    if (entry.parent !== undefined && grown > Math.max(REPLAY_BYTES, checkpoint)) {
-      entry.checkpoint = { value, stamps, cuts, drafts };
+    // After damage, a new entry must not depend on a segment that may be deleted.
+    if (
+      entry.parent !== undefined &&
+      (grown > Math.max(REPLAY_BYTES, checkpoint) || this.damage.length > 0)
+    ) {
+      entry.checkpoint = { value, stamps, notes };
       line = encodeEntry(entry);
     }
     this.weights.set(
@@ -245,24 +264,30 @@ export class History {
     // No segment of an earlier day could take them.
     const day = dayOf(startText(first.at));
     let segment = this.segments.slice(this.countUpTo(day)).findLast((one) => writerOf(one) === writer);
+    const sizeOf = (entries: Entry[]): number => entries.reduce((sum, one) => sum + this.bytesOf(one), 0);
+    let size = segment ? sizeOf(this.entriesIn(segment)) : 0;
+    const changed = new Set<Segment>();
     for (const entry of this.pending) {
-      const last = segment && this.entriesIn(segment).at(-1);
-      const text = (segment && this.loaded.get(segment)?.text) ?? '';
+      const last = segment && !this.damaged.has(segment) ? this.entriesIn(segment).at(-1) : undefined;
       const fits = segment && last && last.at <= entry.at && calendar.together(startTime(segment), entry.at);
-      if (!segment || !fits || (text.length > SEGMENT_BYTES && last.at < entry.at)) {
+      if (!segment || !fits || (size > SEGMENT_BYTES && last.at < entry.at)) {
         const fresh = newSegment(entry.at, writer, 'jsonl');
         const before = this.segments.findLastIndex((one) => one <= fresh);
         if (this.segments[before] !== fresh) {
           this.segments.splice(before + 1, 0, fresh);
-          this.loaded.set(fresh, { text: '', entries: [] });
+          this.loaded.set(fresh, []);
         }
-        segment = fresh;
+        [segment, size] = [fresh, 0];
       }
       this.entriesIn(segment).push(entry);
-      const stored = this.loaded.get(segment) as { text: string };
-      stored.text += (/[^\n]$/.test(stored.text.slice(-1)) ? '\n' : '') + this.lines.get(entry);
-      this.unwritten.set(segment, stored.text);
+      size += this.bytesOf(entry);
+      changed.add(segment);
     }
+    for (const name of changed)
+      this.unwritten.set(
+        name,
+        segmentText(this.entriesIn(name).map((entry) => this.lines.get(entry) as string)),
+      );
     this.pending = [];
   }
 }

@@ -1,18 +1,19 @@
+// Entries, and the state that replaying them gives.
+
 import { applyChanges, type Change, stampChanges } from '../model/diff.js';
+import type { Note, Notes } from '../model/note.js';
+import { formatPath } from '../model/path.js';
 import {
   cloneStamps,
   highestStamp,
+  ownStamps,
   putStamps,
   type Source,
   type Stamp,
   type Stamps,
 } from '../model/stamp.js';
-import { SECOND } from '../model/time.js';
-import { clone, type Fields, isScalar, type Path, same, scalarText, type Value } from '../model/value.js';
-
-export const REWRITE_WINDOW = 60 * SECOND;
-const MAX_CUTS = 32;
-const MAX_DRAFTS = 8;
+import { clone, type Fields, type Path } from '../model/value.js';
+import type { Candidate } from '../union/ranking.js';
 
 /** Which version of an agent's file something is about. */
 export interface VersionInfo {
@@ -22,30 +23,38 @@ export interface VersionInfo {
   source: Source;
   /** The content hash, or null once the file is removed. */
   hash: string | null;
-  /** The mtime or commit time, which `at` may precede when the file declared its time. */
-  seen: number;
+  /** The mtime or commit time. `at` is later where the entry had to follow another. */
+  observedAt: number;
   /** The commit that held this version, else the one that was checked out. */
   git?: string;
+  /** The `_base` that the file names. */
+  base?: string;
 }
 
 /** What replaying an agent's history up to some point yields. */
 export interface Checkpoint {
   value: Fields;
   stamps: Stamps;
-  /** The versions before recent edits that may have been rewrites in progress. */
-  cuts: { id: string; at: number }[];
-  /** Hashes of the versions seen since the last commit. */
-  drafts: string[];
+  notes?: Notes;
 }
 
 /** One line of history: one version of one agent's file. */
 export interface Entry extends VersionInfo {
   parent?: string;
-  /** The ends of other forks that this entry takes in. */
+  /** The other heads that this entry takes in. */
   joins?: string[];
+  /** The length of the text, if this direct edit lost something and so may be half written. */
+  length?: number;
+  /** Set if a stash holds the version that git replaced here. */
+  stashed?: true;
   changes: Change[];
-  /** Fields whose time is not the entry's own: copies, restored fields, fields ahead of the clock. */
+  /** Fields whose stamp is not simply the entry's time and source. */
   stamps?: [Path, Stamps][];
+  /** The same for plain lists, whose items keep their stamps. */
+  touched?: [Path, Stamp][];
+  /** The paths whose notes end, and the notes that begin. */
+  cleared?: Path[];
+  notes?: Note[];
   checkpoint?: Checkpoint;
 }
 
@@ -58,71 +67,63 @@ export function timeOfId(id: string): number {
   return Number.parseInt(id, 10);
 }
 
-/** Whether `short` could be what a reader saw of `full` while it was still being written. */
-export function isCutShort(short: Value | undefined, full: Value): boolean {
-  if (short === undefined || short === null) return true;
-  if (isScalar(short)) {
-    // Cut inside its first key, a map reads as a word.
-    const start =
-      full instanceof Map ? full.keys().next().value : isScalar(full) ? scalarText(full) : undefined;
-    return start?.startsWith(scalarText(short).trimEnd()) ?? false;
-  }
-  if (Array.isArray(short)) {
-    if (!Array.isArray(full) || short.length > full.length) return false;
-    const last = short.length - 1;
-    return short.every((item, i) => (i < last ? same : isCutShort)(item, full[i] as Value));
-  }
-  if (!(full instanceof Map)) return false;
-  return [...short].every(([key, child]) => full.has(key) && isCutShort(child, full.get(key) as Value));
+/** Whether an entry only brings back what was recorded before. */
+export function isReturn({ source }: { source: Source }): boolean {
+  return source === 'checkout' || source === 'restored';
 }
 
-export function losesSomething(change: Change): boolean {
-  if (change.op === 'splice') return isCutShort(change.added, change.removed);
-  if (change.op === 'set') return change.from !== undefined && isCutShort(change.to, change.from);
-  return change.op === 'remove';
+function notesAfter(old: Notes | undefined, { cleared = [], notes = [] }: Entry): Notes | undefined {
+  if (cleared.length + notes.length === 0) return old;
+  const next = new Map(old);
+  for (const path of cleared) next.delete(formatPath(path));
+  for (const note of notes) next.set(formatPath(note.path), note);
+  return next.size ? next : undefined;
 }
 
-function step(base: Snapshot | undefined, entry: Entry, value: Fields, old?: Stamps): Snapshot {
-  const { id, at, source, hash, seen, git } = entry;
+function step(parent: Snapshot | undefined, entry: Entry, value: Fields, old?: Stamps): Snapshot {
+  const { id, at, source, hash, observedAt, git, base } = entry;
   const stamp: Stamp = { at, source };
   const stamps = old ?? { stamp };
   stampChanges(stamps, entry.changes, stamp);
-  let maxStamp = Math.max(base?.maxStamp ?? 0, at);
+  let maxStamp = Math.max(parent?.maxStamp ?? 0, at);
   for (const [path, special] of entry.stamps ?? []) {
     putStamps(stamps, path, special);
     maxStamp = Math.max(maxStamp, highestStamp(special));
   }
-  const cuts = (base?.cuts ?? []).filter((cut) => seen - cut.at <= REWRITE_WINDOW);
-  if (base && source !== 'write' && entry.changes.some(losesSomething)) {
-    cuts.push({ id: base.id, at: seen });
+  for (const [path, stamp] of entry.touched ?? []) {
+    ownStamps(stamps, path).touched = stamp;
+    maxStamp = Math.max(maxStamp, stamp.at);
   }
-  const drafts = base?.hash && git !== undefined && base.git === git ? [...base.drafts, base.hash] : [];
-  const recent = { cuts: cuts.slice(-MAX_CUTS), drafts: drafts.slice(-MAX_DRAFTS) };
-  return { id, at, source, hash, seen, git, value, stamps, maxStamp, ...recent };
+  const notes = notesAfter(parent?.notes, entry);
+  return { id, at, source, hash, observedAt, git, base, value, stamps, notes, maxStamp };
 }
 
-/** The snapshot after an entry whose value is at hand. `base` is left as it is. */
-export function successor(base: Snapshot | undefined, entry: Entry, value: Fields): Snapshot {
-  return step(base, entry, value, base && cloneStamps(base.stamps));
+/** The snapshot after an entry whose value is at hand. `parent` is left as it is. */
+export function successor(parent: Snapshot | undefined, entry: Entry, value: Fields): Snapshot {
+  return step(parent, entry, value, parent && cloneStamps(parent.stamps));
 }
 
 export function cloneSnapshot(snapshot: Snapshot): Snapshot {
   return { ...snapshot, value: clone(snapshot.value), stamps: cloneStamps(snapshot.stamps) };
 }
 
-/** Replays one entry. It uses `base` up, so that a replay costs its changes and no more. */
-export function advance(base: Snapshot | undefined, entry: Entry): Snapshot {
-  const value = base?.value ?? new Map();
+/** Replays one entry. It uses `parent` up, so that a replay costs its changes and no more. */
+export function advance(parent: Snapshot | undefined, entry: Entry): Snapshot {
+  const value = parent?.value ?? new Map();
   applyChanges(value, entry.changes);
-  return step(base, entry, value, base?.stamps);
+  return step(parent, entry, value, parent?.stamps);
 }
 
 /** Replays a chain that starts at a checkpoint or at the very first entry. */
 export function replay([first, ...rest]: [Entry, ...Entry[]]): Snapshot {
-  const { id, at, source, hash, seen, git, checkpoint } = first;
+  const { id, at, source, hash, observedAt, git, base, checkpoint } = first;
   const maxStamp = checkpoint ? Math.max(at, highestStamp(checkpoint.stamps)) : at;
   const start = checkpoint
-    ? cloneSnapshot({ id, at, source, hash, seen, git, maxStamp, ...checkpoint })
+    ? cloneSnapshot({ id, at, source, hash, observedAt, git, base, maxStamp, ...checkpoint })
     : advance(undefined, first);
   return rest.reduce(advance, start);
+}
+
+export function candidateOf(agent: string, { value, stamps, notes }: Checkpoint): Candidate {
+  return { agent, value, stamps, notes };
 }

@@ -1,6 +1,5 @@
 import { byCodePoint } from '../model/value.js';
-import type { Entry } from './snapshot.js';
-import { timeOfId } from './snapshot.js';
+import { type Entry, timeOfId } from './snapshot.js';
 
 /**
  * Two branches, or a merge racing a write, may each record the same version. Keeps one of them:

@@ -1,20 +1,24 @@
 import * as z from 'zod';
-import { HermesError } from '../model/errors.js';
+import { toldToWriter } from '../merge/advice.js';
+import { getValue } from '../merge/get.js';
+import { describeProblem, HermesError } from '../model/errors.js';
 import { formatPath } from '../model/path.js';
 import { toJson } from '../model/plain.js';
 import { brief, some } from '../model/text.js';
-import type { Value } from '../model/value.js';
-import { childrenOf, isScalar } from '../model/value.js';
+import { childrenOf, isScalar, type Value } from '../model/value.js';
 import type { WriteResult } from '../write/fields.js';
-import type { Input } from '../write/operations.js';
-import { word } from '../write/operations.js';
+import { type Input, word } from '../write/operations.js';
 import { brokenNotes, fitting, MAX_ANSWER, READ_ONLY, required, type Toolbox } from './toolbox.js';
 
 const PATH = 'A field path: a.b, a["b.c"], or tasks[id=2].status';
 
+function isWhole(value: Value, offset: number): boolean {
+  return offset === 0 && toJson(value).length <= MAX_ANSWER;
+}
+
 /** A value that is too large, as a list of its parts or a page of its items. */
 function bounded(value: Value, path: string, offset: number): [unknown, ...string[]] {
-  if (offset === 0 && toJson(value).length <= MAX_ANSWER) return [value];
+  if (isWhole(value, offset)) return [value];
   if (isScalar(value)) {
     const page = String(value).slice(offset, offset + MAX_ANSWER / 2);
     return [
@@ -43,7 +47,7 @@ function bounded(value: Value, path: string, offset: number): [unknown, ...strin
 }
 
 function written(
-  { agent, file, version, warnings, broken, rescued, copied }: WriteResult,
+  { agent, file, version, warnings, broken, rescued, copied, conflicts, revealed }: WriteResult,
   value?: Value,
 ): [unknown, ...string[]] {
   const saved = rescued.map(
@@ -53,6 +57,8 @@ function written(
   return [
     { agent, file, version, value },
     ...(copied.length ? [copies] : []),
+    ...conflicts.slice(0, 20).map((conflict) => `${toldToWriter(conflict, agent)}.`),
+    ...revealed.slice(0, 20),
     ...warnings,
     ...saved,
     ...brokenNotes(broken),
@@ -63,37 +69,57 @@ export function addStateTools(tools: Toolbox): void {
   const token = z.int().optional().describe('Only if you hold a lease on your state file: its token');
   tools.add('state_get', {
     description:
-      "Read the live state, merged from all agents' files. Do this before you start work. Give a path to read one field.",
+      "Read the live state, merged from all agents' files. Do this before you start work. Give a path to read one field. The answer ends with the state's version.",
     input: {
       path: z.string().optional().describe(`${PATH}. Leave it out for everything`),
       agent: z
         .string()
         .optional()
         .describe("Read only this agent's own values. Leave it out for the merged state"),
+      as: z
+        .string()
+        .optional()
+        .describe('Your own agent name. Give it: changing a value that you have read is then no conflict'),
       offset: z.int().min(0).optional().describe('Where to go on in an answer that was too large'),
     },
     annotations: READ_ONLY,
-    run: async (state, { path, agent, offset = 0 }) => {
-      const { value, broken } = await state.get(path || undefined, { agent });
+    run: async (state, { path, agent, as, offset = 0 }) => {
+      const shown = (value: Value): boolean => isWhole(value, offset);
+      const reading = { agent, as: tools.agentIfNamed(as) };
+      const {
+        value,
+        version,
+        broken,
+        warnings = [],
+      } = await getValue(state.project, path || undefined, reading, { shown });
       if (value === undefined)
         throw new HermesError(
           'refused',
           `there is no field ${path || 'at all'}`,
           'take it as not set yet, or call state_get with a shorter path',
         );
-      return [...bounded(value, path ?? '', offset), ...brokenNotes(broken)];
+      return [
+        ...bounded(value, path ?? '', offset),
+        ...(version ? [toJson({ version })] : []),
+        ...brokenNotes(broken),
+        ...warnings.slice(0, 10).map(describeProblem),
+      ];
     },
   });
   tools.add('state_set', {
     description:
-      'Record fields in your own state file, all or nothing. Send only the fields that you changed, never the whole state that you read: what you send becomes the newest value for all agents.',
+      'Record fields in your own state file, all or nothing. Send only the fields that you changed: what you send becomes the newest value for all agents. If you send back more of what you read, give its version as base.',
     input: {
       agent: tools.agentInput,
       fields: z.unknown().meta({ type: 'object', description: `A map from field path to value. ${PATH}` }),
+      base: z
+        .string()
+        .optional()
+        .describe('The version that state_get gave. Only what differs from that state is then an edit'),
       token,
     },
     annotations: { destructiveHint: true, idempotentHint: false },
-    run: async (state, { agent, fields, token }) => {
+    run: async (state, { agent, fields, base, token }) => {
       // Checked here, since zod's record would drop a key named __proto__.
       if (typeof fields !== 'object' || fields === null || Array.isArray(fields)) {
         throw new HermesError('input', '"fields" is not a map', 'send it as {"a.b": 1}');
@@ -103,13 +129,12 @@ export function addStateTools(tools: Toolbox): void {
         (value, i) => i > 0 || (typeof value === 'object' && value !== null),
       );
       return written(
-        await state.set(tools.agent(agent), fields as Record<string, Input>, { token, mayHoldCopies }),
+        await state.set(tools.agent(agent), fields as Record<string, Input>, { token, base, mayHoldCopies }),
       );
     },
   });
   tools.add('state_edit', {
-    description:
-      'Change one of your own fields in place: append an item to a list, add to a number, or withdraw your value.',
+    description: 'Append an item to a list or add to a number, whoever holds it; or withdraw your own value.',
     input: {
       agent: tools.agentInput,
       action: z.enum(['append', 'incr', 'unset']),

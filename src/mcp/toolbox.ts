@@ -1,10 +1,8 @@
 import type { CallToolResult, McpServer, ToolAnnotations } from '@modelcontextprotocol/server';
 import * as z from 'zod';
-import type { Problem } from '../model/errors.js';
-import { HermesError, placeOf } from '../model/errors.js';
+import { HermesError, type Problem, placeOf } from '../model/errors.js';
 import { toJson } from '../model/plain.js';
-import type { HermesState, OpenOptions } from '../state.js';
-import { open } from '../state.js';
+import { type HermesState, type OpenOptions, open } from '../state.js';
 
 /** About 5,000 tokens. */
 export const MAX_ANSWER = 20_000;
@@ -93,6 +91,10 @@ export class Toolbox {
     const agent = fixedAgent ?? named;
     if (!agent) throw new HermesError('input', 'no agent is named', 'give your own name in "agent"');
     return agent;
+  }
+
+  agentIfNamed(named: string | undefined): string | undefined {
+    return named || this.fixedAgent ? this.agent(named || undefined) : undefined;
   }
 
   add<Shape extends z.ZodRawShape>(

@@ -2,16 +2,15 @@ import { basename, join } from 'node:path';
 import { replaceFiles } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
 import { makeIgnoredFolder, remove, setMode } from '../fs/plain.js';
-import { digest } from '../fs/read.js';
 import { HermesError } from '../model/errors.js';
+import { digest } from '../model/fingerprint.js';
 import { type Locking, locked } from '../project/locks.js';
 import { recordMetric } from '../project/metrics.js';
 import { labelOf, type Project } from '../project/project.js';
 import { type Cache, loadCache, saveCache } from '../record/cache.js';
-import { raiseClock } from '../record/high-water.js';
-import type { ScanOptions } from '../record/scan.js';
+import { raiseMark } from '../record/clock.js';
 import { examine } from './outputs.js';
-import { type Plan, planMerge } from './plan.js';
+import { type Plan, type PlanOptions, planMerge } from './plan.js';
 
 export interface Rescue {
   file: string;
@@ -23,7 +22,7 @@ export interface Published {
   rescued: Rescue[];
 }
 
-export interface PublishOptions extends ScanOptions, Pick<Locking, 'timeout' | 'signal'> {
+export interface PublishOptions extends PlanOptions, Pick<Locking, 'timeout' | 'signal'> {
   /** What an earlier merge of this process knew. It is used up. */
   cache?: Cache;
   /** Asked once the files are read. A git operation may have begun since the caller looked. */
@@ -46,17 +45,17 @@ function apply(project: Project, lock: Lock, plan: Plan): Rescue[] {
   replaceFiles(lock, plan.history.writes);
   plan.history.removals.forEach(remove);
   const rescued: Rescue[] = [];
-  for (const { path, data, mode, wantedMode, known } of plan.outputs) {
+  for (const { path, data, mode, wantedMode, cached } of plan.outputs) {
     if (data === undefined) {
       if (mode !== wantedMode) setMode(path, wantedMode);
       continue;
     }
     // Looked at again, since planning takes time in which someone may have edited it.
-    const { foreign, mode: found = 0 } = examine(project, path, known);
+    const { foreign, mode: found = 0 } = examine(project, path, cached);
     if (foreign) rescued.push(rescue(project, lock, path, foreign, found & wantedMode));
     replaceFiles(lock, [{ path, data, mode: wantedMode }]);
   }
-  raiseClock(project, plan.clock.maxStamp, plan.clock.checkout);
+  raiseMark(project, plan.clock.maxStamp, plan.clock.checkout);
   saveCache(project, lock, plan.cache, plan.cacheMode);
   return rescued;
 }

@@ -1,7 +1,8 @@
 // A generated file ends in a line with its checksum, since its mode stops neither root nor a rename.
 import { readFileSync } from 'node:fs';
-import { digest, now, settledSignature, signatureOf, statOf } from '../fs/read.js';
+import { now, settledSignature, signatureOf, statOf } from '../fs/read.js';
 import { HermesError, refuseNewer } from '../model/errors.js';
+import { digest } from '../model/fingerprint.js';
 import { labelOf, type Project } from '../project/project.js';
 import type { CachedFile } from '../record/cache.js';
 
@@ -14,7 +15,7 @@ export interface Existing {
   path: string;
   mode?: number;
   /** Set if it is ours and untouched. */
-  known?: CachedFile;
+  cached?: CachedFile;
   /** Set if someone else wrote or edited it: the bytes to save before it is replaced. */
   foreign?: Buffer;
 }
@@ -33,7 +34,7 @@ export function isSealed(text: string): boolean {
   return FOOTER.test(text.slice(-FOOTER_LENGTH).replaceAll('\r\n', '\n'));
 }
 
-export function examine(project: Project, path: string, known: CachedFile | undefined): Existing {
+export function examine(project: Project, path: string, cached: CachedFile | undefined): Existing {
   const lookedAt = now();
   const stats = statOf(path);
   if (!stats) return { path };
@@ -44,13 +45,13 @@ export function examine(project: Project, path: string, known: CachedFile | unde
       'check the "merged" settings in the config',
     );
   const mode = stats.mode & 0o777;
-  if (known?.signature === signatureOf(stats)) return { path, mode, known };
+  if (cached?.signature === signatureOf(stats)) return { path, mode, cached };
   const bytes = readFileSync(path);
   const content = bytes.includes('\r') ? Buffer.from(bytes.toString().replaceAll('\r\n', '\n')) : bytes;
   const [footer, format, hash = '', inputs] = FOOTER.exec(content.subarray(-FOOTER_LENGTH).toString()) ?? [];
   refuseNewer('output', labelOf(project, path), Number(format ?? 0), OUTPUT_FORMAT);
   if (footer && digest(content.subarray(0, -footer.length)) === hash) {
-    return { path, mode, known: { hash, inputs, signature: settledSignature(stats, lookedAt) } };
+    return { path, mode, cached: { hash, inputs, signature: settledSignature(stats, lookedAt) } };
   }
   // Git's conflict markers stand between two versions that we wrote, and hold nothing to save.
   const text = content.toString();
@@ -74,13 +75,13 @@ export function planOutput(
     file: labelOf(project, existing.path),
     wantedMode,
     stale: false,
-    next: existing.known,
+    next: existing.cached,
   };
   if (body === undefined) return output;
   const bytes = Buffer.from(body);
   const hash = digest(bytes);
-  output.stale = existing.known?.hash !== hash;
-  if (!output.stale && existing.known?.inputs === inputs) return output;
+  output.stale = existing.cached?.hash !== hash;
+  if (!output.stale && existing.cached?.inputs === inputs) return output;
   const footer = `<!-- hermes-state format ${OUTPUT_FORMAT}, checksum ${hash}${inputs ? `, inputs ${inputs}` : ''} -->`;
   return { ...output, data: Buffer.concat([bytes, Buffer.from(`\n${footer}\n`)]), next: { hash, inputs } };
 }

@@ -11,7 +11,7 @@ import type { Project } from '../project/project.js';
 import type { Cache, CachedAgent, CachedFile } from '../record/cache.js';
 import type { Agent } from '../record/scan-agent.js';
 import { type ReportSource, recordWeekly, scanReports } from '../report/own-reports.js';
-import type { MergedState } from './merged-state.js';
+import type { Current } from './current.js';
 import type { WeeklyInput } from './plan-reports.js';
 
 export interface HistoryPlan {
@@ -42,20 +42,20 @@ function settle(
   plan: HistoryPlan,
 ): CachedAgent {
   const {
-    known,
+    cached,
     history,
     stats,
     source,
     heads: [head],
   } = agent;
-  if (known && agent.unchanged && history.unwritten.size === 0 && reportMode === undefined) return known;
+  if (cached && agent.unchanged && history.unwritten.size === 0 && reportMode === undefined) return cached;
   history.flush(writer, calendar);
   // An unreadable file's mode says nothing about the values that were read from it.
-  const own = stats && stats.mode & 0o444 ? leastReadable([stats.mode]) : known?.mode;
+  const own = stats && stats.mode & 0o444 ? leastReadable([stats.mode]) : cached?.mode;
   const { fingerprints, modes } = audit(
     history,
     calendar,
-    own === known?.mode && reportMode === undefined ? known?.fingerprints : undefined,
+    own === cached?.mode && reportMode === undefined ? cached?.fingerprints : undefined,
   );
   const mode = own ?? leastReadable(modes.map(([, found]) => found));
   const modeFor = (path: string): number =>
@@ -63,12 +63,13 @@ function settle(
   for (const [path, found] of modes)
     if (found & 0o044 & ~modeFor(path)) plan.modes.push([path, found & modeFor(path)]);
   for (const write of historyWrites(history, mode)) plan.writes.push({ ...write, mode: modeFor(write.path) });
-  const signatures = agent.unchanged ? known : agent;
+  const signatures = agent.unchanged ? cached : agent;
   return {
-    file: source?.file ?? (agent.deferred ? known?.file : undefined),
+    file: source?.file ?? (agent.deferred ? cached?.file : undefined),
     signature: agent.problem ? undefined : signatures?.signature,
     historySignature: history.unwritten.size ? undefined : signatures?.historySignature,
-    ctime: agent.deferred ? (known?.ctime ?? agent.ctime) : agent.ctime,
+    segments: agent.unchanged ? (cached?.segments ?? []) : history.watched(),
+    ctime: agent.deferred ? (cached?.ctime ?? agent.ctime) : agent.ctime,
     mode,
     head,
     fields: head?.value.size ? countFields(head.value) : 0,
@@ -85,7 +86,7 @@ function withReporters(project: Project, agents: Agent[], reports: ReportSource[
     return {
       name,
       source: undefined,
-      known: undefined,
+      cached: undefined,
       history: historyOf(project, name),
       unchanged: false,
       heads: [],
@@ -99,7 +100,7 @@ function withReporters(project: Project, agents: Agent[], reports: ReportSource[
 export async function planHistory(
   project: Project,
   cache: Cache,
-  { agents: found, recorder }: MergedState,
+  { agents: found, recorder }: Current,
   newSince = Number.POSITIVE_INFINITY,
 ): Promise<{
   weekly: WeeklyInput;
@@ -117,17 +118,17 @@ export async function planHistory(
   const next = new Map<string, CachedAgent>();
   const newAfter = new Map<string, number>();
   for (const agent of agents) {
-    const { name, known, heads, unchanged } = agent;
+    const { name, cached, heads, unchanged } = agent;
     const [pending] = agent.history.pending;
-    if (known && known.head?.id !== heads[0]?.id)
-      newAfter.set(name, Math.min(known.head?.at ?? -1, (heads[0]?.at ?? 0) - 1));
-    else if (pending || (!known && (heads[0]?.at ?? 0) >= newSince))
+    if (cached && cached.head?.id !== heads[0]?.id)
+      newAfter.set(name, Math.min(cached.head?.at ?? -1, (heads[0]?.at ?? 0) - 1));
+    else if (pending || (!cached && (heads[0]?.at ?? 0) >= newSince))
       newAfter.set(name, Math.min(pending?.at ?? newSince, newSince) - 1);
     const report = rolling.get(name);
     const due = report && (report.text !== undefined || !unchanged) ? report : undefined;
     if (due)
       history.removals.push(
-        ...recordWeekly(project, due, agent.history, { head: recorder.head, writer, calendar }),
+        ...recordWeekly(project, due, agent.history, { head: recorder.commit, writer, calendar }),
       );
     next.set(name, settle(agent, calendar, writer, due?.mode, history));
   }

@@ -1,8 +1,10 @@
 // Decides which weekly reports are stale, and builds them.
+
 import { join } from 'node:path';
-import { digest } from '../fs/read.js';
 import type { History } from '../history/history.js';
+import { COUNT_BYTES } from '../history/segment-text.js';
 import type { Snapshot } from '../history/snapshot.js';
+import { digest } from '../model/fingerprint.js';
 import type { Calendar, Week } from '../model/weeks.js';
 import type { Project } from '../project/project.js';
 import type { Cache, CachedAgent } from '../record/cache.js';
@@ -44,6 +46,12 @@ export interface Weekly {
   reportCheckpoint: ReportCheckpoint | undefined;
 }
 
+/** What an agent's entries of a week weigh, less the count at the end of each segment. */
+function entryBytes(agent: CachedAgent | undefined, week: Week): number {
+  const { bytes = 0, segments = 0 } = agent?.fingerprints.weeks.get(week.name) ?? {};
+  return bytes - segments * COUNT_BYTES;
+}
+
 /** The entries that continue the cached reportCheckpoint, unless anything else about the week has changed. */
 function continuation(
   { project, cache, agents, next }: WeeklyInput,
@@ -52,20 +60,19 @@ function continuation(
 ): Span | undefined {
   const start = new Map<string, Snapshot>();
   const entries: AgentEntry[] = [];
-  for (const { name, known, history, heads, unchanged } of agents) {
-    if (known?.head) start.set(name, known.head);
-    if (unchanged && next.get(name) === known) continue;
-    let last = known?.head?.id;
-    let bytes = known?.fingerprints.weeks.get(week.name)?.[0] ?? 0;
-    for (const entry of history.between((known?.head?.at ?? -1) + 1)) {
+  for (const { name, cached, history, heads, unchanged } of agents) {
+    if (cached?.head) start.set(name, cached.head);
+    if (unchanged && next.get(name) === cached) continue;
+    let last = cached?.head?.id;
+    let bytes = entryBytes(cached, week);
+    for (const entry of history.between((cached?.head?.at ?? -1) + 1)) {
       if (entry.parent !== last || entry.joins || entry.at <= reportCheckpoint.lastAt || entry.at >= week.end)
         return undefined;
       last = entry.id;
       bytes += history.bytesOf(entry);
       entries.push({ agent: name, entry });
     }
-    if (last !== heads[0]?.id || bytes !== (next.get(name)?.fingerprints.weeks.get(week.name)?.[0] ?? 0))
-      return undefined;
+    if (last !== heads[0]?.id || bytes !== entryBytes(next.get(name), week)) return undefined;
   }
   for (const name of cache.agents.keys()) if (!next.has(name)) return undefined;
   return { timeline: new Timeline(start, project.rules), entries: entries.sort(inOrder) };
@@ -91,7 +98,7 @@ function render(
   activity: Activity,
 ): string {
   const histories = agents.flatMap(({ name, history }): [string, History][] =>
-    next.get(name)?.fingerprints.weeks.get(week.name)?.[2] ? [[name, history]] : [],
+    next.get(name)?.fingerprints.weeks.get(week.name)?.reports ? [[name, history]] : [],
   );
   return renderReport(week, calendar.zone, activity, reportsOfWeek(project, week, reports, histories));
 }
@@ -110,7 +117,7 @@ function inputsByWeek({ next, reports }: WeeklyInput): Map<string, { entries: st
     return weeks.get(name) as { entries: string; reports: string };
   };
   for (const [agent, { fingerprints }] of next) {
-    for (const [name, [bytes, starts, versions]] of fingerprints.weeks) {
+    for (const [name, { bytes, starts, reports: versions }] of fingerprints.weeks) {
       const week = of(name);
       if (starts) week.entries += `${agent}/${bytes}/${starts}/`;
       if (versions) week.reports += `${agent}/${versions}/`;
@@ -129,8 +136,8 @@ export function planWeekly(input: WeeklyInput): Weekly {
   for (const [agent, after] of newAfter) {
     const first = after < 0 ? '' : calendar.weekOf(after + 1).name;
     const old = cache.agents.get(agent)?.fingerprints.weeks;
-    for (const [name, [bytes]] of next.get(agent)?.fingerprints.weeks ?? []) {
-      if (name >= first && bytes !== old?.get(name)?.[0]) news.add(name);
+    for (const [name, { bytes }] of next.get(agent)?.fingerprints.weeks ?? []) {
+      if (name >= first && bytes !== old?.get(name)?.bytes) news.add(name);
     }
   }
   const weekly: Weekly = { outputs: [], events: [], reportCheckpoint: undefined };
@@ -148,7 +155,7 @@ export function planWeekly(input: WeeklyInput): Weekly {
     const existing = examine(project, path, cache.files.get(path));
     const stored = cache.reportCheckpoint as ReportCheckpoint | undefined;
     const cached = name === latest && stored?.week === name && stored.before === before ? stored : undefined;
-    if (existing.known?.inputs === mark && !news.has(name)) {
+    if (existing.cached?.inputs === mark && !news.has(name)) {
       weekly.outputs.push(planOutput(project, existing, mode));
       if (cached?.through === through) weekly.reportCheckpoint = cached;
     } else {

@@ -1,19 +1,21 @@
 // Questions about the merged state. None of them writes or locks anything.
+
 import { createTwoFilesPatch } from 'diff';
 import { locator } from '../formats/yaml-locate.js';
 import { now, textOf } from '../fs/read.js';
-import { HermesError, type Problem } from '../model/errors.js';
+import { HermesError } from '../model/errors.js';
 import { parsePath, startsWith } from '../model/path.js';
-import { valueAt } from '../model/tree.js';
-import type { Fields, Value } from '../model/value.js';
 import { agentNamed } from '../project/agents.js';
 import { labelOf, type Project, resolvePath } from '../project/project.js';
-import { discoverStates, readerFor, readSource, stateFileOf } from '../project/sources.js';
+import { discoverStates, readSource } from '../project/sources.js';
+import { readerFor } from '../project/state-file.js';
 import { loadCache } from '../record/cache.js';
-import { candidatesOf, isActive, scan } from '../record/scan.js';
+import { scan } from '../record/scan.js';
+import { candidatesOf, isActive, scanAgent } from '../record/scan-agent.js';
 import { spanOf } from '../report/span.js';
 import { union } from '../union/union.js';
-import { mergedState, noStateFile, refuseIncomplete, refuseUndated } from './merged-state.js';
+import { current, noStateFile, refuseUndated, unite } from './current.js';
+import { type Answer, answer } from './get.js';
 import type { Output } from './outputs.js';
 import { planMerge } from './plan.js';
 import { planHistory } from './plan-history.js';
@@ -27,53 +29,49 @@ import {
   type MergeResult,
 } from './results.js';
 
-/** An answer, and the broken files for which it used last good values. */
-export interface Answer<T> {
-  value: T;
-  broken: Problem[];
-}
-
 const MAX_DIFF_EDITS = 2000;
 
-export async function getValue(
-  project: Project,
-  path: string | undefined,
-  agent: string | undefined,
-): Promise<Answer<Value | undefined>> {
-  const steps = path === undefined ? [] : parsePath(path);
-  if (agent === undefined) {
-    const { root, problems } = await mergedState(project);
-    return { value: valueAt(root.value, steps), broken: problems };
-  }
-  const { agents } = await scan(project, undefined, {
-    only: await stateFileOf(project, agentNamed(project.config, agent)),
-  });
-  refuseIncomplete(agents);
-  const [own] = agents.filter(isActive);
-  return { value: valueAt(own?.heads[0]?.value, steps), broken: own?.problem ? [own.problem] : [] };
+export interface ConflictOptions {
+  /** Maps agents to files to try as their next versions. */
+  with?: Record<string, string>;
+  /** Also list handoffs, which need no decision. */
+  all?: boolean;
 }
 
-/** `trials` maps agents to files to try as their next versions. */
 export async function previewConflicts(
   project: Project,
-  trials: Record<string, string>,
+  options: ConflictOptions,
 ): Promise<Answer<ConflictInfo[]>> {
-  const read = await readerFor(Object.values(trials));
-  const versions = new Map<string, Fields>();
-  for (const [name, spelled] of Object.entries(trials)) {
-    const agent = agentNamed(project.config, name);
+  const trials = Object.entries(options.with ?? {});
+  const read = await readerFor(
+    project,
+    trials.map(([, file]) => file),
+  );
+  const { agents: scanned, recorder, warnings } = await scan(project, loadCache(project));
+  const agents = new Map(scanned.map((agent) => [agent.name, agent]));
+  for (const [given, spelled] of trials) {
+    const name = agentNamed(project.config, given);
     const path = resolvePath(project, spelled);
-    const file = labelOf(project, path);
-    const text = readSource(project, { agent, path, file });
+    const source = { agent: name, path, file: labelOf(project, path) };
+    const text = readSource(project, source);
     if (text === undefined)
       throw new HermesError('input', `there is no file ${spelled}`, 'write --with AGENT=FILE');
-    const fields = read(file, text);
-    if (!fields) throw new HermesError('input', `${file} is blank`, 'write {} to try withdrawing all fields');
-    versions.set(agent, fields);
+    const { fields, base } = read(source, text);
+    if (!fields)
+      throw new HermesError('input', `${source.file} is blank`, 'write {} to try withdrawing all fields');
+    const agent = agents.get(name) ?? scanAgent(project, name, undefined, undefined, read);
+    const { snapshot } = recorder.recordNow(agent, {
+      value: fields,
+      base,
+      hash: 'trial',
+      time: now(),
+      source: 'mtime',
+    });
+    agents.set(name, { ...agent, heads: [snapshot], problem: undefined });
   }
-  const { conflicts, problems, agents } = await mergedState(project, { trials: versions });
-  if (!agents.some(isActive)) throw noStateFile(project, agents);
-  return { value: describeConflicts(conflicts), broken: problems };
+  const state = unite(project, { agents: [...agents.values()], recorder, warnings });
+  if (!state.agents.some(isActive)) throw noStateFile(project, state.agents);
+  return answer(describeConflicts([...state.conflicts, ...(options.all ? state.handoffs : [])]), state);
 }
 
 export interface LogFilter {
@@ -86,7 +84,8 @@ export interface LogFilter {
 export async function readLog(project: Project, filter: LogFilter): Promise<Answer<ChangeInfo[]>> {
   const path = filter.path === undefined ? [] : parsePath(filter.path);
   const agent = filter.agent === undefined ? undefined : agentNamed(project.config, filter.agent);
-  const { agents } = await scan(project, loadCache(project));
+  const found = await scan(project, loadCache(project));
+  const { agents } = found;
   const failure = agents.find((one) => one.failure)?.failure;
   if (failure) throw failure;
   if (agents.some(({ undated }) => undated))
@@ -106,7 +105,7 @@ export async function readLog(project: Project, filter: LogFilter): Promise<Answ
           (startsWith(event.path, path) || startsWith(path, event.path)),
       ),
   );
-  return { value: describeChanges(events), broken: agents.flatMap(({ problem }) => problem ?? []) };
+  return answer(describeChanges(events), found);
 }
 
 export async function readReport(
@@ -114,13 +113,11 @@ export async function readReport(
   name: string | undefined,
 ): Promise<Answer<{ week: string; markdown: string }>> {
   const cache = loadCache(project);
-  const merged = await mergedState(project, {}, cache);
+  const merged = await current(project, {}, cache);
   const { weekly, problems } = await planHistory(project, cache, merged);
   const week = name === undefined ? weekly.calendar.weekOf(now()) : weekly.calendar.named(name);
-  return {
-    value: { week: week.name, markdown: buildReport(weekly, week) },
-    broken: [...merged.problems, ...problems],
-  };
+  const report = answer({ week: week.name, markdown: buildReport(weekly, week) }, merged);
+  return { ...report, broken: [...report.broken, ...problems] };
 }
 
 function diffOf({ file, path, data }: Output): string {
@@ -155,7 +152,7 @@ export interface Place {
 export async function fieldFinder(
   project: Project,
 ): Promise<(agent: string, path: string) => Place | undefined> {
-  const sources = await discoverStates(project);
+  const { sources } = await discoverStates(project);
   const locators = new Map<string, ReturnType<typeof locator>>();
   return (agent, path) => {
     const source = sources.get(agent);

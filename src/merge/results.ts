@@ -1,12 +1,12 @@
 // What the library hands back. Values in it are `Value`s: `toJson` and `toPlain` convert them.
+
 import type { Problem } from '../model/errors.js';
 import { formatPath } from '../model/path.js';
 import type { Source } from '../model/stamp.js';
 import { isoTime } from '../model/time.js';
 import type { Value } from '../model/value.js';
 import type { FieldEvent } from '../report/timeline.js';
-import type { Conflict } from '../union/merged.js';
-import type { AgentValue } from '../union/ranking.js';
+import type { Conflict, Party } from '../union/merged.js';
 import type { Rescue } from './apply.js';
 import type { Plan } from './plan.js';
 
@@ -15,6 +15,8 @@ export interface ConflictSide {
   value: Value;
   at: string;
   source: Source;
+  /** Set where this side is that there is no such field. Its value is then null. */
+  absent?: true;
 }
 
 export interface ConflictInfo {
@@ -39,6 +41,8 @@ export interface MergeResult {
   conflicts: ConflictInfo[];
   /** Files whose agents kept their last good values. */
   broken: Problem[];
+  /** What is amiss, though no value is missing. */
+  warnings: Problem[];
   rescued: Rescue[];
   /** Under `dryRun`: a unified diff of the outputs. */
   diff?: string;
@@ -55,9 +59,9 @@ function timeFormatter(): (at: number) => string {
 
 export function describeConflicts(conflicts: Conflict[]): ConflictInfo[] {
   const times = new Map<number, string>();
-  const side = ({ agent, value, stamp: { at, source } }: AgentValue): ConflictSide => {
+  const side = ({ agent, value, absent, stamp: { at, source } }: Party): ConflictSide => {
     if (!times.has(at)) times.set(at, isoTime(at));
-    return { agent, value, at: times.get(at) as string, source };
+    return { agent, value, at: times.get(at) as string, source, ...(absent && { absent }) };
   };
   return conflicts.map(({ path, tie, reason, winner, losers }) => {
     return { path: formatPath(path), tie, reason, winner: side(winner), losers: losers.map(side) };
@@ -66,9 +70,24 @@ export function describeConflicts(conflicts: Conflict[]): ConflictInfo[] {
 
 export function describeChanges(events: FieldEvent[]): ChangeInfo[] {
   const time = timeFormatter();
-  return events.map(({ at, agent, field, action, source, from, to, added, removed, overrode, revealed }) => {
-    return { at: time(at), agent, path: field, action, source, from, to, added, removed, overrode, revealed };
-  });
+  return events.map(
+    ({ at, agent, field, action, source, from, to, added, removed, overrode, replaced, revealed }) => {
+      return {
+        at: time(at),
+        agent,
+        path: field,
+        action,
+        source,
+        from,
+        to,
+        added,
+        removed,
+        overrode,
+        replaced,
+        revealed,
+      };
+    },
+  );
 }
 
 export function describeMerge(plan: Plan, rescued: Rescue[]): MergeResult {
@@ -78,6 +97,7 @@ export function describeMerge(plan: Plan, rescued: Rescue[]): MergeResult {
     changes: describeChanges(plan.events),
     conflicts: describeConflicts(plan.conflicts),
     broken: plan.problems,
+    warnings: plan.warnings,
     rescued,
   };
 }

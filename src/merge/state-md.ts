@@ -3,7 +3,7 @@ import { type Problem, placeOf } from '../model/errors.js';
 import { formatPath } from '../model/path.js';
 import { brief, plural, printable, printableLines, some } from '../model/text.js';
 import { childrenOf, isScalar, kindOf, same, stepKey, type Value } from '../model/value.js';
-import type { Conflict, Merged, Share } from '../union/merged.js';
+import type { Conflict, Merged, Party, Reason } from '../union/merged.js';
 
 export interface AgentSummary {
   agent: string;
@@ -15,6 +15,17 @@ export interface AgentSummary {
 const MAX_LOSERS = 10;
 const MAX_VALUE = 500;
 const MAX_INLINE_LIST = 60;
+
+const WHY: Record<Reason, string> = {
+  newest: 'newest',
+  kind: 'newest',
+  owner: 'the owner',
+  rule: 'by rule',
+  stale: 'a stale copy was held back',
+  dropped: 'an earlier write was dropped',
+  duplicate: 'two items have this id',
+  handoff: 'a handoff',
+};
 
 function names(agents: string[]): string {
   return agents.length === 1 ? literal(agents[0] as string) : some(agents.map(literal), 3);
@@ -83,23 +94,22 @@ function renderParts(out: Lines, parts: Merged[], margin: string, credited: bool
 }
 
 function renderConflict({ path, reason, tie, winner, losers }: Conflict): string {
-  const shown = (value: Value): string => code(brief(value, MAX_VALUE));
-  const why = tie
-    ? 'a tie, won by name'
-    : { newest: 'newest', kind: 'newest', owner: 'the owner', rule: 'by rule' }[reason];
-  const groups: { value: Value; agents: string[] }[] = [];
+  const shown = ({ value, absent }: Pick<Party, 'value' | 'absent'>): string =>
+    absent ? 'no value' : code(brief(value, MAX_VALUE));
+  const why = tie ? 'a tie, won by name' : WHY[reason];
+  const groups: { value: Value; absent?: true; agents: string[] }[] = [];
   let listed = 0;
-  for (const { agent, value } of losers) {
+  for (const { agent, value, absent } of losers) {
     const group = groups.find((one) => same(one.value, value));
     if (!group && groups.length === MAX_LOSERS) break;
     if (group) group.agents.push(agent);
-    else groups.push({ value, agents: [agent] });
+    else groups.push({ value, absent, agents: [agent] });
     listed++;
   }
   const hidden = losers.length - listed;
   return [
-    `- **${literal(formatPath(path))}**: ${shown(winner.value)} _(${literal(winner.agent)}, ${why})_`,
-    ...groups.map(({ value, agents }) => `  - over ${shown(value)} _(${names(agents)})_`),
+    `- **${literal(formatPath(path))}**: ${shown(winner)} _(${literal(winner.agent)}, ${why})_`,
+    ...groups.map((group) => `  - over ${shown(group)} _(${names(group.agents)})_`),
     ...(hidden ? [`  - and ${hidden} more: see \`hermes-state conflicts\``] : []),
   ].join('\n');
 }
@@ -121,21 +131,16 @@ function attention(agents: AgentSummary[], conflicts: Conflict[]): string[] {
   return lines;
 }
 
-/** The cache keeps this text, so a change to it needs a new `CACHE_FORMAT`. */
-export function renderShare({ parts }: Share): string {
-  const out = new Lines();
-  renderParts(out, parts(), '', false);
-  return out.text;
-}
-
 /** STATE.md, less its checksum. It holds no time, so equal input gives equal bytes. */
 export function renderState(
-  shares: string[],
+  root: Merged,
   conflicts: Conflict[],
   agents: AgentSummary[],
   writeTo: string,
 ): string {
-  const fields = shares.filter(Boolean);
+  const out = new Lines();
+  renderParts(out, root.parts ?? [], '', false);
+  const fields = [out.text].filter(Boolean);
   const section = (title: string, lines: string[]): string[] =>
     lines.length ? ['', `## ${title}`, '', ...lines] : [];
   const rows = agents.map(({ agent, file, fields, problem }) => [

@@ -31,3 +31,9 @@ export function compareNumbers(a: Digits, b: Digits): number {
   const [x, y] = aligned(a, b);
   return Number(x > y) - Number(x < y);
 }
+
+export const ZERO: Digits = { digits: '0' };
+
+export function subtract(a: Digits, { digits }: Digits): Digits {
+  return add(a, { digits: digits.startsWith('-') ? digits.slice(1) : `-${digits}` });
+}

@@ -1,6 +1,7 @@
 import { diffArrays } from 'diff';
+import { startsWith } from './path.js';
 import { ownStamps, putStamps, type Stamp, type Stamps } from './stamp.js';
-import { putChild, removeChild, reorder, spliceList, valueAt } from './tree.js';
+import { parentToChange, putChild, removeChildren, reorder, spliceList, valueAt } from './tree.js';
 import {
   childrenOf,
   clone,
@@ -131,13 +132,23 @@ export function diff(from: Value, to: Value, path: Path = []): Change[] {
 
 /** Changes `root` in place. A change whose place is missing is passed over. */
 export function applyChanges(root: Fields, changes: Change[]): void {
-  for (const change of changes) {
+  let gone: Step[] = [];
+  for (const [i, change] of changes.entries()) {
     const { path } = change;
     if (change.op === 'set') {
-      const parent = valueAt(root, path.slice(0, -1));
-      putChild(parent, path.at(-1) as Step, clone(change.to), change.before);
+      putChild(parentToChange(root, path), path.at(-1) as Step, clone(change.to), change.before);
     } else if (change.op === 'remove') {
-      removeChild(valueAt(root, path.slice(0, -1)), path.at(-1) as Step);
+      // Siblings go together, so that their list is passed over once.
+      gone.push(path.at(-1) as Step);
+      const next = changes[i + 1];
+      if (
+        next?.op === 'remove' &&
+        next.path.length === path.length &&
+        startsWith(next.path, path.slice(0, -1))
+      )
+        continue;
+      removeChildren(parentToChange(root, path), gone);
+      gone = [];
     } else if (change.op === 'order') {
       const parent = valueAt(root, path);
       reorder(parent, change.order);
@@ -191,8 +202,12 @@ export function stampChanges(root: Stamps, changes: Change[], stamp: Stamp): voi
   }
 }
 
+export function pathsOf(changes: Change[]): Path[] {
+  return changes.flatMap(({ op, path }) => (op === 'order' ? [] : [path]));
+}
+
 export function changedPaths(from: Fields, to: Fields): Path[] {
-  return diff(from, to).flatMap(({ op, path }) => (op === 'order' ? [] : [path]));
+  return pathsOf(diff(from, to));
 }
 
 export function agreeAt(a: Fields, b: Fields): (path: Path) => boolean {

@@ -42,8 +42,17 @@ export function problemAt(
   return { file, line: lines.length, column: lead.length + 1, message, hint, excerpt };
 }
 
+/** A fault of a file as a whole. */
+export function problemWith(file: string, message: string, hint: string): Problem {
+  return { file, line: 1, column: 1, message, hint };
+}
+
 export function placeOf(problem: Problem): string {
   return `${problem.file}:${problem.line}:${problem.column}`;
+}
+
+export function describeProblem(problem: Problem): string {
+  return `${placeOf(problem)} ${problem.message} (${problem.hint})`;
 }
 
 export function brokenInput(problem: Problem): HermesError {

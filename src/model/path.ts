@@ -1,6 +1,6 @@
 import { HermesError } from './errors.js';
 import { printable } from './text.js';
-import { type IdKey, MAX_DEPTH, type Path, type Step, stepKey } from './value.js';
+import { MAX_DEPTH, type Path, type Step, stepKey } from './value.js';
 
 /** A step of a rule's path: `ONE` stands for any key or item, `ANY` for any number of them. */
 export const ONE = Symbol('*');
@@ -10,7 +10,7 @@ export type Pattern = readonly (Step | typeof ONE | typeof ANY)[];
 const QUOTED = String.raw`"(?:[^"\\]|\\.)*"`;
 const KEY = /[^.[\]=]+/y;
 const BRACKET = new RegExp(
-  String.raw`\[(?:(${QUOTED})|'([^']*)'|(id|key)=(?:(${QUOTED})|([^\]"]+))|(\*))\]`,
+  String.raw`\[(?:(${QUOTED})|'([^']*)'|([^\][="'*]+)=(?:(${QUOTED})|([^\]"]+))|(\*))\]`,
   'y',
 );
 
@@ -45,7 +45,7 @@ function scan(text: string, wild: boolean): { steps: Pattern; end: number } {
     if (wild && (whole === '*' || star || id === '*')) steps.push(ONE);
     else if (wild && whole === '**') steps.push(ANY);
     else if (star) throw badPath(text);
-    else if (by) steps.push({ by: by as IdKey, id: id ?? unquote(quotedId as string, text) });
+    else if (by) steps.push({ by, id: id ?? unquote(quotedId as string, text) });
     else steps.push(quoted ? unquote(quoted, text) : (single ?? whole));
   } while (end < text.length && text[end] !== '=');
   if (steps.length > MAX_DEPTH) throw badPath(text);
@@ -98,4 +98,21 @@ export function sameStep(a: Step, b: Step | undefined): boolean {
 
 export function startsWith(path: Path, prefix: Path): boolean {
   return prefix.every((step, i) => sameStep(step, path[i]));
+}
+
+/** Whether one of two paths leads to the other. */
+export function overlap(a: Path, b: Path): boolean {
+  return a.length < b.length ? startsWith(b, a) : startsWith(a, b);
+}
+
+/** Tells whether a path is one of `paths` or lies inside one. */
+export function coveredBy(paths: readonly Path[]): (path: Path) => boolean {
+  const texts = new Set(paths.map(formatPath));
+  const lengths = [...new Set(paths.map(({ length }) => length))];
+  return (path) =>
+    lengths.some((length) => length <= path.length && texts.has(formatPath(path.slice(0, length))));
+}
+
+export function isAt(a: Path | undefined, b: Path): boolean {
+  return a?.length === b.length && startsWith(a, b);
 }

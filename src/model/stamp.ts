@@ -1,16 +1,37 @@
-import { valueAt } from './tree.js';
-import { childrenOf, kindOf, type Path, type Step, stepKey, type Value } from './value.js';
+import { contentStep } from './fingerprint.js';
+import { childrenOf, type Item, kindOf, type Path, type Step, stepKey, type Value } from './value.js';
 
-/** `checkout` is only ever an entry's source: what git puts back keeps the stamps that it had. */
-export const SOURCES = ['write', 'git', 'mtime', 'declared', 'copied', 'checkout'] as const;
+/** `checkout` and `restored` are only ever an entry's source: what comes back keeps the stamps that it had. */
+export const SOURCES = ['write', 'git', 'mtime', 'declared', 'copied', 'checkout', 'restored'] as const;
 export type Source = (typeof SOURCES)[number];
 
-/** When a field changed, in microseconds since 1970, and how we know. */
+/** A value, or an item of a plain list, that a writer knew: its fingerprint, and up to which time. */
+export type Known = readonly [fingerprint: string, upTo: number];
+
+/** How increments made a number: the time of the value that they started from, and what each agent had added. */
+export interface Count {
+  readonly start: number;
+  readonly shares: readonly (readonly [agent: string, at: number, amount: string])[];
+}
+
+/** When a field changed, in microseconds since 1970, how we know, and what its writer had seen. */
 export interface Stamp {
   readonly at: number;
   readonly source: Source;
-  /** For a copy: the agent that wrote the original. */
+  /** For a copy that stays if its original is withdrawn: the original's agent. Any other copy says nothing. */
   readonly of?: string;
+  /** When the agent sent this value, if we only guess that this was no edit. */
+  readonly sentAt?: number;
+  /** The values of other agents that this edit knowingly replaced. */
+  readonly replaces?: readonly Known[];
+  /** Under `sum`: the part of this number that came from a saved total, and so is other agents'. */
+  readonly less?: string;
+  /** Set by `incr`. */
+  readonly counted?: Count;
+  /** For a plain list: the fingerprint of the list that it descends from. */
+  readonly family?: string;
+  /** For a plain list: when its agent last did more to it than add at the end. */
+  readonly orderedAt?: number;
 }
 
 /**
@@ -33,6 +54,11 @@ export function stampsOfChild(stamps: Stamps, step: Step): Stamps {
   return stamps.inner?.get(stepKey(step)) ?? { stamp: stamps.stamp };
 }
 
+/** An item that was recorded before a rule gave it an id has its stamps under its content. */
+export function stampsOfItem(stamps: Stamps, step: Item, item: Value): Stamps {
+  return stamps.inner?.get(stepKey(step)) ?? stampsOfChild(stamps, stamps.inner ? contentStep(item) : step);
+}
+
 export function stampsAt(root: Stamps, path: Path): Stamps {
   return path.reduce(stampsOfChild, root);
 }
@@ -51,12 +77,6 @@ export function newest(value: Value, stamps: Stamps): Stamp {
     last = later(last, newest(child, stampsOfChild(stamps, step)));
   }
   return last as Stamp;
-}
-
-/** The last change at a path, if there is a value there. */
-export function stampOf(holder: Stamped | undefined, path: Path): Stamp | undefined {
-  const value = valueAt(holder?.value, path);
-  return holder && value !== undefined ? newest(value, stampsAt(holder.stamps, path)) : undefined;
 }
 
 export function cloneStamps({ stamp, touched, inner }: Stamps): Stamps {
@@ -83,13 +103,61 @@ export function putStamps(root: Stamps, path: Path, stamps: Stamps): void {
   Object.assign(ownStamps(root, path), { stamp, touched, inner });
 }
 
-export function writtenSince({ stamp, touched, inner }: Stamps, since: number): boolean {
-  const own = [stamp, touched].some((one) => one?.source === 'write' && one.at > since);
-  return own || [...(inner?.values() ?? [])].some((child) => writtenSince(child, since));
+export function* everyStamp({ stamp, touched, inner }: Stamps): Iterable<Stamp> {
+  yield stamp;
+  if (touched) yield touched;
+  for (const child of inner?.values() ?? []) yield* everyStamp(child);
+}
+
+export function hasStamp({ stamp, touched, inner }: Stamps, test: (stamp: Stamp) => boolean): boolean {
+  if (test(stamp) || (touched && test(touched))) return true;
+  for (const child of inner?.values() ?? []) if (hasStamp(child, test)) return true;
+  return false;
+}
+
+export function isCopy({ source }: Stamp): boolean {
+  return source === 'copied';
+}
+
+/** A copy from a stated base. */
+export function isSilent({ source, of }: Stamp): boolean {
+  return source === 'copied' && of === undefined;
 }
 
 export function highestStamp({ stamp, touched, inner }: Stamps): number {
   let high = Math.max(stamp.at, touched?.at ?? 0);
   for (const child of inner?.values() ?? []) high = Math.max(high, highestStamp(child));
   return high;
+}
+
+function partsOf({ at, source, of, sentAt, replaces, less, counted, family, orderedAt }: Stamp): string {
+  return JSON.stringify([at, source, of, sentAt, replaces, less, counted, family, orderedAt]);
+}
+
+export function sameStamp(a: Stamp | undefined, b: Stamp | undefined): boolean {
+  return a === b || (a !== undefined && b !== undefined && a.at === b.at && partsOf(a) === partsOf(b));
+}
+
+export function sameStamps(a: Stamps, b: Stamps | undefined): boolean {
+  if (a === b) return true;
+  if (!b || !sameStamp(a.stamp, b.stamp) || !sameStamp(a.touched, b.touched)) return false;
+  return (
+    a.inner?.size === b.inner?.size &&
+    [...(a.inner ?? [])].every(([key, child]) => sameStamps(child, b.inner?.get(key)))
+  );
+}
+
+/** The same stamps, with the one that the value ranks by changed. */
+export function withStamp({ value, stamps }: Stamped, change: Partial<Stamp>): Stamps {
+  const stamp = { ...newest(value, stamps), ...change };
+  return Array.isArray(value) ? { ...stamps, touched: stamp } : { stamp };
+}
+
+/** The stamp that a value ranks by. */
+export function stampIn({ value, stamps }: Stamped): Stamp {
+  return newest(value, stamps);
+}
+
+export function stampOfItem({ stamps }: Stamped, item: Value): Stamp {
+  return stampsOfChild(stamps, contentStep(item)).stamp;
 }

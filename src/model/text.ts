@@ -51,5 +51,12 @@ export function some(items: string[], limit: number): string {
 }
 
 export function shellWord(word: string): string {
-  return /^[\p{L}\p{N}_./@:+-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+  return /^[\p{L}\p{N}_./@:+-][\p{L}\p{N}_./@:+=-]*$/u.test(word)
+    ? word
+    : `'${word.replaceAll("'", `'\\''`)}'`;
+}
+
+/** A hermes-state command to suggest. It is safe to paste, whatever its words hold. */
+export function command(...words: string[]): string {
+  return ['hermes-state', ...words.map(shellWord)].join(' ');
 }

@@ -1,32 +1,39 @@
-import { idOf, type Path, type Step, stepKey, type Value } from './value.js';
+// Finding and changing the parts of a value. Lists change only through this file, which keeps their indexes.
+import { contentStep, fingerprint } from './fingerprint.js';
+import { idOf, type Path, type Step, type Value } from './value.js';
 
-// Items by id, so that a look-up in a long list is not a scan. Lists change only through this file.
-const indexes = new WeakMap<Value[], Map<string, Value>>();
+/** Per list and per key: its items by id, so that a look-up in a long list is not a scan. */
+const indexes = new WeakMap<Value[], Map<string, Map<string, Value>>>();
 
-function enter(index: Map<string, Value>, item: Value): void {
-  for (const by of ['id', 'key'] as const) {
-    const id = idOf(item, by);
-    if (id !== undefined) index.set(stepKey({ by, id }), item);
-  }
+function idBy(item: Value, by: string): string | undefined {
+  return by === '' ? fingerprint(item) : idOf(item, by);
 }
 
-function indexOf(list: Value[]): Map<string, Value> {
-  let index = indexes.get(list);
+function indexOf(list: Value[], by: string): Map<string, Value> {
+  const byKey = indexes.get(list) ?? new Map<string, Map<string, Value>>();
+  let index = byKey.get(by);
   if (!index) {
     index = new Map();
-    for (const item of list) enter(index, item);
-    indexes.set(list, index);
+    // Of two items with one id, the first has it.
+    for (const item of list.toReversed()) {
+      const id = idBy(item, by);
+      if (id !== undefined) index.set(id, item);
+    }
+    indexes.set(list, byKey.set(by, index));
   }
+  return index;
+}
+
+/** Gives the one index that the caller will keep current, and drops the list's others. */
+function soleIndex(list: Value[], by: string): Map<string, Value> {
+  const index = indexOf(list, by);
+  if (indexes.get(list)?.size !== 1) indexes.set(list, new Map([[by, index]]));
   return index;
 }
 
 export function childOf(parent: Value | undefined, step: Step): Value | undefined {
   if (typeof step === 'string') return parent instanceof Map ? parent.get(step) : undefined;
-  if (!Array.isArray(parent)) return undefined;
-  const item = indexOf(parent).get(stepKey(step));
-  if (item !== undefined && idOf(item, step.by) === step.id) return item;
-  // An item's id may have been edited in place since it was indexed.
-  return parent.find((candidate) => idOf(candidate, step.by) === step.id);
+  return Array.isArray(parent) ? indexOf(parent, step.by).get(step.id) : undefined;
 }
 
 export function valueAt(root: Value | undefined, path: Path): Value | undefined {
@@ -35,14 +42,35 @@ export function valueAt(root: Value | undefined, path: Path): Value | undefined 
   return value;
 }
 
-export function removeChild(parent: Value | undefined, step: Step): void {
-  const child = childOf(parent, step);
-  if (child === undefined) return;
-  if (parent instanceof Map) parent.delete(step as string);
-  else if (Array.isArray(parent)) {
-    parent.splice(parent.indexOf(child), 1);
-    indexOf(parent).delete(stepKey(step));
+/** The parent of a path that is about to change. The change may give an item another id. */
+export function parentToChange(root: Value, path: Path): Value | undefined {
+  const key = path.at(-1);
+  if (typeof key === 'string' && typeof path.at(-2) === 'object') {
+    const list = valueAt(root, path.slice(0, -2));
+    const item = childOf(list, path.at(-2) as Step);
+    if (Array.isArray(list)) indexes.get(list)?.delete(key);
+    return item;
   }
+  return valueAt(root, path.slice(0, -1));
+}
+
+/** The part of a path that exists, or that ends at a value which can have no such child. */
+export function reachedPath(root: Value, path: Path): Path {
+  let value: Value | undefined = root;
+  const length = path.findIndex((step) => {
+    if (!(typeof step === 'string' ? value instanceof Map : Array.isArray(value))) return value !== undefined;
+    value = childOf(value, step);
+    return false;
+  });
+  return length < 0 ? path : path.slice(0, length);
+}
+
+export function removeChildren(parent: Value | undefined, steps: readonly Step[]): void {
+  if (parent instanceof Map) for (const step of steps) parent.delete(step as string);
+  if (!Array.isArray(parent)) return;
+  const gone = new Set(steps.map((step) => childOf(parent, step)));
+  const kept = parent.filter((item) => !gone.has(item));
+  spliceList(parent, 0, parent.length, kept);
 }
 
 /** Replaces a child in place, or adds it: in front of `before`, else last. */
@@ -53,28 +81,21 @@ export function putChild(parent: Value | undefined, step: Step, child: Value, be
     const from = keys.indexOf(before as string);
     if (from >= 0) reorder(parent, keys.slice(from));
   } else if (Array.isArray(parent) && typeof step !== 'string') {
-    const old = indexOf(parent).get(stepKey(step));
+    const old = childOf(parent, step);
     const next = before === undefined ? undefined : childOf(parent, before);
-    if (old !== undefined && idOf(old, step.by) === step.id) parent[parent.indexOf(old)] = child;
+    if (old !== undefined) parent[parent.indexOf(old)] = child;
     else if (next !== undefined) parent.splice(parent.indexOf(next), 0, child);
     else parent.push(child);
-    enter(indexOf(parent), child);
+    if (idBy(child, step.by) === step.id) soleIndex(parent, step.by).set(step.id, child);
+    else indexes.delete(parent);
   }
 }
 
 /** Moves the named children to the end, in the order given. */
 export function reorder(parent: Value | undefined, steps: readonly Step[]): void {
-  const moved = steps.map((step) => childOf(parent, step));
-  if (Array.isArray(parent)) {
-    const items = new Set(moved.filter((item) => item !== undefined));
-    spliceList(parent, 0, parent.length, [...parent.filter((item) => !items.has(item)), ...items]);
-    return;
-  }
-  steps.forEach((step, i) => {
-    const child = moved[i];
-    removeChild(parent, step);
-    if (child !== undefined) putChild(parent, step, child);
-  });
+  const moved = steps.map((step) => [step, childOf(parent, step)] as const);
+  removeChildren(parent, steps);
+  for (const [step, child] of moved) if (child !== undefined) putChild(parent, step, child);
 }
 
 export function spliceList(list: Value[], index: number, count: number, added: Value[]): void {
@@ -84,4 +105,8 @@ export function spliceList(list: Value[], index: number, count: number, added: V
   for (const item of added) list.push(item);
   for (const item of tail) list.push(item);
   indexes.delete(list);
+}
+
+export function hasItem(list: Value | undefined, item: Value): boolean {
+  return childOf(list, contentStep(item)) !== undefined;
 }

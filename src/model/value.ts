@@ -7,10 +7,9 @@ export type Scalar = string | boolean | null | Digits;
 export type Fields = Map<string, Value>;
 export type Value = Scalar | Fields | Value[];
 
-export type IdKey = 'id' | 'key';
-/** One item of a keyed list. */
+/** One item of a list: the one whose key `by` holds `id`. With `by` empty, `id` is the item's fingerprint. */
 export interface Item {
-  readonly by: IdKey;
+  readonly by: string;
   readonly id: string;
 }
 export type Step = string | Item;
@@ -81,37 +80,46 @@ export function clone<T extends Value>(value: T): T {
   return copy as T;
 }
 
-export function idOf(item: Value, by: IdKey): string | undefined {
+export function idOf(item: Value, by: string): string | undefined {
   const id = item instanceof Map ? item.get(by) : undefined;
   return id === undefined || id === null || !isScalar(id) ? undefined : scalarText(id);
 }
 
-/** How an item is named when it stands in a list that is not keyed throughout. */
+const ID_KEYS = ['id', 'key', 'text'] as const;
+type IdKey = (typeof ID_KEYS)[number];
+
+/** `text` names only the item of a checklist, `{text, done}`. */
+function defaultId(item: Value, by: IdKey): string | undefined {
+  return by !== 'text' || (item instanceof Map && typeof item.get('done') === 'boolean')
+    ? idOf(item, by)
+    : undefined;
+}
+
+/** How an item is named when no rule says so. */
 export function itemOf(value: Value): Item | undefined {
-  for (const by of ['id', 'key'] as const) {
-    const id = idOf(value, by);
+  if (!(value instanceof Map)) return undefined;
+  for (const by of ID_KEYS) {
+    const id = defaultId(value, by);
     if (id !== undefined) return { by, id };
   }
   return undefined;
 }
 
-export function isKeyedBy(list: Value[], by: IdKey): boolean {
+function isKeyedBy(list: Value[], by: IdKey): boolean {
   const ids = new Set<string>();
   return list.every((item) => {
-    const id = idOf(item, by);
+    const id = defaultId(item, by);
     return id !== undefined && !ids.has(id) && ids.add(id);
   });
 }
 
-/** `id` and `key` are the two kinds of keyed list; a `list` is one value. */
+/** A list whose items all have a distinct id has that id's key as its kind. Any other is a `list`. */
 export type Kind = 'scalar' | 'map' | 'list' | IdKey;
 
 export function kindOf(value: Value): Kind {
   if (value instanceof Map) return 'map';
   if (!Array.isArray(value)) return 'scalar';
-  if (value.length === 0) return 'list';
-  if (isKeyedBy(value, 'id')) return 'id';
-  return isKeyedBy(value, 'key') ? 'key' : 'list';
+  return (value.length > 0 && ID_KEYS.find((by) => isKeyedBy(value, by))) || 'list';
 }
 
 export function stepKey(step: Step): string {
@@ -121,7 +129,7 @@ export function stepKey(step: Step): string {
 /** The keys of a map or the items of a keyed list. Anything else has none. */
 export function childrenOf(value: Value, kind: Kind = kindOf(value)): [Step, Value][] {
   if (value instanceof Map) return [...value];
-  if (kind !== 'id' && kind !== 'key') return [];
+  if (kind === 'scalar' || kind === 'list' || kind === 'map') return [];
   return (value as Value[]).map((item) => [{ by: kind, id: idOf(item, kind) as string }, item]);
 }
 
@@ -143,4 +151,8 @@ export function byCodePoint(a: string, b: string): number {
   let i = 0;
   while (i < a.length && a.charCodeAt(i) === b.charCodeAt(i)) i++;
   return (a.codePointAt(i) ?? -1) - (b.codePointAt(i) ?? -1);
+}
+
+export function isEmpty(value: Value): boolean {
+  return value instanceof Map ? value.size === 0 : Array.isArray(value) && value.length === 0;
 }

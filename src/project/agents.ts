@@ -22,12 +22,19 @@ export function aliasedAgent({ aliases }: Config, name: string): string {
   return file === undefined ? name : agentOfFile(file, file);
 }
 
-/** The agent that a caller means. The name becomes a file's name, so it must stay one. */
+/** A name becomes a file's name, so it must stay one. */
+export function isSafeName(name: string): boolean {
+  return (
+    !/^$|^[.\s-]|\s$|[/\\]|\$\{/.test(name) && printable(name) === name && Buffer.byteLength(name) <= 200
+  );
+}
+
+/** The agent that a caller means. */
 export function agentNamed(config: Config, name: string | undefined): string {
   if (!name)
     throw new HermesError('input', 'no agent is named', `give --agent NAME, or set ${AGENT_VARIABLE}`);
   const agent = aliasedAgent(config, name);
-  if (/^[.\s-]|\s$|[/\\]|\$\{/.test(agent) || printable(agent) !== agent || Buffer.byteLength(agent) > 200) {
+  if (!isSafeName(agent)) {
     const hint = 'use letters, digits, "-" and "_", and start with a letter or a digit';
     throw new HermesError('input', `${JSON.stringify(name)} is not a safe agent name`, hint);
   }

@@ -28,8 +28,12 @@ export function schemas() {
   const map = 'must be a map';
 
   const rule = z.union(
-    [z.enum(RULE_NAMES), z.strictObject({ owner: z.string() })],
-    `must be ${RULE_NAMES.join(', ')} or { owner: NAME }`,
+    [
+      z.enum(RULE_NAMES),
+      z.strictObject({ owner: z.string() }),
+      z.strictObject({ by: z.string().check(z.regex(/^[^\][="'*]+$/)) }),
+    ],
+    `must be ${RULE_NAMES.join(', ')}, { owner: NAME } or { by: KEY }`,
   );
 
   const rateLimitsSchema = z.record(

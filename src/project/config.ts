@@ -67,7 +67,7 @@ class Settings {
     const known = section
       ? Object.keys(section.shape)
       : path.includes('fields')
-        ? ['owner']
+        ? ['owner', 'by']
         : ['rate', 'capacity'];
     const [key = ''] = issue.keys;
     throw this.fault([...path, key], 'is not a setting', `did you mean ${closest(key, known)}?`);

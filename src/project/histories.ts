@@ -1,7 +1,8 @@
 import { hostname } from 'node:os';
-import { digest } from '../fs/read.js';
 import { indexSignature } from '../git/repository.js';
+import { HISTORY_FORMAT } from '../history/codec.js';
 import { History } from '../history/history.js';
+import { digest } from '../model/fingerprint.js';
 import type { Project } from './project.js';
 
 /** Each role writes under a lock of its own, so each has files of its own. */
@@ -12,5 +13,7 @@ export function historyOf(project: Project, agent: string): History {
 }
 
 export function writerId(project: Project, role: Role): string {
-  return digest([role, hostname(), project.root, indexSignature(project.repository)].join('\n')).slice(0, 8);
+  return digest(
+    [HISTORY_FORMAT, role, hostname(), project.root, indexSignature(project.repository)].join('\n'),
+  ).slice(0, 8);
 }

@@ -1,7 +1,10 @@
 // Small results that would take a tenth or more of a short command to work out again.
+
 import { join } from 'node:path';
+import { deserialize, serialize } from 'node:v8';
 import type { FileWrite } from '../fs/atomic.js';
-import { cachedBytes, digest } from '../fs/read.js';
+import { cachedBytes } from '../fs/read.js';
+import { digest } from '../model/fingerprint.js';
 import { Calendar, type Week } from '../model/weeks.js';
 import type { Config } from './config.js';
 
@@ -10,6 +13,26 @@ const MEMO_FORMAT = 1;
 
 export function cacheFile(root: string, name: string): string {
   return join(root, '.hermes/run/cache', name);
+}
+
+const CHECKSUM_LENGTH = 16;
+
+export function cachePart(root: string, name: string, data: unknown, mode: number): FileWrite {
+  const body = serialize(data);
+  return { path: cacheFile(root, name), data: Buffer.concat([Buffer.from(digest(body)), body]), mode };
+}
+
+/** Undefined if it is missing or damaged. */
+export function readCachePart<T>(root: string, name: string): T | undefined {
+  const bytes = cachedBytes(cacheFile(root, name));
+  const body = bytes?.subarray(CHECKSUM_LENGTH);
+  if (!body || bytes?.toString('latin1', 0, CHECKSUM_LENGTH) !== digest(body)) return undefined;
+  try {
+    return deserialize(body);
+  } catch {
+    // A newer Node wrote it.
+    return undefined;
+  }
 }
 
 /** The checksum covers the input too, so a memo that is stale fails as one that is damaged does. */

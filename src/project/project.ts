@@ -67,7 +67,7 @@ export function openProject(options: ProjectOptions = {}): Project {
   const shared = repository ? sharedRoot(repository, root) : root;
   const fields = config.fields.map(([pattern, rule]): Config['fields'][number] => [
     pattern,
-    typeof rule === 'object' ? { owner: aliasedAgent(config, rule.owner) } : rule,
+    typeof rule === 'object' && 'owner' in rule ? { owner: aliasedAgent(config, rule.owner) } : rule,
   ]);
   // Every hand-written STATE.md has a title of its own, and that is no conflict.
   if (config.sources.some((source) => source.endsWith('.md'))) fields.unshift(['title', 'per_agent']);

@@ -1,8 +1,7 @@
 import { basename, dirname, isAbsolute, join, normalize, resolve } from 'node:path';
-import { MAX_BYTES, parseYaml } from '../formats/yaml.js';
+import { MAX_BYTES } from '../formats/yaml.js';
 import { bytesOf, decode, realPath, statOf } from '../fs/read.js';
-import { brokenInput, HermesError, problemAt } from '../model/errors.js';
-import type { Fields } from '../model/value.js';
+import { brokenInput, HermesError, type Problem, problemWith } from '../model/errors.js';
 import { isWeek } from '../model/weeks.js';
 import { agentNamer, agentOfFile } from './agents.js';
 import { confine, isGenerated, labelOf, type Project } from './project.js';
@@ -24,8 +23,6 @@ export interface ReportFile extends SourceFile {
 const LARGE_BYTES = 3_000_000;
 const MANY_AGENTS = 3000;
 
-export type StateReader = (file: string, text: string) => Fields | undefined;
-
 /** A pattern relative to the root, so that the root's own name is never read as a glob. */
 export function patternOf(project: Project, pattern: string): string {
   return labelOf(project, normalize(pattern)).replace(/\/$/, '');
@@ -45,7 +42,32 @@ function sourceAt({ root }: Project, agent: string, file: string): SourceFile {
   };
 }
 
-export async function discoverStates(project: Project): Promise<Map<string, SourceFile>> {
+/** What a file manager, an editor, a merge tool or a sync tool adds to the name of a copy. */
+const STRAY_MARK =
+  /(?:(?: -)? copy(?: \(?\d+\)?)?|\.(?:bak|orig|backup)|_(?:BACKUP|BASE|LOCAL|REMOTE)_\d*|\.sync-conflict-.*| \([^()]*conflict[^()]*\)| \(\d+\))$/i;
+
+/** Takes the stray copies of agents' files out of `found`, and tells of each. */
+function removeStrays(project: Project, found: Map<string, SourceFile>): Problem[] {
+  return [...found.values()].flatMap(({ agent, file }) => {
+    const original = agent.replace(STRAY_MARK, '');
+    if (original === agent || !(found.has(original) || statOf(`${project.historyFolder}/${original}`)))
+      return [];
+    found.delete(agent);
+    return problemWith(
+      file,
+      `is a stray copy of ${original}'s file, and is not merged`,
+      'delete it, or give it a name of its own',
+    );
+  });
+}
+
+export interface Discovery {
+  sources: Map<string, SourceFile>;
+  /** Files that look like state, and are not read. */
+  passedOver: Problem[];
+}
+
+export async function discoverStates(project: Project): Promise<Discovery> {
   const { sources, aliases } = project.config;
   const found = new Map<string, SourceFile>();
   const enter = (file: string, agent: string): void => {
@@ -82,7 +104,7 @@ export async function discoverStates(project: Project): Promise<Map<string, Sour
     const path = resolve(project.root, file);
     if (statOf(path)) enter(labelOf(project, path), agentOfFile(file, file));
   }
-  return found;
+  return { sources: found, passedOver: removeStrays(project, found) };
 }
 
 export async function discoverReports(project: Project): Promise<ReportFile[]> {
@@ -112,9 +134,9 @@ export function templatesOf(project: Project): string[] {
   });
 }
 
-/** An agent's state file: the one it has, else the one it should make. */
-export async function stateFileOf(project: Project, agent: string): Promise<SourceFile> {
-  const { aliases, sources } = project.config;
+/** The files that would be an agent's, as far as the config's patterns name them with no search. */
+export function candidateFiles(project: Project, agent: string): string[] {
+  const { aliases } = project.config;
   const named = [
     ...aliases.map(([, file]) => [labelOf(project, resolve(project.root, file)), file]),
     ...templatesOf(project).flatMap((template) => {
@@ -122,12 +144,18 @@ export async function stateFileOf(project: Project, agent: string): Promise<Sour
       return [[template.replace('*', () => agent.slice(before.length)), template]];
     }),
   ] as [file: string, pattern: string][];
-  const candidates = [
+  return [
     ...new Set(named.filter(([file, pattern]) => agentOfFile(file, pattern) === agent).map(([file]) => file)),
   ];
+}
+
+/** An agent's state file: the one it has, else the one it should make. */
+export async function stateFileOf(project: Project, agent: string): Promise<SourceFile> {
+  const { sources } = project.config;
+  const candidates = candidateFiles(project, agent);
   const [file, twin] = candidates.filter((candidate) => statOf(resolve(project.root, candidate)));
   const simple = sources.every((source) => /^[^*?{[!]*\*[^*?{[]*$/.test(source));
-  const searched = simple ? undefined : (await discoverStates(project)).get(agent);
+  const searched = simple ? undefined : (await discoverStates(project)).sources.get(agent);
   const chosen = file ?? candidates.find((candidate) => !isMarkdown(candidate)) ?? candidates[0];
   const source =
     searched ?? (chosen === undefined ? undefined : { ...sourceAt(project, agent, chosen), twin });
@@ -154,17 +182,10 @@ export function isMarkdown(file: string): boolean {
   return /\.(md|markdown)$/i.test(file);
 }
 
-/** The Markdown parser is loaded only where it has work. */
-export async function readerFor(files: Iterable<string>): Promise<StateReader> {
-  const markdown = [...files].some(isMarkdown) ? await import('../formats/markdown.js') : undefined;
-  return (file, text) =>
-    markdown && isMarkdown(file) ? markdown.parseMarkdownState(file, text) : parseYaml(file, text).fields;
-}
-
 /** A source's text, or undefined if it is not there. Any other failure is a broken file. */
 export function readSource(project: Project, { path, file, twin }: SourceFile): string | undefined {
   const broken = (message: string, hint: string): HermesError =>
-    brokenInput({ ...problemAt(file, '', 0, message, hint), excerpt: undefined });
+    brokenInput(problemWith(file, message, hint));
   if (twin) throw broken(`names the same agent as ${twin}`, 'remove or rename one of the two');
   let bytes: Buffer | undefined;
   try {

@@ -1,31 +1,31 @@
 // What the last merge knew, so that the next reads only what changed. Nothing here is the only copy
 // of anything: a cache that is missing, damaged or from another release is passed over.
-import { deserialize, serialize } from 'node:v8';
+
 import { type FileWrite, replaceCached } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
-import { cachedBytes, digest, nonce } from '../fs/read.js';
+import { nonce } from '../fs/read.js';
 import type { WeekFingerprints } from '../history/fingerprints.js';
 import type { Snapshot } from '../history/snapshot.js';
+import { digest } from '../model/fingerprint.js';
 import type { Week } from '../model/weeks.js';
-import { cacheFile, configMemo } from '../project/memos.js';
+import { cachePart, configMemo, readCachePart } from '../project/memos.js';
 import type { Project } from '../project/project.js';
 
-const CACHE_FORMAT = 2;
-const CHECKSUM_LENGTH = 16;
+const CACHE_FORMAT = 3;
 
 /** An agent as of the last merge. A signature is left out where it cannot be trusted yet. */
 export interface CachedAgent {
   file?: string;
   signature?: string;
   historySignature?: string;
+  /** The segments that `historySignature` covers. */
+  segments: string[];
   /** When the file last changed on this machine. */
   ctime: number;
   mode: number;
   head?: Snapshot;
   fields: number;
   fingerprints: WeekFingerprints;
-  /** Its lines in STATE.md, if they show no other agent's values. */
-  share?: string;
 }
 
 /** An agent's own report, or an output. */
@@ -35,7 +35,7 @@ export interface CachedFile {
   inputs?: string;
 }
 
-interface Notes {
+interface Common {
   /** A digest of the settings under which all this was worked out. */
   settings: string;
   files: Map<string, CachedFile>;
@@ -44,17 +44,15 @@ interface Notes {
   reportCheckpoint?: unknown;
   /** The commit that was checked out. */
   commit?: string;
-  /** The top-level keys that several of its agents have. */
-  contested?: string[];
 }
 
-export interface Cache extends Notes {
+export interface Cache extends Common {
   agents: Map<string, CachedAgent>;
   /** The large file on disk. A merge rewrites only a small one, of the agents that differ from it. */
   base?: { id: string; mode: number; agents: Map<string, CachedAgent> };
 }
 
-interface Recent extends Notes {
+interface Recent extends Common {
   base: string;
   agents: Map<string, CachedAgent | undefined>;
 }
@@ -75,24 +73,15 @@ export function settingsOf({ config, root }: Project): string {
   );
 }
 
-function readPart<T>(project: Project, name: string): T | undefined {
-  const bytes = cachedBytes(cacheFile(project.root, name));
-  const body = bytes?.subarray(CHECKSUM_LENGTH);
-  if (!body || bytes?.toString('latin1', 0, CHECKSUM_LENGTH) !== digest(body)) return undefined;
-  try {
-    return deserialize(body);
-  } catch {
-    // A newer Node wrote it.
-    return undefined;
-  }
+export function emptyCache(project: Project): Cache {
+  return { settings: settingsOf(project), agents: new Map(), files: new Map(), weeks: new Map() };
 }
 
 export function loadCache(project: Project): Cache {
   const settings = settingsOf(project);
-  const recent = readPart<Recent>(project, 'recent');
-  const base = recent?.settings === settings ? readPart<Cache['base']>(project, 'base') : undefined;
-  if (!recent || base?.id !== recent.base)
-    return { settings, agents: new Map(), files: new Map(), weeks: new Map() };
+  const recent = readCachePart<Recent>(project.root, 'recent');
+  const base = recent?.settings === settings ? readCachePart<Cache['base']>(project.root, 'base') : undefined;
+  if (!recent || base?.id !== recent.base) return emptyCache(project);
   const agents = new Map(base.agents);
   for (const [agent, known] of recent.agents) {
     if (known) agents.set(agent, known);
@@ -102,14 +91,7 @@ export function loadCache(project: Project): Cache {
 }
 
 export function saveCache(project: Project, lock: Lock, cache: Cache, mode: number): void {
-  const part = (name: string, data: unknown): FileWrite => {
-    const body = serialize(data);
-    return {
-      path: cacheFile(project.root, name),
-      data: Buffer.concat([Buffer.from(digest(body)), body]),
-      mode,
-    };
-  };
+  const part = (name: string, data: unknown): FileWrite => cachePart(project.root, name, data, mode);
   const agents: Recent['agents'] = new Map();
   for (const [agent, known] of cache.agents)
     if (cache.base?.agents.get(agent) !== known) agents.set(agent, known);
@@ -122,7 +104,7 @@ export function saveCache(project: Project, lock: Lock, cache: Cache, mode: numb
     writes.push(part('base', cache.base));
     agents.clear();
   }
-  const { settings, files, weeks, reportCheckpoint, commit, contested } = cache;
+  const { settings, files, weeks, reportCheckpoint, commit } = cache;
   writes.push(
     part('recent', {
       settings,
@@ -130,7 +112,6 @@ export function saveCache(project: Project, lock: Lock, cache: Cache, mode: numb
       weeks,
       reportCheckpoint,
       commit,
-      contested,
       agents,
       base: cache.base.id,
     } satisfies Recent),

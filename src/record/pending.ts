@@ -1,98 +1,129 @@
-import { micros } from '../fs/read.js';
-import type { Snapshot } from '../history/snapshot.js';
-import { secondOf } from '../model/time.js';
-import type { Project } from '../project/project.js';
-import type { SourceFile } from '../project/sources.js';
-import type { CommittedVersion } from './commits.js';
-import { type Checkout, newCommits } from './news.js';
-import { putBack } from './put-back.js';
-import { checkedOut } from './returns.js';
-import { type Agent, hasChanged } from './scan-agent.js';
+// The versions that history lacks, with their times and content, in the order in which they are recorded.
 
-/** One version to stamp. Without `commit` or `back`, it is the file on disk. */
-export interface Step {
+import { statOf } from '../fs/read.js';
+import type { CommittedVersion, Content } from '../git/blobs.js';
+import type { Trail } from '../git/file-log.js';
+import { declaredOrder } from '../model/declared.js';
+import { HermesError } from '../model/errors.js';
+import { groupBy } from '../model/groups.js';
+import { secondOf, type Zone } from '../model/time.js';
+import type { Project } from '../project/project.js';
+import { type StateFile, type StateReader, splitBase } from '../project/state-file.js';
+import { broughtToNow, editTime } from './clock.js';
+import { type Agent, hasChanged, type Unrecorded } from './scan-agent.js';
+
+export interface PendingVersion extends Unrecorded {
   agent: Agent;
   time: number;
+  /** Without one, it is the file on disk. */
   commit?: CommittedVersion;
-  /** The recorded state that git has put back. */
-  back?: Snapshot;
+  /** What the commit's parents held. Undefined if one of them was broken. */
+  before?(): StateFile[] | undefined;
+  diverged?: boolean;
 }
 
-interface Moment extends Checkout {
-  now: number;
-  writer?: SourceFile;
+/** Undefined for content that was committed broken, which is no edit. */
+function parse(
+  { name, unrecorded, source, cached }: Agent,
+  { text, hash }: Content,
+  read: StateReader,
+): StateFile | undefined {
+  if (text === undefined) return splitBase(undefined);
+  if (text === null || hash === unrecorded?.hash) return text === null ? undefined : unrecorded;
+  try {
+    return read({ agent: name, file: source?.file ?? cached?.file ?? '' }, text);
+  } catch (error) {
+    if (error instanceof HermesError) return undefined;
+    throw error;
+  }
 }
 
-/** No edit is later than its file's arrival here, whatever its mtime says. */
-export function editTime({ stats, ctime }: Agent): number {
-  return stats ? Math.min(micros(stats.mtimeMs), ctime) : ctime;
-}
-
-/** A pull of a change and its revert never touches the file, whose times then say nothing of either. */
-function passedBy({ unrecorded, ctime }: Agent, commits: CommittedVersion[]): boolean {
-  const first = commits.find(({ anchor }) => !anchor);
-  return (
-    unrecorded?.returned === true && commits.at(-1)?.hash === unrecorded.hash && ctime < (first?.time ?? 0)
-  );
-}
-
-/** `perSecond` counts the new commits of all agents. */
-function stepsOf(
+/** `perSecond` has the unrecorded commits of all agents. */
+function versionsOf(
   agent: Agent,
-  commits: CommittedVersion[],
-  start: Snapshot | undefined,
-  perSecond: Map<number, number>,
-): Step[] {
-  const untouched = passedBy(agent, commits);
-  const edited = untouched ? (commits.at(-1) as CommittedVersion).time : editTime(agent);
-  const back = checkedOut(agent, commits);
-  if (back) return [{ agent, time: edited, back }];
-  const steps: Step[] = commits
-    .filter(({ stale }) => !(stale && start))
-    .map((commit) => ({
-      agent,
-      commit,
-      time: untouched ? commit.time : Math.min(commit.time, agent.ctime),
-    }));
-  const last = steps.at(-1);
-  if (last?.commit && last.commit.hash === agent.unrecorded?.hash) {
+  trail: Trail | undefined,
+  perSecond: Map<number, unknown[]>,
+  read: StateReader,
+): PendingVersion[] {
+  const {
+    unrecorded,
+    problem,
+    ctime,
+    heads: [head],
+  } = agent;
+  const { commits = [], diverged } = trail ?? {};
+  const file = problem
+    ? undefined
+    : (unrecorded ?? (head && { fields: head.value, base: head.base, hash: head.hash, text: undefined }));
+  const held = commits.at(-1)?.hash === file?.hash ? commits.at(-1) : undefined;
+  // A pull of a change and its revert never touches the file, whose times then say nothing of either.
+  const untouched = held && !unrecorded && ctime < (commits[0]?.time ?? 0);
+  const edited = untouched ? held.time : editTime(agent);
+  const versions = commits.flatMap((commit): PendingVersion | [] => {
+    const [state, time] = [
+      parse(agent, commit, read),
+      untouched ? commit.time : Math.min(commit.time, ctime),
+    ];
+    if (!state) return [];
+    const version = { ...state, agent, commit, diverged, time, hash: commit.hash, text: undefined };
     // A commit time has no fraction. The mtime supplies it, unless commit order must decide.
-    const refines = secondOf(edited) === secondOf(last.time) && perSecond.get(secondOf(last.time)) === 1;
-    if (edited < last.time || refines) last.time = edited;
-  }
-  if (agent.unrecorded) steps.push({ agent, time: edited });
-  // Git put it there after the commits that history has, and before any other version.
-  const next = steps.findIndex(({ commit }) => !commit?.anchor);
-  return start
-    ? steps.toSpliced(next, 0, { agent, time: (steps[next] as Step).time - 1, back: start })
-    : steps;
+    const refines = secondOf(edited) === secondOf(time) && perSecond.get(secondOf(time))?.length === 1;
+    if (commit === held) return edited < time || refines ? { ...version, time: edited } : version;
+    const before = (): StateFile[] | undefined => {
+      const states = commit.before().map((parent) => parse(agent, parent, read));
+      return states.every((one) => one !== undefined) ? states : undefined;
+    };
+    return { ...version, before };
+  });
+  return file ? [...versions, { ...file, agent, time: edited }] : versions;
 }
 
-/** Every version that history lacks, oldest first, so that an original precedes its copies. */
-export function newVersions(project: Project, agents: Agent[], moment: Moment): Step[] {
-  const commitsOf = newCommits(project, agents, moment);
-  const startOf = project.repository && putBack(project.repository, agents, commitsOf);
-  const perSecond = new Map<number, number>();
-  for (const { time } of [...commitsOf.values()].flat()) {
-    perSecond.set(secondOf(time), (perSecond.get(secondOf(time)) ?? 0) + 1);
-  }
-  const steps = agents.filter(hasChanged).flatMap((agent) => {
+/** Oldest first, so that an original precedes its copies. Only `writer`'s entries will be kept, if one is named. */
+export function pendingVersions(
+  agents: readonly Agent[],
+  trails: Map<Agent, Trail>,
+  read: StateReader,
+  writer?: string,
+): PendingVersion[] {
+  const perSecond = groupBy(
+    [...trails.values()].flatMap(({ commits }) => commits),
+    ({ time }) => secondOf(time),
+  );
+  const ordered = agents.flatMap((agent) => {
+    const trail = trails.get(agent);
     // An agent's versions stay in their order, whatever their times.
     let order = 0;
-    return stepsOf(agent, commitsOf.get(agent) ?? [], startOf?.get(agent), perSecond).map((step) => {
-      order = Math.max(order, step.time);
-      return { step, order };
-    });
+    return (hasChanged(agent) || trail?.commits.length ? versionsOf(agent, trail, perSecond, read) : []).map(
+      (version) => {
+        order = Math.max(order, version.time);
+        return { version, order };
+      },
+    );
   });
-  steps.sort((a, b) => a.order - b.order);
-  // After the clock stepped back, edits lie in the future. They are brought to now, in their order.
-  const future = [...new Set(steps.map(({ step }) => step.time).filter((time) => time > moment.now))].sort(
-    (a, b) => b - a,
+  const versions = ordered.sort((a, b) => a.order - b.order).map(({ version }) => version);
+  const toNow = broughtToNow(versions.map(({ time }) => time));
+  return versions.map((one) =>
+    (writer ?? one.agent.name) === one.agent.name ? { ...one, time: toNow(one.time) } : one,
   );
-  const rank = new Map(future.map((time, i) => [time, i]));
-  for (const { step } of steps) {
-    const kept = moment.writer === undefined || moment.writer.agent === step.agent.name;
-    if (kept && step.time > moment.now) step.time = moment.now - (rank.get(step.time) ?? 0);
-  }
-  return steps.map(({ step }) => step);
+}
+
+/**
+ * The versions that are first seen together with others: those of one commit, and the uncommitted files
+ * of a folder's first merge. Each comes with the times that the order of declared times gives its keys.
+ */
+export function seenTogether(
+  project: Project,
+  agents: readonly Agent[],
+  pending: PendingVersion[],
+): Map<PendingVersion, Map<string, number>> {
+  const first = agents.every(({ heads }) => heads.length === 0) || !statOf(project.mergedFile);
+  const committed = new Set(pending.flatMap(({ agent, commit }) => (commit ? agent : [])));
+  const versions = pending.filter(
+    ({ agent, commit }) => commit || (first && !agent.heads.length && !committed.has(agent)),
+  );
+  const groups = [...groupBy(versions, ({ commit }) => commit?.commit).values()].filter(
+    ({ length }) => length > 1,
+  );
+  const zoneOf = ({ commit }: PendingVersion): Zone => project.config.timezone ?? commit?.zone;
+  return new Map(groups.flatMap((group) => [...declaredOrder(group, project.rules.timestampKeys, zoneOf)]));
 }

@@ -1,4 +1,4 @@
-// One look at one agent: its history, then its file.
+// Reads one agent: its history, then its file.
 
 import type { Stats } from 'node:fs';
 import {
@@ -12,59 +12,68 @@ import {
   within,
 } from '../fs/read.js';
 import type { History } from '../history/history.js';
-import type { Snapshot } from '../history/snapshot.js';
+import { candidateOf, type Snapshot } from '../history/snapshot.js';
 import { diff } from '../model/diff.js';
-import { HermesError, type Problem, problemAt, problemOf } from '../model/errors.js';
-import type { Fields } from '../model/value.js';
+import { HermesError, type Problem, problemOf } from '../model/errors.js';
 import { historyOf } from '../project/histories.js';
 import { confine, type Project } from '../project/project.js';
-import { readSource, type SourceFile, type StateReader } from '../project/sources.js';
+import { readSource, type SourceFile } from '../project/sources.js';
+import { type StateFile, type StateReader, splitBase } from '../project/state-file.js';
+import type { Candidate } from '../union/ranking.js';
 import type { CachedAgent } from './cache.js';
 
-/** A version of the file that history does not have. */
-export interface Unrecorded {
-  /** Undefined if the file is gone, or has returned. */
+/** A version of a file that history does not have. */
+export interface Unrecorded extends StateFile {
+  /** Undefined if the file is gone, or was not read. */
   text: string | undefined;
   hash: string | null;
-  /** Undefined if the file is gone or blank. */
-  fields: Fields | undefined;
-  /** It is the recorded version, but a commit in between held another. */
-  returned?: true;
 }
 
 export interface Agent {
-  name: string;
-  source: SourceFile | undefined;
-  known: CachedAgent | undefined;
-  history: History;
-  /** Whether `known` still says all that there is to say. */
-  unchanged: boolean;
-  /** The ends of its history, newest first. They move as versions are stamped. */
-  heads: Snapshot[];
-  stats?: Stats;
-  folder?: Stats;
-  signature?: string;
-  historySignature?: string;
+  readonly name: string;
+  readonly source: SourceFile | undefined;
+  readonly cached: CachedAgent | undefined;
+  readonly history: History;
+  /** Whether `cached` still says all that there is to say. */
+  readonly unchanged: boolean;
+  /** The ends of its history, newest first. */
+  readonly heads: readonly Snapshot[];
+  readonly stats?: Stats;
+  readonly folder?: Stats;
+  /** Signatures to cache. One is left out where it cannot be trusted yet. */
+  readonly signature?: string;
+  readonly historySignature?: string;
   /** When the file last changed on this machine. */
-  ctime: number;
-  unrecorded?: Unrecorded;
-  parsed?: boolean;
-  /** Left for a later look, so it stands as history has it. */
-  deferred?: boolean;
-  problem?: Problem;
-  /** Its history cannot be read. */
-  failure?: HermesError;
+  readonly ctime: number;
+  readonly unrecorded?: Unrecorded;
+  readonly parsed?: boolean;
+  /** Left for a later scan, so it stands as history has it. */
+  readonly deferred?: boolean;
+  /** Why its file cannot be used. */
+  readonly problem?: Problem;
+  /** Why its history cannot be read at all. */
+  readonly failure?: HermesError;
   /** Its newest version came with no evidence of when, between these two times. */
-  undated?: { after: number; at: number };
+  readonly undated?: { after: number; at: number };
 }
 
 export function hasChanged({ unrecorded, problem }: Agent): boolean {
   return unrecorded !== undefined || problem !== undefined;
 }
 
-export function blankProblem(file: string): Problem {
-  const hint = 'write its fields again, or write {} to withdraw them all';
-  return { ...problemAt(file, '', 0, 'is blank, but its agent had fields', hint), excerpt: undefined };
+/** Whether the agent has a file, or had one a moment ago. */
+export function isActive(agent: Agent): boolean {
+  return agent.problem !== undefined || hasLastGood(agent);
+}
+
+export function hasLastGood({ heads: [head] }: Agent): boolean {
+  return head !== undefined && head.hash !== null;
+}
+
+export function candidatesOf(agents: readonly Agent[]): Candidate[] {
+  return agents.flatMap(({ name, heads: [head] }) =>
+    head?.value.size || head?.notes ? candidateOf(name, head) : [],
+  );
 }
 
 function statOrBroken(path: string): Stats | undefined {
@@ -76,18 +85,25 @@ function statOrBroken(path: string): Stats | undefined {
   }
 }
 
-function readFile(project: Project, agent: Agent, read: StateReader): void {
-  const { source, known, heads } = agent;
+/** Changes with the folder's list of files, and with the content of the named segments. */
+export function historySignatureOf(path: string, segments: readonly string[], folder = statOf(path)): string {
+  return segments.reduce(
+    (all, name) => `${all} ${signatureOf(statOf(`${path}/${name}`))}`,
+    signatureOf(folder),
+  );
+}
+
+function readFile(project: Project, { source, cached, heads }: Agent, read: StateReader): Partial<Agent> {
+  const [head, ...others] = heads;
   const text = source && readSource(project, source);
   const hash = text === undefined ? null : textDigest(text);
-  // A fork that ends in a write may hold renewals, which change no content.
-  const recorded = (heads[0]?.hash ?? null) === hash && !heads.slice(1).some((tip) => tip.source === 'write');
-  if (recorded && (known || text === undefined)) return;
-  agent.parsed = text !== undefined;
-  const fields = source && text !== undefined ? read(source.file, text) : undefined;
+  // Another head that ends in a write may hold renewals, which change no content.
+  const recorded = (head?.hash ?? null) === hash && !others.some((other) => other.source === 'write');
+  if (recorded && (cached || text === undefined)) return {};
+  const { fields, base } = source && text !== undefined ? read(source, text) : splitBase(undefined);
   // With no cache, the file is believed over a history that someone may have edited.
-  if (recorded && diff(heads[0]?.value ?? new Map(), fields ?? new Map()).length === 0) return;
-  agent.unrecorded = { text, hash, fields };
+  if (recorded && diff(head?.value ?? new Map(), fields ?? new Map()).length === 0) return { parsed: true };
+  return { parsed: text !== undefined, unrecorded: { text, hash, fields, base } };
 }
 
 /**
@@ -98,47 +114,55 @@ export function scanAgent(
   project: Project,
   name: string,
   source: SourceFile | undefined,
-  known: CachedAgent | undefined,
+  cached: CachedAgent | undefined,
   read: StateReader,
 ): Agent {
-  const lookedAt = now();
+  const scannedAt = now();
+  const { confined } = project.options;
   const history = historyOf(project, name);
   const folder = statOf(history.folder);
   const stats = source && statOrBroken(source.path);
-  const ctime = stats ? micros(stats.ctimeMs) : lookedAt;
-  const agent: Agent = { name, source, known, history, stats, folder, ctime, unchanged: false, heads: [] };
-  const sameHistory = known?.historySignature === signatureOf(folder);
-  if (sameHistory && known.signature === signatureOf(stats) && known.file === source?.file && !source?.twin) {
-    agent.unchanged = !(project.options.confined && source && isOutside(project, source));
-    if (known.head) agent.heads = [known.head];
-    if (agent.unchanged) return agent;
-  }
+  const ctime = stats ? micros(stats.ctimeMs) : scannedAt;
+  const unchanged =
+    cached?.historySignature !== undefined &&
+    cached.signature === signatureOf(stats) &&
+    cached.file === source?.file &&
+    cached.historySignature === historySignatureOf(history.folder, cached.segments, folder) &&
+    !source?.twin &&
+    !(confined && source && within(project.root, realPath(source.path)) === undefined);
+  let agent: Agent = {
+    name,
+    source,
+    cached,
+    history,
+    stats,
+    folder,
+    ctime,
+    unchanged,
+    heads: unchanged && cached.head ? [cached.head] : [],
+  };
+  if (unchanged) return agent;
   try {
-    if (project.options.confined) confine(project, realPath(history.folder), history.folder);
-    agent.heads = folder ? history.heads() : [];
-    // Filling a file does not touch its folder.
-    if (!history.unfilled) agent.historySignature = settledSignature(folder, lookedAt);
+    if (confined) confine(project, realPath(history.folder), history.folder);
+    const heads = folder ? history.heads() : [];
+    const sound = history.damage.length === 0 && settledSignature(folder, scannedAt) !== undefined;
+    agent = {
+      ...agent,
+      heads,
+      historySignature: sound ? historySignatureOf(history.folder, history.watched(), folder) : undefined,
+    };
   } catch (error) {
     if (!(error instanceof HermesError)) throw error;
-    return { ...agent, heads: [], failure: error };
+    return { ...agent, failure: error };
   }
   try {
-    readFile(project, agent, read);
+    const found = { ...agent, ...readFile(project, agent, read) };
     // The mtime must be that of the bytes we read.
     const after = source && statOrBroken(source.path);
-    if (signatureOf(after) === signatureOf(stats)) agent.signature = settledSignature(stats, lookedAt);
-    else if (after) Object.assign(agent, { stats: after, ctime: micros(after.ctimeMs) });
+    if (signatureOf(after) === signatureOf(stats))
+      return { ...found, signature: settledSignature(stats, scannedAt) };
+    return after ? { ...found, stats: after, ctime: micros(after.ctimeMs) } : found;
   } catch (error) {
-    agent.problem = problemOf(error);
+    return { ...agent, problem: problemOf(error) };
   }
-  return agent;
-}
-
-function isOutside({ root }: Project, { path }: SourceFile): boolean {
-  return within(root, realPath(path)) === undefined;
-}
-
-/** Whether a field write finished while we looked, so that we may have seen its file but not its entry. */
-export function historyMoved(agent: Agent): boolean {
-  return signatureOf(statOf(agent.history.folder)) !== signatureOf(agent.folder);
 }

@@ -1,28 +1,30 @@
+// Reads every agent, and has the recorder stamp what is new. Nothing here writes.
+
 import { setTimeout as sleep } from 'node:timers/promises';
-import { namesIn, now, realPath } from '../fs/read.js';
-import type { Snapshot } from '../history/snapshot.js';
-import { byCodePoint, type Fields } from '../model/value.js';
+import { literal } from '../formats/markdown-emit.js';
+import { cachedBytes, namesIn, realPath, signatureOf, statOf } from '../fs/read.js';
+import { type Problem, problemWith } from '../model/errors.js';
+import { byCodePoint } from '../model/value.js';
 import { isLocked } from '../project/locks.js';
 import type { Project } from '../project/project.js';
-import { discoverStates, readerFor, type SourceFile, type StateReader } from '../project/sources.js';
-import type { Candidate } from '../union/ranking.js';
+import { discoverStates, type SourceFile } from '../project/sources.js';
+import { agentTest, readerFor, type StateFile, type StateReader } from '../project/state-file.js';
 import type { Cache } from './cache.js';
-import { Recorder, type Recording } from './recorder.js';
-import { type Agent, historyMoved, scanAgent } from './scan-agent.js';
+import { Recorder } from './recorder.js';
+import { type Agent, scanAgent } from './scan-agent.js';
 
-export interface ScanOptions extends Omit<Recording, 'read' | 'mergedAt' | 'skipGit'> {
-  /** A text that the caller has parsed already. */
-  parsed?: { text: string; fields?: Fields };
-  /** Look at this agent alone. */
+export interface ScanOptions {
+  /** Scan this agent alone. */
   only?: SourceFile;
-  /** Fields to try as agents' next versions. */
-  trials?: Map<string, Fields>;
-  /** Lets `watch` leave a file that may be half written for a later look. */
+  /** For a write: the only agent whose entries will be kept. */
+  writer?: SourceFile;
+  /** A text of that agent's file that the caller has parsed already. */
+  parsed?: { text: string; state: StateFile };
+  /** Lets `watch` leave a file that may be half written for a later scan. */
   defer?(agent: Agent): boolean;
   /** Whether to give a field write in flight a moment to finish. It takes no lock. */
   waitForWriter?: boolean;
-  /** Entries from this time on are news, even with no cache to say what the last merge saw. */
-  newSince?: number;
+  progress?(done: number, total: number): void;
 }
 
 /** Every agent as it stands now, with whatever is new stamped but not yet written. */
@@ -30,89 +32,86 @@ export interface Scan {
   /** By name. Agents whose files are gone are here too, for their history. */
   agents: Agent[];
   recorder: Recorder;
+  /** What is amiss, though every agent's values are there: files that are not read, history that is missing. */
+  warnings: Problem[];
 }
 
-const MAX_LOOKS = 8;
+const MAX_TRIES = 8;
+
+/** Whether a field write was at work meanwhile, so that we may have seen its file but not its entry. */
+function racedWrite(project: Project, { history, folder, source }: Agent, waitForWriter = false): boolean {
+  if (signatureOf(statOf(history.folder)) !== signatureOf(folder)) return true;
+  return (
+    waitForWriter && folder !== undefined && source !== undefined && isLocked(project, realPath(source.path))
+  );
+}
+
+/** Agents whose fields must be dated anew, though the cache, STATE.md or a later entry shows that they had been. */
+function missingHistory(project: Project, agents: Agent[]): Problem[] {
+  let listed: string | undefined;
+  const wasMerged = (file: string): boolean => {
+    listed ??= cachedBytes(project.mergedFile)?.toString() ?? '';
+    return listed.includes(`| ${literal(file)} |`) && !listed.includes(`| ${literal(file)} | 0`);
+  };
+  return agents.flatMap(({ source, cached, history, heads, unrecorded }) => {
+    if (!source || !unrecorded || history.damage.length) return [];
+    const lost =
+      history.orphan() ??
+      (cached?.head ? !history.find(cached.head.id) : !heads.length && wasMerged(source.file));
+    const hint =
+      'restore it from git, or check "conflicts": its fields are dated anew, which can change a winner';
+    return lost ? problemWith(history.label, `is missing history of ${source.file}`, hint) : [];
+  });
+}
+
+/** Broken files, and the damaged history that has been read so far. */
+export function problemsOf(agents: readonly Agent[]): Problem[] {
+  return agents.flatMap(({ problem, history }) => (problem ? [problem, ...history.damage] : history.damage));
+}
 
 export async function scan(
   project: Project,
   cache: Cache | undefined,
   options: ScanOptions = {},
 ): Promise<Scan> {
-  const { only, writer, parsed, trials, defer, waitForWriter, progress } = options;
-  const sources = only ? new Map([[only.agent, only]]) : await discoverStates(project);
+  const { only, writer, parsed, defer, waitForWriter, progress } = options;
+  const { sources, passedOver } = only
+    ? { sources: new Map([[only.agent, only]]), passedOver: [] }
+    : await discoverStates(project);
   if (writer && !sources.has(writer.agent)) sources.set(writer.agent, writer);
   const recorded = only ? [] : namesIn(project.historyFolder).filter((name) => !name.startsWith('.'));
-  const names = [...new Set([...sources.keys(), ...recorded, ...(trials?.keys() ?? [])])].sort(byCodePoint);
-  const reader = await readerFor([
-    ...project.config.sources,
-    ...[...sources.values()].map(({ file }) => file),
-  ]);
-  const read: StateReader = (file, text) =>
-    text === parsed?.text && file === (only ?? writer)?.file ? parsed.fields : reader(file, text);
+  const names = [...new Set([...sources.keys(), ...recorded])].sort(byCodePoint);
+  const files = [...project.config.sources, ...[...sources.values()].map(({ file }) => file)];
+  const reader = await readerFor(project, files, agentTest(project, sources));
+  const read: StateReader = (source, text) =>
+    text === parsed?.text && source.agent === (only ?? writer)?.agent ? parsed.state : reader(source, text);
   const agents: Agent[] = [];
   for (const name of names) {
-    const source = sources.get(name);
-    // A writer adds to its history, so it needs the ends of all forks, which the cache leaves out.
-    const known = name === writer?.agent ? undefined : cache?.agents.get(name);
-    const look = (): Agent => scanAgent(project, name, source, known, read);
-    const racing = (agent: Agent): boolean =>
-      historyMoved(agent) ||
-      (waitForWriter === true &&
-        agent.folder !== undefined &&
-        source !== undefined &&
-        isLocked(project, realPath(source.path)));
-    let agent = look();
-    for (let looks = 1; agent.unrecorded && looks < MAX_LOOKS && racing(agent); looks++) {
+    // A writer adds to its history, so it needs all its heads, which the cache leaves out.
+    const cached = name === writer?.agent ? undefined : cache?.agents.get(name);
+    let agent = scanAgent(project, name, sources.get(name), cached, read);
+    for (
+      let tries = 1;
+      agent.unrecorded && tries < MAX_TRIES && racedWrite(project, agent, waitForWriter);
+      tries++
+    ) {
       await sleep(2);
-      agent = look();
+      agent = scanAgent(project, name, sources.get(name), cached, read);
     }
-    if (defer?.(agent))
-      Object.assign(agent, {
-        unrecorded: undefined,
-        problem: undefined,
-        signature: undefined,
-        deferred: true,
-      });
-    agents.push(agent);
+    agents.push(
+      defer?.(agent)
+        ? { ...agent, unrecorded: undefined, problem: undefined, signature: undefined, deferred: true }
+        : agent,
+    );
     progress?.(agents.length, names.length);
   }
+  const missing = missingHistory(project, agents);
   const recorder = new Recorder(project, agents, {
-    ...options,
     read,
+    complete: !only,
+    writer: writer?.agent,
     mergedAt: cache?.commit,
-    skipGit: only !== undefined,
   });
-  recorder.record();
-  for (const agent of agents) {
-    const value = trials?.get(agent.name);
-    if (!value) continue;
-    recorder.stampNow(agent, {
-      value,
-      hash: 'trial',
-      time: now(),
-      source: 'mtime',
-      declared: { zone: project.config.timezone },
-    });
-    agent.problem = undefined;
-  }
-  return { agents, recorder };
-}
-
-/** Whether the agent has a file, or had one a moment ago. */
-export function isActive({ heads, problem }: Agent): boolean {
-  return problem !== undefined || (heads[0] !== undefined && heads[0].hash !== null);
-}
-
-export function hasLastGood({ heads }: Agent): boolean {
-  return heads[0] !== undefined && heads[0].hash !== null;
-}
-
-export function candidatesOf(agents: Agent[]): Candidate[] {
-  return agents
-    .filter(({ heads }) => heads[0]?.value.size)
-    .map(({ name, heads }) => {
-      const { value, stamps } = heads[0] as Snapshot;
-      return { agent: name, value, stamps };
-    });
+  recorder.recordPending(progress);
+  return { agents: recorder.agents, recorder, warnings: [...passedOver, ...missing] };
 }

@@ -1,3 +1,4 @@
+import { isReturn } from '../history/snapshot.js';
 import { brief } from '../model/text.js';
 import type { Week } from '../model/weeks.js';
 import type { FieldEvent } from './timeline.js';
@@ -54,7 +55,7 @@ function touch<T>(map: Map<string, T>, key: string, value: T, limit: number): vo
 
 export function addEvent(activity: Activity, week: Week, event: FieldEvent): void {
   const { agent, field, action, from, to, overrode, revealed } = event;
-  if ((action === 'renewed' && !overrode) || event.source === 'checkout') return;
+  if ((action === 'renewed' && !overrode) || isReturn(event) || event.source === 'copied') return;
   const day = week.days.findLastIndex((start) => start <= event.at);
   activity.perDay[day] = (activity.perDay[day] ?? 0) + 1;
   activity.totals.set(agent, (activity.totals.get(agent) ?? 0) + 1);

@@ -1,9 +1,10 @@
 import type { Entry, Snapshot } from '../history/snapshot.js';
+import { holdsValue } from '../model/note.js';
 import { formatPath } from '../model/path.js';
-import { newest, stampsAt } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
 import { isScalar, itemOf, type Path, type Value } from '../model/value.js';
-import { type AgentValue, byRank } from '../union/ranking.js';
+import { stampedAt } from '../union/fields.js';
+import { type AgentValue, agentValueOf, byRank, says } from '../union/ranking.js';
 
 /** A path at which agents' values compete. */
 export interface Place {
@@ -41,10 +42,13 @@ export class Leaders {
     let { leader } = contest;
     let deposed = false;
     for (const agent of stale) {
-      const { value: root, stamps } = this.states.get(agent) as Snapshot;
-      const value = valueAt(root, path);
-      const side =
-        value === undefined ? undefined : { agent, value, stamp: newest(value, stampsAt(stamps, path)) };
+      const state = this.states.get(agent) as Snapshot;
+      const note = state.notes?.get(key);
+      const found =
+        note && holdsValue(note)
+          ? { value: note.value ?? null, stamps: note.stamps }
+          : stampedAt(state, path);
+      const side = found && says(found.value, found.stamps) ? agentValueOf({ agent, ...found }) : undefined;
       if (side) sides.set(agent, side);
       else sides.delete(agent);
       if (side && (!leader || byRank(side, leader) <= 0)) leader = side;
@@ -56,7 +60,11 @@ export class Leaders {
   }
 
   /** Takes note of every place at, above and below what an entry changed. */
-  noteChanges(agent: string, { changes, stamps = [] }: Entry, state: Snapshot): void {
+  noteChanges(
+    agent: string,
+    { changes, stamps = [], cleared = [], notes = [] }: Entry,
+    state: Snapshot,
+  ): void {
     const note = (path: Path): void => {
       const key = formatPath(path);
       const contest = this.contests.get(key);
@@ -82,6 +90,7 @@ export class Leaders {
       else if (change.op === 'remove') around(change.path, change.from);
       else around(change.path, change.op === 'order' ? change.items?.map(([, item]) => item) : undefined);
     }
+    for (const path of [...cleared, ...notes.map((one) => one.path)]) around(path);
     for (const [path] of stamps) around(path, valueAt(state.value, path));
   }
 }

@@ -1,6 +1,7 @@
 // The reports that agents write themselves.
 import { join } from 'node:path';
 import { micros, now, settledSignature, signatureOf, statOf, textDigest, textOf } from '../fs/read.js';
+import { commitsAfter } from '../git/file-log.js';
 import { decodeReportVersion, encodeReportVersion } from '../history/codec.js';
 import type { History } from '../history/history.js';
 import { newSegment, type Segment, startTime, writerOf } from '../history/segments.js';
@@ -10,7 +11,6 @@ import type { Calendar, Week } from '../model/weeks.js';
 import { labelOf, type Project } from '../project/project.js';
 import { discoverReports, type ReportFile, readSource } from '../project/sources.js';
 import type { CachedFile } from '../record/cache.js';
-import { commitsAfter } from '../record/commits.js';
 import type { OwnReport } from './render.js';
 
 export interface ReportSource extends ReportFile {
@@ -79,14 +79,17 @@ export function recordWeekly(
   const text = source.text ?? textOfReport(project, source);
   if (stored?.text === text) return [];
   const recorded =
-    last && stored ? [{ hash: textDigest(stored.text), seen: startTime(last), git: stored.git }] : [];
+    last && stored
+      ? { hash: textDigest(stored.text), observedAt: startTime(last), git: stored.git }
+      : undefined;
   const tracked = { path: source.path, recorded };
   const commits =
-    (project.repository && commitsAfter(project.repository, head ?? '', [tracked]).get(tracked)) || [];
-  const versions = commits.flatMap((commit) => {
+    (project.repository && commitsAfter(project.repository, head ?? '', [tracked]).get(tracked)?.commits) ||
+    [];
+  const versions = commits.flatMap((commit, i) => {
     const committed = typeof commit.text === 'string' ? normalized(commit.text) : undefined;
     const at = committed === text ? Math.min(commit.time, source.changedAt) : Math.min(commit.time, now());
-    return committed === undefined || commit.anchor
+    return committed === undefined || (i === 0 && committed === stored?.text)
       ? []
       : { text: committed, at, git: commit.commit as string | undefined };
   });

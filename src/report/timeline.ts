@@ -1,10 +1,13 @@
-import { advance, cloneSnapshot, type Entry, type Snapshot } from '../history/snapshot.js';
+import { advance, cloneSnapshot, type Entry, isReturn, type Snapshot } from '../history/snapshot.js';
 import { formatPath } from '../model/path.js';
-import { type Source, stampOf } from '../model/stamp.js';
+import type { Source } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
 import { byCodePoint, clone, eachField, kindOf, type Path, same, type Value } from '../model/value.js';
-import type { AgentValue } from '../union/ranking.js';
-import type { Rules } from '../union/rules.js';
+import { fellowCounts } from '../union/counts.js';
+import { stampOf } from '../union/fields.js';
+import { relativesOf } from '../union/plain-lists.js';
+import { type AgentValue, Knowledge } from '../union/ranking.js';
+import { ownerOf, type Rules } from '../union/rules.js';
 import { Leaders, type Place } from './leaders.js';
 
 export interface Held {
@@ -28,6 +31,8 @@ export interface FieldEvent {
   added?: Value[];
   /** The other agent's value that this change displaced. */
   overrode?: Held;
+  /** The same, where the writer knew that value: a handoff. */
+  replaced?: Held;
   /** The other agent's older value that this removal brought back. */
   revealed?: Held;
 }
@@ -77,10 +82,13 @@ export class Timeline {
     this.leaders.noteChanges(agent, entry, state);
     const told = new Set<string>();
     return moves.map(({ event, places }, i) => {
-      const now = event.action === 'renewed' || entry.stamps ? valueAt(state.value, event.path) : undefined;
+      const now =
+        event.action === 'renewed' || entry.stamps || entry.touched
+          ? valueAt(state.value, event.path)
+          : undefined;
       if (now !== undefined && event.action === 'renewed') event.to = clone(now);
       const copied = now !== undefined && stampOf(state, event.path)?.source === 'copied';
-      if (copied && entry.source !== 'checkout') event.source = 'copied';
+      if (copied && !isReturn(entry)) event.source = 'copied';
       places.forEach((place, j) => {
         const was = before[i]?.[j];
         if (!was || told.has(place.key)) return;
@@ -95,8 +103,10 @@ export class Timeline {
     const next = this.leaders.at(place);
     if (!next || next.agent === was.agent) return;
     if (next.agent === event.agent) {
-      const displaced = !same(was.value, next.value) && (place.whole || !merges(was.value, next.value));
-      if (displaced) event.overrode = { agent: was.agent, value: clone(was.value) };
+      const related = relativesOf(next, [was]).length + fellowCounts(next, [was]).length > 0;
+      if (same(was.value, next.value) || (!place.whole && (related || merges(was.value, next.value)))) return;
+      const knew = new Knowledge([next]).covers(was.value, was.stamp);
+      event[knew ? 'replaced' : 'overrode'] = { agent: was.agent, value: clone(was.value) };
     } else if (valueAt(state.value, place.path) === undefined) {
       // The value that led was this agent's own, and has been changed in place since.
       const gone = place.path.length < event.path.length ? undefined : event.from;
@@ -114,7 +124,7 @@ export class Timeline {
   /** Where a field is decided, unless a rule combines it. */
   private placeOf(field: Path, text?: string): Place[] {
     const { rule, path } = this.rules.governing(field);
-    const owner = typeof rule === 'object' ? rule.owner : undefined;
+    const owner = ownerOf(rule);
     if ((rule !== 'newest' && rule !== 'whole' && !owner) || this.rules.isTimestamp(path)) return [];
     return [{ path, key: (path === field && text) || formatPath(path), owner, whole: rule === 'whole' }];
   }

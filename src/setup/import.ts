@@ -2,6 +2,7 @@ import { CST, Lexer } from 'yaml';
 import type { Session } from '../coordination/session.js';
 import { parseYaml } from '../formats/yaml.js';
 import { micros, now, statOf, textDigest } from '../fs/read.js';
+import { commitsAfter } from '../git/file-log.js';
 import { headCommit } from '../git/run.js';
 import { isSealed } from '../merge/outputs.js';
 import { setField } from '../model/edit.js';
@@ -20,7 +21,7 @@ import {
 } from '../model/value.js';
 import { labelOf, type Project, resolvePath } from '../project/project.js';
 import { readSource } from '../project/sources.js';
-import { commitsAfter } from '../record/commits.js';
+import { splitBase } from '../project/state-file.js';
 import type { Rules } from '../union/rules.js';
 import { type WriteResult, writeFields } from '../write/fields.js';
 
@@ -33,7 +34,10 @@ export interface ImportResult extends WriteResult {
 function commentsOf(yaml: string): string[] {
   const tokens = [...new Lexer().lex(yaml)];
   return tokens
-    .filter((token, i) => token.startsWith('#') && tokens[i - 1] !== CST.SCALAR)
+    .filter(
+      (token, i) =>
+        token.startsWith('#') && !splitBase(undefined, token).base && tokens[i - 1] !== CST.SCALAR,
+    )
     .map((token) => token.trimEnd());
 }
 
@@ -84,7 +88,7 @@ function addMissing(
   } else if (kind !== 'scalar' && kind !== 'list' && kind === kindOf(old)) {
     for (const [step, child] of childrenOf(value, kind))
       addMissing(rules, root, child, [...path, step], tally);
-  } else if (Array.isArray(old) && Array.isArray(value) && rules.at(path) === 'union') {
+  } else if (Array.isArray(old) && Array.isArray(value) && rules.governing(path).rule === 'union') {
     const present = new Set(old.map(identity));
     const items = value.filter((item) => !present.has(identity(item)));
     setField(root, path, [...old, ...items]);
@@ -94,8 +98,9 @@ function addMissing(
 
 /** In a fresh clone the mtime says nothing, but the commit does. */
 function writtenAt({ repository }: Project, path: string, text: string): number {
-  const tracked = { path, recorded: [] };
-  const last = repository && commitsAfter(repository, headCommit(repository), [tracked]).get(tracked)?.at(-1);
+  const tracked = { path };
+  const last =
+    repository && commitsAfter(repository, headCommit(repository), [tracked]).get(tracked)?.commits.at(-1);
   const committed = last?.hash === textDigest(text) ? last.time : now();
   return Math.min(micros(statOf(path)?.mtimeMs ?? 0), committed, now());
 }
@@ -119,7 +124,8 @@ export async function importState(
       'a hand-written file that stood there is now under .hermes/rescued/',
     );
   }
-  const { fields, comments } = await readState(file, text);
+  const { fields: document, comments } = await readState(file, text);
+  const { fields } = splitBase(document);
   if (!fields?.size) throw new HermesError('input', `${file} holds nothing to import`);
   const chosen = only.length ? select(file, fields, only) : fields;
   const dated = writtenAt(project, real, text);
@@ -127,10 +133,12 @@ export async function importState(
   const result = await writeFields(
     session,
     agent,
-    (own) => {
-      tally = { added: [], count: 0, kept: [] };
-      addMissing(project.rules, own, chosen, [], tally);
-      return { patched: tally.added, dated, comments: only.length ? [] : comments };
+    {
+      edit: (own) => {
+        tally = { added: [], count: 0, kept: [] };
+        addMissing(project.rules, own, chosen, [], tally);
+        return { named: tally.added, sent: tally.added, dated, comments: only.length ? [] : comments };
+      },
     },
     // The file may stand where STATE.md goes, and other agents may still have to import from it.
     { merge: false },

@@ -1,20 +1,31 @@
 // What field_union gives.
 
-import type { Kind, Path, Step, Value } from '../model/value.js';
-import type { AgentValue } from './ranking.js';
+import type { Stamp } from '../model/stamp.js';
+import type { Path, Step, Value } from '../model/value.js';
+
+/** Why values at one place do not simply agree. docs/merge-rules.md explains each. */
+export type Reason = 'newest' | 'kind' | 'owner' | 'rule' | 'stale' | 'dropped' | 'duplicate' | 'handoff';
+
+/** One side of a conflict. */
+export interface Party {
+  agent: string;
+  value: Value;
+  stamp: Stamp;
+  /** Set where this side is that there is no such field. Its value is then null. */
+  absent?: true;
+}
 
 export interface Conflict {
   path: Path;
-  /** `kind`: a map, a list and a scalar met. `rule`: the loser is nothing that the rule can combine. */
-  reason: 'newest' | 'kind' | 'owner' | 'rule';
+  reason: Reason;
   tie: boolean;
-  winner: AgentValue;
-  losers: AgentValue[];
+  winner: Party;
+  losers: Party[];
 }
 
 /** A merged value and who stands behind it: either `by` for all of it, or each of its `parts`. */
 export interface Merged {
-  /** Its key or id, as a part of another. A plain list's items have none. */
+  /** Its key or id, as a part of another. An item with no id has none. */
   step?: Step;
   readonly value: Value;
   by?: string[];
@@ -23,37 +34,23 @@ export interface Merged {
   rule?: string;
 }
 
-/** The top-level keys that first appear in one agent's file. */
-export interface Share {
-  agent: string;
-  /** Whether no other agent has any of them. */
-  alone: boolean;
-  parts(): Merged[];
-}
-
 export interface Union {
   root: Merged;
-  /** The parts of the root, in order. */
-  shares: Share[];
   conflicts: Conflict[];
-  /** The top-level keys that several agents have. */
-  contested: string[];
+  /** Values that were knowingly replaced. They need no decision. */
+  handoffs: Conflict[];
 }
 
-/** A map or a keyed list. Its value is put together on demand: STATE.md needs only the parts. */
+/** A map or a list. Its value is put together on demand: STATE.md needs only the parts. */
 export class Branch implements Merged {
-  private made: Merged[] | undefined;
+  step?: Step;
+  rule?: string;
   private whole: Value | undefined;
 
   constructor(
-    private readonly work: () => Merged[],
-    private readonly kind: Kind,
+    readonly parts: Merged[],
+    readonly kind: 'map' | 'list',
   ) {}
-
-  get parts(): Merged[] {
-    this.made ??= this.work();
-    return this.made;
-  }
 
   get value(): Value {
     this.whole ??=

@@ -1,14 +1,13 @@
 import { ANY, ONE, type Pattern, parsePattern, sameStep } from '../model/path.js';
-import type { Path, Step } from '../model/value.js';
-import { CLAIM_KEYS } from '../model/value.js';
+import { CLAIM_KEYS, type Path, type Step } from '../model/value.js';
 
 export const RULE_NAMES = ['newest', 'union', 'sum', 'max', 'min', 'per_agent', 'whole'] as const;
-export type Rule = (typeof RULE_NAMES)[number] | { owner: string };
+export type Rule = (typeof RULE_NAMES)[number] | { owner: string } | { by: string };
 
 const UNION_BY_DEFAULT = new Set<Step | undefined>([CLAIM_KEYS, 'lessons_learned', 'alert_history']);
 export const TIMESTAMP_KEYS = ['updated_at', 'last_updated', 'updated', 'last_update', '_mtime'];
 
-function matches(pattern: Pattern, path: Path, i = 0, j = 0): boolean {
+export function matches(pattern: Pattern, path: Path, i = 0, j = 0): boolean {
   const step = pattern[i];
   if (step === undefined || j === path.length) return step === undefined && j === path.length;
   if (step === ANY) {
@@ -21,9 +20,37 @@ function specificity(pattern: Pattern): number {
   return pattern.reduce((sum, step) => sum + (step === ANY ? 0 : step === ONE ? 1 : 1000), 0);
 }
 
-/** Which rule holds where. Of several patterns that match, the most specific holds, then the last. */
+/** Whether a pattern names something inside a path, without a `**` on the way there. */
+function reachesBelow(pattern: Pattern, path: Path): boolean {
+  return (
+    pattern.length > path.length &&
+    path.every((step, i) => pattern[i] === ONE || (pattern[i] !== ANY && sameStep(pattern[i] as Step, step)))
+  );
+}
+
+export function ownerOf(rule: Rule): string | undefined {
+  return typeof rule === 'object' && 'owner' in rule ? rule.owner : undefined;
+}
+
+/** The key that a `by` rule names. */
+export function keyOf(rule: Rule): string | undefined {
+  return typeof rule === 'object' && 'by' in rule ? rule.by : undefined;
+}
+
+/** A rule as it holds at one path. */
+export interface Ruling {
+  rule: Rule;
+  /** The specificity of the pattern that gave it. */
+  weight: number;
+  /** Whether it takes the value here as one, as `whole` and `per_agent` do unless a more specific rule reaches inside. */
+  final: boolean;
+}
+
+export const NO_RULE: Ruling = { rule: 'newest', weight: -1, final: false };
+
+/** Which rule holds where. The most specific pattern holds, at any depth; then the deeper, then the last. */
 export class Rules {
-  private readonly patterns: { pattern: Pattern; rule: Rule }[];
+  readonly patterns: { text: string; pattern: Pattern; rule: Rule; weight: number }[];
   /** The keys in which a path with a rule can end. Undefined if it can end in anything. */
   private readonly ends: Set<unknown> | undefined;
 
@@ -32,39 +59,46 @@ export class Rules {
     readonly timestampKeys: readonly string[] = TIMESTAMP_KEYS,
   ) {
     this.patterns = [...fields]
-      .map(([text, rule]) => ({ pattern: parsePattern(text), rule }))
+      .map(([text, rule]) => {
+        const pattern = parsePattern(text);
+        return { text, pattern, rule, weight: specificity(pattern) };
+      })
       .reverse()
-      .sort((a, b) => specificity(b.pattern) - specificity(a.pattern));
+      .sort((a, b) => b.weight - a.weight);
     const ends = this.patterns.map(({ pattern }) => pattern.at(-1));
     if (ends.every((end) => typeof end === 'string')) this.ends = new Set([...ends, ...UNION_BY_DEFAULT]);
   }
 
-  /** The rule named for exactly this path. */
-  at(path: Path): Rule | undefined {
+  /** The rule at a path, given the rule at its parent. */
+  below(parent: Ruling, path: Path): Ruling {
+    // `union` and `by` are about the one list that they name. Other rules hold for the fields inside.
+    const inherited = parent.rule === 'union' || keyOf(parent.rule) ? NO_RULE : parent;
     const last = path[path.length - 1];
-    if (this.ends?.has(last) === false) return undefined;
-    for (const { pattern, rule } of this.patterns) if (matches(pattern, path)) return rule;
-    return UNION_BY_DEFAULT.has(last) ? 'union' : undefined;
+    if (inherited === NO_RULE && this.ends?.has(last) === false) return NO_RULE;
+    const named = this.patterns.find(
+      ({ pattern, weight }) => weight >= inherited.weight && matches(pattern, path),
+    );
+    if (!named && UNION_BY_DEFAULT.has(last)) return { ...NO_RULE, rule: 'union' };
+    const { rule, weight } = named ?? inherited;
+    const final =
+      (rule === 'whole' || rule === 'per_agent') &&
+      !this.patterns.some((other) => other.weight > weight && reachesBelow(other.pattern, path));
+    return named || final !== inherited.final ? { rule, weight, final } : inherited;
   }
 
   /** The rule that decides a field, and the field or record that it decides as one. */
-  governing(path: Path): { rule: Rule; path: Path } {
-    let rule: Rule = 'newest';
+  governing(path: Path): Ruling & { path: Path } {
+    let ruling = NO_RULE;
     for (let length = 1; length <= path.length; length++) {
       const prefix = length === path.length ? path : path.slice(0, length);
-      rule = this.at(prefix) ?? inheritedRule(rule);
-      if (rule === 'whole' || rule === 'per_agent') return { rule, path: prefix };
+      ruling = this.below(ruling, prefix);
+      if (ruling.final) return { ...ruling, path: prefix };
     }
-    return { rule, path };
+    return { ...ruling, path };
   }
 
   isTimestamp(path: Path): boolean {
     const top = path.length === 1 || (path.length === 2 && path[0] === 'meta');
     return top && this.timestampKeys.includes(path.at(-1) as string);
   }
-}
-
-/** A rule on a map holds for the fields in it, but `union` is about the one list that it names. */
-export function inheritedRule(rule: Rule): Rule {
-  return rule === 'union' ? 'newest' : rule;
 }

@@ -1,296 +1,285 @@
-import { add, compareNumbers } from '../model/decimal.js';
-import { newest, stampsOfChild } from '../model/stamp.js';
-import { parseTime } from '../model/time.js';
+// field_union: the agents' stamped values become one value, and a list of conflicts.
+
+import { hasStamp, isCopy, stampsOfChild, stampsOfItem } from '../model/stamp.js';
 import {
   byCodePoint,
   CLAIM_KEYS,
-  childrenOf,
-  type Digits,
   type Fields,
-  type IdKey,
   type Item,
-  identity,
-  idOf,
-  isDigits,
+  isEmpty,
   isScalar,
-  itemOf,
-  type Kind,
-  kindOf,
   type Path,
   type Step,
   same,
   stepKey,
+  type Value,
 } from '../model/value.js';
 import { claimOf } from './claim-keys.js';
-import { childCandidate, gather, mergeGroups } from './gather.js';
-import { Branch, type Conflict, type Merged, type Share, type Union } from './merged.js';
+import { combine } from './combine.js';
+import { fellowCounts, mergeCounts } from './counts.js';
+import { isContentStep, isKeyed, itemsOf } from './fields.js';
+import { type Groups, gather, repeatedKeys } from './gather.js';
+import { Branch, type Conflict, type Merged, type Reason, type Union } from './merged.js';
+import { applyNotes, conflictsInNotes } from './notes.js';
+import { mergeRelatives, relativesOf } from './plain-lists.js';
 import {
   type AgentValue,
   agentValueOf,
   authors,
-  byRank,
   byStamp,
   type Candidate,
-  withoutEchoes,
+  Knowledge,
+  says,
+  sortLosers,
+  winnerOf,
 } from './ranking.js';
-import { inheritedRule, type Rule, type Rules } from './rules.js';
+import { NO_RULE, ownerOf, type Rule, type Rules, type Ruling } from './rules.js';
 
-/** One map or keyed list that is being merged, and the children that several holders have in it. */
-interface Level {
-  groups: Map<string, Candidate[]>;
-  kind: Kind;
-  path: Path;
-  rule: Rule;
+type Shape = 'scalar' | 'map' | 'list';
+
+function shapeOf(value: Value): Shape {
+  return value instanceof Map ? 'map' : Array.isArray(value) ? 'list' : 'scalar';
 }
 
-function at(step: Step, part: Merged): Merged {
-  part.step = step;
-  return part;
+function at(step: Step, part: Merged | undefined): Merged[] {
+  if (part) part.step = step;
+  return part ? [part] : [];
 }
 
-/** A null cannot beat a map or a list, but is a value against a scalar that has. */
-function against(winner: AgentValue, said: Candidate[], holders: Candidate[]): Candidate[] {
-  return isScalar(winner.value) ? holders : said;
+/** A claim key that is done anywhere is done, whoever wrote something else about it later. */
+function doneOnly(holders: Candidate[], path: Path): Candidate[] {
+  const status = path.at(-1) === 'status' && path.at(-3) === CLAIM_KEYS;
+  if (!status && path.at(-2) !== CLAIM_KEYS) return holders;
+  const done = holders.filter(({ value }) => value === 'done');
+  return done.length ? done : holders;
 }
 
 /** Holders come in order of name everywhere, which is how a tie goes to the last. */
 class Merger {
   readonly conflicts: Conflict[] = [];
+  readonly handoffs: Conflict[] = [];
 
   constructor(private readonly rules: Rules) {}
 
-  merge(all: Candidate[], path: Path, inherited: Rule): Merged {
-    const rule = this.rules.at(path) ?? inherited;
-    const first = all[0] as Candidate;
-    if (rule === 'per_agent') return this.perAgent(all);
-    if (all.length === 1 && rule !== 'union' && isScalar(first.value)) {
-      return { value: first.value, by: [first.agent] };
+  /** Undefined if the holders have only copies here. */
+  private merge(all: Candidate[], path: Path, parent: Ruling): Merged | undefined {
+    const speaking = all.filter(({ value, stamps }) => says(value, stamps));
+    if (speaking.length === 0) return undefined;
+    const ruling = this.rules.below(parent, path);
+    const { rule } = ruling;
+    const asOne =
+      ruling.final || !speaking.every(({ value }) => value instanceof Map || isKeyedList(value, rule));
+    if (rule === 'per_agent' && asOne) return perAgent(speaking);
+    const holders = doneOnly(speaking, path);
+    const combined = combine(holders, rule);
+    if (combined) {
+      this.report(path, 'rule', combined.winner, combined.unusable);
+      this.report(path, 'stale', combined.winner, combined.stale);
+      return { value: combined.winner.value, by: combined.by, rule: rule as string };
     }
-    const holders = this.doneOnly(all, path);
-    const solid = holders.some(({ value }) => !isScalar(value));
-    const said = solid ? holders.filter(({ value }) => value !== null) : holders;
-    if (rule === 'whole')
-      return this.pick(against(this.best(said.map(agentValueOf), rule), said, holders), path, rule);
-    if (rule === 'union' && said.some(({ value }) => value !== null && !(value instanceof Map))) {
-      return this.unite(
-        holders.filter(({ value }) => value !== null),
-        path,
-      );
-    }
-    const combined = this.combine(said, path, rule);
-    if (combined) return combined;
-    return solid ? this.byKind(said, holders, path, rule) : this.pick(said, path, rule);
+    if (holders.every(({ value }) => isScalar(value)) && rule !== 'union')
+      return this.pick(holders, path, rule);
+    // A null cannot beat a map or a list, but is a value against a scalar that has.
+    const said = holders.filter(({ value }) => value !== null);
+    if (said.length === 0) return this.pick(holders, path, rule);
+    if (rule === 'union' && said.some(({ value }) => !(value instanceof Map)))
+      return this.mergeItems(said, path, ruling);
+    const keyed = said.some(({ value }) => isKeyedList(value, rule));
+    // An empty list adds nothing to a keyed one.
+    const rivals = keyed ? said.filter(({ value }) => !Array.isArray(value) || value.length > 0) : said;
+    const shapes = new Set(rivals.map(({ value }) => shapeOf(value)));
+    const values = shapes.size > 1 ? rivals.map(agentValueOf) : [];
+    const winner = values.length ? winnerOf(values, rule) : undefined;
+    const shape = shapeOf((winner ?? (rivals[0] as Candidate)).value);
+    if (shape === 'scalar') return this.pick(holders, path, rule);
+    if ((rule === 'whole' && asOne) || (shape === 'list' && !keyed)) return this.pick(said, path, rule);
+    const losers = values.filter(({ value }) => shapeOf(value) !== shape);
+    if (winner) this.reportLosers(path, rule, winner, losers, values);
+    const alike = rivals.filter(({ value }) => shapeOf(value) === shape);
+    return shape === 'map' ? this.mergeMaps(alike, path, ruling) : this.mergeItems(alike, path, ruling);
   }
 
-  private children(holders: Candidate[], kind: Kind, path: Path, rule: Rule): Merged {
-    const children = holders.map(({ value }) =>
-      value instanceof Map
-        ? value
-        : new Map(childrenOf(value, kind).map(([step, item]) => [stepKey(step), item])),
+  /** A key stands where it first appears. */
+  mergeMaps(holders: Candidate[], path: Path, ruling: Ruling): Merged | undefined {
+    const maps = holders.map(({ value }) => value as Fields);
+    const idKey = (path.at(-1) as Partial<Item> | undefined)?.by;
+    const childOf = ({ agent, stamps }: Candidate, key: string, value: Value): Candidate => {
+      return { agent, value, stamps: stampsOfChild(stamps, key) };
+    };
+    const repeated = repeatedKeys(maps);
+    const groups = gather(
+      holders.flatMap((holder, i): Groups | [] => {
+        const own: Groups = new Map();
+        for (const [key, value] of repeated.size ? (maps[i] as Fields) : []) {
+          const child = repeated.has(key) && childOf(holder, key, value);
+          if (child && (key === idKey || says(value, child.stamps))) own.set(key, [child]);
+        }
+        return own.size ? own : [];
+      }),
     );
-    const level = { groups: gather(holders, children), kind, path, rule };
-    const parts = holders.flatMap((holder, i) => this.shareOf(holder, children[i] as Fields, level));
-    return parts.length
-      ? new Branch(() => parts, kind)
-      : { value: new Map(), by: authors(holders.map(agentValueOf)) };
-  }
-
-  /** A key stands where it first appears. These are the merged values of the keys that do so in `holder`. */
-  shareOf(holder: Candidate, children: Fields, { groups, kind, path, rule }: Level): Merged[] {
     const parts: Merged[] = [];
-    const inherited = inheritedRule(rule);
-    const idKey = kind === 'map' ? (path.at(-1) as Partial<Item> | undefined)?.by : undefined;
     const probe: Step[] = [...path, ''];
-    const by = [holder.agent];
-    children.forEach((value, key) => {
-      const shared = groups.get(key);
-      if (shared && shared[0]?.agent !== holder.agent) return;
-      const step = kind === 'map' ? key : { by: kind as IdKey, id: key.slice(kind.length + 1) };
-      probe[path.length] = step;
-      // Most fields are a scalar of one agent under no rule, and need no more than this.
-      if (!shared && isScalar(value) && this.rules.at(probe) === undefined) {
-        parts.push({ step, value, by });
-        return;
-      }
-      const group = shared ?? [childCandidate(holder, key, value)];
-      parts.push(at(step, key === idKey ? this.itemId(group) : this.merge(group, [...probe], inherited)));
+    holders.forEach((holder, i) => {
+      const by = [holder.agent];
+      maps[i]?.forEach((value, key) => {
+        const shared = repeated.has(key) ? (groups.get(key) ?? []) : undefined;
+        if (shared && shared[0]?.agent !== holder.agent) return;
+        probe[path.length] = key;
+        // An id names its item: no rule adds it up, and `2` against `"2"` is no conflict.
+        if (key === idKey)
+          parts.push({ step: key, value, by: shared ? authors(shared.map(agentValueOf)) : by });
+        // Most fields are a scalar of one agent under no rule, and need no more than this.
+        else if (!shared && isScalar(value) && this.rules.below(ruling, probe) === NO_RULE) {
+          if (says(value, stampsOfChild(holder.stamps, key))) parts.push({ step: key, value, by });
+        } else
+          parts.push(...at(key, this.merge(shared ?? [childOf(holder, key, value)], [...probe], ruling)));
+      });
     });
-    return parts;
+    if (parts.length > 0) return new Branch(parts, 'map');
+    const empty = holders.filter(({ value }) => isEmpty(value));
+    return empty.length ? { value: new Map(), by: authors(empty.map(agentValueOf)) } : undefined;
   }
 
-  /** An id names its item: no rule adds it up, and `2` against `"2"` is no conflict. */
-  private itemId(group: Candidate[]): Merged {
-    return { value: (group[0] as Candidate).value, by: authors(group.map(agentValueOf)) };
+  /** Items with an id merge as maps do. Each other distinct item stands once. */
+  private mergeItems(holders: Candidate[], path: Path, ruling: Ruling): Merged | undefined {
+    const { rule } = ruling;
+    const steps = new Map<string, Item>();
+    const groups = holders.map(({ agent, value: list, stamps }): Groups => {
+      const own: Groups = new Map();
+      // Under `union`, a scalar counts as one item.
+      for (const { step, value, repeats } of itemsOf(Array.isArray(list) ? list : [list], rule)) {
+        const item = { agent, value, stamps: stampsOfItem(stamps, step, value) };
+        const [first] = (repeats && own.get(stepKey(repeats))) ?? [];
+        if (!says(value, item.stamps) || (rule === 'union' && same(first?.value, value))) continue;
+        if (first && repeats && rule !== 'union')
+          this.report([...path, repeats], 'duplicate', agentValueOf(first), [agentValueOf(item)]);
+        // An item that an agent lists twice stays twice, except under `union`.
+        let key = stepKey(step);
+        while (own.has(key) && rule !== 'union') key += '+';
+        steps.set(key, step);
+        own.set(key, [item]);
+      }
+      return own;
+    });
+    const parts = [...gather(groups)].flatMap(([key, group]): Merged[] => {
+      const step = steps.get(key) as Item;
+      if (!isContentStep(step)) return at(step, this.merge(group, [...path, step], ruling));
+      return [{ value: (group[0] as Candidate).value, by: authors(group.map(agentValueOf)) }];
+    });
+    if (parts.length > 0) return new Branch(path.at(-1) === CLAIM_KEYS ? markDone(parts) : parts, 'list');
+    const empty = holders.filter(({ value }) => isEmpty(value));
+    return empty.length ? { value: [], by: authors(empty.map(agentValueOf)) } : undefined;
   }
 
-  /** A claim key that is done anywhere is done, whoever wrote something else about it later. */
-  private doneOnly(holders: Candidate[], path: Path): Candidate[] {
-    const status = path.at(-1) === 'status' && path.at(-3) === CLAIM_KEYS;
-    if (!status && path.at(-2) !== CLAIM_KEYS) return holders;
-    const done = holders.filter(({ value }) => value === 'done');
-    return done.length ? done : holders;
-  }
-
-  private best(sides: AgentValue[], rule: Rule): AgentValue {
-    const owner = typeof rule === 'object' && sides.find(({ agent }) => agent === rule.owner);
-    return owner || sides.reduce((a, b) => (byStamp(a, b) < 0 ? a : b));
-  }
-
-  private report(path: Path, reason: Conflict['reason'], winner: AgentValue, losers: AgentValue[]): void {
-    if (losers.length === 0 || this.rules.isTimestamp(path)) return;
-    losers.reverse().sort(byStamp);
-    const timed = reason === 'newest' || reason === 'kind';
-    const tie = timed && losers[0]?.stamp.at === winner.stamp.at;
-    this.conflicts.push({ path, reason, tie, winner, losers });
-  }
-
+  /** One value wins. If that is a plain list, its relatives merge with it. */
   private pick(holders: Candidate[], path: Path, rule: Rule): Merged {
-    const sides = holders.map(agentValueOf);
-    const winner = this.best(sides, rule);
-    const [agreeing, others]: [AgentValue[], AgentValue[]] = [[], []];
-    for (const side of sides) (same(side.value, winner.value) ? agreeing : others).push(side);
-    const losers = withoutEchoes(others, sides);
-    const owned = typeof rule === 'object' && rule.owner === winner.agent;
-    const mixed = losers.some(
-      ({ value }) =>
-        isScalar(value) !== isScalar(winner.value) || value instanceof Map !== winner.value instanceof Map,
-    );
-    this.report(path, owned ? 'owner' : mixed ? 'kind' : 'newest', winner, losers);
-    return { value: winner.value, by: authors(agreeing) };
+    const values = holders.map(agentValueOf);
+    const winner = winnerOf(values, rule);
+    const relatives = rule === 'whole' || ownerOf(rule) === winner.agent ? [] : relativesOf(winner, values);
+    if (relatives.length > 0) return this.pickList(winner, relatives, values, path, rule);
+    const counts = ownerOf(rule) === winner.agent ? [] : fellowCounts(winner, values);
+    const value = counts.length > 1 ? mergeCounts(winner, counts) : winner.value;
+    const [agreeing, losers]: [AgentValue[], AgentValue[]] = [[], []];
+    for (const one of values) (same(one.value, value) || counts.includes(one) ? agreeing : losers).push(one);
+    this.reportLosers(path, rule, { ...winner, value }, losers, values);
+    return { value, by: authors(agreeing) };
   }
 
-  private byKind(said: Candidate[], holders: Candidate[], path: Path, rule: Rule): Merged {
-    const kinds = new Map(said.map((holder) => [holder, kindOf(holder.value)]));
-    const keyed = [...kinds.values()].some((kind) => kind === 'id' || kind === 'key');
-    const isEmpty = ({ value }: Candidate): boolean => Array.isArray(value) && value.length === 0;
-    const rivals = keyed ? said.filter((holder) => !isEmpty(holder)) : said;
-    let kind = kinds.get(rivals[0] as Candidate) as Kind;
-    if (rivals.every((holder) => kinds.get(holder) === kind)) {
-      return kind === 'list' ? this.pick(rivals, path, rule) : this.children(rivals, kind, path, rule);
-    }
-    const sides = rivals.map(agentValueOf);
-    const winner = this.best(sides, rule);
-    kind = kindOf(winner.value);
-    if (kind === 'scalar' || kind === 'list') return this.pick(against(winner, said, holders), path, rule);
-    const losers = sides.filter((_, i) => kinds.get(rivals[i] as Candidate) !== kind);
-    const owned = typeof rule === 'object' && rule.owner === winner.agent;
-    this.report(path, owned ? 'owner' : 'kind', winner, withoutEchoes(losers, sides));
-    return this.children(
-      rivals.filter((holder) => kinds.get(holder) === kind),
-      kind,
+  private pickList(
+    newest: AgentValue,
+    relatives: AgentValue[],
+    values: AgentValue[],
+    path: Path,
+    rule: Rule,
+  ): Merged {
+    const alone = relatives.length === 1 && !hasStamp(newest.stamps, isCopy);
+    const parts = alone ? undefined : mergeRelatives(relatives, values);
+    const winner = parts ? { ...newest, value: parts.map(({ value }) => value) } : newest;
+    const differing = values.filter(({ value }) => !same(value, winner.value));
+    const related = new Set(relatives);
+    this.reportLosers(
       path,
       rule,
+      winner,
+      differing.filter((one) => !related.has(one)),
+      values,
     );
-  }
-
-  private perAgent(holders: Candidate[]): Merged {
-    const names = new Set(holders.map(({ agent }) => agent));
-    const parts = holders.flatMap(({ agent, value }): Merged[] => {
-      // A map by agent is this rule's own result, saved back: only the agent's own entry is its word.
-      const saved =
-        value instanceof Map &&
-        [...value.keys()].every((key) => names.has(key)) &&
-        [...value.keys()].some((key) => key !== agent);
-      const own = saved ? value.get(agent) : value;
-      return own === undefined ? [] : [{ step: agent, value: own, by: [agent] }];
-    });
-    return { value: new Map(parts.map(({ step, value }) => [step as string, value])), parts };
-  }
-
-  /** `sum`, `max` and `min`, if there is anything for them to combine. */
-  private combine(holders: Candidate[], path: Path, rule: Rule): Merged | undefined {
-    if (rule !== 'sum' && rule !== 'max' && rule !== 'min') return undefined;
-    const sides = holders.filter(({ value }) => value !== null).map(agentValueOf);
-    const timeOf = ({ value }: AgentValue): number | undefined =>
-      typeof value === 'string' ? parseTime(value, 'UTC')?.at : undefined;
-    const numbers = sides.filter(({ value }) => isDigits(value));
-    const usable =
-      numbers.length || rule === 'sum' ? numbers : sides.filter((side) => timeOf(side) !== undefined);
-    if (usable.length === 0) return undefined;
-    const order = (a: AgentValue, b: AgentValue): number =>
-      numbers.length
-        ? compareNumbers(a.value as Digits, b.value as Digits)
-        : (timeOf(a) as number) - (timeOf(b) as number);
-    const originals = withoutEchoes(usable, usable);
-    const counted = originals.length ? originals : usable;
-    const [top] = [...counted].sort((a, b) => (rule === 'min' ? order(a, b) : order(b, a)) || byRank(a, b));
-    const winner = top as AgentValue;
-    const value = rule === 'sum' ? counted.map((side) => side.value as Digits).reduce(add) : winner.value;
-    const taken = new Set(usable);
-    const rest = withoutEchoes(
-      sides.filter((side) => !taken.has(side)),
-      sides,
+    const knowledge = new Knowledge(relatives);
+    const isStale = (one: AgentValue): boolean =>
+      relatives.every((other) => other === one || other.stamp.at < (one.stamp.sentAt ?? 0)) &&
+      one.stamp.sentAt !== undefined;
+    const merging = differing.filter((one) => related.has(one));
+    this.report(path, 'stale', winner, merging.filter(isStale));
+    this.report(
+      path,
+      'handoff',
+      winner,
+      merging.filter((one) => one !== newest && !isStale(one) && knowledge.touches(one)),
     );
-    this.report(path, 'rule', { ...winner, value }, rest);
-    return { value, by: authors(rule === 'sum' ? counted : [winner]), rule };
+    const by = [...new Set(parts?.flatMap((part) => part.by ?? []))].sort(byCodePoint);
+    return { value: winner.value, by: by.length ? by : [newest.agent] };
   }
 
-  /** Each distinct item once. Items with an id merge as in a keyed list. */
-  private unite(holders: Candidate[], path: Path): Merged {
-    const steps = new Map<string, Step>();
-    const maps = holders.map(({ agent, value, stamps }) => {
-      const groups = new Map<string, Candidate[]>();
-      const kind = kindOf(value);
-      const own = { stamp: newest(value, stamps) };
-      for (const child of Array.isArray(value) ? value : [value]) {
-        const item =
-          kind === 'key'
-            ? { by: kind, id: idOf(child, kind) as string }
-            : Array.isArray(value) && itemOf(child);
-        const earlier = item && groups.get(stepKey(item))?.[0];
-        if (item && !earlier) {
-          steps.set(stepKey(item), item);
-          groups.set(stepKey(item), [{ agent, value: child, stamps: stampsOfChild(stamps, item) }]);
-        } else if (!earlier || !same(earlier.value, child)) {
-          groups.set(identity(child), [{ agent, value: child, stamps: own }]);
-        }
-      }
-      return groups;
-    });
-    const parts = [...mergeGroups(maps)].map(([key, group]): Merged => {
-      const step = steps.get(key);
-      if (step) return at(step, this.merge(group, [...path, step], 'newest'));
-      return { value: (group[0] as Candidate).value, by: authors(group.map(agentValueOf)) };
-    });
-    if (parts.length === 0) return { value: [], by: authors(holders.map(agentValueOf)) };
-    if (path.at(-1) === CLAIM_KEYS) markDone(parts);
-    return { value: parts.map(({ value }) => value), parts };
+  private reportLosers(
+    path: Path,
+    rule: Rule,
+    winner: AgentValue,
+    losers: AgentValue[],
+    all: AgentValue[],
+  ): void {
+    if (losers.length === 0) return;
+    const { overridden, replaced, stale } = sortLosers(winner, losers, all);
+    const mixed = overridden.some(({ value }) => shapeOf(value) !== shapeOf(winner.value));
+    this.report(
+      path,
+      ownerOf(rule) === winner.agent ? 'owner' : mixed ? 'kind' : 'newest',
+      winner,
+      overridden,
+    );
+    this.report(path, 'stale', winner, stale);
+    this.report(path, 'handoff', winner, replaced);
   }
+
+  private report(path: Path, reason: Reason, winner: AgentValue, losers: AgentValue[]): void {
+    if (losers.length === 0 || this.rules.isTimestamp(path)) return;
+    losers.reverse().sort(byStamp);
+    const tie = (reason === 'newest' || reason === 'kind') && losers[0]?.stamp.at === winner.stamp.at;
+    (reason === 'handoff' ? this.handoffs : this.conflicts).push({ path, reason, tie, winner, losers });
+  }
+}
+
+function isKeyedList(value: Value, rule: Rule): boolean {
+  return Array.isArray(value) && isKeyed(value, rule);
+}
+
+function perAgent(holders: Candidate[]): Merged {
+  const parts = holders.map(({ agent, value }) => ({ step: agent, value, by: [agent] }));
+  return Object.assign(new Branch(parts, 'map'), { rule: 'per_agent' });
 }
 
 /** A key may also be done as a bare item, or in a second record of the same agent. */
-function markDone(parts: Merged[]): void {
+function markDone(parts: Merged[]): Merged[] {
   const claims = parts.map(({ value }) => claimOf(value));
   const done = new Set(claims.filter((claim) => claim.done).map(({ key }) => key));
-  parts.forEach(({ step, value, by, parts: inner }, i) => {
+  return parts.map((part, i) => {
+    const { step, value, by, parts: inner } = part;
     const claim = claims[i];
-    if (claim?.key === undefined || claim.done || !done.has(claim.key) || !(value instanceof Map)) return;
+    if (claim?.key === undefined || claim.done || !done.has(claim.key) || !(value instanceof Map))
+      return part;
     const agents = by ?? [...new Set(inner?.flatMap((field) => field.by ?? []))];
-    parts[i] = { step, value: new Map(value).set('status', 'done'), by: agents };
+    return { step, value: new Map(value).set('status', 'done'), by: agents };
   });
 }
 
-/**
- * field_union. The order of `agents` does not matter. A caller that knows which top-level keys may be
- * `contested` spares the search for them.
- */
-export function union(agents: Candidate[], rules: Rules, contested?: Set<string>): Union {
-  const merger = new Merger(rules);
-  const sorted = [...agents].sort((a, b) => byCodePoint(a.agent, b.agent));
-  const groups = gather(
-    sorted,
-    sorted.map(({ value }) => value as Fields),
-    contested,
+/** The order of `agents` does not matter. */
+export function union(agents: Candidate[], rules: Rules): Union {
+  const states = applyNotes(
+    agents.toSorted((a, b) => byCodePoint(a.agent, b.agent)),
+    rules,
   );
-  const level: Level = { groups, kind: 'map', path: [], rule: 'newest' };
-  const shared = [...groups].filter(([, group]) => group.length > 1);
-  const leading = new Set(shared.map(([, [first]]) => first?.agent));
-  const shares = sorted.map((holder): Share => {
-    const work = (): Merged[] => merger.shareOf(holder, holder.value as Fields, level);
-    // One agent alone has no conflicts, so its parts can wait until someone asks.
-    const parts = leading.has(holder.agent) ? work() : undefined;
-    return { agent: holder.agent, alone: !parts, parts: () => parts ?? work() };
-  });
-  const root = new Branch(() => shares.flatMap(({ parts }) => parts()), 'map');
-  return { root, shares, conflicts: merger.conflicts, contested: shared.map(([key]) => key) };
+  const merger = new Merger(rules);
+  const merged = merger.mergeMaps(states, [], NO_RULE);
+  const root = merged?.parts ? merged : new Branch([], 'map');
+  const noted = conflictsInNotes(states, root).filter(({ path }) => !rules.isTimestamp(path));
+  return { root, conflicts: [...merger.conflicts, ...noted], handoffs: merger.handoffs };
 }

@@ -1,11 +1,37 @@
 import { signatureOf, uptime } from '../fs/read.js';
-import { losesSomething } from '../history/snapshot.js';
-import { diff } from '../model/diff.js';
+import { type Change, diff } from '../model/diff.js';
+import { isScalar, scalarText, type Value } from '../model/value.js';
 import type { Agent } from '../record/scan-agent.js';
 
 /** How long a suspect file must stay as it is, and how long one that never does is waited for. */
 const QUIET = 1000;
 const PATIENCE = 10_000;
+
+/** Whether `short` could be what a reader saw of `full` while it was still being written. */
+function isCutShort(short: Value, full: Value): boolean {
+  if (short === null) return true;
+  if (Array.isArray(short))
+    return (
+      Array.isArray(full) &&
+      short.length <= full.length &&
+      short.every((item, i) => isCutShort(item, full[i] as Value))
+    );
+  if (short instanceof Map)
+    return (
+      full instanceof Map &&
+      [...short].every(([key, child]) => full.has(key) && isCutShort(child, full.get(key) as Value))
+    );
+  // Cut inside its first key, a map reads as a word.
+  const start =
+    full instanceof Map ? full.keys().next().value : isScalar(full) ? scalarText(full) : undefined;
+  return start?.startsWith(scalarText(short).trimEnd()) ?? false;
+}
+
+function losesSomething(change: Change): boolean {
+  if (change.op === 'splice') return isCutShort(change.added, change.removed);
+  if (change.op === 'set') return change.from !== undefined && isCutShort(change.to, change.from);
+  return change.op === 'remove';
+}
 
 /** Whether this could be a file that its writer has not finished. */
 function isSuspect({ problem, unrecorded, heads: [head] }: Agent): boolean {

@@ -3,7 +3,7 @@ import type { Presence } from '../fs/presence.js';
 import { statOf } from '../fs/read.js';
 import { isCheckingOut, operationUnderWay } from '../git/repository.js';
 import { GIT_AT_WORK, type PublishOptions, publish } from '../merge/apply.js';
-import { STILL_WRITING } from '../merge/merged-state.js';
+import { STILL_WRITING } from '../merge/current.js';
 import { type ConflictInfo, describeMerge, type MergeResult } from '../merge/results.js';
 import { offsetAt } from '../model/time.js';
 import { openProject, type Project } from '../project/project.js';
@@ -41,7 +41,7 @@ export class Watcher {
   private running: Promise<void> | undefined;
   /** The look that is due: `merge` after an input's event, `check` when probably nothing changed. */
   private due: 'merge' | 'check' | undefined;
-  private trustMtime = false;
+  private hasMerged = false;
   private rescan = RESCAN;
   private conflicts = new Set<string>();
   private readonly told = new Map<string, string | undefined>();
@@ -159,21 +159,21 @@ export class Watcher {
   }
 
   private async merge(options: Pick<PublishOptions, 'timeout' | 'signal' | 'gitAtWork'>): Promise<void> {
-    const { cache, trustMtime } = this;
+    const { cache, hasMerged } = this;
     this.cache = undefined;
     const defer = this.debounce.defer.bind(this.debounce);
-    const { plan, rescued } = await publish(this.project, { ...options, cache, trustMtime, defer });
+    const { plan, rescued } = await publish(this.project, { ...options, cache, defer });
     this.cache = plan.cache;
-    this.trustMtime = true;
+    this.hasMerged = true;
     this.isNews('merge', undefined);
     const result = describeMerge(plan, rescued);
     const known = this.conflicts;
-    this.conflicts = new Set(result.conflicts.map(({ path }) => path));
-    const newlyBroken = this.isNews('broken', JSON.stringify(result.broken));
-    if (trustMtime && !newlyBroken && result.written.length + result.changes.length === 0) return;
+    this.conflicts = new Set(result.conflicts.map(({ path, reason }) => `${reason} ${path}`));
+    const newlyBroken = this.isNews('broken', JSON.stringify([result.broken, result.warnings]));
+    if (hasMerged && !newlyBroken && result.written.length + result.changes.length === 0) return;
     this.options.onMerge?.(
       result,
-      result.conflicts.filter(({ path }) => !known.has(path)),
+      result.conflicts.filter(({ path, reason }) => !known.has(`${reason} ${path}`)),
     );
   }
 

@@ -4,6 +4,7 @@ import { signatureOf, statOf, within } from '../fs/read.js';
 import type { Project } from '../project/project.js';
 import { discoverReports, discoverStates, patternOf } from '../project/sources.js';
 import type { Cache } from '../record/cache.js';
+import { historySignatureOf } from '../record/scan-agent.js';
 import { wakeFile } from './watchers.js';
 
 export interface Subscription {
@@ -91,14 +92,15 @@ function areAsKnown(cache: Cache, paths: Iterable<string>): boolean {
 
 /** Whether every file is as the last merge left it. It takes no lock and reads no file. */
 export async function isAsMerged(project: Project, cache: Cache): Promise<boolean> {
-  const sources = await discoverStates(project);
+  const { sources } = await discoverStates(project);
   const reports = await discoverReports(project);
   for (const { agent, twin } of sources.values()) if (twin || !cache.agents.has(agent)) return false;
   for (const [name, known] of cache.agents) {
     const source = sources.get(name);
     if (known.file !== source?.file || known.signature !== signatureOf(source && statOf(source.path)))
       return false;
-    if (known.historySignature !== signatureOf(statOf(`${project.historyFolder}/${name}`))) return false;
+    if (known.historySignature !== historySignatureOf(`${project.historyFolder}/${name}`, known.segments))
+      return false;
   }
   return areAsKnown(cache, new Set([...cache.files.keys(), ...reports.map(({ path }) => path)]));
 }

@@ -1,37 +1,48 @@
 // A field write: under the agent's lock, its state file first, then its history.
+
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { join } from 'node:path';
 import { inheritedToken, leaseObjection, respectLeases } from '../coordination/leases.js';
 import type { Session } from '../coordination/session.js';
 import { poll } from '../coordination/waiting.js';
-import { MAX_BYTES, parseYaml } from '../formats/yaml.js';
+import { MAX_BYTES, type Parsed, parseYaml } from '../formats/yaml.js';
 import { spliceYaml } from '../formats/yaml-splice.js';
 import { replaceCached, replaceFenced, replaceFiles } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
-import { digest, now, realPath, statOf, textDigest } from '../fs/read.js';
+import { now, realPath, statOf, textDigest } from '../fs/read.js';
 import { operationUnderWay } from '../git/repository.js';
 import { publish, type Rescue } from '../merge/apply.js';
-import { refuseUndated } from '../merge/merged-state.js';
+import { refuseUndated } from '../merge/current.js';
 import { historyMode, historyWrites } from '../merge/plan-history.js';
-import { brokenInput, HermesError, type Problem } from '../model/errors.js';
-import { formatPath } from '../model/path.js';
-import { brief } from '../model/text.js';
-import { clone, type Fields } from '../model/value.js';
+import { changedPaths } from '../model/diff.js';
+import { brokenInput, describeProblem, HermesError, type Problem } from '../model/errors.js';
+import { digest } from '../model/fingerprint.js';
+import { overlap } from '../model/path.js';
+import { valueAt } from '../model/tree.js';
+import { clone, type Fields, isScalar, type Path } from '../model/value.js';
 import { agentNamed } from '../project/agents.js';
 import { writerId } from '../project/histories.js';
 import { locked } from '../project/locks.js';
 import { recallCalendar } from '../project/memos.js';
 import { confine, type Project } from '../project/project.js';
+import { receiptsOf } from '../project/reads.js';
 import { isMarkdown, readSource, type SourceFile, stateFileOf } from '../project/sources.js';
+import { stateOf } from '../project/state-file.js';
 import { loadCache } from '../record/cache.js';
-import { candidatesOf, type Scan, scan } from '../record/scan.js';
-import type { Agent } from '../record/scan-agent.js';
-import type { Version } from '../record/stamping.js';
+import type { WriteIntent } from '../record/edit.js';
+import { type Scan, type ScanOptions, scan } from '../record/scan.js';
+import { type Agent, candidatesOf } from '../record/scan-agent.js';
+import { stampOf } from '../union/fields.js';
 import { union } from '../union/union.js';
-import { wakeWatchers, watchersOf } from '../watch/watchers.js';
+import { wakeWatchers } from '../watch/watchers.js';
+import { EditContext, type Operation } from './context.js';
+import { type Effects, watchEffects } from './effects.js';
 import { staleVersion } from './files.js';
-import { advanceHorizon, scanHorizon } from './horizon.js';
+import { checkHighWater, raiseHighWater } from './high-water.js';
 
 export interface WriteOptions {
+  /** The version of the merged state that the values were worked out from, as `get` gave it. */
+  base?: string;
   /** Refuse unless the state file still has this version, as `read` gave it. */
   ifVersion?: string;
   /** The token of a lease on the state file. */
@@ -40,30 +51,15 @@ export interface WriteOptions {
   merge?: boolean;
 }
 
-export interface WriteResult {
+export interface WriteResult extends Effects {
   agent: string;
   file: string;
   version: string;
-  /** Trouble after the write, which stands. */
+  /** Trouble around the write, which stands. */
   warnings: string[];
   broken: Problem[];
   rescued: Rescue[];
-  /** Older values of other agents that a removal brought back, as far as this write merged. */
-  revealed: string[];
-  /** Fields in which this agent now overrides another, as far as this write merged. */
-  overrode: string[];
-  /** Fields of a patch that were copies of other agents' values, and so keep those values' times. */
-  copied: string[];
 }
-
-/** What an edit did to the fields that it was given, which it changes in place or replaces. */
-export interface Edited extends Pick<Version, 'named' | 'patched' | 'dated'> {
-  fields?: Fields;
-  /** Comment lines for the end of the file. */
-  comments?: string[];
-}
-
-export type Edit = (fields: Fields) => Edited | Promise<Edited>;
 
 /** A merge that is stuck must not hold up an agent whose write is already safe. */
 const REPUBLISH_WAIT = 5000;
@@ -74,25 +70,61 @@ const editing = new AsyncLocalStorage<string>();
 /** Someone wrote the file without its lock while we held it. */
 class Overtaken extends HermesError {}
 
-/** Reads the other agents only where their values or times could bear on this write. */
-async function lookAround(
+/** A write that reads no other agent cannot forget the values that it replaced, so now and then one must. */
+const MAX_REPLACED = 16;
+
+/** Whether the stamps of a write depend on what other agents hold. */
+function needsOthers(
   project: Project,
-  source: SourceFile,
-  parsed: { text: string; fields?: Fields },
-  wide: boolean,
-): Promise<[Scan, Agent]> {
-  const own = ({ agents }: Scan): Agent | undefined => agents.find(({ name }) => name === source.agent);
-  let found = wide ? undefined : await scan(project, undefined, { only: source, parsed });
-  if (!found || own(found)?.unrecorded) {
-    found = await scan(project, loadCache(project), { writer: source, parsed });
-    if (found.agents.some(({ undated }) => undated)) {
-      refuseUndated(found.agents, union(candidatesOf(found.agents), project.rules).conflicts, source.agent);
-    }
+  { name, heads: [head], unrecorded }: Agent,
+  intent: WriteIntent,
+  changed: Path[],
+  next: Fields,
+): boolean {
+  if (unrecorded || intent.sent || intent.base || head?.notes) return true;
+  const receipts = receiptsOf(project, name).flatMap(({ paths }) => paths);
+  const isPlain = (path: Path): boolean => {
+    const value = valueAt(next, path);
+    return value !== undefined && isScalar(value) && path.every((step) => typeof step === 'string');
+  };
+  return changed.some(
+    (path) =>
+      !isPlain(path) ||
+      receipts.some((shown) => overlap(shown, path)) ||
+      (stampOf(head, path)?.replaces?.length ?? 0) >= MAX_REPLACED,
+  );
+}
+
+async function scanAll(project: Project, writer: SourceFile, parsed: ScanOptions['parsed']): Promise<Scan> {
+  const found = await scan(project, loadCache(project), { writer, parsed });
+  if (found.agents.some(({ undated }) => undated)) {
+    refuseUndated(found.agents, union(candidatesOf(found.agents), project.rules).conflicts, writer.agent);
   }
-  const agent = own(found) as Agent;
+  return found;
+}
+
+function writerIn({ agents }: Scan, { agent: name }: SourceFile): Agent {
+  const agent = agents.find((one) => one.name === name) as Agent;
   if (agent.failure) throw agent.failure;
   if (agent.problem) throw brokenInput(agent.problem);
-  return [found, agent];
+  return agent;
+}
+
+/** The file's text with new values, and with any comment lines that it lacks at its end. */
+function rewritten(
+  file: string,
+  text: string,
+  parsed: Parsed,
+  fields: Fields,
+  comments: string[] = [],
+): { text: string; fields: Fields } {
+  const spliced = spliceYaml(file, text, parsed, fields);
+  const eol = spliced.text.includes('\r\n') ? '\r\n' : '\n';
+  const lines = comments.flatMap((line) => (spliced.text.includes(line) ? [] : line + eol)).join('');
+  const whole = spliced.text + (lines && !spliced.text.endsWith('\n') ? eol : '') + lines;
+  if (Buffer.byteLength(whole) > MAX_BYTES)
+    throw new HermesError('input', `${file} would be over the size limit of 16 MB`);
+  return { text: whole, fields: spliced.fields };
 }
 
 function record(project: Project, lock: Lock, { history }: Agent, path: string): void {
@@ -103,14 +135,15 @@ function record(project: Project, lock: Lock, { history }: Agent, path: string):
   replaceCached(lock, memo());
 }
 
+type Written = Pick<WriteResult, 'version' | 'warnings'> & Effects;
+
 async function writeUnderLock(
   session: Session,
   lock: Lock,
   source: SourceFile,
-  edit: Edit,
+  operation: Operation,
   options: WriteOptions,
-  publishing: boolean,
-): Promise<Pick<WriteResult, 'version' | 'copied'>> {
+): Promise<Written> {
   const { project } = session;
   const { file, agent: name } = source;
   const path = realPath(source.path);
@@ -118,25 +151,36 @@ async function writeUnderLock(
   const version = before === undefined ? undefined : digest(before);
   if (options.ifVersion !== undefined && options.ifVersion !== version) throw staleVersion(file);
   const parsed = parseYaml(file, before ?? '');
+  const old = { text: before ?? '', state: stateOf(project, name, parsed.fields, before ?? '') };
+  let all: Scan | undefined;
+  const context = new EditContext(project, name, async () => {
+    all ??= await scanAll(project, source, old);
+    return all;
+  });
   const draft = clone(parsed.fields ?? new Map());
-  const { fields: replaced, comments = [], ...evidence } = await editing.run(path, () => edit(draft));
-  const spliced = spliceYaml(file, before ?? '', parsed, replaced ?? draft);
-  const eol = spliced.text.includes('\r\n') ? '\r\n' : '\n';
-  const notes = comments
-    .filter((line) => !spliced.text.includes(line))
-    .map((line) => line + eol)
-    .join('');
-  const text = spliced.text + (notes && !spliced.text.endsWith('\n') ? eol : '') + notes;
-  if (Buffer.byteLength(text) > MAX_BYTES)
-    throw new HermesError('input', `${file} would be over the size limit of 16 MB`);
+  const {
+    fields: replaced,
+    comments,
+    ...edited
+  } = await editing.run(path, () => operation.edit(draft, context));
+  const intent: WriteIntent = {
+    ...edited,
+    base: edited.base ?? (edited.counted || edited.appended || edited.removed ? undefined : options.base),
+  };
+  const { text, fields } = rewritten(file, old.text, parsed, replaced ?? draft, comments);
+  const { fields: value = new Map(), base } = stateOf(project, name, fields, text);
+  const changed = [
+    ...changedPaths(old.state.fields ?? new Map(), value),
+    ...(intent.named ?? []),
+    ...(intent.removed ?? []),
+  ];
 
-  const horizon = scanHorizon(project, publishing || evidence.patched !== undefined);
-  const [{ recorder, agents }, agent] = await lookAround(
-    project,
-    source,
-    { text: before ?? '', fields: parsed.fields },
-    !horizon.clear,
-  );
+  const telling = options.merge !== false;
+  const highWater = checkHighWater(project, telling || all !== undefined);
+  const own = highWater.clear ? await scan(project, undefined, { only: source, parsed: old }) : undefined;
+  const found =
+    own && !needsOthers(project, writerIn(own, source), intent, changed, value) ? own : await context.scan();
+  const agent = writerIn(found, source);
   const overtaken = new Overtaken(
     'retry',
     `${file} keeps changing under its lock`,
@@ -154,16 +198,17 @@ async function writeUnderLock(
       'the file is as it was; mend the cause and try again',
     );
   }
-  recorder.stampNow(agent, {
-    ...evidence,
+  const effectsOf = watchEffects(found.recorder, name, telling ? changed : []);
+  const recorded = found.recorder.recordNow(agent, {
+    write: intent,
     source: 'write',
-    value: spliced.fields,
+    value,
+    base,
     hash: textDigest(text),
     time: now(),
   });
-
-  const stamps = agent.history.pending.at(-1)?.stamps ?? [];
-  const copied = stamps.flatMap(([field, { stamp }]) => (stamp.source === 'copied' ? formatPath(field) : []));
+  const effects = effectsOf(recorded.entry);
+  operation.onRecorded?.(recorded.snapshot);
 
   const writer = { agent: name, token: options.token ?? inheritedToken(project, path) };
   await replaceFenced(
@@ -178,12 +223,15 @@ async function writeUnderLock(
   );
   try {
     record(project, lock, agent, path);
-    advanceHorizon(project, lock, horizon, agents);
+    raiseHighWater(project, lock, highWater, found.recorder.agents);
   } catch (error) {
     const message = `the write to ${file} was applied, but its history may not have been: ${(error as Error).message}`;
     throw new HermesError('io', message, 'do not repeat it; the next merge takes it in as a direct edit');
   }
-  return { version: digest(text), copied };
+  const lost = [...found.warnings, ...agent.history.damage].filter((problem) =>
+    problem.file.startsWith(agent.history.label),
+  );
+  return { version: digest(text), ...effects, warnings: lost.map(describeProblem) };
 }
 
 async function republish(project: Project, result: WriteResult, newSince: number): Promise<void> {
@@ -195,13 +243,8 @@ async function republish(project: Project, result: WriteResult, newSince: number
       newSince,
       gitAtWork,
     });
-    const revealed = plan.events.flatMap(({ field, revealed: old }) =>
-      old ? `${field} is back to ${old.agent}'s older ${brief(old.value)}` : [],
-    );
-    const overrode = plan.events.flatMap((event) =>
-      event.overrode && event.agent === result.agent ? event.field : [],
-    );
-    Object.assign(result, { broken: plan.problems, rescued, revealed, overrode });
+    Object.assign(result, { broken: plan.problems, rescued });
+    result.warnings = [...new Set([...result.warnings, ...plan.warnings.map(describeProblem)])];
   } catch (error) {
     result.warnings.push(`the write stands, but the outputs were not updated: ${(error as Error).message}`);
     result.broken = (error as HermesError).problems ?? [];
@@ -211,7 +254,7 @@ async function republish(project: Project, result: WriteResult, newSince: number
 export async function writeFields(
   session: Session,
   name: string | undefined,
-  edit: Edit,
+  operation: Operation,
   options: WriteOptions,
 ): Promise<WriteResult> {
   const { project } = session;
@@ -243,26 +286,26 @@ export async function writeFields(
   if (objection) throw objection;
 
   const started = now();
-  const publishing = options.merge !== false && watchersOf(project).length === 0;
-  const written = await locked(project, path, { purpose: 'field write', agent }, async (lock) => {
+  const attempts = async (lock: Lock): Promise<Written> => {
     for (let tries = 1; ; tries++) {
       try {
-        return await writeUnderLock(session, lock, source, edit, options, publishing);
+        return await writeUnderLock(session, lock, source, operation, options);
       } catch (error) {
         if (!(error instanceof Overtaken) || tries === 5) throw error;
       }
     }
-  });
-  const result: WriteResult = {
-    agent,
-    file: source.file,
-    ...written,
-    warnings: [],
-    broken: [],
-    rescued: [],
-    revealed: [],
-    overrode: [],
   };
+  const locking = { purpose: 'field write', agent };
+  // Writes that build on the merged value take turns. Nobody waits for another lock while holding this one.
+  const inTurn = (lock: Lock): Promise<Written> =>
+    locked(project, join(project.runFolder, 'merged-value'), locking, () => attempts(lock));
+  const written = await locked(
+    project,
+    path,
+    locking,
+    operation.buildsOnMerged?.(project.rules) ? inTurn : attempts,
+  );
+  const result: WriteResult = { agent, file: source.file, ...written, broken: [], rescued: [] };
   if (options.merge !== false) await republish(project, result, started);
   else wakeWatchers(project);
   return result;

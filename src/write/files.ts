@@ -5,12 +5,14 @@ import type { Session } from '../coordination/session.js';
 import { replaceFenced } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
 import { makeIgnoredFolder } from '../fs/plain.js';
-import { bytesOf, decode, digest, realPath, statOf } from '../fs/read.js';
+import { bytesOf, decode, realPath, statOf } from '../fs/read.js';
 import { HermesError } from '../model/errors.js';
+import { digest } from '../model/fingerprint.js';
 import { agentNamed } from '../project/agents.js';
 import { locked } from '../project/locks.js';
 import { isGenerated, isRecord, labelOf, type Project, resolvePath } from '../project/project.js';
-import { discoverStates, readerFor, readSource, templatesOf } from '../project/sources.js';
+import { discoverStates, readSource, templatesOf } from '../project/sources.js';
+import { readerFor } from '../project/state-file.js';
 
 export interface FileWriteOptions extends Writer {
   ifVersion?: string;
@@ -67,7 +69,7 @@ async function checkStateFile(
 ): Promise<void> {
   if (!/\.(ya?ml|md)$/.test(real)) return;
   const agent = basename(real, extname(real));
-  const sources = [...(await discoverStates(project)).values()];
+  const sources = [...(await discoverStates(project)).sources.values()];
   const fresh = templatesOf(project).some(
     (template) =>
       resolve(
@@ -79,10 +81,10 @@ async function checkStateFile(
     sources.find(({ path }) => realPath(path) === real) ??
     (fresh && { agent, path: real, file: labelOf(project, real) });
   if (!source) return;
-  const read = await readerFor([source.file]);
-  if (unseen) read(source.file, readSource(project, source) ?? '');
+  const read = await readerFor(project, [source.file]);
+  if (unseen) read(source, readSource(project, source) ?? '');
   const label = `the new ${source.file}`;
-  read(label, typeof data === 'string' ? data : decode(label, data));
+  read({ agent: source.agent, file: label }, typeof data === 'string' ? data : decode(label, data));
 }
 
 export async function writeFile(

@@ -1,12 +1,31 @@
 // The field writes, each as an edit of an agent's fields.
 
 import { parseYaml } from '../formats/yaml.js';
-import { appendItem, increment, patchFields, setField, unsetField } from '../model/edit.js';
+import { add, ZERO } from '../model/decimal.js';
+import { refuseKind, setField, unsetField } from '../model/edit.js';
 import { HermesError } from '../model/errors.js';
-import { parsePath } from '../model/path.js';
+import { formatPath, parsePath } from '../model/path.js';
 import { fromPlain, type Origins, type Plain, toPlain, Verbatim } from '../model/plain.js';
-import { type Fields, isDigits, typedWord, type Value } from '../model/value.js';
-import type { Edit } from './fields.js';
+import type { Stamp } from '../model/stamp.js';
+import { command } from '../model/text.js';
+import { childOf, valueAt } from '../model/tree.js';
+import {
+  clone,
+  type Digits,
+  type Fields,
+  isDigits,
+  isScalar,
+  type Path,
+  same,
+  stepKey,
+  typedWord,
+  type Value,
+} from '../model/value.js';
+import { BASE_KEY, splitBase } from '../project/state-file.js';
+import { shareOf } from '../union/combine.js';
+import { isContentStep, isKeyed, itemsOf, type ListItem, stampOf } from '../union/fields.js';
+import { keyOf, type Rules } from '../union/rules.js';
+import type { EditContext, Edited, Operation } from './context.js';
 
 export type Input = Plain | Verbatim | Date | Input[] | { [key: string]: Input | undefined };
 export type Assignments = Record<string, Input> | [path: string, value: Input][];
@@ -26,9 +45,9 @@ export function yamlValue(text: string): Verbatim {
 }
 
 export function yamlDocument(file: string, text: string): Verbatim {
-  const { fields } = parseYaml(file, text);
+  const { fields, base } = splitBase(parseYaml(file, text).fields, text);
   if (!fields) throw new HermesError('input', `${file} is blank`, 'give it fields, or {} for none');
-  return new Verbatim(fields);
+  return new Verbatim(base === undefined ? fields : fields.set(BASE_KEY, base));
 }
 
 function fieldsOf(input: unknown, old?: Fields, origins?: Origins): Fields {
@@ -44,44 +63,154 @@ export interface SetOptions {
   mayHoldCopies?: boolean;
 }
 
-export function setting(assignments: Assignments, { patch, mayHoldCopies }: SetOptions): Edit {
-  const pairs = (Array.isArray(assignments) ? assignments : Object.entries(assignments)).map(
-    ([path, value]) => [parsePath(path), fromPlain(value)] as const,
+/** Lays `patch` over `root` as field_union would. Gives the fields that it named. */
+function patchFields(rules: Rules, root: Fields, patch: Value, path: Path = []): Path[] {
+  const old = valueAt(root, path);
+  const { rule } = rules.governing(path);
+  if (patch instanceof Map && old instanceof Map)
+    return [...patch].flatMap(([key, child]) => patchFields(rules, root, child, [...path, key]));
+  const hasIds = (list: Value | undefined): list is Value[] =>
+    Array.isArray(list) && isKeyed(list, keyOf(rule) ? rule : 'newest');
+  if (Array.isArray(patch) && Array.isArray(old) && hasIds(old))
+    return itemsOf(patch, rule).flatMap(({ step, value }) =>
+      patchFields(rules, root, value, [...path, step]),
+    );
+  if (patch === null && old !== undefined && !isScalar(old)) return [];
+  setField(root, path, patch);
+  return [path];
+}
+
+function writablePath(text: string): Path {
+  const path = parsePath(text);
+  if (path[0] !== BASE_KEY) return path;
+  throw new HermesError('input', `${BASE_KEY} is not a field`, 'give the version with --base');
+}
+
+export function setting(
+  assignments: Assignments,
+  { patch, mayHoldCopies = false, base: stated }: SetOptions & { base?: string },
+): Operation {
+  const all = Array.isArray(assignments) ? assignments : Object.entries(assignments);
+  const given = splitBase(
+    new Map(all.flatMap(([path, value]) => (path === BASE_KEY ? [[path, fromPlain(value)]] : []))),
   );
-  const patching = patch === undefined ? undefined : fieldsOf(patch);
-  if (pairs.length === 0 && !patching)
+  const pairs = all.flatMap(([path, value]) =>
+    path === BASE_KEY ? [] : [[writablePath(path), fromPlain(value)] as const],
+  );
+  const patching = splitBase(patch === undefined ? undefined : fieldsOf(patch));
+  const base = stated ?? given.base ?? patching.base;
+  if (pairs.length === 0 && !patching.fields)
     throw new HermesError('input', 'nothing to set', 'give PATH=VALUE, or --patch FILE');
-  return (fields) => {
-    const patched = patching && patchFields(fields, patching);
-    for (const [path, value] of pairs) setField(fields, path, value);
-    const named = [...(patched ?? []), ...pairs.map(([path]) => path)];
-    return { named, patched: mayHoldCopies ? named : patched };
+  return {
+    edit: async (fields, context) => {
+      const document = patching.fields && clone(patching.fields);
+      if (document) await context.dropOthersEntries(fields, document, true);
+      const patched = document && patchFields(context.rules, fields, document);
+      const assigned: Path[] = [];
+      for (const [shown, value] of pairs) {
+        const path = context.ownPath(fields, shown);
+        const one: Fields = new Map();
+        setField(one, path, clone(value));
+        await context.dropOthersEntries(fields, one, mayHoldCopies || base !== undefined);
+        const own = valueAt(one, path);
+        if (own === undefined) continue;
+        setField(fields, path, typeof path.at(-1) === 'string' ? own : value);
+        assigned.push(path);
+      }
+      const named = [...(patched ?? []), ...assigned];
+      // A patch's own base says nothing about the assignments beside it.
+      return { named, base, sent: mayHoldCopies || (stated ?? given.base) !== undefined ? named : patched };
+    },
   };
 }
 
-export function unsetting(paths: string[]): Edit {
+export function unsetting(paths: string[]): Operation {
   const parsed = paths.map(parsePath);
-  return (fields) => {
-    for (const path of parsed) unsetField(fields, path);
-    return {};
+  return {
+    edit: async (fields, context) => {
+      const removed = parsed.map((path) => context.ownPath(fields, path));
+      for (const path of removed) {
+        if (valueAt(fields, path) === undefined && (await context.notesAt(path)).length === 0) {
+          const hint = 'an agent can remove only its own value; to clear a scalar for all, set it to null';
+          throw new HermesError(
+            'refused',
+            `there is no field ${formatPath(path)} in this agent's file`,
+            hint,
+          );
+        }
+        unsetField(fields, path);
+      }
+      return { removed };
+    },
   };
 }
 
-export function appending(path: string, input: Input): Edit {
-  const [parsed, value] = [parsePath(path), fromPlain(input)];
-  return (fields) => {
-    appendItem(fields, parsed, value);
-    return {};
+/** Whether `append` and `incr` build on the merged value. Under a rule, they build on the agent's own. */
+function isShared(rules: Rules, path: Path): boolean {
+  const { rule } = rules.governing(path);
+  return rule === 'newest' || keyOf(rule) !== undefined;
+}
+
+/** Puts values that stand only in the agent's notes into its fields, for an edit to build on. */
+async function bringIn(fields: Fields, context: EditContext, path: Path): Promise<void> {
+  for (const { kind, path: noted, value } of await context.notesAt(path))
+    if (kind === 'kept' && value !== undefined) setField(fields, noted, clone(value));
+}
+
+/** The agent's part of a plain list, ready for one more `item`. */
+function partOfList(own: Value[], merged: Value[], related: boolean, item: Value): Value[] {
+  const others = (list: Value[]): Value[] => list.filter((one) => !same(one, item));
+  const part = related ? own : [];
+  // A list has an item as often as the agent that has it most often.
+  const times = merged.length - others(merged).length;
+  return part.length - others(part).length === times ? part : [...others(part), ...Array(times).fill(item)];
+}
+
+export function appending(spelled: string, input: Input): Operation {
+  const [shown, item] = [writablePath(spelled), fromPlain(input)];
+  return {
+    buildsOnMerged: (rules) => isShared(rules, shown),
+    edit: async (fields, context) => {
+      const path = context.ownPath(fields, shown);
+      const { rule } = context.rules.governing(path);
+      const merged = isShared(context.rules, path) ? await context.merged() : undefined;
+      await bringIn(fields, context, path);
+      const own = valueAt(fields, path) ?? [];
+      const list = (merged ? merged.valueAt(path) : own) ?? [];
+      if (!Array.isArray(list)) refuseKind(path, list, 'a list');
+      const [{ step }] = itemsOf([item], rule) as [ListItem];
+      if (!isContentStep(step) && childOf(list, step) !== undefined) {
+        const hint = `change it with: ${command('set', `${formatPath([...path, step])}.FIELD=VALUE`)}`;
+        throw new HermesError('input', `${formatPath(path)} already has an item with ${stepKey(step)}`, hint);
+      }
+      const part = Array.isArray(own) ? own : [];
+      const plain = merged && !isKeyed([...list, item], rule);
+      const related = merged?.shownAt(path).some(({ agent }) => agent === context.agent) ?? false;
+      setField(fields, path, [...(plain ? partOfList(part, list, related, item) : part), item]);
+      return merged ? { appended: path, named: plain ? [path] : [] } : {};
+    },
   };
 }
 
-export function incrementing(path: string, amount: Input, onSum: (sum: Value) => void): Edit {
-  const [parsed, by] = [parsePath(path), fromPlain(amount)];
+/** `onSum` gets the merged number, or under a rule the agent's own. */
+export function incrementing(spelled: string, amount: Input, onSum: (sum: Value) => void): Operation {
+  const [shown, by] = [writablePath(spelled), fromPlain(amount)];
   if (!isDigits(by))
     throw new HermesError('input', 'the amount must be a decimal number', 'write it as 1, -3 or 0.5');
-  return (fields) => {
-    onSum(increment(fields, parsed, by));
-    return { named: [parsed] };
+  let path = shown;
+  return {
+    buildsOnMerged: (rules) => isShared(rules, shown),
+    edit: async (fields, context) => {
+      path = context.ownPath(fields, shown);
+      const shared = isShared(context.rules, path);
+      if (!shared && valueAt(fields, path) === undefined) await bringIn(fields, context, path);
+      const old = (shared ? (await context.merged()).valueAt(path) : valueAt(fields, path)) ?? ZERO;
+      if (!isDigits(old)) refuseKind(path, old, 'a number');
+      setField(fields, path, add(old, by));
+      return { named: [path], counted: { path, amount: by }, seen: shared ? [path] : undefined };
+    },
+    onRecorded: (snapshot) =>
+      onSum(shareOf(valueAt(snapshot.value, path) as Digits, stampOf(snapshot, path) as Stamp)),
   };
 }
 
@@ -96,8 +225,8 @@ function objectsIn(data: unknown, found = new Set<unknown>()): Set<unknown> {
   return found;
 }
 
-export function updating<T>(update: Updater<T>): Edit {
-  return async (fields) => {
+export function updating<T>(update: Updater<T>): Operation {
+  const edit = async (fields: Fields): Promise<Edited> => {
     const origins: Origins = new Map();
     const state = toPlain(fields, origins) as T;
     const returned = await update(state);
@@ -106,4 +235,5 @@ export function updating<T>(update: Updater<T>): Edit {
     const replaces = typeof returned === 'object' && returned !== null && !Array.isArray(returned) && !isPart;
     return { fields: fieldsOf(replaces ? returned : state, fields, origins) };
   };
+  return { edit };
 }

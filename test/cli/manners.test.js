@@ -69,7 +69,11 @@ test.skipIf(lacks('script'))('colour only on a terminal, and not under NO_COLOR'
 test('a closed pipe is quiet', () => {
   const p = agents({ a: Array.from({ length: 20_000 }, (_, i) => `key${i}: value\n`).join('') });
   const under = ['bash', '-c', 'set -o pipefail; "$@" | head -n 1', '-'];
-  expect(p.run('get', { under })).toMatchObject({ code: 0, stdout: 'key0: value\n', stderr: '' });
+  expect(p.run('get', { under })).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/^# _base: \w+\n$/),
+    stderr: '',
+  });
 });
 
 test('a merge that takes seconds shows progress', () => {

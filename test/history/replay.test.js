@@ -1,39 +1,25 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { decodeEntry, encodeEntry } from '../../src/history/codec.ts';
+import { History } from '../../src/history/history.ts';
 import { replay } from '../../src/history/snapshot.ts';
 import { applyChanges, diff } from '../../src/model/diff.ts';
 import { HermesError } from '../../src/model/errors.ts';
 import { toJson } from '../../src/model/plain.ts';
 import { newest, stampsAt } from '../../src/model/stamp.ts';
 import { clone, eachField, identity } from '../../src/model/value.ts';
-import { stampVersion } from '../../src/record/stamping.ts';
+import { Recorder } from '../../src/record/recorder.ts';
 import { Rules } from '../../src/union/rules.ts';
 import { awkwardFields, fields, fieldsOf } from '../support/values.js';
 
 /** Records versions a second apart, and gives the lines and the last snapshot. */
 function record(versions) {
-  const snapshots = new Map();
-  const world = {
-    rules: new Rules(),
-    forks: [],
-    rivals: () => [],
-    copiesAmong: () => new Map(),
-    digest: () => 'abc',
-    snapshotOf: (id) => snapshots.get(id),
-  };
-  let head;
-  const lines = versions.map((value, i) => {
-    const { entry, snapshot } = stampVersion(
-      head,
-      { value, hash: `h${i}`, time: (i + 1) * 1e6, source: 'mtime' },
-      world,
-    );
-    head = snapshot;
-    snapshots.set(head.id, head);
-    return encodeEntry(entry);
-  });
-  return { lines, head };
+  const agent = { name: 'a', history: new History('/nowhere', 'h') };
+  const recorder = new Recorder({ rules: new Rules() }, [], { complete: false });
+  const recorded = versions.map((value, i) =>
+    recorder.recordNow(agent, { value, hash: `h${i}`, time: (i + 1) * 1e6, source: 'mtime' }),
+  );
+  return { lines: recorded.map(({ entry }) => encodeEntry(entry)), head: recorded.at(-1).snapshot };
 }
 
 function times({ value, stamps }) {

@@ -1,26 +1,7 @@
 import { symlinkSync } from 'node:fs';
-import { Client } from '@modelcontextprotocol/client';
-import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import { expect, onTestFinished, test } from 'vitest';
-import { agents, BIN, project, STATE, stateFile } from '../support/project.js';
-
-async function connect(p, ...flags) {
-  const client = new Client({ name: 'test', version: '0' });
-  await client.connect(
-    new StdioClientTransport({
-      command: process.execPath,
-      args: [BIN, 'mcp', '--root', p.root, ...flags],
-      cwd: '/',
-    }),
-  );
-  onTestFinished(() => client.close());
-  const call = async (name, args = {}) => {
-    const { content, isError } = await client.callTool({ name, arguments: args });
-    const [first, ...notes] = content.map(({ text }) => text);
-    return isError ? { error: first } : { value: JSON.parse(first), notes, size: first.length };
-  };
-  return { client, call };
-}
+import { expect, test } from 'vitest';
+import { connect } from '../support/mcp.js';
+import { agents, project, STATE, stateFile } from '../support/project.js';
 
 test("two agents' whole routine", async () => {
   const p = project({

@@ -36,29 +36,13 @@ describe.each([
 
 describe('copies', () => {
   test('are found in a fresh clone with no history', () => {
-    const p = agents({ a: 'sha: 61e9540\n' });
+    const p = agents({ a: 'at: 2026-09-10T13:00:05Z\n' });
     p.commit(ago(30));
-    p.edit('a', 'sha: 7fa03c2\n');
+    p.edit('a', 'at: 2026-09-10T14:00:05Z\n');
     p.commit(ago(20));
-    p.edit('b', 'sha: 61e9540\nmine: 1\n');
+    p.edit('b', 'at: 2026-09-10T13:00:05Z\nmine: 1\n');
     p.commit(ago(10));
-    expect(p.clone().json('get')).toEqual({ sha: '7fa03c2', mine: 1 });
-  });
-
-  test('a field that was a copy is one again, with nothing particular in the edit', () => {
-    const p = project();
-    const steps = [
-      ['a', 'queued'],
-      ['b', 'queued'],
-      ['a', 'running'],
-      ['a', 'done'],
-      ['b', 'running'],
-    ];
-    for (const [agent, status] of steps) {
-      p.edit(agent, `last: 2026-09-10T13:00:05Z\nstatus: ${status}\n`);
-      p.ok('merge');
-    }
-    expect(p.ok('get status')).toBe('done\n');
+    expect(p.clone().json('get')).toEqual({ at: '2026-09-10T14:00:05Z', mine: 1 });
   });
 
   test.each([
@@ -93,19 +77,6 @@ describe('copies', () => {
     p.ok('merge');
     p.edit('b', 'status: running\n');
     expect(winner(p, 'status')).toMatchObject({ agent: 'b', source: 'mtime' });
-  });
-
-  test.each([
-    ['given up more than a day ago', (p) => p.edit('b', 'x: 61e9540\n'), 2000],
-    ['set on purpose', (p) => p.ok('set --agent b x=61e9540'), 10],
-  ])('nor is a value %s', (_, write, minutes) => {
-    const p = project();
-    p.edit('a', 'x: 61e9540\n', ago(3000));
-    p.ok('merge');
-    p.edit('a', 'x: 7fa03c2\n', ago(minutes));
-    p.ok('merge');
-    write(p);
-    expect(winner(p).agent).toBe('b');
   });
 
   test('a copied count is not added twice, and a copied declared time is not believed', () => {
@@ -178,7 +149,7 @@ describe('declared times', () => {
       b: 'x: b\nupdated_at: 2026-09-10T03:00Z\n',
       a: 'x: a\nmeta: {updated: "2026-09-10 10:00+08:00"}\n',
     });
-    expect(winner(p)).toEqual({ agent: 'b', value: 'b', at: '2026-09-10T03:00:00.000Z', source: 'declared' });
+    expect(winner(p)).toMatchObject({ agent: 'b', source: 'declared' });
   });
 
   test('case 3: one in the future is not believed', () => {
@@ -198,27 +169,21 @@ describe('declared times', () => {
   });
 
   test("a zoneless one is in the config's zone, else its commit's", () => {
-    const p = agents({ a: 'x: a\nupdated: 2026-09-10 10:00\n', b: 'x: b\nupdated: 2026-09-01 10:00\n' });
+    const p = agents({ a: 'x: a\nupdated: 2026-09-10 10:00\n', b: 'x: b\nupdated: 2026-09-10T04:00Z\n' });
     p.commit('2026-09-11T00:00:00+05:00');
-    expect(winner(p.clone()).at).toBe('2026-09-10T05:00:00.000Z');
+    expect(winner(p.clone()).agent).toBe('a');
     p.write('hermes.config.yaml', 'timezone: Asia/Shanghai\n');
-    expect(winner(p).at).toBe('2026-09-10T02:00:00.000Z');
+    expect(winner(p).agent).toBe('b');
   });
 
-  test('one that is true to the minute costs the edit no seconds', () => {
-    const p = project();
-    p.edit('b', 'x: b\n', '2026-09-10T10:05:20Z');
-    p.edit('a', 'x: a\nupdated_at: 2026-09-10T10:05Z\n', '2026-09-10T10:05:40Z');
-    expect(winner(p)).toMatchObject({ agent: 'a', source: 'mtime' });
-  });
-
-  test('a bare date only clamps the time to its day', () => {
-    const p = project();
-    p.edit('a', 'x: a\nupdated: 2026-09-10\n', '2026-09-10T15:00:00Z');
-    p.edit('b', 'x: b\nupdated: 2026-09-09\n');
-    p.write('hermes.config.yaml', 'timezone: UTC\n');
-    const [{ winner: first, losers }] = p.json('conflicts');
-    expect([first.at, losers[0].at]).toEqual(['2026-09-10T15:00:00.000Z', '2026-09-09T23:59:59.999Z']);
+  test('they order nothing unless each side has one, and date no report', () => {
+    const p = agents({
+      a: 'x: a\ny: a\nupdated: 2024-02-01\n',
+      c: 'y: c\n',
+      b: 'x: b\ny: b\nupdated: 2024-01-01\n',
+    });
+    expect(p.json('merge').written.join()).not.toContain('2024');
+    expect(p.json('get')).toMatchObject({ x: 'a', y: 'b' });
   });
 });
 

@@ -16,7 +16,7 @@ function editA(p, changes) {
   p.edit('a', text);
 }
 
-/** Commits and reflogs count in seconds. */
+/** Commits count in seconds. */
 const tick = () => sleep(1010 - (Date.now() % 1000));
 
 /** In a step, `a k=v` is a direct edit, `b k=v` a write, and `there` leads a step in a clone. */
@@ -44,8 +44,8 @@ async function follow(p, steps) {
 }
 
 const WORKFLOWS = {
-  'an edit that is amended into an older commit is new': [
-    'a n=2, merge, commit, tick, b ci=green, a ci=blue, git commit -qa --amend --no-edit',
+  'an edit that is merged, then amended into an older commit, is new': [
+    'a n=2, merge, commit, tick, b ci=green, a ci=blue, merge, git commit -qa --amend --no-edit',
     'blue',
   ],
   'an amend of other files leaves an edit at its time': [

@@ -83,6 +83,11 @@ export function project(files = {}, root = scratch()) {
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 12);
       self.write(stateFile(agent), text, mtime);
     },
+    /** A direct edit, and a merge. */
+    save(agent, text, mtime) {
+      self.edit(agent, text, mtime);
+      self.ok('merge');
+    },
     read: (file) => fs.readFileSync(path(file), 'utf8'),
     exists: (file) => fs.existsSync(path(file)),
     remove: (file) => fs.rmSync(path(file), { recursive: true, force: true }),
@@ -169,4 +174,21 @@ export function agents(texts, config) {
   const made = project(config === undefined ? {} : { 'hermes.config.yaml': config });
   for (const [agent, text] of Object.entries(texts)) made.edit(agent, text);
   return made;
+}
+
+/** The same, with a merge after each. */
+export function team(texts, config = '') {
+  const made = project({ 'hermes.config.yaml': config });
+  for (const [agent, text] of Object.entries(texts)) made.save(agent, text);
+  return made;
+}
+
+/** Each conflict as "path: reason, winner over losers". */
+export function conflictsOf(p, ...flags) {
+  return p
+    .json(['conflicts', ...flags])
+    .map(
+      ({ path, reason, winner, losers }) =>
+        `${path}: ${reason}, ${winner.agent} over ${losers.map(({ agent }) => agent)}`,
+    );
 }

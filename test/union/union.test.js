@@ -2,8 +2,8 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { formatPath, startsWith } from '../../src/model/path.ts';
 import { toJson } from '../../src/model/plain.ts';
-import { valueAt } from '../../src/model/tree.ts';
-import { eachField, isScalar, same } from '../../src/model/value.ts';
+import { hasItem, valueAt } from '../../src/model/tree.ts';
+import { eachField, isScalar, itemOf, same } from '../../src/model/value.ts';
 import { Rules } from '../../src/union/rules.ts';
 import { union } from '../../src/union/union.ts';
 import { fields, fieldsOf } from '../support/values.js';
@@ -41,9 +41,9 @@ test.each([
   ['an empty list adds nothing', ['t: [{id: 1}]', 't: []'], ['{"t":[{"id":1}]}']],
   ['another list is one value', ['l: [1, 2]', 'l: []'], ['{"l":[]}', 'l: b over a']],
   [
-    'so is one with an id twice',
+    'an id that is listed twice stays twice, as a conflict',
     ['t: [{id: 2}]', 't: [{id: 1}, {id: 1}]'],
-    ['{"t":[{"id":1},{"id":1}]}', 't: b over a'],
+    ['{"t":[{"id":2},{"id":1},{"id":1}]}', 't[id=1]: b over b'],
   ],
   ['the newest picks the kind', ['x: {p: 1}', 'x: s', 'x: {q: 2}'], ['{"x":{"p":1,"q":2}}', 'x: c over b']],
   ['a scalar may win', ['x: {p: 1}', 'x: s'], ['{"x":"s"}', 'x: b over a']],
@@ -154,7 +154,10 @@ describe('the merge laws', () => {
             );
             const empty = value === null || value.size === 0 || value.length === 0;
             const absorbed = empty && merged !== undefined && !isScalar(merged);
-            if (!same(merged, value) && !lost && !absorbed) missing.push(`${agent} ${formatPath(path)}`);
+            const listed =
+              Array.isArray(value) && value.every((item) => hasItem(merged, item) || itemOf(item));
+            if (!same(merged, value) && !lost && !absorbed && !listed)
+              missing.push(`${agent} ${formatPath(path)}`);
           });
         }
         expect(missing).toEqual([]);

@@ -41,8 +41,8 @@ test('only the unmistakable is typed', () => {
   expect(p.ok('get c')).toBe('-1.50\n');
 });
 
-test("unset, append and incr work on the agent's own value", () => {
-  const p = agents({ b: 'n: 10\nl: [b]\nx: b\n', a: 'x: a\n' }, 'shared_state: {fields: {n: sum}}');
+test("unset, and under a rule append and incr, work on the agent's own value", () => {
+  const p = agents({ b: 'n: 10\nl: [b]\nx: b\n', a: 'x: a\n' }, 'shared_state: {fields: {n: sum, l: union}}');
   expect([p.ok('incr --agent a n'), p.ok('incr --agent a n -0.25'), p.ok('get n')]).toEqual([
     '1\n',
     '0.75\n',
@@ -152,8 +152,4 @@ test('an update may be an expression, may return a new state, and keeps the digi
   for (const change of changes) await state.update('a', change);
   expect(p.read(A)).toBe('keep: 1\nrun: {s: idle}\ntodo: []\ndone:\n  - v: 1.10\nadded: true\n');
   await expect(state.update('a', () => state.incr('a', 'keep'))).rejects.toThrow('inside its own update');
-});
-
-test("incr says so when it overrides another agent's count", () => {
-  expect(agents({ b: 'n: 48\n' }).run('incr --agent a n').stderr).toContain('give the field the rule "sum"');
 });

@@ -1,9 +1,7 @@
 import type { Command } from 'commander';
-import type { Claim } from '../../coordination/claims.js';
-import { OutcomeUnknown } from '../../coordination/claims.js';
+import { type Claim, OutcomeUnknown } from '../../coordination/claims.js';
 import { printable } from '../../model/text.js';
-import type { CommandResult } from '../../write/command.js';
-import { runCommand } from '../../write/command.js';
+import { type CommandResult, runCommand } from '../../write/command.js';
 import { AGENT_OPTION, type Context, define } from '../context.js';
 import { shortTime } from '../format.js';
 

@@ -15,14 +15,24 @@ function trialOf(word: string): [agent: string, file: string] {
   );
 }
 
-async function run(context: Context, options: { with?: string[]; failOnConflict?: boolean }): Promise<void> {
+async function run(
+  context: Context,
+  options: { with?: string[]; failOnConflict?: boolean; all?: boolean },
+): Promise<void> {
   const { terminal, state } = context;
-  const { value: conflicts, broken } = await state.conflicts({
+  const {
+    value: listed,
+    broken,
+    warnings,
+  } = await state.conflicts({
+    all: options.all,
     with: Object.fromEntries((options.with ?? []).map(trialOf)),
   });
+  const conflicts = listed.filter(({ reason }) => reason !== 'handoff');
+  context.warnOf({ warnings });
   const refused = Boolean(options.failOnConflict) && conflicts.length > 0;
-  terminal.answer(conflicts, () =>
-    conflicts.flatMap((conflict, i) => [...(i ? [''] : []), ...conflictLines(terminal, conflict)]),
+  terminal.answer(listed, () =>
+    listed.flatMap((conflict, i) => [...(i ? [''] : []), ...conflictLines(terminal, conflict)]),
   );
   for (const problem of broken) terminal.problem(problem);
   terminal.say(conflicts.length ? `${plural(conflicts.length, 'conflict')}.` : 'No conflicts.');
@@ -38,6 +48,7 @@ export function addConflicts(program: Command, context: Context): void {
     'conflicts --with docs=draft.yml',
   )
     .option('--with <agent=file...>', "try the file as that agent's next version")
+    .option('--all', 'also list handoffs: values that were knowingly replaced')
     .option('--fail-on-conflict', 'exit 1 if there is one')
     .action((options) => run(context, options));
 }

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import type { Command } from 'commander';
 import { decode } from '../../fs/read.js';
+import { toldToWriter } from '../../merge/advice.js';
 import { HermesError } from '../../model/errors.js';
 import { splitAssignment } from '../../model/path.js';
 import type { Verbatim } from '../../model/plain.js';
@@ -14,11 +15,13 @@ interface Options extends WriteOptions {
   yaml?: boolean;
 }
 
+const MAX_TOLD = 10;
 const YAML_OPTION = ['--yaml', 'read values as YAML or JSON, to write lists, maps or quoted text'] as const;
 
 function defineWrite(program: Command, usage: string, description: string, example: string): Command {
   return define(program, usage, description, example)
     .option(...AGENT_OPTION)
+    .option('--base <version>', 'the _base that "get" gave: only what differs from that state is an edit')
     .option('--if-version <version>', 'refuse if the state file has changed since "read" gave this')
     .option('--token <token>', 'the token of a lease on the state file', tokenOf)
     .option('--no-merge', 'leave the outputs for a later merge');
@@ -44,7 +47,11 @@ function finish(context: Context, result: WriteResult, lines?: () => string[]): 
   terminal.answer(result, lines);
   context.warnRescued(result.rescued);
   if (result.copied.length)
-    terminal.say(`Kept as copies of other agents' values, at their old times: ${some(result.copied, 10)}.`);
+    terminal.say(`No edits, since they repeat other agents' values: ${some(result.copied, 10)}.`);
+  for (const conflict of result.conflicts.slice(0, MAX_TOLD))
+    terminal.warn(toldToWriter(conflict, result.agent));
+  if (result.conflicts.length > MAX_TOLD)
+    terminal.warn(`and ${result.conflicts.length - MAX_TOLD} more; see "hermes-state conflicts"`);
   for (const line of result.revealed) terminal.say(`${line}.`);
   for (const problem of result.broken) terminal.problem(problem, 'warning');
   for (const warning of result.warnings) terminal.warn(warning);
@@ -77,7 +84,7 @@ export function addFieldWrites(program: Command, context: Context): void {
   defineWrite(
     program,
     'append <path> <value>',
-    "add an item to an agent's own list",
+    'add an item to a list',
     'append --agent ci lessons_learned "pin the runner image"',
   )
     .option(...YAML_OPTION)
@@ -90,14 +97,10 @@ export function addFieldWrites(program: Command, context: Context): void {
   defineWrite(
     program,
     'incr <path> [amount]',
-    "add to an agent's own number, and print it",
+    'add to a number, and print the result',
     'incr --agent ci progress.reviewed',
   ).action(async (path: string, amount: string | undefined, options: Options) => {
     const result = await context.state.incr(context.agent(options), path, word(amount ?? '1'), options);
     finish(context, result, () => (context.terminal.quiet ? [] : [oneLine(result.value)]));
-    if (result.overrode.length)
-      context.terminal.warn(
-        `this overrides another agent's ${path}; to add them up, give the field the rule "sum"`,
-      );
   });
 }

@@ -1,9 +1,11 @@
 import type { Command } from 'commander';
 import { emitBlock, emitFlow, isBlock } from '../../formats/yaml-emit.js';
+import { type GetOptions, getValue } from '../../merge/get.js';
 import { HermesError } from '../../model/errors.js';
 import { printableLines } from '../../model/text.js';
-import type { Value } from '../../model/value.js';
-import { isScalar, scalarText } from '../../model/value.js';
+import { type Fields, isScalar, scalarText, type Value } from '../../model/value.js';
+import { AGENT_VARIABLE } from '../../project/agents.js';
+import { BASE_KEY } from '../../project/state-file.js';
 import { type Context, define } from '../context.js';
 
 function lines(value: Value, interactive: boolean): string[] {
@@ -11,6 +13,42 @@ function lines(value: Value, interactive: boolean): string[] {
   if (!isScalar(value)) return [emitFlow(value)];
   // A script gets the very text; a terminal must not obey what is in it.
   return [interactive ? printableLines(scalarText(value)) : scalarText(value)];
+}
+
+interface Options extends GetOptions {
+  withBase?: boolean;
+}
+
+async function run(
+  context: Context,
+  path: string | undefined,
+  { agent, as, withBase }: Options,
+): Promise<void> {
+  const { terminal, state } = context;
+  const whole = path === undefined && agent === undefined;
+  if (withBase && !whole)
+    throw new HermesError(
+      'input',
+      '--with-base is for the whole merged state',
+      'leave out the path and --agent',
+    );
+  const reading = { agent, as: context.agentIfNamed({ agent: as }) };
+  const {
+    value,
+    version = '',
+    ...trouble
+  } = await getValue(state.project, path, reading, { versioned: whole });
+  context.warnOf(trouble);
+  if (value === undefined)
+    throw new HermesError(
+      'refused',
+      path ? `${agent ? `${agent} has` : 'there is'} no field ${path}` : `${agent} has no state file`,
+    );
+  const shown = withBase ? new Map<string, Value>([[BASE_KEY, version], ...(value as Fields)]) : value;
+  terminal.answer(shown, () => [
+    ...(whole && !withBase ? [`# ${BASE_KEY}: ${version}`] : []),
+    ...lines(shown, terminal.isInteractive),
+  ]);
 }
 
 export function addGet(program: Command, context: Context): void {
@@ -21,14 +59,10 @@ export function addGet(program: Command, context: Context): void {
     "get 'tasks[id=2].status'",
   )
     .option('-a, --agent <name>', "print this agent's own value instead")
-    .action(async (path: string | undefined, { agent }: { agent?: string }) => {
-      const { value, broken } = await context.state.get(path, { agent });
-      context.warnBroken(broken);
-      if (value === undefined)
-        throw new HermesError(
-          'refused',
-          path ? `${agent ? `${agent} has` : 'there is'} no field ${path}` : `${agent} has no state file`,
-        );
-      context.terminal.answer(value, () => lines(value, context.terminal.isInteractive));
-    });
+    .option(
+      '--as <name>',
+      `the agent that reads, whose next edits are then handoffs (default: $${AGENT_VARIABLE})`,
+    )
+    .option('--with-base', 'add the version of the whole state as the key _base')
+    .action((path: string | undefined, options: Options) => run(context, path, options));
 }

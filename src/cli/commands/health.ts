@@ -45,6 +45,7 @@ export function addHealth(program: Command, context: Context): void {
   define(program, 'status', 'show agents, broken files, leases and the watcher', 'status --json').action(
     async () => {
       const status = await context.state.status();
+      context.warnOf({ warnings: status.warnings });
       context.terminal.answer(status, () => statusLines(status));
       if (status.leases_error) throw new HermesError(status.leases_error.kind, status.leases_error.message);
     },

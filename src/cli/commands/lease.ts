@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
-import type { Lease, LeaseOptions } from '../../coordination/leases.js';
-import { leaseEnvironment } from '../../coordination/leases.js';
+import { type Lease, type LeaseOptions, leaseEnvironment } from '../../coordination/leases.js';
 import { HermesError } from '../../model/errors.js';
 import { printable } from '../../model/text.js';
 import { runCommand } from '../../write/command.js';

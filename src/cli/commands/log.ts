@@ -10,8 +10,8 @@ export function addLog(program: Command, context: Context): void {
     .action(async (path: string | undefined, options: { agent?: string; since?: string }) => {
       const since =
         options.since === undefined ? undefined : new Date(Date.now() - millisOf(options.since, '--since'));
-      const { value: changes, broken } = await context.state.log({ path, agent: options.agent, since });
-      context.warnBroken(broken);
+      const { value: changes, ...trouble } = await context.state.log({ path, agent: options.agent, since });
+      context.warnOf(trouble);
       context.terminal.answer(changes, () => changes.map(changeLine));
       if (changes.length === 0) context.terminal.say('No changes.');
     });

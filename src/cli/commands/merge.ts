@@ -29,6 +29,7 @@ async function run(context: Context, { check, dryRun: dry, failOnConflict }: Opt
   const refused = Boolean(failOnConflict) && conflicts.length > 0;
   terminal.answer(result, () => (diff && (drift || !terminal.quiet) ? [printableLines(diff).trimEnd()] : []));
   context.warnRescued(result.rescued);
+  context.warnOf({ warnings: result.warnings });
   for (const change of result.changes) {
     if (change.revealed)
       terminal.say(`${change.agent} withdrew ${change.path}, which ${revealedText(change)}.`);

@@ -5,8 +5,8 @@ export function addReport(program: Command, context: Context): void {
   define(program, 'report', 'print a weekly report', 'report --week 2026-W37')
     .option('--week <week>', 'an ISO week (default: this one)')
     .action(async ({ week }: { week?: string }) => {
-      const { value, broken } = await context.state.report(week);
-      context.warnBroken(broken);
+      const { value, ...trouble } = await context.state.report(week);
+      context.warnOf(trouble);
       context.terminal.answer(value, () => [value.markdown.trimEnd()]);
     });
 }

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { ConflictInfo, MergeResult } from '../../merge/results.js';
+import type { Problem } from '../../model/errors.js';
 import { toJson } from '../../model/plain.js';
 import { plural, printable, some } from '../../model/text.js';
 import { type Context, define } from '../context.js';
@@ -35,8 +36,9 @@ async function run(context: Context, { poll }: { poll?: boolean }): Promise<void
     poll,
     onMerge: (result, newConflicts) => {
       context.warnRescued(result.rescued);
-      context.warnBroken(result.broken.filter((problem) => !reported.has(toJson(problem))));
-      reported = new Set(result.broken.map((problem) => toJson(problem)));
+      const isNew = (problem: Problem): boolean => !reported.has(toJson(problem));
+      context.warnOf({ broken: result.broken.filter(isNew), warnings: result.warnings.filter(isNew) });
+      reported = new Set([...result.broken, ...result.warnings].map((problem) => toJson(problem)));
       if (terminal.json) terminal.raw(`${toJson({ ...result, newConflicts })}\n`);
       else if (!terminal.quiet) terminal.raw(`${line(result, newConflicts)}\n`);
     },

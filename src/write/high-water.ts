@@ -1,10 +1,12 @@
 // Whether a write is newer than every stamp here, told without reading the other agents.
+
 import { replaceCached } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
 import { cachedBytes, namesIn, now, statOf } from '../fs/read.js';
 import { cacheFile } from '../project/memos.js';
 import type { Project } from '../project/project.js';
-import { beatsMark, checkoutId, coversCheckout, raiseClock } from '../record/high-water.js';
+import { splitBase } from '../project/state-file.js';
+import { beatsMark, checkoutId, coversCheckout, raiseMark } from '../record/clock.js';
 import { type Agent, scanAgent } from '../record/scan-agent.js';
 
 /** The history folders whose stamps the clock mark covers: by inode, the ctime that each had. */
@@ -30,9 +32,9 @@ function worthReading(changed: number, all: number): boolean {
   return changed <= 8 + all / 4;
 }
 
-export interface Horizon {
+export interface HighWater {
   checkout: string;
-  /** Whether the write is known to be the newest. If not, the writer must survey all agents. */
+  /** Whether the write is known to be the newest. If not, the writer must scan all agents. */
   clear: boolean;
   /** Set after git has been at work. */
   arrivals?: Arrivals;
@@ -62,15 +64,15 @@ function readArrivals(project: Project): Arrivals {
   }
   if (!worthReading(changed.length, names.length)) return { agents: undefined, pairs: [] };
   return {
-    agents: changed.map((name) => scanAgent(project, name, undefined, undefined, () => undefined)),
+    agents: changed.map((name) => scanAgent(project, name, undefined, undefined, () => splitBase(undefined))),
     pairs,
   };
 }
 
-/** `surveying`: the writer will read all agents anyway. */
-export function scanHorizon(project: Project, surveying: boolean): Horizon {
+/** `scanning`: the writer will read all agents anyway. */
+export function checkHighWater(project: Project, scanning: boolean): HighWater {
   const checkout = checkoutId(project);
-  if (surveying) return { checkout, clear: false };
+  if (scanning) return { checkout, clear: false };
   const at = now();
   const arrivals = coversCheckout(project, checkout) ? undefined : readArrivals(project);
   const covered = !arrivals || (arrivals.agents !== undefined && highest(arrivals.agents) < at);
@@ -78,14 +80,14 @@ export function scanHorizon(project: Project, surveying: boolean): Horizon {
 }
 
 /** The mark goes first: a folder counts as seen only once the mark covers it. */
-export function advanceHorizon(
+export function raiseHighWater(
   project: Project,
   lock: Lock,
-  { checkout, arrivals }: Horizon,
-  surveyed: Agent[],
+  { checkout, arrivals }: HighWater,
+  scanned: Agent[],
 ): void {
-  const read = [...(arrivals?.agents ?? []), ...surveyed];
-  raiseClock(project, highest(read), checkout);
+  const read = [...(arrivals?.agents ?? []), ...scanned];
+  raiseMark(project, highest(read), checkout);
   if (!arrivals) return;
   const added = read.flatMap(({ folder, unchanged, historySignature }) =>
     folder && (unchanged || historySignature) ? [folder.ino, folder.ctimeMs] : [],

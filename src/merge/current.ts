@@ -1,19 +1,17 @@
-import { HermesError, type Problem } from '../model/errors.js';
+import { HermesError } from '../model/errors.js';
 import { formatPath } from '../model/path.js';
 import { plural } from '../model/text.js';
 import type { Project } from '../project/project.js';
 import { type Cache, loadCache } from '../record/cache.js';
-import { candidatesOf, hasLastGood, type Scan, type ScanOptions, scan } from '../record/scan.js';
-import type { Agent } from '../record/scan-agent.js';
+import { type Scan, type ScanOptions, scan } from '../record/scan.js';
+import { type Agent, candidatesOf, hasLastGood } from '../record/scan-agent.js';
 import type { Conflict, Union } from '../union/merged.js';
 import { union } from '../union/union.js';
 
 export const STILL_WRITING = 'the only state files are still being written';
 
 /** The merged state as it stands now. Making it writes nothing. */
-export interface MergedState extends Scan, Union {
-  problems: Problem[];
-}
+export interface Current extends Scan, Union {}
 
 /** In a shallow clone, a winner may be dated by nothing but where the clone was cut off. */
 export function refuseUndated(agents: Agent[], conflicts: Conflict[], involving?: string): void {
@@ -51,25 +49,17 @@ export function noStateFile({ config, root }: Project, agents: Agent[]): HermesE
   return new HermesError('input', `no state file matches ${config.sources.join(' or ')} in ${root}`, hint);
 }
 
-/** Agents can meet only where they met at the last merge, or at a key that one of them has gained since. */
-function mayBeContested(agents: Agent[], { contested }: Cache): Set<string> | undefined {
-  if (!contested) return undefined;
-  const keys = new Set(contested);
-  for (const { known, heads } of agents) {
-    if (heads[0] === known?.head) continue;
-    for (const key of heads[0]?.value.keys() ?? []) if (!known?.head?.value.has(key)) keys.add(key);
-  }
-  return keys;
-}
-
-export async function mergedState(
+export async function current(
   project: Project,
   options: ScanOptions = {},
   cache: Cache = loadCache(project),
-): Promise<MergedState> {
-  const found = await scan(project, cache, options);
+): Promise<Current> {
+  return unite(project, await scan(project, cache, options));
+}
+
+export function unite(project: Project, found: Scan): Current {
   refuseIncomplete(found.agents);
-  const merged = union(candidatesOf(found.agents), project.rules, mayBeContested(found.agents, cache));
+  const merged = union(candidatesOf(found.agents), project.rules);
   refuseUndated(found.agents, merged.conflicts);
-  return { ...found, ...merged, problems: found.agents.flatMap(({ problem }) => problem ?? []) };
+  return { ...found, ...merged };
 }

@@ -1,0 +1,86 @@
+// What git shows of who wrote a file, with no reflog: its index, its stashes and its other branches.
+
+import { join } from 'node:path';
+import { micros, statOf, TICK } from '../fs/read.js';
+import { DAY, SECOND } from '../model/time.js';
+import { type Content, contentIn, readBlobs, withContents } from './blobs.js';
+import { lister, type Trail } from './file-log.js';
+import { commitsElsewhere, type Log, pathspecs } from './log.js';
+import type { Repository } from './repository.js';
+import { tryGit } from './run.js';
+
+const ENTRY = /\d+ (\w+) 0\t([^\0]+)\0 +ctime: (\d+:\d+)\n +mtime: ((\d+):(\d+))/g;
+
+/**
+ * Of files and a time for each, those that git may have written since that time, and what it wrote.
+ * The index holds the times that a file had when git last wrote or read it. Git writes a file in one
+ * go, so its ctime and mtime are then equal.
+ */
+function writtenByGit(repository: Repository, files: Map<string, number>): Map<string, Content> {
+  const indexed = micros(statOf(join(repository.gitDir, 'index'))?.mtimeMs ?? 0);
+  const open = [...files].flatMap(([file, since]) => (since <= indexed ? file : []));
+  const listing = open.length
+    ? tryGit(repository, ['ls-files', '-z', '--stage', '--debug', ...pathspecs(open)])
+    : undefined;
+  const found = [...(listing?.toString() ?? '').matchAll(ENTRY)].flatMap(
+    ([, blob = '', file = '', ctime, mtime, seconds, nanos]) => {
+      const written = Number(seconds) * SECOND + Number(nanos) / 1000;
+      return ctime === mtime && written >= (files.get(file) ?? Number.POSITIVE_INFINITY)
+        ? { file, blob }
+        : [];
+    },
+  );
+  const blobs = readBlobs(repository, [...new Set(found.map(({ blob }) => blob))], []);
+  return new Map(found.map(({ file, blob }) => [file, contentIn(blobs, blob)]));
+}
+
+/** What git shows of a file, as it stands now. */
+export interface GitEvidence {
+  /** What git had there before the unrecorded commits, or with none, what it has written there. */
+  put(): Content | undefined;
+  /** Whether `put` comes from commits alone. An agent that edits and commits leaves the same. */
+  committed: boolean;
+  diverged: boolean;
+  /** Whether a stash or another branch holds the recorded version. */
+  heldElsewhere(): boolean;
+}
+
+interface ChangedFile {
+  path: string;
+  stats: { birthtimeMs: number };
+  recorded: { hash: string | null; observedAt: number };
+  trail: Trail | undefined;
+}
+
+export function evidenceFor<T extends ChangedFile>(repository: Repository, changed: T[]): [T, GitEvidence][] {
+  const list = lister(repository);
+  const files = changed.flatMap((file) => {
+    const since = file.recorded.observedAt - TICK;
+    // Git replaces a file that it writes, so one that was made before its recorded version was edited in place.
+    const replaced = !file.stats.birthtimeMs || micros(file.stats.birthtimeMs) >= since;
+    const listedAs = replaced && list(file.path);
+    return listedAs && !listedAs.startsWith('../') ? { file, listedAs, since } : [];
+  });
+  const uncommitted = files.filter(({ file }) => !file.trail?.commits.length);
+  const written = writtenByGit(
+    repository,
+    new Map(uncommitted.map(({ listedAs, since }) => [listedAs, since])),
+  );
+  const oldest = files.reduce((time, { since }) => Math.min(time, since), Number.POSITIVE_INFINITY);
+  let elsewhere: Log | undefined;
+  return files.map(({ file, listedAs }) => {
+    const { commits: [first] = [], diverged = false } = file.trail ?? {};
+    const heldElsewhere = (): boolean => {
+      elsewhere ??= commitsElsewhere(
+        repository,
+        oldest - DAY,
+        files.map((one) => one.listedAs),
+      );
+      return withContents(repository, [elsewhere.get(listedAs) ?? []])
+        .flat()
+        .some(({ hash }) => hash === file.recorded.hash);
+    };
+    const put = (): Content | undefined => (first ? first.before()[0] : written.get(listedAs));
+    return [file, { put, committed: first !== undefined, diverged, heldElsewhere }];
+  });
+}

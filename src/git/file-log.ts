@@ -1,0 +1,120 @@
+// The commits that a file has had since it was last recorded, for many files at once.
+
+import { dirname, relative } from 'node:path';
+import { linksIn, realPath } from '../fs/read.js';
+import { SECOND } from '../model/time.js';
+import { type CommittedVersion, withContents } from './blobs.js';
+import { commitsSince, type FileCommit, fileCommits, followRenames, orderAcross, type Range } from './log.js';
+import { findRepository, type Repository } from './repository.js';
+import { headCommit } from './run.js';
+
+export interface Tracked {
+  path: string;
+  /** What it holds now, if that was read. */
+  text?: string;
+  /** The last recorded version: its content, its time, and the commit that was checked out. */
+  recorded?: { hash: string | null; observedAt: number; git?: string };
+  /** Its commits, if the caller has them already. */
+  range?: Range;
+}
+
+export interface Trail {
+  /** Oldest first. */
+  commits: CommittedVersion[];
+  /** Whether HEAD has left the line on which the file was last recorded. */
+  diverged: boolean;
+}
+
+/** A commit time has no fraction, so one of the same second may be the later. */
+export function mayFollow({ time }: FileCommit, { observedAt }: { observedAt: number }): boolean {
+  return time + SECOND > observedAt;
+}
+
+/** After a squash the commit that was checked out is gone, so a version is found by its content, else its time. */
+function after(commits: CommittedVersion[], recorded: Tracked['recorded']): CommittedVersion[] {
+  if (!recorded || recorded.git === '') return commits;
+  const holding = commits.filter(({ hash }) => hash === recorded.hash);
+  const last = holding.find((commit) => mayFollow(commit, recorded)) ?? holding.at(-1);
+  return last
+    ? commits.slice(commits.indexOf(last) + 1)
+    : commits.filter((commit) => mayFollow(commit, recorded));
+}
+
+/** Files of one repository, by their paths in it, that one `git log` serves. */
+interface Group {
+  repository: Repository;
+  since: string | undefined;
+  range: Range | undefined;
+  files: Map<string, Tracked>;
+}
+
+function trailsOf({ repository, since, files, range: atHand }: Group, tip: string): [Tracked, Trail][] {
+  const paths = [...files.keys()];
+  const range = atHand ?? (since ? commitsSince(repository, since, tip, paths) : undefined);
+  const log = range?.log ?? fileCommits(repository, tip, paths);
+  if (!range) followRenames(repository, log);
+  const texts = [...files.values()].flatMap(({ text }) => text ?? []);
+  const versions = withContents(
+    repository,
+    paths.map((path) => log.get(path) ?? []),
+    texts,
+  );
+  return [...files.values()].map((file, i) => {
+    const commits = versions[i] ?? [];
+    return [
+      file,
+      { commits: range ? commits : after(commits, file.recorded), diverged: range?.diverged ?? false },
+    ];
+  });
+}
+
+/** `head` is the commit that the project's repository has checked out. */
+export function commitsAfter<T extends Tracked>(
+  project: Repository,
+  head: string,
+  files: T[],
+): Map<T, Trail> {
+  const repositories = new Map<string, Repository | undefined>();
+  const groups = new Map<string, Group>();
+  for (const file of files) {
+    if (head === '' || file.recorded?.git === head) continue;
+    // Files may lie in a submodule, which has commits of its own.
+    const real = realPath(file.path);
+    if (!repositories.has(dirname(real))) repositories.set(dirname(real), findRepository(dirname(real)));
+    const repository = repositories.get(dirname(real));
+    if (!repository) continue;
+    const own = repository.top === project.top;
+    const [range, since] = own ? [file.range, file.recorded?.git] : [];
+    const key = `${repository.top} ${range ? 'at hand' : since}`;
+    const group = groups.get(key) ?? { repository, since, range, files: new Map() };
+    groups.set(key, group);
+    group.files.set(relative(repository.top, real), file);
+  }
+  const logs: CommittedVersion[][] = [];
+  const found = [...groups.values()].flatMap((group) => {
+    const own = group.repository.top === project.top;
+    const tip = own ? head : headCommit(group.repository);
+    const trails = tip ? trailsOf(group, tip) : [];
+    if (own) logs.push(trails.flatMap(([, { commits }]) => commits));
+    return trails;
+  });
+  orderAcross(project, head, logs);
+  return new Map(found as [T, Trail][]);
+}
+
+/** Gives a function from a file to its real path in the repository. */
+export function lister({ top }: Repository): (path: string) => string {
+  const listed = (path: string): string => relative(top, realPath(path));
+  // Resolving a thousand paths one by one would take longer than git does.
+  const folders = new Map<string, { prefix: string; links: Set<string> }>();
+  return (path) => {
+    const cut = path.lastIndexOf('/') + 1;
+    const [folder, name] = [path.slice(0, cut), path.slice(cut)];
+    const known = folders.get(folder) ?? {
+      prefix: listed(folder).replace(/.$/s, '$&/'),
+      links: linksIn(folder),
+    };
+    folders.set(folder, known);
+    return known.links.has(name) ? listed(path) : known.prefix + name;
+  };
+}

@@ -1,0 +1,49 @@
+// A conflict in words: why it is one, and how to end it.
+
+import { brief, command, some } from '../model/text.js';
+import type { ConflictInfo, ConflictSide } from './results.js';
+
+export function shownValue(
+  { value, absent }: Pick<ConflictSide, 'value' | 'absent'>,
+  length?: number,
+): string {
+  return absent ? 'no value' : brief(value, length);
+}
+
+export function whyItWon({ reason, tie, winner, losers: [loser] }: ConflictInfo): string {
+  if (tie) return `a tie in time, and the name ${winner.agent} sorts last`;
+  return {
+    newest: `${winner.agent} changed it last`,
+    kind: `${winner.agent} changed it last, which picks between map, list and scalar`,
+    owner: `${winner.agent} owns this field`,
+    rule: "the field's rule cannot combine the other values",
+    stale: `${loser?.agent} seems to have sent back an older state, so its value was held back`,
+    dropped: `a later version of ${loser?.agent}'s file lacks this write`,
+    duplicate: `${winner.agent} lists two items with this id`,
+    handoff: `the older value was known to whoever replaced it`,
+  }[reason];
+}
+
+export function howToEnd({ path, reason, winner, losers }: ConflictInfo): string {
+  const agent = losers[0]?.agent ?? '';
+  const unset = `${command('unset', '--agent', agent, path)}${losers.length > 1 ? ', likewise for the other losers' : ''}`;
+  const setAgain = command('set', '--agent', agent, `${path}=VALUE`);
+  if (reason === 'handoff') return 'nothing to do';
+  if (reason === 'duplicate') return `give one of the two another id in ${winner.agent}'s file`;
+  if (reason === 'dropped')
+    return `write it again with ${setAgain}${winner.absent ? `, or let it go with ${unset}` : ''}`;
+  return reason === 'stale'
+    ? `${unset}; if ${agent} meant its value, ${setAgain}`
+    : `${unset}; or give the field a rule`;
+}
+
+/** What the writer who made a conflict is told. */
+export function toldToWriter(conflict: ConflictInfo, writer: string): string {
+  const { path, reason, winner, losers } = conflict;
+  const [own] = losers;
+  if (reason === 'stale' && own)
+    return `${path}: your ${shownValue(own)} looks like a stale copy, and was held back; ${shownValue(winner)} stands. If you meant it, set it alone`;
+  if (winner.agent !== writer || own?.agent === writer) return `${path} is a conflict: ${whyItWon(conflict)}`;
+  const values = losers.map((loser) => `${loser.agent}'s ${shownValue(loser)}`);
+  return `${path}: this overrides ${some(values, 3)}, which you had not read; it is now a conflict`;
+}

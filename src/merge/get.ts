@@ -1,0 +1,95 @@
+// Reading the merged state, and remembering what the reader was shown.
+
+import { now } from '../fs/read.js';
+import type { Problem } from '../model/errors.js';
+import { parsePath } from '../model/path.js';
+import { valueAt } from '../model/tree.js';
+import type { Path, Value } from '../model/value.js';
+import { agentNamed } from '../project/agents.js';
+import type { Project } from '../project/project.js';
+import { leaveReceipt, noteVersion, prepareReads, type Standings } from '../project/reads.js';
+import { stateFileOf } from '../project/sources.js';
+import { problemsOf, type Scan, scan } from '../record/scan.js';
+import { isActive } from '../record/scan-agent.js';
+import { versionOf } from '../union/merged-state.js';
+import { type Current, current, refuseIncomplete } from './current.js';
+import { leastReadable } from './plan-history.js';
+
+/** An answer, and the broken files for which it used last good values. */
+export interface Answer<T> {
+  value: T;
+  broken: Problem[];
+  /** What else is amiss, if anything is. */
+  warnings?: Problem[];
+}
+
+export function answer<T>(value: T, { agents, warnings }: Pick<Scan, 'agents' | 'warnings'>): Answer<T> {
+  return { value, broken: problemsOf(agents), ...(warnings.length > 0 && { warnings }) };
+}
+
+export interface GetOptions {
+  /** Give this agent's own value, not the merged one. */
+  agent?: string;
+  /** The agent that is reading. Its next edits of what it is shown are handoffs. */
+  as?: string;
+}
+
+export interface GetAnswer<T = Value | undefined> extends Answer<T> {
+  /** The version of the merged state, to give as `base` with a write. An agent's own value has none. */
+  version?: string;
+}
+
+/** Gives the state's version, and notes where to find it again. A named reader gets a receipt for `paths`. */
+export function noteRead(
+  project: Project,
+  { agents, root }: Current,
+  reader?: string,
+  paths: Path[] = [],
+): string {
+  const version = versionOf(root);
+  const standings: Standings = new Map();
+  for (const {
+    name,
+    history,
+    heads: [head],
+  } of agents) {
+    // An edit that no merge has recorded may be overwritten before one does.
+    if (head)
+      standings.set(
+        name,
+        history.pending.length ? { value: head.value, stamps: head.stamps, notes: head.notes } : head.id,
+      );
+  }
+  if (reader) prepareReads(project);
+  const mode = leastReadable(agents.map(({ stats }) => stats?.mode ?? 0o444));
+  noteVersion(project, version, standings, mode);
+  if (reader && paths.length) leaveReceipt(project, reader, { at: now(), version, paths });
+  return version;
+}
+
+async function getOwn(project: Project, path: Path, agent: string): Promise<GetAnswer> {
+  const found = await scan(project, undefined, {
+    only: await stateFileOf(project, agentNamed(project.config, agent)),
+  });
+  refuseIncomplete(found.agents);
+  return answer(valueAt(found.agents.find(isActive)?.heads[0]?.value, path), found);
+}
+
+/** `shown` tells whether the reader will get to see the whole value. Without `versioned`, no version is worked out. */
+export async function getValue(
+  project: Project,
+  spelled: string | undefined,
+  { agent, as }: GetOptions,
+  { versioned = true, shown }: { versioned?: boolean; shown?(value: Value): boolean } = {},
+): Promise<GetAnswer> {
+  const path = spelled === undefined ? [] : parsePath(spelled);
+  if (agent !== undefined) return getOwn(project, path, agent);
+  const reader = as === undefined ? undefined : agentNamed(project.config, as);
+  const state = await current(project);
+  const value = valueAt(state.root.value, path);
+  const seen = value !== undefined && (shown?.(value) ?? true);
+  if (!versioned && !reader) return answer(value, state);
+  // A read in a folder that is no project must not make one.
+  const version = noteRead(project, state, state.agents.length ? reader : undefined, seen ? [path] : []);
+  return { ...answer(value, state), version };
+}

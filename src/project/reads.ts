@@ -1,0 +1,97 @@
+// What readers were shown, kept under run/. Without these notes an edit is a conflict at worst, so
+// writing them never fails a read.
+
+import { readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { deserialize, serialize } from 'node:v8';
+import { appendBounded, keepNewest, makeFolder, overwrite } from '../fs/plain.js';
+import { cachedBytes, micros, namesIn, statOf } from '../fs/read.js';
+import type { Checkpoint } from '../history/snapshot.js';
+import type { Path } from '../model/value.js';
+import { prepareRun } from './locks.js';
+import type { Project } from './project.js';
+
+const FORMAT = 1;
+const MAX_VERSIONS = 200;
+const MAX_RECEIPT_BYTES = 32 * 1024;
+
+/** Where each agent stood in one version of the merged state: an entry's id, or a state that history lacked. */
+export type Standings = Map<string, string | Checkpoint>;
+
+/** That an agent was shown some paths of one version. The empty path is everything. */
+export interface Receipt {
+  at: number;
+  version: string;
+  paths: Path[];
+}
+
+function folderOf({ runFolder }: Project): string {
+  return join(runFolder, 'reads');
+}
+
+function versionFile(project: Project, version: string): string {
+  return join(folderOf(project), 'versions', version);
+}
+
+function receiptFile(project: Project, agent: string): string {
+  return join(folderOf(project), `${agent}.log`);
+}
+
+function quietly<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}
+
+export function noteVersion(project: Project, version: string, standings: Standings, mode: number): void {
+  const path = versionFile(project, version);
+  quietly(() => {
+    if (!statOf(project.runFolder)) return;
+    const data = serialize([FORMAT, standings]);
+    if (cachedBytes(path)?.equals(data)) return;
+    overwrite(path, data, mode);
+    keepNewest(dirname(path), MAX_VERSIONS);
+  });
+}
+
+/** The versions that were first read before some time, newest first. */
+export function versionsRead(project: Project, before: number): string[] {
+  const times = namesIn(versionFile(project, '')).map(
+    (version) => [version, micros(statOf(versionFile(project, version))?.mtimeMs ?? 0)] as const,
+  );
+  return times
+    .filter(([, at]) => at <= before)
+    .sort((a, b) => b[1] - a[1])
+    .map(([version]) => version);
+}
+
+export function standingsOf(project: Project, version: string): Standings | undefined {
+  if (!/^\w+$/.test(version)) return undefined;
+  const [format, standings] = quietly(() => deserialize(readFileSync(versionFile(project, version)))) ?? [];
+  return format === FORMAT ? standings : undefined;
+}
+
+export function leaveReceipt(project: Project, agent: string, receipt: Receipt): void {
+  const line = `${JSON.stringify({ format: FORMAT, ...receipt })}\n`;
+  quietly(() => {
+    makeFolder(folderOf(project));
+    appendBounded(receiptFile(project, agent), line, MAX_RECEIPT_BYTES);
+  });
+}
+
+/** Newest first. */
+export function receiptsOf(project: Project, agent: string): Receipt[] {
+  const file = receiptFile(project, agent);
+  const lines = [`${file}.old`, file].flatMap(
+    (path) => (statOf(path) && cachedBytes(path)?.toString().split('\n')) || [],
+  );
+  const receipts = lines.map((line) => quietly(() => JSON.parse(line)));
+  return receipts.filter((receipt) => receipt?.format === FORMAT && Array.isArray(receipt.paths)).reverse();
+}
+
+/** Makes `run/` if need be, for a reader who has named itself. */
+export function prepareReads(project: Project): void {
+  quietly(() => prepareRun(project));
+}

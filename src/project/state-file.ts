@@ -1,0 +1,76 @@
+// What the text of a state file says.
+
+import { resolve } from 'node:path';
+import { parseYaml } from '../formats/yaml.js';
+import { statOf } from '../fs/read.js';
+import { type Fields, isScalar, scalarText } from '../model/value.js';
+import { ownEntries } from '../union/per-agent.js';
+import { isSafeName } from './agents.js';
+import type { Project } from './project.js';
+import { candidateFiles, isMarkdown, type SourceFile } from './sources.js';
+
+export const BASE_KEY = '_base';
+const BASE_COMMENT = /^\uFEFF?[ \t]*(?:#|<!--)[ \t]*_base:[ \t]*["']?([\w-]+)/m;
+
+const BASE_LINE = new RegExp(`${BASE_COMMENT.source}.*`, 'm');
+
+export interface StateFile {
+  /** Undefined for a blank file. */
+  fields: Fields | undefined;
+  /** The version of the merged state that it says it was edited from. */
+  base: string | undefined;
+}
+
+export type StateReader = (source: Pick<SourceFile, 'agent' | 'file'>, text: string) => StateFile;
+
+/** Takes `_base` out of a document, as a key or as a comment. */
+export function splitBase(fields: Fields | undefined, text = ''): StateFile {
+  const named = fields?.get(BASE_KEY);
+  const commented = BASE_COMMENT.exec(text)?.[1];
+  if (named === undefined) return { fields, base: commented };
+  const rest = new Map(fields);
+  rest.delete(BASE_KEY);
+  return { fields: rest, base: named !== null && isScalar(named) ? scalarText(named) : commented };
+}
+
+/** Tells whether a name is an agent's, without listing them all. */
+export function agentTest(
+  project: Project,
+  sources?: ReadonlyMap<string, unknown>,
+): (name: string) => boolean {
+  const hasFile = (name: string): boolean =>
+    sources?.has(name) || candidateFiles(project, name).some((file) => statOf(resolve(project.root, file)));
+  return (name) =>
+    isSafeName(name) && (statOf(`${project.historyFolder}/${name}`) !== undefined || hasFile(name));
+}
+
+/** What a parsed document says as an agent's own state. */
+export function stateOf(
+  project: Project,
+  agent: string,
+  parsed: Fields | undefined,
+  text: string,
+  isAgent = agentTest(project),
+): StateFile {
+  const { fields, base } = splitBase(parsed, text);
+  return {
+    fields: fields && ownEntries(project.rules, fields, agent, (name) => name === agent || isAgent(name)),
+    base,
+  };
+}
+
+/** The Markdown parser is loaded only where it has work. */
+export async function readerFor(
+  project: Project,
+  files: Iterable<string>,
+  isAgent = agentTest(project),
+): Promise<StateReader> {
+  const markdown = [...files].some(isMarkdown) ? await import('../formats/markdown.js') : undefined;
+  return ({ agent, file }, text) => {
+    const parsed =
+      markdown && isMarkdown(file)
+        ? markdown.parseMarkdownState(file, text.replace(BASE_LINE, ''))
+        : parseYaml(file, text).fields;
+    return stateOf(project, agent, parsed, text, isAgent);
+  };
+}

@@ -1,0 +1,155 @@
+// Which merged state a version came from.
+
+import { type Atom, atomsOf } from '../history/past-values.js';
+import type { Snapshot } from '../history/snapshot.js';
+import { compareNumbers } from '../model/decimal.js';
+import { isRespelled, spelling } from '../model/respelling.js';
+import { isCopy } from '../model/stamp.js';
+import { parseTime } from '../model/time.js';
+import { isDigits, same, type Value } from '../model/value.js';
+import type { Past } from '../project/past.js';
+import { type Field, fieldsIn, isContentStep, isId, stampedAt } from '../union/fields.js';
+import type { MergedState } from '../union/merged-state.js';
+import type { Base } from './edit.js';
+
+/** How many states are worked out in the search for a version, and for the best explanation. */
+const MAX_TRIED = 40;
+const MAX_COMPARED = 8;
+const MIN_PLAIN_VALUES = 3;
+
+/** A date-time or a sentence, which two agents do not write alike by chance. */
+function isDistinctive(value: Value): boolean {
+  if (typeof value !== 'string') return false;
+  const time = /\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?/.exec(value)?.[0];
+  if (time) return !parseTime(time, 'UTC')?.dateOnly;
+  // Chinese and Japanese put no spaces between words.
+  return /(\S+\s+){3}\S/.test(value.slice(0, 500)) || (value.match(/[\u3040-\u9FFF]/g)?.length ?? 0) >= 8;
+}
+
+function isEvidence(atoms: Atom[]): boolean {
+  return atoms.length >= MIN_PLAIN_VALUES || atoms.some(({ value }) => isDistinctive(value));
+}
+
+/** Moments up to `time`, by how many of a document's atoms had just been given its value. The latest of equals is first. */
+function rankMoments(past: Past, atoms: Atom[], time: number): number[] {
+  const events = atoms.flatMap((atom) => {
+    const print = spelling(atom.value);
+    const writes = past.held(atom).filter(({ copied, at }) => !copied && at <= time);
+    return writes.map((one) => ({ at: one.at, atom, matches: one.print === print }));
+  });
+  const matching = new Set<Atom>();
+  const scores = new Map<number, number>();
+  for (const { at, atom, matches } of events.sort((a, b) => a.at - b.at)) {
+    if (matches) matching.add(atom);
+    else matching.delete(atom);
+    scores.set(at, matching.size);
+  }
+  return [...scores].sort((a, b) => b[1] - a[1] || b[0] - a[0]).map(([at]) => at);
+}
+
+/** The state with this version: from a read on this checkout, else from history. */
+export function statedBase(past: Past, version: string, document: Field[]): MergedState | undefined {
+  const noted = past.noted(version);
+  if (noted) return noted;
+  const moments = past.moments();
+  const best = rankMoments(past, atomsOf(document), Number.POSITIVE_INFINITY).slice(0, MAX_TRIED);
+  // Entries that changed no field of the document may have followed the moment that explains it best.
+  const following = moments.filter((at) => at > (best[0] ?? 0)).slice(-MAX_TRIED);
+  for (const at of new Set([...moments.slice(0, 2), ...best, ...following, ...moments.slice(0, MAX_TRIED)])) {
+    const state = past.stateAt(at);
+    if (state.version === version) return state;
+  }
+  return undefined;
+}
+
+/** How many edits lead from a state to a document. Those that agents seldom make count for more. */
+function editsBetween(state: MergedState, document: Field[], isBorrowed: (atom: Atom) => boolean): number {
+  const keys = new Set(document.map(({ path }) => path[0] as string));
+  const atoms = new Map(atomsOf(document).map((atom) => [atom.key, atom]));
+  const lacking = atomsOf(
+    [...keys].flatMap((key) => fieldsIn(state.rules, state.valueAt([key]), [key])),
+  ).filter(({ key }) => !atoms.has(key));
+  return [...atoms.values()].reduce((edits, atom) => {
+    const [read, saved] = [state.valueAt(atom.path), atom.value];
+    if (isRespelled(read, saved)) return edits;
+    const lowered = isDigits(read) && isDigits(saved) && compareNumbers(read, saved) > 0;
+    return edits + (lowered || isBorrowed(atom) ? 3 : 1);
+  }, 2 * lacking.length);
+}
+
+function likeliestState(past: Past, { agent, time }: Clues, document: Field[]): MergedState {
+  const moments = rankMoments(past, atomsOf(document), time)
+    .slice(0, MAX_COMPARED)
+    .sort((a, b) => b - a);
+  const isBorrowed = (atom: Atom): boolean =>
+    (isDistinctive(atom.value) || isId(atom.path) || isContentStep(atom.path.at(-1))) &&
+    past.originalOf(agent, atom) !== undefined;
+  const states = [
+    ...past.lastRead(time, MAX_COMPARED),
+    ...(moments.length ? moments : [time]).map((at) => past.stateAt(at)),
+  ];
+  const edits = states.map((state) => editsBetween(state, document, isBorrowed));
+  return states[edits.indexOf(Math.min(...edits))] as MergedState;
+}
+
+/**
+ * Whether a file is still a saved copy: it keeps the copy of a date-time or a sentence, and has other
+ * agents' values from more than one time. What came with a template is all of one time.
+ */
+function staysACopy(origin: Snapshot | undefined, document: Field[], borrowed: () => Atom[]): boolean {
+  const kept = document.flatMap(({ path, value }) => {
+    const old = stampedAt(origin, path);
+    return old && isCopy(old.stamps.stamp) && same(old.value, value)
+      ? { value, at: old.stamps.stamp.at }
+      : [];
+  });
+  return (
+    kept.some(({ value }) => isDistinctive(value)) &&
+    (kept.some(({ at }) => at !== kept[0]?.at) || borrowed().length > 0)
+  );
+}
+
+export interface Clues {
+  agent: string;
+  origin: Snapshot | undefined;
+  time: number;
+  /** A base that is new with this version. */
+  stated: string | undefined;
+  /** The fields that may be copies: those that it brings in, and all of them. */
+  brought: Field[];
+  document(): Field[];
+  /** Whether the agent has saved the merged state before, and names no base now. */
+  savesAll: boolean;
+  /** Whether it is one of several files that were first seen together, of which none is another's copy. */
+  together: boolean;
+}
+
+/**
+ * Whether a version with no stated base is a saved copy. The evidence is what it brings in that is
+ * another agent's and that this agent's file has never held there, or that the file is one already.
+ */
+function inferBase(past: Past, clues: Clues): MergedState | undefined {
+  const { agent, origin, brought, savesAll } = clues;
+  const atoms = atomsOf(brought.filter(({ rule }) => rule !== 'per_agent'));
+  const neverHeld = (atom: Atom): boolean =>
+    past.heldBy(agent, atom).every(({ print }) => print !== spelling(atom.value));
+  const borrowed = (): Atom[] => atoms.filter((atom) => past.originalOf(agent, atom) && neverHeld(atom));
+  if (savesAll && staysACopy(origin, clues.document(), borrowed))
+    return likeliestState(past, clues, clues.document());
+  const evidence = isEvidence(atoms) ? borrowed() : [];
+  if (!isEvidence(evidence)) return undefined;
+  const state = likeliestState(past, clues, clues.document());
+  return isEvidence(evidence.filter(({ path, value }) => isRespelled(state.valueAt(path), value)))
+    ? state
+    : undefined;
+}
+
+export function findBase(past: Past, clues: Clues): Base | undefined {
+  const { stated, brought, savesAll, together } = clues;
+  const named = stated === undefined ? undefined : statedBase(past, stated, clues.document());
+  if (named) return { state: named, kind: 'stated' };
+  const inferred = together || brought.length === 0 ? undefined : inferBase(past, clues);
+  if (inferred) return { state: inferred, kind: 'inferred' };
+  const summing = (savesAll || stated !== undefined) && brought.some(({ rule }) => rule === 'sum');
+  return summing ? { state: likeliestState(past, clues, clues.document()), kind: 'likely' } : undefined;
+}

@@ -1,0 +1,135 @@
+// The clock: a hybrid logical clock for each field. A stamp is the time of its change, moved just past
+// the stamp of any value that was there before the change. So a fast clock elsewhere, or a clock that
+// stepped back here, never makes a new edit lose.
+
+import { join } from 'node:path';
+import { mark, remove } from '../fs/plain.js';
+import { micros, namesIn, now, statOf } from '../fs/read.js';
+import { indexSignature } from '../git/repository.js';
+import type { Snapshot } from '../history/snapshot.js';
+import { digest } from '../model/fingerprint.js';
+import { SECOND, secondOf } from '../model/time.js';
+import { reachedPath } from '../model/tree.js';
+import type { Path } from '../model/value.js';
+import type { Project } from '../project/project.js';
+import { stampOf } from '../union/fields.js';
+import type { PendingVersion } from './pending.js';
+import type { Agent } from './scan-agent.js';
+
+/** An mtime this far before the ctime was carried in with the file: the edit was not made here. */
+const CARRIED = 2 * SECOND;
+
+/** No edit is later than its file's arrival here, whatever its mtime says. */
+export function editTime({ stats, ctime }: Agent): number {
+  return stats ? Math.min(micros(stats.mtimeMs), ctime) : ctime;
+}
+
+/** A state whose stamps, if they are below a time, came before some version. */
+export interface Earlier {
+  snapshot: Snapshot;
+  below?: number;
+}
+
+/** Gives the time of each field that one version changes. */
+export type FieldClock = (path: Path) => number;
+
+/** `earlier` needs only the states that have a stamp of `at` or later. */
+export function fieldClock(at: number, earlier: Earlier[]): FieldClock {
+  const ahead = earlier.filter(({ snapshot }) => snapshot.maxStamp >= at);
+  return (path) =>
+    ahead.reduce((time, { snapshot, below = Number.POSITIVE_INFINITY }) => {
+      const stamp = stampOf(snapshot, reachedPath(snapshot.value, path));
+      return stamp && stamp.at < below ? Math.max(time, stamp.at + 1) : time;
+    }, at);
+}
+
+/** Tells which states came before each version that one scan records. */
+export class Clock {
+  private readonly now = now();
+  /** The agents whose recorded stamps are not all older than every pending version. */
+  private readonly contenders: Agent[];
+  /** States of this scan that were stamped ahead of their time. */
+  private readonly ahead = new Map<string, Snapshot>();
+  /** The commits that are being recorded, and the one that is checked out. */
+  private readonly commits: Set<string | undefined>;
+
+  constructor(agents: readonly Agent[], pending: PendingVersion[], checkedOut: string | undefined) {
+    const earliest = pending[0]?.time ?? 0;
+    this.contenders = agents.filter(({ heads: [head] }) => head && head.maxStamp >= earliest);
+    this.commits = new Set([checkedOut, ...pending.flatMap(({ commit }) => commit?.commit ?? [])]);
+  }
+
+  before({ agent, time, commit }: PendingVersion): Earlier[] {
+    return time === commit?.time ? this.beforeCommit(time) : this.beforeEdit(agent, time);
+  }
+
+  note(agent: string, snapshot: Snapshot): void {
+    if (snapshot.maxStamp > snapshot.observedAt) this.ahead.set(agent, snapshot);
+  }
+
+  private pushedAhead(time: number): Snapshot[] {
+    return [...this.ahead.values()].filter(({ observedAt }) => observedAt < time);
+  }
+
+  /** A direct edit follows what the other files held when it was saved. Their ctimes tell. */
+  private beforeEdit(editor: Agent, time: number): Earlier[] {
+    if (editor.ctime - editTime(editor) > CARRIED) return [];
+    const snapshots = this.contenders.flatMap(({ cached, ctime, unchanged, heads: [head] }) => {
+      // A ctime that is equal or in the future tells nothing; then the last merge is the witness.
+      const merged = unchanged || cached?.head?.id === head?.id;
+      if (ctime < editor.ctime || (merged && (ctime === editor.ctime || ctime > this.now))) return head ?? [];
+      return cached?.head && cached.ctime < editor.ctime ? cached.head : [];
+    });
+    return [...snapshots, ...this.pushedAhead(time)].map((snapshot) => ({ snapshot }));
+  }
+
+  /** A commit's time has no fraction. It follows what was recorded in its second, before any of this scan's commits. */
+  private beforeCommit(time: number): Earlier[] {
+    const below = secondOf(time) + SECOND;
+    const recorded = this.contenders.flatMap(({ heads: [head] }) =>
+      head && head.at < below && !this.commits.has(head.git) ? head : [],
+    );
+    return [...recorded, ...this.pushedAhead(time)].map((snapshot) => ({ snapshot, below }));
+  }
+}
+
+/** After the clock stepped back, edits lie in the future. Gives a function that brings them to now, in their order. */
+export function broughtToNow(times: number[]): (time: number) => number {
+  const present = now();
+  const future = [...new Set(times.filter((time) => time > present))].sort((a, b) => b - a);
+  const ranks = new Map(future.map((time, rank) => [time, rank]));
+  return (time) => (time > present ? present - (ranks.get(time) ?? 0) : time);
+}
+
+// The high-water mark is the highest stamp in this checkout. With it, a write can tell that the present
+// time beats every stamp, without reading other agents. It is the name of an empty file, so raising it takes no lock.
+
+function markFolder({ runFolder }: Project): string {
+  return join(runFolder, 'clock');
+}
+
+/** Names the state of the checkout. Once git has touched it, stamps of any height may have come in. */
+export function checkoutId(project: Project): string {
+  return digest(indexSignature(project.repository));
+}
+
+export function raiseMark(project: Project, maxStamp: number, checkout: string): void {
+  const folder = markFolder(project);
+  const marks = namesIn(folder);
+  const name = `${Math.max(maxStamp, ...marks.map((old) => Number.parseInt(old, 10) || 0))}-${checkout}`;
+  if (!marks.includes(name)) mark(join(folder, name));
+  for (const old of marks) if (old !== name) remove(join(folder, old));
+}
+
+/** Whether the mark was raised by someone who had scanned this state of the checkout. */
+export function coversCheckout(project: Project, checkout: string): boolean {
+  return namesIn(markFolder(project)).some((name) => name.endsWith(checkout));
+}
+
+/** Whether nothing that the mark covers can have a stamp of `at` or later. */
+export function beatsMark(project: Project, at: number): boolean {
+  const marks = namesIn(markFolder(project));
+  // A folder modified in the future means that the clock has stepped back.
+  const steppedBack = micros(statOf(markFolder(project))?.mtimeMs ?? 0) > at;
+  return !steppedBack && marks.length > 0 && marks.every((name) => Number.parseInt(name, 10) < at);
+}

@@ -1,0 +1,87 @@
+// One version of a file, and all that is known about it when its fields get their stamps.
+import type { FileVersion } from '../history/new-entry.js';
+
+import type { Snapshot } from '../history/snapshot.js';
+import { holdsValue } from '../model/note.js';
+import { formatPath } from '../model/path.js';
+import type { Stamp, Stamped } from '../model/stamp.js';
+import type { Digits, Path } from '../model/value.js';
+import type { Past } from '../project/past.js';
+import { stampedAt } from '../union/fields.js';
+import type { MergedState } from '../union/merged-state.js';
+import type { AgentValue } from '../union/ranking.js';
+import type { Rules } from '../union/rules.js';
+
+/** What a field write says of itself. */
+export interface WriteIntent {
+  /** The fields that it gave, changed or not. */
+  named?: Path[];
+  /** Those of them that may be copies of the merged state. */
+  sent?: Path[];
+  /** The version that it says it was made from. */
+  base?: string;
+  /** The fields whose merged value it saw just now. */
+  seen?: Path[];
+  counted?: { path: Path; amount: Digits };
+  appended?: Path;
+  removed?: Path[];
+  /** For an import: when the values were written, which is not now. */
+  dated?: number;
+}
+
+export interface Version extends FileVersion {
+  source: 'write' | 'git' | 'mtime';
+  /** For a direct edit. */
+  text?: string;
+  write?: WriteIntent;
+  /** Set if it was first seen together with other versions: by top-level key, its time in their declared order. */
+  declared?: Map<string, number>;
+}
+
+/** The merged state that a version came from. */
+export interface Base {
+  state: MergedState;
+  /** `likely`: there is no evidence in this version, but its agent has saved the merged state before. */
+  kind: 'stated' | 'inferred' | 'likely';
+}
+
+export interface Edit {
+  agent: string;
+  version: Version;
+  /** The recorded state that it was edited from. */
+  origin: Snapshot | undefined;
+  rules: Rules;
+  /** The merged state before this version. Undefined where a write read no other agent. */
+  merged: MergedState | undefined;
+  base: Base | undefined;
+  /** Whether it repeats a copy that its file has, as a patch of the whole state does. */
+  repeatsCopy: boolean;
+  past: Past;
+  isNamed(path: Path): boolean;
+  /** Whether a field may be a copy. `set PATH=VALUE` never is. */
+  isSent(path: Path): boolean;
+  /** The stamp for a field that it changes, less what it replaces. */
+  stamp(path: Path): Stamp;
+}
+
+/** The base as far as it bears on a field that is not a sum. */
+export function baseFor({ base, isSent }: Edit, path: Path): Base | undefined {
+  return base && base.kind !== 'likely' && isSent(path) ? base : undefined;
+}
+
+/** The agent's own value before this version: the one in a note, else the one in its file. */
+export function ownValue({ origin }: Edit, path: Path): Stamped | undefined {
+  const note = origin?.notes?.get(formatPath(path));
+  return note && holdsValue(note)
+    ? { value: note.value ?? null, stamps: note.stamps }
+    : stampedAt(origin, path);
+}
+
+export function othersAt({ merged, agent }: Edit, path: Path): AgentValue[] {
+  return merged?.agentValuesAt(path).filter((one) => one.agent !== agent) ?? [];
+}
+
+/** The time of the agent's own value at a path, as the base had it. */
+export function ownTimeIn({ state }: Base, agent: string, path: Path): number {
+  return state.agentValuesAt(path).find((one) => one.agent === agent)?.stamp.at ?? -1;
+}

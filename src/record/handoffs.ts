@@ -1,0 +1,96 @@
+// Which values of other agents an edit replaces: those that its writer knew.
+
+import { fingerprint } from '../model/fingerprint.js';
+import { formatPath, startsWith } from '../model/path.js';
+import { isCopy, type Known, type Stamp, stampIn } from '../model/stamp.js';
+import { reachedPath, valueAt } from '../model/tree.js';
+import { type Path, same } from '../model/value.js';
+import { type Field, isId, stampedAt } from '../union/fields.js';
+import { type AgentValue, byRank, Knowledge } from '../union/ranking.js';
+import { ownerOf } from '../union/rules.js';
+import { baseFor, type Edit, othersAt, ownValue } from './edit.js';
+
+const NAMING_KEYS = ['title', 'name', 'text'];
+
+function knowing(values: AgentValue[], upTo: number): Known[] {
+  return values.map(({ value, stamp }) => [fingerprint(value), Math.max(upTo, stamp.at)]);
+}
+
+/** The value that a list item's creator first gave a field, unless two items share the id. */
+function creatorsValue(edit: Edit, path: Path, others: AgentValue[]): AgentValue[] {
+  const depth = path.findLastIndex((step) => typeof step === 'object');
+  const [item, step] = [path.slice(0, depth + 1), path[depth]];
+  if (typeof step !== 'object' || !edit.merged) return [];
+  const ids = edit.merged.agentValuesAt([...item, step.by]).filter(({ stamp }) => !isCopy(stamp));
+  const creator = ids.sort(byRank).at(-1);
+  const first = others.filter(
+    ({ agent, stamp }) => agent === creator?.agent && stamp.at === creator.stamp.at && !stamp.replaces,
+  );
+  const disagrees = (key: string): boolean => {
+    const own = valueAt(edit.version.value, [...item, key]);
+    const theirs = othersAt(edit, [...item, key]).find(({ agent }) => agent === creator?.agent);
+    return own !== undefined && theirs !== undefined && !same(own, theirs.value);
+  };
+  return first.length && NAMING_KEYS.some(disagrees) ? [] : first;
+}
+
+/**
+ * The value that the agent's own file held. That says nothing where another agent has since come
+ * back to it, and this version may be a stale copy of what stood in between.
+ */
+function heldValue(edit: Edit, field: Field, others: AgentValue[], at: number): Known[] {
+  const { path, value } = field;
+  const old = edit.origin && stampedAt(edit.origin, reachedPath(edit.origin.value, path));
+  if (!old || same(old.value, value)) return [];
+  const since = stampIn(old).at;
+  const cameBack = others.some((other) => other.stamp.at > since && same(other.value, old.value));
+  const suspect = cameBack && edit.isSent(path) && edit.base?.kind !== 'stated' && !Array.isArray(value);
+  const stale = suspect && edit.past.originalOf(edit.agent, { key: formatPath(path), path, value });
+  return [[fingerprint(old.value), stale ? since : at]];
+}
+
+/** Of what a writer knew, the part that another agent still holds, with all that this had replaced in turn. */
+export function stillHeld(edit: Edit, path: Path, known: Known[]): Known[] | undefined {
+  if (known.length === 0 || !edit.merged) return known.length ? known : undefined;
+  const others = othersAt(edit, path);
+  const knowledge = new Knowledge([], known);
+  const inherited = others.flatMap(
+    ({ value, stamp }) => (knowledge.covers(value, stamp) && stamp.replaces) || [],
+  );
+  const all = new Knowledge([], [...known, ...inherited]);
+  const kept = new Map(others.flatMap((other) => all.about(other)).map((one) => [one.join(), one]));
+  return kept.size ? [...kept.values()] : undefined;
+}
+
+/** All that the writer of a field knew to stand there. */
+export function knownValues(edit: Edit, field: Field, at: number): Known[] {
+  const { agent, version, merged, past } = edit;
+  const { path } = field;
+  const own = ownValue(edit, path);
+  const before = own ? (stampIn(own).replaces ?? []) : [];
+  const others = othersAt(edit, path);
+  if ((merged && others.length === 0) || version.write?.dated !== undefined) return [];
+  const base = baseFor(edit, path);
+  const sawNow = version.write?.seen?.some((seen) => startsWith(path, seen));
+  return [
+    ...before,
+    ...heldValue(edit, field, others, at),
+    ...(base?.kind === 'stated' ? knowing(base.state.shownAt(path), at) : []),
+    ...(merged && sawNow ? knowing(merged.shownAt(path), at) : []),
+    ...(merged ? past.readsOf(agent, path, version.time) : []).flatMap((read) =>
+      knowing(read.state.shownAt(path), read.at),
+    ),
+    ...knowing(creatorsValue(edit, path, others), 0),
+  ];
+}
+
+/** The stamp of a field that a version edits. */
+export function editStamp(edit: Edit, field: Field): Stamp {
+  const stamp = edit.stamp(field.path);
+  const decided = field.rule === 'newest' || field.rule === 'whole' || ownerOf(field.rule) !== undefined;
+  const replaces =
+    decided && !isId(field.path)
+      ? stillHeld(edit, field.path, knownValues(edit, field, stamp.at))
+      : undefined;
+  return replaces ? { ...stamp, replaces } : stamp;
+}

@@ -1,0 +1,149 @@
+// Which recorded version of a file a new version was edited from.
+
+import { textDigest } from '../fs/read.js';
+import { evidenceFor, type GitEvidence } from '../git/evidence.js';
+import type { Trail } from '../git/file-log.js';
+import type { Entry, Snapshot } from '../history/snapshot.js';
+import { agreeAt, changedPaths, diff } from '../model/diff.js';
+import { DAY, MINUTE, SECOND } from '../model/time.js';
+import type { Project } from '../project/project.js';
+import type { Version } from './edit.js';
+import type { Agent } from './scan-agent.js';
+
+export interface Origin {
+  snapshot: Snapshot | undefined;
+  reason: 'last-recorded' | 'restored-by-git' | 'renamed' | 'undeleted' | 'torn';
+  /** Set where an agent could have left the same traces as git. */
+  guessed?: boolean;
+  /** Set if git keeps the version that it replaced, and so may bring it back. */
+  stashed?: boolean;
+}
+
+/** The last state of an agent whose file has gone, and the latest mtime that the file can have had. */
+export interface Departed {
+  last: Snapshot;
+  modified: number;
+}
+
+export interface Evidence {
+  /** For the first of an agent's pending versions. */
+  git?: GitEvidence;
+  /** Whether git shows that the file had another name at this version. */
+  renamed?: boolean;
+  departedWith(hash: string | null): Departed | undefined;
+}
+
+/** How far back a version, or a saved copy, is looked for. */
+export const LOOK_BACK = 30 * DAY;
+
+export function gitEvidence(
+  { repository }: Project,
+  agents: readonly Agent[],
+  trails: Map<Agent, Trail>,
+): Map<Agent, GitEvidence> {
+  const files = agents.flatMap((agent) => {
+    const {
+      source,
+      unrecorded,
+      stats,
+      heads: [recorded],
+    } = agent;
+    return source && recorded && stats && unrecorded?.fields
+      ? { agent, path: source.path, stats, recorded, trail: trails.get(agent) }
+      : [];
+  });
+  return new Map(
+    repository ? evidenceFor(repository, files).map(([{ agent }, evidence]) => [agent, evidence]) : [],
+  );
+}
+
+function lastLiving({ history }: Agent, head: Snapshot): Snapshot | undefined {
+  if (head.hash !== null) return head;
+  for (const { hash, id } of history.ancestry(head.id)) if (hash !== null) return history.snapshotOf(id);
+  return undefined;
+}
+
+/** By content. A new file with that content and no later mtime is that file under another name. */
+export function departedAgents(agents: readonly Agent[]): Map<string | null, Departed> {
+  const found = new Map<string | null, Departed>();
+  for (const agent of agents) {
+    const last = !agent.source && agent.heads[0] && lastLiving(agent, agent.heads[0]);
+    if (!last) continue;
+    // A write is stamped just before its file is written.
+    const recordedAt = last.observedAt + (last.source === 'write' ? SECOND : 0);
+    found.set(last.hash, {
+      last,
+      modified: Math.max(recordedAt, last === agent.heads[0] ? (agent.cached?.ctime ?? 0) : 0),
+    });
+  }
+  return found;
+}
+
+/** Git wrote an earlier version into the file, and the file is nearer to that than to the last recorded one. */
+function restoredByGit(
+  { history, unrecorded }: Agent,
+  head: Snapshot,
+  git: GitEvidence | undefined,
+): Origin | undefined {
+  const fields = unrecorded?.fields;
+  const put = git?.put()?.hash;
+  if (!git || !put || put === head.hash || !fields) return undefined;
+  const snapshot = history.snapshotWith(put, head.at - LOOK_BACK);
+  if (!snapshot || diff(snapshot.value, fields).length >= diff(head.value, fields).length) return undefined;
+  const moved = git.diverged || head.source === 'checkout';
+  const stashed = !moved && git.heldElsewhere();
+  if (git.committed && !moved && !stashed) return undefined;
+  return {
+    snapshot,
+    reason: 'restored-by-git',
+    stashed,
+    guessed: snapshot.hash !== unrecorded.hash || !(moved || stashed),
+  };
+}
+
+/** A popped stash leaves no trace in git. It shows in a file that has again all that the stash took away. */
+function unstashed({ history }: Agent, head: Snapshot, { value, hash }: Version): Origin | undefined {
+  const entry = head.source === 'checkout' ? history.find(head.id) : undefined;
+  const snapshot = entry?.stashed && entry.parent ? history.snapshotOf(entry.parent) : undefined;
+  if (!snapshot || !changedPaths(head.value, snapshot.value).every(agreeAt(snapshot.value, value)))
+    return undefined;
+  return { snapshot, reason: 'restored-by-git', guessed: snapshot.hash !== hash };
+}
+
+/** A file that is rewritten in place can be seen half written. Its text is then a prefix of the next version's. */
+function beforeTear({ history }: Agent, head: Snapshot, { text, time, value }: Version): Origin | undefined {
+  if (text === undefined || head.source !== 'mtime' || time - head.observedAt > MINUTE) return undefined;
+  const isTorn = ({ source, length, hash }: Entry): boolean =>
+    source === 'mtime' &&
+    length !== undefined &&
+    length < text.length &&
+    textDigest(text.slice(0, length)) === hash;
+  let whole: string | undefined;
+  for (const entry of history.ancestry(head.id)) {
+    if (!isTorn(entry) || time - entry.observedAt > MINUTE) break;
+    whole = entry.parent;
+  }
+  const snapshot = whole === undefined ? undefined : history.snapshotOf(whole);
+  const regains = snapshot && changedPaths(head.value, snapshot.value).some(agreeAt(snapshot.value, value));
+  return regains ? { snapshot, reason: 'torn' } : undefined;
+}
+
+export function findOrigin(
+  agent: Agent,
+  head: Snapshot | undefined,
+  version: Version,
+  evidence: Evidence,
+): Origin {
+  const { hash, time } = version;
+  const last = head?.hash === null ? lastLiving(agent, head) : undefined;
+  if (last?.hash === hash) return { snapshot: last, reason: 'undeleted' };
+  const departed = evidence.renamed || !head?.hash ? evidence.departedWith(hash) : undefined;
+  if (departed && (evidence.renamed || time <= departed.modified))
+    return { snapshot: departed.last, reason: 'renamed' };
+  const earlier =
+    head &&
+    (restoredByGit(agent, head, evidence.git) ??
+      unstashed(agent, head, version) ??
+      beforeTear(agent, head, version));
+  return earlier ?? { snapshot: head, reason: 'last-recorded' };
+}

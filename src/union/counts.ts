@@ -1,0 +1,39 @@
+// Increments of one number all count, also those that were made on different branches.
+import { add, compareNumbers, subtract, ZERO } from '../model/decimal.js';
+import type { Count } from '../model/stamp.js';
+import { type Digits, isDigits } from '../model/value.js';
+import type { AgentValue } from './ranking.js';
+
+/** The values that were counted up from the same start as the winner, itself included. */
+export function fellowCounts({ stamp: { counted } }: AgentValue, values: AgentValue[]): AgentValue[] {
+  return counted
+    ? values.filter(({ stamp, value }) => stamp.counted?.start === counted.start && isDigits(value))
+    : [];
+}
+
+/** Each agent's latest share, as far as any of the values knows it. */
+function latestShares(values: AgentValue[]): Count['shares'] {
+  const all = values.flatMap(({ stamp }) => stamp.counted?.shares ?? []).sort((a, b) => a[1] - b[1]);
+  return [...new Map(all.map((share) => [share[0], share])).values()];
+}
+
+function total(shares: Count['shares']): Digits {
+  return shares.reduce((sum, [, , digits]) => add(sum, { digits }), ZERO);
+}
+
+/** The winner's number, plus the increments that its writer had not seen. */
+export function mergeCounts(winner: AgentValue, fellows: AgentValue[]): Digits {
+  const unseen = subtract(total(latestShares(fellows)), total(winner.stamp.counted?.shares ?? []));
+  return compareNumbers(unseen, ZERO) === 0 ? (winner.value as Digits) : add(winner.value as Digits, unseen);
+}
+
+/** The count after `agent` adds to the number that the values `shown` make, newest first. */
+export function countUp(shown: AgentValue[], agent: string, at: number, amount: Digits): Count {
+  const [newest] = shown;
+  const shares = newest ? latestShares(fellowCounts(newest, shown)) : [];
+  const own = add(total(shares.filter(([name]) => name === agent)), amount);
+  return {
+    start: newest?.stamp.counted?.start ?? newest?.stamp.at ?? 0,
+    shares: [...shares.filter(([name]) => name !== agent), [agent, at, own.digits]],
+  };
+}

@@ -1,0 +1,133 @@
+// How a value falls into fields, given the rules.
+
+import { contentStep } from '../model/fingerprint.js';
+import { coveredBy, formatPath } from '../model/path.js';
+import { type Stamp, type Stamped, stampIn, stampsAt, stampsOfChild, stampsOfItem } from '../model/stamp.js';
+import { childOf, valueAt } from '../model/tree.js';
+import {
+  type Fields,
+  type Item,
+  idOf,
+  itemOf,
+  kindOf,
+  type Path,
+  type Step,
+  stepKey,
+  type Value,
+} from '../model/value.js';
+import { keyOf, type Rule, type Rules, type Ruling } from './rules.js';
+
+/** A scalar, an empty map, a plain list, a list item with no id, or a record under `whole`. */
+export interface Field {
+  path: Path;
+  value: Value;
+  rule: Rule;
+}
+
+/** Whether a list merges by the ids of its items. Any other list is a plain one. */
+export function isKeyed(list: Value[], rule: Rule): boolean {
+  return (
+    list.length > 0 && (rule === 'union' || keyOf(rule) !== undefined || list.some((item) => itemOf(item)))
+  );
+}
+
+export interface ListItem {
+  step: Item;
+  value: Value;
+  /** Set if an earlier item of the list has the same id. */
+  repeats?: Item;
+}
+
+/** Names each item by its id. One with no id, or with a repeated one, is named by its content. */
+export function itemsOf(list: Value[], rule: Rule): ListItem[] {
+  const by = keyOf(rule) ?? (kindOf(list) === 'key' ? 'key' : undefined);
+  const taken = new Set<string>();
+  return list.map((value) => {
+    const id = by === undefined ? undefined : idOf(value, by);
+    const step = by !== undefined && id !== undefined ? { by, id } : itemOf(value);
+    if (!step) return { step: contentStep(value), value };
+    const { size } = taken;
+    return taken.add(stepKey(step)).size > size
+      ? { step, value }
+      : { step: contentStep(value), value, repeats: step };
+  });
+}
+
+export function isContentStep(step: Step | undefined): boolean {
+  return typeof step === 'object' && step.by === '';
+}
+
+/** Whether a field is the id of its list item. */
+export function isId(path: Path): boolean {
+  const item = path.at(-2);
+  return typeof item === 'object' && item.by === path.at(-1);
+}
+
+function collect(rules: Rules, value: Value, path: Path, ruling: Ruling, found: Field[]): void {
+  const { rule, final } = ruling;
+  const descend = (step: Step, child: Value): void => {
+    const inner = [...path, step];
+    collect(rules, child, inner, final ? ruling : rules.below(ruling, inner), found);
+  };
+  const divisible = !(final && rule === 'whole') && !isContentStep(path.at(-1));
+  if (divisible && value instanceof Map && value.size > 0)
+    value.forEach((child, key) => void descend(key, child));
+  else if (divisible && Array.isArray(value) && isKeyed(value, rule))
+    for (const item of itemsOf(value, rule)) descend(item.step, item.value);
+  else if (path.length > 0) found.push({ path, value, rule });
+}
+
+/** The fields of a value that stands at `path`. */
+export function fieldsIn(rules: Rules, value: Value | undefined, path: Path = []): Field[] {
+  const found: Field[] = [];
+  if (value !== undefined) collect(rules, value, path, rules.governing(path), found);
+  return found;
+}
+
+/** Whether a field is a list whose changes merge by item. */
+export function isPlainList(field: Field): field is Field & { value: Value[] } {
+  const { value, rule, path } = field;
+  return Array.isArray(value) && rule !== 'whole' && rule !== 'per_agent' && !isContentStep(path.at(-1));
+}
+
+/** The stamps of the value at a path, if there is one. */
+export function stampedAt(root: Stamped | undefined, path: Path): Stamped | undefined {
+  if (!root) return undefined;
+  let { value, stamps } = root;
+  for (const step of path) {
+    const child = childOf(value, step);
+    if (child === undefined) return undefined;
+    stamps = typeof step === 'string' ? stampsOfChild(stamps, step) : stampsOfItem(stamps, step, child);
+    value = child;
+  }
+  return { value, stamps };
+}
+
+/** The last change at a path, if there is a value there. */
+export function stampOf(root: Stamped | undefined, path: Path): Stamp | undefined {
+  const found = stampedAt(root, path);
+  return found && stampIn(found);
+}
+
+/** When the value at a path last changed, or may have been removed. */
+export function changedAt(root: Stamped, path: Path): number {
+  let length = path.length;
+  while (valueAt(root.value, path.slice(0, length)) === undefined) length--;
+  return (
+    (length === path.length ? stampOf(root, path) : stampsAt(root.stamps, path.slice(0, length)).touched)
+      ?.at ?? 0
+  );
+}
+
+/** The fields at and below some paths, each once. A path inside a `whole` record stands for the record. */
+export function fieldsUnder(rules: Rules, root: Fields | undefined, paths: readonly Path[]): Field[] {
+  const tops = paths.map((path) => {
+    const { rule, final, path: record } = rules.governing(path);
+    return rule === 'whole' && final ? record : path;
+  });
+  const distinct = new Map(tops.map((path) => [formatPath(path), path]));
+  const inner = distinct.size > 1 ? coveredBy([...distinct.values()]) : () => false;
+  return [...distinct.values()].flatMap((path) =>
+    path.length && inner(path.slice(0, -1)) ? [] : fieldsIn(rules, valueAt(root, path), path),
+  );
+}

@@ -1,0 +1,124 @@
+// The merged state of one moment, for questions about single fields. Only the keys asked about are merged.
+
+import { digest } from '../model/fingerprint.js';
+import { stampsOfChild } from '../model/stamp.js';
+import { reachedPath, valueAt } from '../model/tree.js';
+import { type Fields, identity, type Path, same, type Value } from '../model/value.js';
+import { fellowCounts } from './counts.js';
+import { isKeyed } from './fields.js';
+import type { Merged } from './merged.js';
+import { agentValuesAt, applyNotes } from './notes.js';
+import { relativesOf } from './plain-lists.js';
+import { type AgentValue, byRank, type Candidate } from './ranking.js';
+import type { Rules } from './rules.js';
+import { union } from './union.js';
+
+function topKeys({ value, notes }: Candidate): string[] {
+  return [...(value as Fields).keys(), ...[...(notes?.values() ?? [])].map(({ path }) => path[0] as string)];
+}
+
+/** An agent's state, cut down to one top-level key. Undefined if it has nothing there. */
+function cutTo(key: string, { agent, value, stamps, notes }: Candidate): Candidate | undefined {
+  const child = (value as Fields).get(key);
+  const noted = notes?.size ? [...notes].filter(([, { path }]) => path[0] === key) : [];
+  if (child === undefined && noted.length === 0) return undefined;
+  const inner = new Map([[key, stampsOfChild(stamps, key)]]);
+  return {
+    agent,
+    value: new Map(child === undefined ? [] : [[key, child]]),
+    stamps: { stamp: stamps.stamp, inner },
+    notes: new Map(noted),
+  };
+}
+
+/** After this many questions, an index of keys costs less than asking every agent again. */
+const MAX_PROBES = 32;
+
+/** Each agent's state. It finds the agents that have a key. */
+export class States {
+  private readonly byAgent = new Map<string, Candidate>();
+  private byKey: Map<string, Set<string>> | undefined;
+  private probes = 0;
+
+  constructor(states: Iterable<Candidate> = []) {
+    for (const state of states) this.set(state);
+  }
+
+  get all(): Candidate[] {
+    return [...this.byAgent.values()];
+  }
+
+  set(state: Candidate): void {
+    this.byAgent.set(state.agent, state);
+    this.index(state);
+  }
+
+  private index(state: Candidate): void {
+    const { byKey } = this;
+    if (byKey)
+      for (const key of topKeys(state)) byKey.set(key, (byKey.get(key) ?? new Set()).add(state.agent));
+  }
+
+  /** The states that have a key, each cut down to it. */
+  holding(key: string): Candidate[] {
+    if (++this.probes === MAX_PROBES) {
+      this.byKey = new Map();
+      for (const state of this.byAgent.values()) this.index(state);
+    }
+    const agents = this.byKey ? (this.byKey.get(key) ?? []) : this.byAgent.keys();
+    return [...agents].flatMap((agent) => cutTo(key, this.byAgent.get(agent) as Candidate) ?? []);
+  }
+}
+
+function remembered<T>(work: (key: string) => T): (path: Path) => T {
+  const results = new Map<string, T>();
+  return (path) => {
+    const key = path[0] as string;
+    if (!results.has(key)) results.set(key, work(key));
+    return results.get(key) as T;
+  };
+}
+
+export class MergedState {
+  private readonly holders = remembered((key) => this.states.holding(key));
+  private readonly noted = remembered((key) => applyNotes(this.holders([key]), this.rules));
+  /** The union of the top-level key that a path starts with. */
+  readonly unionAt = remembered((key) => union(this.holders([key]), this.rules));
+
+  constructor(
+    private readonly states: States,
+    readonly rules: Rules,
+  ) {}
+
+  valueAt(path: Path): Value | undefined {
+    return valueAt(this.unionAt(path).root.value, path);
+  }
+
+  /** What each agent holds at a path, or in the way of it. */
+  agentValuesAt(path: Path): AgentValue[] {
+    return agentValuesAt(this.noted(path), path);
+  }
+
+  /** The agent values that the merged value at a path shows, newest first. */
+  shownAt(path: Path): AgentValue[] {
+    const { value: root } = this.unionAt(path).root;
+    const merged = valueAt(root, reachedPath(root, path));
+    const values = merged === undefined ? [] : this.agentValuesAt(path).sort(byRank);
+    const [newest] = values;
+    const relatives = new Set(newest && [...relativesOf(newest, values), ...fellowCounts(newest, values)]);
+    const isPart = ({ value }: AgentValue): boolean =>
+      merged instanceof Map
+        ? value instanceof Map
+        : Array.isArray(merged) && Array.isArray(value) && isKeyed(merged, 'newest');
+    return values.filter((one) => relatives.has(one) || isPart(one) || same(one.value, merged));
+  }
+
+  get version(): string {
+    return versionOf(union(this.states.all, this.rules).root);
+  }
+}
+
+/** A hash of the merged values. It starts with a letter, so that no YAML reader takes it for a number. */
+export function versionOf(root: Merged): string {
+  return `a${digest(identity(root.value)).slice(1)}`;
+}

@@ -1,0 +1,46 @@
+// Under `per_agent`, `get` shows a map by agent, and agents write that shape back.
+
+import { setField, unsetField } from '../model/edit.js';
+import { valueAt } from '../model/tree.js';
+import { childrenOf, clone, type Fields, isScalar, type Path, type Value } from '../model/value.js';
+import { NO_RULE, type Rules, type Ruling } from './rules.js';
+
+/** Whether a value is the rule's own result: a map whose keys are all agents' names. */
+export function isByAgent(value: Value | undefined, isAgent: (name: string) => boolean): value is Fields {
+  return value instanceof Map && value.size > 0 && [...value.keys()].every(isAgent);
+}
+
+/** The places in a state at which a `per_agent` rule holds. */
+export function perAgentPaths(rules: Rules, value: Value, path: Path = [], parent: Ruling = NO_RULE): Path[] {
+  if (isScalar(value) || !rules.patterns.some(({ rule }) => rule === 'per_agent')) return [];
+  return childrenOf(value).flatMap(([step, child]) => {
+    if (isScalar(child)) return [];
+    const inner = [...path, step];
+    const ruling = rules.below(parent, inner);
+    if (!ruling.final) return perAgentPaths(rules, child, inner, ruling);
+    return ruling.rule === 'per_agent' ? [inner] : [];
+  });
+}
+
+/** Of each saved map by agent, only the agent's own entry is its word. `fields` is left as it is. */
+export function ownEntries(
+  rules: Rules,
+  fields: Fields,
+  agent: string,
+  isAgent: (name: string) => boolean,
+): Fields {
+  const saved = perAgentPaths(rules, fields).filter((path) => isByAgent(valueAt(fields, path), isAgent));
+  const own = saved.length ? clone(fields) : fields;
+  for (const path of saved) {
+    const entry = valueAt(own, [...path, agent]);
+    if (entry === undefined) unsetField(own, path);
+    else setField(own, path, entry);
+  }
+  return own;
+}
+
+/** Where the merged state shows a field of an agent's file. */
+export function shownPath(rules: Rules, agent: string, path: Path): Path {
+  const { rule, final, path: record } = rules.governing(path);
+  return rule === 'per_agent' && final ? [...record, agent, ...path.slice(record.length)] : path;
+}

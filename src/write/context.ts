@@ -1,0 +1,112 @@
+// What a field write can ask while it works out its edit.
+
+import { type Atom, atomsOf } from '../history/past-values.js';
+import type { Snapshot } from '../history/snapshot.js';
+import { refuseIncomplete } from '../merge/current.js';
+import { setField, unsetField } from '../model/edit.js';
+import { HermesError } from '../model/errors.js';
+import type { Note } from '../model/note.js';
+import { formatPath, overlap } from '../model/path.js';
+import { spelling } from '../model/respelling.js';
+import { valueAt } from '../model/tree.js';
+import { type Fields, type Path, same, type Value } from '../model/value.js';
+import type { Project } from '../project/project.js';
+import { agentTest } from '../project/state-file.js';
+import type { WriteIntent } from '../record/edit.js';
+import type { Scan } from '../record/scan.js';
+import { fieldsIn } from '../union/fields.js';
+import type { MergedState } from '../union/merged-state.js';
+import { isByAgent, perAgentPaths } from '../union/per-agent.js';
+import type { Rules } from '../union/rules.js';
+
+/** What an edit did to the fields that it was given, which it changes in place or replaces. */
+export interface Edited extends WriteIntent {
+  fields?: Fields;
+  /** Comment lines for the end of the file. */
+  comments?: string[];
+}
+
+export interface Operation {
+  /** Whether it adds to the merged value, which must then not change until it is written. */
+  buildsOnMerged?(rules: Rules): boolean;
+  edit(fields: Fields, context: EditContext): Edited | Promise<Edited>;
+  onRecorded?(snapshot: Snapshot): void;
+}
+
+export class EditContext {
+  readonly rules: Rules;
+  private readonly isAgent: (name: string) => boolean;
+
+  constructor(
+    project: Project,
+    readonly agent: string,
+    /** Reads all agents, once. */
+    readonly scan: () => Promise<Scan>,
+  ) {
+    const isOther = agentTest(project);
+    this.rules = project.rules;
+    this.isAgent = (name) => name === agent || isOther(name);
+  }
+
+  async merged(): Promise<MergedState> {
+    const { agents, recorder } = await this.scan();
+    refuseIncomplete(agents, 'so the merged value is not known');
+    return recorder.merged;
+  }
+
+  async notesAt(path: Path): Promise<Note[]> {
+    const { agents } = await this.scan();
+    const notes = agents.find(({ name }) => name === this.agent)?.heads[0]?.notes;
+    return [...(notes?.values() ?? [])].filter((note) => overlap(note.path, path));
+  }
+
+  private refuseEntry(path: Path): never {
+    throw new HermesError(
+      'input',
+      `${formatPath(path)} is another agent's entry, since ${formatPath(path.slice(0, -1))} has the rule per_agent`,
+      `write your own, ${formatPath([...path.slice(0, -1), this.agent])}, or use a field that is shared`,
+    );
+  }
+
+  /** Turns a saved map by agent at `path` into the agent's own entry. */
+  private keepOwnEntry(fields: Fields, path: Path): void {
+    const saved = valueAt(fields, path);
+    if (!isByAgent(saved, this.isAgent)) return;
+    if (saved.has(this.agent)) setField(fields, path, saved.get(this.agent) as Value);
+    else unsetField(fields, path);
+  }
+
+  /** Where the agent's file has a field that the merged state shows at `path`. */
+  ownPath(fields: Fields, path: Path): Path {
+    const { rule, final, path: record } = this.rules.governing(path);
+    if (rule !== 'per_agent' || !final) return path;
+    this.keepOwnEntry(fields, record);
+    const [name, ...rest] = path.slice(record.length);
+    if (name === this.agent) return [...record, ...rest];
+    const isOwnKey = name === undefined || valueAt(fields, [...record, name]) !== undefined;
+    return !isOwnKey && typeof name === 'string' && this.isAgent(name)
+      ? this.refuseEntry([...record, name])
+      : path;
+  }
+
+  /**
+   * Takes other agents' entries out of a document that is about to be written over `fields`. One that was
+   * changed is refused, unless the document may just be a stale copy.
+   */
+  async dropOthersEntries(fields: Fields, document: Fields, sent: boolean): Promise<void> {
+    for (const path of perAgentPaths(this.rules, document)) {
+      const saved = valueAt(document, path);
+      this.keepOwnEntry(fields, path);
+      if (!isByAgent(saved, this.isAgent)) continue;
+      for (const [name, value] of saved) {
+        const entry = [...path, name];
+        if (name === this.agent || same((await this.merged()).valueAt(entry), value)) continue;
+        const { past } = (await this.scan()).recorder;
+        const wasHeld = (atom: Atom): boolean =>
+          past.heldBy(name, atom).some(({ print }) => print === spelling(atom.value));
+        if (!sent || !atomsOf(fieldsIn(this.rules, value, path)).every(wasHeld)) this.refuseEntry(entry);
+      }
+      this.keepOwnEntry(document, path);
+    }
+  }
+}
