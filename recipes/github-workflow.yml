@@ -36,15 +36,19 @@ jobs:
         with:
           node-version: 22
       - run: npm ci
-      - run: node_modules/.bin/hermes-state merge
-      - name: Commit the history, and put the outputs on the branch "state"
+      - name: Merge the newest main, and put the outputs and their history on the branch "state"
         run: |
           git config user.name github-actions
           git config user.email github-actions@users.noreply.github.com
+          git pull --ff-only origin main
+          # With a broken file, the other agents are still published.
+          node_modules/.bin/hermes-state merge || status=$?
           git add .hermes/history
           git diff --cached --quiet || git commit -m "Record state history"
-          git pull --rebase
-          git push
-          git add --force .hermes/STATE.md merged/weekly
+          git add --force .hermes/STATE.md
+          if [ -d merged/weekly ]; then git add --force merged/weekly; fi
           git commit -m "Publish state"
           git push --force origin HEAD:refs/heads/state
+          # If main is protected or has moved on, its commits date the changes until history gets there.
+          git push origin HEAD~:refs/heads/main || echo "The history was not pushed to main."
+          exit "${status:-0}"

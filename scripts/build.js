@@ -18,7 +18,7 @@ execFileSync(process.execPath, [join(dirname(typescript), require(typescript).bi
 
 // Start-up time goes by what is loaded. These built-in modules take milliseconds each, and are
 // imported where most commands never use them, so the bundle loads them on first use.
-const LAZY = /^(node:)?(child_process|v8|stream\/consumers)$/;
+const LAZY = /^(node:)?(child_process|v8)$/;
 const startUp = {
   name: 'start-up',
   setup(bundler) {
@@ -43,6 +43,37 @@ const startUp = {
   },
 };
 
+// To clean up, write-file-atomic has signal-exit patch `process` and catch 15 signals while it writes, and a
+// Ctrl-C in that span is lost. We sweep temp files ourselves, so both builds leave signal-exit out.
+const noExitHooks = {
+  name: 'no-exit-hooks',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^signal-exit$/ }, ({ path }) => ({ path, namespace: 'no-hooks' }));
+    bundler.onLoad({ filter: /./, namespace: 'no-hooks' }, () => ({
+      contents: 'export const onExit = () => () => {};',
+    }));
+  },
+};
+
+const ownFilesStay = {
+  name: 'own-files-stay',
+  setup: (bundler) => bundler.onResolve({ filter: /^\..*\.js$/ }, ({ path }) => ({ path, external: true })),
+};
+
+await build({
+  entryPoints: ['src/fs/atomic.ts'],
+  outfile: 'dist/lib/fs/atomic.js',
+  bundle: true,
+  platform: 'node',
+  format: 'esm',
+  plugins: [noExitHooks, ownFilesStay],
+  define: { __filename: 'import.meta.url' },
+  banner: {
+    js: "import { createRequire } from 'node:module';\nconst require = createRequire(import.meta.url);",
+  },
+  logLevel: 'warning',
+});
+
 await build({
   entryPoints: ['src/cli/main.ts'],
   outfile: 'dist/cli.cjs',
@@ -52,10 +83,10 @@ await build({
   target: 'node20.19',
   minify: !process.env.HERMES_STATE_DEBUG,
   lineLimit: 200,
-  external: ['koffi', 'chokidar', 'marked', 'ioredis', '@modelcontextprotocol/server'],
+  external: ['chokidar', 'marked', 'ioredis', '@modelcontextprotocol/server'],
   // yaml's ES build bundles smaller.
   alias: { yaml: join(dirname(require.resolve('yaml/package.json')), 'browser/index.js') },
-  plugins: [startUp],
+  plugins: [startUp, noExitHooks],
   // The loader runs the bundle as one function expression, which has `require` but no `import()`.
   supported: { 'dynamic-import': false },
   define: { 'import.meta.url': 'bundleUrl' },

@@ -8,6 +8,7 @@ import {
   once,
   takeClaim,
 } from './coordination/claims.js';
+import { FileStore } from './coordination/file-store.js';
 import { readStats, readStatus, type Stats, type Status } from './coordination/health.js';
 import {
   acquireLease,
@@ -81,6 +82,7 @@ export class HermesState<Exact extends boolean = false> {
   }
 
   init(agents: string[] = [], options: InitOptions = {}): Promise<InitResult> {
+    this.project.found = true;
     return init(this.project, agents, options);
   }
 
@@ -90,6 +92,8 @@ export class HermesState<Exact extends boolean = false> {
   ): Promise<Out<MergeResult, Exact>> {
     if (options.dryRun) return this.out(await previewMerge(this.project));
     const { plan, rescued } = await publish(this.project, { progress: options.progress });
+    // Trouble with those records is for the commands that use them to report.
+    if (this.project.repository) await new FileStore(this.project).secure().catch(() => {});
     return this.out(describeMerge(plan, rescued));
   }
 

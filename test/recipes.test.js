@@ -1,6 +1,6 @@
 // Runs the files under recipes/, the README's walk-through and the demo, as a user would.
 import { execFileSync, spawnSync } from 'node:child_process';
-import { copyFileSync, readFileSync, symlinkSync } from 'node:fs';
+import { chmodSync, copyFileSync, readFileSync, symlinkSync } from 'node:fs';
 import { createLinter } from 'actionlint';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
@@ -99,20 +99,32 @@ test('the workflow passes actionlint', async () => {
   expect(await lint(text.replace('github.event_name', 'github.event_nam'))).toHaveLength(1);
 });
 
-test("the workflow's publishing step puts history on main and the outputs on their own branch", async () => {
+/** A clone with the command where the workflow looks for it. */
+function runnerFor(origin, ...flags) {
+  const runner = origin.clone(...flags);
+  runner.write('.git/info/exclude', 'node_modules\n');
+  runner.write('node_modules/.bin/.keep', '');
+  symlinkSync(BIN, runner.path('node_modules/.bin/hermes-state'));
+  return runner;
+}
+
+const lastStep = (job) => parse(readFileSync(recipe('github-workflow.yml'), 'utf8')).jobs[job].steps.at(-1);
+
+test.each([false, true])('the workflow publishes the newest main (protected: %s)', async (isProtected) => {
   const origin = project();
   origin.ok('init a --branches');
   origin.edit('a', 'x: 1\n');
   origin.commit();
+  const runner = runnerFor(origin, '-b', 'main');
+  origin.edit('a', 'x: 2\n');
+  origin.commit();
   origin.git('checkout -q --detach');
-  const runner = origin.clone('-b', 'main');
-  runner.ok('merge');
-  const step = parse(readFileSync(recipe('github-workflow.yml'), 'utf8')).jobs.publish.steps.at(-1);
-  expect((await run(runner, 'bash', '-e', '-c', step.run)).code).toBe(0);
-  expect(origin.git(`show state:${STATE}`)).toContain('x: 1');
-  expect(origin.git('ls-tree -r --name-only main')).toMatch(
-    /^(?![\s\S]*STATE\.md)\.gitignore\n\.hermes\/history\/a\//,
-  );
+  origin.write('.git/hooks/update', `#!/bin/sh\n[ "$1" != refs/heads/main ] || ${!isProtected}\n`);
+  chmodSync(origin.path('.git/hooks/update'), 0o755);
+  expect((await run(runner, 'bash', '-e', '-c', lastStep('publish').run)).code).toBe(0);
+  expect(origin.git(`show state:${STATE}`)).toContain('x: 2');
+  const onMain = origin.git('ls-tree -r --name-only main');
+  expect([onMain.includes('STATE.md'), onMain.includes('.hermes/history/a/')]).toEqual([false, !isProtected]);
 });
 
 test.skipIf(lacks('systemd-analyze'))('the systemd unit is valid', () => {

@@ -1,6 +1,6 @@
-import { buffer } from 'node:stream/consumers';
 import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
+import { bytesFrom } from '../fs/read.js';
 import type { Rescue } from '../merge/apply.js';
 import { HermesError, type Problem } from '../model/errors.js';
 import { AGENT_VARIABLE } from '../project/agents.js';
@@ -90,8 +90,8 @@ export class Context {
     }
   }
 
-  stdin(): Promise<Buffer> {
-    return buffer(process.stdin);
+  stdin(limit: number): Promise<Buffer> {
+    return bytesFrom(process.stdin, 'stdin', limit);
   }
 
   async close(): Promise<void> {

@@ -20,7 +20,7 @@ function annotation(level: string, properties: Record<string, string | number>, 
   const list = Object.entries(properties).map(
     ([key, value]) => `${key}=${escapeData(String(value)).replace(/[:,]/g, encodeURIComponent)}`,
   );
-  return `::${level} ${list.join(',')}::${escapeData(message)}`;
+  return `${level} ${list.join(',')}::${escapeData(message)}`;
 }
 
 function summary(conflicts: ConflictInfo[], broken: Problem[]): string {
@@ -76,10 +76,6 @@ export async function annotate(
       lines.push(annotation(failing ? 'error' : 'warning', { ...where, title: 'Conflict' }, message));
     }
   }
-  // The runner reads both streams, and under --json stdout is taken.
-  for (const line of lines) {
-    if (terminal.json) terminal.tell(line);
-    else terminal.raw(`${line}\n`);
-  }
+  for (const line of lines) terminal.runnerCommand(line);
   if (GITHUB_STEP_SUMMARY) append(GITHUB_STEP_SUMMARY, summary(conflicts, broken));
 }

@@ -42,7 +42,7 @@ export async function main(args: string[]): Promise<number> {
     .description(
       'One state file per agent, merged field by field. No update is silently lost or rolled back.',
     )
-    .option('--root <folder>', 'the project (default: the nearest folder upward that is one)')
+    .option('--root <folder>', 'the project (default: $HERMES_STATE_ROOT, else the nearest one upward)')
     .option('--config <file>', 'the config (default: hermes.config.yaml in the root)')
     .option('--timeout <duration>', 'the longest wait (default: 30s)')
     .option('--json', 'print data as JSON')

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { fstatSync, writeSync } from 'node:fs';
 import { styleText } from 'node:util';
 import { type ErrorKind, HermesError, type Problem, placeOf } from '../model/errors.js';
@@ -19,6 +20,25 @@ function terminalOn(fd: Fd): NodeJS.WriteStream | undefined {
   return stream?.isTTY ? stream : undefined;
 }
 
+function pause(millis: number): void {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, millis);
+}
+
+/** What the runner of GitHub Actions obeys, on either stream. */
+const RUNNER_COMMAND = /##\[|^([^\S\n]*)::/gm;
+
+function onRunner(): boolean {
+  return process.env.GITHUB_ACTIONS === 'true';
+}
+
+/** The escapes are JSON's and YAML's own, so data in those keeps its meaning. */
+function defused(text: string): string {
+  if (!onRunner()) return text;
+  return text.replace(RUNNER_COMMAND, (_, margin) =>
+    margin === undefined ? '##\\u005b' : `${margin}\\u003a:`,
+  );
+}
+
 function send(fd: Fd, data: string | Uint8Array): void {
   const bytes = Buffer.from(data);
   for (let sent = 0; sent < bytes.length; ) {
@@ -29,7 +49,7 @@ function send(fd: Fd, data: string | Uint8Array): void {
       // A reader that has seen enough, such as `head`, is no fault. A full disk is.
       if (code !== 'EAGAIN' && code !== 'EPIPE') process.exitCode = EXIT_CODES.io;
       if (code !== 'EAGAIN') return;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+      pause(1);
     }
   }
 }
@@ -49,8 +69,30 @@ export class Terminal {
     return terminalOn(STDOUT) !== undefined;
   }
 
-  raw(data: string | Uint8Array): void {
+  raw(text: string): void {
+    send(STDOUT, defused(text));
+  }
+
+  /** For data that a script may capture, and so must stay as it is. The runner is told to obey none of it. */
+  exact(data: string | Uint8Array): void {
+    const risky =
+      onRunner() && !fstatSync(STDOUT).isFile() && Buffer.from(data).toString().search(RUNNER_COMMAND) >= 0;
+    if (!risky) {
+      send(STDOUT, data);
+      return;
+    }
+    const token = randomUUID();
+    send(STDERR, `::stop-commands::${token}\n`);
+    // The runner reads the two streams apart, so only time keeps them in order.
+    pause(100);
     send(STDOUT, data);
+    pause(100);
+    send(STDERR, `::${token}::\n`);
+  }
+
+  /** A line that the runner is meant to obey. Under --json, stdout is taken. */
+  runnerCommand(line: string): void {
+    send(this.json ? STDERR : STDOUT, `::${defused(line)}\n`);
   }
 
   /** The answer: `value` under --json, else the lines. */
@@ -60,7 +102,7 @@ export class Terminal {
   }
 
   tell(line: string): void {
-    send(STDERR, `${line}\n`);
+    send(STDERR, defused(`${line}\n`));
   }
 
   say(line: string): void {

@@ -1,15 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { refuseIncomplete } from '../merge/current.js';
 import { HermesError } from '../model/errors.js';
 import { byCodePoint } from '../model/value.js';
 import { agentNamed } from '../project/agents.js';
 import { type Duration, millisOf } from '../project/duration.js';
-import type { Project } from '../project/project.js';
-import { loadCache } from '../record/cache.js';
-import { scan } from '../record/scan.js';
-import { candidatesOf } from '../record/scan-agent.js';
-import { whereDone } from '../union/claim-keys.js';
-import { stampOf } from '../union/fields.js';
+import { requireProject } from '../project/project.js';
+import { doneInState } from './done-keys.js';
 import type { Session } from './session.js';
 import type { ClaimRecord, ClaimStatus, Outcome } from './store.js';
 import { poll } from './waiting.js';
@@ -25,6 +20,8 @@ export interface ClaimOptions {
   agent: string;
   /** Whether a key whose last run failed may run again. The default is true. */
   retry?: boolean;
+  /** Calls the claim off while it waits. */
+  signal?: AbortSignal;
 }
 
 /** Thrown by work inside `once` that cannot tell whether it took effect. */
@@ -44,18 +41,6 @@ function checkKey(key: string): string {
     `a claim key must be text of 1 to ${MAX_KEY_BYTES} bytes`,
     'name the side effect, as in comment-pr-47',
   );
-}
-
-/** Agents that kept their own list of keys before they had claims. */
-async function doneInState(project: Project, key: string): Promise<ClaimRecord | undefined> {
-  const { agents } = await scan(project, loadCache(project));
-  for (const { agent, value, stamps } of candidatesOf(agents)) {
-    const path = whereDone(value, key);
-    const stamp = path && stampOf({ value, stamps }, path);
-    if (stamp) return { key, status: 'done', agent, attempt: '', at: stamp.at / 1000 };
-  }
-  refuseIncomplete(agents, 'so nobody can tell which keys are done');
-  return undefined;
 }
 
 function refusal(claim: ClaimRecord): HermesError {
@@ -81,7 +66,15 @@ async function take(
 ): Promise<Outcome<ClaimRecord>> {
   const { project } = session;
   const agent = agentNamed(project.config, options.agent);
-  const request = { key: checkKey(key), agent, attempt: randomUUID(), ttl, retry: options.retry ?? true };
+  const request = {
+    key: checkKey(key),
+    agent,
+    attempt: randomUUID(),
+    ttl,
+    retry: options.retry ?? true,
+    signal: options.signal,
+  };
+  requireProject(project);
   const store = await session.store();
   const done = await doneInState(project, key);
   if (done) return { ok: false, record: done };
@@ -89,6 +82,7 @@ async function take(
     timeout,
     () => store.takeClaim(request),
     ({ ok, record }) => ok || record.status !== 'running',
+    options.signal,
   );
 }
 

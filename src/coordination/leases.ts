@@ -1,3 +1,4 @@
+import { inheritedList } from '../fs/lock.js';
 import { uptime, within } from '../fs/read.js';
 import { revokeWrites } from '../fs/temps.js';
 import { HermesError } from '../model/errors.js';
@@ -155,7 +156,7 @@ export function inheritedToken(project: Project, real: string): number | undefin
 }
 
 function inheritedLeases(): Pick<Lease, 'path' | 'token'>[] {
-  return JSON.parse(process.env[LEASES_VARIABLE] || '[]');
+  return inheritedList(LEASES_VARIABLE);
 }
 
 /** What a command that runs under a lease is told, on top of any leases that we run under ourselves. */

@@ -97,13 +97,26 @@ export class RedisStore implements Store {
 
   /** A forgotten claim is a repeated side effect, so the server must keep them. Asked at each use. */
   private async requireMemory(): Promise<void> {
-    const info = await this.connection.run((client) => client.info());
+    if (this.project.config.redis.durable) return;
+    const info = await this.connection.run((client) =>
+      client.info().catch((error) => {
+        if (!/^(NOPERM|ERR unknown command)/.test(error.message)) throw error;
+        return undefined;
+      }),
+    );
+    const vouch = 'if the server keeps its data another way, set coordination.durable to true in the config';
+    if (info === undefined)
+      throw new HermesError(
+        'input',
+        `${this.connection.place} does not answer INFO, so it may forget claims`,
+        `allow INFO for this user; or, ${vouch}`,
+      );
     const policy = /^maxmemory_policy:(\S+)/m.exec(info)?.[1] ?? '';
     const refuse = (why: string, cure: string): never => {
       throw new HermesError(
         'input',
         `${this.connection.place} would forget claims: ${why}`,
-        `set "${cure}" on the server`,
+        `set "${cure}" on the server; or, ${vouch}`,
       );
     };
     if (policy.startsWith('allkeys'))
@@ -133,6 +146,7 @@ export class RedisStore implements Store {
     await this.prepareClaims(key);
     const outcome = await this.step<Outcome<ClaimRecord>>('take', {
       ...request,
+      signal: undefined,
       ttl: ttl ?? RUNNER_TTL,
       runner: ttl === undefined || undefined,
     });

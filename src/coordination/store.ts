@@ -34,6 +34,7 @@ export interface ClaimRequest {
   ttl?: number;
   /** Whether a failed claim may be taken again. */
   retry: boolean;
+  signal?: AbortSignal;
 }
 
 export interface ClaimEnding {

@@ -6,13 +6,14 @@ export async function poll<T>(
   timeout: number,
   attempt: () => Promise<T>,
   done: (result: T) => boolean,
+  signal?: AbortSignal,
 ): Promise<T> {
   const deadline = uptime() + timeout;
   for (let pause = 10; ; pause = Math.min(pause * 1.5, 150)) {
     const result = await attempt();
     const left = deadline - uptime();
     if (done(result) || left <= 0) return result;
-    await sleep(Math.min(left, pause * (0.5 + Math.random())));
+    await sleep(Math.min(left, pause * (0.5 + Math.random())), undefined, { signal });
   }
 }
 

@@ -1,5 +1,5 @@
-import { isAlias, isMap, isScalar, isSeq, type ParsedNode, parseDocument, type YAMLMap } from 'yaml';
-import { brokenInput, problemAt } from '../model/errors.js';
+import { isAlias, isMap, isScalar, isSeq, Lexer, type ParsedNode, parseDocument, type YAMLMap } from 'yaml';
+import { brokenInput, type HermesError, problemAt, problemWith } from '../model/errors.js';
 import {
   type Fields,
   isScalar as isScalarValue,
@@ -12,6 +12,8 @@ import { explainSyntax } from './yaml-hints.js';
 
 export const MAX_BYTES = 16 * 1024 * 1024;
 const MAX_VALUES = 2_000_000;
+/** Each takes the parser about 200 bytes. A file has fewer than two for each character. */
+const MAX_TOKENS = 5_000_000;
 const MAX_CHARACTERS = 4 * MAX_BYTES;
 
 export interface Parsed {
@@ -148,6 +150,18 @@ class Reader {
   }
 }
 
+export function tooManyParts(file: string, limit: string): HermesError {
+  return brokenInput(
+    problemWith(file, `is over the limit of ${limit}`, 'move bulk data to a file of its own'),
+  );
+}
+
+function refuseDense(file: string, text: string): void {
+  let tokens = 0;
+  for (const _ of text.length > MAX_TOKENS / 2 ? new Lexer().lex(text) : [])
+    if (++tokens > MAX_TOKENS) throw tooManyParts(file, '5 million YAML tokens, or about a million values');
+}
+
 /** Reads YAML that holds one map. Throws a `HermesError` that carries the place. */
 export function parseYaml(file: string, text: string): Parsed {
   const nul = text.indexOf('\0');
@@ -155,6 +169,7 @@ export function parseYaml(file: string, text: string): Parsed {
     const hint = 'save it as UTF-8; if a crash filled it with zeros, write it again';
     throw brokenInput(problemAt(file, text, nul, 'holds NUL bytes', hint));
   }
+  refuseDense(file, text);
   // A lone CR is a line break in YAML, but not to the library. The length stays the same.
   const source = text.replace(/\r(?!\n)/g, '\n');
   const document = parseDocument(source, OPTIONS);

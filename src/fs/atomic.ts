@@ -41,11 +41,9 @@ function fill(temp: string, { data }: FileWrite): void {
 
 function notWritten(path: string, error: unknown): unknown {
   if (error instanceof HermesError) return error;
-  return new HermesError(
-    'io',
-    `could not write ${path}: ${(error as Error).message}`,
-    'the file is as it was; mend the cause and try again',
-  );
+  const message = `could not write ${path}: ${(error as Error).message}`;
+  const hint = 'the file is as it was; mend the cause and try again';
+  return Object.assign(new HermesError('io', message, hint), { cause: error });
 }
 
 function syncFolders(folders: Iterable<string>, what: string): void {
@@ -61,16 +59,7 @@ function syncFolders(folders: Iterable<string>, what: string): void {
 
 /** Temp file, fsync and rename. `prepare` fills the temp file, and may call the write off by throwing. */
 function replaceOne({ path, mode }: FileWrite, durable: boolean, prepare: (temp: string) => void): void {
-  // write-file-atomic catches 15 signals while it writes, and drops its handlers before they can run:
-  // a Ctrl-C in that span would be lost. It leaves a process without `reallyExit` alone.
-  const host = process as { reallyExit?: unknown };
-  const { reallyExit } = host;
-  host.reallyExit = undefined;
-  try {
-    writeFileAtomic.sync(path, NO_DATA, { mode, fsync: durable, tmpfileCreated: prepare });
-  } finally {
-    host.reallyExit = reallyExit;
-  }
+  writeFileAtomic.sync(path, NO_DATA, { mode, fsync: durable, tmpfileCreated: prepare });
 }
 
 /** Replaces each file whole, then syncs each of their folders once. */

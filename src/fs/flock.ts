@@ -1,22 +1,30 @@
 import { createRequire } from 'node:module';
 import { constants } from 'node:os';
-import type Koffi from 'koffi';
-import { HermesError } from '../model/errors.js';
+import { errorCode, HermesError } from '../model/errors.js';
 
 const OPERATIONS = { shared: 1, exclusive: 2, unlock: 8 };
 const NON_BLOCKING = 4;
 
 let libc: { flock(fd: number, operation: number): number; errno(): number } | undefined;
 
-/** koffi takes 7 ms, an eighth of a write, to find its binary. Its version is pinned, so we know the place. */
-function loadKoffi(): typeof Koffi {
-  const { platform, arch } = process;
-  const require = createRequire(import.meta.url);
+interface Koffi {
+  load(library: null): {
+    func(name: string, result: string, parameters: string[]): (...args: number[]) => number;
+  };
+  errno(): number;
+}
+
+/** koffi's package for this platform. Unlike koffi's main package, it has no install script for pnpm to refuse. */
+function loadKoffi(): Koffi {
+  const name = `@koromix/koffi-${process.platform}-${process.arch}`;
   try {
-    return require(`@koromix/koffi-${platform}-${arch}/${platform}_${arch}/koffi.node`);
-  } catch {
-    // With musl, or built from source, it is elsewhere.
-    return require('koffi');
+    return createRequire(import.meta.url)(name);
+  } catch (error) {
+    throw new HermesError(
+      'input',
+      `locks need the package ${name}, which cannot be loaded (${errorCode(error)})`,
+      'install hermes-state again on this machine, with its optional dependencies (no --omit=optional)',
+    );
   }
 }
 

@@ -12,6 +12,9 @@ import { sweep } from './temps.js';
 
 export const LOCKS_VARIABLE = 'HERMES_STATE_LOCKS';
 
+/** A folder is held for one step on any record, so even a caller who will not wait gives it this long. */
+const MIN_FOLDER_WAIT = 1000;
+
 export interface LockRequest {
   /** The lock file itself. */
   path: string;
@@ -44,9 +47,17 @@ export interface Lock {
 
 const inside = new AsyncLocalStorage<Ticket[]>();
 
+/** A list that a command of ours handed down. Whatever else the variable holds grants nothing. */
+export function inheritedList<T extends { path: string }>(variable: string): T[] {
+  try {
+    return JSON.parse(process.env[variable] || '[]').filter((item: T) => typeof item.path === 'string');
+  } catch {
+    return [];
+  }
+}
+
 function heldTickets(): Ticket[] {
-  const variable = process.env[LOCKS_VARIABLE];
-  return inside.getStore() ?? (variable ? JSON.parse(variable) : []);
+  return inside.getStore() ?? inheritedList<Ticket>(LOCKS_VARIABLE);
 }
 
 /** Who holds a lock, as far as they left a note. Other programs leave none. */
@@ -90,6 +101,7 @@ async function waitFor(request: LockRequest, tickets: Ticket[]): Promise<[fd: nu
   const deadline = uptime() + timeout;
   // Polling, since a blocked flock(2) could be neither timed out nor cancelled.
   for (let pause = 1; ; pause = Math.min(pause * 1.5, 10)) {
+    signal?.throwIfAborted();
     const path = lockFileFor(request, tickets);
     makeFolder(dirname(path)).forEach(syncFolder);
     const fd = tryLock(path, shared);
@@ -131,6 +143,20 @@ export async function underLock<T>(request: LockRequest, work: (lock: Lock) => T
     while (presence && !removeIfFree(innerLock(presence.path))) await sleep(5);
     // Closing alone would leave the lock with any process that inherited the descriptor.
     flock(fd, 'unlock');
+    closeSync(fd);
+  }
+}
+
+/** Runs `work` under `flock(2)` on a folder, which needs no right to write there, and has no file to lose. */
+export async function underFolderLock<T>(folder: string, timeout: number, work: () => T): Promise<T> {
+  const fd = openSync(folder, 'r');
+  try {
+    for (const deadline = uptime() + timeout; !flock(fd, 'exclusive'); await sleep(1 + 4 * Math.random())) {
+      if (uptime() >= deadline + MIN_FOLDER_WAIT)
+        throw new HermesError('retry', `timed out: ${folder} is locked`, 'try again');
+    }
+    return work();
+  } finally {
     closeSync(fd);
   }
 }

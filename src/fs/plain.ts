@@ -82,3 +82,11 @@ export function keepNewest(folder: string, count: number): void {
     .slice(count)
     .forEach(remove);
 }
+
+/** Makes the least that git takes for a repository. */
+export function makeEmptyRepository(folder: string): void {
+  const head = join(folder, '.git/HEAD');
+  if (statOf(head)?.size) return;
+  for (const name of ['objects', 'refs']) makeFolder(join(folder, '.git', name)).forEach(syncFolder);
+  writeFileSync(head, 'ref: refs/heads/main\n');
+}

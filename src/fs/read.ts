@@ -1,6 +1,16 @@
-import { readdirSync, readFileSync, readlinkSync, realpathSync, type Stats, statSync } from 'node:fs';
+import {
+  closeSync,
+  fstatSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  type Stats,
+  statSync,
+} from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative } from 'node:path';
-import { brokenInput, errorCode, problemAt } from '../model/errors.js';
+import { brokenInput, errorCode, problemAt, tooLarge } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 
 export function isMissing(error: unknown): boolean {
@@ -20,14 +30,36 @@ export function statOf(path: string): Stats | undefined {
   return unlessMissing(() => statSync(path, { throwIfNoEntry: false }));
 }
 
-export function bytesOf(path: string): Buffer | undefined {
-  return unlessMissing(() => readFileSync(path));
+/** No file that we write comes near it. */
+export const MAX_FILE_BYTES = 256 * 1024 * 1024;
+
+export function bytesOf(path: string, limit = MAX_FILE_BYTES): Buffer | undefined {
+  const fd = unlessMissing(() => openSync(path, 'r'));
+  if (fd === undefined) return undefined;
+  try {
+    if (fstatSync(fd).size > limit) throw tooLarge(path, limit);
+    return readFileSync(fd);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** All that a stream gives. It stops reading at the limit. */
+export async function bytesFrom(stream: AsyncIterable<Buffer>, name: string, limit: number): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    size += chunk.length;
+    if (size > limit) throw tooLarge(name, limit);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
 }
 
 /** A file of the cache that cannot be read is as good as none. */
 export function cachedBytes(path: string): Buffer | undefined {
   try {
-    return readFileSync(path);
+    return bytesOf(path);
   } catch {
     return undefined;
   }
@@ -119,4 +151,14 @@ export function realPath(path: string): string {
 export function within(folder: string, path: string): string | undefined {
   const inner = relative(folder, path);
   return inner === '..' || inner.startsWith('../') ? undefined : inner || '.';
+}
+
+/** Undefined also where it cannot be looked at. */
+export function statOrBroken(path: string): Stats | undefined {
+  try {
+    return statOf(path);
+  } catch {
+    // Reading it will say why.
+    return undefined;
+  }
 }

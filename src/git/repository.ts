@@ -9,14 +9,20 @@ export interface Repository {
   commonDir: string;
 }
 
+/** The git folder of a work tree's top folder. */
+function gitDirAt(top: string): string | undefined {
+  const dotGit = join(top, '.git');
+  const stats = statOf(dotGit);
+  const gitDir = stats?.isFile()
+    ? resolve(top, (textOf(dotGit) ?? '').replace(/^gitdir:/, '').trim())
+    : dotGit;
+  return stats && statOf(join(gitDir, 'HEAD')) ? gitDir : undefined;
+}
+
 export function findRepository(root: string): Repository | undefined {
   for (let top = root; ; top = dirname(top)) {
-    const dotGit = join(top, '.git');
-    const stats = statOf(dotGit);
-    const gitDir = stats?.isFile()
-      ? resolve(top, (textOf(dotGit) ?? '').replace(/^gitdir:/, '').trim())
-      : dotGit;
-    if (stats && statOf(join(gitDir, 'HEAD'))) {
+    const gitDir = gitDirAt(top);
+    if (gitDir) {
       const commonDir = realPath(resolve(gitDir, textOf(join(gitDir, 'commondir'))?.trim() ?? '.'));
       return { top, gitDir, commonDir };
     }
@@ -24,10 +30,17 @@ export function findRepository(root: string): Repository | undefined {
   }
 }
 
+/** The place of `root` inside the git folder, where nothing that git does to a work tree reaches. */
+export function rootInGitDir({ top, commonDir }: Repository, root: string): string {
+  return join(commonDir, 'hermes-state', relative(top, root));
+}
+
 /** The one folder that stands for `root` in all worktrees: its place in the main one, if there is one. */
-export function sharedRoot({ top, commonDir }: Repository, root: string): string {
-  const base = basename(commonDir) === '.git' ? dirname(commonDir) : join(commonDir, 'hermes-state');
-  return join(base, relative(top, root));
+export function sharedRoot(repository: Repository, root: string): string {
+  const { top, commonDir } = repository;
+  return basename(commonDir) === '.git'
+    ? join(dirname(commonDir), relative(top, root))
+    : rootInGitDir(repository, root);
 }
 
 /** The commit that is checked out: '' before the first, undefined if only git can tell. */

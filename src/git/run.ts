@@ -2,11 +2,14 @@ import { type SpawnSyncReturns, spawnSync } from 'node:child_process';
 import { HermesError } from '../model/errors.js';
 import { type Repository, readHead } from './repository.js';
 
-function spawnGit({ top }: Repository, args: string[], input?: string): SpawnSyncReturns<Buffer> {
-  // A git hook inherits these, and they may name another folder or a temporary index.
-  const { GIT_DIR: _dir, GIT_WORK_TREE: _tree, GIT_INDEX_FILE: _index, ...env } = process.env;
+/** A git hook inherits these. They may name another folder or a temporary index, or change what a path means. */
+const INHERITED = /^GIT_(DIR|WORK_TREE|INDEX_FILE|\w+_PATHSPECS)$/;
+
+export function spawnGit({ top }: Repository, args: string[], input?: string): SpawnSyncReturns<Buffer> {
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !INHERITED.test(name)));
   const options = { cwd: top, env, input, maxBuffer: Number.POSITIVE_INFINITY };
-  return spawnSync('git', ['--literal-pathspecs', '-c', 'log.follow=false', ...args], options);
+  const literal = args[0] === 'check-ignore' ? [] : ['--literal-pathspecs'];
+  return spawnSync('git', [...literal, '-c', 'log.follow=false', ...args], options);
 }
 
 export function git(repository: Repository, args: string[], input?: string): Buffer {

@@ -1,8 +1,7 @@
-import { textOf } from '../fs/read.js';
 import type { Problem } from '../model/errors.js';
 import type { Calendar } from '../model/weeks.js';
 import { encodeEntry } from './codec.js';
-import { readSegment, segmentText } from './segment-text.js';
+import { loadSegment, segmentText } from './segment-text.js';
 import {
   dayOf,
   listSegments,
@@ -69,10 +68,7 @@ export class History {
   entriesIn(name: Segment): Entry[] {
     let entries = this.loaded.get(name);
     if (!entries) {
-      const text = textOf(`${this.folder}/${name}`);
-      // Git may have removed it since the folder was listed.
-      const { lines, damage } =
-        text === undefined ? { lines: [], damage: undefined } : readSegment(`${this.label}/${name}`, text);
+      const { lines, damage } = loadSegment(`${this.folder}/${name}`, `${this.label}/${name}`);
       if (damage) {
         this.damage.push(damage);
         this.damaged.add(name);

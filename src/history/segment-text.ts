@@ -1,5 +1,6 @@
 // A segment's text: one entry a line, then a line that counts them, so that a lost line shows.
 
+import { MAX_FILE_BYTES, statOf, textOf } from '../fs/read.js';
 import { type Problem, problemOf } from '../model/errors.js';
 import { damageAt, decodeEntry, HISTORY_FORMAT } from './codec.js';
 import type { Entry } from './snapshot.js';
@@ -20,24 +21,36 @@ export function segmentText(lines: string[]): string {
 /** The size of the last line. It is padded, so that a segment grows by its entries alone. */
 export const COUNT_BYTES = segmentText([]).length;
 
+/** After this many bad lines, the file is no history. */
+const MAX_BAD_LINES = 1000;
+
 /** Reads what can be read. Only a newer format is an error. */
-export function readSegment(file: string, text: string): SegmentContent {
+function readSegment(file: string, text: string): SegmentContent {
   const content: SegmentContent = { lines: [] };
   let expected: number | undefined;
-  const all = text.split(/\r?\n/);
-  all.forEach((line, i) => {
+  let [number, bad] = [0, 0];
+  for (const [, line = ''] of text.matchAll(/([^\r\n]+)/g)) {
+    number++;
     const count = COUNT.exec(line)?.[1];
-    if (count !== undefined) expected = Number(count);
-    if (count !== undefined || line === '') return;
     try {
-      content.lines.push([decodeEntry(file, i + 1, line), `${line}\n`]);
+      if (count === undefined) content.lines.push([decodeEntry(file, number, line), `${line}\n`]);
+      else expected = Number(count);
     } catch (error) {
       const problem = problemOf(error);
       content.damage ??= problem;
+      if (++bad === MAX_BAD_LINES) break;
     }
-  });
+  }
   // Format 1 has no count.
   const whole = text.startsWith('{"format":1,') || expected === content.lines.length;
   if (!whole) content.damage ??= damageAt(file, content.lines.length + 1, 'is history that has lost a line');
   return content;
+}
+
+export function loadSegment(path: string, file: string): SegmentContent {
+  if ((statOf(path)?.size ?? 0) > MAX_FILE_BYTES)
+    return { lines: [], damage: damageAt(file, 1, 'is over the size limit of 256 MB for history') };
+  const text = textOf(path);
+  // Git may have removed it since the folder was listed.
+  return text === undefined ? { lines: [] } : readSegment(file, text);
 }

@@ -21,11 +21,11 @@ export function addCoordinationTools(tools: Toolbox): void {
         ),
     },
     annotations: { destructiveHint: true, idempotentHint: false },
-    run: async (state, { action, key, ttl, ...input }) => {
+    run: async (state, { action, key, ttl, ...input }, signal) => {
       const agent = tools.agent(input.agent);
       return [
         await (action === 'take'
-          ? state.takeClaim(key, { agent, ttl })
+          ? state.takeClaim(key, { agent, ttl, signal })
           : state.endClaim(key, action === 'done' ? 'done' : 'failed', { agent })),
       ];
     },
@@ -112,11 +112,12 @@ export function addCoordinationTools(tools: Toolbox): void {
       token,
     },
     annotations: { destructiveHint: true, idempotentHint: true },
-    run: async (state, input) => [
+    run: async (state, input, signal) => [
       await state.write(input.path, input.content, {
         agent: tools.agent(input.agent),
         ifVersion: input.if_version,
         token: input.token,
+        signal,
       }),
     ],
   });

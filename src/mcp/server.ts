@@ -1,8 +1,9 @@
 import { McpServer } from '@modelcontextprotocol/server';
-import { serveStdio } from '@modelcontextprotocol/server/stdio';
+import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio';
 import { packageVersion } from '../setup/package-files.js';
 import type { OpenOptions } from '../state.js';
 import { addCoordinationTools } from './coordination-tools.js';
+import { limitMessages, MAX_MESSAGE_BYTES } from './limit.js';
 import { addStateTools } from './state-tools.js';
 import { Toolbox } from './toolbox.js';
 
@@ -11,14 +12,19 @@ const INSTRUCTIONS =
 
 /** Serves until stdin ends. */
 export function serve(place: OpenOptions<true>, agent: string | undefined): void {
-  serveStdio(() => {
-    const server = new McpServer(
-      { name: 'hermes-state', version: packageVersion() },
-      { instructions: INSTRUCTIONS },
-    );
-    const tools = new Toolbox(server, place, agent);
-    addStateTools(tools);
-    addCoordinationTools(tools);
-    return server;
-  });
+  const input = process.stdin.pipe(limitMessages((answer) => process.stdout.write(answer)));
+  const transport = new StdioServerTransport(input, process.stdout, { maxBufferSize: 2 * MAX_MESSAGE_BYTES });
+  serveStdio(
+    () => {
+      const server = new McpServer(
+        { name: 'hermes-state', version: packageVersion() },
+        { instructions: INSTRUCTIONS },
+      );
+      const tools = new Toolbox(server, place, agent);
+      addStateTools(tools);
+      addCoordinationTools(tools);
+      return server;
+    },
+    { transport },
+  );
 }

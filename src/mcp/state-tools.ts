@@ -119,7 +119,7 @@ export function addStateTools(tools: Toolbox): void {
       token,
     },
     annotations: { destructiveHint: true, idempotentHint: false },
-    run: async (state, { agent, fields, base, token }) => {
+    run: async (state, { agent, fields, base, token }, signal) => {
       // Checked here, since zod's record would drop a key named __proto__.
       if (typeof fields !== 'object' || fields === null || Array.isArray(fields)) {
         throw new HermesError('input', '"fields" is not a map', 'send it as {"a.b": 1}');
@@ -129,7 +129,12 @@ export function addStateTools(tools: Toolbox): void {
         (value, i) => i > 0 || (typeof value === 'object' && value !== null),
       );
       return written(
-        await state.set(tools.agent(agent), fields as Record<string, Input>, { token, base, mayHoldCopies }),
+        await state.set(tools.agent(agent), fields as Record<string, Input>, {
+          token,
+          base,
+          mayHoldCopies,
+          signal,
+        }),
       );
     },
   });
@@ -143,13 +148,14 @@ export function addStateTools(tools: Toolbox): void {
       token,
     },
     annotations: { destructiveHint: true, idempotentHint: false },
-    run: async (state, { agent: named, action, path, value, token }) => {
+    run: async (state, { agent: named, action, path, value, token }, signal) => {
       const [agent, input] = [tools.agent(named), value as Input | undefined];
-      if (action === 'unset') return written(await state.unset(agent, [path], { token }));
+      if (action === 'unset') return written(await state.unset(agent, [path], { token, signal }));
       if (action === 'append')
-        return written(await state.append(agent, path, required(input, 'value', action), { token }));
+        return written(await state.append(agent, path, required(input, 'value', action), { token, signal }));
       const result = await state.incr(agent, path, typeof input === 'string' ? word(input) : (input ?? 1), {
         token,
+        signal,
       });
       return written(result, result.value);
     },

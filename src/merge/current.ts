@@ -3,7 +3,7 @@ import { formatPath } from '../model/path.js';
 import { plural } from '../model/text.js';
 import type { Project } from '../project/project.js';
 import { type Cache, loadCache } from '../record/cache.js';
-import { type Scan, type ScanOptions, scan } from '../record/scan.js';
+import { mergedFiles, type Scan, type ScanOptions, scan } from '../record/scan.js';
 import { type Agent, candidatesOf, hasLastGood } from '../record/scan-agent.js';
 import type { Conflict, Union } from '../union/merged.js';
 import { union } from '../union/union.js';
@@ -32,15 +32,29 @@ export function refuseUndated(agents: Agent[], conflicts: Conflict[], involving?
   );
 }
 
-/** Without an agent's values, any answer could be a rollback. */
-export function refuseIncomplete(agents: Agent[], consequence = 'so nothing was merged'): void {
+/** Without values that STATE.md has had from an agent, any answer could be a rollback. */
+export function refuseIncomplete(
+  project: Project,
+  agents: Agent[],
+  consequence = 'so nothing was merged',
+): void {
   const failure = agents.find((agent) => agent.failure)?.failure;
   if (failure) throw failure;
-  const lost = agents.filter((agent) => agent.problem && !hasLastGood(agent)).map(({ name }) => name);
+  const wasMerged = mergedFiles(project);
+  const isLost = (agent: Agent): boolean =>
+    !agent.withheld &&
+    !hasLastGood(agent) &&
+    (Boolean(agent.cached?.fields) || wasMerged(agent.source?.file ?? ''));
+  const lost = agents.filter((agent) => agent.problem && isLost(agent)).map(({ name }) => name);
   if (lost.length === 0) return;
   const problems = agents.flatMap(({ problem }) => problem ?? []);
   const who = lost.length === 1 ? `${lost[0]} has` : `${plural(lost.length, 'agent')} have`;
-  throw new HermesError('input', `${who} no last good values, ${consequence}`, undefined, problems);
+  throw new HermesError(
+    'input',
+    `${who} no last good values in history, ${consequence}`,
+    undefined,
+    problems,
+  );
 }
 
 export function noStateFile({ config, root }: Project, agents: Agent[]): HermesError {
@@ -58,7 +72,7 @@ export async function current(
 }
 
 export function unite(project: Project, found: Scan): Current {
-  refuseIncomplete(found.agents);
+  refuseIncomplete(project, found.agents);
   const merged = union(candidatesOf(found.agents), project.rules);
   refuseUndated(found.agents, merged.conflicts);
   return { ...found, ...merged };

@@ -1,7 +1,7 @@
 // Reading the merged state, and remembering what the reader was shown.
 
 import { now } from '../fs/read.js';
-import type { Problem } from '../model/errors.js';
+import { brokenInput, type Problem } from '../model/errors.js';
 import { parsePath } from '../model/path.js';
 import { valueAt } from '../model/tree.js';
 import type { Path, Value } from '../model/value.js';
@@ -10,7 +10,7 @@ import type { Project } from '../project/project.js';
 import { leaveReceipt, noteVersion, prepareReads, type Standings } from '../project/reads.js';
 import { stateFileOf } from '../project/sources.js';
 import { problemsOf, type Scan, scan } from '../record/scan.js';
-import { isActive } from '../record/scan-agent.js';
+import { hasLastGood, isActive } from '../record/scan-agent.js';
 import { versionOf } from '../union/merged-state.js';
 import { type Current, current, refuseIncomplete } from './current.js';
 import { leastReadable } from './plan-history.js';
@@ -61,7 +61,7 @@ export function noteRead(
       );
   }
   if (reader) prepareReads(project);
-  const mode = leastReadable(agents.map(({ stats }) => stats?.mode ?? 0o444));
+  const mode = leastReadable(agents.map(({ mode }) => mode ?? 0o444));
   noteVersion(project, version, standings, mode);
   if (reader && paths.length) leaveReceipt(project, reader, { at: now(), version, paths });
   return version;
@@ -71,7 +71,9 @@ async function getOwn(project: Project, path: Path, agent: string): Promise<GetA
   const found = await scan(project, undefined, {
     only: await stateFileOf(project, agentNamed(project.config, agent)),
   });
-  refuseIncomplete(found.agents);
+  refuseIncomplete(project, found.agents);
+  const unread = found.agents.find((one) => !hasLastGood(one))?.problem;
+  if (unread) throw brokenInput(unread);
   return answer(valueAt(found.agents.find(isActive)?.heads[0]?.value, path), found);
 }
 

@@ -1,8 +1,7 @@
-// A generated file ends in a line with its checksum, since its mode stops neither root nor a rename.
-import { readFileSync } from 'node:fs';
-import { now, settledSignature, signatureOf, statOf } from '../fs/read.js';
+import { bytesOf, now, settledSignature, signatureOf, statOf } from '../fs/read.js';
 import { HermesError, refuseNewer } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
+import { bitsForGroup, groupOfCopies } from '../project/privacy.js';
 import { labelOf, type Project } from '../project/project.js';
 import type { CachedFile } from '../record/cache.js';
 
@@ -14,6 +13,7 @@ const FOOTER_LENGTH = 200;
 export interface Existing {
   path: string;
   mode?: number;
+  gid?: number;
   /** Set if it is ours and untouched. */
   cached?: CachedFile;
   /** Set if someone else wrote or edited it: the bytes to save before it is replaced. */
@@ -44,14 +44,14 @@ export function examine(project: Project, path: string, cached: CachedFile | und
       `the output ${labelOf(project, path)} is not a file`,
       'check the "merged" settings in the config',
     );
-  const mode = stats.mode & 0o777;
-  if (cached?.signature === signatureOf(stats)) return { path, mode, cached };
-  const bytes = readFileSync(path);
+  const [mode, gid] = [stats.mode & 0o777, stats.gid];
+  if (cached?.signature === signatureOf(stats)) return { path, mode, gid, cached };
+  const bytes = bytesOf(path) ?? Buffer.alloc(0);
   const content = bytes.includes('\r') ? Buffer.from(bytes.toString().replaceAll('\r\n', '\n')) : bytes;
   const [footer, format, hash = '', inputs] = FOOTER.exec(content.subarray(-FOOTER_LENGTH).toString()) ?? [];
   refuseNewer('output', labelOf(project, path), Number(format ?? 0), OUTPUT_FORMAT);
   if (footer && digest(content.subarray(0, -footer.length)) === hash) {
-    return { path, mode, cached: { hash, inputs, signature: settledSignature(stats, lookedAt) } };
+    return { path, mode, gid, cached: { hash, inputs, signature: settledSignature(stats, lookedAt) } };
   }
   // Git's conflict markers stand between two versions that we wrote, and hold nothing to save.
   const text = content.toString();
@@ -59,7 +59,7 @@ export function examine(project: Project, path: string, cached: CachedFile | und
     /^<{7} /m.test(text) &&
     /^>{7} /m.test(text) &&
     /^(<!-- hermes-state|> Generated: do not edit)/m.test(text);
-  return { path, mode, foreign: conflicted || text.trim() === '' ? undefined : bytes };
+  return { path, mode, gid, foreign: conflicted || text.trim() === '' ? undefined : bytes };
 }
 
 /** Without `body`, the file is known to be current and only its mode may need restoring. */
@@ -73,7 +73,11 @@ export function planOutput(
   const output: Output = {
     ...existing,
     file: labelOf(project, existing.path),
-    wantedMode,
+    // A file keeps its group when it is replaced.
+    wantedMode:
+      existing.gid === undefined || wantedMode === 0o444
+        ? wantedMode
+        : bitsForGroup(wantedMode, existing.gid, groupOfCopies(project)),
     stale: false,
     next: existing.cached,
   };

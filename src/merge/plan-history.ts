@@ -12,6 +12,7 @@ import type { Cache, CachedAgent, CachedFile } from '../record/cache.js';
 import type { Agent } from '../record/scan-agent.js';
 import { type ReportSource, recordWeekly, scanReports } from '../report/own-reports.js';
 import type { Current } from './current.js';
+import type { PlanOptions } from './plan.js';
 import type { WeeklyInput } from './plan-reports.js';
 
 export interface HistoryPlan {
@@ -44,14 +45,12 @@ function settle(
   const {
     cached,
     history,
-    stats,
     source,
     heads: [head],
   } = agent;
   if (cached && agent.unchanged && history.unwritten.size === 0 && reportMode === undefined) return cached;
   history.flush(writer, calendar);
-  // An unreadable file's mode says nothing about the values that were read from it.
-  const own = stats && stats.mode & 0o444 ? leastReadable([stats.mode]) : cached?.mode;
+  const own = agent.mode ?? cached?.mode;
   const { fingerprints, modes } = audit(
     history,
     calendar,
@@ -101,7 +100,7 @@ export async function planHistory(
   project: Project,
   cache: Cache,
   { agents: found, recorder }: Current,
-  newSince = Number.POSITIVE_INFINITY,
+  { newSince = Number.POSITIVE_INFINITY, waitForWriter = false }: PlanOptions = {},
 ): Promise<{
   weekly: WeeklyInput;
   history: HistoryPlan;
@@ -110,7 +109,7 @@ export async function planHistory(
 }> {
   const calendar = new Calendar(project.config.timezone ?? 'UTC', cache.weeks);
   const files = new Map<string, CachedFile>();
-  const { sources: reports, problems } = await scanReports(project, cache.files, files);
+  const { sources: reports, problems } = await scanReports(project, cache.files, files, waitForWriter);
   const agents = withReporters(project, found, reports);
   const rolling = new Map(reports.flatMap((report) => (report.week ? [] : [[report.agent, report]])));
   const writer = writerId(project, 'merge');

@@ -11,7 +11,7 @@ import type { Cache, CachedAgent } from '../record/cache.js';
 import type { Agent } from '../record/scan-agent.js';
 import { type Activity, addEvent, noActivity } from '../report/activity.js';
 import { type ReportSource, reportsOfWeek } from '../report/own-reports.js';
-import { renderReport } from '../report/render.js';
+import { REPORT_LAYOUT, renderReport } from '../report/render.js';
 import { type Span, spanOf } from '../report/span.js';
 import { type AgentEntry, type FieldEvent, inOrder, Timeline } from '../report/timeline.js';
 import { examine, type Output, planOutput } from './outputs.js';
@@ -96,14 +96,14 @@ function render(
   { project, calendar, agents, next, reports }: WeeklyInput,
   week: Week,
   activity: Activity,
-): string {
+): Promise<string> {
   const histories = agents.flatMap(({ name, history }): [string, History][] =>
     next.get(name)?.fingerprints.weeks.get(week.name)?.reports ? [[name, history]] : [],
   );
   return renderReport(week, calendar.zone, activity, reportsOfWeek(project, week, reports, histories));
 }
 
-export function buildReport(input: WeeklyInput, week: Week): string {
+export function buildReport(input: WeeklyInput, week: Week): Promise<string> {
   const activity = noActivity();
   play(spanOf(input.project, input.agents, Math.max(0, week.start), week.end), week, activity, () => {});
   return render(input, week, activity);
@@ -127,7 +127,7 @@ function inputsByWeek({ next, reports }: WeeklyInput): Map<string, { entries: st
   return weeks;
 }
 
-export function planWeekly(input: WeeklyInput): Weekly {
+export async function planWeekly(input: WeeklyInput): Promise<Weekly> {
   const { project, calendar, cache, agents, next, newAfter, mode } = input;
   const inputs = inputsByWeek(input);
   const names = [...inputs.keys()].sort();
@@ -146,7 +146,7 @@ export function planWeekly(input: WeeklyInput): Weekly {
   };
   const { fields, aliases, timestampKeys } = project.config;
   // Who overrode whom depends on all that went before, so each week's digest takes in the last.
-  let before = digest(JSON.stringify([calendar.zone, fields, aliases, timestampKeys]));
+  let before = digest(JSON.stringify([REPORT_LAYOUT, calendar.zone, fields, aliases, timestampKeys]));
   for (const name of names) {
     const { entries, reports } = inputs.get(name) ?? { entries: '', reports: '' };
     const through = entries ? digest(before + entries) : before;
@@ -164,7 +164,7 @@ export function planWeekly(input: WeeklyInput): Weekly {
       const span = continued ?? spanOf(project, agents, Math.max(0, week.start), week.end);
       const activity = continued ? cached.activity : noActivity();
       play(span, week, activity, onEvent);
-      weekly.outputs.push(planOutput(project, existing, mode, render(input, week, activity), mark));
+      weekly.outputs.push(planOutput(project, existing, mode, await render(input, week, activity), mark));
       const lastAt = span.entries.at(-1)?.entry.at ?? (continued ? cached.lastAt : week.start - 1);
       if (name === latest) weekly.reportCheckpoint = { week: name, before, through, lastAt, activity };
     }

@@ -44,8 +44,8 @@ export async function planMerge(project: Project, cache: Cache, options: PlanOpt
   const merged = await current(project, options, cache);
   const active = merged.agents.filter(isActive);
   if (active.length === 0) throw noStateFile(project, merged.agents);
-  const { weekly, history, files, problems } = await planHistory(project, cache, merged, options.newSince);
-  const { outputs: reports, events, reportCheckpoint } = planWeekly(weekly);
+  const { weekly, history, files, problems } = await planHistory(project, cache, merged, options);
+  const { outputs: reports, events, reportCheckpoint } = await planWeekly(weekly);
   const cached = active.map(({ name }) => weekly.next.get(name) as CachedAgent);
   const agents = active.map(({ name, problem }, i): AgentSummary => {
     const { file = '', fields } = cached[i] as CachedAgent;

@@ -116,7 +116,7 @@ export async function readReport(
   const merged = await current(project, {}, cache);
   const { weekly, problems } = await planHistory(project, cache, merged);
   const week = name === undefined ? weekly.calendar.weekOf(now()) : weekly.calendar.named(name);
-  const report = answer({ week: week.name, markdown: buildReport(weekly, week) }, merged);
+  const report = answer({ week: week.name, markdown: await buildReport(weekly, week) }, merged);
   return { ...report, broken: [...report.broken, ...problems] };
 }
 

@@ -115,9 +115,9 @@ function renderConflict({ path, reason, tie, winner, losers }: Conflict): string
 }
 
 function attention(agents: AgentSummary[], conflicts: Conflict[]): string[] {
-  const lines = agents.flatMap(({ agent, problem }) =>
+  const lines = agents.flatMap(({ agent, problem, fields }) =>
     problem
-      ? `- **${literal(agent)}** is broken, so its last good values are shown: ` +
+      ? `- **${literal(agent)}** is broken, so ${fields ? 'its last good values are' : 'nothing of it is'} shown: ` +
         `${code(printable(placeOf(problem)))} ${literal(problem.message)}.`
       : [],
   );

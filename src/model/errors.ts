@@ -78,3 +78,11 @@ export function refuseNewer(what: string, file: string, found: unknown, known: n
     'upgrade hermes-state',
   );
 }
+
+export function tooLarge(what: string, bytes: number): HermesError {
+  return new HermesError(
+    'input',
+    `${what} is over the size limit of ${bytes / 1024 / 1024} MB`,
+    'keep bulk data in files that hermes-state does not handle',
+  );
+}

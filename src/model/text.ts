@@ -60,3 +60,8 @@ export function shellWord(word: string): string {
 export function command(...words: string[]): string {
   return ['hermes-state', ...words.map(shellWord)].join(' ');
 }
+
+/** A file's path as a word that no command takes for an option. */
+export function pathWord(path: string): string {
+  return path.startsWith('-') ? `./${path}` : path;
+}

@@ -62,6 +62,10 @@ export function schemas() {
           }),
           'Rules by field path; * is one key, ** any depth',
         ),
+        allow_ignored: setting(
+          z.boolean('must be true or false'),
+          'Whether files that git ignores may be merged into files that it does not',
+        ),
         timestamp_keys: setting(
           z.array(z.string(), 'must be a list of keys'),
           'Keys in which a file may declare its time',
@@ -110,6 +114,14 @@ export function schemas() {
         namespace: setting(
           z.string('must be text').check(z.regex(/^[\w.-]+$/, 'may hold letters, digits, ".", "_" and "-"')),
           "This project's name on the Redis server",
+        ),
+        durable: setting(
+          z.boolean('must be true or false'),
+          'Vouches that the Redis server keeps its data, where it cannot show that',
+        ),
+        local_claims: setting(
+          z.boolean('must be true or false'),
+          'Says that claims for this checkout alone are meant, even on a runner that is thrown away',
         ),
       },
       map,

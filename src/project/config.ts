@@ -23,7 +23,9 @@ export interface Config {
   reportFolder: string;
   leasing: { enabled: boolean; folder: string; ttl: number; wait: boolean };
   limits: [name: string, limit: Limit][];
-  redis: { url?: string; namespace?: string };
+  redis: { url?: string; namespace?: string; durable: boolean };
+  localClaims: boolean;
+  allowIgnored: boolean;
   timezone: string | undefined;
 }
 
@@ -121,7 +123,13 @@ export function parseConfig(file: string, text: string): Config {
       wait: leasing?.conflict_strategy !== 'fail',
     },
     limits: limitsOf(given.rate_limits ?? {}),
-    redis: { url: coordination?.url || undefined, namespace: coordination?.namespace ?? undefined },
+    redis: {
+      url: coordination?.url || undefined,
+      namespace: coordination?.namespace ?? undefined,
+      durable: coordination?.durable ?? false,
+    },
+    localClaims: coordination?.local_claims ?? false,
+    allowIgnored: state?.allow_ignored ?? false,
     timezone: given.timezone || undefined,
   };
 }

@@ -4,7 +4,7 @@ import { append, makeIgnoredFolder } from '../fs/plain.js';
 import { realPath, textOf, within } from '../fs/read.js';
 import { HermesError } from '../model/errors.js';
 import { recordMetric } from './metrics.js';
-import { confine, labelOf, type Project } from './project.js';
+import { confine, labelOf, type Project, requireProject } from './project.js';
 
 export interface Locking {
   /** What the holder is doing, for whoever waits. Never a command line, which may hold a secret. */
@@ -19,7 +19,9 @@ export interface Locking {
 const OUR_LOCKS = '# Lock files of hermes-state\n/*.lock\n/state/**/*.lock\n';
 
 /** Keeps our run-time files out of git with no set-up, and without a file to commit. */
-export function prepareRun({ root, runFolder, sharedRun }: Project): void {
+export function prepareRun(project: Project): void {
+  const { root, runFolder, sharedRun } = project;
+  requireProject(project);
   makeIgnoredFolder(runFolder);
   if (sharedRun !== runFolder) makeIgnoredFolder(sharedRun);
   const ignore = join(root, '.hermes/.gitignore');

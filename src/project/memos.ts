@@ -3,13 +3,14 @@
 import { join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
 import type { FileWrite } from '../fs/atomic.js';
-import { cachedBytes } from '../fs/read.js';
+import { overwrite } from '../fs/plain.js';
+import { cachedBytes, statOf } from '../fs/read.js';
 import { digest } from '../model/fingerprint.js';
 import { Calendar, type Week } from '../model/weeks.js';
 import type { Config } from './config.js';
 
 /** Raise it when `Config`, its defaults or `Week` change. */
-const MEMO_FORMAT = 1;
+const MEMO_FORMAT = 2;
 
 export function cacheFile(root: string, name: string): string {
   return join(root, '.hermes/run/cache', name);
@@ -72,4 +73,14 @@ export function recallCalendar(root: string, zone: string): [Calendar, memo: () 
           },
         ];
   return [new Calendar(zone, known), memo];
+}
+
+/** Writes a part of the cache with no lock. A reader who sees half of it takes it for damaged. */
+export function rememberPart(root: string, name: string, data: unknown): void {
+  try {
+    const part = cachePart(root, name, data, 0o600);
+    if (statOf(join(root, '.hermes/run/.gitignore'))) overwrite(part.path, part.data, 0o600);
+  } catch {
+    // The next run works it out again.
+  }
 }

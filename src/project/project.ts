@@ -10,7 +10,7 @@ import { type Duration, millisOf } from './duration.js';
 import { recallConfig } from './memos.js';
 
 export interface ProjectOptions {
-  /** By default the nearest folder upward with `hermes.config.yaml` or `.hermes/state/`. */
+  /** By default `HERMES_STATE_ROOT`, else the nearest folder upward with `hermes.config.yaml` or `.hermes/state/`. */
   root?: string;
   config?: string;
   /** How long any wait may last. The default is 30 seconds. */
@@ -26,6 +26,8 @@ export interface ProjectOptions {
 export interface Project {
   options: ProjectOptions;
   root: string;
+  /** False if the root is only the current folder, in which no project was found. */
+  found: boolean;
   configFile: string;
   configText: string;
   config: Config;
@@ -42,20 +44,40 @@ export interface Project {
   sharedRun: string;
 }
 
-export function findRoot(start: string): string {
+const ROOT_VARIABLE = 'HERMES_STATE_ROOT';
+
+export function statedRoot({ root }: ProjectOptions): string | undefined {
+  return root ?? (process.env[ROOT_VARIABLE] || undefined);
+}
+
+/** A write or a claim in the wrong folder would start a second project, in which everything is still to do. */
+export function requireProject({ found, root }: Project): void {
+  if (found) return;
+  throw new HermesError(
+    'input',
+    `there is no project in ${root} or above it`,
+    `give --root FOLDER or set ${ROOT_VARIABLE}; to start a project here, run "hermes-state init"`,
+  );
+}
+
+export function findRoot(start: string): string | undefined {
   for (let folder = start; ; folder = dirname(folder)) {
     if (statOf(join(folder, CONFIG_FILE))) return folder;
     // ~/.hermes is Hermes's home, and whatever it keeps there is no project.
     if (folder !== homedir() && statOf(join(folder, '.hermes/state'))?.isDirectory()) return folder;
-    if (statOf(join(folder, '.git')) || folder === dirname(folder)) return start;
+    // `.hermes/.git` is ours, and no repository.
+    const isTop = basename(folder) !== '.hermes' && statOf(join(folder, '.git'));
+    if (isTop || folder === dirname(folder)) return undefined;
   }
 }
 
 export function openProject(options: ProjectOptions = {}): Project {
   const cwd = options.cwd ?? process.cwd();
-  const root = realPath(options.root === undefined ? findRoot(cwd) : resolve(cwd, options.root));
+  const stated = statedRoot(options);
+  const nearest = stated === undefined ? findRoot(cwd) : resolve(cwd, stated);
+  const root = realPath(nearest ?? cwd);
   if (!statOf(root)?.isDirectory())
-    throw new HermesError('input', `the root ${root} is not a folder`, 'check --root');
+    throw new HermesError('input', `the root ${root} is not a folder`, `check --root and ${ROOT_VARIABLE}`);
   const configFile = options.config === undefined ? join(root, CONFIG_FILE) : resolve(cwd, options.config);
   const label = within(root, configFile) ?? configFile;
   const bytes = statOf(configFile)?.isFile() ? bytesOf(configFile) : undefined;
@@ -74,6 +96,7 @@ export function openProject(options: ProjectOptions = {}): Project {
   const project: Project = {
     options,
     root,
+    found: nearest !== undefined || (bytes !== undefined && realPath(dirname(configFile)) === root),
     configFile,
     configText,
     config,
@@ -88,7 +111,9 @@ export function openProject(options: ProjectOptions = {}): Project {
     sharedRun: join(shared, '.hermes/run'),
   };
   if (options.confined) {
-    const ours = ['.gitignore', 'history', 'claims', 'run', 'rescued'].map((name) => `.hermes/${name}`);
+    const ours = ['.gitignore', 'history', 'claims', 'run', 'rescued', '.git'].map(
+      (name) => `.hermes/${name}`,
+    );
     for (const path of [...ours, config.merged, config.reportFolder, config.leasing.folder]) {
       confine(project, realPath(resolve(root, path)), path);
     }
@@ -125,7 +150,7 @@ export function isGenerated({ mergedFile, reportFolder }: Project, real: string)
 
 /** Whether a path is among the records that only the tool writes. */
 export function isRecord({ root, config }: Project, real: string): boolean {
-  const folders = ['.hermes/history', '.hermes/claims', '.hermes/run', config.leasing.folder];
+  const folders = ['.hermes/history', '.hermes/claims', '.hermes/run', '.hermes/.git', config.leasing.folder];
   if (real.endsWith('.lock') && [join(root, '.hermes'), join(root, '.hermes/state')].includes(dirname(real)))
     return true;
   return folders.some((folder) => within(resolve(root, folder), real) !== undefined);

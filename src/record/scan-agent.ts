@@ -8,10 +8,11 @@ import {
   settledSignature,
   signatureOf,
   statOf,
+  statOrBroken,
   textDigest,
   within,
 } from '../fs/read.js';
-import type { History } from '../history/history.js';
+import { History } from '../history/history.js';
 import { candidateOf, type Snapshot } from '../history/snapshot.js';
 import { diff } from '../model/diff.js';
 import { HermesError, type Problem, problemOf } from '../model/errors.js';
@@ -39,6 +40,8 @@ export interface Agent {
   /** The ends of its history, newest first. */
   readonly heads: readonly Snapshot[];
   readonly stats?: Stats;
+  /** The read bits that a copy of its values may have. */
+  readonly mode?: number;
   readonly folder?: Stats;
   /** Signatures to cache. One is left out where it cannot be trusted yet. */
   readonly signature?: string;
@@ -51,6 +54,8 @@ export interface Agent {
   readonly deferred?: boolean;
   /** Why its file cannot be used. */
   readonly problem?: Problem;
+  /** Set if its values must stay out of the outputs, the recorded ones too. */
+  readonly withheld?: boolean;
   /** Why its history cannot be read at all. */
   readonly failure?: HermesError;
   /** Its newest version came with no evidence of when, between these two times. */
@@ -74,15 +79,6 @@ export function candidatesOf(agents: readonly Agent[]): Candidate[] {
   return agents.flatMap(({ name, heads: [head] }) =>
     head?.value.size || head?.notes ? candidateOf(name, head) : [],
   );
-}
-
-function statOrBroken(path: string): Stats | undefined {
-  try {
-    return statOf(path);
-  } catch {
-    // Reading it will say why.
-    return undefined;
-  }
 }
 
 /** Changes with the folder's list of files, and with the content of the named segments. */
@@ -116,6 +112,7 @@ export function scanAgent(
   source: SourceFile | undefined,
   cached: CachedAgent | undefined,
   read: StateReader,
+  bitsOf?: (path: string, stats: Stats) => number,
 ): Agent {
   const scannedAt = now();
   const { confined } = project.options;
@@ -123,10 +120,13 @@ export function scanAgent(
   const folder = statOf(history.folder);
   const stats = source && statOrBroken(source.path);
   const ctime = stats ? micros(stats.ctimeMs) : scannedAt;
+  // An unreadable file's mode says nothing about the values that were read from it.
+  const mode = source && stats && stats.mode & 0o444 ? bitsOf?.(source.path, stats) : undefined;
   const unchanged =
     cached?.historySignature !== undefined &&
     cached.signature === signatureOf(stats) &&
     cached.file === source?.file &&
+    cached.mode === (mode ?? cached.mode) &&
     cached.historySignature === historySignatureOf(history.folder, cached.segments, folder) &&
     !source?.twin &&
     !(confined && source && within(project.root, realPath(source.path)) === undefined);
@@ -136,6 +136,7 @@ export function scanAgent(
     cached,
     history,
     stats,
+    mode,
     folder,
     ctime,
     unchanged,
@@ -165,4 +166,21 @@ export function scanAgent(
   } catch (error) {
     return { ...agent, problem: problemOf(error) };
   }
+}
+
+/** An agent that is read as if it had no history. */
+export function withheldAgent(project: Project, source: SourceFile, problem: Problem): Agent {
+  const { folder, label } = historyOf(project, source.agent);
+  const history = new History(`${folder}/.withheld`, label);
+  return {
+    name: source.agent,
+    source,
+    cached: undefined,
+    history,
+    unchanged: false,
+    heads: [],
+    ctime: 0,
+    problem,
+    withheld: true,
+  };
 }

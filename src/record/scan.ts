@@ -6,12 +6,13 @@ import { cachedBytes, namesIn, realPath, signatureOf, statOf } from '../fs/read.
 import { type Problem, problemWith } from '../model/errors.js';
 import { byCodePoint } from '../model/value.js';
 import { isLocked } from '../project/locks.js';
+import { leakingSources, readBits } from '../project/privacy.js';
 import type { Project } from '../project/project.js';
 import { discoverStates, type SourceFile } from '../project/sources.js';
 import { agentTest, readerFor, type StateFile, type StateReader } from '../project/state-file.js';
 import type { Cache } from './cache.js';
 import { Recorder } from './recorder.js';
-import { type Agent, scanAgent } from './scan-agent.js';
+import { type Agent, scanAgent, withheldAgent } from './scan-agent.js';
 
 export interface ScanOptions {
   /** Scan this agent alone. */
@@ -46,13 +47,18 @@ function racedWrite(project: Project, { history, folder, source }: Agent, waitFo
   );
 }
 
-/** Agents whose fields must be dated anew, though the cache, STATE.md or a later entry shows that they had been. */
-function missingHistory(project: Project, agents: Agent[]): Problem[] {
+/** Gives a test for whether STATE.md has values from a file. */
+export function mergedFiles(project: Project): (file: string) => boolean {
   let listed: string | undefined;
-  const wasMerged = (file: string): boolean => {
+  return (file) => {
     listed ??= cachedBytes(project.mergedFile)?.toString() ?? '';
     return listed.includes(`| ${literal(file)} |`) && !listed.includes(`| ${literal(file)} | 0`);
   };
+}
+
+/** Agents whose fields must be dated anew, though the cache, STATE.md or a later entry shows that they had been. */
+function missingHistory(project: Project, agents: Agent[]): Problem[] {
+  const wasMerged = mergedFiles(project);
   return agents.flatMap(({ source, cached, history, heads, unrecorded }) => {
     if (!source || !unrecorded || history.damage.length) return [];
     const lost =
@@ -86,17 +92,24 @@ export async function scan(
   const read: StateReader = (source, text) =>
     text === parsed?.text && source.agent === (only ?? writer)?.agent ? parsed.state : reader(source, text);
   const agents: Agent[] = [];
+  const bitsOf = readBits(project);
+  const leaks = leakingSources(project, [...sources.values()], waitForWriter || parsed !== undefined);
   for (const name of names) {
+    const leak = leaks.size ? leaks.get(sources.get(name) as SourceFile) : undefined;
+    if (leak) {
+      agents.push(withheldAgent(project, sources.get(name) as SourceFile, leak));
+      continue;
+    }
     // A writer adds to its history, so it needs all its heads, which the cache leaves out.
     const cached = name === writer?.agent ? undefined : cache?.agents.get(name);
-    let agent = scanAgent(project, name, sources.get(name), cached, read);
+    let agent = scanAgent(project, name, sources.get(name), cached, read, bitsOf);
     for (
       let tries = 1;
       agent.unrecorded && tries < MAX_TRIES && racedWrite(project, agent, waitForWriter);
       tries++
     ) {
       await sleep(2);
-      agent = scanAgent(project, name, sources.get(name), cached, read);
+      agent = scanAgent(project, name, sources.get(name), cached, read, bitsOf);
     }
     agents.push(
       defer?.(agent)

@@ -8,6 +8,7 @@ import { newSegment, type Segment, startTime, writerOf } from '../history/segmen
 import { type Problem, problemOf } from '../model/errors.js';
 import { byCodePoint } from '../model/value.js';
 import type { Calendar, Week } from '../model/weeks.js';
+import { leakingSources, readBits } from '../project/privacy.js';
 import { labelOf, type Project } from '../project/project.js';
 import { discoverReports, type ReportFile, readSource } from '../project/sources.js';
 import type { CachedFile } from '../record/cache.js';
@@ -39,9 +40,14 @@ export async function scanReports(
   project: Project,
   known: Map<string, CachedFile>,
   files: Map<string, CachedFile>,
+  remember: boolean,
 ): Promise<OwnReports> {
   const found: OwnReports = { sources: [], problems: [] };
-  for (const file of await discoverReports(project)) {
+  const reports = await discoverReports(project);
+  const leaks = leakingSources(project, reports, remember);
+  const bitsOf = readBits(project);
+  found.problems.push(...leaks.values());
+  for (const file of reports.filter((one) => !leaks.has(one))) {
     const lookedAt = now();
     try {
       const stats = statOf(file.path);
@@ -50,7 +56,7 @@ export async function scanReports(
       const hash = text === undefined ? (old as CachedFile).hash : textDigest(text);
       files.set(file.path, { hash, signature: settledSignature(stats, lookedAt) });
       const changedAt = Math.min(micros(stats?.mtimeMs ?? 0), lookedAt);
-      if (stats) found.sources.push({ ...file, hash, text, mode: stats.mode, changedAt });
+      if (stats) found.sources.push({ ...file, hash, text, mode: bitsOf(file.path, stats), changedAt });
     } catch (error) {
       found.problems.push(problemOf(error));
     }

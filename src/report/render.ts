@@ -9,6 +9,9 @@ export interface OwnReport {
   text: string;
 }
 
+/** Raise it when the same history gives another text, so that past weeks are written again. */
+export const REPORT_LAYOUT = 2;
+
 const DAYS = ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'];
 /** Table rows for all agents together, however busy the week was. */
 const ROW_BUDGET = 300;
@@ -79,14 +82,21 @@ function chart(perDay: number[]): string {
   ].join('\n');
 }
 
-/** A quotation ends whatever the report left open, such as a code fence. */
-function quoted({ agent, text }: OwnReport): string[] {
+/** A quotation ends whatever the report left open, such as a code fence. It does not end HTML. */
+async function quoted({ agent, text }: OwnReport): Promise<string> {
   const lines = printableLines(text).trimEnd().split('\n');
-  return [`### ${literal(agent)}`, lines.map((line) => (line ? `> ${line}` : '>')).join('\n')];
+  const quote = lines.map((line) => (line ? `> ${line}` : '>')).join('\n');
+  const safe = quote.includes('<') ? (await import('../formats/markdown-html.js')).withoutHtml(quote) : quote;
+  return `### ${literal(agent)}\n\n${safe}`;
 }
 
 /** A weekly report, less its checksum. */
-export function renderReport(week: Week, zone: string, activity: Activity, own: OwnReport[]): string {
+export async function renderReport(
+  week: Week,
+  zone: string,
+  activity: Activity,
+  own: OwnReport[],
+): Promise<string> {
   const total = activity.perDay.reduce((sum, count) => sum + count);
   const blocks = [
     `# Week ${week.name}`,
@@ -98,7 +108,7 @@ export function renderReport(week: Week, zone: string, activity: Activity, own: 
     '## Overrides',
     ...overrides(activity),
     ...(total ? ['## Activity', chart(activity.perDay)] : []),
-    ...(own.length ? ["## Agents' reports", ...own.flatMap(quoted)] : []),
+    ...(own.length ? ["## Agents' reports", ...(await Promise.all(own.map(quoted)))] : []),
   ];
   return `${blocks.join('\n\n')}\n`;
 }

@@ -1,7 +1,8 @@
 // What an agent's own `idempotency_keys` say. People and models word "done" in several ways.
 
+import type { Change } from '../model/diff.js';
 import { parseTime } from '../model/time.js';
-import { CLAIM_KEYS, childrenOf, idOf, isScalar, type Path, scalarText, type Value } from '../model/value.js';
+import { CLAIM_KEYS, idOf, isScalar, scalarText, type Value } from '../model/value.js';
 
 /** A key that is listed with no status is done, as a bare one is. */
 function isDone(entry: Value): boolean {
@@ -21,20 +22,30 @@ export function claimOf(item: Value): { key: string | undefined; done: boolean }
   return { key: item !== null && isScalar(item) ? scalarText(item) : undefined, done: true };
 }
 
-function lists(keys: Value, key: string): boolean {
-  if (keys instanceof Map) return keys.has(key) && isDone(keys.get(key) as Value);
+function doneIn(keys: Value): string[] {
+  if (keys instanceof Map) return [...keys].flatMap(([key, entry]) => (isDone(entry) ? key : []));
   return [keys]
     .flat()
     .map(claimOf)
-    .some((claim) => claim.done && claim.key === key);
+    .flatMap(({ key, done }) => (done && key !== undefined ? key : []));
 }
 
-/** The path of an `idempotency_keys`, at any depth, that has this key as done. */
-export function whereDone(value: Value, key: string, path: Path = []): Path | undefined {
-  for (const [step, child] of isScalar(value) ? [] : childrenOf(value)) {
-    const found =
-      step === CLAIM_KEYS && lists(child, key) ? [...path, step] : whereDone(child, key, [...path, step]);
-    if (found) return found;
-  }
-  return undefined;
+/** The keys that are done under any `idempotency_keys` of a value, at any depth. */
+export function doneKeys(value: Value): string[] {
+  if (isScalar(value)) return [];
+  return [...value.entries()].flatMap(([key, child]) =>
+    key === CLAIM_KEYS ? doneIn(child) : doneKeys(child),
+  );
+}
+
+/** The keys that were done in what a change replaced. */
+export function doneKeysBefore(change: Change): string[] {
+  const before = change.op === 'splice' ? change.removed : 'from' in change ? change.from : undefined;
+  if (before === undefined) return [];
+  const depth = change.path.indexOf(CLAIM_KEYS);
+  if (depth < 0) return doneKeys(before);
+  const [item, ...inner] = change.path.slice(depth + 1);
+  if (item === undefined) return doneIn(before);
+  const isStatus = inner.length === 0 || (inner.length === 1 && inner[0] === 'status');
+  return isStatus && isDone(before) ? [typeof item === 'string' ? item : item.id] : [];
 }

@@ -3,8 +3,8 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { constants } from 'node:os';
 import type { LeaseLoss } from '../coordination/leases.js';
 import { LOCKS_VARIABLE, type Lock } from '../fs/lock.js';
-import { namesIn, textOf } from '../fs/read.js';
 import { errorCode } from '../model/errors.js';
+import { signalAll, withDescendants } from './processes.js';
 
 export interface CommandOptions {
   env?: Record<string, string>;
@@ -25,10 +25,13 @@ export interface CommandResult {
 
 const FORWARDED = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR2'] as const;
 
-/** How a shell, or one of our own wrappers, reports that a signal ended its command. */
-const SIGNAL_EXITS = (['SIGHUP', 'SIGINT', 'SIGABRT', 'SIGKILL', 'SIGSEGV', 'SIGTERM'] as const).map(
-  (name) => 128 + constants.signals[name],
-);
+/** How `timeout` says that it killed its command, and how a shell reports any signal but a real-time one. */
+function tellsOfKill(code: number): boolean {
+  return code === 124 || (code > 128 && code < 160);
+}
+
+/** Set for the command of `once`. A wrapper of ours that stops its own command then exits as if it were killed. */
+export const ONCE_VARIABLE = 'HERMES_STATE_ONCE';
 
 // A keeper acts for us if we die, which it learns from the end of its input.
 const KEEPER = `trap '' INT TERM HUP QUIT; read -r pid; read -r _`;
@@ -48,31 +51,6 @@ function startKeeper({ lock, stop }: CommandOptions): ChildProcess | undefined {
   return keeper;
 }
 
-/** A process and its descendants, where /proc tells of them. */
-function familyOf(pids: number[]): number[] {
-  const parents = namesIn('/proc').flatMap((name) => {
-    try {
-      const stat = /^\d+$/.test(name) ? textOf(`/proc/${name}/stat`) : undefined;
-      return stat ? [[Number(name), Number(stat.slice(stat.lastIndexOf(')')).split(' ')[2])] as const] : [];
-    } catch {
-      return [];
-    }
-  });
-  const family = new Set(pids);
-  for (const pid of family) for (const [child, parent] of parents) if (parent === pid) family.add(child);
-  return [...family];
-}
-
-function signalAll(pids: number[], signal: NodeJS.Signals): void {
-  for (const pid of pids) {
-    try {
-      process.kill(pid, signal);
-    } catch {
-      // It has ended already.
-    }
-  }
-}
-
 export async function runCommand(
   [program = '', ...args]: string[],
   { env, lock, stop }: CommandOptions = {},
@@ -89,9 +67,9 @@ export async function runCommand(
   keeper?.stdin?.write(`${child.pid}\n`);
   let stopped: number[] = [];
   let timer: NodeJS.Timeout | undefined;
-  const kill = (): void => signalAll(familyOf(stopped), 'SIGKILL');
+  const kill = (): void => signalAll(withDescendants(stopped), 'SIGKILL');
   const halt = (): void => {
-    stopped = familyOf(child.pid ? [child.pid] : []);
+    stopped = withDescendants(child.pid ? [child.pid] : []);
     signalAll(stopped, 'SIGTERM');
     timer = setTimeout(kill, (stop?.reason as LeaseLoss | undefined)?.grace ?? 0);
   };
@@ -109,7 +87,7 @@ export async function runCommand(
       child.on('exit', (code, signal) => {
         resolve({
           code: code ?? 128 + constants.signals[signal ?? 'SIGKILL'],
-          killed: code === null || SIGNAL_EXITS.includes(code) || (interrupted && code !== 0),
+          killed: code === null || tellsOfKill(code) || (interrupted && code !== 0),
         });
       });
     });

@@ -38,7 +38,7 @@ export class EditContext {
   private readonly isAgent: (name: string) => boolean;
 
   constructor(
-    project: Project,
+    readonly project: Project,
     readonly agent: string,
     /** Reads all agents, once. */
     readonly scan: () => Promise<Scan>,
@@ -50,7 +50,7 @@ export class EditContext {
 
   async merged(): Promise<MergedState> {
     const { agents, recorder } = await this.scan();
-    refuseIncomplete(agents, 'so the merged value is not known');
+    refuseIncomplete(this.project, agents, 'so the merged value is not known');
     return recorder.merged;
   }
 

@@ -24,7 +24,8 @@ import { agentNamed } from '../project/agents.js';
 import { writerId } from '../project/histories.js';
 import { locked } from '../project/locks.js';
 import { recallCalendar } from '../project/memos.js';
-import { confine, type Project } from '../project/project.js';
+import { readBits } from '../project/privacy.js';
+import { confine, type Project, requireProject } from '../project/project.js';
 import { receiptsOf } from '../project/reads.js';
 import { isMarkdown, readSource, type SourceFile, stateFileOf } from '../project/sources.js';
 import { stateOf } from '../project/state-file.js';
@@ -49,6 +50,8 @@ export interface WriteOptions {
   token?: number;
   /** False leaves the outputs for a later merge. */
   merge?: boolean;
+  /** Calls the write off while it waits for a lock or a lease. */
+  signal?: AbortSignal;
 }
 
 export interface WriteResult extends Effects {
@@ -130,7 +133,8 @@ function rewritten(
 function record(project: Project, lock: Lock, { history }: Agent, path: string): void {
   const [calendar, memo] = recallCalendar(project.root, project.config.timezone ?? 'UTC');
   history.flush(writerId(project, 'write'), calendar);
-  replaceFiles(lock, historyWrites(history, historyMode(statOf(path)?.mode ?? 0o644)));
+  const stats = statOf(path);
+  replaceFiles(lock, historyWrites(history, historyMode(stats ? readBits(project)(path, stats) : 0o400)));
   history.unwritten.clear();
   replaceCached(lock, memo());
 }
@@ -259,6 +263,7 @@ export async function writeFields(
 ): Promise<WriteResult> {
   const { project } = session;
   const agent = agentNamed(project.config, name);
+  requireProject(project);
   const source = await stateFileOf(project, agent);
   if (isMarkdown(source.file)) {
     throw new HermesError(
@@ -282,6 +287,7 @@ export async function writeFields(
     patience,
     () => leaseObjection(session, path, { agent, token }),
     (found) => !found,
+    options.signal,
   );
   if (objection) throw objection;
 
@@ -295,7 +301,7 @@ export async function writeFields(
       }
     }
   };
-  const locking = { purpose: 'field write', agent };
+  const locking = { purpose: 'field write', agent, signal: options.signal };
   // Writes that build on the merged value take turns. Nobody waits for another lock while holding this one.
   const inTurn = (lock: Lock): Promise<Written> =>
     locked(project, join(project.runFolder, 'merged-value'), locking, () => attempts(lock));

@@ -6,18 +6,29 @@ import { replaceFenced } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
 import { makeIgnoredFolder } from '../fs/plain.js';
 import { bytesOf, decode, realPath, statOf } from '../fs/read.js';
-import { HermesError } from '../model/errors.js';
+import { HermesError, tooLarge } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 import { agentNamed } from '../project/agents.js';
 import { locked } from '../project/locks.js';
-import { isGenerated, isRecord, labelOf, type Project, resolvePath } from '../project/project.js';
+import {
+  isGenerated,
+  isRecord,
+  labelOf,
+  type Project,
+  requireProject,
+  resolvePath,
+} from '../project/project.js';
 import { discoverStates, readSource, templatesOf } from '../project/sources.js';
 import { readerFor } from '../project/state-file.js';
 
 export interface FileWriteOptions extends Writer {
   ifVersion?: string;
   force?: boolean;
+  /** Calls the write off while it waits for its lock. */
+  signal?: AbortSignal;
 }
+
+export const MAX_SHARED_BYTES = 64 * 1024 * 1024;
 
 export type LockTarget = string | { name: string };
 
@@ -49,7 +60,7 @@ export async function readFile(
 ): Promise<{ file: string; bytes: Buffer; version: string }> {
   const real = filePath(project, path);
   const file = labelOf(project, real);
-  const read = (): Buffer | undefined => bytesOf(real);
+  const read = (): Buffer | undefined => bytesOf(real, MAX_SHARED_BYTES);
   let bytes = read();
   // With no lock file even now, nobody held the lock while we read. Outputs are only ever replaced whole.
   if (statOf(`${real}.lock`) && !isGenerated(project, real)) {
@@ -103,6 +114,7 @@ export async function writeFile(
       'write your own state with "set", or your own report',
     );
   }
+  if (Buffer.byteLength(data) > MAX_SHARED_BYTES) throw tooLarge(`the new ${file}`, MAX_SHARED_BYTES);
   const { ifVersion, force } = options;
   const agent = options.agent === undefined ? undefined : agentNamed(project.config, options.agent);
   const token = options.token ?? inheritedToken(project, real);
@@ -124,7 +136,7 @@ export async function writeFile(
   // Also before the lock, so that a write that is refused leaves no lock file behind.
   await leases();
   if (ifVersion === undefined) content();
-  await locked(project, real, { purpose: 'write', agent }, async (lock) => {
+  await locked(project, real, { purpose: 'write', agent, signal: options.signal }, async (lock) => {
     await checkStateFile(project, real, data, ifVersion === undefined);
     await replaceFenced(lock, { path: real, data }, { leases, content });
   });
@@ -146,6 +158,7 @@ export function withLock<T>(
       'use up to 60 letters, digits, "-", "_" and "."',
     );
   }
+  requireProject(project);
   const folder = join(project.sharedRoot, 'shared-data/global-locks');
   makeIgnoredFolder(folder);
   return locked(project, join(folder, target.name), locking, work);

@@ -86,7 +86,7 @@ test.each([
 );
 
 test('a state file that cannot be read might hold the key, so nothing runs', () => {
-  expect(agents({ z: 'idempotency_keys: [' }).run(once('a', 'echo ran'))).toMatchObject({
+  expect(agents({ z: 'idempotency_keys: [pr-47' }).run(once('a', 'echo ran'))).toMatchObject({
     code: 2,
     stdout: '',
   });

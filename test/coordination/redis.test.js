@@ -190,6 +190,16 @@ describe.skipIf(lacks('redis-server'))('with Redis', () => {
     p.ok('lease acquire f --agent a');
   });
 
+  test('an operator can vouch for a server that has no appendonly, or for a user with no INFO', async () => {
+    const server = await redisServer('--appendonly', 'no');
+    server.cli('ACL', 'SETUSER', 'default', '-info');
+    const p = host(server.url);
+    const once = () => p.run('once k --agent a -- echo ran');
+    expect(once()).toMatchObject({ code: 2, stderr: expect.stringContaining('coordination.durable') });
+    p.write('hermes.config.yaml', `coordination: {url: "${server.url}", namespace: test, durable: true}`);
+    expect([once().stdout, once().stdout]).toEqual(['ran\n', '']);
+  });
+
   test('a damaged record or a newer format never counts as free', async () => {
     const server = await redisServer();
     const p = host(server.url);

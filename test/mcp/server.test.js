@@ -120,13 +120,13 @@ test('it touches nothing outside the root, symlinks included', async () => {
     ...paths.map((path) => ['lease', { agent: 'a', action: 'acquire', path }]),
     ...['linked', '../../x'].map((agent) => ['state_set', { agent, fields: { x: 1 } }]),
     ['state_get', { agent: 'linked' }],
-    ['state_get'],
     ['file_write', { agent: 'a', path: STATE, content: '' }],
   ];
   for (const [name, args] of calls)
     expect((await call(name, args)).error, JSON.stringify([name, args])).toMatch(
       /^(?![\s\S]*hunter2)[\s\S]*Next: /,
     );
+  expect(JSON.stringify(await call('state_get'))).not.toContain('hunter2');
   expect(outside.tree()).toEqual({ 'secret.yml': 'secret: hunter2\n' });
 });
 

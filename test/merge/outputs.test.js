@@ -131,17 +131,13 @@ describe('broken input', () => {
     expect([p.run('set --agent a z=1').code, p.read(stateFile('a')) === broken]).toEqual([2, true]);
   });
 
-  test('with no last good values nothing is written, and every broken file is named', () => {
+  test('files that never had good values stop nobody else, and each is named', () => {
     const p = agents({ a: 'x: [\n', b: 'y: 1\n' });
     mkdirSync(p.path(stateFile('c')));
     symlinkSync('nowhere', p.path(stateFile('d')));
     const { code, stderr } = p.run('merge');
-    expect([code, p.exists(STATE), p.exists('.hermes/history'), p.run('get y').code]).toEqual([
-      2,
-      false,
-      false,
-      2,
-    ]);
+    expect([code, p.ok('get y'), p.run('get --agent a').code]).toEqual([2, '1\n', 2]);
+    expect(p.read(STATE)).toMatch(/\*\*a\*\* is broken[\s\S]*y: 1/);
     expect(stderr).toMatch(/a\.yml:2:1[\s\S]*c\.yml:1:1[\s\S]*d\.yml:1:1/);
   });
 

@@ -1,7 +1,7 @@
 import { renameSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { lacks } from '../support/programs.js';
-import { agents, project, STATE } from '../support/project.js';
+import { agents, project, STATE, scratch } from '../support/project.js';
 
 function threeCommits() {
   const p = project();
@@ -250,7 +250,7 @@ test('state files in a submodule are dated by its commits', () => {
     states.write(`${agent}.yml`, `x: ${agent}\n`);
     states.commit(`2026-09-1${i}T10:00:00Z`);
   });
-  const p = project();
+  const p = project({}, scratch());
   p.commit();
   p.git(['-c', 'protocol.file.allow=always', 'submodule', 'add', '-q', states.root, '.hermes/state']);
   expect(p.ok('get x')).toBe('b\n');

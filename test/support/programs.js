@@ -3,6 +3,8 @@ import { spawnSync } from 'node:child_process';
 const PROBES = {
   python3: ['python3', '-c', 'import fcntl'],
   pyyaml: ['python3', '-c', 'import yaml'],
+  ps: ['ps', '-A'],
+  setpriv: ['setpriv', '--version'],
   flock: ['flock', '--version'],
   strace: ['strace', '-o', '/dev/null', 'true'],
   prlimit: ['prlimit', '--version'],

@@ -64,10 +64,16 @@ export function start([program, ...args], { cwd, env, input } = {}) {
   return running;
 }
 
+function emptyProject() {
+  const root = scratch();
+  fs.mkdirSync(join(root, '.hermes/state'), { recursive: true });
+  return root;
+}
+
 const words = (line) => (Array.isArray(line) ? line : line.split(' '));
 
 /** A real folder made from a map of paths to texts, and ways to work in it. */
-export function project(files = {}, root = scratch()) {
+export function project(files = {}, root = emptyProject()) {
   const path = (file) => join(root, file);
   const self = {
     root,

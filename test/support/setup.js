@@ -4,7 +4,8 @@ import fc from 'fast-check';
 fc.configureGlobal({ seed: Number(process.env.SEED ?? 20270101), numRuns: Number(process.env.RUNS ?? 300) });
 
 for (const name of Object.keys(process.env)) {
-  if (/^(HERMES_STATE_|GITHUB_|GIT_|FORCE_COLOR|NODE_EXTRA_CA_CERTS)/.test(name)) delete process.env[name];
+  if (/^(HERMES_STATE_|GITHUB_|RUNNER_|GIT_|FORCE_COLOR|NODE_EXTRA_CA_CERTS)/.test(name))
+    delete process.env[name];
 }
 Object.assign(process.env, {
   GIT_CONFIG_GLOBAL: '/dev/null',

@@ -91,7 +91,10 @@ test('--if-version refuses a stale write', () => {
 });
 
 test("the write stands when another agent's file stops the merge", () => {
-  const p = agents({ b: 'x: [\n' });
+  const p = agents({ b: 'x: 1\n' });
+  p.ok('merge');
+  p.remove('.hermes/history');
+  p.edit('b', 'x: [\n');
   expect(p.run('set --agent a y=1')).toMatchObject({
     code: 0,
     stderr: expect.stringContaining('the write stands'),

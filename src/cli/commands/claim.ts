@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { type Claim, OutcomeUnknown } from '../../coordination/claims.js';
 import { printable } from '../../model/text.js';
-import { type CommandResult, runCommand } from '../../write/command.js';
+import { type CommandResult, ONCE_VARIABLE, runCommand } from '../../write/command.js';
 import { AGENT_OPTION, type Context, define } from '../context.js';
 import { shortTime } from '../format.js';
 
@@ -24,7 +24,7 @@ async function runOnce(context: Context, key: string, options: Options): Promise
   const { terminal, state } = context;
   const command = context.command();
   const work = async (): Promise<CommandResult> => {
-    const result = await runCommand(command);
+    const result = await runCommand(command, { env: { [ONCE_VARIABLE]: '1' } });
     context.adopt(result);
     if (result.killed) throw new OutcomeUnknown();
     if (result.code !== 0) throw new Failed();

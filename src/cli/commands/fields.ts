@@ -1,8 +1,9 @@
-import { readFileSync } from 'node:fs';
+import { createReadStream } from 'node:fs';
 import type { Command } from 'commander';
-import { decode } from '../../fs/read.js';
+import { MAX_BYTES } from '../../formats/yaml.js';
+import { bytesFrom, decode } from '../../fs/read.js';
 import { toldToWriter } from '../../merge/advice.js';
-import { HermesError } from '../../model/errors.js';
+import { errorCode, HermesError } from '../../model/errors.js';
 import { splitAssignment } from '../../model/path.js';
 import type { Verbatim } from '../../model/plain.js';
 import { oneLine, some } from '../../model/text.js';
@@ -31,14 +32,14 @@ function valueFrom(words: string, { yaml }: Options): Verbatim {
   return yaml ? yamlValue(words) : word(words);
 }
 
-async function readPatch(context: Context, file: string): Promise<Verbatim> {
+async function readPatch(file: string): Promise<Verbatim> {
   const name = file === '-' ? 'stdin' : file;
-  const bytes = await (file === '-'
-    ? context.stdin()
-    : Promise.resolve().then(() => readFileSync(file))
-  ).catch(({ code }) => {
-    throw new HermesError('input', `cannot read ${name} (${code})`, 'check --patch');
-  });
+  const bytes = await bytesFrom(file === '-' ? process.stdin : createReadStream(file), name, MAX_BYTES).catch(
+    (error) => {
+      if (error instanceof HermesError) throw error;
+      throw new HermesError('input', `cannot read ${name} (${errorCode(error)})`, 'check --patch');
+    },
+  );
   return yamlDocument(name, decode(name, bytes));
 }
 
@@ -70,7 +71,7 @@ export function addFieldWrites(program: Command, context: Context): void {
       const fields = words
         .map(splitAssignment)
         .map(([path, value]): [string, Verbatim] => [path, valueFrom(value, options)]);
-      const patch = options.patch === undefined ? undefined : await readPatch(context, options.patch);
+      const patch = options.patch === undefined ? undefined : await readPatch(options.patch);
       finish(context, await context.state.set(context.agent(options), fields, { ...options, patch }));
     });
   defineWrite(

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { FileWriteOptions } from '../../write/files.js';
+import { type FileWriteOptions, MAX_SHARED_BYTES } from '../../write/files.js';
 import { AGENT_OPTION, type Context, define, tokenOf } from '../context.js';
 
 export function addFiles(program: Command, context: Context): void {
@@ -12,7 +12,7 @@ export function addFiles(program: Command, context: Context): void {
     const { terminal, state } = context;
     if (terminal.json) return terminal.answer(await state.read(file));
     const { bytes, version } = await state.readBytes(file);
-    terminal.raw(bytes);
+    terminal.exact(bytes);
     terminal.say(`version ${version}`);
   });
   define(
@@ -27,7 +27,7 @@ export function addFiles(program: Command, context: Context): void {
     .option(...AGENT_OPTION)
     .action(async (file: string, options: FileWriteOptions) => {
       const { terminal, state } = context;
-      const result = await state.write(file, await context.stdin(), {
+      const result = await state.write(file, await context.stdin(MAX_SHARED_BYTES), {
         ...options,
         agent: context.agentIfNamed(options),
       });

@@ -45,6 +45,8 @@ async function run(
       path ? `${agent ? `${agent} has` : 'there is'} no field ${path}` : `${agent} has no state file`,
     );
   const shown = withBase ? new Map<string, Value>([[BASE_KEY, version], ...(value as Fields)]) : value;
+  if (typeof value === 'string' && !terminal.json && !terminal.isInteractive)
+    return terminal.exact(`${value}\n`);
   terminal.answer(shown, () => [
     ...(whole && !withBase ? [`# ${BASE_KEY}: ${version}`] : []),
     ...lines(shown, terminal.isInteractive),

@@ -1,11 +1,12 @@
 import type { Command } from 'commander';
+import { MAX_BYTES } from '../../formats/yaml.js';
 import { HermesError } from '../../model/errors.js';
 import { printable } from '../../model/text.js';
 import { guard } from '../../setup/guard.js';
 import { AGENT_OPTION, type Context, define } from '../context.js';
 
 async function readPayload(context: Context): Promise<unknown> {
-  const input = (await context.stdin()).toString();
+  const input = (await context.stdin(MAX_BYTES)).toString();
   try {
     return JSON.parse(input);
   } catch {

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { command } from '../../model/text.js';
 import type { InitOptions } from '../../setup/init.js';
 import { type Context, define } from '../context.js';
 
@@ -21,7 +22,7 @@ export function addInit(program: Command, context: Context): void {
       terminal.answer(result, () => (result.hermes ? [result.hermes.trimEnd()] : []));
       if (!result.hermes)
         terminal.say(
-          `Next: hermes-state set --agent ${agents[0] ?? 'NAME'} PATH=VALUE, or hermes-state watch`,
+          `Next: ${command('set', '--agent', agents[0] ?? 'NAME', 'PATH=VALUE')}, or hermes-state watch`,
         );
     });
 }

@@ -2,10 +2,11 @@ import type { Command } from 'commander';
 import { type Lease, type LeaseOptions, leaseEnvironment } from '../../coordination/leases.js';
 import { HermesError } from '../../model/errors.js';
 import { printable } from '../../model/text.js';
-import { runCommand } from '../../write/command.js';
+import { ONCE_VARIABLE, runCommand } from '../../write/command.js';
 import { AGENT_OPTION, type Context, define, tokenOf } from '../context.js';
 import { shortTime } from '../format.js';
 
+const EXIT_TERMINATED = 143;
 const TTL_OPTION = ['--ttl <duration>', 'how long it lasts unless renewed'] as const;
 
 export function leaseLine({ path, agent, expires_at }: Lease): string {
@@ -76,9 +77,18 @@ export function addLease(program: Command, context: Context): void {
     .usage('<path> [options] -- <command...>')
     .action(async (path: string, options) => {
       const command = context.command();
-      const result = await context.state.withLease(path, taking(options), (held, stop) =>
-        runCommand(command, { env: leaseEnvironment(held), stop }),
-      );
-      context.adopt(result);
+      let started = false;
+      try {
+        const result = await context.state.withLease(path, taking(options), (held, stop) => {
+          started = true;
+          return runCommand(command, { env: leaseEnvironment(held), stop });
+        });
+        context.adopt(result);
+      } catch (error) {
+        // To `once`, exit 75 would say that the command had no effect.
+        if (!started || !process.env[ONCE_VARIABLE]) throw error;
+        context.terminal.fail(error);
+        context.exitCode = EXIT_TERMINATED;
+      }
     });
 }

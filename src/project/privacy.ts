@@ -1,0 +1,135 @@
+// What comes of a source must reach no more readers than the source does, on this machine or through git.
+
+import type { Stats } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import {
+  linksIn,
+  namesIn,
+  now,
+  realPath,
+  settledSignature,
+  signatureOf,
+  statOf,
+  statOrBroken,
+  within,
+} from '../fs/read.js';
+import { lister } from '../git/file-log.js';
+import { matchedByIgnore, ruleFiles, trackedFiles } from '../git/ignore.js';
+import type { Repository } from '../git/repository.js';
+import { newSegment } from '../history/segments.js';
+import { type Problem, problemWith } from '../model/errors.js';
+import { isWeek } from '../model/weeks.js';
+import { readCachePart, rememberPart } from './memos.js';
+import type { Project } from './project.js';
+import type { SourceFile } from './sources.js';
+
+/** The files that no ignore rule matched, for as long as the files of rules keep their signatures. */
+interface Unignored {
+  rules: [path: string, signature: string | undefined][];
+  files: Set<string>;
+}
+
+function ruleSignature(path: string, lookedAt?: number): string | undefined {
+  const stats = statOrBroken(path);
+  if (!stats?.isFile()) return 'none';
+  return lookedAt === undefined ? signatureOf(stats) : settledSignature(stats, lookedAt);
+}
+
+/** Of some paths, those that git would not commit. With `remember`, the next call for them may spare git. */
+function ignoredAmong(
+  { root }: Project,
+  repository: Repository,
+  paths: string[],
+  remember: boolean,
+): Set<string> {
+  const stored = readCachePart<Unignored>(root, 'unignored');
+  const known = stored?.rules.every(([path, signature]) => ruleSignature(path) === signature)
+    ? stored.files
+    : new Set<string>();
+  const open = paths.filter((path) => !known.has(path));
+  if (open.length === 0) return new Set();
+  const lookedAt = now();
+  const matched = matchedByIgnore(repository, open);
+  if (!matched) return new Set();
+  if (remember && matched.size < open.length) {
+    const files = [...known, ...open.filter((path) => !matched.has(path))];
+    const rules = ruleFiles(repository, files).map((path): Unignored['rules'][number] => [
+      path,
+      ruleSignature(path, lookedAt),
+    ]);
+    rememberPart(root, 'unignored', { rules, files: new Set(files) } satisfies Unignored);
+  }
+  for (const tracked of matched.size ? trackedFiles(repository, [...matched]) : []) matched.delete(tracked);
+  return matched;
+}
+
+/** The sources that git ignores, though it would commit a file that their content goes into. */
+export function leakingSources<T extends SourceFile>(
+  project: Project,
+  sources: T[],
+  remember = false,
+): Map<T, Problem> {
+  const { repository, config, mergedFile, reportFolder, historyFolder } = project;
+  if (!repository || config.allowIgnored || sources.length === 0) return new Map();
+  const list = lister(repository);
+  const inside = (paths: string[]): string[] => paths.filter((path) => !path.startsWith('../'));
+  const listed = sources.map(({ path }) => list(path));
+  const ignored = ignoredAmong(project, repository, inside(listed), remember);
+  const secret = sources.filter((_, i) => ignored.has(listed[i] as string));
+  if (secret.length === 0) return new Map();
+  const reports = [...namesIn(reportFolder).filter((name) => isWeek(basename(name, '.md'))), '2999-W01.md'];
+  const outputs = inside([mergedFile, ...reports.map((name) => join(reportFolder, name))].map(list));
+  const segmentOf = ({ agent }: T): string =>
+    list(join(historyFolder, agent, newSegment(now(), '00000000', 'jsonl')));
+  const copies = secret.map((source) => [source, [...outputs, ...inside([segmentOf(source)])]] as const);
+  const hidden = ignoredAmong(project, repository, [...new Set(copies.flatMap(([, paths]) => paths))], false);
+  const hintFor = ({ agent }: T): string =>
+    `have git ignore ${config.merged}, ${config.reportFolder}/ and .hermes/history/${agent}/ too, or set shared_state.allow_ignored to true in the config`;
+  return new Map(
+    copies.flatMap(([source, paths]) =>
+      paths.every((path) => hidden.has(path))
+        ? []
+        : [
+            [
+              source,
+              problemWith(
+                source.file,
+                'is ignored by git, but would be merged into files that git commits',
+                hintFor(source),
+              ),
+            ],
+          ],
+    ),
+  );
+}
+
+/** The read bits that a copy in the group `gid` may have, for `bits` that a file or folder of the group `own` grants. */
+export function bitsForGroup(bits: number, own: number, gid: number): number {
+  return own === gid || (bits & 0o044) === 0o044 ? bits : bits & 0o400;
+}
+
+/** The group that our new files get. */
+export function groupOfCopies({ root }: Project): number {
+  const folder = statOf(join(root, '.hermes')) ?? statOf(root);
+  // Only Linux lets a folder with no setgid bit keep its group to itself.
+  const inherits = folder && (folder.mode & 0o2000 || process.platform !== 'linux');
+  return inherits ? folder.gid : (process.getegid?.() ?? 0);
+}
+
+/** Gives a function from a source to the read bits that a copy may have, given its folders and its group. */
+export function readBits(project: Project): (path: string, stats: Stats) => number {
+  const gid = groupOfCopies(project);
+  const folders = new Map<string, { bits: number; links: Set<string> }>();
+  const through = (folder: string): number => {
+    const stats = within(folder, project.root) === undefined ? statOrBroken(folder) : undefined;
+    return stats ? bitsForGroup((stats.mode & 0o111) << 2, stats.gid, gid) & through(dirname(folder)) : 0o444;
+  };
+  return (path, stats) => {
+    const cut = path.lastIndexOf('/');
+    const folder = path.slice(0, cut) || '/';
+    const known = folders.get(folder) ?? { bits: through(realPath(folder)), links: linksIn(folder) };
+    folders.set(folder, known);
+    const around = known.links.has(path.slice(cut + 1)) ? through(dirname(realPath(path))) : known.bits;
+    return (bitsForGroup(stats.mode & 0o444, stats.gid, gid) & around) | 0o400;
+  };
+}
