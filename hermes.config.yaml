@@ -4,7 +4,7 @@
 timezone: UTC # for weeks, and for declared times that name no zone
 
 shared_state:
-  # source: .hermes/state/*.yml   # a glob or a list; *.yaml counts too
+  # source: .hermes/state/*.yml   # a glob or a list; *.yaml and *.json count too
   # merged: .hermes/STATE.md
   merge_strategy: field_union # the newest value of each field wins
   fields: # rules by path: * is one key, ** any depth

@@ -84,8 +84,11 @@ await build({
   minify: !process.env.HERMES_STATE_DEBUG,
   lineLimit: 200,
   external: ['chokidar', 'marked', 'ioredis', '@modelcontextprotocol/server'],
-  // yaml's ES build bundles smaller.
-  alias: { yaml: join(dirname(require.resolve('yaml/package.json')), 'browser/index.js') },
+  // yaml's ES build bundles smaller, and only jsonc-parser's ES build bundles at all.
+  alias: {
+    yaml: join(dirname(require.resolve('yaml/package.json')), 'browser/index.js'),
+    'jsonc-parser': 'jsonc-parser/lib/esm/main.js',
+  },
   plugins: [startUp, noExitHooks],
   // The loader runs the bundle as one function expression, which has `require` but no `import()`.
   supported: { 'dynamic-import': false },

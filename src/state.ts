@@ -66,8 +66,8 @@ type Out<T, Exact> = Exact extends true ? T : Plainly<T>;
 export class HermesState<Exact extends boolean = false> {
   readonly root: string;
   /** @internal For the CLI and the MCP server. */
-  readonly project: Project;
-  private readonly session: Session;
+  project: Project;
+  private session: Session;
   private readonly exact: boolean;
 
   constructor({ exact, ...options }: OpenOptions<Exact> = {}) {
@@ -81,9 +81,17 @@ export class HermesState<Exact extends boolean = false> {
     return (this.exact ? result : plainly(result)) as Out<T, Exact>;
   }
 
-  init(agents: string[] = [], options: InitOptions = {}): Promise<InitResult> {
-    this.project.found = true;
-    return init(this.project, agents, options);
+  /** After we have changed the config. */
+  private async reopen(): Promise<void> {
+    await this.session.close();
+    this.project = openProject({ ...this.project.options, root: this.root });
+    this.session = new Session(this.project);
+  }
+
+  async init(agents: string[] = [], options: InitOptions = {}): Promise<InitResult> {
+    const result = await init(this.project, agents, options);
+    await this.reopen();
+    return result;
   }
 
   /** With `dryRun` it writes nothing, and the result has a diff. */

@@ -120,3 +120,8 @@ export function tokenOf(token: string): number {
     'use the number that "lease acquire" gave',
   );
 }
+
+/** For an option that may be repeated. */
+export function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}

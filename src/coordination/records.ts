@@ -15,7 +15,7 @@ export interface RecordFormat<T> {
   remedy: string;
 }
 
-function parseJson(text: string): { format?: unknown } | undefined {
+function jsonOrNothing(text: string): { format?: unknown } | undefined {
   try {
     return JSON.parse(text);
   } catch {
@@ -32,7 +32,7 @@ export function readRecord<T>(
   const text = textOf(path);
   if (text === undefined) return undefined;
   const file = labelOf(project, path);
-  const data = parseJson(text);
+  const data = jsonOrNothing(text);
   refuseNewer(format.name, file, data?.format, format.version);
   const result = z.safeParse(format.schema(), data);
   if (result.success && data?.format === format.version && fits(result.data)) return result.data;

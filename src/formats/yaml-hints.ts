@@ -3,6 +3,8 @@ import { type Problem, problemAt } from '../model/errors.js';
 
 function hintFor(error: YAMLError, line: string, above: string): string {
   if (error.code === 'TAB_AS_INDENT' || /^ *\t/.test(line)) return 'indent with spaces, not tabs';
+  if (/^ *-?[\u00A0\u3000]/m.test(`${above}\n${line}`))
+    return 'indent with plain spaces, not non-breaking or wide ones';
   if (/^\s*(```|~~~)/.test(line)) return 'remove the Markdown code fence';
   if (/:\s*(\[\]|\{\})\s*(#.*)?$/.test(above) && /^\s*-|^\s/.test(line)) {
     return 'remove the "[]" or "{}" on the line above, since entries follow it';

@@ -32,6 +32,9 @@ const OPTIONS = {
   logLevel: 'error',
 } as const;
 
+/** With one of these after its indentation, dash or colon, a whole block would pass for one text. */
+const ODD_SPACE = /^(-|[a-z_][\w-]*:)?[\u00A0\u3000]/;
+
 interface Anchored {
   value: Value;
   values: number;
@@ -98,10 +101,22 @@ class Reader {
     }
   }
 
+  private startsLine({ range: [start] }: ParsedNode): boolean {
+    return /^[ -]*$/.test(this.text.slice(this.text.lastIndexOf('\n', start) + 1, start));
+  }
+
   private convert(node: ParsedNode, depth: number): Value {
     if (isScalar(node)) {
       this.charge(node, 1, node.source.length, depth);
-      return node.type === 'PLAIN' ? plainScalar(node.source) : node.source;
+      if (node.type === 'PLAIN' && ODD_SPACE.test(node.source) && this.startsLine(node))
+        this.fail(
+          node,
+          'has a non-breaking or wide space where YAML needs a plain one',
+          'write plain spaces',
+        );
+      return node.type === 'PLAIN' && node.tag !== 'tag:yaml.org,2002:str'
+        ? plainScalar(node.source)
+        : node.source;
     }
     this.charge(node, 1, 0, depth);
     if (isSeq(node)) return node.items.map((item) => this.read(item as ParsedNode, depth + 1));

@@ -1,5 +1,5 @@
 // The commits that changed files. Paths are relative to the top of the repository.
-import { dirname } from 'node:path';
+import { basename, dirname, extname } from 'node:path';
 import { offsetMinutes, SECOND, secondOf } from '../model/time.js';
 import type { Repository } from './repository.js';
 import { git, isCommitId, tryGit } from './run.js';
@@ -153,6 +153,25 @@ export function orderAcross(repository: Repository, tip: string, logs: FileCommi
   }
 }
 
+/** Finding a rename reads blobs, which a partial clone may lack. So only files like `files` are compared with them. */
+function renamesIn(repository: Repository, commits: string[], files: string[]): string {
+  const diffTree = (...args: string[]): string =>
+    git(
+      repository,
+      ['diff-tree', '--stdin', '-r', '-z', '--no-abbrev', ...args],
+      `${commits.join('\n')}\n`,
+    ).toString();
+  const deleted = diffTree('--no-renames', '--diff-filter=D', '--no-commit-id', '--name-only')
+    .split('\0')
+    .filter(Boolean);
+  if (deleted.length === 0) return '';
+  const traits = (file: string): string[] => [`${dirname(file)}/*${extname(file)}`, basename(file)];
+  const ours = new Set(files.flatMap(traits));
+  const alike = deleted.filter((file) => traits(file).some((trait) => ours.has(trait)));
+  const exact = diffTree('-M100%', '--diff-filter=R');
+  return alike.length ? exact + diffTree('-M', '--diff-filter=R', ...pathspecs([...files, ...alike])) : exact;
+}
+
 /** Puts the commits that a file had under its earlier names in front of its own. */
 export function followRenames(repository: Repository, log: Log): void {
   const added = [...log].flatMap(([file, [first]]) =>
@@ -160,10 +179,13 @@ export function followRenames(repository: Repository, log: Log): void {
   );
   if (added.length === 0) return;
   const commits = [...new Set(added.map(({ first }) => first.commit))];
-  const flags = ['diff-tree', '--stdin', '-r', '-z', '-M', '--diff-filter=R', '--no-abbrev'];
   const renames = new Map<string, Map<string, string>>();
   let commit = '';
-  const out = git(repository, flags, `${commits.join('\n')}\n`).toString();
+  const out = renamesIn(
+    repository,
+    commits,
+    added.map(({ file }) => file),
+  );
   for (const [, id, from = '', to = ''] of out.matchAll(/([0-9a-f]{40,})\0|:[^\0]+\0([^\0]+)\0([^\0]+)\0/g)) {
     commit = id ?? commit;
     if (!id && log.get(to)?.[0]?.commit === commit)

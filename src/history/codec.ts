@@ -289,6 +289,7 @@ export function decodeEntry(file: string, line: number, source: string): Entry {
     return {
       id,
       at,
+      ...(data.format === 1 && { old: true as const }),
       parent,
       joins: optional(data.joins, (ids) => list(ids).map(entryId)),
       source: decodeSource(data.source),

@@ -40,6 +40,8 @@ export interface Checkpoint {
 
 /** One line of history: one version of one agent's file. */
 export interface Entry extends VersionInfo {
+  /** Set if it was stored in format 1. */
+  old?: true;
   parent?: string;
   /** The other heads that this entry takes in. */
   joins?: string[];

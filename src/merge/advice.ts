@@ -1,6 +1,9 @@
 // A conflict in words: why it is one, and how to end it.
 
-import { brief, command, some } from '../model/text.js';
+import { code } from '../formats/markdown-emit.js';
+import { brief, command, printable, some } from '../model/text.js';
+import type { Project } from '../project/project.js';
+import { isMarkdown, templatesOf } from '../project/sources.js';
 import type { ConflictInfo, ConflictSide } from './results.js';
 
 export function shownValue(
@@ -46,4 +49,18 @@ export function toldToWriter(conflict: ConflictInfo, writer: string): string {
   if (winner.agent !== writer || own?.agent === writer) return `${path} is a conflict: ${whyItWon(conflict)}`;
   const values = losers.map((loser) => `${loser.agent}'s ${shownValue(loser)}`);
   return `${path}: this overrides ${some(values, 3)}, which you had not read; it is now a conflict`;
+}
+
+/** Where an agent should write instead of a generated file. `files` are those of the agents that there are. */
+export function howToWrite(project: Project, files: string[], agent?: string): string {
+  const templates = templatesOf(project);
+  const fits = (template: string): boolean =>
+    files.every((file) => file.endsWith(template.slice(template.indexOf('*') + 1)));
+  const template = templates.find(fits);
+  const own =
+    template === undefined ? 'state file' : code(printable(template.replace('*', () => agent ?? '<agent>')));
+  const kinds = files.length ? files : templates;
+  if (kinds.every(isMarkdown)) return `Write to your own ${own}.`;
+  const set = code(command('set', '--agent', agent ?? 'NAME', 'PATH=VALUE'));
+  return `Write to your own ${own}, or${kinds.some(isMarkdown) ? ', if that is not Markdown,' : ''} run ${set}.`;
 }

@@ -72,6 +72,7 @@ function settle(
     mode,
     head,
     fields: head?.value.size ? countFields(head.value) : 0,
+    doubts: agent.doubts?.length ? agent.doubts : undefined,
     fingerprints,
   };
 }

@@ -1,11 +1,12 @@
 // Decides which weekly reports are stale, and builds them.
 
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
+import { namesIn } from '../fs/read.js';
 import type { History } from '../history/history.js';
 import { COUNT_BYTES } from '../history/segment-text.js';
 import type { Snapshot } from '../history/snapshot.js';
 import { digest } from '../model/fingerprint.js';
-import type { Calendar, Week } from '../model/weeks.js';
+import { type Calendar, isWeek, type Week } from '../model/weeks.js';
 import type { Project } from '../project/project.js';
 import type { Cache, CachedAgent } from '../record/cache.js';
 import type { Agent } from '../record/scan-agent.js';
@@ -74,6 +75,7 @@ function continuation(
     }
     if (last !== heads[0]?.id || bytes !== entryBytes(next.get(name), week)) return undefined;
   }
+  if (agents.some(({ withheld }) => withheld)) return undefined;
   for (const name of cache.agents.keys()) if (!next.has(name)) return undefined;
   return { timeline: new Timeline(start, project.rules), entries: entries.sort(inOrder) };
 }
@@ -110,7 +112,12 @@ export function buildReport(input: WeeklyInput, week: Week): Promise<string> {
 }
 
 /** Per week: text that changes whenever its entries do, and the same for agents' own reports. */
-function inputsByWeek({ next, reports }: WeeklyInput): Map<string, { entries: string; reports: string }> {
+function inputsByWeek({
+  project,
+  agents,
+  next,
+  reports,
+}: WeeklyInput): Map<string, { entries: string; reports: string }> {
   const weeks = new Map<string, { entries: string; reports: string }>();
   const of = (name: string): { entries: string; reports: string } => {
     if (!weeks.has(name)) weeks.set(name, { entries: '', reports: '' });
@@ -124,6 +131,9 @@ function inputsByWeek({ next, reports }: WeeklyInput): Map<string, { entries: st
     }
   }
   for (const { agent, week, hash } of reports) if (week) of(week).reports += `${agent}/${hash}/`;
+  // A report may hold values that must now stay out of it.
+  const written = agents.some(({ withheld }) => withheld) ? namesIn(project.reportFolder) : [];
+  for (const name of written.map((file) => basename(file, '.md')).filter(isWeek)) of(name);
   return weeks;
 }
 

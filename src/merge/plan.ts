@@ -2,13 +2,13 @@
 
 import type { Problem } from '../model/errors.js';
 import type { Project } from '../project/project.js';
-import { templatesOf } from '../project/sources.js';
 import type { Cache, CachedAgent } from '../record/cache.js';
 import { checkoutId } from '../record/clock.js';
 import { problemsOf, type ScanOptions } from '../record/scan.js';
 import { isActive } from '../record/scan-agent.js';
 import type { FieldEvent } from '../report/timeline.js';
 import type { Conflict } from '../union/merged.js';
+import { howToWrite } from './advice.js';
 import { current, noStateFile } from './current.js';
 import { examine, type Output, planOutput } from './outputs.js';
 import { type HistoryPlan, leastReadable, planHistory } from './plan-history.js';
@@ -35,10 +35,6 @@ export interface PlanOptions extends ScanOptions {
   newSince?: number;
 }
 
-export function whereToWrite(project: Project): string {
-  return templatesOf(project)[0]?.replace('*', '<agent>') ?? 'state file';
-}
-
 export async function planMerge(project: Project, cache: Cache, options: PlanOptions = {}): Promise<Plan> {
   const checkout = checkoutId(project);
   const merged = await current(project, options, cache);
@@ -47,9 +43,9 @@ export async function planMerge(project: Project, cache: Cache, options: PlanOpt
   const { weekly, history, files, problems } = await planHistory(project, cache, merged, options);
   const { outputs: reports, events, reportCheckpoint } = await planWeekly(weekly);
   const cached = active.map(({ name }) => weekly.next.get(name) as CachedAgent);
-  const agents = active.map(({ name, problem }, i): AgentSummary => {
+  const agents = active.map(({ name, problem, doubts }, i): AgentSummary => {
     const { file = '', fields } = cached[i] as CachedAgent;
-    return { agent: name, file, fields, problem };
+    return { agent: name, file, fields, problem, doubts };
   });
   const existing = examine(project, project.mergedFile, cache.files.get(project.mergedFile));
   const mode = leastReadable(cached.map((agent) => agent.mode));
@@ -58,7 +54,15 @@ export async function planMerge(project: Project, cache: Cache, options: PlanOpt
       project,
       existing,
       mode,
-      renderState(merged.root, merged.conflicts, agents, whereToWrite(project)),
+      renderState(
+        merged.root,
+        merged.conflicts,
+        agents,
+        howToWrite(
+          project,
+          agents.map(({ file }) => file),
+        ),
+      ),
     ),
     ...reports,
   ];

@@ -10,6 +10,7 @@ export interface AgentSummary {
   file: string;
   fields: number;
   problem?: Problem;
+  doubts?: Problem[];
 }
 
 const MAX_LOSERS = 10;
@@ -121,6 +122,8 @@ function attention(agents: AgentSummary[], conflicts: Conflict[]): string[] {
         `${code(printable(placeOf(problem)))} ${literal(problem.message)}.`
       : [],
   );
+  for (const doubt of agents.flatMap(({ doubts }) => doubts ?? []))
+    lines.push(`- ${code(printable(placeOf(doubt)))} ${doubt.message}: ${doubt.hint}.`);
   if (conflicts.length) {
     const fields = some(
       conflicts.map(({ path }) => literal(formatPath(path))),
@@ -151,7 +154,7 @@ export function renderState(
   const lines = [
     '# State',
     '',
-    `> Generated: do not edit. Write to your own ${code(printable(writeTo))}, or run \`hermes-state set --agent NAME PATH=VALUE\`.`,
+    `> Generated: do not edit. ${writeTo}`,
     ...section('Needs attention', attention(agents, conflicts)),
     ...section('Fields', fields.length ? fields : ['None yet.']),
     ...section('Conflicts', conflicts.map(renderConflict)),

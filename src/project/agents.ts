@@ -1,16 +1,23 @@
-import { basename, dirname, extname, resolve } from 'node:path';
+import { basename, extname, resolve } from 'node:path';
 import { HermesError } from '../model/errors.js';
 import { printable } from '../model/text.js';
 import type { Config } from './config.js';
 
 export const AGENT_VARIABLE = 'HERMES_STATE_AGENT';
 
-/** `agents/<name>/STATE.md` is named after its folder; any other file after itself. */
+/** A file is named after itself. Where all have one name, it is named after the folder that varies, else its own. */
 export function agentNamer(pattern: string): (file: string) => string {
   const stem = (file: string): string => basename(file, extname(file));
-  const fixedName = !/[*?{[]/.test(basename(pattern));
-  const byFolder = fixedName && (/[*?{[]/.test(dirname(pattern)) || stem(pattern).toLowerCase() === 'state');
-  return byFolder ? (file) => basename(dirname(resolve('/root', file))).replace(/^\./, '') : stem;
+  const parts = pattern.split('/').reverse();
+  const varying = parts.findIndex((part) => /[*?{[]/.test(part));
+  if (varying === 0 || (varying < 0 && stem(pattern).toLowerCase() !== 'state')) return stem;
+  const up = varying < 0 || parts[varying] === '**' ? 1 : varying;
+  return (file) =>
+    (
+      resolve('/root', file)
+        .split('/')
+        .at(-1 - up) ?? ''
+    ).replace(/^\./, '');
 }
 
 export function agentOfFile(file: string, pattern: string): string {

@@ -11,6 +11,8 @@ import { readDuration } from './duration.js';
 
 export const CONFIG_FILE = 'hermes.config.yaml';
 
+export const DEFAULT_SOURCES = ['yml', 'yaml', 'json'].map((extension) => `.hermes/state/*.${extension}`);
+
 /** The config with its defaults filled in. Paths are as the user wrote them. */
 export interface Config {
   sources: string[];
@@ -109,7 +111,7 @@ export function parseConfig(file: string, text: string): Config {
   const given = settings.read(settings.schemas.configSchema, settings.data);
   const { shared_state: state, reports, path_leasing: leasing, coordination } = given;
   return {
-    sources: [state?.source ?? ['.hermes/state/*.yml', '.hermes/state/*.yaml']].flat(),
+    sources: [state?.source ?? DEFAULT_SOURCES].flat(),
     aliases,
     merged: state?.merged ?? '.hermes/STATE.md',
     fields: Object.entries(state?.fields ?? {}),

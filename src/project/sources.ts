@@ -4,6 +4,7 @@ import { bytesOf, decode, realPath, statOf } from '../fs/read.js';
 import { brokenInput, HermesError, type Problem, problemWith } from '../model/errors.js';
 import { isWeek } from '../model/weeks.js';
 import { agentNamer, agentOfFile } from './agents.js';
+import { exclusionTest, originalName, removeStrays, unmatchedFiles } from './passed-over.js';
 import { confine, isGenerated, labelOf, type Project } from './project.js';
 
 export interface SourceFile {
@@ -28,6 +29,12 @@ export function patternOf(project: Project, pattern: string): string {
   return labelOf(project, normalize(pattern)).replace(/\/$/, '');
 }
 
+export function excludedPatterns(project: Project): string[] {
+  return project.config.sources.flatMap((source) =>
+    source.startsWith('!') ? patternOf(project, source.slice(1)) : [],
+  );
+}
+
 async function glob(project: Project, pattern: string | string[], ignore: string[]): Promise<string[]> {
   const { default: fastGlob } = await import('fast-glob');
   // Not `onlyFiles`: a folder or a dead link under an agent's name is a broken file, not no file.
@@ -42,25 +49,6 @@ function sourceAt({ root }: Project, agent: string, file: string): SourceFile {
   };
 }
 
-/** What a file manager, an editor, a merge tool or a sync tool adds to the name of a copy. */
-const STRAY_MARK =
-  /(?:(?: -)? copy(?: \(?\d+\)?)?|\.(?:bak|orig|backup)|_(?:BACKUP|BASE|LOCAL|REMOTE)_\d*|\.sync-conflict-.*| \([^()]*conflict[^()]*\)| \(\d+\))$/i;
-
-/** Takes the stray copies of agents' files out of `found`, and tells of each. */
-function removeStrays(project: Project, found: Map<string, SourceFile>): Problem[] {
-  return [...found.values()].flatMap(({ agent, file }) => {
-    const original = agent.replace(STRAY_MARK, '');
-    if (original === agent || !(found.has(original) || statOf(`${project.historyFolder}/${original}`)))
-      return [];
-    found.delete(agent);
-    return problemWith(
-      file,
-      `is a stray copy of ${original}'s file, and is not merged`,
-      'delete it, or give it a name of its own',
-    );
-  });
-}
-
 export interface Discovery {
   sources: Map<string, SourceFile>;
   /** Files that look like state, and are not read. */
@@ -70,6 +58,7 @@ export interface Discovery {
 export async function discoverStates(project: Project): Promise<Discovery> {
   const { sources, aliases } = project.config;
   const found = new Map<string, SourceFile>();
+  const matched = new Set<string>();
   const enter = (file: string, agent: string): void => {
     const source = sourceAt(project, agent, file);
     // Editors and agents' tools keep their temp files under names that start with a dot.
@@ -83,11 +72,12 @@ export async function discoverStates(project: Project): Promise<Discovery> {
     }
     if (source.path === project.configFile || (file.endsWith('.md') && isGenerated(project, source.path)))
       return;
+    matched.add(file);
     const first = found.get(source.agent);
     if (!first) found.set(source.agent, source);
     else if (first.file !== file) first.twin = file;
   };
-  const ignore = sources.filter((source) => source.startsWith('!')).map((source) => source.slice(1));
+  const ignore = excludedPatterns(project);
   // Patterns that name their agents alike are searched together, so that a folder is read once.
   const alike = new Map<string, string[]>();
   for (const source of sources.filter((source) => !source.startsWith('!'))) {
@@ -104,7 +94,10 @@ export async function discoverStates(project: Project): Promise<Discovery> {
     const path = resolve(project.root, file);
     if (statOf(path)) enter(labelOf(project, path), agentOfFile(file, file));
   }
-  return { sources: found, passedOver: removeStrays(project, found) };
+  return {
+    sources: found,
+    passedOver: [...removeStrays(project, found), ...(await unmatchedFiles(project, matched))],
+  };
 }
 
 export async function discoverReports(project: Project): Promise<ReportFile[]> {
@@ -149,12 +142,39 @@ export function candidateFiles(project: Project, agent: string): string[] {
   ];
 }
 
+/** The agent's `candidateFiles` that a merge would read. It refuses an agent whose writes would be passed over. */
+async function readableCandidates(project: Project, agent: string): Promise<string[]> {
+  const exists = (file: string): boolean => statOf(resolve(project.root, file)) !== undefined;
+  const original = originalName(agent);
+  if (
+    original !== agent &&
+    (statOf(`${project.historyFolder}/${original}`) || candidateFiles(project, original).some(exists))
+  )
+    throw new HermesError(
+      'input',
+      `${agent} is the name of a stray copy of ${original}'s file, so no merge would read it`,
+      'use another agent name',
+    );
+  const isExcluded = await exclusionTest(project);
+  const isAlias = (file: string): boolean =>
+    project.config.aliases.some(([, one]) => patternOf(project, one) === file);
+  const named = candidateFiles(project, agent);
+  const readable = named.filter((file) => isAlias(file) || !isExcluded(file));
+  const wanted = readable.find(exists) ?? named.find(exists) ?? named[0];
+  if (wanted === undefined || readable.includes(wanted)) return readable;
+  throw new HermesError(
+    'input',
+    `shared_state.source excludes ${wanted}, so no merge would read it`,
+    'use another agent name, or take the "!" pattern out',
+  );
+}
+
 /** An agent's state file: the one it has, else the one it should make. */
 export async function stateFileOf(project: Project, agent: string): Promise<SourceFile> {
   const { sources } = project.config;
-  const candidates = candidateFiles(project, agent);
+  const candidates = await readableCandidates(project, agent);
   const [file, twin] = candidates.filter((candidate) => statOf(resolve(project.root, candidate)));
-  const simple = sources.every((source) => /^[^*?{[!]*\*[^*?{[]*$/.test(source));
+  const simple = sources.every((source) => /^[^*?{[!]*\*[^*?{[]*\.\w+$/.test(source));
   const searched = simple ? undefined : (await discoverStates(project)).sources.get(agent);
   const chosen = file ?? candidates.find((candidate) => !isMarkdown(candidate)) ?? candidates[0];
   const source =
@@ -176,6 +196,10 @@ export function reportFolderOf(project: Project, agent: string): string {
       project.config.reportSource.replace('*', () => agent),
     ),
   );
+}
+
+export function isJson(file: string): boolean {
+  return /\.jsonc?$/i.test(file);
 }
 
 export function isMarkdown(file: string): boolean {

@@ -1,13 +1,14 @@
 // What the text of a state file says.
 
 import { resolve } from 'node:path';
+import { parseJson } from '../formats/json.js';
 import { parseYaml } from '../formats/yaml.js';
 import { statOf } from '../fs/read.js';
 import { type Fields, isScalar, scalarText } from '../model/value.js';
 import { ownEntries } from '../union/per-agent.js';
 import { isSafeName } from './agents.js';
 import type { Project } from './project.js';
-import { candidateFiles, isMarkdown, type SourceFile } from './sources.js';
+import { candidateFiles, isJson, isMarkdown, type SourceFile } from './sources.js';
 
 export const BASE_KEY = '_base';
 const BASE_COMMENT = /^\uFEFF?[ \t]*(?:#|<!--)[ \t]*_base:[ \t]*["']?([\w-]+)/m;
@@ -70,7 +71,9 @@ export async function readerFor(
     const parsed =
       markdown && isMarkdown(file)
         ? markdown.parseMarkdownState(file, text.replace(BASE_LINE, ''))
-        : parseYaml(file, text).fields;
+        : isJson(file)
+          ? parseJson(file, text)
+          : parseYaml(file, text).fields;
     return stateOf(project, agent, parsed, text, isAgent);
   };
 }

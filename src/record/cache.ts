@@ -6,12 +6,13 @@ import type { Lock } from '../fs/lock.js';
 import { nonce } from '../fs/read.js';
 import type { WeekFingerprints } from '../history/fingerprints.js';
 import type { Snapshot } from '../history/snapshot.js';
+import type { Problem } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 import type { Week } from '../model/weeks.js';
 import { cachePart, configMemo, readCachePart } from '../project/memos.js';
 import type { Project } from '../project/project.js';
 
-const CACHE_FORMAT = 3;
+const CACHE_FORMAT = 4;
 
 /** An agent as of the last merge. A signature is left out where it cannot be trusted yet. */
 export interface CachedAgent {
@@ -25,6 +26,7 @@ export interface CachedAgent {
   mode: number;
   head?: Snapshot;
   fields: number;
+  doubts?: Problem[];
   fingerprints: WeekFingerprints;
 }
 

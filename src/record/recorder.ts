@@ -9,9 +9,10 @@ import { candidateOf, type Snapshot } from '../history/snapshot.js';
 import { diff } from '../model/diff.js';
 import { problemWith } from '../model/errors.js';
 import { SECOND, secondOf } from '../model/time.js';
-import { same } from '../model/value.js';
+import { type Fields, same } from '../model/value.js';
 import { type AgentHistory, Past } from '../project/past.js';
 import type { Project } from '../project/project.js';
+import { isMarkdown } from '../project/sources.js';
 import type { StateReader } from '../project/state-file.js';
 import { MergedState, States } from '../union/merged-state.js';
 import { Clock, type Earlier } from './clock.js';
@@ -19,6 +20,7 @@ import { type Checkout, unrecordedCommits } from './commits.js';
 import type { Version } from './edit.js';
 import { type Departed, departedAgents, findOrigin, gitEvidence, LOOK_BACK, type Origin } from './origin.js';
 import { type PendingVersion, pendingVersions, seenTogether } from './pending.js';
+import { reread, withSectionsAsMaps } from './reread.js';
 import { type Agent, candidatesOf } from './scan-agent.js';
 import { stampVersion } from './stamping.js';
 
@@ -166,8 +168,19 @@ export class Recorder {
     this.add(agent, finishReturn(heads[0], entry, snapshot, this.project.rules, guessed), heads);
   }
 
+  /** Takes out of a version's changes those that only come from how its file is read. */
+  private readAnew(agent: Agent, { hash, value }: Version): void {
+    const [head, ...others] = this.headsOf(agent);
+    if (!head?.hash) return;
+    const reshaped = isMarkdown(agent.source?.file ?? '') && agent.history.find(head.id)?.old;
+    if (head.hash !== hash && !reshaped) return;
+    const read = head.hash === hash ? value : (withSectionsAsMaps(head.value, value) as Fields);
+    if (!same(read, head.value)) this.add(agent, reread(head, read, this.project.rules), others);
+  }
+
   private recordVersion(pending: PendingVersion, version: Version, clock: Clock): void {
     const { agent, commit } = pending;
+    this.readAnew(agent, version);
     const [head, ...others] = this.headsOf(agent);
     if (head?.hash !== version.hash || diff(head.value, version.value).length > 0) {
       const { snapshot } = this.record(agent, version, clock.before(pending));

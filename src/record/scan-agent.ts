@@ -1,6 +1,7 @@
 // Reads one agent: its history, then its file.
 
 import type { Stats } from 'node:fs';
+import { cutValues } from '../formats/yaml-comments.js';
 import {
   micros,
   now,
@@ -18,7 +19,7 @@ import { diff } from '../model/diff.js';
 import { HermesError, type Problem, problemOf } from '../model/errors.js';
 import { historyOf } from '../project/histories.js';
 import { confine, type Project } from '../project/project.js';
-import { readSource, type SourceFile } from '../project/sources.js';
+import { isJson, isMarkdown, readSource, type SourceFile } from '../project/sources.js';
 import { type StateFile, type StateReader, splitBase } from '../project/state-file.js';
 import type { Candidate } from '../union/ranking.js';
 import type { CachedAgent } from './cache.js';
@@ -52,6 +53,8 @@ export interface Agent {
   readonly parsed?: boolean;
   /** Left for a later scan, so it stands as history has it. */
   readonly deferred?: boolean;
+  /** What its file may not say as it was meant. */
+  readonly doubts?: Problem[];
   /** Why its file cannot be used. */
   readonly problem?: Problem;
   /** Set if its values must stay out of the outputs, the recorded ones too. */
@@ -95,11 +98,14 @@ function readFile(project: Project, { source, cached, heads }: Agent, read: Stat
   const hash = text === undefined ? null : textDigest(text);
   // Another head that ends in a write may hold renewals, which change no content.
   const recorded = (head?.hash ?? null) === hash && !others.some((other) => other.source === 'write');
-  if (recorded && (cached || text === undefined)) return {};
+  const doubts =
+    source && text && !isMarkdown(source.file) && !isJson(source.file) ? cutValues(source.file, text) : [];
+  if (recorded && (cached || text === undefined)) return { doubts };
   const { fields, base } = source && text !== undefined ? read(source, text) : splitBase(undefined);
   // With no cache, the file is believed over a history that someone may have edited.
-  if (recorded && diff(head?.value ?? new Map(), fields ?? new Map()).length === 0) return { parsed: true };
-  return { parsed: text !== undefined, unrecorded: { text, hash, fields, base } };
+  if (recorded && diff(head?.value ?? new Map(), fields ?? new Map()).length === 0)
+    return { parsed: true, doubts };
+  return { doubts, parsed: text !== undefined, unrecorded: { text, hash, fields, base } };
 }
 
 /**
@@ -140,6 +146,7 @@ export function scanAgent(
     folder,
     ctime,
     unchanged,
+    doubts: cached?.doubts,
     heads: unchanged && cached.head ? [cached.head] : [],
   };
   if (unchanged) return agent;

@@ -126,5 +126,9 @@ export async function scan(
     mergedAt: cache?.commit,
   });
   recorder.recordPending(progress);
-  return { agents: recorder.agents, recorder, warnings: [...passedOver, ...missing] };
+  return {
+    agents: recorder.agents,
+    recorder,
+    warnings: [...passedOver, ...missing, ...agents.flatMap(({ doubts }) => doubts ?? [])],
+  };
 }

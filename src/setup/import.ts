@@ -1,5 +1,6 @@
 import { CST, Lexer } from 'yaml';
 import type { Session } from '../coordination/session.js';
+import { parseJson } from '../formats/json.js';
 import { parseYaml } from '../formats/yaml.js';
 import { micros, now, statOf, textDigest } from '../fs/read.js';
 import { commitsAfter } from '../git/file-log.js';
@@ -20,7 +21,7 @@ import {
   type Value,
 } from '../model/value.js';
 import { labelOf, type Project, resolvePath } from '../project/project.js';
-import { readSource } from '../project/sources.js';
+import { isJson, readSource } from '../project/sources.js';
 import { splitBase } from '../project/state-file.js';
 import type { Rules } from '../union/rules.js';
 import { type WriteResult, writeFields } from '../write/fields.js';
@@ -41,14 +42,31 @@ function commentsOf(yaml: string): string[] {
     .map((token) => token.trimEnd());
 }
 
+/** Whether a STATE.md is YAML under another name: it has YAML's structure, and no mark of Markdown. */
+function holdsYaml(file: string, text: string): boolean {
+  const flat = !/^[ \t]+\S|^- |: ["'[{|>]/m.test(text);
+  if (/^#{2,6} |^(- )?\*\*|^\||^(```|>)/m.test(text) || (flat && text.includes('#'))) return false;
+  try {
+    const keys = [...(parseYaml(file, text).fields?.keys() ?? [' '])];
+    return !keys.some((key) => /\s|^\p{Lu}/u.test(key));
+  } catch (error) {
+    // Nothing but keys and what stands under them is YAML with a fault, which must not pass for prose.
+    const lines = text.split('\n').filter((line) => /^[^\s#]/.test(line));
+    if (/^[a-z_]/.test(lines[0] ?? '') && lines.every((line) => /^([a-z_][\w.-]*:(\s|$)|- )/.test(line)))
+      throw error;
+    return false;
+  }
+}
+
 async function readState(
   file: string,
   text: string,
 ): Promise<{ fields: Fields | undefined; comments: string[] }> {
-  if (/\.(ya?ml|json)$/i.test(file))
+  if (isJson(file)) return { fields: parseJson(file, text), comments: [] };
+  if (/\.ya?ml$/i.test(file) || holdsYaml(file, text))
     return { fields: parseYaml(file, text).fields, comments: commentsOf(text) };
-  const { parseMarkdownState, splitMarkdown } = await import('../formats/markdown.js');
-  return { fields: parseMarkdownState(file, text), comments: commentsOf(splitMarkdown(file, text).yaml) };
+  const { parseMarkdownState, splitFrontMatter } = await import('../formats/markdown.js');
+  return { fields: parseMarkdownState(file, text), comments: commentsOf(splitFrontMatter(text).yaml) };
 }
 
 function select(file: string, fields: Fields, only: string[]): Fields {

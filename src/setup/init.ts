@@ -4,11 +4,24 @@ import { emitFlow } from '../formats/yaml-emit.js';
 import { createFile } from '../fs/atomic.js';
 import { append, makeFolder } from '../fs/plain.js';
 import { namesIn, statOf, textOf, within } from '../fs/read.js';
+import { HermesError } from '../model/errors.js';
 import { shellWord } from '../model/text.js';
+import { byCodePoint } from '../model/value.js';
 import { agentNamed } from '../project/agents.js';
+import { DEFAULT_SOURCES } from '../project/config.js';
 import { locked } from '../project/locks.js';
-import { labelOf, type Project } from '../project/project.js';
-import { isMarkdown, reportFolderOf, stateFileOf, templatesOf } from '../project/sources.js';
+import { labelOf, openProject, type Project } from '../project/project.js';
+import {
+  discoverStates,
+  isJson,
+  isMarkdown,
+  patternOf,
+  reportFolderOf,
+  type SourceFile,
+  stateFileOf,
+  templatesOf,
+} from '../project/sources.js';
+import { changeConfig } from './edit-config.js';
 import { packageFile } from './package-files.js';
 
 export interface InitOptions {
@@ -16,6 +29,8 @@ export interface InitOptions {
   hermes?: boolean;
   /** Keep the generated outputs out of git. */
   branches?: boolean;
+  /** Globs for the files that a team has already. */
+  source?: string[];
 }
 
 export interface InitResult {
@@ -25,6 +40,8 @@ export interface InitResult {
   existing: string[];
   /** The patterns added to .gitignore. */
   ignored: string[];
+  /** With `source`: the agents that were found, and their files. */
+  agents?: { agent: string; file: string }[];
   /** What to paste into Hermes's own config. */
   hermes?: string;
 }
@@ -78,13 +95,69 @@ function ignoreOutputs({ root, mergedFile, reportFolder }: Project): string[] {
   return missing;
 }
 
+/** Adds sources to the config, and gives the agents that they hold. */
+async function adopt(
+  project: Project,
+  globs: string[],
+  mayBeEmpty: boolean,
+): Promise<NonNullable<InitResult['agents']>> {
+  const { config, configFile, root } = project;
+  const agentsIn = async (sources: string[]): Promise<SourceFile[]> => [
+    ...(await discoverStates({ ...project, config: { ...config, sources } })).sources.values(),
+  ];
+  const patterns = globs.map((glob) => patternOf(project, glob));
+  const found = await agentsIn(patterns);
+  if (found.length === 0 && !mayBeEmpty)
+    throw new HermesError(
+      'input',
+      `no file in ${root} matches ${globs.join(' or ')}`,
+      'give a glob from there, in quotes, such as "agents/*/STATE.md"',
+    );
+  const twin = found.find((source) => source.twin);
+  if (twin)
+    throw new HermesError(
+      'input',
+      `${twin.file} and ${twin.twin} would both be the agent ${twin.agent}`,
+      'give a glob, in quotes, that matches one file for each agent',
+    );
+  const stated = config.sources.join() !== DEFAULT_SOURCES.join();
+  const sources = [
+    ...new Set([...(stated || (await agentsIn(config.sources)).length ? config.sources : []), ...patterns]),
+  ];
+  await locked(
+    project,
+    join(project.runFolder, 'init'),
+    { purpose: 'init' },
+    (lock) => statOf(configFile) || createFile(lock, { path: configFile, data: configText() }),
+  );
+  // Our template has a comment in the setting's place.
+  const inPlace = (text: string): string =>
+    /^ +source:/m.test(text) ? text : text.replace(/^ {2}# source: \.hermes.*/m, '  source:');
+  await changeConfig(
+    project,
+    [[['shared_state', 'source'], sources.length === 1 ? (sources[0] as string) : sources]],
+    inPlace,
+  );
+  return found.map(({ agent, file }) => ({ agent, file })).sort((a, b) => byCodePoint(a.agent, b.agent));
+}
+
 /** Makes what is missing, and overwrites nothing. */
-export async function init(project: Project, names: string[], options: InitOptions): Promise<InitResult> {
+export async function init(given: Project, names: string[], options: InitOptions): Promise<InitResult> {
+  const hadConfig = statOf(given.configFile) !== undefined;
+  const agents = options.source && (await adopt({ ...given, found: true }, options.source, names.length > 0));
+  const project = openProject({ ...given.options, root: given.root });
   const { root, configFile } = project;
   const files = new Map([[configFile, configText()]]);
   for (const agent of names.map((name) => agentNamed(project.config, name))) {
     const { path } = await stateFileOf(project, agent);
-    files.set(path, isMarkdown(path) ? '' : `# The state of ${agent}. No other agent writes this file.\n`);
+    files.set(
+      path,
+      isMarkdown(path)
+        ? ''
+        : isJson(path)
+          ? '{}\n'
+          : `# The state of ${agent}. No other agent writes this file.\n`,
+    );
     const reports = reportFolderOf(project, agent);
     if (namesIn(reports).length === 0) files.set(join(reports, '.gitkeep'), '');
   }
@@ -94,13 +167,15 @@ export async function init(project: Project, names: string[], options: InitOptio
       readFileSync(packageFile('skills/hermes-state/SKILL.md'), 'utf8'),
     );
   }
-  const result: InitResult = { root, created: [], existing: [], ignored: [] };
+  const result: InitResult = { root, created: [], existing: [], ignored: [], agents };
   await locked(project, join(project.runFolder, 'init'), { purpose: 'init' }, (lock) => {
     const [template = '*/'] = templatesOf(project);
     makeFolder(join(root, dirname(`${template.split('*')[0]}x`)));
     for (const [path, data] of files) {
       const made = !statOf(path) && createFile(lock, { path, data });
-      (made ? result.created : result.existing).push(labelOf(project, path));
+      (made || (path === configFile && !hadConfig) ? result.created : result.existing).push(
+        labelOf(project, path),
+      );
     }
     if (options.branches) result.ignored = ignoreOutputs(project);
   });

@@ -22,12 +22,21 @@ export function claimOf(item: Value): { key: string | undefined; done: boolean }
   return { key: item !== null && isScalar(item) ? scalarText(item) : undefined, done: true };
 }
 
+/** Agents put the date in front of a key: `2026-06-29: article: u-1`. */
+function spellingsOf(key: string): string[] {
+  const undated = key.replace(
+    /^\[?\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]*Z?)?\]?(?::| [-\u2013\u2014])?\s+/,
+    '',
+  );
+  return undated === key ? [key] : [key, undated];
+}
+
 function doneIn(keys: Value): string[] {
   if (keys instanceof Map) return [...keys].flatMap(([key, entry]) => (isDone(entry) ? key : []));
   return [keys]
     .flat()
     .map(claimOf)
-    .flatMap(({ key, done }) => (done && key !== undefined ? key : []));
+    .flatMap(({ key, done }) => (done && key !== undefined ? spellingsOf(key) : []));
 }
 
 /** The keys that are done under any `idempotency_keys` of a value, at any depth. */
@@ -47,5 +56,5 @@ export function doneKeysBefore(change: Change): string[] {
   const [item, ...inner] = change.path.slice(depth + 1);
   if (item === undefined) return doneIn(before);
   const isStatus = inner.length === 0 || (inner.length === 1 && inner[0] === 'status');
-  return isStatus && isDone(before) ? [typeof item === 'string' ? item : item.id] : [];
+  return isStatus && isDone(before) ? spellingsOf(typeof item === 'string' ? item : item.id) : [];
 }

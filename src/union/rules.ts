@@ -51,13 +51,14 @@ export const NO_RULE: Ruling = { rule: 'newest', weight: -1, final: false };
 /** Which rule holds where. The most specific pattern holds, at any depth; then the deeper, then the last. */
 export class Rules {
   readonly patterns: { text: string; pattern: Pattern; rule: Rule; weight: number }[];
+  readonly timestampKeys: readonly string[];
   /** The keys in which a path with a rule can end. Undefined if it can end in anything. */
   private readonly ends: Set<unknown> | undefined;
 
-  constructor(
-    fields: Iterable<[string, Rule]> = [],
-    readonly timestampKeys: readonly string[] = TIMESTAMP_KEYS,
-  ) {
+  constructor(fields: Iterable<[string, Rule]> = [], timestampKeys: readonly string[] = TIMESTAMP_KEYS) {
+    const inCamelCase = (key: string): string =>
+      key.replace(/(?<=.)_(\w)/g, (_, letter) => letter.toUpperCase());
+    this.timestampKeys = [...new Set(timestampKeys.flatMap((key) => [key, inCamelCase(key)]))];
     this.patterns = [...fields]
       .map(([text, rule]) => {
         const pattern = parsePattern(text);

@@ -1,6 +1,7 @@
 import { signatureOf, uptime } from '../fs/read.js';
 import { type Change, diff } from '../model/diff.js';
 import { isScalar, scalarText, type Value } from '../model/value.js';
+import { isJson } from '../project/sources.js';
 import type { Agent } from '../record/scan-agent.js';
 
 /** How long a suspect file must stay as it is, and how long one that never does is waited for. */
@@ -34,9 +35,11 @@ function losesSomething(change: Change): boolean {
 }
 
 /** Whether this could be a file that its writer has not finished. */
-function isSuspect({ problem, unrecorded, heads: [head] }: Agent): boolean {
+function isSuspect({ problem, unrecorded, source, heads: [head] }: Agent): boolean {
   if (problem || !unrecorded) return problem !== undefined;
   const { text, fields } = unrecorded;
+  // JSON that is cut short does not parse.
+  if (fields && isJson(source?.file ?? '')) return false;
   if (!head?.hash || !fields || !text?.endsWith('\n')) return true;
   return diff(head.value, fields).some(losesSomething);
 }

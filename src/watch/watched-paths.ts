@@ -59,7 +59,7 @@ export async function subscribe(
   ];
   const ignored = (path: string): boolean => {
     const parts = path.split('/');
-    return /\.lock$|\.(ya?ml|md)\.\d+$|\/(\.git|node_modules)$/.test(path) && path !== root
+    return /\.lock$|\.(ya?ml|json|md)\.\d+$|\/(\.git|node_modules)$/.test(path) && path !== root
       ? true
       : !shapes.some((shape) => leadsTo(shape, parts));
   };

@@ -5,8 +5,6 @@ import { join } from 'node:path';
 import { inheritedToken, leaseObjection, respectLeases } from '../coordination/leases.js';
 import type { Session } from '../coordination/session.js';
 import { poll } from '../coordination/waiting.js';
-import { MAX_BYTES, type Parsed, parseYaml } from '../formats/yaml.js';
-import { spliceYaml } from '../formats/yaml-splice.js';
 import { replaceCached, replaceFenced, replaceFiles } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
 import { now, realPath, statOf, textDigest } from '../fs/read.js';
@@ -37,6 +35,7 @@ import { stampOf } from '../union/fields.js';
 import { union } from '../union/union.js';
 import { wakeWatchers } from '../watch/watchers.js';
 import { EditContext, type Operation } from './context.js';
+import { openDocument } from './document.js';
 import { type Effects, watchEffects } from './effects.js';
 import { staleVersion } from './files.js';
 import { checkHighWater, raiseHighWater } from './high-water.js';
@@ -113,23 +112,6 @@ function writerIn({ agents }: Scan, { agent: name }: SourceFile): Agent {
   return agent;
 }
 
-/** The file's text with new values, and with any comment lines that it lacks at its end. */
-function rewritten(
-  file: string,
-  text: string,
-  parsed: Parsed,
-  fields: Fields,
-  comments: string[] = [],
-): { text: string; fields: Fields } {
-  const spliced = spliceYaml(file, text, parsed, fields);
-  const eol = spliced.text.includes('\r\n') ? '\r\n' : '\n';
-  const lines = comments.flatMap((line) => (spliced.text.includes(line) ? [] : line + eol)).join('');
-  const whole = spliced.text + (lines && !spliced.text.endsWith('\n') ? eol : '') + lines;
-  if (Buffer.byteLength(whole) > MAX_BYTES)
-    throw new HermesError('input', `${file} would be over the size limit of 16 MB`);
-  return { text: whole, fields: spliced.fields };
-}
-
 function record(project: Project, lock: Lock, { history }: Agent, path: string): void {
   const [calendar, memo] = recallCalendar(project.root, project.config.timezone ?? 'UTC');
   history.flush(writerId(project, 'write'), calendar);
@@ -154,7 +136,7 @@ async function writeUnderLock(
   const before = readSource(project, source);
   const version = before === undefined ? undefined : digest(before);
   if (options.ifVersion !== undefined && options.ifVersion !== version) throw staleVersion(file);
-  const parsed = parseYaml(file, before ?? '');
+  const parsed = openDocument(file, before ?? '');
   const old = { text: before ?? '', state: stateOf(project, name, parsed.fields, before ?? '') };
   let all: Scan | undefined;
   const context = new EditContext(project, name, async () => {
@@ -171,7 +153,7 @@ async function writeUnderLock(
     ...edited,
     base: edited.base ?? (edited.counted || edited.appended || edited.removed ? undefined : options.base),
   };
-  const { text, fields } = rewritten(file, old.text, parsed, replaced ?? draft, comments);
+  const { text, fields } = parsed.rewritten(replaced ?? draft, comments);
   const { fields: value = new Map(), base } = stateOf(project, name, fields, text);
   const changed = [
     ...changedPaths(old.state.fields ?? new Map(), value),
@@ -268,7 +250,7 @@ export async function writeFields(
   if (isMarkdown(source.file)) {
     throw new HermesError(
       'input',
-      `${source.file} is Markdown, and field writes need YAML`,
+      `${source.file} is Markdown, and field writes need YAML or JSON`,
       'edit it directly; or point shared_state.source at .hermes/state/*.yml, and then "import" it',
     );
   }

@@ -1,15 +1,16 @@
 // Shared files: optimistic writes, and locks.
-import { basename, extname, join, resolve } from 'node:path';
+import { dirname, join } from 'node:path';
 import { inheritedToken, respectLeases, type Writer } from '../coordination/leases.js';
 import type { Session } from '../coordination/session.js';
 import { replaceFenced } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
 import { makeIgnoredFolder } from '../fs/plain.js';
 import { bytesOf, decode, realPath, statOf } from '../fs/read.js';
-import { HermesError, tooLarge } from '../model/errors.js';
+import { brokenInput, HermesError, tooLarge } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
-import { agentNamed } from '../project/agents.js';
+import { agentNamed, agentOfFile } from '../project/agents.js';
 import { locked } from '../project/locks.js';
+import { exclusionTest, notRead, stateFolders } from '../project/passed-over.js';
 import {
   isGenerated,
   isRecord,
@@ -18,7 +19,7 @@ import {
   requireProject,
   resolvePath,
 } from '../project/project.js';
-import { discoverStates, readSource, templatesOf } from '../project/sources.js';
+import { candidateFiles, discoverStates, readSource, stateFileOf, templatesOf } from '../project/sources.js';
 import { readerFor } from '../project/state-file.js';
 
 export interface FileWriteOptions extends Writer {
@@ -78,19 +79,18 @@ async function checkStateFile(
   data: string | Uint8Array,
   unseen: boolean,
 ): Promise<void> {
-  if (!/\.(ya?ml|md)$/.test(real)) return;
-  const agent = basename(real, extname(real));
+  const file = labelOf(project, real);
+  const inStateFolder = stateFolders(project).includes(dirname(file));
+  if (!inStateFolder && !/\.(ya?ml|jsonc?|md)$/.test(real)) return;
   const sources = [...(await discoverStates(project)).sources.values()];
-  const fresh = templatesOf(project).some(
-    (template) =>
-      resolve(
-        project.root,
-        template.replace('*', () => agent),
-      ) === real,
-  );
+  const agent = templatesOf(project)
+    .map((template) => agentOfFile(file, template))
+    .find((name) => candidateFiles(project, name).includes(file));
+  if ((await exclusionTest(project))(file)) return;
   const source =
     sources.find(({ path }) => realPath(path) === real) ??
-    (fresh && { agent, path: real, file: labelOf(project, real) });
+    (agent === undefined ? undefined : { ...(await stateFileOf(project, agent)), path: real, file });
+  if (!source && inStateFolder) throw brokenInput(notRead(file));
   if (!source) return;
   const read = await readerFor(project, [source.file]);
   if (unseen) read(source, readSource(project, source) ?? '');

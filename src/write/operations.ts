@@ -1,5 +1,6 @@
 // The field writes, each as an edit of an agent's fields.
 
+import { parseJson } from '../formats/json.js';
 import { parseYaml } from '../formats/yaml.js';
 import { add, ZERO } from '../model/decimal.js';
 import { refuseKind, setField, unsetField } from '../model/edit.js';
@@ -21,6 +22,7 @@ import {
   typedWord,
   type Value,
 } from '../model/value.js';
+import { isJson } from '../project/sources.js';
 import { BASE_KEY, splitBase } from '../project/state-file.js';
 import { shareOf } from '../union/combine.js';
 import { isContentStep, isKeyed, itemsOf, type ListItem, stampOf } from '../union/fields.js';
@@ -45,7 +47,10 @@ export function yamlValue(text: string): Verbatim {
 }
 
 export function yamlDocument(file: string, text: string): Verbatim {
-  const { fields, base } = splitBase(parseYaml(file, text).fields, text);
+  const { fields, base } = splitBase(
+    isJson(file) ? parseJson(file, text) : parseYaml(file, text).fields,
+    text,
+  );
   if (!fields) throw new HermesError('input', `${file} is blank`, 'give it fields, or {} for none');
   return new Verbatim(base === undefined ? fields : fields.set(BASE_KEY, base));
 }

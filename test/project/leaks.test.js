@@ -149,6 +149,8 @@ describe.skipIf(lacks('prlimit'))('excess is refused within 1 GB', () => {
   test.each(
     [
       ['a.yml', `x: [${'1,'.repeat(7e6)}1]`],
+      ['a.json', `{"x": [${'1,'.repeat(7e6)}1]}`],
+      ['a.md', '- 1\n'.repeat(3.5e6)],
       ['a.yml', `x:\n${'- 1\n'.repeat(3.5e6)}`],
     ].map(([name, text]) => ({ name, text })),
   )('millions of values in $name', ({ name, text }) => {

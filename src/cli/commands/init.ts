@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
+import { HermesError } from '../../model/errors.js';
 import { command } from '../../model/text.js';
 import type { InitOptions } from '../../setup/init.js';
-import { type Context, define } from '../context.js';
+import { type Context, collect, define } from '../context.js';
 
 export function addInit(program: Command, context: Context): void {
   define(
@@ -10,17 +11,28 @@ export function addInit(program: Command, context: Context): void {
     "make the config, and each agent's state file and reports folder",
     'init inspector docs',
   )
+    .option('--source <glob>', "adopt a team's existing files; quote it, and repeat it for more", collect)
     .option('--hermes', 'add the skill, and print the MCP, hook and cron config for Hermes Agent')
     .option('--branches', 'keep the generated outputs out of git, for agents that work on branches')
     .action(async (agents: string[], options: InitOptions) => {
       const { terminal, state } = context;
+      // A shell expands a glob that is not in quotes.
+      if (options.source && agents.some((name) => name.includes('/')))
+        throw new HermesError(
+          'input',
+          `${agents[0]} is no agent's name`,
+          'put the glob after --source in quotes',
+        );
       const result = await state.init(agents, options);
       for (const file of result.created) terminal.say(`created ${file}`);
       for (const file of result.existing) terminal.say(`kept    ${file}`);
       for (const pattern of result.ignored)
         terminal.say(`ignored ${pattern} (if git tracks it already: git rm --cached)`);
+      for (const { agent, file } of result.agents ?? []) terminal.say(`found   ${agent} in ${file}`);
       terminal.answer(result, () => (result.hermes ? [result.hermes.trimEnd()] : []));
-      if (!result.hermes)
+      if (result.agents)
+        terminal.say('The config now names these files. Next: hermes-state merge, or hermes-state watch');
+      else if (!result.hermes)
         terminal.say(
           `Next: ${command('set', '--agent', agents[0] ?? 'NAME', 'PATH=VALUE')}, or hermes-state watch`,
         );

@@ -1,0 +1,34 @@
+import { visit } from 'yaml';
+import { type Problem, problemAt } from '../model/errors.js';
+import { plainScalar } from '../model/value.js';
+import { parseYaml } from './yaml.js';
+
+const MAX_SHOWN = 5;
+
+/** Where YAML takes for a comment what was surely meant as part of a value: `merged PR #41`, `blocked_by: #52`. */
+export function cutValues(file: string, text: string): Problem[] {
+  const found: Problem[] = [];
+  const suspect = /^[^#\n]*\S[ \t]+#[^\s#]/m.test(text);
+  const root = suspect ? parseYaml(file, text).root : undefined;
+  visit(root ?? null, {
+    Scalar(place, { type, source = '', range }) {
+      const end = range?.[1] ?? 0;
+      const [, gap = '', next] = /^([ \t]*)#([^\s#])/.exec(text.slice(end, end + 80)) ?? [];
+      if (place === 'key' || type !== 'PLAIN' || next === undefined) return undefined;
+      // After a number or a boolean, only another number is likely to belong to it.
+      if (source !== '' && typeof plainScalar(source) !== 'string' && !/\d/.test(next)) return undefined;
+      const message = 'has a value that ends at a "#", where YAML starts a comment';
+      found.push(
+        problemAt(
+          file,
+          text,
+          end + gap.length,
+          message,
+          'put the value in quotes; or write "# " if a comment is meant',
+        ),
+      );
+      return found.length < MAX_SHOWN ? undefined : visit.BREAK;
+    },
+  });
+  return found;
+}

@@ -1,0 +1,90 @@
+// Files that look like state, and that no merge reads.
+
+import { basename, dirname, extname, resolve } from 'node:path';
+import { namesIn, statOf } from '../fs/read.js';
+import { type Problem, problemWith } from '../model/errors.js';
+import { labelOf, type Project } from './project.js';
+import { excludedPatterns, type SourceFile, templatesOf } from './sources.js';
+
+/** What a file manager, an editor, a merge tool or a sync tool adds to the name of a copy. */
+const STRAY_MARK =
+  /(?:(?: -)? copy(?: \(?\d+\)?)?|\.(?:bak|orig|backup)|_(?:BACKUP|BASE|LOCAL|REMOTE)_\d*|\.sync-conflict-.*| \([^()]*conflict[^()]*\)| \(\d+\))$/i;
+
+/** The name that is left without the mark of a stray copy. */
+export function originalName(agent: string): string {
+  return agent.replace(STRAY_MARK, '');
+}
+
+/** Takes the stray copies of agents' files out of `found`, and tells of each. */
+export function removeStrays(project: Project, found: Map<string, SourceFile>): Problem[] {
+  return [...found.values()].flatMap(({ agent, file }) => {
+    const original = originalName(agent);
+    if (original === agent || !(found.has(original) || statOf(`${project.historyFolder}/${original}`)))
+      return [];
+    found.delete(agent);
+    return problemWith(
+      file,
+      `is a stray copy of ${original}'s file, and is not merged`,
+      'delete it, or give it a name of its own',
+    );
+  });
+}
+
+/** Gives a test for whether a `!` pattern of the config excludes a file. */
+export async function exclusionTest(project: Project): Promise<(file: string) => boolean> {
+  const patterns = excludedPatterns(project);
+  if (patterns.length === 0) return () => false;
+  const { default: micromatch } = await import('micromatch');
+  return (file) =>
+    micromatch.isMatch(
+      file,
+      patterns.flatMap((one) => [one, `${one}/**`]),
+      { dot: true },
+    );
+}
+
+/** The folders that are for state files alone, relative to the root. */
+export function stateFolders(project: Project): string[] {
+  const named = templatesOf(project)
+    .filter((template) => basename(template).startsWith('*.'))
+    .map(dirname);
+  return [...new Set(['.hermes/state', ...named.filter((folder) => /state|status/i.test(basename(folder)))])];
+}
+
+export function isScratch(name: string): boolean {
+  return /\.(lock|\d+)$|~$/.test(name) || (name.startsWith('.') && !/\.(ya?ml|json|md)$/.test(name));
+}
+
+export function notRead(file: string): Problem {
+  const name = basename(file);
+  const readable = /^[^.].*\.(ya?ml|json|md|markdown)$/i.test(name);
+  const cure = readable
+    ? `add ${dirname(file)}/*${extname(name)} to shared_state.source`
+    : 'make it a file named AGENT.yml';
+  return problemWith(
+    file,
+    'is in the state folder, but no merge reads it',
+    `${cure}; or list it there as "!${file}" if it is no state`,
+  );
+}
+
+/** What the state folders hold beside the files that were `matched`. */
+export async function unmatchedFiles(project: Project, matched: Set<string>): Promise<Problem[]> {
+  const others = stateFolders(project)
+    .flatMap((folder) => namesIn(resolve(project.root, folder)).map((name) => `${folder}/${name}`))
+    .filter((file) => !matched.has(file) && !isScratch(basename(file)));
+  if (others.length === 0) return [];
+  const isExcluded = await exclusionTest(project);
+  const ours = [project.mergedFile, project.configFile, project.reportFolder].map((path) =>
+    labelOf(project, path),
+  );
+  const inUse = new Set(
+    [...matched, ...ours].flatMap((file) =>
+      file.split('/').map((_, i, parts) => parts.slice(0, i + 1).join('/')),
+    ),
+  );
+  return others
+    .filter((file) => !inUse.has(file) && !isExcluded(file))
+    .sort()
+    .map(notRead);
+}

@@ -1,0 +1,54 @@
+// A YAML or JSON state file that is open for a field write.
+
+import { parseJson } from '../formats/json.js';
+import { spliceJson } from '../formats/json-splice.js';
+import { MAX_BYTES, parseYaml } from '../formats/yaml.js';
+import { spliceYaml } from '../formats/yaml-splice.js';
+import { tooLarge } from '../model/errors.js';
+import { type Fields, same } from '../model/value.js';
+import { isJson } from '../project/sources.js';
+
+export interface StateDocument {
+  /** Undefined for a blank file. */
+  fields: Fields | undefined;
+  /** The file with these values, and in YAML any comment lines that it lacks at its end. */
+  rewritten(fields: Fields, comments?: string[]): { text: string; fields: Fields };
+}
+
+function openJson(file: string, text: string): StateDocument {
+  const old = parseJson(file, text);
+  const rewritten = (next: Fields): { text: string; fields: Fields } => {
+    const edited = spliceJson(text, old, next);
+    const fields = parseJson(file, edited);
+    if (!fields || !same(fields, next))
+      throw new Error(`the edit of ${file} went wrong, and was not written`);
+    return { text: edited, fields };
+  };
+  return { fields: old, rewritten };
+}
+
+function openYaml(file: string, text: string): StateDocument {
+  const parsed = parseYaml(file, text);
+  const rewritten = (next: Fields, comments: string[] = []): { text: string; fields: Fields } => {
+    const spliced = spliceYaml(file, text, parsed, next);
+    const eol = spliced.text.includes('\r\n') ? '\r\n' : '\n';
+    const lines = comments.flatMap((line) => (spliced.text.includes(line) ? [] : line + eol)).join('');
+    return {
+      text: spliced.text + (lines && !spliced.text.endsWith('\n') ? eol : '') + lines,
+      fields: spliced.fields,
+    };
+  };
+  return { fields: parsed.fields, rewritten };
+}
+
+export function openDocument(file: string, text: string): StateDocument {
+  const { fields, rewritten } = (isJson(file) ? openJson : openYaml)(file, text);
+  return {
+    fields,
+    rewritten: (next, comments) => {
+      const result = rewritten(next, comments);
+      if (Buffer.byteLength(result.text) > MAX_BYTES) throw tooLarge(`the new ${file}`, MAX_BYTES);
+      return result;
+    },
+  };
+}
