@@ -20,7 +20,8 @@ jobs:
         with:
           node-version: 22
       - run: npm ci
-      - run: node_modules/.bin/hermes-state conflicts # add --fail-on-conflict to block them
+      # Add --fail-on-conflict to block a pull request that brings a new one.
+      - run: node_modules/.bin/hermes-state conflicts --into "origin/$GITHUB_BASE_REF"
 
   publish:
     if: github.event_name == 'push'

@@ -25,6 +25,7 @@ import { decode } from './fs/read.js';
 import { publish } from './merge/apply.js';
 import { type Answer, type GetAnswer, type GetOptions, getValue } from './merge/get.js';
 import {
+  type ConflictAnswer,
   type ConflictOptions,
   type LogFilter,
   previewConflicts,
@@ -39,8 +40,9 @@ import type { Duration } from './project/duration.js';
 import { openProject, type Project, type ProjectOptions } from './project/project.js';
 import { type ImportResult, importState } from './setup/import.js';
 import { type InitOptions, type InitResult, init } from './setup/init.js';
+import { type ResolveOptions, type ResolveResult, resolveConflicts } from './setup/resolve.js';
 import type { WatchOptions } from './watch/watch.js';
-import { type WriteOptions, type WriteResult, writeFields } from './write/fields.js';
+import { writeFields } from './write/fields.js';
 import { type FileWriteOptions, type LockTarget, readFile, withLock, writeFile } from './write/files.js';
 import {
   type Assignments,
@@ -52,8 +54,11 @@ import {
   setting,
   type Updater,
   unsetting,
+  unsettingForAll,
   updating,
 } from './write/operations.js';
+import type { WriteOptions, WriteResult } from './write/turn.js';
+import { type UndoOptions, type UndoResult, undo } from './write/undo.js';
 
 export interface OpenOptions<Exact extends boolean = false> extends ProjectOptions {
   /** Give values as `Value`s, which keep their digits and their order of keys, not as plain JavaScript. */
@@ -84,7 +89,7 @@ export class HermesState<Exact extends boolean = false> {
   /** After we have changed the config. */
   private async reopen(): Promise<void> {
     await this.session.close();
-    this.project = openProject({ ...this.project.options, root: this.root });
+    this.project = openProject({ ...this.project.options, root: this.project.workRoot });
     this.session = new Session(this.project);
   }
 
@@ -116,8 +121,18 @@ export class HermesState<Exact extends boolean = false> {
     });
   }
 
-  async conflicts(options: ConflictOptions = {}): Promise<Out<Answer<ConflictInfo[]>, Exact>> {
+  async conflicts(options: ConflictOptions = {}): Promise<Out<ConflictAnswer, Exact>> {
     return this.out(await previewConflicts(this.project, options));
+  }
+
+  async resolve(options: ResolveOptions): Promise<ResolveResult> {
+    const result = await resolveConflicts(this.session, options);
+    if (result.rules.length) await this.reopen();
+    return result;
+  }
+
+  async undo(agent: string, options: UndoOptions = {}): Promise<Out<UndoResult, Exact>> {
+    return this.out(await undo(this.session, agent, options));
   }
 
   /** The merged value, or with `agent` that agent's own. `value` is undefined if there is no such field. */
@@ -143,8 +158,14 @@ export class HermesState<Exact extends boolean = false> {
     return this.out(await writeFields(this.session, agent, setting(fields, options), options));
   }
 
-  async unset(agent: string, paths: string[], options: WriteOptions = {}): Promise<Out<WriteResult, Exact>> {
-    return this.out(await writeFields(this.session, agent, unsetting(paths), options));
+  async unset(
+    agent: string,
+    paths: string[],
+    options: WriteOptions & { all?: boolean } = {},
+  ): Promise<Out<WriteResult, Exact>> {
+    return this.out(
+      await writeFields(this.session, agent, (options.all ? unsettingForAll : unsetting)(paths), options),
+    );
   }
 
   async append(

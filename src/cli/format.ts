@@ -1,44 +1,10 @@
-// Conflicts and changes as a person reads them in a terminal.
-import { howToEnd, shownValue, whyItWon } from '../merge/advice.js';
-
-import type { ChangeInfo, ConflictInfo, ConflictSide, MergeResult } from '../merge/results.js';
+import type { FieldChange } from '../merge/into.js';
+import type { ChangeInfo, MergeResult } from '../merge/results.js';
 import { brief, plural, printable, some } from '../model/text.js';
-import type { Terminal } from './terminal.js';
-
-const MAX_LOSERS = 10;
-
-const SOURCES = {
-  write: 'by a write',
-  git: 'by its commit',
-  mtime: 'by its mtime',
-  declared: 'as its file declares',
-  copied: 'as a copy',
-  checkout: 'by a checkout',
-  restored: 'as it was before',
-};
+import type { Value } from '../model/value.js';
 
 export function shortTime(iso: string): string {
   return `${iso.slice(0, 10)} ${iso.slice(11, 19)}Z`;
-}
-
-export function conflictLines(terminal: Terminal, conflict: ConflictInfo): string[] {
-  const sides = [conflict.winner, ...conflict.losers.slice(0, MAX_LOSERS)];
-  const cells = sides.map((side) => [printable(side.agent), shownValue(side, 200)] as const);
-  const width = (column: 0 | 1): number =>
-    Math.min(40, Math.max(...cells.map((cell) => cell[column].length)));
-  const row = ({ at, source }: ConflictSide, i: number): string => {
-    const [agent = '', value = ''] = cells[i] ?? [];
-    const verdict = i ? terminal.paint('red', 'loses') : terminal.paint('green', 'wins ');
-    return `  ${verdict}  ${agent.padEnd(width(0))}  ${value.padEnd(width(1))}  ${terminal.paint('dim', `${shortTime(at)} ${SOURCES[source]}`)}`;
-  };
-  const hidden = conflict.losers.length - MAX_LOSERS;
-  return [
-    terminal.paint('bold', printable(conflict.path)),
-    ...sides.map(row),
-    ...(hidden > 0 ? [`  and ${hidden} more; --json lists them all`] : []),
-    `  why:   ${printable(whyItWon(conflict))}`,
-    `  end:   ${printable(howToEnd(conflict))}`,
-  ];
 }
 
 function effect({ action, from = null, to = null, added = [], removed = [] }: ChangeInfo): string {
@@ -57,6 +23,7 @@ export function changeLine(change: ChangeInfo): string {
   const { at, agent, path, source, overrode, replaced } = change;
   const notes = [
     source,
+    change.forAll && 'for all agents',
     overrode && `overrides ${overrode.agent}'s ${brief(overrode.value)}`,
     replaced && `takes over from ${replaced.agent}'s ${brief(replaced.value)}`,
     revealedText(change),
@@ -72,4 +39,18 @@ export function whoChangedWhat({ changes }: MergeResult): string {
   const parts = [...byAgent].slice(0, 4).map(([agent, paths]) => `${agent} changed ${some([...paths], 3)}`);
   if (byAgent.size > 4) parts.push(`and ${plural(byAgent.size - 4, 'more agent')}`);
   return parts.join('; ');
+}
+
+const MAX_CHANGES = 40;
+
+export function fieldChangeLines(changes: FieldChange[]): string[] {
+  const shown = (value: Value | undefined): string => (value === undefined ? '(none)' : brief(value, 60));
+  return [
+    ...changes
+      .slice(0, MAX_CHANGES)
+      .map(({ path, from, to }) => printable(`  ${path}: ${shown(from)} → ${shown(to)}`)),
+    ...(changes.length > MAX_CHANGES
+      ? [`  and ${changes.length - MAX_CHANGES} more; --json lists them all`]
+      : []),
+  ];
 }

@@ -4,13 +4,17 @@ import { relative, resolve } from 'node:path';
 import { literal, table } from '../formats/markdown-emit.js';
 import { append } from '../fs/plain.js';
 import { howToEnd, whyItWon } from '../merge/advice.js';
+import type { FieldChange } from '../merge/into.js';
 import { fieldFinder } from '../merge/queries.js';
 import type { ConflictInfo, ConflictSide } from '../merge/results.js';
 import { type Problem, placeOf } from '../model/errors.js';
-import { brief, plural, printable, some } from '../model/text.js';
+import { brief, clip, plural, printable, some } from '../model/text.js';
+import type { Value } from '../model/value.js';
 import type { Context } from './context.js';
 
-const MAX_SHOWN = 50;
+/** GitHub shows no more for a step, and takes a summary of up to 1 MB. */
+const MAX_ANNOTATIONS = 10;
+const MAX_SHOWN = 500;
 
 function escapeData(data: string): string {
   return printable(data).replaceAll('%', '%25');
@@ -23,7 +27,7 @@ function annotation(level: string, properties: Record<string, string | number>, 
   return `${level} ${list.join(',')}::${escapeData(message)}`;
 }
 
-function summary(conflicts: ConflictInfo[], broken: Problem[]): string {
+function summary(conflicts: ConflictInfo[], broken: Problem[], changes: FieldChange[] = []): string {
   const side = ({ agent, value }: ConflictSide): string => `${literal(brief(value))} _(${literal(agent)})_`;
   const conflictRows = conflicts
     .slice(0, MAX_SHOWN)
@@ -32,14 +36,23 @@ function summary(conflicts: ConflictInfo[], broken: Problem[]): string {
       side(one.winner),
       some(one.losers.map(side), 3),
       literal(whyItWon(one)),
+      literal(clip(howToEnd(one), 300)),
     ]);
   const brokenRows = broken
     .slice(0, MAX_SHOWN)
     .map((one) => [placeOf(one), one.message, one.hint].map(literal));
+  const cell = (value: Value | undefined): string => (value === undefined ? '' : literal(brief(value)));
+  const changeRows = changes
+    .slice(0, MAX_SHOWN)
+    .map(({ path, from, to }) => [literal(path), cell(from), cell(to)]);
   const blocks = [
     `### hermes-state: ${plural(conflicts.length, 'conflict')}, ${plural(broken.length, 'broken file')}`,
     ...(broken.length ? [table(['File', 'Problem', 'Hint'], brokenRows)] : []),
-    ...(conflicts.length ? [table(['Field', 'Wins', 'Loses', 'Why'], conflictRows)] : []),
+    ...(conflicts.length ? [table(['Field', 'Wins', 'Loses', 'Why', 'To end it'], conflictRows)] : []),
+    ...(changes.length ? [table(['Would change', 'From', 'To'], changeRows)] : []),
+    ...(Math.max(conflicts.length, changes.length) > MAX_SHOWN
+      ? [`Each table stops at ${MAX_SHOWN} rows.`]
+      : []),
   ];
   return `${blocks.join('\n\n')}\n\n`;
 }
@@ -49,6 +62,7 @@ export async function annotate(
   conflicts: ConflictInfo[],
   broken: Problem[],
   failing = false,
+  changes?: FieldChange[],
 ): Promise<void> {
   const { GITHUB_ACTIONS, GITHUB_WORKSPACE, GITHUB_STEP_SUMMARY } = process.env;
   if (GITHUB_ACTIONS !== 'true') return;
@@ -63,9 +77,9 @@ export async function annotate(
     ),
   );
   const find = conflicts.length ? await fieldFinder(context.state.project) : undefined;
-  for (const conflict of conflicts.slice(0, MAX_SHOWN)) {
+  for (const conflict of conflicts.slice(0, MAX_ANNOTATIONS)) {
     const { path, winner, losers } = conflict;
-    for (const loser of losers.slice(0, 3)) {
+    for (const loser of losers.slice(0, 1)) {
       const place = find?.(loser.agent, path);
       const message =
         `${path}: ${loser.agent}'s ${brief(loser.value)} loses to ${winner.agent}'s ${brief(winner.value)}: ` +
@@ -76,6 +90,6 @@ export async function annotate(
       lines.push(annotation(failing ? 'error' : 'warning', { ...where, title: 'Conflict' }, message));
     }
   }
-  for (const line of lines) terminal.runnerCommand(line);
-  if (GITHUB_STEP_SUMMARY) append(GITHUB_STEP_SUMMARY, summary(conflicts, broken));
+  for (const line of lines.slice(0, MAX_ANNOTATIONS)) terminal.runnerCommand(line);
+  if (GITHUB_STEP_SUMMARY) append(GITHUB_STEP_SUMMARY, summary(conflicts, broken, changes));
 }

@@ -3,7 +3,7 @@ import { HermesError } from '../model/errors.js';
 import { packageVersion } from '../setup/package-files.js';
 import { addClaim, addOnce } from './commands/claim.js';
 import { addConflicts } from './commands/conflicts.js';
-import { addFieldWrites } from './commands/fields.js';
+import { addFieldWrites, addUndo } from './commands/fields.js';
 import { addFiles } from './commands/files.js';
 import { addGet } from './commands/get.js';
 import { addGuard } from './commands/guard.js';
@@ -17,14 +17,15 @@ import { addMcp } from './commands/mcp.js';
 import { addMerge } from './commands/merge.js';
 import { addRate } from './commands/rate.js';
 import { addReport } from './commands/report.js';
+import { addResolve } from './commands/resolve.js';
 import { addWatch } from './commands/watch.js';
 import { Context } from './context.js';
 import { annotate } from './github.js';
 
 const GROUPS = {
-  'Merge:': { merge: addMerge, watch: addWatch, conflicts: addConflicts },
+  'Merge:': { merge: addMerge, watch: addWatch, conflicts: addConflicts, resolve: addResolve },
   'Read:': { get: addGet, log: addLog, report: addReport, 'status stats': addHealth },
-  'Write:': { 'set unset append incr': addFieldWrites, 'read write': addFiles },
+  'Write:': { 'set unset append incr': addFieldWrites, undo: addUndo, 'read write': addFiles },
   'Coordinate:': { lock: addLock, lease: addLease, once: addOnce, claim: addClaim, rate: addRate },
   'Set up:': { init: addInit, import: addImport, mcp: addMcp, guard: addGuard },
 };

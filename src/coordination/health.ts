@@ -1,4 +1,5 @@
 import type { ErrorKind, HermesError, Problem } from '../model/errors.js';
+import { type Pattern, parsePattern } from '../model/path.js';
 import { isoTime } from '../model/time.js';
 import { countFields } from '../model/value.js';
 import { readMetric } from '../project/metrics.js';
@@ -6,6 +7,7 @@ import type { Project } from '../project/project.js';
 import { loadCache } from '../record/cache.js';
 import { problemsOf, scan } from '../record/scan.js';
 import { candidatesOf, isActive } from '../record/scan-agent.js';
+import { matchesAField } from '../union/rules.js';
 import { union } from '../union/union.js';
 import { watchersOf } from '../watch/watchers.js';
 import { type Lease, listLeases } from './leases.js';
@@ -17,6 +19,8 @@ export interface Status {
   broken: Problem[];
   warnings: Problem[];
   conflicts: number;
+  /** The paths of rules that match no field. */
+  unused_rules: string[];
   leases: Lease[];
   /** Why the leases are not known, if they are not. */
   leases_error?: { kind: ErrorKind; message: string };
@@ -38,6 +42,9 @@ const MAX_REFUSAL_RATE = 0.1;
 export async function readStatus(session: Session): Promise<Status> {
   const { project } = session;
   const { agents, warnings } = await scan(project, loadCache(project));
+  const states = candidatesOf(agents);
+  const { conflicts } = union(states, project.rules);
+  const isUsed = (pattern: Pattern): boolean => states.some(({ value }) => matchesAField(pattern, value));
   const leases = await listLeases(session).then(
     (found) => ({ leases: found }),
     ({ kind = 'io', message }: HermesError) => ({ leases: [], leases_error: { kind, message } }),
@@ -52,7 +59,8 @@ export async function readStatus(session: Session): Promise<Status> {
     })),
     broken: problemsOf(agents),
     warnings,
-    conflicts: union(candidatesOf(agents), project.rules).conflicts.length,
+    conflicts: conflicts.length,
+    unused_rules: project.config.fields.flatMap(([path]) => (isUsed(parsePattern(path)) ? [] : path)),
     ...leases,
     watchers: watchersOf(project),
   };

@@ -38,8 +38,8 @@ function describe({ path, agent, token, expires }: LeaseRecord): Lease {
 }
 
 /** One name for a place, however it is spelled and wherever the checkout lies. */
-function leasePath({ root }: Project, real: string): string {
-  return within(root, real) ?? real;
+function leasePath({ root, workRoot }: Project, real: string): string {
+  return within(workRoot, real) ?? within(root, real) ?? real;
 }
 
 function leasable(project: Project, path: string): string {
@@ -47,7 +47,7 @@ function leasable(project: Project, path: string): string {
     throw new HermesError('input', 'leases are turned off', 'set path_leasing.enabled to true in the config');
   }
   const real = resolvePath(project, path);
-  if (real !== project.root && within(real, project.root) !== undefined) {
+  if (real !== project.workRoot && within(real, project.workRoot) !== undefined) {
     throw new HermesError(
       'input',
       `${path} contains the whole project`,

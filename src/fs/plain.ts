@@ -6,8 +6,10 @@ import {
   closeSync,
   fsyncSync,
   mkdirSync,
+  mkdtempSync,
   openSync,
   renameSync,
+  rmSync,
   statSync,
   unlinkSync,
   writeFileSync,
@@ -89,4 +91,13 @@ export function makeEmptyRepository(folder: string): void {
   if (statOf(head)?.size) return;
   for (const name of ['objects', 'refs']) makeFolder(join(folder, '.git', name)).forEach(syncFolder);
   writeFileSync(head, 'ref: refs/heads/main\n');
+}
+
+/** Only its owner can read it. */
+export function makeTempFolder(prefix: string): string {
+  return mkdtempSync(prefix);
+}
+
+export function removeFolder(folder: string): void {
+  rmSync(folder, { recursive: true, force: true });
 }

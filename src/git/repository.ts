@@ -1,6 +1,6 @@
 // What can be known of a git repository from its files, without starting git.
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import { realPath, signatureOf, statOf, textOf } from '../fs/read.js';
+import { namesIn, realPath, signatureOf, statOf, textOf } from '../fs/read.js';
 
 export interface Repository {
   top: string;
@@ -84,4 +84,13 @@ export function isCheckingOut(repository: Repository | undefined): boolean {
     return stats !== undefined && Math.abs(Date.now() - stats.ctimeMs) < millis;
   };
   return younger('index.lock', 10_000) || younger('index', 100);
+}
+
+/** The top folders of the linked worktrees. */
+export function linkedWorktrees({ commonDir }: Repository): string[] {
+  return namesIn(join(commonDir, 'worktrees')).flatMap((name) => {
+    const folder = join(commonDir, 'worktrees', name);
+    const dotGit = textOf(join(folder, 'gitdir'))?.trim();
+    return dotGit ? dirname(resolve(folder, dotGit)) : [];
+  });
 }

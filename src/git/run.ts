@@ -18,7 +18,7 @@ export function git(repository: Repository, args: string[], input?: string): Buf
   // Falling back on mtimes would pick winners at random in a fresh clone.
   throw new HermesError(
     'io',
-    `git ${args[0]} failed: ${error?.message ?? stderr.toString().trim()}`,
+    `git ${args.find((arg) => /^[a-z-]+$/.test(arg) && !arg.startsWith('-'))} failed: ${error?.message ?? stderr.toString().trim()}`,
     'this folder is in a git repository, so git must work here to tell when committed changes were made',
   );
 }

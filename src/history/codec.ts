@@ -181,7 +181,7 @@ function decodeStamp(data: unknown): Stamp {
   const stamp = { at: whole(at), source: decodeSource(source) };
   if (more === undefined) return stamp;
   // Format 1 has only a copy's agent here.
-  const { of, sentAt, replaces, less, counted, family, orderedAt } =
+  const { of, sentAt, replaces, taken, less, counted, family, orderedAt } =
     typeof more === 'string' ? ({ of: more } as Json) : (more as Json);
   return {
     ...stamp,
@@ -190,6 +190,7 @@ function decodeStamp(data: unknown): Stamp {
     replaces: optional(replaces, (all) =>
       list(all).map((one): Known => [text(list(one)[0]), whole(list(one)[1])]),
     ),
+    taken: optional(taken, (how) => (how === 'read' ? 'read' : 'alike')),
     less: optional(less, digits),
     counted: optional(counted, decodeCount),
     family: optional(family, text),

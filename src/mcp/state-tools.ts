@@ -6,8 +6,8 @@ import { formatPath } from '../model/path.js';
 import { toJson } from '../model/plain.js';
 import { brief, some } from '../model/text.js';
 import { childrenOf, isScalar, type Value } from '../model/value.js';
-import type { WriteResult } from '../write/fields.js';
 import { type Input, word } from '../write/operations.js';
+import type { WriteResult } from '../write/turn.js';
 import { brokenNotes, fitting, MAX_ANSWER, READ_ONLY, required, type Toolbox } from './toolbox.js';
 
 const PATH = 'A field path: a.b, a["b.c"], or tasks[id=2].status';
@@ -116,33 +116,45 @@ export function addStateTools(tools: Toolbox): void {
         .string()
         .optional()
         .describe('The version that state_get gave. Only what differs from that state is then an edit'),
+      if: z.unknown().optional().meta({
+        type: 'object',
+        description:
+          'Write only if the shared state has these values, by field path. null matches a missing field. Use it to take a task',
+      }),
       token,
     },
     annotations: { destructiveHint: true, idempotentHint: false },
-    run: async (state, { agent, fields, base, token }, signal) => {
+    run: async (state, { agent, fields, base, token, if: conditions }, signal) => {
       // Checked here, since zod's record would drop a key named __proto__.
       if (typeof fields !== 'object' || fields === null || Array.isArray(fields)) {
         throw new HermesError('input', '"fields" is not a map', 'send it as {"a.b": 1}');
       }
+      if (
+        conditions !== undefined &&
+        (typeof conditions !== 'object' || conditions === null || Array.isArray(conditions))
+      )
+        throw new HermesError('input', '"if" is not a map', 'send it as {"tasks[id=2].owner": null}');
       // A model may send back all that it read. One plain value alone is surely meant.
-      const mayHoldCopies = Object.values(fields).some(
-        (value, i) => i > 0 || (typeof value === 'object' && value !== null),
-      );
+      const mayHoldCopies =
+        conditions === undefined &&
+        Object.values(fields).some((value, i) => i > 0 || (typeof value === 'object' && value !== null));
       return written(
         await state.set(tools.agent(agent), fields as Record<string, Input>, {
           token,
           base,
           mayHoldCopies,
           signal,
+          if: conditions as Record<string, Input> | undefined,
         }),
       );
     },
   });
   tools.add('state_edit', {
-    description: 'Append an item to a list or add to a number, whoever holds it; or withdraw your own value.',
+    description:
+      'Append an item to a list or add to a number, whoever holds it. "unset" withdraws your own value; "unset_all" removes a field or list item for everyone.',
     input: {
       agent: tools.agentInput,
-      action: z.enum(['append', 'incr', 'unset']),
+      action: z.enum(['append', 'incr', 'unset', 'unset_all']),
       path: z.string().describe(PATH),
       value: z.unknown().optional().describe('For append, the item. For incr, the amount (default 1)'),
       token,
@@ -150,7 +162,8 @@ export function addStateTools(tools: Toolbox): void {
     annotations: { destructiveHint: true, idempotentHint: false },
     run: async (state, { agent: named, action, path, value, token }, signal) => {
       const [agent, input] = [tools.agent(named), value as Input | undefined];
-      if (action === 'unset') return written(await state.unset(agent, [path], { token, signal }));
+      if (action.startsWith('unset'))
+        return written(await state.unset(agent, [path], { token, signal, all: action === 'unset_all' }));
       if (action === 'append')
         return written(await state.append(agent, path, required(input, 'value', action), { token, signal }));
       const result = await state.incr(agent, path, typeof input === 'string' ? word(input) : (input ?? 1), {
@@ -160,9 +173,39 @@ export function addStateTools(tools: Toolbox): void {
       return written(result, result.value);
     },
   });
+  tools.add('state_log', {
+    description:
+      'Who changed what, and when, newest first. Use it to see what happened, or to find a value that was overwritten.',
+    input: {
+      path: z.string().optional().describe(PATH),
+      by: z.string().optional().describe("Only this agent's changes"),
+      since: z.string().optional().describe('A date-time, or how long ago, as in 2h'),
+      until: z.string().optional().describe('Likewise'),
+    },
+    annotations: READ_ONLY,
+    run: async (state, { by, path, ...times }) => {
+      const { value, broken } = await state.log({ ...times, path: path || undefined, agent: by });
+      const short = (part: unknown): unknown =>
+        toJson(part).length > 500 ? brief(part as Value, 500) : part;
+      const changes = value
+        .slice(-500)
+        .reverse()
+        .map((change) => ({
+          ...change,
+          from: short(change.from),
+          to: short(change.to),
+          added: short(change.added),
+          removed: short(change.removed),
+        }));
+      return [
+        ...fitting(changes, `There are ${value.length} in all. Call again with a path, or with until.`),
+        ...brokenNotes(broken),
+      ];
+    },
+  });
   tools.add('state_conflicts', {
     description:
-      'List the fields on which agents disagree: the winning value, the losing ones, and when each was written. To end one, a loser withdraws its value with state_edit.',
+      'List the fields on which agents disagree: the winning value, the losing ones, and when each was written. To end one, read the field and set it to the right value.',
     input: { path: z.string().optional().describe('Only fields whose path starts with this') },
     annotations: READ_ONLY,
     run: async (state, { path = '' }) => {

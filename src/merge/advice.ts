@@ -13,10 +13,11 @@ export function shownValue(
   return absent ? 'no value' : brief(value, length);
 }
 
-export function whyItWon({ reason, tie, winner, losers: [loser] }: ConflictInfo): string {
+export function whyItWon({ reason, tie, winner, losers }: ConflictInfo): string {
+  const [loser] = losers;
   if (tie) return `a tie in time, and the name ${winner.agent} sorts last`;
   return {
-    newest: `${winner.agent} changed it last`,
+    newest: `${winner.agent} changed it last, without knowing the other ${losers.length > 1 ? 'values' : 'value'}`,
     kind: `${winner.agent} changed it last, which picks between map, list and scalar`,
     owner: `${winner.agent} owns this field`,
     rule: "the field's rule cannot combine the other values",
@@ -27,17 +28,12 @@ export function whyItWon({ reason, tie, winner, losers: [loser] }: ConflictInfo)
   }[reason];
 }
 
-export function howToEnd({ path, reason, winner, losers }: ConflictInfo): string {
+export function howToEnd({ path, reason, winner, losers, suggestion }: ConflictInfo): string {
   const agent = losers[0]?.agent ?? '';
-  const unset = `${command('unset', '--agent', agent, path)}${losers.length > 1 ? ', likewise for the other losers' : ''}`;
-  const setAgain = command('set', '--agent', agent, `${path}=VALUE`);
-  if (reason === 'handoff') return 'nothing to do';
+  if (!suggestion) return 'nothing to do';
+  if (suggestion.rule || suggestion.keep) return suggestion.command;
   if (reason === 'duplicate') return `give one of the two another id in ${winner.agent}'s file`;
-  if (reason === 'dropped')
-    return `write it again with ${setAgain}${winner.absent ? `, or let it go with ${unset}` : ''}`;
-  return reason === 'stale'
-    ? `${unset}; if ${agent} meant its value, ${setAgain}`
-    : `${unset}; or give the field a rule`;
+  return `have ${agent} write what it means, with ${command('set', '--agent', agent, `${path}=VALUE`)}, or unset it`;
 }
 
 /** What the writer who made a conflict is told. */

@@ -1,4 +1,4 @@
-import { basename, join } from 'node:path';
+import { basename, extname, join } from 'node:path';
 import { replaceFiles } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
 import { makeIgnoredFolder, remove, setMode } from '../fs/plain.js';
@@ -9,6 +9,7 @@ import { recordMetric } from '../project/metrics.js';
 import { labelOf, type Project } from '../project/project.js';
 import { type Cache, loadCache, saveCache } from '../record/cache.js';
 import { raiseMark } from '../record/clock.js';
+import { keepText } from '../record/texts.js';
 import { examine } from './outputs.js';
 import { type Plan, type PlanOptions, planMerge } from './plan.js';
 
@@ -31,9 +32,9 @@ export interface PublishOptions extends PlanOptions, Pick<Locking, 'timeout' | '
 
 export const GIT_AT_WORK = 'git is in the middle of an operation';
 
-function rescue(project: Project, lock: Lock, path: string, data: Buffer, mode: number): Rescue {
+export function rescue(project: Project, lock: Lock, path: string, data: Buffer, mode: number): Rescue {
   const folder = join(project.root, '.hermes/rescued');
-  const saved = join(folder, `${basename(path, '.md')}-${digest(data).slice(0, 8)}.md`);
+  const saved = join(folder, `${basename(path, extname(path))}-${digest(data).slice(0, 8)}${extname(path)}`);
   makeIgnoredFolder(folder);
   replaceFiles(lock, [{ path: saved, data, mode: mode | 0o600 }]);
   return { file: labelOf(project, path), savedAs: labelOf(project, saved) };
@@ -55,6 +56,7 @@ function apply(project: Project, lock: Lock, plan: Plan): Rescue[] {
     if (foreign) rescued.push(rescue(project, lock, path, foreign, found & wantedMode));
     replaceFiles(lock, [{ path, data, mode: wantedMode }]);
   }
+  for (const text of plan.texts) keepText(project, text);
   raiseMark(project, plan.clock.maxStamp, plan.clock.checkout);
   saveCache(project, lock, plan.cache, plan.cacheMode);
   return rescued;

@@ -1,6 +1,6 @@
 import { HermesError } from '../model/errors.js';
 import { formatPath } from '../model/path.js';
-import { plural } from '../model/text.js';
+import { plural, some } from '../model/text.js';
 import type { Project } from '../project/project.js';
 import { type Cache, loadCache } from '../record/cache.js';
 import { mergedFiles, type Scan, type ScanOptions, scan } from '../record/scan.js';
@@ -76,4 +76,19 @@ export function unite(project: Project, found: Scan): Current {
   const merged = union(candidatesOf(found.agents), project.rules);
   refuseUndated(found.agents, merged.conflicts);
   return { ...found, ...merged };
+}
+
+export function knownAgent(agents: Agent[], name: string): Agent {
+  const agent = agents.find((one) => one.name === name);
+  if (agent) return agent;
+  throw new HermesError(
+    'input',
+    `there is no agent ${name}`,
+    `the agents are ${
+      some(
+        agents.map((one) => one.name),
+        20,
+      ) || 'none yet'
+    }`,
+  );
 }

@@ -1,18 +1,23 @@
 // Reading the merged state, and remembering what the reader was shown.
 
 import { now } from '../fs/read.js';
-import { brokenInput, type Problem } from '../model/errors.js';
+import { candidateOf, type Snapshot } from '../history/snapshot.js';
+import { brokenInput, HermesError, type Problem } from '../model/errors.js';
 import { parsePath } from '../model/path.js';
+import { isoTime } from '../model/time.js';
 import { valueAt } from '../model/tree.js';
 import type { Path, Value } from '../model/value.js';
 import { agentNamed } from '../project/agents.js';
+import { type Moment, spanNamed } from '../project/duration.js';
 import type { Project } from '../project/project.js';
 import { leaveReceipt, noteVersion, prepareReads, type Standings } from '../project/reads.js';
 import { stateFileOf } from '../project/sources.js';
+import { loadCache } from '../record/cache.js';
 import { problemsOf, type Scan, scan } from '../record/scan.js';
-import { hasLastGood, isActive } from '../record/scan-agent.js';
+import { type Agent, hasLastGood, isActive } from '../record/scan-agent.js';
 import { versionOf } from '../union/merged-state.js';
-import { type Current, current, refuseIncomplete } from './current.js';
+import { union } from '../union/union.js';
+import { type Current, current, knownAgent, refuseIncomplete } from './current.js';
 import { leastReadable } from './plan-history.js';
 
 /** An answer, and the broken files for which it used last good values. */
@@ -32,6 +37,8 @@ export interface GetOptions {
   agent?: string;
   /** The agent that is reading. Its next edits of what it is shown are handoffs. */
   as?: string;
+  /** Give the value as it stood then. */
+  at?: Moment;
 }
 
 export interface GetAnswer<T = Value | undefined> extends Answer<T> {
@@ -77,14 +84,44 @@ async function getOwn(project: Project, path: Path, agent: string): Promise<GetA
   return answer(valueAt(found.agents.find(isActive)?.heads[0]?.value, path), found);
 }
 
+async function getPast(
+  project: Project,
+  path: Path,
+  at: Moment,
+  agent: string | undefined,
+): Promise<GetAnswer> {
+  const { last } = spanNamed(at, project.config.timezone);
+  const found = await scan(project, loadCache(project));
+  refuseIncomplete(project, found.agents);
+  const stateOf = ({ history, heads: [head] }: Agent): Snapshot | undefined =>
+    head && head.at > last ? history.snapshotBefore(last + 1) : head;
+  if (agent !== undefined)
+    return answer(
+      valueAt(stateOf(knownAgent(found.agents, agentNamed(project.config, agent)))?.value, path),
+      found,
+    );
+  const states = found.agents.flatMap((one) => {
+    const state = stateOf(one);
+    return state ? candidateOf(one.name, state) : [];
+  });
+  if (states.length === 0)
+    throw new HermesError(
+      'refused',
+      `history has nothing from ${isoTime(last)} or before`,
+      'see "hermes-state log"',
+    );
+  return answer(valueAt(union(states, project.rules).root.value, path), found);
+}
+
 /** `shown` tells whether the reader will get to see the whole value. Without `versioned`, no version is worked out. */
 export async function getValue(
   project: Project,
   spelled: string | undefined,
-  { agent, as }: GetOptions,
+  { agent, as, at }: GetOptions,
   { versioned = true, shown }: { versioned?: boolean; shown?(value: Value): boolean } = {},
 ): Promise<GetAnswer> {
   const path = spelled === undefined ? [] : parsePath(spelled);
+  if (at !== undefined) return getPast(project, path, at, agent);
   if (agent !== undefined) return getOwn(project, path, agent);
   const reader = as === undefined ? undefined : agentNamed(project.config, as);
   const state = await current(project);

@@ -6,18 +6,25 @@ import type { Cache, CachedAgent } from '../record/cache.js';
 import { checkoutId } from '../record/clock.js';
 import { problemsOf, type ScanOptions } from '../record/scan.js';
 import { isActive } from '../record/scan-agent.js';
+import { type KeptText, textToKeep } from '../record/texts.js';
 import type { FieldEvent } from '../report/timeline.js';
 import type { Conflict } from '../union/merged.js';
 import { howToWrite } from './advice.js';
 import { current, noStateFile } from './current.js';
+import { type Loss, lossOf } from './losses.js';
 import { examine, type Output, planOutput } from './outputs.js';
 import { type HistoryPlan, leastReadable, planHistory } from './plan-history.js';
 import { planWeekly } from './plan-reports.js';
 import { type AgentSummary, renderState } from './state-md.js';
+import { type Suggestion, suggestionsFor } from './suggestions.js';
 
 export interface Plan {
   agents: AgentSummary[];
   conflicts: Conflict[];
+  suggestions: Map<Conflict, Suggestion>;
+  losses: Loss[];
+  /** Texts for `undo` to put back. */
+  texts: KeptText[];
   problems: Problem[];
   warnings: Problem[];
   events: FieldEvent[];
@@ -70,6 +77,12 @@ export async function planMerge(project: Project, cache: Cache, options: PlanOpt
   return {
     agents,
     conflicts: merged.conflicts,
+    suggestions: suggestionsFor(merged, project.rules),
+    losses: active.flatMap(
+      (agent) =>
+        (weekly.newAfter.has(agent.name) && lossOf(agent, weekly.newAfter.get(agent.name) as number)) || [],
+    ),
+    texts: active.flatMap(textToKeep),
     problems: [...problemsOf(weekly.agents), ...problems],
     warnings: merged.warnings,
     events,

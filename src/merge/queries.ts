@@ -4,8 +4,10 @@ import { createTwoFilesPatch } from 'diff';
 import { locator } from '../formats/yaml-locate.js';
 import { now, textOf } from '../fs/read.js';
 import { HermesError } from '../model/errors.js';
-import { parsePath, startsWith } from '../model/path.js';
+import { overlap, parsePath, startsWith } from '../model/path.js';
+import { valueAt } from '../model/tree.js';
 import { agentNamed } from '../project/agents.js';
+import { type Moment, spanNamed } from '../project/duration.js';
 import { labelOf, type Project, resolvePath } from '../project/project.js';
 import { discoverStates, readSource } from '../project/sources.js';
 import { readerFor } from '../project/state-file.js';
@@ -13,9 +15,11 @@ import { loadCache } from '../record/cache.js';
 import { scan } from '../record/scan.js';
 import { candidatesOf, isActive, scanAgent } from '../record/scan-agent.js';
 import { spanOf } from '../report/span.js';
+import type { Conflict, Union } from '../union/merged.js';
 import { union } from '../union/union.js';
-import { current, noStateFile, refuseUndated, unite } from './current.js';
+import { current, knownAgent, noStateFile, refuseUndated, unite } from './current.js';
 import { type Answer, answer } from './get.js';
+import { type FieldChange, previewInto } from './into.js';
 import type { Output } from './outputs.js';
 import { planMerge } from './plan.js';
 import { planHistory } from './plan-history.js';
@@ -28,21 +32,62 @@ import {
   describeMerge,
   type MergeResult,
 } from './results.js';
+import { suggestionsFor } from './suggestions.js';
 
 const MAX_DIFF_EDITS = 2000;
 
 export interface ConflictOptions {
+  /** Only conflicts at or under this field. */
+  path?: string;
+  /** Only the conflicts that merging this checkout into this git ref would add. */
+  into?: string;
   /** Maps agents to files to try as their next versions. */
   with?: Record<string, string>;
   /** Also list handoffs, which need no decision. */
   all?: boolean;
 }
 
-export async function previewConflicts(
-  project: Project,
-  options: ConflictOptions,
-): Promise<Answer<ConflictInfo[]>> {
+export interface ConflictAnswer extends Answer<ConflictInfo[]> {
+  /** With `into`: the merged fields that would change. */
+  changes?: FieldChange[];
+}
+
+/** Real races come first. */
+function listConflicts(project: Project, state: Union, { path, all }: ConflictOptions): ConflictInfo[] {
+  const within = path === undefined ? [] : parsePath(path);
+  const suggestions = suggestionsFor(state, project.rules);
+  const rank = (conflict: Conflict): number => Number(!suggestions.get(conflict)?.race);
+  const listed = [
+    ...state.conflicts.toSorted((a, b) => rank(a) - rank(b)),
+    ...(all ? state.handoffs : []),
+  ].filter((conflict) => overlap(conflict.path, within));
+  if (listed.length === 0 && path !== undefined && valueAt(state.root.value, within) === undefined)
+    throw noSuchField(path);
+  return describeConflicts(listed, suggestions);
+}
+
+export function noSuchField(path: string): HermesError {
+  return new HermesError(
+    'input',
+    `there is no field ${path}`,
+    'see the paths with "hermes-state get" or "hermes-state conflicts"',
+  );
+}
+
+export async function previewConflicts(project: Project, options: ConflictOptions): Promise<ConflictAnswer> {
   const trials = Object.entries(options.with ?? {});
+  if (options.into !== undefined) {
+    if (trials.length)
+      throw new HermesError(
+        'input',
+        '--into and --with do not go together',
+        'save the file, then give --into alone',
+      );
+    const { state, changes } = await previewInto(project, options.into);
+    const within = options.path === undefined ? [] : parsePath(options.path);
+    const shown = changes.filter(({ path }) => overlap(parsePath(path), within));
+    return { ...answer(listConflicts(project, state, options), state), changes: shown };
+  }
   const read = await readerFor(
     project,
     trials.map(([, file]) => file),
@@ -71,14 +116,14 @@ export async function previewConflicts(
   }
   const state = unite(project, { agents: [...agents.values()], recorder, warnings });
   if (!state.agents.some(isActive)) throw noStateFile(project, state.agents);
-  return answer(describeConflicts([...state.conflicts, ...(options.all ? state.handoffs : [])]), state);
+  return answer(listConflicts(project, state, options), state);
 }
 
 export interface LogFilter {
   path?: string;
   agent?: string;
-  /** Only changes after this time. */
-  since?: Date;
+  since?: Moment;
+  until?: Moment;
 }
 
 export async function readLog(project: Project, filter: LogFilter): Promise<Answer<ChangeInfo[]>> {
@@ -86,6 +131,8 @@ export async function readLog(project: Project, filter: LogFilter): Promise<Answ
   const agent = filter.agent === undefined ? undefined : agentNamed(project.config, filter.agent);
   const found = await scan(project, loadCache(project));
   const { agents } = found;
+  if (agent !== undefined) knownAgent(agents, agent);
+  const { timezone } = project.config;
   const failure = agents.find((one) => one.failure)?.failure;
   if (failure) throw failure;
   if (agents.some(({ undated }) => undated))
@@ -93,8 +140,8 @@ export async function readLog(project: Project, filter: LogFilter): Promise<Answ
   const { timeline, entries } = spanOf(
     project,
     agents,
-    Math.max(0, (filter.since?.getTime() ?? 0) * 1000),
-    Number.POSITIVE_INFINITY,
+    filter.since === undefined ? 0 : spanNamed(filter.since, timezone).first,
+    filter.until === undefined ? Number.POSITIVE_INFINITY : spanNamed(filter.until, timezone).last + 1,
   );
   const events = entries.flatMap((entry) =>
     timeline

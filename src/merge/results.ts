@@ -8,7 +8,9 @@ import type { Value } from '../model/value.js';
 import type { FieldEvent } from '../report/timeline.js';
 import type { Conflict, Party } from '../union/merged.js';
 import type { Rescue } from './apply.js';
+import type { Loss } from './losses.js';
 import type { Plan } from './plan.js';
+import type { Suggestion } from './suggestions.js';
 
 export interface ConflictSide {
   agent: string;
@@ -25,6 +27,8 @@ export interface ConflictInfo {
   reason: Conflict['reason'];
   winner: ConflictSide;
   losers: ConflictSide[];
+  /** How to end it. A handoff has none, nor has the answer to a write. */
+  suggestion?: Suggestion;
 }
 
 export interface ChangeInfo extends Omit<FieldEvent, 'at' | 'path' | 'field'> {
@@ -39,6 +43,8 @@ export interface MergeResult {
   /** What is new since the last merge. */
   changes: ChangeInfo[];
   conflicts: ConflictInfo[];
+  /** Edits since the last merge that wiped much of an agent's state. */
+  losses: Loss[];
   /** Files whose agents kept their last good values. */
   broken: Problem[];
   /** What is amiss, though no value is missing. */
@@ -57,21 +63,47 @@ function timeFormatter(): (at: number) => string {
   };
 }
 
-export function describeConflicts(conflicts: Conflict[]): ConflictInfo[] {
+export function describeConflicts(
+  conflicts: Conflict[],
+  suggestions?: Map<Conflict, Suggestion>,
+): ConflictInfo[] {
   const times = new Map<number, string>();
   const side = ({ agent, value, absent, stamp: { at, source } }: Party): ConflictSide => {
     if (!times.has(at)) times.set(at, isoTime(at));
     return { agent, value, at: times.get(at) as string, source, ...(absent && { absent }) };
   };
-  return conflicts.map(({ path, tie, reason, winner, losers }) => {
-    return { path: formatPath(path), tie, reason, winner: side(winner), losers: losers.map(side) };
+  return conflicts.map((conflict) => {
+    const { path, tie, reason, winner, losers } = conflict;
+    const suggestion = suggestions?.get(conflict);
+    return {
+      path: formatPath(path),
+      tie,
+      reason,
+      winner: side(winner),
+      losers: losers.map(side),
+      ...(suggestion && { suggestion }),
+    };
   });
 }
 
 export function describeChanges(events: FieldEvent[]): ChangeInfo[] {
   const time = timeFormatter();
   return events.map(
-    ({ at, agent, field, action, source, from, to, added, removed, overrode, replaced, revealed }) => {
+    ({
+      at,
+      agent,
+      field,
+      action,
+      source,
+      from,
+      to,
+      added,
+      removed,
+      overrode,
+      replaced,
+      revealed,
+      forAll,
+    }) => {
       return {
         at: time(at),
         agent,
@@ -85,6 +117,7 @@ export function describeChanges(events: FieldEvent[]): ChangeInfo[] {
         overrode,
         replaced,
         revealed,
+        forAll,
       };
     },
   );
@@ -95,7 +128,8 @@ export function describeMerge(plan: Plan, rescued: Rescue[]): MergeResult {
     agents: plan.agents.map(({ agent }) => agent),
     written: plan.outputs.filter(({ stale }) => stale).map(({ file }) => file),
     changes: describeChanges(plan.events),
-    conflicts: describeConflicts(plan.conflicts),
+    conflicts: describeConflicts(plan.conflicts, plan.suggestions),
+    losses: plan.losses,
     broken: plan.problems,
     warnings: plan.warnings,
     rescued,

@@ -9,8 +9,9 @@ import type { Path, Value } from './value.js';
  * - `withdrawn`: the agent removed this, so copies of its earlier values must not stand in.
  * - `dropped`: an acknowledged write that a direct edit took back. It is a conflict.
  * - `stale`: a value that was held back where nobody has the field any more. It is a conflict.
+ * - `removed`: the agent removed this for everyone. Its stamp `replaces` each field that it could see.
  */
-export const NOTE_KINDS = ['kept', 'replacing', 'withdrawn', 'dropped', 'stale'] as const;
+export const NOTE_KINDS = ['kept', 'replacing', 'withdrawn', 'dropped', 'stale', 'removed'] as const;
 
 export interface Note {
   readonly kind: (typeof NOTE_KINDS)[number];

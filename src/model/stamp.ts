@@ -24,6 +24,8 @@ export interface Stamp {
   readonly sentAt?: number;
   /** The values of other agents that this edit knowingly replaced. */
   readonly replaces?: readonly Known[];
+  /** Stays set once the agent has taken this field over: from a value that it `read`, or that was `alike` in its own file. */
+  readonly taken?: 'read' | 'alike';
   /** Under `sum`: the part of this number that came from a saved total, and so is other agents'. */
   readonly less?: string;
   /** Set by `incr`. */
@@ -130,8 +132,19 @@ export function highestStamp({ stamp, touched, inner }: Stamps): number {
   return high;
 }
 
-function partsOf({ at, source, of, sentAt, replaces, less, counted, family, orderedAt }: Stamp): string {
-  return JSON.stringify([at, source, of, sentAt, replaces, less, counted, family, orderedAt]);
+function partsOf({
+  at,
+  source,
+  of,
+  sentAt,
+  replaces,
+  taken,
+  less,
+  counted,
+  family,
+  orderedAt,
+}: Stamp): string {
+  return JSON.stringify([at, source, of, sentAt, replaces, taken, less, counted, family, orderedAt]);
 }
 
 export function sameStamp(a: Stamp | undefined, b: Stamp | undefined): boolean {

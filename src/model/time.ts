@@ -78,3 +78,8 @@ export function isoTime(at: number): string {
 export function secondOf(time: number): number {
   return time - (time % SECOND);
 }
+
+/** ISO 8601, to the microsecond. */
+export function exactTime(at: number): string {
+  return isoTime(at).replace('Z', `${String(at % 1000).padStart(3, '0')}Z`);
+}

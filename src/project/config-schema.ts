@@ -62,6 +62,10 @@ export function schemas() {
           }),
           'Rules by field path; * is one key, ** any depth',
         ),
+        worktrees: setting(
+          z.boolean('must be true or false'),
+          "Whether all git worktrees use the main one's state",
+        ),
         allow_ignored: setting(
           z.boolean('must be true or false'),
           'Whether files that git ignores may be merged into files that it does not',

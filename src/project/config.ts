@@ -28,6 +28,7 @@ export interface Config {
   redis: { url?: string; namespace?: string; durable: boolean };
   localClaims: boolean;
   allowIgnored: boolean;
+  worktrees: boolean;
   timezone: string | undefined;
 }
 
@@ -131,6 +132,7 @@ export function parseConfig(file: string, text: string): Config {
       durable: coordination?.durable ?? false,
     },
     localClaims: coordination?.local_claims ?? false,
+    worktrees: state?.worktrees ?? false,
     allowIgnored: state?.allow_ignored ?? false,
     timezone: given.timezone || undefined,
   };

@@ -1,5 +1,6 @@
 import ms, { type StringValue } from 'ms';
 import { HermesError } from '../model/errors.js';
+import { parseTime, type Zone } from '../model/time.js';
 
 /** Seconds, or text such as `500ms`, `5m`, `2h`. */
 export type Duration = number | string;
@@ -22,4 +23,25 @@ export function millisOf(duration: Duration, name: string, { positive = false } 
 
 export function formatDuration(millis: number): string {
   return ms(Math.max(0, Math.round(millis)));
+}
+
+/** A `Date`, ISO 8601, or how long ago. */
+export type Moment = Date | string;
+
+/** The first and the last microsecond of the day, minute or second that a moment names. */
+export function spanNamed(moment: Moment, zone: Zone): { first: number; last: number } {
+  const text = moment instanceof Date ? (moment.toJSON() ?? 'an invalid Date') : moment.trim();
+  const time = parseTime(text, zone);
+  const exact = /\.\d{4}/.test(text);
+  const midnight = time?.dateOnly && text.includes(':');
+  if (time) return { first: Math.max(0, time.at), last: exact || midnight ? time.at : time.end - 1 };
+  const ago = readDuration(text.replace(/ ago$/, ''));
+  if (ago === undefined)
+    throw new HermesError(
+      'input',
+      `${JSON.stringify(text)} is not a time`,
+      'write 2026-09-10T14:00Z or 2026-09-10, or how long ago, as in 2h',
+    );
+  const at = Math.max(0, Math.round((Date.now() - ago) * 1000));
+  return { first: at, last: at + 999 };
 }

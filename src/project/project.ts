@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
-import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
-import { bytesOf, decode, realPath, statOf, within } from '../fs/read.js';
+import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { bytesOf, cachedBytes, decode, realPath, statOf, within } from '../fs/read.js';
 import { findRepository, type Repository, sharedRoot } from '../git/repository.js';
 import { HermesError } from '../model/errors.js';
 import { Rules } from '../union/rules.js';
@@ -26,6 +26,8 @@ export interface ProjectOptions {
 export interface Project {
   options: ProjectOptions;
   root: string;
+  /** The root's place in the worktree that the command runs in. Leases and shared files are named from here. */
+  workRoot: string;
   /** False if the root is only the current folder, in which no project was found. */
   found: boolean;
   configFile: string;
@@ -71,7 +73,29 @@ export function findRoot(start: string): string | undefined {
   }
 }
 
+export function rulesOf(config: Config): Rules {
+  const fields = config.fields.map(([pattern, rule]): Config['fields'][number] => [
+    pattern,
+    typeof rule === 'object' && 'owner' in rule ? { owner: aliasedAgent(config, rule.owner) } : rule,
+  ]);
+  // Every hand-written STATE.md has a title of its own, and that is no conflict.
+  if (config.sources.some((source) => source.endsWith('.md'))) fields.unshift(['title', 'per_agent']);
+  return new Rules(fields, config.timestampKeys);
+}
+
+/** In a linked worktree, the main one's project is opened instead if its config says so. */
 export function openProject(options: ProjectOptions = {}): Project {
+  const own = openAt(options);
+  const { repository, root, sharedRoot: shared, found } = own;
+  if (!repository || repository.gitDir === repository.commonDir || options.config !== undefined) return own;
+  const mainRoot = found ? shared : findRoot(shared);
+  if (!mainRoot || !cachedBytes(join(mainRoot, CONFIG_FILE))?.includes('worktrees')) return own;
+  const main = openAt({ ...options, root: mainRoot });
+  const workRoot = resolve(root, relative(shared, mainRoot));
+  return main.config.worktrees ? { ...main, options, workRoot } : own;
+}
+
+function openAt(options: ProjectOptions): Project {
   const cwd = options.cwd ?? process.cwd();
   const stated = statedRoot(options);
   const nearest = stated === undefined ? findRoot(cwd) : resolve(cwd, stated);
@@ -87,20 +111,15 @@ export function openProject(options: ProjectOptions = {}): Project {
   const config = recallConfig(root, configText) ?? parseConfig(label, configText);
   const repository = findRepository(root);
   const shared = repository ? sharedRoot(repository, root) : root;
-  const fields = config.fields.map(([pattern, rule]): Config['fields'][number] => [
-    pattern,
-    typeof rule === 'object' && 'owner' in rule ? { owner: aliasedAgent(config, rule.owner) } : rule,
-  ]);
-  // Every hand-written STATE.md has a title of its own, and that is no conflict.
-  if (config.sources.some((source) => source.endsWith('.md'))) fields.unshift(['title', 'per_agent']);
   const project: Project = {
     options,
     root,
+    workRoot: root,
     found: nearest !== undefined || (bytes !== undefined && realPath(dirname(configFile)) === root),
     configFile,
     configText,
     config,
-    rules: new Rules(fields, config.timestampKeys),
+    rules: rulesOf(config),
     repository,
     timeout: millisOf(options.timeout ?? 30, 'the timeout'),
     mergedFile: realPath(resolve(root, config.merged)),
@@ -127,7 +146,11 @@ export function labelOf({ root }: Project, path: string): string {
 }
 
 export function confine(project: Project, real: string, spelled: string): string {
-  if (!project.options.confined || within(project.root, real) !== undefined) return real;
+  if (
+    !project.options.confined ||
+    (within(project.workRoot, real) ?? within(project.root, real)) !== undefined
+  )
+    return real;
   throw new HermesError(
     'input',
     `${spelled} leads outside the project root`,

@@ -34,6 +34,10 @@ export function splitBase(fields: Fields | undefined, text = ''): StateFile {
   return { fields: rest, base: named !== null && isScalar(named) ? scalarText(named) : commented };
 }
 
+export function withoutBaseLine(text: string): string {
+  return text.replace(BASE_LINE, '');
+}
+
 /** Tells whether a name is an agent's, without listing them all. */
 export function agentTest(
   project: Project,
@@ -70,7 +74,7 @@ export async function readerFor(
   return ({ agent, file }, text) => {
     const parsed =
       markdown && isMarkdown(file)
-        ? markdown.parseMarkdownState(file, text.replace(BASE_LINE, ''))
+        ? markdown.parseMarkdownState(file, withoutBaseLine(text))
         : isJson(file)
           ? parseJson(file, text)
           : parseYaml(file, text).fields;

@@ -2,7 +2,7 @@
 import type { FileVersion } from '../history/new-entry.js';
 
 import type { Snapshot } from '../history/snapshot.js';
-import { holdsValue } from '../model/note.js';
+import { holdsValue, type Note } from '../model/note.js';
 import { formatPath } from '../model/path.js';
 import type { Stamp, Stamped } from '../model/stamp.js';
 import type { Digits, Path } from '../model/value.js';
@@ -25,6 +25,9 @@ export interface WriteIntent {
   counted?: { path: Path; amount: Digits };
   appended?: Path;
   removed?: Path[];
+  /** For a ruling: values that stay as they are, with new stamps. */
+  restamped?: (Stamped & { path: Path })[];
+  notes?: Note[];
   /** For an import: when the values were written, which is not now. */
   dated?: number;
 }

@@ -84,6 +84,18 @@ export function knownValues(edit: Edit, field: Field, at: number): Known[] {
   ];
 }
 
+function howTaken(edit: Edit, path: Path, replaces: Known[] | undefined): Stamp['taken'] {
+  const own = ownValue(edit, path);
+  const old = own && stampIn(own);
+  const inherited = new Set([
+    own && fingerprint(own.value),
+    ...(old?.replaces ?? []).map(([print]) => print),
+  ]);
+  if (old?.taken === 'read' || replaces?.some(([print]) => !inherited.has(print))) return 'read';
+  // A write that read no other agent notes its old value, whether or not anyone shares it.
+  return old?.taken || old?.sentAt || (replaces && edit.merged) ? 'alike' : undefined;
+}
+
 /** The stamp of a field that a version edits. */
 export function editStamp(edit: Edit, field: Field): Stamp {
   const stamp = edit.stamp(field.path);
@@ -92,5 +104,6 @@ export function editStamp(edit: Edit, field: Field): Stamp {
     decided && !isId(field.path)
       ? stillHeld(edit, field.path, knownValues(edit, field, stamp.at))
       : undefined;
-  return replaces ? { ...stamp, replaces } : stamp;
+  const taken = decided ? howTaken(edit, field.path, replaces) : undefined;
+  return replaces || taken ? { ...stamp, replaces, taken } : stamp;
 }

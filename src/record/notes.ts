@@ -16,8 +16,10 @@ import { type Field, fieldsUnder, isPlainList } from '../union/fields.js';
 import { isReplacing, isRestored, stands } from '../union/notes.js';
 import { withUnseenItems } from '../union/plain-lists.js';
 import type { AgentValue } from '../union/ranking.js';
+import { hiddenBy } from '../union/removals.js';
 import { copyOf } from './copies.js';
 import { baseFor, type Edit, othersAt, ownTimeIn, ownValue } from './edit.js';
+import { LOOK_BACK } from './origin.js';
 
 export interface StampedField extends Field {
   stamps: Stamps;
@@ -64,9 +66,16 @@ function isOutdatedCopy(edit: Edit, { path, value, stamps: { stamp } }: StampedF
   return last !== undefined && last.print !== spelling(value);
 }
 
+/** A removal is kept while it hides something, and for as long as a saved copy could bring that back. */
+function isSpent({ version, merged, rules }: Edit, note: Note): boolean {
+  if (!merged || version.time - note.stamps.stamp.at < LOOK_BACK) return false;
+  return merged.statesAt(note.path).every((state) => hiddenBy(rules, note, state).length === 0);
+}
+
 function isOver(edit: Edit, note: Note, isEdited: (path: Path) => boolean): boolean {
   const { kind, path, value } = note;
   const { write, value: file } = edit.version;
+  if (kind === 'removed') return isSpent(edit, note);
   // Adding one more item does not bring back those that were lost.
   const restating = write && !write.appended;
   if (kind === 'dropped' && Array.isArray(value) && !restating) return isRestored(note, valueAt(file, path));
@@ -79,7 +88,7 @@ function isOver(edit: Edit, note: Note, isEdited: (path: Path) => boolean): bool
 
 /** The acknowledged changes that a version undoes unawares. */
 function takenBack(
-  { origin, version, base }: Edit,
+  { origin, version, base, merged }: Edit,
   changes: Change[],
   history: History,
   joining: boolean,
@@ -88,7 +97,8 @@ function takenBack(
   // An append starts a list anew if the agent's own had lost to another.
   const losesItem = (change: Change): boolean =>
     change.op === 'splice' && change.removed.some((item) => !hasItem(valueAt(value, change.path), item));
-  if (write) return write.appended ? changes.filter(losesItem) : [];
+  if (write)
+    return write.appended && merged?.valueAt(write.appended) !== undefined ? changes.filter(losesItem) : [];
   const possible =
     origin &&
     !joining &&
@@ -132,6 +142,7 @@ export function notesAfterEdit(
       const own = ownValue(edit, path);
       return (own && !same(own.value, saved?.value) && noteFor(edit, path, own, saved)) || [];
     }),
+    ...(version.write?.notes ?? []),
   ];
   return {
     notes: new Map(notes.map((note) => [formatPath(note.path), note])),

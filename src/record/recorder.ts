@@ -130,6 +130,15 @@ export class Recorder {
     return this.record(agent, { ...version, git: this.commit }, earlier);
   }
 
+  /** Records that an agent's file, whose text has this hash, is back at an earlier state, stamps and all. */
+  recordUndo(agent: AgentHistory, back: Snapshot, file: Pick<Version, 'value' | 'hash' | 'base'>): Recorded {
+    const heads = this.headsOf(agent);
+    const entry = entryFor(heads, { ...file, time: now(), git: this.commit }, 'write');
+    const recorded = finishReturn(heads[0], entry, { ...back, value: file.value }, this.project.rules);
+    this.add(agent, recorded, []);
+    return recorded;
+  }
+
   private headsOf({ name }: AgentHistory): readonly Snapshot[] {
     return this.heads.get(name) ?? [];
   }

@@ -13,6 +13,7 @@ import { agentTest, readerFor, type StateFile, type StateReader } from '../proje
 import type { Cache } from './cache.js';
 import { Recorder } from './recorder.js';
 import { type Agent, scanAgent, withheldAgent } from './scan-agent.js';
+import { editsInWorktrees } from './worktrees.js';
 
 export interface ScanOptions {
   /** Scan this agent alone. */
@@ -126,9 +127,11 @@ export async function scan(
     mergedAt: cache?.commit,
   });
   recorder.recordPending(progress);
+  const recordedAgents = recorder.agents;
+  const astray = only ? [] : await editsInWorktrees(project, recordedAgents);
   return {
-    agents: recorder.agents,
+    agents: recordedAgents,
     recorder,
-    warnings: [...passedOver, ...missing, ...agents.flatMap(({ doubts }) => doubts ?? [])],
+    warnings: [...passedOver, ...missing, ...astray, ...agents.flatMap(({ doubts }) => doubts ?? [])],
   };
 }

@@ -154,6 +154,8 @@ export function stampVersion(version: Version, world: Surroundings): Recorded {
       entry.changes.push({ op: 'renew', path: field.path });
     return { ...field, stamps, edited };
   });
+  const restamped = write?.restamped ?? [];
+  for (const { path } of restamped) entry.changes.push({ op: 'renew', path });
   const { notes, heldBack } = notesAfterEdit(edit, fields, entry.changes, history, heads);
   // Only a version that lost something, or that follows one, can be half written.
   const loses = entry.changes.some(
@@ -165,7 +167,7 @@ export function stampVersion(version: Version, world: Surroundings): Recorded {
     origin,
     entry,
     value,
-    [...fields, ...heldBack],
+    [...fields, ...heldBack, ...restamped],
     version.hash === null ? undefined : notes,
   );
 }

@@ -1,5 +1,5 @@
 import { advance, cloneSnapshot, type Entry, isReturn, type Snapshot } from '../history/snapshot.js';
-import { formatPath } from '../model/path.js';
+import { coveredBy, formatPath } from '../model/path.js';
 import type { Source } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
 import { byCodePoint, clone, eachField, kindOf, type Path, same, type Value } from '../model/value.js';
@@ -7,6 +7,7 @@ import { fellowCounts } from '../union/counts.js';
 import { stampOf } from '../union/fields.js';
 import { relativesOf } from '../union/plain-lists.js';
 import { type AgentValue, Knowledge } from '../union/ranking.js';
+import { removedPath } from '../union/removals.js';
 import { ownerOf, type Rules } from '../union/rules.js';
 import { Leaders, type Place } from './leaders.js';
 
@@ -26,6 +27,8 @@ export interface FieldEvent {
   action: 'added' | 'changed' | 'removed' | 'renewed' | 'edited';
   from?: Value;
   to?: Value;
+  /** Set for `unset --all`. */
+  forAll?: true;
   /** For a list that was `edited`: the items that went and came. */
   removed?: Value[];
   added?: Value[];
@@ -129,8 +132,25 @@ export class Timeline {
     return [{ path, key: (path === field && text) || formatPath(path), owner, whole: rule === 'whole' }];
   }
 
-  private movesOf(agent: string, { at, source, changes }: Entry): Move[] {
-    const moves: Move[] = [];
+  private movesOf(agent: string, { at, source, changes, notes = [] }: Entry): Move[] {
+    const removals = notes.filter(({ kind }) => kind === 'removed');
+    const isRemoved = coveredBy(removals.map(removedPath));
+    const moves = removals.map((note): Move => {
+      const path = removedPath(note);
+      return {
+        event: {
+          agent,
+          at,
+          source,
+          path,
+          field: formatPath(path),
+          action: 'removed',
+          from: note.value,
+          forAll: true,
+        },
+        places: [],
+      };
+    });
     const emit = (path: Path, action: FieldEvent['action'], from?: Value, to?: Value): FieldEvent => {
       const field = formatPath(path);
       const event = { agent, at, source, path, field, action, from, to };
@@ -139,6 +159,7 @@ export class Timeline {
     };
     for (const change of changes) {
       const { path } = change;
+      if (removals.length && isRemoved(path)) continue;
       const first = moves.length;
       if (change.op === 'renew') emit(path, 'renewed');
       else if (change.op === 'remove')

@@ -24,7 +24,8 @@ import { labelOf, type Project, resolvePath } from '../project/project.js';
 import { isJson, readSource } from '../project/sources.js';
 import { splitBase } from '../project/state-file.js';
 import type { Rules } from '../union/rules.js';
-import { type WriteResult, writeFields } from '../write/fields.js';
+import { writeFields } from '../write/fields.js';
+import type { WriteResult } from '../write/turn.js';
 
 export interface ImportResult extends WriteResult {
   imported: number;

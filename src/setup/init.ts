@@ -29,6 +29,8 @@ export interface InitOptions {
   hermes?: boolean;
   /** Keep the generated outputs out of git. */
   branches?: boolean;
+  /** Have all git worktrees use the main one's state. */
+  worktrees?: boolean;
   /** Globs for the files that a team has already. */
   source?: string[];
 }
@@ -81,6 +83,14 @@ hooks:
 `;
 }
 
+/** Our template has a comment in the place of each setting of `shared_state`. */
+function uncommenting(key: string): (text: string) => string {
+  return (text) =>
+    new RegExp(`^ +${key}:`, 'm').test(text)
+      ? text
+      : text.replace(new RegExp(`^  # ${key}: .*`, 'm'), `  ${key}:`);
+}
+
 function ignoreOutputs({ root, mergedFile, reportFolder }: Project): string[] {
   const path = join(root, '.gitignore');
   const old = textOf(path) ?? '';
@@ -130,19 +140,23 @@ async function adopt(
     { purpose: 'init' },
     (lock) => statOf(configFile) || createFile(lock, { path: configFile, data: configText() }),
   );
-  // Our template has a comment in the setting's place.
-  const inPlace = (text: string): string =>
-    /^ +source:/m.test(text) ? text : text.replace(/^ {2}# source: \.hermes.*/m, '  source:');
   await changeConfig(
     project,
     [[['shared_state', 'source'], sources.length === 1 ? (sources[0] as string) : sources]],
-    inPlace,
+    uncommenting('source'),
   );
   return found.map(({ agent, file }) => ({ agent, file })).sort((a, b) => byCodePoint(a.agent, b.agent));
 }
 
 /** Makes what is missing, and overwrites nothing. */
 export async function init(given: Project, names: string[], options: InitOptions): Promise<InitResult> {
+  const { repository } = given;
+  if (options.worktrees && (!repository || given.sharedRoot !== given.root))
+    throw new HermesError(
+      'input',
+      `${given.root} is not in the main worktree of an ordinary git repository`,
+      'run it there; a bare repository or a submodule has none',
+    );
   const hadConfig = statOf(given.configFile) !== undefined;
   const agents = options.source && (await adopt({ ...given, found: true }, options.source, names.length > 0));
   const project = openProject({ ...given.options, root: given.root });
@@ -179,5 +193,7 @@ export async function init(given: Project, names: string[], options: InitOptions
     }
     if (options.branches) result.ignored = ignoreOutputs(project);
   });
+  if (options.worktrees)
+    await changeConfig(project, [[['shared_state', 'worktrees'], true]], uncommenting('worktrees'));
   return options.hermes ? { ...result, hermes: hermesConfig(project) } : result;
 }

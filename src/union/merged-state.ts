@@ -7,7 +7,7 @@ import { type Fields, identity, type Path, same, type Value } from '../model/val
 import { fellowCounts } from './counts.js';
 import { isKeyed } from './fields.js';
 import type { Merged } from './merged.js';
-import { agentValuesAt, applyNotes } from './notes.js';
+import { agentValuesAt, applyNotes, withNotedValues } from './notes.js';
 import { relativesOf } from './plain-lists.js';
 import { type AgentValue, byRank, type Candidate } from './ranking.js';
 import type { Rules } from './rules.js';
@@ -93,6 +93,9 @@ export class MergedState {
   valueAt(path: Path): Value | undefined {
     return valueAt(this.unionAt(path).root.value, path);
   }
+
+  /** The agents' states at the key that a path starts with, with what was removed for all still in them. */
+  readonly statesAt = remembered((key) => withNotedValues(this.holders([key]), this.rules));
 
   /** What each agent holds at a path, or in the way of it. */
   agentValuesAt(path: Path): AgentValue[] {

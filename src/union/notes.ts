@@ -2,6 +2,7 @@
 
 import { setField, unsetField } from '../model/edit.js';
 import { type Note, stampOfNote } from '../model/note.js';
+import { startsWith } from '../model/path.js';
 import {
   cloneStamps,
   isCopy,
@@ -16,6 +17,7 @@ import { clone, type Fields, type Path, same, type Value } from '../model/value.
 import { fieldsIn, stampedAt, stampOf } from './fields.js';
 import type { Conflict, Merged, Party } from './merged.js';
 import { type AgentValue, agentValueOf, byRank, type Candidate, Knowledge, says } from './ranking.js';
+import { applyRemovals, removalsIn, removedPath } from './removals.js';
 import type { Rules } from './rules.js';
 
 /** What each agent holds at a path, or in the way of it. Copies from a stated base are left out. */
@@ -43,8 +45,13 @@ function hasRoom(root: Value, path: Path): boolean {
   return reachedPath(root, path).length === path.length;
 }
 
-/** The states as the union must see them. Those that a note changes are copied first. */
+/** The states as the union must see them. */
 export function applyNotes(states: Candidate[], rules: Rules): Candidate[] {
+  return applyRemovals(withNotedValues(states, rules), rules);
+}
+
+/** The states that a note changes are copied first. */
+export function withNotedValues(states: Candidate[], rules: Rules): Candidate[] {
   const changed = new Map<Candidate, Candidate>();
   const draftOf = (state: Candidate): Candidate => {
     const draft = changed.get(state) ?? {
@@ -93,6 +100,7 @@ export function isRestored({ value, stamps }: Note, merged: Value | undefined): 
 
 /** A conflict for each write that was taken back, and each value that was held back from an empty place. */
 export function conflictsInNotes(states: Candidate[], root: Merged): Conflict[] {
+  const removals = removalsIn(states);
   return states.flatMap(({ agent, notes }) =>
     [...(notes?.values() ?? [])].flatMap((note): Conflict | [] => {
       const { kind, path, value } = note;
@@ -100,6 +108,8 @@ export function conflictsInNotes(states: Candidate[], root: Merged): Conflict[] 
       const merged = valueAt(root.value, path);
       if (isRestored(note, merged)) return [];
       const stamp = stampOfNote(note);
+      if (removals.some((one) => startsWith(path, removedPath(one)) && one.stamps.stamp.at > stamp.at))
+        return [];
       const party = (name: string, held: Value | undefined, since: Stamp): Party =>
         held === undefined
           ? { agent: name, value: null, stamp: since, absent: true }

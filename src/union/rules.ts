@@ -1,5 +1,6 @@
 import { ANY, ONE, type Pattern, parsePattern, sameStep } from '../model/path.js';
-import { CLAIM_KEYS, type Path, type Step } from '../model/value.js';
+import { childOf } from '../model/tree.js';
+import { CLAIM_KEYS, isScalar, type Path, type Step, type Value } from '../model/value.js';
 
 export const RULE_NAMES = ['newest', 'union', 'sum', 'max', 'min', 'per_agent', 'whole'] as const;
 export type Rule = (typeof RULE_NAMES)[number] | { owner: string } | { by: string };
@@ -102,4 +103,13 @@ export class Rules {
     const top = path.length === 1 || (path.length === 2 && path[0] === 'meta');
     return top && this.timestampKeys.includes(path.at(-1) as string);
   }
+}
+
+/** Whether a rule's path names anything in a value. */
+export function matchesAField([step, ...rest]: Pattern, value: Value | undefined): boolean {
+  if (value === undefined || step === undefined) return value !== undefined;
+  if (step !== ONE && step !== ANY) return matchesAField(rest, childOf(value, step));
+  const children = isScalar(value) ? [] : [...value.values()];
+  if (step === ONE) return children.some((child) => matchesAField(rest, child));
+  return matchesAField(rest, value) || children.some((child) => matchesAField([step, ...rest], child));
 }

@@ -11,6 +11,7 @@ import { spelling } from '../model/respelling.js';
 import { valueAt } from '../model/tree.js';
 import { type Fields, type Path, same, type Value } from '../model/value.js';
 import type { Project } from '../project/project.js';
+import type { SourceFile } from '../project/sources.js';
 import { agentTest } from '../project/state-file.js';
 import type { WriteIntent } from '../record/edit.js';
 import type { Scan } from '../record/scan.js';
@@ -29,20 +30,25 @@ export interface Edited extends WriteIntent {
 export interface Operation {
   /** Whether it adds to the merged value, which must then not change until it is written. */
   buildsOnMerged?(rules: Rules): boolean;
+  /** Whether it can do without changing the file, which may then be Markdown. */
+  historyOnly?: boolean;
   edit(fields: Fields, context: EditContext): Edited | Promise<Edited>;
   onRecorded?(snapshot: Snapshot): void;
 }
 
 export class EditContext {
+  readonly agent: string;
   readonly rules: Rules;
   private readonly isAgent: (name: string) => boolean;
 
   constructor(
     readonly project: Project,
-    readonly agent: string,
+    readonly source: SourceFile,
     /** Reads all agents, once. */
     readonly scan: () => Promise<Scan>,
   ) {
+    const { agent } = source;
+    this.agent = agent;
     const isOther = agentTest(project);
     this.rules = project.rules;
     this.isAgent = (name) => name === agent || isOther(name);
@@ -57,7 +63,7 @@ export class EditContext {
   async notesAt(path: Path): Promise<Note[]> {
     const { agents } = await this.scan();
     const notes = agents.find(({ name }) => name === this.agent)?.heads[0]?.notes;
-    return [...(notes?.values() ?? [])].filter((note) => overlap(note.path, path));
+    return [...(notes?.values() ?? [])].filter((note) => note.kind !== 'removed' && overlap(note.path, path));
   }
 
   private refuseEntry(path: Path): never {

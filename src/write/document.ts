@@ -1,12 +1,13 @@
-// A YAML or JSON state file that is open for a field write.
+// A state file that is open for a field write.
 
 import { parseJson } from '../formats/json.js';
 import { spliceJson } from '../formats/json-splice.js';
 import { MAX_BYTES, parseYaml } from '../formats/yaml.js';
 import { spliceYaml } from '../formats/yaml-splice.js';
-import { tooLarge } from '../model/errors.js';
+import { HermesError, tooLarge } from '../model/errors.js';
 import { type Fields, same } from '../model/value.js';
-import { isJson } from '../project/sources.js';
+import { isJson, isMarkdown } from '../project/sources.js';
+import { withoutBaseLine } from '../project/state-file.js';
 
 export interface StateDocument {
   /** Undefined for a blank file. */
@@ -41,7 +42,27 @@ function openYaml(file: string, text: string): StateDocument {
   return { fields: parsed.fields, rewritten };
 }
 
-export function openDocument(file: string, text: string): StateDocument {
+export function notEditable(file: string): HermesError {
+  return new HermesError(
+    'input',
+    `${file} is Markdown, and field writes need YAML or JSON`,
+    'edit it directly; or point shared_state.source at .hermes/state/*.yml, and then "import" it',
+  );
+}
+
+/** It can be read, and saved as it is. */
+async function openMarkdown(file: string, text: string): Promise<StateDocument> {
+  const { parseMarkdownState } = await import('../formats/markdown.js');
+  const fields = parseMarkdownState(file, withoutBaseLine(text)) ?? new Map();
+  const rewritten = (next: Fields): { text: string; fields: Fields } => {
+    if (!same(next, fields)) throw notEditable(file);
+    return { text, fields };
+  };
+  return { fields, rewritten };
+}
+
+export async function openDocument(file: string, text: string): Promise<StateDocument> {
+  if (isMarkdown(file)) return openMarkdown(file, text);
   const { fields, rewritten } = (isJson(file) ? openJson : openYaml)(file, text);
   return {
     fields,

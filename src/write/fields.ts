@@ -1,76 +1,48 @@
-// A field write: under the agent's lock, its state file first, then its history.
+// A field write: an operation edits the agent's fields, and the recorder stamps what it changed.
 
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { join } from 'node:path';
-import { inheritedToken, leaseObjection, respectLeases } from '../coordination/leases.js';
 import type { Session } from '../coordination/session.js';
-import { poll } from '../coordination/waiting.js';
-import { replaceCached, replaceFenced, replaceFiles } from '../fs/atomic.js';
-import type { Lock } from '../fs/lock.js';
-import { now, realPath, statOf, textDigest } from '../fs/read.js';
-import { operationUnderWay } from '../git/repository.js';
-import { publish, type Rescue } from '../merge/apply.js';
-import { refuseUndated } from '../merge/current.js';
-import { historyMode, historyWrites } from '../merge/plan-history.js';
+import { now, realPath, textDigest } from '../fs/read.js';
+import { publish } from '../merge/apply.js';
 import { changedPaths } from '../model/diff.js';
-import { brokenInput, describeProblem, HermesError, type Problem } from '../model/errors.js';
+import { describeProblem, HermesError } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
-import { overlap } from '../model/path.js';
+import { overlap, parsePath } from '../model/path.js';
+import { fromPlain } from '../model/plain.js';
+import { brief } from '../model/text.js';
 import { valueAt } from '../model/tree.js';
-import { clone, type Fields, isScalar, type Path } from '../model/value.js';
-import { agentNamed } from '../project/agents.js';
-import { writerId } from '../project/histories.js';
-import { locked } from '../project/locks.js';
-import { recallCalendar } from '../project/memos.js';
-import { readBits } from '../project/privacy.js';
-import { confine, type Project, requireProject } from '../project/project.js';
+import { clone, type Fields, isScalar, type Path, same } from '../model/value.js';
+import type { Project } from '../project/project.js';
 import { receiptsOf } from '../project/reads.js';
-import { isMarkdown, readSource, type SourceFile, stateFileOf } from '../project/sources.js';
+import { isMarkdown, readSource } from '../project/sources.js';
 import { stateOf } from '../project/state-file.js';
-import { loadCache } from '../record/cache.js';
 import type { WriteIntent } from '../record/edit.js';
-import { type Scan, type ScanOptions, scan } from '../record/scan.js';
-import { type Agent, candidatesOf } from '../record/scan-agent.js';
+import { type Scan, scan } from '../record/scan.js';
+import type { Agent } from '../record/scan-agent.js';
 import { stampOf } from '../union/fields.js';
-import { union } from '../union/union.js';
-import { wakeWatchers } from '../watch/watchers.js';
 import { EditContext, type Operation } from './context.js';
-import { openDocument } from './document.js';
-import { type Effects, watchEffects } from './effects.js';
+import { notEditable, openDocument } from './document.js';
+import { watchEffects } from './effects.js';
 import { staleVersion } from './files.js';
-import { checkHighWater, raiseHighWater } from './high-water.js';
-
-export interface WriteOptions {
-  /** The version of the merged state that the values were worked out from, as `get` gave it. */
-  base?: string;
-  /** Refuse unless the state file still has this version, as `read` gave it. */
-  ifVersion?: string;
-  /** The token of a lease on the state file. */
-  token?: number;
-  /** False leaves the outputs for a later merge. */
-  merge?: boolean;
-  /** Calls the write off while it waits for a lock or a lease. */
-  signal?: AbortSignal;
-}
-
-export interface WriteResult extends Effects {
-  agent: string;
-  file: string;
-  version: string;
-  /** Trouble around the write, which stands. */
-  warnings: string[];
-  broken: Problem[];
-  rescued: Rescue[];
-}
-
-/** A merge that is stuck must not hold up an agent whose write is already safe. */
-const REPUBLISH_WAIT = 5000;
+import { checkHighWater } from './high-water.js';
+import { nameWarnings } from './names.js';
+import type { Assignments } from './operations.js';
+import {
+  asAgent,
+  land,
+  overtaken,
+  recordEarlierEdits,
+  scanAll,
+  type Turn,
+  type WriteOptions,
+  type WriteResult,
+  type Written,
+  writableSource,
+  writerIn,
+} from './turn.js';
 
 /** The file whose edit is being worked out. A write to it from in there would undo that edit's start. */
 const editing = new AsyncLocalStorage<string>();
-
-/** Someone wrote the file without its lock while we held it. */
-class Overtaken extends HermesError {}
 
 /** A write that reads no other agent cannot forget the values that it replaced, so now and then one must. */
 const MAX_REPLACED = 16;
@@ -97,53 +69,37 @@ function needsOthers(
   );
 }
 
-async function scanAll(project: Project, writer: SourceFile, parsed: ScanOptions['parsed']): Promise<Scan> {
-  const found = await scan(project, loadCache(project), { writer, parsed });
-  if (found.agents.some(({ undated }) => undated)) {
-    refuseUndated(found.agents, union(candidatesOf(found.agents), project.rules).conflicts, writer.agent);
-  }
-  return found;
+/** Refuses the write unless the merged state is as `--if` says. Gives the paths that it named. */
+async function checkConditions(context: EditContext, conditions: Assignments): Promise<Path[]> {
+  const merged = await context.merged();
+  return (Array.isArray(conditions) ? conditions : Object.entries(conditions)).map(([spelled, input]) => {
+    const [path, wanted] = [parsePath(spelled), fromPlain(input)];
+    const found = merged.valueAt(path);
+    if (same(found ?? null, wanted)) return path;
+    const by = merged.shownAt(path)[0]?.agent;
+    const message = `${spelled} is ${found === undefined ? 'not set' : brief(found, 200)}${by ? ` (by ${by})` : ''}, not ${brief(wanted)}, so nothing was written`;
+    throw new HermesError('refused', message, 'go on from that value, or choose other work');
+  });
 }
 
-function writerIn({ agents }: Scan, { agent: name }: SourceFile): Agent {
-  const agent = agents.find((one) => one.name === name) as Agent;
-  if (agent.failure) throw agent.failure;
-  if (agent.problem) throw brokenInput(agent.problem);
-  return agent;
-}
-
-function record(project: Project, lock: Lock, { history }: Agent, path: string): void {
-  const [calendar, memo] = recallCalendar(project.root, project.config.timezone ?? 'UTC');
-  history.flush(writerId(project, 'write'), calendar);
-  const stats = statOf(path);
-  replaceFiles(lock, historyWrites(history, historyMode(stats ? readBits(project)(path, stats) : 0o400)));
-  history.unwritten.clear();
-  replaceCached(lock, memo());
-}
-
-type Written = Pick<WriteResult, 'version' | 'warnings'> & Effects;
-
-async function writeUnderLock(
-  session: Session,
-  lock: Lock,
-  source: SourceFile,
-  operation: Operation,
-  options: WriteOptions,
-): Promise<Written> {
-  const { project } = session;
+async function writeUnderLock(turn: Turn, operation: Operation, options: WriteOptions): Promise<Written> {
+  const { project, source, path } = turn;
   const { file, agent: name } = source;
-  const path = realPath(source.path);
   const before = readSource(project, source);
-  const version = before === undefined ? undefined : digest(before);
-  if (options.ifVersion !== undefined && options.ifVersion !== version) throw staleVersion(file);
-  const parsed = openDocument(file, before ?? '');
-  const old = { text: before ?? '', state: stateOf(project, name, parsed.fields, before ?? '') };
+  if (
+    options.ifVersion !== undefined &&
+    options.ifVersion !== (before === undefined ? undefined : digest(before))
+  )
+    throw staleVersion(file);
+  const document = await openDocument(file, before ?? '');
+  const old = { text: before ?? '', state: stateOf(project, name, document.fields, before ?? '') };
   let all: Scan | undefined;
-  const context = new EditContext(project, name, async () => {
+  const context = new EditContext(project, source, async () => {
     all ??= await scanAll(project, source, old);
     return all;
   });
-  const draft = clone(parsed.fields ?? new Map());
+  const checked = options.if ? await checkConditions(context, options.if) : undefined;
+  const draft = clone(document.fields ?? new Map());
   const {
     fields: replaced,
     comments,
@@ -151,9 +107,10 @@ async function writeUnderLock(
   } = await editing.run(path, () => operation.edit(draft, context));
   const intent: WriteIntent = {
     ...edited,
+    seen: checked ? [...checked, ...(edited.seen ?? [])] : edited.seen,
     base: edited.base ?? (edited.counted || edited.appended || edited.removed ? undefined : options.base),
   };
-  const { text, fields } = parsed.rewritten(replaced ?? draft, comments);
+  const { text, fields } = document.rewritten(replaced ?? draft, comments);
   const { fields: value = new Map(), base } = stateOf(project, name, fields, text);
   const changed = [
     ...changedPaths(old.state.fields ?? new Map(), value),
@@ -167,23 +124,10 @@ async function writeUnderLock(
   const found =
     own && !needsOthers(project, writerIn(own, source), intent, changed, value) ? own : await context.scan();
   const agent = writerIn(found, source);
-  const overtaken = new Overtaken(
-    'retry',
-    `${file} keeps changing under its lock`,
-    'have every writer of it take the lock',
-  );
-  if ((agent.heads[0]?.hash ?? null) !== (before === undefined ? null : textDigest(before))) throw overtaken;
-  // Earlier direct edits are recorded first: after a crash they would otherwise get this write's time.
-  try {
-    if (agent.history.pending.length) record(project, lock, agent, path);
-  } catch (error) {
-    const { cause } = error as { cause?: Error };
-    throw new HermesError(
-      'io',
-      `could not record the history of ${file}: ${(cause ?? (error as Error)).message}`,
-      'the file is as it was; mend the cause and try again',
-    );
-  }
+  if ((agent.heads[0]?.hash ?? null) !== (before === undefined ? null : textDigest(before)))
+    throw overtaken(file);
+  const lookalike = before === undefined && agent.heads.length === 0 ? await nameWarnings(project, name) : [];
+  recordEarlierEdits(turn, agent);
   const effectsOf = watchEffects(found.recorder, name, telling ? changed : []);
   const recorded = found.recorder.recordNow(agent, {
     write: intent,
@@ -195,46 +139,15 @@ async function writeUnderLock(
   });
   const effects = effectsOf(recorded.entry);
   operation.onRecorded?.(recorded.snapshot);
-
-  const writer = { agent: name, token: options.token ?? inheritedToken(project, path) };
-  await replaceFenced(
-    lock,
-    { path, data: text },
-    {
-      leases: () => respectLeases(session, path, writer),
-      content: () => {
-        if (readSource(project, source) !== before) throw overtaken;
-      },
-    },
-  );
-  try {
-    record(project, lock, agent, path);
-    raiseHighWater(project, lock, highWater, found.recorder.agents);
-  } catch (error) {
-    const message = `the write to ${file} was applied, but its history may not have been: ${(error as Error).message}`;
-    throw new HermesError('io', message, 'do not repeat it; the next merge takes it in as a direct edit');
-  }
+  const replacement =
+    operation.historyOnly && text === before
+      ? undefined
+      : { text, unchanged: () => readSource(project, source) === before };
+  await land(turn, found, highWater, replacement);
   const lost = [...found.warnings, ...agent.history.damage].filter((problem) =>
     problem.file.startsWith(agent.history.label),
   );
-  return { version: digest(text), ...effects, warnings: lost.map(describeProblem) };
-}
-
-async function republish(project: Project, result: WriteResult, newSince: number): Promise<void> {
-  try {
-    const gitAtWork = (): boolean => operationUnderWay(project.repository) !== undefined;
-    if (wakeWatchers(project) || gitAtWork()) return;
-    const { plan, rescued } = await publish(project, {
-      timeout: Math.min(project.timeout, REPUBLISH_WAIT),
-      newSince,
-      gitAtWork,
-    });
-    Object.assign(result, { broken: plan.problems, rescued });
-    result.warnings = [...new Set([...result.warnings, ...plan.warnings.map(describeProblem)])];
-  } catch (error) {
-    result.warnings.push(`the write stands, but the outputs were not updated: ${(error as Error).message}`);
-    result.broken = (error as HermesError).problems ?? [];
-  }
+  return { version: digest(text), ...effects, warnings: [...lookalike, ...lost.map(describeProblem)] };
 }
 
 export async function writeFields(
@@ -244,57 +157,17 @@ export async function writeFields(
   options: WriteOptions,
 ): Promise<WriteResult> {
   const { project } = session;
-  const agent = agentNamed(project.config, name);
-  requireProject(project);
-  const source = await stateFileOf(project, agent);
-  if (isMarkdown(source.file)) {
-    throw new HermesError(
-      'input',
-      `${source.file} is Markdown, and field writes need YAML or JSON`,
-      'edit it directly; or point shared_state.source at .hermes/state/*.yml, and then "import" it',
-    );
-  }
-  const path = confine(project, realPath(source.path), source.file);
-  if (editing.getStore() === path) {
+  const source = await writableSource(project, name);
+  if (isMarkdown(source.file) && !operation.historyOnly) throw notEditable(source.file);
+  if (editing.getStore() === realPath(source.path)) {
     throw new HermesError(
       'input',
       `${source.file} cannot be written from inside its own update`,
       'change the object that update gave you',
     );
   }
-  const token = options.token ?? inheritedToken(project, path);
-  // A lost token never comes back, so only another agent's lease is waited for.
-  const patience = project.config.leasing.wait && token === undefined ? project.timeout : 0;
-  const objection = await poll(
-    patience,
-    () => leaseObjection(session, path, { agent, token }),
-    (found) => !found,
-    options.signal,
-  );
-  if (objection) throw objection;
-
-  const started = now();
-  const attempts = async (lock: Lock): Promise<Written> => {
-    for (let tries = 1; ; tries++) {
-      try {
-        return await writeUnderLock(session, lock, source, operation, options);
-      } catch (error) {
-        if (!(error instanceof Overtaken) || tries === 5) throw error;
-      }
-    }
-  };
-  const locking = { purpose: 'field write', agent, signal: options.signal };
-  // Writes that build on the merged value take turns. Nobody waits for another lock while holding this one.
-  const inTurn = (lock: Lock): Promise<Written> =>
-    locked(project, join(project.runFolder, 'merged-value'), locking, () => attempts(lock));
-  const written = await locked(
-    project,
-    path,
-    locking,
-    operation.buildsOnMerged?.(project.rules) ? inTurn : attempts,
-  );
-  const result: WriteResult = { agent, file: source.file, ...written, broken: [], rescued: [] };
-  if (options.merge !== false) await republish(project, result, started);
-  else wakeWatchers(project);
-  return result;
+  // The clock orders a direct edit by the files' ctimes, which this may not move. So such edits are recorded first.
+  if (operation.historyOnly) await publish(project, { signal: options.signal });
+  const inTurn = options.if !== undefined || (operation.buildsOnMerged?.(project.rules) ?? false);
+  return asAgent(session, source, { ...options, inTurn }, (turn) => writeUnderLock(turn, operation, options));
 }

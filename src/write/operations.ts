@@ -2,7 +2,9 @@
 
 import { parseJson } from '../formats/json.js';
 import { parseYaml } from '../formats/yaml.js';
+import { now } from '../fs/read.js';
 import { add, ZERO } from '../model/decimal.js';
+import { applyChanges } from '../model/diff.js';
 import { refuseKind, setField, unsetField } from '../model/edit.js';
 import { HermesError } from '../model/errors.js';
 import { formatPath, parsePath } from '../model/path.js';
@@ -22,10 +24,11 @@ import {
   typedWord,
   type Value,
 } from '../model/value.js';
-import { isJson } from '../project/sources.js';
+import { isJson, isMarkdown } from '../project/sources.js';
 import { BASE_KEY, splitBase } from '../project/state-file.js';
 import { shareOf } from '../union/combine.js';
-import { isContentStep, isKeyed, itemsOf, type ListItem, stampOf } from '../union/fields.js';
+import { isContentStep, isId, isKeyed, itemsOf, type ListItem, stampOf } from '../union/fields.js';
+import { removalOf } from '../union/removals.js';
 import { keyOf, type Rules } from '../union/rules.js';
 import type { EditContext, Edited, Operation } from './context.js';
 
@@ -136,7 +139,7 @@ export function unsetting(paths: string[]): Operation {
       const removed = parsed.map((path) => context.ownPath(fields, path));
       for (const path of removed) {
         if (valueAt(fields, path) === undefined && (await context.notesAt(path)).length === 0) {
-          const hint = 'an agent can remove only its own value; to clear a scalar for all, set it to null';
+          const hint = 'to remove what other agents hold too, unset it for all';
           throw new HermesError(
             'refused',
             `there is no field ${formatPath(path)} in this agent's file`,
@@ -146,6 +149,33 @@ export function unsetting(paths: string[]): Operation {
         unsetField(fields, path);
       }
       return { removed };
+    },
+  };
+}
+
+export function unsettingForAll(paths: string[]): Operation {
+  const parsed = paths.map(parsePath);
+  return {
+    historyOnly: true,
+    edit: async (fields, context) => {
+      const merged = await context.merged();
+      const notes = parsed.map((path) => {
+        const [value, { rule, final, path: record }] = [merged.valueAt(path), context.rules.governing(path)];
+        if (value === undefined) throw new HermesError('refused', `there is no field ${formatPath(path)}`);
+        if (isId(path) || (final && record.length < path.length))
+          throw new HermesError(
+            'input',
+            `${formatPath(path)} ${isId(path) ? 'names its item' : `lies inside a field with the rule ${rule}`}`,
+            `remove ${formatPath(isId(path) ? path.slice(0, -1) : record)} for all, or unset your own value`,
+          );
+        return removalOf(context.rules, merged.statesAt(path), path, value, now());
+      });
+      if (!isMarkdown(context.source.file))
+        applyChanges(
+          fields,
+          parsed.map((path) => ({ op: 'remove', path, from: null })),
+        );
+      return { removed: parsed, notes };
     },
   };
 }
@@ -188,11 +218,13 @@ export function appending(spelled: string, input: Input): Operation {
         const hint = `change it with: ${command('set', `${formatPath([...path, step])}.FIELD=VALUE`)}`;
         throw new HermesError('input', `${formatPath(path)} already has an item with ${stepKey(step)}`, hint);
       }
-      const part = Array.isArray(own) ? own : [];
+      // The agent's file may still have an item with this id that was removed for all.
+      const removed = isContentStep(step) ? undefined : childOf(own, step);
+      const part = Array.isArray(own) ? own.filter((one) => one !== removed) : [];
       const plain = merged && !isKeyed([...list, item], rule);
       const related = merged?.shownAt(path).some(({ agent }) => agent === context.agent) ?? false;
       setField(fields, path, [...(plain ? partOfList(part, list, related, item) : part), item]);
-      return merged ? { appended: path, named: plain ? [path] : [] } : {};
+      return merged ? { appended: path, named: plain ? [path] : removed ? [[...path, step]] : [] } : {};
     },
   };
 }

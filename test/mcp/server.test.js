@@ -75,7 +75,7 @@ test('the tools that say they only read, do', async () => {
   const readers = (await client.listTools()).tools
     .filter(({ annotations }) => annotations.readOnlyHint)
     .map(({ name }) => name);
-  expect(readers).toEqual(['state_get', 'state_conflicts', 'coordination_list', 'file_read']);
+  expect(readers).toEqual(['state_get', 'state_log', 'state_conflicts', 'coordination_list', 'file_read']);
   const before = p.tree();
   for (const [name, args] of [['state_get'], ['state_conflicts'], ['coordination_list', { what: 'claims' }]])
     await call(name, args);

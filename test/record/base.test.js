@@ -146,7 +146,7 @@ describe('an inferred base', () => {
         ['tasks[id=T1].status: stale, a over b'],
       ]);
       if (how !== 'file') expect(told).toContain('tasks[id=T1].status: your open looks like a stale copy');
-      const [, advice] = /hermes-state (unset [^;]+)/.exec(p.ok('conflicts'));
+      const [, advice] = /hermes-state (resolve .*--keep \w+)/.exec(p.ok('conflicts'));
       p.ok(advice.replaceAll("'", ''));
       expect([statuses(p), conflictsOf(p)]).toEqual([['done', 'done'], []]);
     },

@@ -160,9 +160,9 @@ describe('keyed lists', () => {
       p.write(`${agent}.md`, `## Todo\n${text}\n`);
       p.ok('merge');
     }
-    expect([p.ok('get todo[text=Login].done'), p.ok('get todo[text=Billing].done')].join('')).toBe(
-      'false\ntrue\n',
-    );
+    expect(
+      [p.ok('get todo.items[text=Login].done'), p.ok('get todo.items[text=Billing].done')].join(''),
+    ).toBe('false\ntrue\n');
   });
 });
 

@@ -7,11 +7,14 @@ import { errorCode, HermesError } from '../../model/errors.js';
 import { splitAssignment } from '../../model/path.js';
 import type { Verbatim } from '../../model/plain.js';
 import { oneLine, some } from '../../model/text.js';
-import type { WriteOptions, WriteResult } from '../../write/fields.js';
-import { word, yamlDocument, yamlValue } from '../../write/operations.js';
-import { AGENT_OPTION, type Context, define, tokenOf } from '../context.js';
+import { type Assignments, word, yamlDocument, yamlValue } from '../../write/operations.js';
+import type { WriteOptions, WriteResult } from '../../write/turn.js';
+import type { UndoOptions } from '../../write/undo.js';
+import { AGENT_OPTION, type Context, collect, define, tokenOf } from '../context.js';
+import { fieldChangeLines, shortTime } from '../format.js';
 
-interface Options extends WriteOptions {
+interface Options extends Omit<WriteOptions, 'if'> {
+  all?: boolean;
   agent?: string;
   yaml?: boolean;
 }
@@ -67,21 +70,31 @@ export function addFieldWrites(program: Command, context: Context): void {
   )
     .option('--patch <file>', 'lay this YAML or JSON over the fields first; - is stdin')
     .option(...YAML_OPTION)
-    .action(async (words: string[], options: Options & { patch?: string }) => {
-      const fields = words
-        .map(splitAssignment)
-        .map(([path, value]): [string, Verbatim] => [path, valueFrom(value, options)]);
+    .option(
+      '--if <path=value>',
+      'write only if the merged value is this; null matches a missing field',
+      collect,
+    )
+    .action(async (words: string[], options: Options & { patch?: string; if?: string[] }) => {
+      const pairsOf = (all: string[]): Assignments =>
+        all
+          .map(splitAssignment)
+          .map(([path, value]): [string, Verbatim] => [path, valueFrom(value, options)]);
       const patch = options.patch === undefined ? undefined : await readPatch(options.patch);
-      finish(context, await context.state.set(context.agent(options), fields, { ...options, patch }));
+      finish(
+        context,
+        await context.state.set(context.agent(options), pairsOf(words), {
+          ...options,
+          patch,
+          if: options.if && pairsOf(options.if),
+        }),
+      );
     });
-  defineWrite(
-    program,
-    'unset <path...>',
-    "withdraw an agent's own values",
-    'unset --agent ci ci.attempts',
-  ).action(async (paths: string[], options: Options) =>
-    finish(context, await context.state.unset(context.agent(options), paths, options)),
-  );
+  defineWrite(program, 'unset <path...>', "withdraw an agent's own values", 'unset --agent ci ci.attempts')
+    .option('--all', 'remove it for every agent, as far as it is known here')
+    .action(async (paths: string[], options: Options) =>
+      finish(context, await context.state.unset(context.agent(options), paths, options)),
+    );
   defineWrite(
     program,
     'append <path> <value>',
@@ -104,4 +117,25 @@ export function addFieldWrites(program: Command, context: Context): void {
     const result = await context.state.incr(context.agent(options), path, word(amount ?? '1'), options);
     finish(context, result, () => (context.terminal.quiet ? [] : [oneLine(result.value)]));
   });
+}
+
+export function addUndo(program: Command, context: Context): void {
+  define(
+    program,
+    'undo',
+    "put back an agent's previous version, with the standing that it had",
+    'undo --agent docs --to 2h',
+  )
+    .option(...AGENT_OPTION)
+    .option('--to <time>', 'the version that stood then: a date-time, or how long ago')
+    .option('--dry-run', 'write nothing')
+    .option('--token <token>', 'the token of a lease on the state file', tokenOf)
+    .action(async (options: UndoOptions & { agent?: string }) => {
+      const { terminal, state } = context;
+      const result = await state.undo(context.agent(options), options);
+      finish(context, result, () => (terminal.quiet ? [] : fieldChangeLines(result.changes)));
+      terminal.say(
+        `${options.dryRun ? 'Would put' : 'Put'} ${result.file} back to its version of ${shortTime(result.to)}.`,
+      );
+    });
 }

@@ -22,17 +22,17 @@ interface Options extends GetOptions {
 async function run(
   context: Context,
   path: string | undefined,
-  { agent, as, withBase }: Options,
+  { agent, as, at, withBase }: Options,
 ): Promise<void> {
   const { terminal, state } = context;
-  const whole = path === undefined && agent === undefined;
+  const whole = path === undefined && agent === undefined && at === undefined;
   if (withBase && !whole)
     throw new HermesError(
       'input',
       '--with-base is for the whole merged state',
-      'leave out the path and --agent',
+      'leave out the path, --agent and --at',
     );
-  const reading = { agent, as: context.agentIfNamed({ agent: as }) };
+  const reading = { agent, at, as: context.agentIfNamed({ agent: as }) };
   const {
     value,
     version = '',
@@ -65,6 +65,7 @@ export function addGet(program: Command, context: Context): void {
       '--as <name>',
       `the agent that reads, whose next edits are then handoffs (default: $${AGENT_VARIABLE})`,
     )
+    .option('--at <time>', 'as it stood then: a date-time, or how long ago')
     .option('--with-base', 'add the version of the whole state as the key _base')
     .action((path: string | undefined, options: Options) => run(context, path, options));
 }

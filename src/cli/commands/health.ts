@@ -6,7 +6,16 @@ import { type Context, define } from '../context.js';
 import { shortTime } from '../format.js';
 import { leaseLine } from './lease.js';
 
-function statusLines({ root, agents, broken, conflicts, leases, leases_error, watchers }: Status): string[] {
+function statusLines({
+  root,
+  agents,
+  broken,
+  conflicts,
+  unused_rules: unused,
+  leases,
+  leases_error,
+  watchers,
+}: Status): string[] {
   const section = (title: string, lines: string[]): string[] => [
     `${title}: ${lines.length || 'none'}`,
     ...lines.map((line) => `  ${line}`),
@@ -22,6 +31,7 @@ function statusLines({ root, agents, broken, conflicts, leases, leases_error, wa
       ),
     ),
     `conflicts: ${conflicts || 'none'}`,
+    ...(unused.length ? [`rules that match no field: ${unused.join(', ')}`] : []),
     ...section(
       'broken files',
       broken.map((problem) => `${placeOf(problem)} ${problem.message}`),

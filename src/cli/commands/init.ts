@@ -12,6 +12,7 @@ export function addInit(program: Command, context: Context): void {
     'init inspector docs',
   )
     .option('--source <glob>', "adopt a team's existing files; quote it, and repeat it for more", collect)
+    .option('--worktrees', "have all git worktrees use the main one's state")
     .option('--hermes', 'add the skill, and print the MCP, hook and cron config for Hermes Agent')
     .option('--branches', 'keep the generated outputs out of git, for agents that work on branches')
     .action(async (agents: string[], options: InitOptions) => {

@@ -6,8 +6,8 @@ export function addMcp(program: Command, context: Context): void {
     .option('-a, --agent <name>', 'act only as this agent (default: each call names its agent)')
     .action(async ({ agent }: { agent?: string }) => {
       const { serve } = await import('../../mcp/server.js');
-      const { root, found } = context.state.project;
-      serve({ ...context.place, root: found ? root : undefined }, agent);
+      const { workRoot, found } = context.state.project;
+      serve({ ...context.place, root: found ? workRoot : undefined }, agent);
       // Until stdin has ended and the last call is answered.
       await new Promise((done) => process.once('beforeExit', done));
     });

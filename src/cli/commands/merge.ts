@@ -1,8 +1,10 @@
 import { type Command, Option } from 'commander';
+import { describeLoss } from '../../merge/losses.js';
 import type { MergeResult } from '../../merge/results.js';
 import { plural, printableLines, some } from '../../model/text.js';
+import { conflictLines } from '../conflict-lines.js';
 import { type Context, define } from '../context.js';
-import { conflictLines, revealedText } from '../format.js';
+import { revealedText } from '../format.js';
 import { annotate } from '../github.js';
 
 interface Options {
@@ -30,6 +32,7 @@ async function run(context: Context, { check, dryRun: dry, failOnConflict }: Opt
   terminal.answer(result, () => (diff && (drift || !terminal.quiet) ? [printableLines(diff).trimEnd()] : []));
   context.warnRescued(result.rescued);
   context.warnOf({ warnings: result.warnings });
+  for (const loss of result.losses) terminal.warn(describeLoss(loss));
   for (const change of result.changes) {
     if (change.revealed)
       terminal.say(`${change.agent} withdrew ${change.path}, which ${revealedText(change)}.`);
@@ -40,8 +43,7 @@ async function run(context: Context, { check, dryRun: dry, failOnConflict }: Opt
       `Last good values stand in for ${plural(broken.length, 'broken file')}; the rest was merged.`,
     );
   terminal.say(summary(result, dryRun));
-  if (refused && !terminal.json)
-    terminal.raw(conflicts.map((one) => `${conflictLines(terminal, one).join('\n')}\n`).join('\n'));
+  if (refused && !terminal.json) terminal.raw(`${conflictLines(terminal, conflicts).join('\n')}\n`);
   if (drift)
     terminal.tell(
       'The outputs are out of date: run "hermes-state merge", and commit them with the new files in .hermes/history/.',

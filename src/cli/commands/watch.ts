@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { describeLoss } from '../../merge/losses.js';
 import type { ConflictInfo, MergeResult } from '../../merge/results.js';
 import type { Problem } from '../../model/errors.js';
 import { toJson } from '../../model/plain.js';
@@ -36,6 +37,7 @@ async function run(context: Context, { poll }: { poll?: boolean }): Promise<void
     poll,
     onMerge: (result, newConflicts) => {
       context.warnRescued(result.rescued);
+      for (const loss of result.losses) terminal.warn(describeLoss(loss));
       const isNew = (problem: Problem): boolean => !reported.has(toJson(problem));
       context.warnOf({ broken: result.broken.filter(isNew), warnings: result.warnings.filter(isNew) });
       reported = new Set([...result.broken, ...result.warnings].map((problem) => toJson(problem)));

@@ -1,0 +1,83 @@
+// What merging this checkout into a git ref would do to the merged state.
+
+import { join, relative } from 'node:path';
+import { makeFolder } from '../fs/plain.js';
+import { statOf, within } from '../fs/read.js';
+import type { Repository } from '../git/repository.js';
+import { TrialMerge } from '../git/trial-merge.js';
+import { changedPaths } from '../model/diff.js';
+import { HermesError } from '../model/errors.js';
+import { fingerprint } from '../model/fingerprint.js';
+import { formatPath } from '../model/path.js';
+import { valueAt } from '../model/tree.js';
+import type { Fields, Value } from '../model/value.js';
+import { labelOf, openProject, type Project } from '../project/project.js';
+import type { Conflict, Party } from '../union/merged.js';
+import { type Current, current } from './current.js';
+
+export interface FieldChange {
+  path: string;
+  /** Left out where there is no such field. */
+  from?: Value;
+  to?: Value;
+}
+
+/** The files that a merge reads, as patterns from the top of the repository. */
+function inputPatterns(project: Project, { top }: Repository): string[] {
+  const { config, root, configFile } = project;
+  const globs = [
+    ...config.sources.filter((source) => !source.startsWith('!')),
+    ...config.aliases.map(([, file]) => file),
+  ];
+  const prefix = relative(top, root).replace(/[*?[\\]/g, '\\$&');
+  return [...globs, labelOf(project, configFile), '.hermes/state/', '.hermes/history/']
+    .map((glob) => join(prefix, labelOf(project, glob).replace(/\{[^}]*\}/g, '*')))
+    .flatMap((pattern) => (pattern.startsWith('../') ? [] : `/${pattern}`));
+}
+
+export function fieldChanges(before: Fields, after: Fields): FieldChange[] {
+  const paths = new Map(changedPaths(before, after).map((path) => [formatPath(path), path]));
+  return [...paths].map(([text, path]) => ({
+    path: text,
+    from: valueAt(before, path),
+    to: valueAt(after, path),
+  }));
+}
+
+function lossKey({ path }: Conflict, { agent, value }: Party): string {
+  return `${formatPath(path)} ${agent} ${fingerprint(value)}`;
+}
+
+/** The state after the merge, with only the conflicts that `ref` does not have already. */
+export async function previewInto(
+  project: Project,
+  ref: string,
+): Promise<{ state: Current; changes: FieldChange[] }> {
+  const { repository, root, configFile, options } = project;
+  if (!repository) throw new HermesError('input', `${root} is in no git repository`, 'leave out --into');
+  const trial = new TrialMerge(repository, ref, inputPatterns(project, repository));
+  const inTrial = (path: string): string => join(trial.repository.top, relative(repository.top, path));
+  const read = (): Promise<Current> => {
+    makeFolder(inTrial(root));
+    const tracked = within(repository.top, configFile) !== undefined && statOf(inTrial(configFile));
+    const config = options.config === undefined ? undefined : tracked ? inTrial(configFile) : configFile;
+    return current(openProject({ root: inTrial(root), config }));
+  };
+  try {
+    const before = await read();
+    trial.merge();
+    const after = await read();
+    const known = new Set(
+      before.conflicts.flatMap((conflict) => conflict.losers.map((loser) => lossKey(conflict, loser))),
+    );
+    const conflicts = after.conflicts.filter((conflict) =>
+      conflict.losers.some((loser) => !known.has(lossKey(conflict, loser))),
+    );
+    return {
+      state: { ...after, conflicts },
+      changes: fieldChanges(before.root.value as Fields, after.root.value as Fields),
+    };
+  } finally {
+    trial.close();
+  }
+}

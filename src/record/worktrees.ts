@@ -1,0 +1,35 @@
+// Under `shared_state.worktrees`, only the main worktree's state files are merged.
+
+import { join, relative, resolve } from 'node:path';
+import { cachedBytes, textDigest } from '../fs/read.js';
+import { linkedWorktrees } from '../git/repository.js';
+import { type Problem, problemWith } from '../model/errors.js';
+import type { Project } from '../project/project.js';
+import { discoverStates } from '../project/sources.js';
+import type { Agent } from './scan-agent.js';
+
+function hasHad({ history, heads: [head] }: Agent, hash: string): boolean {
+  if (head?.hash === hash) return true;
+  for (const entry of history.ancestry(head?.id)) if (entry.hash === hash) return true;
+  return false;
+}
+
+/** The state files of linked worktrees that hold what the main one's never has. */
+export async function editsInWorktrees(project: Project, agents: Agent[]): Promise<Problem[]> {
+  const { repository, root, config } = project;
+  if (!repository || !config.worktrees || repository.gitDir !== repository.commonDir) return [];
+  const byName = new Map(agents.map((agent) => [agent.name, agent]));
+  const problems: Problem[] = [];
+  for (const top of linkedWorktrees(repository)) {
+    const { sources } = await discoverStates({ ...project, root: join(top, relative(repository.top, root)) });
+    for (const { agent: name, path, file } of sources.values()) {
+      const [agent, text] = [byName.get(name), cachedBytes(path)?.toString()];
+      if (text === undefined || agent?.withheld || (agent && hasHad(agent, textDigest(text)))) continue;
+      const hint = `make the change in ${resolve(root, file)}, or with "hermes-state set"; then restore this copy with git`;
+      problems.push(
+        problemWith(path, 'was edited in a linked worktree, whose state files are not merged', hint),
+      );
+    }
+  }
+  return problems;
+}

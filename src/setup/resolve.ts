@@ -1,0 +1,158 @@
+// Ends conflicts in one step: by a ruling for one agent's value, or by a rule in the config.
+
+import type { Session } from '../coordination/session.js';
+import { publish } from '../merge/apply.js';
+import { type Current, current, knownAgent } from '../merge/current.js';
+import { noSuchField } from '../merge/queries.js';
+import { agentToKeep, suggestionsFor } from '../merge/suggestions.js';
+import { describeProblem, HermesError } from '../model/errors.js';
+import { groupBy } from '../model/groups.js';
+import { formatPath, overlap, parsePath, parsePattern, startsWith } from '../model/path.js';
+import { fromPlain } from '../model/plain.js';
+import { command } from '../model/text.js';
+import { valueAt } from '../model/tree.js';
+import type { Path, Value } from '../model/value.js';
+import { agentNamed } from '../project/agents.js';
+import { parseConfig } from '../project/config.js';
+import { labelOf, openProject, type Project, requireProject, rulesOf } from '../project/project.js';
+import { candidatesOf } from '../record/scan-agent.js';
+import type { Conflict, Union } from '../union/merged.js';
+import { matchesAField, ownerOf, RULE_NAMES, type Rule } from '../union/rules.js';
+import { union } from '../union/union.js';
+import { writeFields } from '../write/fields.js';
+import { keeping, lettingGo } from '../write/rulings.js';
+import { changeConfig, withSettings } from './edit-config.js';
+
+export type ResolveOptions = (
+  | { path: string | string[]; keep: string }
+  | { path: string; rule: Rule | string }
+  | { suggested: true; path?: string }
+) & { dryRun?: boolean };
+
+export interface ResolveResult {
+  /** The rules that were added. */
+  rules: { path: string; rule: Rule }[];
+  /** The paths of the conflicts that ended, and of those that there are now. */
+  ended: string[];
+  remaining: string[];
+  warnings: string[];
+}
+
+function pathsIn({ conflicts }: Pick<Union, 'conflicts'>): string[] {
+  return [...new Set(conflicts.map(({ path }) => formatPath(path)))];
+}
+
+function outcome(before: Union, after: Pick<Union, 'conflicts'>): Pick<ResolveResult, 'ended' | 'remaining'> {
+  const remaining = new Set(pathsIn(after));
+  return { ended: pathsIn(before).filter((path) => !remaining.has(path)), remaining: [...remaining] };
+}
+
+/** The conflicts under a path on which a ruling for the agent can be made. */
+function conflictsToRule(project: Project, state: Current, spelled: string, agent: string): Conflict[] {
+  const path = parsePath(spelled);
+  const there = state.conflicts.filter((conflict) => startsWith(conflict.path, path));
+  if (there.length === 0 && valueAt(state.root.value, path) === undefined) throw noSuchField(spelled);
+  if (there.length === 0) throw new HermesError('refused', `there is no conflict at ${spelled}`);
+  const own = there.filter(({ winner, losers }) => [winner, ...losers].some((side) => side.agent === agent));
+  if (own.length === 0)
+    throw new HermesError(
+      'input',
+      `${agent} is no side of a conflict at ${spelled}`,
+      `see ${command('conflicts', spelled)}`,
+    );
+  const yieldsToRule = (conflict: Conflict): boolean =>
+    conflict.reason === 'owner'
+      ? conflict.winner.agent !== agent
+      : !agentToKeep(conflict, project.rules) && !conflict.winner.absent;
+  const open = own.filter((conflict) => !yieldsToRule(conflict));
+  if (open.length) return open;
+  throw new HermesError(
+    'input',
+    `no ruling for ${agent} can end the conflict at ${spelled}, whose reason is "${own[0]?.reason}"`,
+    `see ${command('conflicts', spelled)}`,
+  );
+}
+
+async function keep(
+  session: Session,
+  state: Current,
+  paths: string[],
+  name: string,
+  dryRun = false,
+): Promise<ResolveResult> {
+  const { project } = session;
+  const { name: agent } = knownAgent(state.agents, agentNamed(project.config, name));
+  const ruled = new Set(paths.flatMap((path) => conflictsToRule(project, state, path, agent)));
+  if (dryRun)
+    return {
+      rules: [],
+      ...outcome(state, { conflicts: state.conflicts.filter((one) => !ruled.has(one)) }),
+      warnings: [],
+    };
+  const noted = [...ruled].filter(({ reason, losers }) => reason === 'dropped' && losers[0]?.agent !== agent);
+  for (const [other, group] of groupBy(noted, ({ losers }) => losers[0]?.agent))
+    await writeFields(session, other, lettingGo(group.map(({ path }) => path)), { merge: false });
+  const { warnings } = await writeFields(session, agent, keeping([...ruled].map(({ path }) => path)), {});
+  return { rules: [], ...outcome(state, await current(project)), warnings };
+}
+
+function ruleNamed(rule: Rule | string): Rule {
+  if (typeof rule !== 'string' || RULE_NAMES.includes(rule as 'sum')) return rule as Rule;
+  const [, kind, name = ''] = /^\{?\s*(owner|by)\s*[=:]\s*([^{}]+?)\s*\}?$/.exec(rule) ?? [];
+  if (kind) return kind === 'by' ? { by: name } : { owner: name };
+  throw new HermesError(
+    'input',
+    `${JSON.stringify(rule)} is not a rule`,
+    `give ${RULE_NAMES.join(', ')}, owner=AGENT or by=KEY`,
+  );
+}
+
+function statedRule(
+  project: Project,
+  state: Current,
+  path: string,
+  given: Rule | string,
+): ResolveResult['rules'] {
+  const rule = ruleNamed(given);
+  const owner = ownerOf(rule);
+  if (owner !== undefined) knownAgent(state.agents, agentNamed(project.config, owner));
+  if (!matchesAField(parsePattern(path), state.root.value)) throw noSuchField(path);
+  return [{ path, rule }];
+}
+
+function suggestedRules(
+  project: Project,
+  state: Current,
+  spelled: string | undefined,
+): ResolveResult['rules'] {
+  const within = spelled === undefined ? [] : parsePath(spelled);
+  if (valueAt(state.root.value, within) === undefined) throw noSuchField(spelled ?? '');
+  const rules = [...suggestionsFor(state, project.rules)].flatMap(([conflict, { path, rule }]) =>
+    path !== undefined && rule && overlap(conflict.path, within) ? [[path, rule] as const] : [],
+  );
+  return [...new Map(rules)].map(([path, rule]) => ({ path, rule }));
+}
+
+export async function resolveConflicts(session: Session, options: ResolveOptions): Promise<ResolveResult> {
+  const { project } = session;
+  requireProject(project);
+  const state = await current(project);
+  if ('keep' in options) return keep(session, state, [options.path].flat(), options.keep, options.dryRun);
+  const rules =
+    'rule' in options
+      ? statedRule(project, state, options.path, options.rule)
+      : suggestedRules(project, state, options.path);
+  const settings = rules.map(({ path, rule }): [Path, Value] => [
+    ['shared_state', 'fields', path],
+    fromPlain(rule),
+  ]);
+  const file = labelOf(project, project.configFile);
+  const next = rules.length
+    ? parseConfig(file, withSettings(file, project.configText, settings))
+    : project.config;
+  const result = { rules, ...outcome(state, union(candidatesOf(state.agents), rulesOf(next))), warnings: [] };
+  if (options.dryRun || rules.length === 0) return result;
+  await changeConfig(project, settings);
+  const { plan } = await publish(openProject({ ...project.options, root: project.root }));
+  return { ...result, ...outcome(state, plan), warnings: plan.problems.map(describeProblem) };
+}

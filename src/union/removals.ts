@@ -1,0 +1,82 @@
+// `unset --all`: what a remover could see is hidden, in every agent's state. Any other edit there stands.
+
+import { digest } from '../model/fingerprint.js';
+import { groupBy } from '../model/groups.js';
+import type { Note } from '../model/note.js';
+import { coveredBy, formatPath } from '../model/path.js';
+import { isCopy, type Stamp, type Stamped } from '../model/stamp.js';
+import { parentToChange, removeChildren, valueAt } from '../model/tree.js';
+import { clone, type Fields, type Item, identity, type Path, type Step, type Value } from '../model/value.js';
+import { type Field, fieldsIn, stampOf } from './fields.js';
+import type { Candidate } from './ranking.js';
+import type { Rules } from './rules.js';
+
+/** The last step of a `removed` note's path, so that the agent can have another note on the field itself. */
+const EVERYTHING: Item = { by: '', id: '*' };
+
+export function removedPath({ path }: Note): Path {
+  return path.slice(0, -1);
+}
+
+function printOf({ path, value }: Field): string {
+  return digest(`${formatPath(path)} ${identity(value)}`);
+}
+
+function stampedFields(rules: Rules, state: Stamped, path: Path): (Field & { stamp: Stamp })[] {
+  return fieldsIn(rules, valueAt(state.value, path), path).map((field) => ({
+    ...field,
+    stamp: stampOf(state, field.path) as Stamp,
+  }));
+}
+
+/** The note by which an agent removes `value`, which the `states` make at `path`. */
+export function removalOf(rules: Rules, states: Candidate[], path: Path, value: Value, at: number): Note {
+  const seen = new Map<string, number>();
+  for (const field of states.flatMap((state) => stampedFields(rules, state, path)))
+    seen.set(printOf(field), Math.max(field.stamp.at, seen.get(printOf(field)) ?? 0));
+  return {
+    kind: 'removed',
+    path: [...path, EVERYTHING],
+    value,
+    stamps: { stamp: { at, source: 'write', replaces: [...seen] } },
+  };
+}
+
+/** What a removal hides of one state. A list item that its agent has edited since stands whole. */
+export function hiddenBy(rules: Rules, note: Note, state: Stamped): Path[] {
+  const path = removedPath(note);
+  const fields = stampedFields(rules, state, path);
+  const seen = new Map(fields.length ? note.stamps.stamp.replaces : []);
+  const edits = fields.filter(
+    (field) => !isCopy(field.stamp) && field.stamp.at > (seen.get(printOf(field)) ?? -1),
+  );
+  if (edits.length === 0) return fields.length ? [path] : [];
+  const unitOf = (inner: Path): Path => {
+    const item = inner.findIndex((step, i) => i >= path.length - 1 && typeof step === 'object');
+    return item < 0 ? inner : inner.slice(0, item + 1);
+  };
+  const isEdited = coveredBy(edits.map((field) => unitOf(field.path)));
+  return fields.flatMap((field) => (isEdited(field.path) ? [] : [unitOf(field.path)]));
+}
+
+export function removalsIn(states: Candidate[]): Note[] {
+  return states.flatMap(({ notes }) =>
+    notes ? [...notes.values()].filter(({ kind }) => kind === 'removed') : [],
+  );
+}
+
+export function applyRemovals(states: Candidate[], rules: Rules): Candidate[] {
+  const removals = removalsIn(states);
+  if (removals.length === 0) return states;
+  return states.map((state) => {
+    const hidden = removals.flatMap((note) => hiddenBy(rules, note, state));
+    if (hidden.length === 0) return state;
+    const value = clone(state.value as Fields);
+    for (const siblings of groupBy(hidden, (path) => formatPath(path.slice(0, -1))).values())
+      removeChildren(
+        parentToChange(value, siblings[0] as Path),
+        siblings.map((path) => path.at(-1) as Step),
+      );
+    return { ...state, value };
+  });
+}

@@ -1,0 +1,233 @@
+// What every write to an agent's state goes through: its leases, its lock, its file, then its history.
+
+import { join } from 'node:path';
+import { inheritedToken, leaseObjection, respectLeases } from '../coordination/leases.js';
+import type { Session } from '../coordination/session.js';
+import { poll } from '../coordination/waiting.js';
+import { replaceCached, replaceFenced, replaceFiles } from '../fs/atomic.js';
+import type { Lock } from '../fs/lock.js';
+import { now, realPath, statOf } from '../fs/read.js';
+import { operationUnderWay } from '../git/repository.js';
+import type { History } from '../history/history.js';
+import { publish, type Rescue } from '../merge/apply.js';
+import { knownAgent, refuseUndated } from '../merge/current.js';
+import { describeLoss } from '../merge/losses.js';
+import { historyMode, historyWrites } from '../merge/plan-history.js';
+import { brokenInput, describeProblem, HermesError, type Problem } from '../model/errors.js';
+import { agentNamed } from '../project/agents.js';
+import { writerId } from '../project/histories.js';
+import { locked } from '../project/locks.js';
+import { recallCalendar } from '../project/memos.js';
+import { readBits } from '../project/privacy.js';
+import { confine, type Project, requireProject } from '../project/project.js';
+import { type SourceFile, stateFileOf } from '../project/sources.js';
+import { loadCache } from '../record/cache.js';
+import { type Scan, type ScanOptions, scan } from '../record/scan.js';
+import { type Agent, candidatesOf } from '../record/scan-agent.js';
+import { keepText, textToKeep } from '../record/texts.js';
+import { union } from '../union/union.js';
+import { wakeWatchers } from '../watch/watchers.js';
+import type { Effects } from './effects.js';
+import { type HighWater, raiseHighWater } from './high-water.js';
+import type { Assignments } from './operations.js';
+
+export interface WriteOptions {
+  /** The version of the merged state that the values were worked out from, as `get` gave it. */
+  base?: string;
+  /** Refuse unless the merged state has these values. `null` also matches a missing field. */
+  if?: Assignments;
+  /** Refuse unless the state file still has this version, as `read` gave it. */
+  ifVersion?: string;
+  /** The token of a lease on the state file. */
+  token?: number;
+  /** False leaves the outputs for a later merge. */
+  merge?: boolean;
+  /** Calls the write off while it waits for a lock or a lease. */
+  signal?: AbortSignal;
+}
+
+export interface WriteResult extends Effects {
+  agent: string;
+  file: string;
+  version: string;
+  /** Trouble around the write, which stands. */
+  warnings: string[];
+  broken: Problem[];
+  rescued: Rescue[];
+}
+
+/** A merge that is stuck must not hold up an agent whose write is already safe. */
+const REPUBLISH_WAIT = 5000;
+
+const MAX_TRIES = 5;
+
+/** One agent's hold on its state file. */
+export interface Turn {
+  session: Session;
+  project: Project;
+  lock: Lock;
+  source: SourceFile;
+  /** Where the file really is. */
+  path: string;
+  token: number | undefined;
+}
+
+export type Written = Pick<WriteResult, 'version' | 'warnings'> & Effects;
+
+/** Someone wrote the file without its lock while we held it. */
+class Overtaken extends HermesError {}
+
+export function overtaken(file: string): HermesError {
+  return new Overtaken(
+    'retry',
+    `${file} keeps changing under its lock`,
+    'have every writer of it take the lock',
+  );
+}
+
+export function writableSource(project: Project, name: string | undefined): Promise<SourceFile> {
+  const agent = agentNamed(project.config, name);
+  requireProject(project);
+  return stateFileOf(project, agent);
+}
+
+export async function scanAll(
+  project: Project,
+  writer: SourceFile,
+  parsed: ScanOptions['parsed'],
+): Promise<Scan> {
+  const found = await scan(project, loadCache(project), { writer, parsed });
+  if (found.agents.some(({ undated }) => undated)) {
+    refuseUndated(found.agents, union(candidatesOf(found.agents), project.rules).conflicts, writer.agent);
+  }
+  return found;
+}
+
+export function writerIn({ agents }: Scan, { agent: name }: SourceFile): Agent {
+  const agent = agents.find((one) => one.name === name) as Agent;
+  if (agent.failure) throw agent.failure;
+  if (agent.problem) throw brokenInput(agent.problem);
+  return agent;
+}
+
+function record({ project, lock, path }: Turn, history: History): void {
+  const [calendar, memo] = recallCalendar(project.root, project.config.timezone ?? 'UTC');
+  history.flush(writerId(project, 'write'), calendar);
+  const stats = statOf(path);
+  replaceFiles(lock, historyWrites(history, historyMode(stats ? readBits(project)(path, stats) : 0o400)));
+  history.unwritten.clear();
+  replaceCached(lock, memo());
+}
+
+/** Earlier direct edits are recorded first: after a crash they would otherwise get this write's time. */
+export function recordEarlierEdits(turn: Turn, agent: Agent): void {
+  try {
+    if (agent.history.pending.length) record(turn, agent.history);
+  } catch (error) {
+    const { cause } = error as { cause?: Error };
+    throw new HermesError(
+      'io',
+      `could not record the history of ${turn.source.file}: ${(cause ?? (error as Error)).message}`,
+      'the file is as it was; mend the cause and try again',
+    );
+  }
+  for (const text of [textToKeep(agent)].flat()) keepText(turn.project, text);
+}
+
+/** Writes the file, if it gets a new text, and then the entry that `found` has recorded for that. */
+export async function land(
+  turn: Turn,
+  found: Scan,
+  highWater: HighWater,
+  replacement?: { text: string; unchanged(): boolean },
+): Promise<void> {
+  const { session, project, lock, source, path, token } = turn;
+  const { history } = knownAgent(found.agents, source.agent);
+  if (!replacement) {
+    record(turn, history);
+    raiseHighWater(project, lock, highWater, found.recorder.agents);
+    return;
+  }
+  await replaceFenced(
+    lock,
+    { path, data: replacement.text },
+    {
+      leases: () => respectLeases(session, path, { agent: source.agent, token }),
+      content: () => {
+        if (!replacement.unchanged()) throw overtaken(source.file);
+      },
+    },
+  );
+  try {
+    record(turn, history);
+    raiseHighWater(project, lock, highWater, found.recorder.agents);
+  } catch (error) {
+    const message = `the write to ${source.file} was applied, but its history may not have been: ${(error as Error).message}`;
+    throw new HermesError('io', message, 'do not repeat it; the next merge takes it in as a direct edit');
+  }
+}
+
+async function republish(project: Project, result: WriteResult, newSince: number): Promise<void> {
+  try {
+    const gitAtWork = (): boolean => operationUnderWay(project.repository) !== undefined;
+    if (wakeWatchers(project) || gitAtWork()) return;
+    const { plan, rescued } = await publish(project, {
+      timeout: Math.min(project.timeout, REPUBLISH_WAIT),
+      newSince,
+      gitAtWork,
+    });
+    Object.assign(result, { broken: plan.problems, rescued });
+    result.warnings = [
+      ...new Set([
+        ...result.warnings,
+        ...plan.losses.map(describeLoss),
+        ...plan.warnings.map(describeProblem),
+      ]),
+    ];
+  } catch (error) {
+    result.warnings.push(`the write stands, but the outputs were not updated: ${(error as Error).message}`);
+    result.broken = (error as HermesError).problems ?? [];
+  }
+}
+
+/** Runs `write` under the agent's lock, and then merges. With `inTurn`, no other such write runs meanwhile. */
+export async function asAgent(
+  session: Session,
+  source: SourceFile,
+  options: WriteOptions & { inTurn?: boolean },
+  write: (turn: Turn) => Promise<Written>,
+): Promise<WriteResult> {
+  const { project } = session;
+  const { agent, file } = source;
+  const path = confine(project, realPath(source.path), file);
+  const token = options.token ?? inheritedToken(project, path);
+  // A lost token never comes back, so only another agent's lease is waited for.
+  const patience = project.config.leasing.wait && token === undefined ? project.timeout : 0;
+  const objection = await poll(
+    patience,
+    () => leaseObjection(session, path, { agent, token }),
+    (found) => !found,
+    options.signal,
+  );
+  if (objection) throw objection;
+
+  const started = now();
+  const attempts = async (lock: Lock): Promise<Written> => {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await write({ session, project, lock, source, path, token });
+      } catch (error) {
+        if (!(error instanceof Overtaken) || tries === MAX_TRIES) throw error;
+      }
+    }
+  };
+  const locking = { purpose: 'field write', agent, signal: options.signal };
+  // Nobody waits for another lock while holding this one.
+  const inTurn = (lock: Lock): Promise<Written> =>
+    locked(project, join(project.runFolder, 'merged-value'), locking, () => attempts(lock));
+  const written = await locked(project, path, locking, options.inTurn ? inTurn : attempts);
+  const result: WriteResult = { agent, file, ...written, broken: [], rescued: [] };
+  if (options.merge !== false) await republish(project, result, started);
+  else wakeWatchers(project);
+  return result;
+}

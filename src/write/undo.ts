@@ -1,0 +1,140 @@
+// Puts an earlier version of an agent's file back, with the stamps and notes that it had.
+
+import type { Session } from '../coordination/session.js';
+import { emitBlock } from '../formats/yaml-emit.js';
+import { bytesOf, textDigest } from '../fs/read.js';
+import type { Snapshot } from '../history/snapshot.js';
+import { rescue } from '../merge/apply.js';
+import { knownAgent } from '../merge/current.js';
+import { type FieldChange, fieldChanges } from '../merge/into.js';
+import { changedPaths } from '../model/diff.js';
+import { brokenInput, HermesError, type Problem } from '../model/errors.js';
+import { digest } from '../model/fingerprint.js';
+import { command } from '../model/text.js';
+import { isoTime } from '../model/time.js';
+import { type Moment, spanNamed } from '../project/duration.js';
+import type { Project } from '../project/project.js';
+import { isMarkdown, type SourceFile } from '../project/sources.js';
+import { readerFor } from '../project/state-file.js';
+import type { Scan } from '../record/scan.js';
+import type { Agent } from '../record/scan-agent.js';
+import { textWith } from '../record/texts.js';
+import { openDocument } from './document.js';
+import { watchEffects } from './effects.js';
+import { checkHighWater } from './high-water.js';
+import {
+  asAgent,
+  land,
+  recordEarlierEdits,
+  scanAll,
+  type WriteOptions,
+  type WriteResult,
+  writableSource,
+} from './turn.js';
+
+export interface UndoOptions extends Pick<WriteOptions, 'token' | 'merge' | 'signal'> {
+  /** By default, the version before the last. */
+  to?: Moment;
+  dryRun?: boolean;
+}
+
+export interface UndoResult extends WriteResult {
+  /** When the version that is back was written. */
+  to: string;
+  /** What changes in the agent's own fields. */
+  changes: FieldChange[];
+}
+
+function versionToRestore(
+  project: Project,
+  { name, history, problem, heads: [head] }: Agent,
+  to: Moment | undefined,
+): Snapshot {
+  const none = (which: string): never => {
+    throw new HermesError('refused', `${name} has no ${which}`, `see ${command('log', '--agent', name)}`);
+  };
+  if (to !== undefined) {
+    const { last } = spanNamed(to, project.config.timezone);
+    const then = history.snapshotBefore(last + 1);
+    return then?.hash ? then : none(`version from ${isoTime(last)}`);
+  }
+  // What is broken was never recorded, so the last recorded version is the one before it.
+  if (problem && head?.hash) return head;
+  for (const { parent, source, changes, notes, cleared } of history.ancestry(head?.id)) {
+    const isEdit = source !== 'restored' && (changes.length > 0 || notes || cleared);
+    const before = isEdit && parent !== undefined ? history.snapshotOf(parent) : undefined;
+    if (before?.hash) return before;
+  }
+  return none('earlier version');
+}
+
+/** The version's own text if that can be had, else one that holds its values. */
+async function textFor(
+  project: Project,
+  source: SourceFile,
+  back: Snapshot,
+  present: string | undefined,
+): Promise<string> {
+  const original =
+    present !== undefined && textDigest(present) === back.hash
+      ? present
+      : textWith(project, source, back.hash as string);
+  if (original !== undefined) return original;
+  if (isMarkdown(source.file)) return `---\n${emitBlock(back.value).join('\n')}\n---\n`;
+  return (await openDocument(source.file, present ?? '')).rewritten(back.value).text;
+}
+
+export async function undo(
+  session: Session,
+  name: string | undefined,
+  options: UndoOptions,
+): Promise<UndoResult> {
+  const { project } = session;
+  const source = await writableSource(project, name);
+  const plan = async (): Promise<{ found: Scan; agent: Agent; back: Snapshot }> => {
+    const found = await scanAll(project, source, undefined);
+    const agent = knownAgent(
+      found.agents.filter(({ heads, problem }) => heads.length || problem),
+      source.agent,
+    );
+    if (agent.failure) throw agent.failure;
+    if (agent.withheld) throw brokenInput(agent.problem as Problem);
+    return { found, agent, back: versionToRestore(project, agent, options.to) };
+  };
+  const summaryOf = (agent: Agent, back: Snapshot): Pick<UndoResult, 'to' | 'changes'> => ({
+    to: isoTime(back.observedAt),
+    changes: fieldChanges(agent.heads[0]?.value ?? new Map(), back.value),
+  });
+  // Also before the lock, so that an undo that is refused leaves nothing behind.
+  const first = await plan();
+  let summary = summaryOf(first.agent, first.back);
+  const nothing = { version: '', conflicts: [], overrode: [], revealed: [], copied: [], warnings: [] };
+  if (options.dryRun)
+    return { agent: source.agent, file: source.file, ...nothing, broken: [], rescued: [], ...summary };
+  const result = await asAgent(session, source, options, async (turn) => {
+    const before = bytesOf(turn.path);
+    const { found, agent, back } = await plan();
+    summary = summaryOf(agent, back);
+    const text = await textFor(project, source, back, agent.problem ? undefined : before?.toString());
+    const { fields: value = new Map(), base } = (await readerFor(project, [source.file]))(source, text);
+    const saved =
+      agent.problem && before?.length ? rescue(project, turn.lock, turn.path, before, 0o600) : undefined;
+    recordEarlierEdits(turn, agent);
+    const effectsOf = watchEffects(
+      found.recorder,
+      source.agent,
+      changedPaths(agent.heads[0]?.value ?? new Map(), value),
+    );
+    const { entry } = found.recorder.recordUndo(agent, back, { value, base, hash: textDigest(text) });
+    const unchanged = (): boolean => digest(bytesOf(turn.path) ?? '') === digest(before ?? '');
+    await land(turn, found, checkHighWater(project, true), { text, unchanged });
+    const { revealed } = effectsOf(entry);
+    return {
+      ...nothing,
+      revealed,
+      version: digest(text),
+      warnings: saved ? [`the broken text is saved as ${saved.savedAs}`] : [],
+    };
+  });
+  return { ...result, ...summary };
+}

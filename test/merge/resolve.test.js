@@ -1,0 +1,274 @@
+import { describe, expect, test } from 'vitest';
+import { connect } from '../support/mcp.js';
+import { conflictsOf, project, stateFile, team } from '../support/project.js';
+
+const BOARD = 'tasks:\n  - {id: T1, title: One, status: open}\n  - {id: T2, title: Two, status: open}\n';
+const run = (p, ...lines) => lines.map((line) => p.ok(line));
+
+describe('resolve --keep', () => {
+  test('changes no file, travels by git, and holds until the field changes', () => {
+    const p = team({ a: 'ci: red\n', b: 'ci: green\n', c: 'ci: amber\n' });
+    const files = p.tree('.hermes/state');
+    p.ok('resolve ci --keep a');
+    expect(Object.entries(p.tree('.hermes/state')).filter(([file]) => file.endsWith('.yml'))).toEqual(
+      Object.entries(files),
+    );
+    p.save('b', 'ci: green\nother: 1\n');
+    p.commit();
+    for (const place of [p, p.clone('--depth=1')])
+      expect([place.ok('get ci'), conflictsOf(place)]).toEqual(['red\n', []]);
+    p.save('b', 'ci: blue\n');
+    expect(conflictsOf(p)).toEqual(['ci: newest, b over a']);
+  });
+
+  test.each([
+    ['x: [1]\n', 'x: [2]\n', [1], [2]],
+    ['x: {y: 1}\n', 'x: text\n', { y: 1 }, 'text'],
+    ['x: text\n', 'x: [{id: 1}]\n', 'text', [{ id: 1 }]],
+  ])('rules for either of %j and %j', (a, b, ...values) => {
+    ['a', 'b'].forEach((agent, i) => {
+      const p = team({ a, b });
+      p.ok(`resolve x --keep ${agent}`);
+      expect([p.json('get x'), conflictsOf(p)]).toEqual([values[i], []]);
+    });
+  });
+
+  test('works for Markdown', () => {
+    const p = project({
+      'hermes.config.yaml': 'shared_state: {source: "*.md"}',
+      'a.md': 'CI: red\n',
+      'b.md': 'CI: green\n',
+    });
+    p.ok('resolve ci --keep a');
+    expect([p.ok('get ci'), conflictsOf(p), p.read('a.md')]).toEqual(['red\n', [], 'CI: red\n']);
+  });
+
+  test.each(['a', 'b'])('ends a stale save, for %s', (agent) => {
+    const p = team({ a: 'seen: 2026-09-10T13:00:00Z\n' });
+    p.save('a', 'seen: 2026-09-10T14:00:00Z\n');
+    p.save('b', 'seen: 2026-09-10T13:00:00Z\nn: 1\n');
+    expect(p.json('conflicts')).toMatchObject([{ reason: 'stale', suggestion: { race: true, keep: 'a' } }]);
+    p.ok(`resolve seen --keep ${agent}`);
+    expect([p.ok('get seen').includes('T14'), conflictsOf(p)]).toEqual([agent === 'a', []]);
+  });
+
+  test('writes dropped values back, with the one command that is suggested', () => {
+    const p = team({ a: 'n: 1\nl: [1]\n' });
+    run(p, 'set --agent a last_pr=47 n=2', 'append --agent a l 2');
+    p.save('a', 'n: 1\nl: [1]\nnote: hi\n');
+    const [command, other] = new Set(p.json('conflicts').map(({ suggestion }) => suggestion.command));
+    p.ok(command.replace('hermes-state ', ''));
+    expect([other, p.json('get'), conflictsOf(p)]).toEqual([
+      undefined,
+      { n: 2, l: [1, 2], note: 'hi', last_pr: 47 },
+      [],
+    ]);
+  });
+});
+
+test('resolve --rule keeps the comments of the config', () => {
+  const config = '# ours\nshared_state:\n  fields: # by path\ntimezone: UTC # why\n';
+  const p = team({ a: 'n: {x: 1}\n', b: 'n: {x: 2}\n' }, config);
+  p.ok('resolve n.* --rule sum');
+  expect([p.json('get n.x'), p.read('hermes.config.yaml').match(/#.*/g)]).toEqual([
+    3,
+    ['# ours', '# by path', '# why'],
+  ]);
+  p.save('a', '{}\n');
+  p.save('b', 'z: 1\n');
+  expect(p.json('status').unused_rules).toEqual(['n.*']);
+});
+
+test('resolve --suggested ends what agents say of themselves, hides no value, and leaves races alone', () => {
+  const template = 'status: idle\ncurrent_task: {title: none, step: 0}\nlearnings: []\n';
+  const own = (name) =>
+    `status: ${name}ing\ncurrent_task: {title: ${name}-task, step: ${name}-step}\nlearnings: [${name}-lesson]\nnotes: ${name}-note\nfiles: [{name: ${name}-file}]\n`;
+  const p = team({ lead: `${BOARD}release: v1\n`, x: template, y: template, z: template });
+  for (const name of 'xyz') p.save(name, own(name));
+  run(p, 'set --agent x tasks[id=T1].status=done', 'set --agent y tasks[id=T1].status=blocked');
+  run(
+    p,
+    'get --as x release',
+    'set --agent x release=v2',
+    'set --agent lead release=v3',
+    'set --agent x release=v4',
+  );
+  const races = ['tasks[id=T1].status', 'release'];
+  expect(
+    p
+      .json('conflicts')
+      .slice(0, 2)
+      .map(({ path }) => path),
+  ).toEqual(races);
+  expect(p.ok('conflicts').split('\n').length).toBeLessThan(22);
+  expect([p.json('resolve --suggested --dry-run').remaining, p.read('hermes.config.yaml')]).toEqual([
+    races,
+    '',
+  ]);
+  expect(p.json('resolve --suggested').remaining).toEqual(races);
+  const state = p.ok('get');
+  for (const word of [...'xyz'].flatMap((name) => own(name).match(/\b[xyz](ing|-\w+)/g)))
+    expect(state).toContain(word);
+});
+
+test.each([
+  'resolve nope --keep a',
+  'resolve ci --keep nobody',
+  'resolve ci --rule best',
+  'resolve nope --rule sum',
+  'resolve ci',
+  'conflicts nope',
+  'conflicts --into nope',
+  'get --at teatime',
+  'log --agent nobody',
+  'undo --agent nobody',
+  'undo --agent a --to teatime',
+])('%s is an error that changes nothing', (line) => {
+  const p = team({ a: 'ci: red\n', b: 'ci: green\n' });
+  p.commit();
+  const before = p.tree();
+  expect(p.run(line)).toMatchObject({ code: 2, stderr: expect.stringMatching(/^error: .*\nhint: /) });
+  expect(p.tree()).toEqual(before);
+});
+
+test('of twelve agents that race to own one task, exactly one gets it', async () => {
+  const p = team({ lead: BOARD });
+  const take = (i) =>
+    p.start(
+      `set --agent w${i} --if tasks[id=T1].owner=null --if tasks[id=T1].status=open tasks[id=T1].owner=w${i}`,
+    ).done;
+  const results = await Promise.all(Array.from({ length: 12 }, (_, i) => take(i)));
+  const owner = p.ok('get tasks[id=T1].owner').trim();
+  expect(results.flatMap(({ code }, i) => (code === 0 ? `w${i}` : []))).toEqual([owner]);
+  expect(results.filter(({ code, stderr }) => code === 1 && stderr.includes(`is ${owner} `))).toHaveLength(
+    11,
+  );
+  p.ok(`set --agent lead --if tasks[id=T1].owner=${owner} tasks[id=T1].owner=lead`);
+  expect(conflictsOf(p)).toEqual([]);
+});
+
+describe('unset --all', () => {
+  const ids = (p) => p.json('get tasks').map(({ id }) => id);
+  const removed = () => {
+    const p = team({ lead: BOARD });
+    p.ok('set --agent dev tasks[id=T1].status=done');
+    p.commit();
+    p.git('branch other');
+    const saved = p.ok('get');
+    p.ok('unset --all --agent qa tasks[id=T1]');
+    return { p, saved };
+  };
+
+  test('removes an item for everyone, and no rewrite or stale save brings it back', () => {
+    const { p, saved } = removed();
+    p.save('lead', `${BOARD}more: 1\n`);
+    p.save('qa', 'mine: 1\n');
+    p.save('late', `${saved}note: hi\n`);
+    expect([ids(p), conflictsOf(p)]).toEqual([['T2'], []]);
+    expect(p.ok('log tasks[id=T1] --agent qa')).toContain('for all agents');
+  });
+
+  test('loses no later edit, and the id can be used again', () => {
+    const { p } = removed();
+    p.ok(['append', '--agent', 'lead', 'tasks', '--yaml', '{id: T1, title: One}']);
+    expect([p.json('get tasks[id=T1]'), conflictsOf(p)]).toEqual([{ id: 'T1', title: 'One' }, []]);
+  });
+
+  test('loses no edit that was made on another branch', () => {
+    const p = team({ lead: BOARD });
+    p.ok('init --branches');
+    p.commit();
+    p.git('checkout -qb other');
+    p.ok('set --agent dev tasks[id=T1].status=blocked');
+    p.commit();
+    p.git('checkout -q main');
+    p.ok('unset --all --agent qa tasks[id=T1] tasks[id=T2]');
+    p.commit();
+    p.git('merge -q other');
+    expect(p.json('get tasks')).toEqual([{ id: 'T1', status: 'blocked' }]);
+  });
+
+  test('a new value in a removed map or list brings no old one back; undo does', () => {
+    const p = team({ a: 'm: {x: 1, y: 2}\nl: [1]\n' });
+    run(p, 'set --agent b own=1', 'unset --all --agent b m l', 'set --agent a m.x=5', 'append --agent a l 2');
+    expect([p.json('get'), conflictsOf(p)]).toEqual([{ m: { x: 5 }, l: [2], own: 1 }, []]);
+    p.ok('undo --agent b');
+    expect(p.json('get m')).toEqual({ x: 5, y: 2 });
+  });
+});
+
+describe('the past', () => {
+  test('get --at, and log between two times', () => {
+    const p = project();
+    for (const [agent, ci, day] of [
+      ['a', 'red', 1],
+      ['b', 'green', 2],
+      ['a', 'amber', 3],
+    ])
+      p.save(agent, `ci: ${ci}\n`, `2026-09-0${day}T12:00:00Z`);
+    const at = (time) => p.run(`get ci --at ${time}`).stdout.trim();
+    expect(['2026-08-01', '2026-09-02T11:59Z', '2026-09-02T12:00:00Z', '1s'].map(at)).toEqual([
+      '',
+      'red',
+      'green',
+      'amber',
+    ]);
+    expect(p.json('log --since 2026-09-02T00:00Z --until 2026-09-02T23:00Z')).toMatchObject([
+      { to: 'green' },
+    ]);
+  });
+
+  test('a run with no memory is called out, and its undo gives the fields their old standing', () => {
+    const text = `# mine\nci: red\nruns: 291\nseen: [${Array.from({ length: 246 }, (_, i) => `k${i}`)}]\n`;
+    const p = team({ a: text, b: 'ci: green\n' });
+    p.edit('a', 'ci: amber\nruns: 1\nseen: []\n');
+    const [, undo] = /lost 246 values and took runs from 291 to 1.*: hermes-state (.*)/.exec(
+      p.run('merge').stderr,
+    );
+    expect([p.json(`${undo} --dry-run`).changes.length, p.json('get runs')]).toEqual([3, 1]);
+    p.ok(undo);
+    expect([p.read(stateFile('a')), p.ok('get ci'), p.json('merge').losses]).toEqual([text, 'green\n', []]);
+  });
+
+  test.each([
+    ['a.yml', 'x: 1\n', 'x: [\n'],
+    ['a.json', '{"x": 1}', '{"x": 2}'],
+    ['a.md', 'X: 1\n', 'Nothing.\n'],
+    ['a.yml', 'x: 1\n', undefined],
+  ])('undo puts %s back, with no text at hand', (name, good, bad) => {
+    const file = `.hermes/state/${name}`;
+    const p = project({
+      [file]: good,
+      '.hermes/state/b.yml': 'y: 1\n',
+      'hermes.config.yaml': 'shared_state: {source: ".hermes/state/*.{yml,json,md}"}',
+    });
+    p.ok('merge');
+    p.remove('.hermes/run');
+    if (bad) p.write(file, bad);
+    else p.remove(file);
+    p.ok('undo --agent a');
+    expect([p.json('get'), p.json('merge').changes]).toEqual([{ x: 1, y: 1 }, []]);
+  });
+});
+
+test("a first write under a name that is one typo from an agent's says so", () => {
+  const p = team({ reviewer: 'x: 1\n', 'worker-1': 'y: 1\n' });
+  const warned = (agent) => p.run(`set --agent ${agent} z=1`).stderr.includes('one typo from');
+  expect(['reveiwer', 'reveiwer', 'worker-2'].map(warned)).toEqual([true, false, false]);
+});
+
+test('MCP has if, removal for all, and the log', async () => {
+  const { call } = await connect(team({ lead: BOARD }));
+  const take = (agent) =>
+    call('state_set', { agent, fields: { 'tasks[id=T1].owner': agent }, if: { 'tasks[id=T1].owner': null } });
+  expect([(await take('a')).error, (await take('b')).error]).toEqual([
+    undefined,
+    expect.stringContaining('is a '),
+  ]);
+  await call('state_edit', { agent: 'b', action: 'unset_all', path: 'tasks[id=T1]' });
+  expect((await call('state_log', { since: '1h' })).value[0]).toMatchObject({
+    agent: 'b',
+    action: 'removed',
+    path: 'tasks[id=T1]',
+  });
+});
