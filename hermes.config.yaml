@@ -7,6 +7,7 @@ shared_state:
   # source: .hermes/state/*.yml   # a glob or a list; *.yaml and *.json count too
   # merged: .hermes/STATE.md
   # worktrees: false              # true: all git worktrees use the main one's state
+  # expect_every: { docs: 2h }    # an agent that is silent for longer is overdue
   merge_strategy: field_union # the newest value of each field wins
   fields: # rules by path: * is one key, ** any depth
     current_run: per_agent # each agent has a run of its own

@@ -1,3 +1,4 @@
+import { type Brief, type BriefOptions, briefFor } from './brief/brief.js';
 import { pauseBucket, type TakeOptions, takeTokens } from './coordination/buckets.js';
 import {
   type Claim,
@@ -138,6 +139,11 @@ export class HermesState<Exact extends boolean = false> {
   /** The merged value, or with `agent` that agent's own. `value` is undefined if there is no such field. */
   async get(path?: string, options: GetOptions = {}): Promise<Out<GetAnswer, Exact>> {
     return this.out(await getValue(this.project, path, options));
+  }
+
+  /** What an agent reads at the start of a run. */
+  brief(agent?: string, options: BriefOptions = {}): Promise<Brief> {
+    return briefFor(this.session, agent, options);
   }
 
   async log(filter: LogFilter = {}): Promise<Out<Answer<ChangeInfo[]>, Exact>> {

@@ -13,7 +13,7 @@ const files = (...patterns) => fastGlob.sync(patterns, { cwd: CHECKOUT, onlyFile
 
 test('imports point down only', () => {
   const layers =
-    'cli mcp index state setup write coordination watch merge report record project history git fs union formats model';
+    'cli mcp index state setup brief write coordination watch merge report record project history git fs union formats model';
   const layerOf = (file) => layers.split(' ').indexOf(file.split(/[/.]/)[1]);
   const upward = files('src/**/*.ts').flatMap((file) =>
     [...read(file).matchAll(/(?:from |import\()'(\.[^']+)'/g)]
@@ -31,7 +31,7 @@ test('the library exports what its page names, and nothing else', async () => {
 });
 
 test('every link in the docs leads somewhere', () => {
-  const known = new Set(files('*', '{bench,docs,recipes,skills}/**'));
+  const known = new Set(files('*', '{bench,docs,fixtures,recipes,skills}/**'));
   const anchors = (file) =>
     [...read(file).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
       title

@@ -27,7 +27,7 @@ test('the demo shows a handoff, a stale save and a race', () => {
     '- docs_version: 2.10 _(docs)_',
     'No conflicts.',
     "this overrides inspector's blocked",
-    '1 conflict,',
+    '1 conflict',
     'wins   docs',
     '# Week ',
   ]) {
@@ -151,7 +151,7 @@ test("the README's way from a hand-written STATE.md to two agents under watch", 
   });
   await expect.poll(() => shell.stdout).toContain('merged 2 agents');
   expect((await run(p, 'sh', '-e', '-c', codeBlock('README.md', 'sh', 'hermes-state once'))).code).toBe(0);
-  await expect.poll(() => p.read(STATE)).toMatch(/ci: green[\s\S]*over `red`/);
+  await expect.poll(() => p.read(STATE)).toMatch(/ci: green[\s\S]*over red/);
   expect(p.read(STATE)).toContain('pull_requests_reviewed: 48');
 });
 

@@ -1,5 +1,6 @@
 import type { FieldChange } from '../merge/into.js';
 import type { ChangeInfo, MergeResult } from '../merge/results.js';
+import { groupBy } from '../model/groups.js';
 import { brief, plural, printable, some } from '../model/text.js';
 import type { Value } from '../model/value.js';
 
@@ -33,10 +34,25 @@ export function changeLine(change: ChangeInfo): string {
   );
 }
 
+function inShort({ path, action, to, added = [], removed = [] }: ChangeInfo): string {
+  if (action === 'edited')
+    return [path, added.length && `+${brief(added, 30)}`, removed.length && `-${removed.length}`]
+      .filter(Boolean)
+      .join(' ');
+  return action === 'removed' ? `${path} removed` : `${path}=${brief(to ?? null, 30)}`;
+}
+
 export function whoChangedWhat({ changes }: MergeResult): string {
-  const byAgent = new Map<string, Set<string>>();
-  for (const { agent, path } of changes) byAgent.set(agent, (byAgent.get(agent) ?? new Set()).add(path));
-  const parts = [...byAgent].slice(0, 4).map(([agent, paths]) => `${agent} changed ${some([...paths], 3)}`);
+  const edits = changes.filter(
+    ({ path, source }) => source !== 'copied' && !/\[(\w+)=[^\]]*\]\.\1$/.test(path),
+  );
+  const byAgent = groupBy(edits, ({ agent }) => agent);
+  const parts = [...byAgent]
+    .slice(0, 4)
+    .map(
+      ([agent, own]) =>
+        `${agent}: ${some([...new Map(own.map((one) => [one.path, one])).values()].map(inShort), 3)}`,
+    );
   if (byAgent.size > 4) parts.push(`and ${plural(byAgent.size - 4, 'more agent')}`);
   return parts.join('; ');
 }

@@ -1,6 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import { HermesError } from '../model/errors.js';
 import { packageVersion } from '../setup/package-files.js';
+import { addBrief } from './commands/brief.js';
 import { addClaim, addOnce } from './commands/claim.js';
 import { addConflicts } from './commands/conflicts.js';
 import { addFieldWrites, addUndo } from './commands/fields.js';
@@ -24,7 +25,7 @@ import { annotate } from './github.js';
 
 const GROUPS = {
   'Merge:': { merge: addMerge, watch: addWatch, conflicts: addConflicts, resolve: addResolve },
-  'Read:': { get: addGet, log: addLog, report: addReport, 'status stats': addHealth },
+  'Read:': { brief: addBrief, get: addGet, log: addLog, report: addReport, 'status stats': addHealth },
   'Write:': { 'set unset append incr': addFieldWrites, undo: addUndo, 'read write': addFiles },
   'Coordinate:': { lock: addLock, lease: addLease, once: addOnce, claim: addClaim, rate: addRate },
   'Set up:': { init: addInit, import: addImport, mcp: addMcp, guard: addGuard },
@@ -84,7 +85,7 @@ export async function main(args: string[]): Promise<number> {
       if (problems.length) await annotate(context, [], problems);
     }
     // To a hook's caller 2 means "block this write", which our own trouble must not.
-    return name === 'guard' && code ? 1 : code;
+    return (name === 'guard' || (name === 'brief' && args.includes('--hook'))) && code ? 1 : code;
   } finally {
     await context.close();
   }

@@ -110,6 +110,19 @@ export class ClaimFiles {
     return [...new Set(this.folders.flatMap(namesUnder))].flatMap((name) => this.read(name) ?? []);
   }
 
+  /** Those that are not done. Done is for ever, so such a claim is read only once. */
+  open(): ClaimRecord[] {
+    const done = readCachePart<Set<string>>(this.project.root, 'claims-done') ?? new Set();
+    const { size } = done;
+    const claims = [...new Set(this.folders.flatMap(namesUnder))].flatMap((name) => {
+      const claim = done.has(name) ? undefined : this.read(name);
+      if (claim?.status === 'done') done.add(name);
+      return claim && claim.status !== 'done' ? claim : [];
+    });
+    if (done.size > size + 50) rememberPart(this.project.root, 'claims-done', done);
+    return claims;
+  }
+
   /** Copies to the keep the claims that git has brought into this work tree, before git takes them away again. */
   async keepArrivals(): Promise<void> {
     const { project, keep } = this;

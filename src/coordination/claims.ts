@@ -43,11 +43,18 @@ function checkKey(key: string): string {
   );
 }
 
-function refusal(claim: ClaimRecord): HermesError {
+function refusal(claim: ClaimRecord, asker?: string): HermesError {
   const { key, agent, at, status } = describe(claim);
   const [message, hint] = {
     done: [`${key} is already done, by ${agent} at ${at}`, 'skip this work'],
-    running: [`${key} is claimed by ${agent}, since ${at}`, 'leave it to that agent, or try again later'],
+    running: [
+      `${key} is claimed by ${agent}, since ${at}`,
+      asker !== agent
+        ? 'leave it to that agent, or try again later'
+        : claim.runner
+          ? 'another run of yours is at it now; try again later'
+          : 'that is you: unless another run of yours is at it, check whether it took effect, then settle it with "claim done KEY" or "claim fail KEY"',
+    ],
     failed: [`${key} failed when ${agent} ran it at ${at}`, 'allow a retry to run it again'],
     unknown: [
       `the outcome of ${key} is unknown: ${agent} started it and never finished`,
@@ -99,7 +106,7 @@ export async function takeClaim(
     millisOf(options.ttl ?? STEP_TTL, 'the TTL', { positive: true }),
     0,
   );
-  if (!ok) throw refusal(record);
+  if (!ok) throw refusal(record, agentNamed(session.project.config, options.agent));
   return describe(record);
 }
 
@@ -116,8 +123,8 @@ export async function endClaim(
   return describe(record);
 }
 
-export async function listClaims(session: Session): Promise<Claim[]> {
-  const claims = await (await session.store()).claims();
+export async function listClaims(session: Session, open = false): Promise<Claim[]> {
+  const claims = await (await session.store()).claims(open);
   return claims.sort((a, b) => a.at - b.at || byCodePoint(a.key, b.key)).map(describe);
 }
 
@@ -133,7 +140,7 @@ export async function once<T>(
   const { ok, record } = await take(session, key, options, undefined, session.project.timeout);
   if (!ok && record.status === 'done') return { ran: false, claim: describe(record) };
   if (!ok) {
-    const { message, hint } = refusal(record);
+    const { message, hint } = refusal(record, agentNamed(session.project.config, options.agent));
     throw new HermesError(record.status === 'running' ? 'retry' : 'refused', message, hint);
   }
   const store = await session.store();

@@ -81,8 +81,8 @@ export class FileStore implements Store {
     return this.claimFiles.end(ending);
   }
 
-  async claims(): Promise<ClaimRecord[]> {
-    return this.claimFiles.all();
+  async claims(open = false): Promise<ClaimRecord[]> {
+    return open ? this.claimFiles.open() : this.claimFiles.all();
   }
 
   /** Puts records that only the work tree has out of git's reach. */

@@ -1,3 +1,5 @@
+import { now } from '../fs/read.js';
+import { lastActive, overdueAgents } from '../merge/silence.js';
 import type { ErrorKind, HermesError, Problem } from '../model/errors.js';
 import { type Pattern, parsePattern } from '../model/path.js';
 import { isoTime } from '../model/time.js';
@@ -10,19 +12,24 @@ import { candidatesOf, isActive } from '../record/scan-agent.js';
 import { matchesAField } from '../union/rules.js';
 import { union } from '../union/union.js';
 import { watchersOf } from '../watch/watchers.js';
+import { type Claim, listClaims } from './claims.js';
 import { type Lease, listLeases } from './leases.js';
 import type { Session } from './session.js';
 
 export interface Status {
   root: string;
   agents: { agent: string; file: string | undefined; fields: number; changed_at: string | undefined }[];
+  /** The agents that have been silent for longer than `expect_every` allows. */
+  overdue: string[];
+  /** Claims whose outcome someone has to find out. */
+  unknown_claims: Claim[];
   broken: Problem[];
   warnings: Problem[];
   conflicts: number;
   /** The paths of rules that match no field. */
   unused_rules: string[];
   leases: Lease[];
-  /** Why the leases are not known, if they are not. */
+  /** Why the leases and claims are not known, if they are not. */
   leases_error?: { kind: ErrorKind; message: string };
   /** The pids of running watchers. */
   watchers: number[];
@@ -45,18 +52,29 @@ export async function readStatus(session: Session): Promise<Status> {
   const states = candidatesOf(agents);
   const { conflicts } = union(states, project.rules);
   const isUsed = (pattern: Pattern): boolean => states.some(({ value }) => matchesAField(pattern, value));
-  const leases = await listLeases(session).then(
-    (found) => ({ leases: found }),
-    ({ kind = 'io', message }: HermesError) => ({ leases: [], leases_error: { kind, message } }),
+  const leases = await Promise.all([listLeases(session), listClaims(session, true)]).then(
+    ([found, claims]) => ({
+      leases: found,
+      unknown_claims: claims.filter(({ status }) => status === 'unknown'),
+    }),
+    ({ kind = 'io', message }: HermesError) => ({
+      leases: [],
+      unknown_claims: [],
+      leases_error: { kind, message },
+    }),
   );
   return {
     root: project.root,
-    agents: agents.filter(isActive).map(({ name, source, heads: [head] }) => ({
-      agent: name,
-      file: source?.file,
-      fields: head?.value.size ? countFields(head.value) : 0,
-      changed_at: head && isoTime(head.at),
-    })),
+    agents: agents.filter(isActive).map((agent) => {
+      const [value, at] = [agent.heads[0]?.value, lastActive(agent)];
+      return {
+        agent: agent.name,
+        file: agent.source?.file,
+        fields: value?.size ? countFields(value) : 0,
+        changed_at: at === undefined ? at : isoTime(at),
+      };
+    }),
+    overdue: overdueAgents(project, agents, now()).map(({ agent }) => agent),
     broken: problemsOf(agents),
     warnings,
     conflicts: conflicts.length,

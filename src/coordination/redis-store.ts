@@ -165,8 +165,8 @@ export class RedisStore implements Store {
     return this.step('finish', ending);
   }
 
-  async claims(): Promise<ClaimRecord[]> {
-    await this.prepareClaims();
+  async claims(open = false): Promise<ClaimRecord[]> {
+    if (!open) await this.prepareClaims();
     const found = new Map<string, ClaimRecord>();
     let cursor = '0';
     do {
@@ -176,7 +176,7 @@ export class RedisStore implements Store {
       for (const claim of Object.values(page.records)) found.set(claim.key, claim);
       cursor = page.cursor;
     } while (cursor !== '0');
-    return [...found.values()];
+    return [...found.values()].filter(({ status }) => !open || status !== 'done');
   }
 
   book(name: string, limit: Limit, tokens: number, patience: number): Promise<Booking> {

@@ -23,7 +23,8 @@ export class Session {
 
 export async function openStore(project: Project): Promise<Store> {
   const { namespace } = project.config.redis;
-  const url = process.env.HERMES_STATE_REDIS_URL || project.config.redis.url;
+  // Harnesses pass a variable that is not set on as its own name.
+  const url = process.env.HERMES_STATE_REDIS_URL?.replace(/^\$.*/, '') || project.config.redis.url;
   if (!url && !namespace) return new FileStore(project);
   // A host that lacks the variable must not quietly coordinate with itself alone.
   if (!url)

@@ -62,7 +62,8 @@ export interface Store {
   leases(): Promise<LeaseRecord[]>;
   takeClaim(request: ClaimRequest): Promise<Outcome<ClaimRecord>>;
   endClaim(ending: ClaimEnding): Promise<Outcome<ClaimRecord>>;
-  claims(): Promise<ClaimRecord[]>;
+  /** With `open`, only those that are not done. */
+  claims(open?: boolean): Promise<ClaimRecord[]>;
   book(name: string, limit: Limit, tokens: number, patience: number): Promise<Booking>;
   /** Gives the bucket's `delayed`. A pause of 0 only reads it. */
   pause(name: string, limit: Limit, duration: number): Promise<number>;

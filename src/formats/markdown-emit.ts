@@ -45,3 +45,21 @@ export function table(head: string[], rows: string[][]): string {
   const line = (cells: string[]): string => `| ${cells.map(cell).join(' | ')} |`;
   return [line(head), `|${'---|'.repeat(head.length)}`, ...rows.map(line)].join('\n');
 }
+
+/** A short code span, a pair of `**`, or a sign that Markdown would act on. */
+const IN_PROSE =
+  /(?<!`)`[^`]+`(?!`)|\*\*(?=[\w"'(])[^*`<[\\&$]+(?<=\S)\*\*|[\\`*[<~$]|&(?=#?\w+;)|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])/g;
+
+/** One line of someone's prose. Its code spans and bold words stay; nothing else in it is obeyed. */
+export function proseLine(line: string): string {
+  return line
+    .replace(IN_PROSE, (found) => (found.length > 1 ? found : `\\${found}`))
+    .replace(/^(\s*(?:(?:[-+]|\d+[.)])\s+)*)([#>|]|[-=](?=[-=\s]*$))/, '$1\\$2');
+}
+
+/** Text of several lines as a quotation, or in a fence if its layout matters. */
+export function proseBlock(text: string): string[] {
+  const body = text.replace(/\n$/, '');
+  if (/^(```|~~~|\||\t| {4})/m.test(body)) return fenced(body, '').split('\n');
+  return body.split('\n').map((line) => (line.trim() ? `> ${proseLine(line.trimEnd())}` : '>'));
+}

@@ -8,7 +8,7 @@ import { brief, some } from '../model/text.js';
 import { childrenOf, isScalar, type Value } from '../model/value.js';
 import { type Input, word } from '../write/operations.js';
 import type { WriteResult } from '../write/turn.js';
-import { brokenNotes, fitting, MAX_ANSWER, READ_ONLY, required, type Toolbox } from './toolbox.js';
+import { brokenNotes, fitting, MAX_ANSWER, Prose, READ_ONLY, required, type Toolbox } from './toolbox.js';
 
 const PATH = 'A field path: a.b, a["b.c"], or tasks[id=2].status';
 
@@ -67,25 +67,37 @@ function written(
 
 export function addStateTools(tools: Toolbox): void {
   const token = z.int().optional().describe('Only if you hold a lease on your state file: its token');
+  tools.add('state_brief', {
+    description:
+      'Start every run with this: what needs your attention, what others changed since your last brief, and the most recent fields.',
+    input: {
+      agent: tools.agentInput,
+      budget: z.int().max(MAX_ANSWER).optional().describe('The most characters (default 8000)'),
+    },
+    annotations: READ_ONLY,
+    run: async (state, { agent, budget }) => [
+      new Prose((await state.brief(tools.agent(agent), { budget })).text),
+    ],
+  });
   tools.add('state_get', {
     description:
-      "Read the live state, merged from all agents' files. Do this before you start work. Give a path to read one field. The answer ends with the state's version.",
+      "Read the live state, merged from all agents' files. Give a path to read one field. The answer ends with the state's version.",
     input: {
       path: z.string().optional().describe(`${PATH}. Leave it out for everything`),
       agent: z
         .string()
         .optional()
-        .describe("Read only this agent's own values. Leave it out for the merged state"),
-      as: z
+        .describe('Your own agent name. Give it: changing a value that you have read is then no conflict'),
+      only: z
         .string()
         .optional()
-        .describe('Your own agent name. Give it: changing a value that you have read is then no conflict'),
+        .describe("An agent's name, to see its own file instead of the shared state. Seldom needed"),
       offset: z.int().min(0).optional().describe('Where to go on in an answer that was too large'),
     },
     annotations: READ_ONLY,
-    run: async (state, { path, agent, as, offset = 0 }) => {
+    run: async (state, { path, agent, only, offset = 0 }) => {
       const shown = (value: Value): boolean => isWhole(value, offset);
-      const reading = { agent, as: tools.agentIfNamed(as) };
+      const reading = { agent: only || undefined, as: tools.agentIfNamed(agent) };
       const {
         value,
         version,
@@ -183,8 +195,8 @@ export function addStateTools(tools: Toolbox): void {
       until: z.string().optional().describe('Likewise'),
     },
     annotations: READ_ONLY,
-    run: async (state, { by, path, ...times }) => {
-      const { value, broken } = await state.log({ ...times, path: path || undefined, agent: by });
+    run: async (state, { by, path, since, until }) => {
+      const { value, broken } = await state.log({ since, until, path: path || undefined, agent: by });
       const short = (part: unknown): unknown =>
         toJson(part).length > 500 ? brief(part as Value, 500) : part;
       const changes = value

@@ -9,6 +9,9 @@ export const MAX_ANSWER = 20_000;
 /** Below the minute after which clients give up on a call. */
 const TIMEOUT = 20;
 
+/** Gemini adds the first to every call, and models name themselves where nobody asks. */
+const HARMLESS = ['wait_for_previous', 'agent'];
+
 export interface Tool<Shape extends z.ZodRawShape> {
   description: string;
   input: Shape;
@@ -19,6 +22,11 @@ export interface Tool<Shape extends z.ZodRawShape> {
     input: z.infer<z.ZodObject<Shape>>,
     cancelled: AbortSignal,
   ): Promise<[answer: unknown, ...notes: string[]]>;
+}
+
+/** An answer that is text to read, and not JSON. */
+export class Prose {
+  constructor(readonly text: string) {}
 }
 
 export const READ_ONLY: ToolAnnotations = { readOnlyHint: true };
@@ -101,7 +109,7 @@ export class Toolbox {
     name: string,
     { description, input, annotations, run }: Tool<Shape>,
   ): void {
-    const inputSchema: z.ZodObject = z.strictObject(input);
+    const inputSchema: z.ZodObject = z.looseObject(input);
     const config = {
       description,
       inputSchema,
@@ -110,6 +118,13 @@ export class Toolbox {
     this.server.registerTool(name, config, async (args, context): Promise<CallToolResult> => {
       let state: HermesState<true> | undefined;
       try {
+        const unknown = Object.keys(args).find((key) => !(key in input) && !HARMLESS.includes(key));
+        if (unknown !== undefined)
+          throw new HermesError(
+            'input',
+            `${name} has no argument "${unknown}"`,
+            `its arguments are ${Object.keys(input).join(', ')}`,
+          );
         // Opened for each call, so that an edit of the config takes effect.
         state = open({
           ...this.place,
@@ -122,7 +137,12 @@ export class Toolbox {
           args as z.infer<z.ZodObject<Shape>>,
           context.mcpReq.signal,
         );
-        return { content: [toJson(answer), ...notes].map((text) => ({ type: 'text', text })) };
+        return {
+          content: [answer instanceof Prose ? answer.text : toJson(answer), ...notes].map((text) => ({
+            type: 'text',
+            text,
+          })),
+        };
       } catch (error) {
         return failure(error);
       } finally {

@@ -52,6 +52,7 @@ export function noteRead(
   { agents, root }: Current,
   reader?: string,
   paths: Path[] = [],
+  alsoAs?: string,
 ): string {
   const version = versionOf(root);
   const standings: Standings = new Map();
@@ -70,6 +71,7 @@ export function noteRead(
   if (reader) prepareReads(project);
   const mode = leastReadable(agents.map(({ mode }) => mode ?? 0o444));
   noteVersion(project, version, standings, mode);
+  if (alsoAs) noteVersion(project, alsoAs, standings, mode);
   if (reader && paths.length) leaveReceipt(project, reader, { at: now(), version, paths });
   return version;
 }

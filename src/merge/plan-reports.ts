@@ -98,17 +98,25 @@ function render(
   { project, calendar, agents, next, reports }: WeeklyInput,
   week: Week,
   activity: Activity,
+  { timeline }: Span,
 ): Promise<string> {
   const histories = agents.flatMap(({ name, history }): [string, History][] =>
     next.get(name)?.fingerprints.weeks.get(week.name)?.reports ? [[name, history]] : [],
   );
-  return renderReport(week, calendar.zone, activity, reportsOfWeek(project, week, reports, histories));
+  return renderReport(
+    week,
+    calendar.zone,
+    activity,
+    timeline.agents,
+    reportsOfWeek(project, week, reports, histories),
+  );
 }
 
 export function buildReport(input: WeeklyInput, week: Week): Promise<string> {
   const activity = noActivity();
-  play(spanOf(input.project, input.agents, Math.max(0, week.start), week.end), week, activity, () => {});
-  return render(input, week, activity);
+  const span = spanOf(input.project, input.agents, Math.max(0, week.start), week.end);
+  play(span, week, activity, () => {});
+  return render(input, week, activity, span);
 }
 
 /** Per week: text that changes whenever its entries do, and the same for agents' own reports. */
@@ -174,7 +182,9 @@ export async function planWeekly(input: WeeklyInput): Promise<Weekly> {
       const span = continued ?? spanOf(project, agents, Math.max(0, week.start), week.end);
       const activity = continued ? cached.activity : noActivity();
       play(span, week, activity, onEvent);
-      weekly.outputs.push(planOutput(project, existing, mode, await render(input, week, activity), mark));
+      weekly.outputs.push(
+        planOutput(project, existing, mode, await render(input, week, activity, span), mark),
+      );
       const lastAt = span.entries.at(-1)?.entry.at ?? (continued ? cached.lastAt : week.start - 1);
       if (name === latest) weekly.reportCheckpoint = { week: name, before, through, lastAt, activity };
     }

@@ -15,6 +15,7 @@ import { type Loss, lossOf } from './losses.js';
 import { examine, type Output, planOutput } from './outputs.js';
 import { type HistoryPlan, leastReadable, planHistory } from './plan-history.js';
 import { planWeekly } from './plan-reports.js';
+import { overdueAgents } from './silence.js';
 import { type AgentSummary, renderState } from './state-md.js';
 import { type Suggestion, suggestionsFor } from './suggestions.js';
 
@@ -56,28 +57,24 @@ export async function planMerge(project: Project, cache: Cache, options: PlanOpt
   });
   const existing = examine(project, project.mergedFile, cache.files.get(project.mergedFile));
   const mode = leastReadable(cached.map((agent) => agent.mode));
-  const outputs = [
-    planOutput(
-      project,
-      existing,
-      mode,
-      renderState(
-        merged.root,
-        merged.conflicts,
-        agents,
-        howToWrite(
-          project,
-          agents.map(({ file }) => file),
-        ),
-      ),
-    ),
-    ...reports,
-  ];
+  const suggestions = suggestionsFor(merged, project.rules);
+  const writeTo = howToWrite(
+    project,
+    agents.map(({ file }) => file),
+  );
+  const text = renderState({
+    merged,
+    suggestions,
+    agents,
+    overdue: overdueAgents(project, merged.agents),
+    writeTo,
+  });
+  const outputs = [planOutput(project, existing, mode, text), ...reports];
   for (const { path, next } of outputs) if (next) files.set(path, next);
   return {
     agents,
     conflicts: merged.conflicts,
-    suggestions: suggestionsFor(merged, project.rules),
+    suggestions,
     losses: active.flatMap(
       (agent) =>
         (weekly.newAfter.has(agent.name) && lossOf(agent, weekly.newAfter.get(agent.name) as number)) || [],

@@ -31,7 +31,7 @@ export interface ConflictInfo {
   suggestion?: Suggestion;
 }
 
-export interface ChangeInfo extends Omit<FieldEvent, 'at' | 'path' | 'field'> {
+export interface ChangeInfo extends Omit<FieldEvent, 'at' | 'path' | 'field' | 'inNewItem' | 'title'> {
   at: string;
   path: string;
 }

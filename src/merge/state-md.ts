@@ -1,9 +1,18 @@
-import { code, fenced, literal, literalValue, table } from '../formats/markdown-emit.js';
+// STATE.md, in the order of reading: what needs attention, the short fields, each agent's own, then the long ones.
+
+import { code, literal, table } from '../formats/markdown-emit.js';
+import { isBlock } from '../formats/yaml-emit.js';
 import { type Problem, placeOf } from '../model/errors.js';
+import { addTo, groupBy } from '../model/groups.js';
 import { formatPath } from '../model/path.js';
-import { brief, plural, printable, printableLines, some } from '../model/text.js';
-import { childrenOf, isScalar, kindOf, same, stepKey, type Value } from '../model/value.js';
-import type { Conflict, Merged, Party, Reason } from '../union/merged.js';
+import { brief, plural, printable, some } from '../model/text.js';
+import { isoTime } from '../model/time.js';
+import { byCodePoint, CLAIM_KEYS, type Path, type Value } from '../model/value.js';
+import { formatDuration } from '../project/duration.js';
+import { Branch, type Conflict, type Merged, type Union } from '../union/merged.js';
+import type { Overdue } from './silence.js';
+import { FieldWriter, fitsCell, inline, isLong } from './state-fields.js';
+import type { Suggestion } from './suggestions.js';
 
 export interface AgentSummary {
   agent: string;
@@ -13,153 +22,196 @@ export interface AgentSummary {
   doubts?: Problem[];
 }
 
-const MAX_LOSERS = 10;
-const MAX_VALUE = 500;
-const MAX_INLINE_LIST = 60;
-
-const WHY: Record<Reason, string> = {
-  newest: 'newest',
-  kind: 'newest',
-  owner: 'the owner',
-  rule: 'by rule',
-  stale: 'a stale copy was held back',
-  dropped: 'an earlier write was dropped',
-  duplicate: 'two items have this id',
-  handoff: 'a handoff',
-};
-
-function names(agents: string[]): string {
-  return agents.length === 1 ? literal(agents[0] as string) : some(agents.map(literal), 3);
+export interface StateInput {
+  merged: Union;
+  suggestions: Map<Conflict, Suggestion>;
+  agents: AgentSummary[];
+  overdue: Overdue[];
+  /** The advice in the banner. */
+  writeTo: string;
 }
 
-/** The agents behind a whole section, if they are the same for all of it. */
-function soleCredit({ by, parts, rule }: Merged): string | undefined {
-  if (by) return rule && by.length > 1 ? `${rule} of ${names(by)}` : names(by);
-  let credit: string | undefined;
-  for (const part of parts ?? []) {
-    const own = soleCredit(part);
-    if (own === undefined || (credit !== undefined && own !== credit)) return undefined;
-    credit = own;
+const MAX_OWN_COLUMNS = 7;
+
+/** A field under the rule `per_agent`. */
+interface OwnField {
+  name: string;
+  values: Merged[];
+}
+
+/** What STATE.md shows of one top-level key. */
+interface Block {
+  line?: string;
+  short?: string;
+  long?: string;
+  own?: OwnField[];
+  /** Conflicts at places that the merged state does not have. */
+  unplaced?: string[];
+}
+
+/** Takes the `per_agent` fields out of a map. Undefined if nothing else is in it. */
+function withoutOwn(part: Merged, path: Path, own: OwnField[]): Merged | undefined {
+  const { step, parts, rule } = part;
+  if (rule === 'per_agent') own.push({ name: formatPath(path), values: parts ?? [] });
+  if (rule === 'per_agent' || typeof parts?.[0]?.step !== 'string')
+    return rule === 'per_agent' ? undefined : part;
+  const count = own.length;
+  const rest = parts.flatMap((inner) => withoutOwn(inner, [...path, inner.step as string], own) ?? []);
+  if (own.length === count) return part;
+  return rest.length ? Object.assign(new Branch(rest, 'map'), { step }) : undefined;
+}
+
+function unplacedLines(writer: FieldWriter): string[] {
+  return [...writer.unplaced].flatMap(([path, conflicts]) =>
+    conflicts.flatMap((conflict) => [
+      `- ${literal(path)}: ${conflict.winner.absent ? 'no value' : literal(brief(conflict.winner.value, 200))}`,
+      ...writer.losers(conflict).map((line) => `  ${line}`),
+    ]),
+  );
+}
+
+function blockOf(whole: Merged, writer: FieldWriter): Block {
+  const path = [whole.step as string];
+  const own: OwnField[] = [];
+  const part = withoutOwn(whole, path, own);
+  const lines = part ? writer.bullet(part, writer.unplaced.size ? path : undefined, false) : [];
+  const block: Block = {
+    own: own.length ? own : undefined,
+    unplaced: writer.unplaced.size ? unplacedLines(writer) : undefined,
+  };
+  if (!isLong(lines))
+    return { ...block, [lines[0]?.startsWith('- **') ? 'short' : 'line']: lines.join('\n') };
+  // Under a heading of its own, the field needs no bullet.
+  const [first = '', ...rest] = lines;
+  const heading = /^- \*\*(.*)\*\*( _\(.*\)_)?$/.exec(first);
+  const body = heading ? rest.map((line) => line.slice(2)) : lines;
+  return {
+    ...block,
+    long: `### ${heading ? `${heading[1]}${heading[2] ?? ''}` : literal(path[0] as string)}\n\n${body.join('\n').trim()}`,
+  };
+}
+
+/** The columns that a field gives the table of agents. Undefined if some value is too long for that. */
+function columnsOf({ name, values }: OwnField): Map<string, Map<string, Value>> | undefined {
+  const columns = new Map<string, Map<string, Value>>();
+  for (const { step, value } of values) {
+    const cells: [string, Value][] =
+      isBlock(value) && value instanceof Map
+        ? [...value].map(([key, cell]) => [`${name}.${key}`, cell])
+        : [[name, value]];
+    if (!cells.every(([, cell]) => fitsCell(cell))) return undefined;
+    for (const [column, cell] of cells)
+      columns.set(column, (columns.get(column) ?? new Map()).set(step as string, cell));
   }
-  return credit;
+  return columns;
 }
 
-function partsOf(value: Value): Merged[] {
-  if (isScalar(value)) return [];
-  if (kindOf(value) !== 'list') return childrenOf(value).map(([step, child]) => ({ step, value: child }));
-  const list = value as Value[];
-  const short = list.every(isScalar) && brief(list, MAX_INLINE_LIST + 1).length <= MAX_INLINE_LIST;
-  return short ? [] : list.map((item) => ({ value: item }));
-}
-
-/** Joined as they come: a line made of pieces is several objects, which the collector would have to keep. */
-class Lines {
-  private readonly joined: string[] = [];
-  private recent: string[] = [];
-
-  push(line: string): void {
-    if (this.recent.push(line) < 256) return;
-    this.joined.push(this.recent.join('\n'));
-    this.recent = [];
+/** A table of the short `per_agent` fields, and each agent's long ones. */
+function byAgent(fields: OwnField[], overdue: ReadonlySet<string>): { table: string[]; long: string[] } {
+  const columns = new Map<string, Map<string, Value>>();
+  const long = new Map<string, string[]>();
+  const writer = new FieldWriter([], overdue);
+  for (const field of fields) {
+    const more = columnsOf(field);
+    if (more && columns.size + more.size <= MAX_OWN_COLUMNS)
+      for (const [name, cells] of more) columns.set(name, cells);
+    else
+      for (const { step, value } of field.values)
+        addTo(long, step as string, writer.bullet({ step: field.name, value }, undefined, true).join('\n'));
   }
-
-  get text(): string {
-    return [...this.joined, ...this.recent].join('\n');
-  }
+  const named = (agent: string): string => `${literal(agent)}${overdue.has(agent) ? ' ⚠ overdue' : ''}`;
+  const agents = [...new Set([...columns.values()].flatMap((cells) => [...cells.keys()]))].sort(byCodePoint);
+  const rows = agents.map((agent) => [
+    named(agent),
+    ...[...columns.values()].map((cells) => (cells.has(agent) ? inline(cells.get(agent) as Value) : '')),
+  ]);
+  return {
+    table: rows.length ? [table(['Agent', ...[...columns.keys()].map(literal)], rows)] : [],
+    long: [...long]
+      .sort(([a], [b]) => byCodePoint(a, b))
+      .map(([agent, lines]) => `### ${named(agent)}\n\n${lines.join('\n').trim()}`),
+  };
 }
 
-function renderParts(out: Lines, parts: Merged[], margin: string, credited: boolean): void {
-  let last: string[] | undefined;
-  let tag = '';
-  parts.forEach((part, i) => {
-    const { step } = part;
-    if (!credited && (!part.by || part.by !== last)) {
-      const credit = soleCredit(part);
-      tag = credit === undefined ? '' : ` _(${credit})_`;
-      last = part.by;
-    }
-    const label = step === undefined ? undefined : literal(stepKey(step));
-    const value = part.parts ? null : part.value;
-    const inner = part.parts ?? (isScalar(value) ? undefined : partsOf(value));
-    const block =
-      typeof value === 'string' && value.slice(0, -1).includes('\n') && printableLines(value) === value;
-    if (!block && !inner?.length) {
-      out.push(`${margin}- ${label === undefined ? '' : `${label}: `}${literalValue(value)}${tag}`);
-      return;
-    }
-    out.push(`${margin}- ${label === undefined ? `item ${i + 1}` : `**${label}**`}${tag}`);
-    if (block) out.push(fenced(value.replace(/\n$/, ''), `${margin}  `));
-    const fields = typeof step === 'object' ? inner?.filter((field) => field.step !== step.by) : inner;
-    if (fields) renderParts(out, fields, `${margin}  `, credited || tag !== '');
-  });
-}
-
-function renderConflict({ path, reason, tie, winner, losers }: Conflict): string {
-  const shown = ({ value, absent }: Pick<Party, 'value' | 'absent'>): string =>
-    absent ? 'no value' : code(brief(value, MAX_VALUE));
-  const why = tie ? 'a tie, won by name' : WHY[reason];
-  const groups: { value: Value; absent?: true; agents: string[] }[] = [];
-  let listed = 0;
-  for (const { agent, value, absent } of losers) {
-    const group = groups.find((one) => same(one.value, value));
-    if (!group && groups.length === MAX_LOSERS) break;
-    if (group) group.agents.push(agent);
-    else groups.push({ value, absent, agents: [agent] });
-    listed++;
-  }
-  const hidden = losers.length - listed;
-  return [
-    `- **${literal(formatPath(path))}**: ${shown(winner)} _(${literal(winner.agent)}, ${why})_`,
-    ...groups.map((group) => `  - over ${shown(group)} _(${names(group.agents)})_`),
-    ...(hidden ? [`  - and ${hidden} more: see \`hermes-state conflicts\``] : []),
-  ].join('\n');
-}
-
-function attention(agents: AgentSummary[], conflicts: Conflict[]): string[] {
+function attention({ agents, overdue, merged: { conflicts }, suggestions }: StateInput): string[] {
   const lines = agents.flatMap(({ agent, problem, fields }) =>
     problem
-      ? `- **${literal(agent)}** is broken, so ${fields ? 'its last good values are' : 'nothing of it is'} shown: ` +
-        `${code(printable(placeOf(problem)))} ${literal(problem.message)}.`
+      ? `- **${literal(agent)}** is broken, so ${fields ? 'its last good values are' : 'nothing of it is'} shown: ${code(printable(placeOf(problem)))} ${literal(problem.message)}.`
       : [],
   );
+  for (const { agent, every, since } of overdue) {
+    const silence =
+      since === undefined
+        ? 'has written nothing yet'
+        : `has been silent since ${isoTime(since).slice(0, 16).replace('T', ' ')} UTC`;
+    lines.push(
+      `- **${literal(agent)}** is overdue: it ${silence}, and is expected every ${formatDuration(every)}.`,
+    );
+  }
   for (const doubt of agents.flatMap(({ doubts }) => doubts ?? []))
     lines.push(`- ${code(printable(placeOf(doubt)))} ${doubt.message}: ${doubt.hint}.`);
-  if (conflicts.length) {
-    const fields = some(
-      conflicts.map(({ path }) => literal(formatPath(path))),
-      5,
-    );
-    lines.push(`- ${plural(conflicts.length, 'conflict')}, [listed below](#conflicts): ${fields}.`);
+  for (const race of [true, false]) {
+    const paths = conflicts
+      .flatMap((one) => (suggestions.get(one)?.race === race ? formatPath(one.path) : []))
+      .sort(byCodePoint);
+    const what = race ? 'to decide' : 'that a rule would end (`hermes-state resolve --suggested`)';
+    if (paths.length)
+      lines.push(
+        `- ${plural(paths.length, 'conflict')} ${what}, marked ⚠ below: ${some(paths.map(literal), 5)}.`,
+      );
   }
   return lines;
 }
 
-/** STATE.md, less its checksum. It holds no time, so equal input gives equal bytes. */
-export function renderState(
-  root: Merged,
-  conflicts: Conflict[],
-  agents: AgentSummary[],
-  writeTo: string,
-): string {
-  const out = new Lines();
-  renderParts(out, root.parts ?? [], '', false);
-  const fields = [out.text].filter(Boolean);
-  const section = (title: string, lines: string[]): string[] =>
-    lines.length ? ['', `## ${title}`, '', ...lines] : [];
-  const rows = agents.map(({ agent, file, fields, problem }) => [
+/** Long fields stand by their rough size, so that they seldom change places. Nobody reads the done keys. */
+function bulkOf(block: string): number {
+  return block.startsWith(`### ${CLAIM_KEYS}`)
+    ? Number.MAX_SAFE_INTEGER
+    : Math.floor(Math.log10(Math.max(1000, block.length)) * 2);
+}
+
+/** STATE.md, less its checksum. The clock has no say in it, so equal input gives equal bytes. */
+export function renderState(input: StateInput): string {
+  const { merged, agents, writeTo } = input;
+  const overdue = new Set(input.overdue.map(({ agent }) => agent));
+  const conflicts = groupBy(merged.conflicts, ({ path }) => path[0]);
+  const uncontested = new FieldWriter([], overdue);
+  const [lines, short, long, unplaced]: [string[], string[], string[], string[]] = [[], [], [], []];
+  const own: OwnField[] = [];
+  for (const part of merged.root.parts ?? []) {
+    const contested = conflicts.get(part.step);
+    if (contested) conflicts.delete(part.step);
+    const block = blockOf(part, contested ? new FieldWriter(contested, overdue) : uncontested);
+    if (block.line) lines.push(block.line);
+    if (block.short) short.push(block.short);
+    if (block.long) long.push(block.long);
+    if (block.own) own.push(...block.own);
+    if (block.unplaced) unplaced.push(block.unplaced.join('\n'));
+  }
+  const gone = [...conflicts.values()]
+    .flat()
+    .sort((a, b) => byCodePoint(formatPath(a.path), formatPath(b.path)));
+  const fields = [...unplaced, ...unplacedLines(new FieldWriter(gone, overdue))].concat(lines, short);
+  const each = byAgent(own, overdue);
+  const rows = agents.map(({ agent, file, fields: count, problem }) => [
     literal(agent),
     literal(file),
-    problem ? `${fields} (last good)` : String(fields),
+    problem ? `${count} (last good)` : String(count),
   ]);
-  const lines = [
+  const section = (title: string, blocks: string[], gap = '\n'): string[] =>
+    blocks.length ? [`## ${title}`, blocks.join(gap)] : [];
+  const sections = [
     '# State',
-    '',
     `> Generated: do not edit. ${writeTo}`,
-    ...section('Needs attention', attention(agents, conflicts)),
-    ...section('Fields', fields.length ? fields : ['None yet.']),
-    ...section('Conflicts', conflicts.map(renderConflict)),
+    ...section('Needs attention', attention(input)),
+    ...section('Fields', fields.length + long.length + own.length ? fields : ['None yet.']),
+    ...section('By agent', [...each.table, ...each.long], '\n\n'),
+    ...section(
+      'Lists and notes',
+      long.sort((a, b) => bulkOf(a) - bulkOf(b)),
+      '\n\n',
+    ),
     ...section('Agents', [table(['Agent', 'File', 'Fields'], rows)]),
-    '',
   ];
-  return lines.join('\n');
+  return `${sections.join('\n\n')}\n`;
 }

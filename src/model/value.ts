@@ -156,3 +156,10 @@ export function byCodePoint(a: string, b: string): number {
 export function isEmpty(value: Value): boolean {
   return value instanceof Map ? value.size === 0 : Array.isArray(value) && value.length === 0;
 }
+
+/** Whether a field of a list item says that the item is finished. */
+export function isFinishing(key: Step | undefined, value: Value | undefined): boolean {
+  if (key === 'done') return value === true;
+  const said = (key === 'status' || key === 'state') && typeof value === 'string';
+  return said && /^\W*(done|completed?|finished|closed|merged|shipped)\b/i.test(value);
+}

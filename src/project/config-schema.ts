@@ -25,6 +25,11 @@ function isPattern(text: string): boolean {
 export function schemas() {
   const path = z.string('must be a path').check(z.minLength(1, 'must be a path'));
   const aboveZero = z.number('must be a number above zero').check(z.positive('must be a number above zero'));
+  const duration = z
+    .union([z.number(), z.string()], 'must be a duration')
+    .check(
+      z.refine((text) => (readDuration(text) ?? 0) >= 1, 'must be a duration above zero, such as 300 or 5m'),
+    );
   const map = 'must be a map';
 
   const rule = z.union(
@@ -62,6 +67,10 @@ export function schemas() {
           }),
           'Rules by field path; * is one key, ** any depth',
         ),
+        expect_every: setting(
+          z.record(z.string(), duration, map),
+          'By agent: after how long with no change it is overdue',
+        ),
         worktrees: setting(
           z.boolean('must be true or false'),
           "Whether all git worktrees use the main one's state",
@@ -91,17 +100,7 @@ export function schemas() {
       {
         enabled: setting(z.boolean('must be true or false'), 'Whether leases are granted and respected'),
         lease_dir: setting(path, 'The folder of the lease table'),
-        default_ttl: setting(
-          z
-            .union([z.number(), z.string()], 'must be a duration')
-            .check(
-              z.refine(
-                (ttl) => (readDuration(ttl) ?? 0) >= 1,
-                'must be a duration above zero, such as 300 or 5m',
-              ),
-            ),
-          'How long a lease lasts: seconds, or 500ms, 5m, 2h',
-        ),
+        default_ttl: setting(duration, 'How long a lease lasts: seconds, or 500ms, 5m, 2h'),
         conflict_strategy: setting(
           z.enum(['wait', 'fail'], 'must be wait or fail'),
           'What to do when a path is leased',

@@ -29,6 +29,7 @@ export interface Config {
   localClaims: boolean;
   allowIgnored: boolean;
   worktrees: boolean;
+  expectEvery: [agent: string, millis: number][];
   timezone: string | undefined;
 }
 
@@ -132,6 +133,10 @@ export function parseConfig(file: string, text: string): Config {
       durable: coordination?.durable ?? false,
     },
     localClaims: coordination?.local_claims ?? false,
+    expectEvery: Object.entries(state?.expect_every ?? {}).map(([agent, every]) => [
+      agent,
+      readDuration(every) as number,
+    ]),
     worktrees: state?.worktrees ?? false,
     allowIgnored: state?.allow_ignored ?? false,
     timezone: given.timezone || undefined,

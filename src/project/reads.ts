@@ -7,6 +7,7 @@ import { deserialize, serialize } from 'node:v8';
 import { appendBounded, keepNewest, makeFolder, overwrite } from '../fs/plain.js';
 import { cachedBytes, micros, namesIn, statOf } from '../fs/read.js';
 import type { Checkpoint } from '../history/snapshot.js';
+import { digest } from '../model/fingerprint.js';
 import type { Path } from '../model/value.js';
 import { prepareRun } from './locks.js';
 import type { Project } from './project.js';
@@ -30,7 +31,12 @@ function folderOf({ runFolder }: Project): string {
 }
 
 function versionFile(project: Project, version: string): string {
-  return join(folderOf(project), 'versions', version);
+  return join(folderOf(project), version.startsWith('brief_') ? 'briefs' : 'versions', version);
+}
+
+/** The name under which the state of an agent's last brief is noted, as a version is. */
+export function briefVersion(agent: string): string {
+  return `brief_${digest(agent)}`;
 }
 
 function receiptFile(project: Project, agent: string): string {
@@ -52,7 +58,7 @@ export function noteVersion(project: Project, version: string, standings: Standi
     const data = serialize([FORMAT, standings]);
     if (cachedBytes(path)?.equals(data)) return;
     overwrite(path, data, mode);
-    keepNewest(dirname(path), MAX_VERSIONS);
+    if (!version.startsWith('brief_')) keepNewest(dirname(path), MAX_VERSIONS);
   });
 }
 

@@ -231,3 +231,16 @@ export function readSource(project: Project, { path, file, twin }: SourceFile): 
     throw broken('is over the size limit of 16 MB', 'move bulk data to a file of its own');
   return bytes && decode(file, bytes);
 }
+
+/** The agent whose state file this is, or would be. */
+export async function agentOwning(project: Project, real: string): Promise<string | undefined> {
+  const file = labelOf(project, real);
+  if (!/\.(ya?ml|jsonc?|md|markdown)$/i.test(file) || (await exclusionTest(project))(file)) return undefined;
+  const named = templatesOf(project)
+    .map((template) => agentOfFile(file, template))
+    .find((name) => candidateFiles(project, name).includes(file));
+  return (
+    named ??
+    [...(await discoverStates(project)).sources.values()].find(({ path }) => realPath(path) === real)?.agent
+  );
+}

@@ -12,7 +12,7 @@ import type { Week } from '../model/weeks.js';
 import { cachePart, configMemo, readCachePart } from '../project/memos.js';
 import type { Project } from '../project/project.js';
 
-const CACHE_FORMAT = 4;
+const CACHE_FORMAT = 5;
 
 /** An agent as of the last merge. A signature is left out where it cannot be trusted yet. */
 export interface CachedAgent {

@@ -1,8 +1,9 @@
-import { literal, table } from '../formats/markdown-emit.js';
-import { plural, printableLines } from '../model/text.js';
+import { literal, proseLine, table } from '../formats/markdown-emit.js';
+import { groupBy } from '../model/groups.js';
+import { plural, printable, printableLines, some } from '../model/text.js';
 import { byCodePoint } from '../model/value.js';
 import { dateOf, type Week } from '../model/weeks.js';
-import type { Activity, Override, Row } from './activity.js';
+import { type Activity, type Course, MAX_ROWS, type Override, type Row } from './activity.js';
 
 export interface OwnReport {
   agent: string;
@@ -10,47 +11,92 @@ export interface OwnReport {
 }
 
 /** Raise it when the same history gives another text, so that past weeks are written again. */
-export const REPORT_LAYOUT = 2;
+export const REPORT_LAYOUT = 3;
 
 const DAYS = ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'];
 /** Table rows for all agents together, however busy the week was. */
 const ROW_BUDGET = 300;
 const MAX_OVERRIDES = 40;
 
-function toCell({ to, items }: Row): string {
-  if (!items) return to === undefined ? '_removed_' : literal(to);
-  const counts = [items.added && `${items.added} added`, items.removed && `${items.removed} removed`];
-  const summary = `${to === undefined ? '' : `${literal(to)}, then `}_${counts.filter(Boolean).join(', ')}_`;
-  return items.last === undefined
-    ? summary
-    : `${summary}: ${items.added > 1 ? '…, ' : ''}${literal(items.last)}`;
-}
-
-function agentSection(agent: string, total: number, rows: Map<string, Row>, limit: number): string[] {
-  const shown = [...rows].slice(-limit);
-  const cells = shown.map(([field, row]) => [
-    literal(field),
-    row.from === undefined ? '_new_' : literal(row.from),
-    toCell(row),
-    String(row.count),
-    DAYS[row.day] as string,
-  ]);
-  const hidden = shown.reduce((left, [, row]) => left - row.count, total);
-  return [
-    `### ${literal(agent)}: ${plural(total, 'change')}`,
-    table(['Field', 'From', 'To', 'Changes', 'Last'], cells),
-    ...(hidden ? [`And ${plural(hidden, 'earlier change')}: see \`hermes-state log\`.`] : []),
+function courseText({ from, to, via, count }: Course): string {
+  const shown = (value: string | undefined, none: string): string =>
+    value === undefined ? none : proseOrLiteral(value);
+  const between = via.filter((value) => value !== to);
+  // A count or a time only moves on. A word may have gone somewhere and come back.
+  const told =
+    from === to || (via.length < 4 && between.every((value) => !/\d|.{30}/.test(value)))
+      ? between.map(proseOrLiteral)
+      : [];
+  const steps = [
+    ...(from === undefined ? [] : [shown(from, '')]),
+    ...(told.length ? [told.join(', ')] : []),
+    shown(to, '_removed_'),
   ];
+  return `${steps.join(' → ')}${count > 1 + Math.min(1, told.length) ? ` _(${count} changes)_` : from === undefined && count === 1 ? ' _(new)_' : ''}`;
 }
 
-function changes({ rows, totals }: Activity): string[] {
-  if (rows.size === 0) return ['No field changed.'];
-  const limit = Math.floor(ROW_BUDGET / rows.size);
-  const blocks = [...rows]
-    .sort(([a], [b]) => byCodePoint(a, b))
-    .flatMap(([agent, fields]) => agentSection(agent, totals.get(agent) ?? 0, fields, limit));
-  const others = totals.size - rows.size;
-  return others ? [...blocks, `And ${plural(others, 'agent')} that changed earlier in the week.`] : blocks;
+function proseOrLiteral(text: string): string {
+  return /^\w\S* \S+ \S+ \S/.test(text) ? proseLine(printable(text)) : literal(text);
+}
+
+function changeCell({ courses, added, removed, names }: Row): string {
+  const list = `${added > names.length ? '…, ' : ''}${names.map(proseOrLiteral).join(', ')}`;
+  const parts = [...courses].map(([key, course]) => `${key && `${literal(key)}: `}${courseText(course)}`);
+  return [...parts, added && `_${added} added:_ ${list}`, removed && `_${removed} removed_`]
+    .filter(Boolean)
+    .join('; ');
+}
+
+function changes({ agents }: Activity): string[] {
+  const listed = [...agents].filter(([, { rows }]) => rows.size > 0).sort(([a], [b]) => byCodePoint(a, b));
+  const limit = Math.floor(ROW_BUDGET / listed.length);
+  const blocks = listed.flatMap(([agent, { rows, changes: total }]) => {
+    const cells = [...rows]
+      .slice(-limit)
+      .map(([field, row]) => [
+        field ? literal(field) : '_more fields_',
+        changeCell(row),
+        DAYS[row.day] as string,
+      ]);
+    return [
+      `### ${literal(agent)}: ${plural(total, 'change')}`,
+      table(['What', 'Change', 'Last'], cells),
+      ...(rows.size > limit || rows.size === MAX_ROWS
+        ? ['These are the latest: `hermes-state log` has all.']
+        : []),
+    ];
+  });
+  const others = [...agents.values()].filter(
+    ({ rows, changes: total }) => total > 0 && rows.size === 0,
+  ).length;
+  return others ? [...blocks, `And ${plural(others, 'more agent')}: see \`hermes-state log\`.`] : blocks;
+}
+
+/** The lines that a lead reads first. `agents` are those that have a state file. */
+function opening(
+  { agents: working, finished, finishedCount, overrides: all, overrideCount, handoffs, perDay }: Activity,
+  agents: string[],
+): string {
+  const lastDay = perDay.findLastIndex((count) => count > 0);
+  const worked = [...working]
+    .sort(([a, one], [b, other]) => other.changes - one.changes || byCodePoint(a, b))
+    .map(
+      ([agent, work]) =>
+        `${literal(agent)}${work.lastDay < lastDay - 1 ? ` (not since ${DAYS[work.lastDay]})` : ''}`,
+    );
+  const silent = agents.filter((agent) => !working.has(agent)).sort(byCodePoint);
+  const contested = [...groupBy(all, ({ field }) => field)].sort(([, a], [, b]) => b.length - a.length);
+  const earlier = finishedCount > finished.size ? `, and ${finishedCount - finished.size} earlier` : '';
+  const fields = some(
+    contested.map(([field, { length }]) => `${literal(field)}${length > 1 ? ` (${length} times)` : ''}`),
+    8,
+  );
+  return [
+    `- **Worked:** ${some(worked, 15) || 'nobody'}.`,
+    `- **Silent:** ${some(silent.map(literal), 15) || 'nobody'}.`,
+    `- **Finished:** ${[...finished.values()].map(proseOrLiteral).join('; ') || 'no list item'}${earlier}.`,
+    `- **Contested:** ${overrideCount ? fields : 'nothing'}.${handoffs ? ` ${plural(handoffs, 'handoff')} needed no decision.` : ''}`,
+  ].join('\n');
 }
 
 function overrideRow({ day, field, agent, value, other, otherValue }: Override): string[] {
@@ -61,7 +107,6 @@ function overrideRow({ day, field, agent, value, other, otherValue }: Override):
 }
 
 function overrides({ overrides: all, overrideCount }: Activity): string[] {
-  if (all.length === 0) return ["No agent overrode another's value."];
   const shown = all.slice(-MAX_OVERRIDES);
   const hidden = overrideCount - shown.length;
   return [
@@ -95,18 +140,19 @@ export async function renderReport(
   week: Week,
   zone: string,
   activity: Activity,
+  agents: string[],
   own: OwnReport[],
 ): Promise<string> {
+  const busy = [...activity.agents.values()].filter((work) => work.changes > 0);
   const total = activity.perDay.reduce((sum, count) => sum + count);
   const blocks = [
     `# Week ${week.name}`,
     `> Generated: do not edit. Write your own report to \`${week.name}.md\` in your reports folder.`,
     `${dateOf(week.monday)} to ${dateOf(week.monday + 6)} (${zone}): ${plural(total, 'change')} by ` +
-      `${plural(activity.totals.size, 'agent')}, ${plural(activity.overrideCount, 'override')}.`,
-    '## Changes',
-    ...changes(activity),
-    '## Overrides',
-    ...overrides(activity),
+      `${plural(busy.length, 'agent')}, ${plural(activity.overrideCount, 'override')}.`,
+    opening(activity, agents),
+    ...(activity.overrideCount ? ['## Overrides', ...overrides(activity)] : []),
+    ...(total ? ['## Changes', ...changes(activity)] : []),
     ...(total ? ['## Activity', chart(activity.perDay)] : []),
     ...(own.length ? ["## Agents' reports", ...(await Promise.all(own.map(quoted)))] : []),
   ];

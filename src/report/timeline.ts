@@ -4,7 +4,7 @@ import type { Source } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
 import { byCodePoint, clone, eachField, kindOf, type Path, same, type Value } from '../model/value.js';
 import { fellowCounts } from '../union/counts.js';
-import { stampOf } from '../union/fields.js';
+import { isId, stampOf } from '../union/fields.js';
 import { relativesOf } from '../union/plain-lists.js';
 import { type AgentValue, Knowledge } from '../union/ranking.js';
 import { removedPath } from '../union/removals.js';
@@ -27,6 +27,10 @@ export interface FieldEvent {
   action: 'added' | 'changed' | 'removed' | 'renewed' | 'edited';
   from?: Value;
   to?: Value;
+  /** Set if the field belongs to a list item that no agent had before. */
+  inNewItem?: true;
+  /** For a status of a list item: the item's title. */
+  title?: string;
   /** Set for `unset --all`. */
   forAll?: true;
   /** For a list that was `edited`: the items that went and came. */
@@ -84,6 +88,10 @@ export class Timeline {
     this.states.set(agent, state);
     this.leaders.noteChanges(agent, entry, state);
     const told = new Set<string>();
+    const born = moves.flatMap(({ event: { action, path } }, i) =>
+      action === 'added' && isId(path) && !before[i]?.[0] ? [path.slice(0, -1)] : [],
+    );
+    const isBorn = born.length ? coveredBy(born) : undefined;
     return moves.map(({ event, places }, i) => {
       const now =
         event.action === 'renewed' || entry.stamps || entry.touched
@@ -91,6 +99,8 @@ export class Timeline {
           : undefined;
       if (now !== undefined && event.action === 'renewed') event.to = clone(now);
       const copied = now !== undefined && stampOf(state, event.path)?.source === 'copied';
+      if (isBorn?.(event.path)) event.inNewItem = true;
+      else if (event.path.at(-1) === 'status') event.title = this.titleOf(event.path.slice(0, -1));
       if (copied && !isReturn(entry)) event.source = 'copied';
       places.forEach((place, j) => {
         const was = before[i]?.[j];
@@ -100,6 +110,17 @@ export class Timeline {
       });
       return event;
     });
+  }
+
+  /** The agents that have a state file at this point. */
+  get agents(): string[] {
+    return [...this.states].flatMap(([agent, { hash }]) => (hash === null ? [] : agent));
+  }
+
+  private titleOf(item: Path): string | undefined {
+    const [place] = typeof item.at(-1) === 'object' ? this.placeOf([...item, 'title']) : [];
+    const title = place && this.leaders.at(place)?.value;
+    return typeof title === 'string' ? title : undefined;
   }
 
   private judge(event: FieldEvent, place: Place, was: AgentValue, state: Snapshot): void {

@@ -116,8 +116,12 @@ export class MergedState {
     return values.filter((one) => relatives.has(one) || isPart(one) || same(one.value, merged));
   }
 
+  get whole(): Merged {
+    return union(this.states.all, this.rules).root;
+  }
+
   get version(): string {
-    return versionOf(union(this.states.all, this.rules).root);
+    return versionOf(this.whole);
   }
 }
 

@@ -5,10 +5,10 @@ import type { Session } from '../coordination/session.js';
 import { replaceFenced } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
 import { makeIgnoredFolder } from '../fs/plain.js';
-import { bytesOf, decode, realPath, statOf } from '../fs/read.js';
+import { bytesOf, decode, statOf } from '../fs/read.js';
 import { brokenInput, HermesError, tooLarge } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
-import { agentNamed, agentOfFile } from '../project/agents.js';
+import { agentNamed } from '../project/agents.js';
 import { locked } from '../project/locks.js';
 import { exclusionTest, notRead, stateFolders } from '../project/passed-over.js';
 import {
@@ -19,7 +19,7 @@ import {
   requireProject,
   resolvePath,
 } from '../project/project.js';
-import { candidateFiles, discoverStates, readSource, stateFileOf, templatesOf } from '../project/sources.js';
+import { agentOwning, readSource, stateFileOf } from '../project/sources.js';
 import { readerFor } from '../project/state-file.js';
 
 export interface FileWriteOptions extends Writer {
@@ -80,18 +80,14 @@ async function checkStateFile(
   unseen: boolean,
 ): Promise<void> {
   const file = labelOf(project, real);
-  const inStateFolder = stateFolders(project).includes(dirname(file));
-  if (!inStateFolder && !/\.(ya?ml|jsonc?|md)$/.test(real)) return;
-  const sources = [...(await discoverStates(project)).sources.values()];
-  const agent = templatesOf(project)
-    .map((template) => agentOfFile(file, template))
-    .find((name) => candidateFiles(project, name).includes(file));
-  if ((await exclusionTest(project))(file)) return;
-  const source =
-    sources.find(({ path }) => realPath(path) === real) ??
-    (agent === undefined ? undefined : { ...(await stateFileOf(project, agent)), path: real, file });
-  if (!source && inStateFolder) throw brokenInput(notRead(file));
-  if (!source) return;
+  const agent = await agentOwning(project, real);
+  if (agent === undefined) {
+    if (stateFolders(project).includes(dirname(file)) && !(await exclusionTest(project))(file))
+      throw brokenInput(notRead(file));
+    return;
+  }
+  // This refuses a name that no merge would read.
+  const source = { ...(await stateFileOf(project, agent)), path: real, file };
   const read = await readerFor(project, [source.file]);
   if (unseen) read(source, readSource(project, source) ?? '');
   const label = `the new ${source.file}`;

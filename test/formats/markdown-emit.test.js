@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { marked } from 'marked';
 import { expect, test } from 'vitest';
-import { literal, table } from '../../src/formats/markdown-emit.ts';
+import { literal, proseBlock, table } from '../../src/formats/markdown-emit.ts';
 import { printable } from '../../src/model/text.ts';
 
 const ENTITIES = { lt: '<', gt: '>', amp: '&', quot: '"', '#39': "'" };
@@ -37,5 +37,30 @@ test('case 12: text stays in its cell of a table', () => {
       },
     ),
     { numRuns: 3000 },
+  );
+});
+
+test('prose cannot leave its quotation, or bring in HTML, a link, an image or a heading', () => {
+  const text = fc.string({
+    unit: fc.constantFrom(
+      ...'a `*_\\<>[]()!#-=|~&\n',
+      '**',
+      '<b>',
+      '\n\n',
+      '1. ',
+      '- ',
+      '```',
+      '[x](y)',
+      '<!--',
+    ),
+    maxLength: 30,
+  });
+  fc.assert(
+    fc.property(text, (typed) => {
+      const html = marked.parse(`${proseBlock(typed).join('\n')}\n\n## After`);
+      expect(html).toMatch(/^<(blockquote|pre)>[\s\S]*<\/(blockquote|pre)>\n<h2>After<\/h2>\n$/);
+      expect(html.replace(/<h2>After.*/, '')).not.toMatch(/<(b>|!--|a |img|h\d)/);
+    }),
+    { numRuns: Number(process.env.RUNS ?? 3000) },
   );
 });

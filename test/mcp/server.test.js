@@ -48,7 +48,7 @@ test("two agents' whole routine", async () => {
   expect((await call('state_conflicts')).value).toMatchObject([
     { path: 'ci', winner: { agent: second }, losers: [{ value: 'red' }] },
   ]);
-  expect((await call('state_get', { path: 'ci', agent: first })).value).toBe('red');
+  expect((await call('state_get', { path: 'ci', only: first })).value).toBe('red');
   await call('state_edit', { agent: first, action: 'unset', path: 'ci' });
 
   const merged = {
@@ -75,7 +75,14 @@ test('the tools that say they only read, do', async () => {
   const readers = (await client.listTools()).tools
     .filter(({ annotations }) => annotations.readOnlyHint)
     .map(({ name }) => name);
-  expect(readers).toEqual(['state_get', 'state_log', 'state_conflicts', 'coordination_list', 'file_read']);
+  expect(readers).toEqual([
+    'state_brief',
+    'state_get',
+    'state_log',
+    'state_conflicts',
+    'coordination_list',
+    'file_read',
+  ]);
   const before = p.tree();
   for (const [name, args] of [['state_get'], ['state_conflicts'], ['coordination_list', { what: 'claims' }]])
     await call(name, args);
@@ -119,7 +126,7 @@ test('it touches nothing outside the root, symlinks included', async () => {
     ]),
     ...paths.map((path) => ['lease', { agent: 'a', action: 'acquire', path }]),
     ...['linked', '../../x'].map((agent) => ['state_set', { agent, fields: { x: 1 } }]),
-    ['state_get', { agent: 'linked' }],
+    ['state_get', { only: 'linked' }],
     ['file_write', { agent: 'a', path: STATE, content: '' }],
   ];
   for (const [name, args] of calls)

@@ -17,7 +17,9 @@ export async function connect(p, ...flags) {
   const call = async (name, args = {}) => {
     const { content, isError } = await client.callTool({ name, arguments: args });
     const [first, ...notes] = content.map(({ text }) => text);
-    return isError ? { error: first } : { value: JSON.parse(first), notes, size: first.length };
+    return isError
+      ? { error: first }
+      : { value: name === 'state_brief' ? first : JSON.parse(first), notes, size: first.length };
   };
   return { client, call };
 }

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { Stats, Status } from '../../coordination/health.js';
+import { ageOf } from '../../merge/silence.js';
 import { HermesError, placeOf } from '../../model/errors.js';
 import { plural, printable } from '../../model/text.js';
 import { type Context, define } from '../context.js';
@@ -9,6 +10,8 @@ import { leaseLine } from './lease.js';
 function statusLines({
   root,
   agents,
+  overdue,
+  unknown_claims: unknown,
   broken,
   conflicts,
   unused_rules: unused,
@@ -27,9 +30,10 @@ function statusLines({
       'agents',
       agents.map(
         ({ agent, fields, changed_at: at }) =>
-          `${agent}: ${plural(fields, 'field')}${at ? `, changed ${shortTime(at)}` : ''}`,
+          `${agent}: ${plural(fields, 'field')}${at ? `, changed ${ageOf(Date.parse(at) * 1000)} (${shortTime(at)})` : ''}`,
       ),
     ),
+    ...(overdue.length ? [`overdue: ${overdue.join(', ')}`] : []),
     `conflicts: ${conflicts || 'none'}`,
     ...(unused.length ? [`rules that match no field: ${unused.join(', ')}`] : []),
     ...section(
@@ -37,6 +41,12 @@ function statusLines({
       broken.map((problem) => `${placeOf(problem)} ${problem.message}`),
     ),
     ...(leases_error ? ['leases: not known'] : section('leases', leases.map(leaseLine))),
+    ...(unknown.length
+      ? section(
+          'claims with an unknown outcome',
+          unknown.map(({ key, agent, at }) => `${key}: ${agent}, ${shortTime(at)}`),
+        )
+      : []),
   ].map(printable);
 }
 
@@ -52,14 +62,15 @@ function statsLines({ lock_wait: lock, bucket, parse, alarms }: Stats): string[]
 }
 
 export function addHealth(program: Command, context: Context): void {
-  define(program, 'status', 'show agents, broken files, leases and the watcher', 'status --json').action(
-    async () => {
+  define(program, 'status', 'show agents, broken files, leases and the watcher', 'status --check')
+    .option('--check', 'exit 1 if an agent is overdue')
+    .action(async ({ check }: { check?: boolean }) => {
       const status = await context.state.status();
       context.warnOf({ warnings: status.warnings });
       context.terminal.answer(status, () => statusLines(status));
+      context.exitCode = Number(Boolean(check) && status.overdue.length > 0);
       if (status.leases_error) throw new HermesError(status.leases_error.kind, status.leases_error.message);
-    },
-  );
+    });
   define(program, 'stats', 'show lock waits, bucket refusals and parse errors', 'stats --check')
     .option('--check', 'exit 1 if there is an alarm')
     .action(({ check }: { check?: boolean }) => {

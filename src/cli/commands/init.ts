@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { HermesError } from '../../model/errors.js';
 import { command } from '../../model/text.js';
+import { AGENT_VARIABLE } from '../../project/agents.js';
 import type { InitOptions } from '../../setup/init.js';
 import { type Context, collect, define } from '../context.js';
 
@@ -13,6 +14,10 @@ export function addInit(program: Command, context: Context): void {
   )
     .option('--source <glob>', "adopt a team's existing files; quote it, and repeat it for more", collect)
     .option('--worktrees', "have all git worktrees use the main one's state")
+    .option('--claude', 'set up the MCP server, skill, guard and brief for Claude Code')
+    .option('--codex', 'the same for Codex')
+    .option('--gemini', 'the same for Gemini CLI')
+    .option('--cursor', 'the same for Cursor')
     .option('--hermes', 'add the skill, and print the MCP, hook and cron config for Hermes Agent')
     .option('--branches', 'keep the generated outputs out of git, for agents that work on branches')
     .action(async (agents: string[], options: InitOptions) => {
@@ -26,10 +31,14 @@ export function addInit(program: Command, context: Context): void {
         );
       const result = await state.init(agents, options);
       for (const file of result.created) terminal.say(`created ${file}`);
+      for (const file of result.updated) terminal.say(`updated ${file}`);
       for (const file of result.existing) terminal.say(`kept    ${file}`);
       for (const pattern of result.ignored)
         terminal.say(`ignored ${pattern} (if git tracks it already: git rm --cached)`);
       for (const { agent, file } of result.agents ?? []) terminal.say(`found   ${agent} in ${file}`);
+      for (const note of result.notes) terminal.say(note);
+      if (result.notes.length)
+        terminal.say(`Start each agent with ${AGENT_VARIABLE}=NAME, so that the hooks know who it is.`);
       terminal.answer(result, () => (result.hermes ? [result.hermes.trimEnd()] : []));
       if (result.agents)
         terminal.say('The config now names these files. Next: hermes-state merge, or hermes-state watch');
