@@ -1,12 +1,23 @@
 // npm run bench [-- SECTION...]: prints the table of docs/performance.md.
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { open } from '../dist/lib/index.js';
+import { connect, timeCalls } from './running.js';
 import { cli, measure, script, sideBySide } from './timing.js';
 import { watchIdle, watchLatency, watchMemory } from './watching.js';
-import { agedProject, commitAll, manyAgents, oneLargeFile, stateFile, stateText } from './workloads.js';
+import {
+  agedProject,
+  commitAll,
+  emptyProject,
+  manyAgents,
+  oneLargeFile,
+  stateFile,
+  stateText,
+  taskList,
+} from './workloads.js';
 
 const RUNS = 15;
-const cell = ({ ms, mb }) => `${ms.toFixed(0)} ms, ${mb.toFixed(0)} MB`;
+const cell = ({ ms, mb }) => `${ms.toFixed(ms < 20 ? 1 : 0)} ms${mb ? `, ${mb.toFixed(0)} MB` : ''}`;
 const print = (...cells) => console.log(`| ${cells.join(' | ')} |`);
 const place = (git) => (git ? ', in git' : '');
 
@@ -36,6 +47,86 @@ const oneCommit = (root) => (run) => {
 const oneSet = (root) => (run) => cli(root, 'set', '--agent', 'agent-1', `shared_1=set-${run}`, '--no-merge');
 
 const sections = {
+  async running() {
+    for (const agents of [1000, 10]) {
+      const root = merged(manyAgents(agents));
+      const [theirs] = sideBySide(5, () => script(root));
+      const [state, server] = [open({ root }), await connect(root)];
+      const agent = 'agent-1';
+      const calls = {
+        '`get`': [() => state.get('shared_1'), () => server.call('state_get', { path: 'shared_1' })],
+        '`once`': [
+          (run) => state.once(`a${run}`, { agent }, () => {}),
+          (run) => server.call('claim', { agent, action: 'take', key: `b${run}` }),
+        ],
+        '`conflicts`': [() => state.conflicts(), () => server.call('state_conflicts')],
+        '`set` with its merge': [
+          (run) => state.set(agent, { shared_1: `a${run}` }),
+          (run) => server.call('state_set', { agent, fields: { shared_1: `b${run}` } }),
+        ],
+      };
+      for (const [name, both] of Object.entries(calls).slice(agents === 10 ? -1 : 0)) {
+        const target = agents === 10 ? 0.25 : name.startsWith('`set') ? 0.1 : 0.03;
+        for (const [i, call] of both.entries())
+          row(
+            `${name}, ${['library', 'MCP'][i]}, ${agents} agents`,
+            await timeCalls(RUNS, call),
+            theirs,
+            'script',
+            target,
+          );
+      }
+      await server.close();
+    }
+  },
+  cli() {
+    const setting = (root, agent, field) => (run) =>
+      cli(root, 'set', '--agent', agent, `${field}=set-${run}`);
+    const few = merged(manyAgents(10));
+    row(
+      '`set` with its merge, 10 agents',
+      ...sideBySide(RUNS, setting(few, 'agent-1', 'shared_1'), () => [process.execPath, '-e', '0']),
+      '`node -e 0`',
+      3.5,
+    );
+    const withTasks = (count) => {
+      const root = emptyProject();
+      writeFileSync(stateFile(root, 0), taskList(count));
+      return merged(root);
+    };
+    const board = withTasks(10_000);
+    row(
+      '`set` with its merge, in a file of 10000 tasks',
+      ...sideBySide(7, setting(board, 'agent-0', 'tasks[id=T5000].status'), () => script(board)),
+      'script',
+      0.75,
+    );
+    const halved = (count) => () => {
+      const root = withTasks(count);
+      writeFileSync(
+        stateFile(root, 0),
+        taskList(count, (id) => id % 2),
+      );
+      return cli(root, 'merge');
+    };
+    row(
+      '`merge` after removing half of 20000 items',
+      ...sideBySide(3, halved(20_000), halved(2000)),
+      'a tenth',
+      12,
+    );
+    const many = merged(manyAgents(1000));
+    row(
+      '`log PATH`, 1000 agents',
+      ...sideBySide(
+        7,
+        () => cli(many, 'log', 'shared_1'),
+        () => script(many),
+      ),
+      'script',
+      0.35,
+    );
+  },
   merge() {
     for (const [agents, target] of [
       [1000, 0.35],
@@ -59,7 +150,7 @@ const sections = {
         () => cli(manyAgents(1000, git), 'merge'),
         () => script(root),
       );
-      row(`first \`merge\`, 1000 agents${place(git)}`, ours, theirs, 'script', 3.5);
+      row(`first \`merge\`, 1000 agents${place(git)}`, ours, theirs, 'script', 2.5);
     }
   },
   async watch() {
@@ -71,7 +162,7 @@ const sections = {
         await watchLatency(root, RUNS),
         theirs,
         'script',
-        0.2,
+        0.1,
       );
     }
   },

@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { stringify } from 'yaml';
 import { parseYaml } from '../dist/lib/formats/yaml.js';
 import { textDigest } from '../dist/lib/fs/read.js';
 import { digest } from '../dist/lib/model/fingerprint.js';
@@ -25,7 +26,7 @@ export function stateText(agent, round = 0) {
   return `${lines.join('\n')}\n`;
 }
 
-function emptyProject() {
+export function emptyProject() {
   const root = mkdtempSync(join(scratch, 'project-'));
   mkdirSync(join(root, '.hermes/state'), { recursive: true });
   writeFileSync(
@@ -61,6 +62,30 @@ export function oneLargeFile(bytes) {
     text += `  - id: ${id}\n    status: done\n    title: "Review the change to module ${id} and report on it"\n`;
   }
   writeFileSync(stateFile(root, 0), text);
+  return root;
+}
+
+export function taskList(count, keep = () => true) {
+  const task = (id) => `  - id: T${id}\n    status: open\n    title: "Review module ${id} again"\n`;
+  return `tasks:\n${Array.from({ length: count }, (_, id) => (keep(id) ? task(id) : '')).join('')}`;
+}
+
+/** A planner with five tasks for each worker, and workers that describe themselves in YAML, JSON and Markdown. */
+export function mixedTeam(workers, root = emptyProject()) {
+  const save = (name, text) => writeFileSync(join(root, '.hermes/state', name), text);
+  const config = 'shared_state:\n  source: .hermes/state/*.{yml,json,md}\n  fields:\n    run: per_agent\n';
+  writeFileSync(join(root, 'hermes.config.yaml'), `timezone: Asia/Shanghai\n${config}`);
+  save('planner.yml', `release: v0\n${taskList(5 * workers)}`);
+  for (let i = 0; i < workers; i++) {
+    const keys = Array.from({ length: 20 }, (_, k) => `comment-${i}-${k}`);
+    const note = `Worker ${i} is waiting for the review of its last change`;
+    const fields = { run: { status: 'idle', note }, status: `s${i % 4}`, idempotency_keys: keys };
+    const markdown = `Status: s${i % 4}\n\n## Run\n- **Status**: idle\n\n${note}\n\n## Idempotency Keys\n- ${keys.join('\n- ')}\n\n## Log ${i}\n`;
+    save(
+      `worker-${i}.${['yml', 'json', 'md'][i % 3]}`,
+      [stringify(fields), JSON.stringify(fields, null, 2), markdown][i % 3],
+    );
+  }
   return root;
 }
 

@@ -9,7 +9,7 @@ import {
   once,
   takeClaim,
 } from './coordination/claims.js';
-import { FileStore } from './coordination/file-store.js';
+import { secureRecords } from './coordination/file-store.js';
 import { readStats, readStatus, type Stats, type Status } from './coordination/health.js';
 import {
   acquireLease,
@@ -106,8 +106,7 @@ export class HermesState<Exact extends boolean = false> {
   ): Promise<Out<MergeResult, Exact>> {
     if (options.dryRun) return this.out(await previewMerge(this.project));
     const { plan, rescued } = await publish(this.project, { progress: options.progress });
-    // Trouble with those records is for the commands that use them to report.
-    if (this.project.repository) await new FileStore(this.project).secure().catch(() => {});
+    await secureRecords(this.project);
     return this.out(describeMerge(plan, rescued));
   }
 
@@ -116,6 +115,7 @@ export class HermesState<Exact extends boolean = false> {
     options: WatchOptions<Out<MergeResult, Exact>, Out<ConflictInfo[], Exact>> = {},
   ): Promise<{ close(): Promise<void> }> {
     const { Watcher } = await import('./watch/watch.js');
+    await secureRecords(this.project);
     return Watcher.start(this.project, {
       ...options,
       onMerge: (result, fresh) => options.onMerge?.(this.out(result), this.out(fresh)),

@@ -17,7 +17,7 @@ import { command, pathWord, some } from '../model/text.js';
 import { DAY } from '../model/time.js';
 import { formatDuration } from '../project/duration.js';
 import { problemsOf } from '../record/scan.js';
-import type { Conflict } from '../union/merged.js';
+import type { Conflict, Party } from '../union/merged.js';
 
 const LOSS_AGE = 7 * DAY;
 
@@ -36,11 +36,15 @@ function ownConflicts({ project }: Session, state: Current, agent: string | unde
         : `To end it: ${howToEnd(conflict)}`;
     return `Conflict at ${path}: ${whose(winner)} stands over ${some(losers.map(whose), 2)}${reason === 'newest' ? '' : ` (${reason})`}. ${end}`;
   });
-  const mild = own.get(false)?.map(({ path }) => formatPath(path)) ?? [];
+  const mild =
+    own.get(false)?.map(({ path, winner, losers }) => {
+      const lost = losers.find((side) => side.agent === agent) ?? (losers[0] as Party);
+      return `${formatPath(path)} (${winner.agent}'s ${shownValue(winner, 25)} over ${lost.agent === agent ? 'your' : `${lost.agent}'s`} ${shownValue(lost, 25)})`;
+    }) ?? [];
   return mild.length
     ? [
         ...races,
-        `Other agents use the same keys: ${some(mild, 5)}. To keep every value: ${command('resolve', '--suggested')}`,
+        `Other agents use the same keys: ${some(mild, 3)}. If each speaks for itself: ${command('resolve', '--suggested')}. If not: ${command('resolve', 'PATH', '--keep', 'AGENT')}`,
       ]
     : races;
 }

@@ -8,7 +8,8 @@ export function shortTime(iso: string): string {
   return `${iso.slice(0, 10)} ${iso.slice(11, 19)}Z`;
 }
 
-function effect({ action, from = null, to = null, added = [], removed = [] }: ChangeInfo): string {
+function effect({ action, forAll, from = null, to = null, added = [], removed = [] }: ChangeInfo): string {
+  if (forAll) return 'removed';
   if (action === 'changed') return `${brief(from)} → ${brief(to)}`;
   if (action !== 'edited') return `${action} ${brief(action === 'removed' ? from : to)}`;
   return [removed.length && `removed ${brief(removed)}`, added.length && `added ${brief(added)}`]

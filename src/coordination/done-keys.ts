@@ -11,6 +11,7 @@ import { CLAIM_KEYS } from '../model/value.js';
 import { historyOf } from '../project/histories.js';
 import { readCachePart, rememberPart } from '../project/memos.js';
 import type { Project } from '../project/project.js';
+import { isMarkdown } from '../project/sources.js';
 import { loadCache } from '../record/cache.js';
 import { scan } from '../record/scan.js';
 import type { Agent } from '../record/scan-agent.js';
@@ -33,7 +34,7 @@ const PART = 'done-keys-1';
 
 function keysLeaving(entries: Entry[]): [string, number][] {
   // What a half-written file seemed to say was never said.
-  const said = entries.filter(({ source }) => source !== 'restored');
+  const said = entries.filter(({ source, stamps }) => source !== 'restored' || stamps?.[0]?.[0].length !== 0);
   return said.flatMap(({ at, changes }) =>
     changes.flatMap(doneKeysBefore).map((key): [string, number] => [key, at]),
   );
@@ -87,7 +88,7 @@ function mayMention({ root }: Project, { source }: Agent, key: string): boolean 
 
 export async function doneInState(project: Project, key: string): Promise<ClaimRecord | undefined> {
   const scannedAt = now();
-  const { agents } = await scan(project, loadCache(project));
+  const { agents, warnings } = await scan(project, loadCache(project));
   const done = (agent: string, at: number): ClaimRecord => ({
     key,
     status: 'done',
@@ -111,10 +112,18 @@ export async function doneInState(project: Project, key: string): Promise<ClaimR
   const problems = agents.flatMap((agent) =>
     agent.problem && mayMention(project, agent, key) ? agent.problem : [],
   );
+  // So may a file that is passed over, or that is not read as it was meant.
+  for (const warning of warnings) {
+    const isYamlSource = agents.some(
+      ({ source }) => source?.file === warning.file && !isMarkdown(source.file),
+    );
+    const text = isYamlSource ? '' : (cachedBytes(resolve(project.root, warning.file))?.toString() ?? '');
+    if (/idempotency/i.test(text) && text.includes(key)) problems.push(warning);
+  }
   if (problems.length)
     throw new HermesError(
       'input',
-      `a broken file may list ${key} as done, so it was not claimed`,
+      `a file that is not merged as written may list ${key} as done, so it was not claimed`,
       undefined,
       problems,
     );

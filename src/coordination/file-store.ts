@@ -125,3 +125,8 @@ export class FileStore implements Store {
     this.claimFiles.close();
   }
 }
+
+/** For any command that merges. Trouble with those records is for the commands that use them to report. */
+export async function secureRecords(project: Project): Promise<void> {
+  if (project.repository) await new FileStore(project).secure().catch(() => {});
+}

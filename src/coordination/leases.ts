@@ -61,12 +61,14 @@ function ttlOf(ttl: Duration): number {
   return millisOf(ttl, 'the TTL', { positive: true });
 }
 
-function held(path: string, lease: LeaseRecord): HermesError {
+function held(path: string, lease: LeaseRecord, asker?: string): HermesError {
   const through = lease.path === path ? '' : ` (as ${lease.path})`;
   return new HermesError(
     'retry',
     `${path} is leased by ${lease.agent}${through} until ${describe(lease).expires_at}`,
-    'do other work and try again; an operator can end it with "lease release PATH --force"',
+    asker === lease.agent
+      ? 'that is you: unless another run of yours is at it, go on with its token, which your brief shows'
+      : 'do other work and try again; an operator can end it with "lease release PATH --force"',
   );
 }
 
@@ -99,7 +101,7 @@ async function acquire(
     ask,
     (outcome) => outcome.ok,
   );
-  if (!ok) throw held(name, record);
+  if (!ok) throw held(name, record, agent);
   revokeWrites(holdersFolder(project), (target) => covers(name, leasePath(project, target)));
   return [record, askedAt];
 }

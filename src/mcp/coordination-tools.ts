@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { fitting, MAX_ANSWER, READ_ONLY, required, type Toolbox } from './toolbox.js';
+import { fitting, MAX_ANSWER, READ_ONLY, required, TOKEN, type Toolbox } from './toolbox.js';
 
 const duration = z.union([z.number(), z.string()]);
 const path = z.string().describe('A path inside the project, relative to its root');
-const token = z.int().optional().describe('The token that acquiring the lease gave');
+const token = TOKEN.describe('The token that acquiring the lease gave');
 
 export function addCoordinationTools(tools: Toolbox): void {
   const agent = tools.agentInput;

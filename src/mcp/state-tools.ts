@@ -1,14 +1,24 @@
 import * as z from 'zod';
 import { toldToWriter } from '../merge/advice.js';
-import { getValue } from '../merge/get.js';
+import { getValue, hintForMissing } from '../merge/get.js';
 import { describeProblem, HermesError } from '../model/errors.js';
 import { formatPath } from '../model/path.js';
 import { toJson } from '../model/plain.js';
 import { brief, some } from '../model/text.js';
 import { childrenOf, isScalar, type Value } from '../model/value.js';
+import type { HermesState } from '../state.js';
 import { type Input, word } from '../write/operations.js';
 import type { WriteResult } from '../write/turn.js';
-import { brokenNotes, fitting, MAX_ANSWER, Prose, READ_ONLY, required, type Toolbox } from './toolbox.js';
+import {
+  brokenNotes,
+  fitting,
+  MAX_ANSWER,
+  Prose,
+  READ_ONLY,
+  required,
+  TOKEN,
+  type Toolbox,
+} from './toolbox.js';
 
 const PATH = 'A field path: a.b, a["b.c"], or tasks[id=2].status';
 
@@ -65,8 +75,20 @@ function written(
   ];
 }
 
+/** Models send JSON as a string. Where a map or a list stands, that is surely not meant as text. */
+async function refuseJsonText(state: HermesState<true>, path: string, value: unknown): Promise<void> {
+  if (typeof value !== 'string' || !/^\s*(\{\s*"|\[\s*[{"\]]).*[\]}]?\s*$/s.test(value)) return;
+  const { value: there = null } = await state.get(path);
+  if (!isScalar(there))
+    throw new HermesError(
+      'input',
+      `the value for ${path} is JSON inside a string`,
+      'send the map or list itself, without quotes around it',
+    );
+}
+
 export function addStateTools(tools: Toolbox): void {
-  const token = z.int().optional().describe('Only if you hold a lease on your state file: its token');
+  const token = TOKEN.describe('Only if you hold a lease on your state file: its token');
   tools.add('state_brief', {
     description:
       'Start every run with this: what needs your attention, what others changed since your last brief, and the most recent fields.',
@@ -108,7 +130,8 @@ export function addStateTools(tools: Toolbox): void {
         throw new HermesError(
           'refused',
           `there is no field ${path || 'at all'}`,
-          'take it as not set yet, or call state_get with a shorter path',
+          hintForMissing(state.project, path, reading.as) ??
+            'take it as not set yet, or call state_get with a shorter path',
         );
       return [
         ...bounded(value, path ?? '', offset),
@@ -120,7 +143,7 @@ export function addStateTools(tools: Toolbox): void {
   });
   tools.add('state_set', {
     description:
-      'Record fields in your own state file, all or nothing. Send only the fields that you changed: what you send becomes the newest value for all agents. If you send back more of what you read, give its version as base.',
+      'Record fields in your own state file, all or nothing. Send only the fields that you changed: what you send becomes the newest value for all agents. It removes nothing from a map or a list of items; state_edit does that. If you send back more of what you read, give its version as base.',
     input: {
       agent: tools.agentInput,
       fields: z.unknown().meta({ type: 'object', description: `A map from field path to value. ${PATH}` }),
@@ -146,6 +169,7 @@ export function addStateTools(tools: Toolbox): void {
         (typeof conditions !== 'object' || conditions === null || Array.isArray(conditions))
       )
         throw new HermesError('input', '"if" is not a map', 'send it as {"tasks[id=2].owner": null}');
+      for (const [path, value] of Object.entries(fields)) await refuseJsonText(state, path, value);
       // A model may send back all that it read. One plain value alone is surely meant.
       const mayHoldCopies =
         conditions === undefined &&
@@ -155,6 +179,7 @@ export function addStateTools(tools: Toolbox): void {
           token,
           base,
           mayHoldCopies,
+          overlay: true,
           signal,
           if: conditions as Record<string, Input> | undefined,
         }),
@@ -163,17 +188,25 @@ export function addStateTools(tools: Toolbox): void {
   });
   tools.add('state_edit', {
     description:
-      'Append an item to a list or add to a number, whoever holds it. "unset" withdraws your own value; "unset_all" removes a field or list item for everyone.',
+      'Append an item to a list or add to a number, whoever holds it. "unset" withdraws your own value; "unset_all" removes a field or list item for everyone. "keep" ends a conflict for one agent\'s value.',
     input: {
       agent: tools.agentInput,
-      action: z.enum(['append', 'incr', 'unset', 'unset_all']),
+      action: z.enum(['append', 'incr', 'unset', 'unset_all', 'keep']),
       path: z.string().describe(PATH),
-      value: z.unknown().optional().describe('For append, the item. For incr, the amount (default 1)'),
+      value: z
+        .unknown()
+        .optional()
+        .describe(
+          'For append, the item. For incr, the amount (default 1). For keep, the agent whose value is right (default: you)',
+        ),
       token,
     },
     annotations: { destructiveHint: true, idempotentHint: false },
     run: async (state, { agent: named, action, path, value, token }, signal) => {
       const [agent, input] = [tools.agent(named), value as Input | undefined];
+      if (action === 'keep')
+        return [await state.resolve({ path, keep: typeof value === 'string' ? value : agent })];
+      if (action === 'append') await refuseJsonText(state, path, value);
       if (action.startsWith('unset'))
         return written(await state.unset(agent, [path], { token, signal, all: action === 'unset_all' }));
       if (action === 'append')
@@ -217,7 +250,7 @@ export function addStateTools(tools: Toolbox): void {
   });
   tools.add('state_conflicts', {
     description:
-      'List the fields on which agents disagree: the winning value, the losing ones, and when each was written. To end one, read the field and set it to the right value.',
+      'List the fields on which agents disagree: the winning value, the losing ones, and when each was written. To end one, set the right value if neither is, then use state_edit with action "keep".',
     input: { path: z.string().optional().describe('Only fields whose path starts with this') },
     annotations: READ_ONLY,
     run: async (state, { path = '' }) => {

@@ -156,3 +156,8 @@ export function required<T>(value: T | undefined, name: string, action: string):
   if (value !== undefined) return value;
   throw new HermesError('input', `${action} needs "${name}"`, `call again with "${name}"`);
 }
+
+/** A lease's token, which models also send as text. */
+export const TOKEN = z
+  .preprocess((given) => (typeof given === 'string' && /^\d+$/.test(given) ? Number(given) : given), z.int())
+  .optional();

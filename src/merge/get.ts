@@ -3,7 +3,7 @@
 import { now } from '../fs/read.js';
 import { candidateOf, type Snapshot } from '../history/snapshot.js';
 import { brokenInput, HermesError, type Problem } from '../model/errors.js';
-import { parsePath } from '../model/path.js';
+import { formatPath, parsePath } from '../model/path.js';
 import { isoTime } from '../model/time.js';
 import { valueAt } from '../model/tree.js';
 import type { Path, Value } from '../model/value.js';
@@ -16,6 +16,7 @@ import { loadCache } from '../record/cache.js';
 import { problemsOf, type Scan, scan } from '../record/scan.js';
 import { type Agent, hasLastGood, isActive } from '../record/scan-agent.js';
 import { versionOf } from '../union/merged-state.js';
+import { shownPath } from '../union/per-agent.js';
 import { union } from '../union/union.js';
 import { type Current, current, knownAgent, refuseIncomplete } from './current.js';
 import { leastReadable } from './plan-history.js';
@@ -133,4 +134,17 @@ export async function getValue(
   // A read in a folder that is no project must not make one.
   const version = noteRead(project, state, state.agents.length ? reader : undefined, seen ? [path] : []);
   return { ...answer(value, state), version };
+}
+
+/** Where to look for a field that the merged state lacks, if it is one that each agent has for itself. */
+export function hintForMissing(
+  { rules }: Project,
+  spelled: string | undefined,
+  reader = 'AGENT',
+): string | undefined {
+  const path = spelled ? parsePath(spelled) : [];
+  const shown = shownPath(rules, reader, path);
+  return shown.length > path.length && !path.includes(reader)
+    ? `each agent has its own; read ${formatPath(shown)}`
+    : undefined;
 }

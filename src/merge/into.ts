@@ -3,7 +3,7 @@
 import { join, relative } from 'node:path';
 import { makeFolder } from '../fs/plain.js';
 import { statOf, within } from '../fs/read.js';
-import type { Repository } from '../git/repository.js';
+import { findRepository, type Repository } from '../git/repository.js';
 import { TrialMerge } from '../git/trial-merge.js';
 import { changedPaths } from '../model/diff.js';
 import { HermesError } from '../model/errors.js';
@@ -11,6 +11,7 @@ import { fingerprint } from '../model/fingerprint.js';
 import { formatPath } from '../model/path.js';
 import { valueAt } from '../model/tree.js';
 import type { Fields, Value } from '../model/value.js';
+import { CONFIG_FILE } from '../project/config.js';
 import { labelOf, openProject, type Project } from '../project/project.js';
 import type { Conflict, Party } from '../union/merged.js';
 import { type Current, current } from './current.js';
@@ -53,9 +54,11 @@ export async function previewInto(
   project: Project,
   ref: string,
 ): Promise<{ state: Current; changes: FieldChange[] }> {
-  const { repository, root, configFile, options } = project;
+  const { options, workRoot: root } = project;
+  const repository = findRepository(root);
+  const configFile = options.config === undefined ? join(root, CONFIG_FILE) : project.configFile;
   if (!repository) throw new HermesError('input', `${root} is in no git repository`, 'leave out --into');
-  const trial = new TrialMerge(repository, ref, inputPatterns(project, repository));
+  const trial = new TrialMerge(repository, ref, inputPatterns({ ...project, root, configFile }, repository));
   const inTrial = (path: string): string => join(trial.repository.top, relative(repository.top, path));
   const read = (): Promise<Current> => {
     makeFolder(inTrial(root));

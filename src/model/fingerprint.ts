@@ -8,10 +8,10 @@ export function digest(data: string | Uint8Array): string {
   return hash('sha256', data).slice(0, 16);
 }
 
-/** A short text that is equal for values that are `same`. A small value is its own fingerprint. */
+/** A short text that is equal for values that are `same`. Only a value too small to be a secret is its own. */
 export function fingerprint(value: Value): string {
   const text = identity(value);
-  return text.length < 16 ? text : digest(text);
+  return text.length < 7 ? text : digest(text);
 }
 
 /** Names a list item by its content. */

@@ -10,7 +10,7 @@ import { type AgentValue, byRank, Knowledge } from '../union/ranking.js';
 import { ownerOf } from '../union/rules.js';
 import { baseFor, type Edit, othersAt, ownValue } from './edit.js';
 
-const NAMING_KEYS = ['title', 'name', 'text'];
+const NAMING_KEYS = ['title', 'name', 'text', 'description', 'summary'];
 
 function knowing(values: AgentValue[], upTo: number): Known[] {
   return values.map(({ value, stamp }) => [fingerprint(value), Math.max(upTo, stamp.at)]);
@@ -91,7 +91,8 @@ function howTaken(edit: Edit, path: Path, replaces: Known[] | undefined): Stamp[
     own && fingerprint(own.value),
     ...(old?.replaces ?? []).map(([print]) => print),
   ]);
-  if (old?.taken === 'read' || replaces?.some(([print]) => !inherited.has(print))) return 'read';
+  const checked = edit.version.write?.seen?.some((seen) => startsWith(path, seen));
+  if (checked || old?.taken === 'read' || replaces?.some(([print]) => !inherited.has(print))) return 'read';
   // A write that read no other agent notes its old value, whether or not anyone shares it.
   return old?.taken || old?.sentAt || (replaces && edit.merged) ? 'alike' : undefined;
 }

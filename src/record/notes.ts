@@ -15,7 +15,7 @@ import { type Path, same } from '../model/value.js';
 import { type Field, fieldsUnder, isPlainList } from '../union/fields.js';
 import { isReplacing, isRestored, stands } from '../union/notes.js';
 import { withUnseenItems } from '../union/plain-lists.js';
-import type { AgentValue } from '../union/ranking.js';
+import { type AgentValue, Knowledge } from '../union/ranking.js';
 import { hiddenBy } from '../union/removals.js';
 import { copyOf } from './copies.js';
 import { baseFor, type Edit, othersAt, ownTimeIn, ownValue } from './edit.js';
@@ -87,18 +87,20 @@ function isOver(edit: Edit, note: Note, isEdited: (path: Path) => boolean): bool
 }
 
 /** The acknowledged changes that a version undoes unawares. */
-function takenBack(
-  { origin, version, base, merged }: Edit,
-  changes: Change[],
-  history: History,
-  joining: boolean,
-): Change[] {
+function takenBack(edit: Edit, changes: Change[], history: History, joining: boolean): Change[] {
+  const { origin, version, base, merged } = edit;
   const { write, value } = version;
+  const wasInUse = (path: Path): boolean => {
+    const own = ownValue(edit, path);
+    return (
+      merged?.valueAt(path) !== undefined &&
+      !(own && new Knowledge(othersAt(edit, path)).covers(own.value, stampIn(own)))
+    );
+  };
   // An append starts a list anew if the agent's own had lost to another.
   const losesItem = (change: Change): boolean =>
     change.op === 'splice' && change.removed.some((item) => !hasItem(valueAt(value, change.path), item));
-  if (write)
-    return write.appended && merged?.valueAt(write.appended) !== undefined ? changes.filter(losesItem) : [];
+  if (write) return write.appended && wasInUse(write.appended) ? changes.filter(losesItem) : [];
   const possible =
     origin &&
     !joining &&

@@ -1,7 +1,7 @@
 // Reads one agent: its history, then its file.
 
 import type { Stats } from 'node:fs';
-import { cutValues } from '../formats/yaml-comments.js';
+import { cutValues, yamlInMarkdown } from '../formats/doubts.js';
 import {
   micros,
   now,
@@ -99,7 +99,9 @@ function readFile(project: Project, { source, cached, heads }: Agent, read: Stat
   // Another head that ends in a write may hold renewals, which change no content.
   const recorded = (head?.hash ?? null) === hash && !others.some((other) => other.source === 'write');
   const doubts =
-    source && text && !isMarkdown(source.file) && !isJson(source.file) ? cutValues(source.file, text) : [];
+    source && text && !isJson(source.file)
+      ? (isMarkdown(source.file) ? yamlInMarkdown : cutValues)(source.file, text)
+      : [];
   if (recorded && (cached || text === undefined)) return { doubts };
   const { fields, base } = source && text !== undefined ? read(source, text) : splitBase(undefined);
   // With no cache, the file is believed over a history that someone may have edited.

@@ -1,12 +1,15 @@
 // Under `shared_state.worktrees`, only the main worktree's state files are merged.
 
 import { join, relative, resolve } from 'node:path';
-import { cachedBytes, textDigest } from '../fs/read.js';
+import { cachedBytes, statOf, textDigest, textOf } from '../fs/read.js';
 import { linkedWorktrees } from '../git/repository.js';
 import { type Problem, problemWith } from '../model/errors.js';
 import type { Project } from '../project/project.js';
-import { discoverStates } from '../project/sources.js';
+import { discoverReports, discoverStates } from '../project/sources.js';
 import type { Agent } from './scan-agent.js';
+
+/** Milliseconds in which a new worktree's files are written. */
+const CHECKOUT_TIME = 2000;
 
 function hasHad({ history, heads: [head] }: Agent, hash: string): boolean {
   if (head?.hash === hash) return true;
@@ -21,7 +24,22 @@ export async function editsInWorktrees(project: Project, agents: Agent[]): Promi
   const byName = new Map(agents.map((agent) => [agent.name, agent]));
   const problems: Problem[] = [];
   for (const top of linkedWorktrees(repository)) {
-    const { sources } = await discoverStates({ ...project, root: join(top, relative(repository.top, root)) });
+    const there = { ...project, root: join(top, relative(repository.top, root)) };
+    const { sources } = await discoverStates(there);
+    const madeAt = statOf(join(top, '.git'))?.mtimeMs ?? 0;
+    for (const { path, file } of await discoverReports(there)) {
+      const main = resolve(root, file);
+      const isNew =
+        (statOf(path)?.mtimeMs ?? 0) > Math.max(madeAt + CHECKOUT_TIME, statOf(main)?.mtimeMs ?? 0);
+      if (!statOf(main) || (isNew && textOf(path) !== textOf(main)))
+        problems.push(
+          problemWith(
+            path,
+            'was written in a linked worktree, whose reports are not merged',
+            `write ${main} instead`,
+          ),
+        );
+    }
     for (const { agent: name, path, file } of sources.values()) {
       const [agent, text] = [byName.get(name), cachedBytes(path)?.toString()];
       if (text === undefined || agent?.withheld || (agent && hasHad(agent, textDigest(text)))) continue;

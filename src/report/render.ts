@@ -82,7 +82,7 @@ function opening(
     .sort(([a, one], [b, other]) => other.changes - one.changes || byCodePoint(a, b))
     .map(
       ([agent, work]) =>
-        `${literal(agent)}${work.lastDay < lastDay - 1 ? ` (not since ${DAYS[work.lastDay]})` : ''}`,
+        `${literal(agent)}${work.lastDay < lastDay - 2 ? ` (not since ${DAYS[work.lastDay]})` : ''}`,
     );
   const silent = agents.filter((agent) => !working.has(agent)).sort(byCodePoint);
   const contested = [...groupBy(all, ({ field }) => field)].sort(([, a], [, b]) => b.length - a.length);

@@ -166,7 +166,6 @@ export class Timeline {
           path,
           field: formatPath(path),
           action: 'removed',
-          from: note.value,
           forAll: true,
         },
         places: [],

@@ -152,6 +152,8 @@ export async function resolveConflicts(session: Session, options: ResolveOptions
     : project.config;
   const result = { rules, ...outcome(state, union(candidatesOf(state.agents), rulesOf(next))), warnings: [] };
   if (options.dryRun || rules.length === 0) return result;
+  // Edits that no merge has seen were made under the old rules.
+  await publish(project);
   await changeConfig(project, settings);
   const { plan } = await publish(openProject({ ...project.options, root: project.root }));
   return { ...result, ...outcome(state, plan), warnings: plan.problems.map(describeProblem) };

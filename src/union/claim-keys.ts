@@ -22,13 +22,16 @@ export function claimOf(item: Value): { key: string | undefined; done: boolean }
   return { key: item !== null && isScalar(item) ? scalarText(item) : undefined, done: true };
 }
 
-/** Agents put the date in front of a key: `2026-06-29: article: u-1`. */
+/** Agents put the date in front of a key, as in `2026-06-29: article: u-1`, or a tick beside it. */
 function spellingsOf(key: string): string[] {
   const undated = key.replace(
     /^\[?\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]*Z?)?\]?(?::| [-\u2013\u2014])?\s+/,
     '',
   );
-  return undated === key ? [key] : [key, undated];
+  const bare = undated
+    .replace(/^[\u2705\u2713\u2714]\uFE0F?\s*|\s*[\u2705\u2713\u2714]\uFE0F?$/g, '')
+    .replace(/^`(.*)`$/, '$1');
+  return bare === key ? [key] : [key, undated, bare];
 }
 
 function doneIn(keys: Value): string[] {

@@ -1,6 +1,7 @@
 // The merged state of one moment, for questions about single fields. Only the keys asked about are merged.
 
 import { digest } from '../model/fingerprint.js';
+import { startsWith } from '../model/path.js';
 import { stampsOfChild } from '../model/stamp.js';
 import { reachedPath, valueAt } from '../model/tree.js';
 import { type Fields, identity, type Path, same, type Value } from '../model/value.js';
@@ -10,6 +11,7 @@ import type { Merged } from './merged.js';
 import { agentValuesAt, applyNotes, withNotedValues } from './notes.js';
 import { relativesOf } from './plain-lists.js';
 import { type AgentValue, byRank, type Candidate } from './ranking.js';
+import { removalsIn, removedPath } from './removals.js';
 import type { Rules } from './rules.js';
 import { union } from './union.js';
 
@@ -96,6 +98,11 @@ export class MergedState {
 
   /** The agents' states at the key that a path starts with, with what was removed for all still in them. */
   readonly statesAt = remembered((key) => withNotedValues(this.holders([key]), this.rules));
+
+  /** Whether someone has removed this, or something around it, for all. */
+  wasRemoved(path: Path): boolean {
+    return removalsIn(this.holders(path)).some((note) => startsWith(path, removedPath(note)));
+  }
 
   /** What each agent holds at a path, or in the way of it. */
   agentValuesAt(path: Path): AgentValue[] {

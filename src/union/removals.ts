@@ -6,7 +6,7 @@ import type { Note } from '../model/note.js';
 import { coveredBy, formatPath } from '../model/path.js';
 import { isCopy, type Stamp, type Stamped } from '../model/stamp.js';
 import { parentToChange, removeChildren, valueAt } from '../model/tree.js';
-import { clone, type Fields, type Item, identity, type Path, type Step, type Value } from '../model/value.js';
+import { clone, type Fields, type Item, identity, type Path, type Step } from '../model/value.js';
 import { type Field, fieldsIn, stampOf } from './fields.js';
 import type { Candidate } from './ranking.js';
 import type { Rules } from './rules.js';
@@ -29,15 +29,14 @@ function stampedFields(rules: Rules, state: Stamped, path: Path): (Field & { sta
   }));
 }
 
-/** The note by which an agent removes `value`, which the `states` make at `path`. */
-export function removalOf(rules: Rules, states: Candidate[], path: Path, value: Value, at: number): Note {
+/** The note by which an agent removes what the `states` have at `path`. It holds none of their values, which may be private. */
+export function removalOf(rules: Rules, states: Candidate[], path: Path, at: number): Note {
   const seen = new Map<string, number>();
   for (const field of states.flatMap((state) => stampedFields(rules, state, path)))
     seen.set(printOf(field), Math.max(field.stamp.at, seen.get(printOf(field)) ?? 0));
   return {
     kind: 'removed',
     path: [...path, EVERYTHING],
-    value,
     stamps: { stamp: { at, source: 'write', replaces: [...seen] } },
   };
 }

@@ -8,8 +8,8 @@ import { HermesError } from '../model/errors.js';
 import type { Note } from '../model/note.js';
 import { formatPath, overlap } from '../model/path.js';
 import { spelling } from '../model/respelling.js';
-import { valueAt } from '../model/tree.js';
-import { type Fields, type Path, same, type Value } from '../model/value.js';
+import { reachedPath, valueAt } from '../model/tree.js';
+import { type Fields, itemOf, type Path, same, type Value } from '../model/value.js';
 import type { Project } from '../project/project.js';
 import type { SourceFile } from '../project/sources.js';
 import { agentTest } from '../project/state-file.js';
@@ -64,6 +64,30 @@ export class EditContext {
     const { agents } = await this.scan();
     const notes = agents.find(({ name }) => name === this.agent)?.heads[0]?.notes;
     return [...(notes?.values() ?? [])].filter((note) => note.kind !== 'removed' && overlap(note.path, path));
+  }
+
+  /** Before a field is set: refuses `tasks.T1` for `tasks[id=T1]`, and drops what the file has of an item that was removed for all. */
+  async prepareFor(fields: Fields, path: Path): Promise<void> {
+    const depth = path.findIndex(
+      (step, i) => typeof step === 'object' || valueAt(fields, path.slice(0, i + 1)) === undefined,
+    );
+    if (depth < 0 || depth === path.length - 1) return;
+    const { merged } = (await this.scan()).recorder;
+    const item = path.slice(0, depth + 1);
+    if (typeof path[depth] === 'object') {
+      if (merged.wasRemoved(item) && merged.agentValuesAt(item).every(({ agent }) => agent !== this.agent))
+        unsetField(fields, item);
+      return;
+    }
+    const list = reachedPath(merged.unionAt(path).root.value, path);
+    const [held, key] = [merged.valueAt(list), path[list.length]];
+    const by = Array.isArray(held) && held[0] !== undefined ? itemOf(held[0])?.by : undefined;
+    if (by && typeof key === 'string')
+      throw new HermesError(
+        'input',
+        `${formatPath(list)} is a list, so this would replace it with a map`,
+        `write ${formatPath([...list, { by, id: key }, ...path.slice(list.length + 1)])}`,
+      );
   }
 
   private refuseEntry(path: Path): never {

@@ -7,7 +7,7 @@ import { publish } from '../merge/apply.js';
 import { changedPaths } from '../model/diff.js';
 import { describeProblem, HermesError } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
-import { overlap, parsePath } from '../model/path.js';
+import { formatPath, overlap, parsePath } from '../model/path.js';
 import { fromPlain } from '../model/plain.js';
 import { brief } from '../model/text.js';
 import { valueAt } from '../model/tree.js';
@@ -20,6 +20,7 @@ import type { WriteIntent } from '../record/edit.js';
 import { type Scan, scan } from '../record/scan.js';
 import type { Agent } from '../record/scan-agent.js';
 import { stampOf } from '../union/fields.js';
+import { ownerOf } from '../union/rules.js';
 import { EditContext, type Operation } from './context.js';
 import { notEditable, openDocument } from './document.js';
 import { watchEffects } from './effects.js';
@@ -75,11 +76,35 @@ async function checkConditions(context: EditContext, conditions: Assignments): P
   return (Array.isArray(conditions) ? conditions : Object.entries(conditions)).map(([spelled, input]) => {
     const [path, wanted] = [parsePath(spelled), fromPlain(input)];
     const found = merged.valueAt(path);
+    const item = path.slice(
+      0,
+      path.findLastIndex((step, i) => typeof step === 'object' && i < path.length - 1) + 1,
+    );
+    if (item.length && merged.valueAt(item) === undefined && merged.wasRemoved(item))
+      throw new HermesError(
+        'refused',
+        `${formatPath(item)} was removed, so nothing was written`,
+        'choose other work',
+      );
     if (same(found ?? null, wanted)) return path;
     const by = merged.shownAt(path)[0]?.agent;
     const message = `${spelled} is ${found === undefined ? 'not set' : brief(found, 200)}${by ? ` (by ${by})` : ''}, not ${brief(wanted)}, so nothing was written`;
     throw new HermesError('refused', message, 'go on from that value, or choose other work');
   });
+}
+
+/** A conditional write that an owner's value would hide has not got what it asked for. */
+async function refuseOwned(context: EditContext, paths: Path[]): Promise<void> {
+  const merged = await context.merged();
+  for (const path of paths) {
+    const owner = ownerOf(context.rules.governing(path).rule);
+    if (owner !== context.agent && merged.agentValuesAt(path).some(({ agent }) => agent === owner))
+      throw new HermesError(
+        'refused',
+        `${owner} owns ${formatPath(path)}, so nothing was written`,
+        'leave the field to that agent',
+      );
+  }
 }
 
 async function writeUnderLock(turn: Turn, operation: Operation, options: WriteOptions): Promise<Written> {
@@ -110,6 +135,7 @@ async function writeUnderLock(turn: Turn, operation: Operation, options: WriteOp
     seen: checked ? [...checked, ...(edited.seen ?? [])] : edited.seen,
     base: edited.base ?? (edited.counted || edited.appended || edited.removed ? undefined : options.base),
   };
+  if (checked) await refuseOwned(context, intent.named ?? []);
   const { text, fields } = document.rewritten(replaced ?? draft, comments);
   const { fields: value = new Map(), base } = stateOf(project, name, fields, text);
   const changed = [

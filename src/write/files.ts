@@ -5,7 +5,7 @@ import type { Session } from '../coordination/session.js';
 import { replaceFenced } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
 import { makeIgnoredFolder } from '../fs/plain.js';
-import { bytesOf, decode, statOf } from '../fs/read.js';
+import { bytesOf, decode, statOf, within } from '../fs/read.js';
 import { brokenInput, HermesError, tooLarge } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 import { agentNamed } from '../project/agents.js';
@@ -41,8 +41,18 @@ export function staleVersion(file: string): HermesError {
   );
 }
 
+/** Where all worktrees share one state, the state, outputs and reports are the main one's. */
+function livePath({ root, workRoot, config }: Project, real: string): string {
+  const inner = workRoot === root ? undefined : within(workRoot, real);
+  const [before = '', after = ''] = config.reportSource.split('*');
+  const isReport = inner?.startsWith(before) && dirname(inner).endsWith(after);
+  return inner && (isReport || inner.startsWith('.hermes/') || inner.startsWith(`${config.reportFolder}/`))
+    ? join(root, inner)
+    : real;
+}
+
 function filePath(project: Project, path: string): string {
-  const real = resolvePath(project, path);
+  const real = livePath(project, resolvePath(project, path));
   const file = labelOf(project, real);
   if (statOf(real)?.isFile() === false) throw new HermesError('input', `${file} is not a regular file`);
   // Writing to either would let a caller run commands or leave the root; reading would show credentials.

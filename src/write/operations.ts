@@ -2,6 +2,7 @@
 
 import { parseJson } from '../formats/json.js';
 import { parseYaml } from '../formats/yaml.js';
+import { isBlock } from '../formats/yaml-emit.js';
 import { now } from '../fs/read.js';
 import { add, ZERO } from '../model/decimal.js';
 import { applyChanges } from '../model/diff.js';
@@ -10,7 +11,7 @@ import { HermesError } from '../model/errors.js';
 import { formatPath, parsePath } from '../model/path.js';
 import { fromPlain, type Origins, type Plain, toPlain, Verbatim } from '../model/plain.js';
 import type { Stamp } from '../model/stamp.js';
-import { command } from '../model/text.js';
+import { brief, command } from '../model/text.js';
 import { childOf, valueAt } from '../model/tree.js';
 import {
   clone,
@@ -69,6 +70,8 @@ export interface SetOptions {
   patch?: Input;
   /** Treat the fields like a patch's: they may be merged state that was read a while ago. */
   mayHoldCopies?: boolean;
+  /** Lay a map or a keyed list over the one that is there, as `patch` does, instead of replacing it. */
+  overlay?: boolean;
 }
 
 /** Lays `patch` over `root` as field_union would. Gives the fields that it named. */
@@ -96,7 +99,7 @@ function writablePath(text: string): Path {
 
 export function setting(
   assignments: Assignments,
-  { patch, mayHoldCopies = false, base: stated }: SetOptions & { base?: string },
+  { patch, overlay, mayHoldCopies = false, base: stated }: SetOptions & { base?: string },
 ): Operation {
   const all = Array.isArray(assignments) ? assignments : Object.entries(assignments);
   const given = splitBase(
@@ -117,13 +120,24 @@ export function setting(
       const assigned: Path[] = [];
       for (const [shown, value] of pairs) {
         const path = context.ownPath(fields, shown);
+        await context.prepareFor(fields, path);
+        if (typeof path.at(-1) === 'object' && !(value instanceof Map))
+          throw new HermesError(
+            'input',
+            `${formatPath(path)} is a list item, and ${brief(value)} is not a map`,
+            `give a map, or set one field, as in ${formatPath([...path, 'status'])}`,
+          );
         const one: Fields = new Map();
         setField(one, path, clone(value));
         await context.dropOthersEntries(fields, one, mayHoldCopies || base !== undefined);
         const own = valueAt(one, path);
         if (own === undefined) continue;
-        setField(fields, path, typeof path.at(-1) === 'string' ? own : value);
-        assigned.push(path);
+        const given = typeof path.at(-1) === 'string' ? own : value;
+        if (overlay && isBlock(given)) assigned.push(...patchFields(context.rules, fields, given, path));
+        else {
+          setField(fields, path, given);
+          assigned.push(path);
+        }
       }
       const named = [...(patched ?? []), ...assigned];
       // A patch's own base says nothing about the assignments beside it.
@@ -168,7 +182,7 @@ export function unsettingForAll(paths: string[]): Operation {
             `${formatPath(path)} ${isId(path) ? 'names its item' : `lies inside a field with the rule ${rule}`}`,
             `remove ${formatPath(isId(path) ? path.slice(0, -1) : record)} for all, or unset your own value`,
           );
-        return removalOf(context.rules, merged.statesAt(path), path, value, now());
+        return removalOf(context.rules, merged.statesAt(path), path, now());
       });
       if (!isMarkdown(context.source.file))
         applyChanges(

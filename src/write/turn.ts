@@ -1,6 +1,7 @@
 // What every write to an agent's state goes through: its leases, its lock, its file, then its history.
 
 import { join } from 'node:path';
+import { secureRecords } from '../coordination/file-store.js';
 import { inheritedToken, leaseObjection, respectLeases } from '../coordination/leases.js';
 import type { Session } from '../coordination/session.js';
 import { poll } from '../coordination/waiting.js';
@@ -139,7 +140,7 @@ export async function land(
   turn: Turn,
   found: Scan,
   highWater: HighWater,
-  replacement?: { text: string; unchanged(): boolean },
+  replacement?: { text: string; mode?: number; unchanged(): boolean },
 ): Promise<void> {
   const { session, project, lock, source, path, token } = turn;
   const { history } = knownAgent(found.agents, source.agent);
@@ -150,7 +151,7 @@ export async function land(
   }
   await replaceFenced(
     lock,
-    { path, data: replacement.text },
+    { path, data: replacement.text, mode: replacement.mode },
     {
       leases: () => respectLeases(session, path, { agent: source.agent, token }),
       content: () => {
@@ -229,5 +230,6 @@ export async function asAgent(
   const result: WriteResult = { agent, file, ...written, broken: [], rescued: [] };
   if (options.merge !== false) await republish(project, result, started);
   else wakeWatchers(project);
+  if (options.merge !== false) await secureRecords(project);
   return result;
 }

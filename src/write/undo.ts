@@ -2,23 +2,28 @@
 
 import type { Session } from '../coordination/session.js';
 import { emitBlock } from '../formats/yaml-emit.js';
-import { bytesOf, textDigest } from '../fs/read.js';
-import type { Snapshot } from '../history/snapshot.js';
+import { bytesOf, statOf, textDigest } from '../fs/read.js';
+import { candidateOf, type Snapshot } from '../history/snapshot.js';
 import { rescue } from '../merge/apply.js';
 import { knownAgent } from '../merge/current.js';
 import { type FieldChange, fieldChanges } from '../merge/into.js';
+import { historyMode } from '../merge/plan-history.js';
 import { changedPaths } from '../model/diff.js';
 import { brokenInput, HermesError, type Problem } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
-import { command } from '../model/text.js';
+import { formatPath } from '../model/path.js';
+import { brief, command } from '../model/text.js';
 import { isoTime } from '../model/time.js';
+import { isScalar, same } from '../model/value.js';
 import { type Moment, spanNamed } from '../project/duration.js';
 import type { Project } from '../project/project.js';
 import { isMarkdown, type SourceFile } from '../project/sources.js';
 import { readerFor } from '../project/state-file.js';
 import type { Scan } from '../record/scan.js';
-import type { Agent } from '../record/scan-agent.js';
+import { type Agent, candidatesOf } from '../record/scan-agent.js';
 import { textWith } from '../record/texts.js';
+import { MergedState, States } from '../union/merged-state.js';
+import { removedPath } from '../union/removals.js';
 import { openDocument } from './document.js';
 import { watchEffects } from './effects.js';
 import { checkHighWater } from './high-water.js';
@@ -84,6 +89,41 @@ async function textFor(
   return (await openDocument(source.file, present ?? '')).rewritten(back.value).text;
 }
 
+/** What the undo changes in the agent's fields and removals, and where another agent's later write stands all the same. */
+function summaryOf(
+  { rules }: Project,
+  { agents, recorder }: Scan,
+  { name, heads: [head] }: Agent,
+  back: Snapshot,
+): Pick<UndoResult, 'to' | 'changes' | 'warnings'> {
+  const after = new MergedState(new States([...candidatesOf(agents), candidateOf(name, back)]), rules);
+  const own = changedPaths(head?.value ?? new Map(), back.value);
+  const removals = [...(head?.notes ?? [])].flatMap(([key, note]) =>
+    note.kind === 'removed' && !back.notes?.has(key) ? [removedPath(note)] : [],
+  );
+  const warnings = own.flatMap((path) => {
+    const [shown, value] = [after.shownAt(path)[0], after.valueAt(path)];
+    const stays =
+      shown &&
+      shown.agent !== name &&
+      shown.stamp.at > back.at &&
+      value !== undefined &&
+      same(value, recorder.merged.valueAt(path));
+    return stays && isScalar(value)
+      ? `${formatPath(path)} stays ${brief(value)}: ${shown.agent} has written it since. If it built on what is undone, set it right`
+      : [];
+  });
+  const changes = [
+    ...fieldChanges(head?.value ?? new Map(), back.value),
+    ...removals.map((path) => ({ path: formatPath(path), to: after.valueAt(path) })),
+  ];
+  return {
+    to: isoTime(back.observedAt),
+    changes: [...new Map(changes.map((change) => [change.path, change])).values()],
+    warnings: warnings.slice(0, 10),
+  };
+}
+
 export async function undo(
   session: Session,
   name: string | undefined,
@@ -101,20 +141,16 @@ export async function undo(
     if (agent.withheld) throw brokenInput(agent.problem as Problem);
     return { found, agent, back: versionToRestore(project, agent, options.to) };
   };
-  const summaryOf = (agent: Agent, back: Snapshot): Pick<UndoResult, 'to' | 'changes'> => ({
-    to: isoTime(back.observedAt),
-    changes: fieldChanges(agent.heads[0]?.value ?? new Map(), back.value),
-  });
   // Also before the lock, so that an undo that is refused leaves nothing behind.
   const first = await plan();
-  let summary = summaryOf(first.agent, first.back);
-  const nothing = { version: '', conflicts: [], overrode: [], revealed: [], copied: [], warnings: [] };
+  let summary = summaryOf(project, first.found, first.agent, first.back);
+  const nothing = { version: '', conflicts: [], overrode: [], revealed: [], copied: [] };
   if (options.dryRun)
     return { agent: source.agent, file: source.file, ...nothing, broken: [], rescued: [], ...summary };
   const result = await asAgent(session, source, options, async (turn) => {
     const before = bytesOf(turn.path);
     const { found, agent, back } = await plan();
-    summary = summaryOf(agent, back);
+    summary = summaryOf(project, found, agent, back);
     const text = await textFor(project, source, back, agent.problem ? undefined : before?.toString());
     const { fields: value = new Map(), base } = (await readerFor(project, [source.file]))(source, text);
     const saved =
@@ -126,8 +162,12 @@ export async function undo(
       changedPaths(agent.heads[0]?.value ?? new Map(), value),
     );
     const { entry } = found.recorder.recordUndo(agent, back, { value, base, hash: textDigest(text) });
+    // A file that was deleted comes back no more readable than its history.
+    const mode = before
+      ? undefined
+      : historyMode(statOf(`${agent.history.folder}/${agent.history.segments[0]}`)?.mode ?? 0);
     const unchanged = (): boolean => digest(bytesOf(turn.path) ?? '') === digest(before ?? '');
-    await land(turn, found, checkHighWater(project, true), { text, unchanged });
+    await land(turn, found, checkHighWater(project, true), { text, mode, unchanged });
     const { revealed } = effectsOf(entry);
     return {
       ...nothing,
@@ -136,5 +176,5 @@ export async function undo(
       warnings: saved ? [`the broken text is saved as ${saved.savedAs}`] : [],
     };
   });
-  return { ...result, ...summary };
+  return { ...result, ...summary, warnings: [...summary.warnings, ...result.warnings] };
 }

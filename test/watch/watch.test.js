@@ -76,7 +76,7 @@ test('one line a merge says who changed what, and it does not trigger itself', a
     .trim()
     .split('\n')
     .map((line) => line.slice(22));
-  expect(lines).toEqual(['a: ci=red; b: n=1', 'b changed ci; new conflict: ci (b over a)', 'a changed ci']);
+  expect(lines).toEqual(['a: ci=red; b: n=1', 'b: ci=green; new conflict: ci (b over a)', 'a: ci=red']);
   expect(p.json('status').watchers).toEqual([watcher.pid]);
 });
 

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { emitBlock, emitFlow, isBlock } from '../../formats/yaml-emit.js';
-import { type GetOptions, getValue } from '../../merge/get.js';
+import { type GetOptions, getValue, hintForMissing } from '../../merge/get.js';
 import { HermesError } from '../../model/errors.js';
 import { printableLines } from '../../model/text.js';
 import { type Fields, isScalar, scalarText, type Value } from '../../model/value.js';
@@ -43,6 +43,7 @@ async function run(
     throw new HermesError(
       'refused',
       path ? `${agent ? `${agent} has` : 'there is'} no field ${path}` : `${agent} has no state file`,
+      agent ? undefined : hintForMissing(state.project, path, reading.as),
     );
   const shown = withBase ? new Map<string, Value>([[BASE_KEY, version], ...(value as Fields)]) : value;
   if (typeof value === 'string' && !terminal.json && !terminal.isInteractive)

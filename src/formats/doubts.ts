@@ -1,3 +1,5 @@
+// Texts that can be read, but surely not as their writer meant.
+
 import { visit } from 'yaml';
 import { type Problem, problemAt } from '../model/errors.js';
 import { plainScalar } from '../model/value.js';
@@ -31,4 +33,20 @@ export function cutValues(file: string, text: string): Problem[] {
     },
   });
   return found;
+}
+
+/** Nested YAML in a Markdown file, which is read as prose and lists. */
+export function yamlInMarkdown(file: string, text: string): Problem[] {
+  const at = /^(---|#{2,6} |(- )?\*\*|```)/m.test(text) ? -1 : text.search(/^[a-z_]+:\r?\n( +\S|- )/m);
+  return at < 0
+    ? []
+    : [
+        problemAt(
+          file,
+          text,
+          at,
+          'looks like YAML, but is read as Markdown',
+          'put it between two lines of "---", or make it a .yml file',
+        ),
+      ];
 }
