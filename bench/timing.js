@@ -33,7 +33,7 @@ export const script = (root) => [PYTHON, here('baseline.py'), root];
 export function measure(command) {
   const out = execFileSync(PYTHON, [here('measure.py'), ...command], {
     env,
-    stdio: ['ignore', 'pipe', 'inherit'],
+    stdio: 'pipe',
   });
   const [ms, mb] = out.toString().trim().split(' ').map(Number);
   return { ms, mb };

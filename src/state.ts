@@ -105,7 +105,7 @@ export class HermesState<Exact extends boolean = false> {
     options: { dryRun?: boolean; progress?(done: number, total: number): void } = {},
   ): Promise<Out<MergeResult, Exact>> {
     if (options.dryRun) return this.out(await previewMerge(this.project));
-    const { plan, rescued } = await publish(this.project, { progress: options.progress });
+    const { plan, rescued } = await publish(this.project, { progress: options.progress, thorough: true });
     await secureRecords(this.project);
     return this.out(describeMerge(plan, rescued));
   }

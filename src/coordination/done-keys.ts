@@ -1,13 +1,13 @@
 // The keys that agents list as done in their own `idempotency_keys`, or once did.
 
 import { resolve } from 'node:path';
-import { cachedBytes, now, settledSignature, signatureOf } from '../fs/read.js';
+import { cachedBytes, now, settledSignature } from '../fs/read.js';
 import type { History } from '../history/history.js';
 import { dayOf } from '../history/segments.js';
 import type { Entry } from '../history/snapshot.js';
 import { refuseIncomplete } from '../merge/current.js';
 import { HermesError } from '../model/errors.js';
-import { CLAIM_KEYS } from '../model/value.js';
+import { CLAIM_KEYS, type Fields } from '../model/value.js';
 import { historyOf } from '../project/histories.js';
 import { readCachePart, rememberPart } from '../project/memos.js';
 import type { Project } from '../project/project.js';
@@ -21,8 +21,8 @@ import type { ClaimRecord } from './store.js';
 
 /** The done keys that have left one agent's file, as far as its history was read. */
 interface FormerKeys {
-  /** Of the history folder. */
-  signature: string | undefined;
+  /** The ctime of the history folder, unless it was too fresh to trust. */
+  changedAt: number | undefined;
   /** The day of the newest segment, and how many segments precede it. Those no longer change. */
   day: string;
   settled: number;
@@ -31,6 +31,14 @@ interface FormerKeys {
 }
 
 const PART = 'done-keys-1';
+
+const doneByState = new WeakMap<Fields, Set<string>>();
+
+function doneIn(state: Fields): Set<string> {
+  const keys = doneByState.get(state) ?? new Set(doneKeys(state));
+  doneByState.set(state, keys);
+  return keys;
+}
 
 function keysLeaving(entries: Entry[]): [string, number][] {
   // What a half-written file seemed to say was never said.
@@ -42,7 +50,7 @@ function keysLeaving(entries: Entry[]): [string, number][] {
 
 function readFormerKeys(
   history: History,
-  signature: string | undefined,
+  changedAt: number | undefined,
   known: FormerKeys | undefined,
 ): FormerKeys {
   const { segments, folder } = history;
@@ -55,7 +63,7 @@ function readFormerKeys(
     );
   const day = dayOf(segments.at(-1) ?? '');
   return {
-    signature,
+    changedAt,
     day,
     settled: countBefore(day),
     keys: new Map([...(known?.keys ?? []), ...keysLeaving(entries)]),
@@ -65,12 +73,16 @@ function readFormerKeys(
 function formerKeys(project: Project, agents: Agent[], scannedAt: number): Map<string, FormerKeys> {
   const all = readCachePart<Map<string, FormerKeys>>(project.root, PART) ?? new Map();
   const changed = agents.filter(
-    ({ name, folder, withheld }) => withheld || (folder && all.get(name)?.signature !== signatureOf(folder)),
+    ({ name, folder, withheld }) => withheld || (folder && all.get(name)?.changedAt !== folder.ctimeMs),
   );
   for (const { name, folder } of changed)
     all.set(
       name,
-      readFormerKeys(historyOf(project, name), settledSignature(folder, scannedAt), all.get(name)),
+      readFormerKeys(
+        historyOf(project, name),
+        settledSignature(folder, scannedAt) ? folder?.ctimeMs : undefined,
+        all.get(name),
+      ),
     );
   if (changed.length) rememberPart(project.root, PART, all);
   return all;
@@ -101,9 +113,8 @@ export async function doneInState(project: Project, key: string): Promise<ClaimR
     history,
     heads: [head],
   } of agents) {
-    if (head && doneKeys(head.value).includes(key))
-      return done(name, (stampOf(head, [CLAIM_KEYS]) ?? head).at);
-    const left = new Map(keysLeaving(history.pending)).get(key);
+    if (head && doneIn(head.value).has(key)) return done(name, (stampOf(head, [CLAIM_KEYS]) ?? head).at);
+    const left = keysLeaving(history.pending).find(([one]) => one === key)?.[1];
     if (left) return done(name, left);
   }
   for (const [name, { keys }] of formerKeys(project, agents, scannedAt))

@@ -5,6 +5,7 @@ import {
   readdirSync,
   readFileSync,
   readlinkSync,
+  readSync,
   realpathSync,
   type Stats,
   statSync,
@@ -62,6 +63,20 @@ export function cachedBytes(path: string): Buffer | undefined {
     return bytesOf(path);
   } catch {
     return undefined;
+  }
+}
+
+/** Undefined if it cannot be read. */
+export function startOfFile(path: string, length: number): string | undefined {
+  let fd: number | undefined;
+  try {
+    fd = openSync(path, 'r');
+    const bytes = Buffer.alloc(length);
+    return bytes.toString('latin1', 0, readSync(fd, bytes));
+  } catch {
+    return undefined;
+  } finally {
+    if (fd !== undefined) closeSync(fd);
   }
 }
 

@@ -7,7 +7,7 @@ import { digest } from '../model/fingerprint.js';
 import { type Locking, locked } from '../project/locks.js';
 import { recordMetric } from '../project/metrics.js';
 import { labelOf, type Project } from '../project/project.js';
-import { type Cache, loadCache, saveCache } from '../record/cache.js';
+import { loadCache, saveCache } from '../record/cache.js';
 import { raiseMark } from '../record/clock.js';
 import { keepText } from '../record/texts.js';
 import { examine } from './outputs.js';
@@ -24,8 +24,6 @@ export interface Published {
 }
 
 export interface PublishOptions extends PlanOptions, Pick<Locking, 'timeout' | 'signal'> {
-  /** What an earlier merge of this process knew. It is used up. */
-  cache?: Cache;
   /** Asked once the files are read. A git operation may have begun since the caller looked. */
   gitAtWork?(): boolean;
 }
@@ -64,12 +62,12 @@ function apply(project: Project, lock: Lock, plan: Plan): Rescue[] {
 
 /** The inputs are read under the lock, so a merge that waited for it cannot publish what it saw before. */
 export function publish(project: Project, options: PublishOptions = {}): Promise<Published> {
-  const { timeout, signal, cache } = options;
+  const { timeout, signal } = options;
   return locked(project, project.mergedFile, { purpose: 'merge', timeout, signal }, async (lock) => {
     const count = (parsed: number, broken: number): void => {
       if (parsed) recordMetric(project, 'parse', parsed, broken);
     };
-    const plan = await planMerge(project, cache ?? loadCache(project), {
+    const plan = await planMerge(project, loadCache(project), {
       ...options,
       waitForWriter: true,
     }).catch((error) => {

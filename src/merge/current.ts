@@ -3,10 +3,11 @@ import { formatPath } from '../model/path.js';
 import { plural, some } from '../model/text.js';
 import type { Project } from '../project/project.js';
 import { type Cache, loadCache } from '../record/cache.js';
+import { residentOf } from '../record/resident.js';
 import { mergedFiles, type Scan, type ScanOptions, scan } from '../record/scan.js';
 import { type Agent, candidatesOf, hasLastGood } from '../record/scan-agent.js';
 import type { Conflict, Union } from '../union/merged.js';
-import { union } from '../union/union.js';
+import { reunite } from '../union/reunion.js';
 
 export const STILL_WRITING = 'the only state files are still being written';
 
@@ -73,7 +74,9 @@ export async function current(
 
 export function unite(project: Project, found: Scan): Current {
   refuseIncomplete(project, found.agents);
-  const merged = union(candidatesOf(found.agents), project.rules);
+  const resident = residentOf(project);
+  const merged = reunite(resident.united, candidatesOf(found.agents), project.rules);
+  resident.united = merged;
   refuseUndated(found.agents, merged.conflicts);
   return { ...found, ...merged };
 }

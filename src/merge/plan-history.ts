@@ -67,7 +67,7 @@ function settle(
     file: source?.file ?? (agent.deferred ? cached?.file : undefined),
     signature: agent.problem ? undefined : signatures?.signature,
     historySignature: history.unwritten.size ? undefined : signatures?.historySignature,
-    segments: agent.unchanged ? (cached?.segments ?? []) : history.watched(),
+    segments: signatures?.segments ?? [],
     ctime: agent.deferred ? (cached?.ctime ?? agent.ctime) : agent.ctime,
     mode,
     head,

@@ -10,7 +10,7 @@ import { type Calendar, isWeek, type Week } from '../model/weeks.js';
 import type { Project } from '../project/project.js';
 import type { Cache, CachedAgent } from '../record/cache.js';
 import type { Agent } from '../record/scan-agent.js';
-import { type Activity, addEvent, noActivity } from '../report/activity.js';
+import { type Activity, addEvent, copyOfActivity, noActivity } from '../report/activity.js';
 import { type ReportSource, reportsOfWeek } from '../report/own-reports.js';
 import { REPORT_LAYOUT, renderReport } from '../report/render.js';
 import { type Span, spanOf } from '../report/span.js';
@@ -180,7 +180,12 @@ export async function planWeekly(input: WeeklyInput): Promise<Weekly> {
       const week = calendar.named(name);
       const continued = cached && continuation(input, week, cached);
       const span = continued ?? spanOf(project, agents, Math.max(0, week.start), week.end);
-      const activity = continued ? cached.activity : noActivity();
+      const activity = continued
+        ? copyOfActivity(
+            cached.activity,
+            continued.entries.map(({ agent }) => agent),
+          )
+        : noActivity();
       play(span, week, activity, onEvent);
       weekly.outputs.push(
         planOutput(project, existing, mode, await render(input, week, activity, span), mark),

@@ -14,7 +14,7 @@ import { readerFor } from '../project/state-file.js';
 import { loadCache } from '../record/cache.js';
 import { scan } from '../record/scan.js';
 import { candidatesOf, isActive, scanAgent } from '../record/scan-agent.js';
-import { spanOf } from '../report/span.js';
+import { cutEntry, spanOf } from '../report/span.js';
 import type { Conflict, Union } from '../union/merged.js';
 import { union } from '../union/union.js';
 import { current, knownAgent, noStateFile, refuseUndated, unite } from './current.js';
@@ -145,7 +145,7 @@ export async function readLog(project: Project, filter: LogFilter): Promise<Answ
   );
   const events = entries.flatMap((entry) =>
     timeline
-      .play(entry)
+      .play(path.length ? cutEntry(entry, path[0] as string) : entry)
       .filter(
         (event) =>
           (agent ?? event.agent) === event.agent &&
@@ -180,7 +180,7 @@ function diffOf({ file, path, data }: Output): string {
 }
 
 export async function previewMerge(project: Project): Promise<MergeResult> {
-  const plan = await planMerge(project, loadCache(project));
+  const plan = await planMerge(project, loadCache(project), { thorough: true });
   return {
     ...describeMerge(plan, []),
     diff: plan.outputs

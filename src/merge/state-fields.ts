@@ -42,7 +42,12 @@ function isSentence(text: string): boolean {
 }
 
 function isProse(value: Value): value is string {
-  return typeof value === 'string' && value.slice(0, -1).includes('\n') && printableLines(value) === value;
+  return (
+    typeof value === 'string' &&
+    value.includes('\n') &&
+    value.indexOf('\n') < value.length - 1 &&
+    printableLines(value) === value
+  );
 }
 
 export function inline(value: Value): string {
@@ -78,6 +83,8 @@ function indented(lines: string[]): string[] {
 export class FieldWriter {
   /** By path: the conflicts that have not been given a place yet. */
   readonly unplaced: Map<string, Conflict[]>;
+  /** The last credit, since an agent's fields come one after another. */
+  private tagged: { by?: string[]; tag: string } = { tag: '' };
 
   constructor(
     conflicts: Conflict[],
@@ -204,6 +211,15 @@ export class FieldWriter {
       this.bullet(inner, path && inner.step !== undefined ? [...path, inner.step] : undefined, credited),
     );
     return (isList ? blocks : blocks.sort((a, b) => Number(isLong(a)) - Number(isLong(b)))).flat();
+  }
+
+  /** A scalar with no conflict, as most fields are. Undefined if it is too long for a line. */
+  line(part: Merged): string | undefined {
+    const { step, value, by } = part;
+    if (by !== this.tagged.by || part.rule)
+      this.tagged = { by: part.rule ? undefined : by, tag: ` _(${this.credit(part)})_` };
+    const line = `- ${literal(step as string)}: ${inline(value)}${this.tagged.tag}`;
+    return line.length > SHORT_LINE || isProse(value) ? undefined : line;
   }
 
   /** `path` is undefined where no conflict can be. */

@@ -5,9 +5,10 @@ import { isBlock } from '../formats/yaml-emit.js';
 import { type Problem, placeOf } from '../model/errors.js';
 import { addTo, groupBy } from '../model/groups.js';
 import { formatPath } from '../model/path.js';
+import { reusing } from '../model/reuse.js';
 import { brief, plural, printable, some } from '../model/text.js';
 import { isoTime } from '../model/time.js';
-import { byCodePoint, CLAIM_KEYS, type Path, type Value } from '../model/value.js';
+import { byCodePoint, CLAIM_KEYS, isScalar, type Path, type Value } from '../model/value.js';
 import { formatDuration } from '../project/duration.js';
 import { Branch, type Conflict, type Merged, type Union } from '../union/merged.js';
 import type { Overdue } from './silence.js';
@@ -71,6 +72,10 @@ function unplacedLines(writer: FieldWriter): string[] {
 }
 
 function blockOf(whole: Merged, writer: FieldWriter): Block {
+  if (!whole.parts && isScalar(whole.value) && writer.unplaced.size === 0) {
+    const line = writer.line(whole);
+    if (line) return { line };
+  }
   const path = [whole.step as string];
   const own: OwnField[] = [];
   const part = withoutOwn(whole, path, own);
@@ -170,6 +175,9 @@ function bulkOf(block: string): number {
     : Math.floor(Math.log10(Math.max(1000, block.length)) * 2);
 }
 
+/** A key that was not merged again has the block that it had, unless other agents are overdue by now. */
+let last = { flagged: '', blocksOf: reusing<Merged, Block>() };
+
 /** STATE.md, less its checksum. The clock has no say in it, so equal input gives equal bytes. */
 export function renderState(input: StateInput): string {
   const { merged, agents, writeTo } = input;
@@ -178,10 +186,15 @@ export function renderState(input: StateInput): string {
   const uncontested = new FieldWriter([], overdue);
   const [lines, short, long, unplaced]: [string[], string[], string[], string[]] = [[], [], [], []];
   const own: OwnField[] = [];
-  for (const part of merged.root.parts ?? []) {
+  const parts = merged.root.parts ?? [];
+  const flagged = [...overdue].join();
+  if (flagged !== last.flagged) last = { flagged, blocksOf: reusing() };
+  const blocks = last.blocksOf(parts, (part) => {
     const contested = conflicts.get(part.step);
-    if (contested) conflicts.delete(part.step);
-    const block = blockOf(part, contested ? new FieldWriter(contested, overdue) : uncontested);
+    return blockOf(part, contested ? new FieldWriter(contested, overdue) : uncontested);
+  });
+  for (const { step } of conflicts.size ? parts : []) conflicts.delete(step);
+  for (const block of blocks) {
     if (block.line) lines.push(block.line);
     if (block.short) short.push(block.short);
     if (block.long) long.push(block.long);

@@ -20,7 +20,9 @@ export function plainly<T>(data: T): Plainly<T> {
   if (typeof data !== 'object' || data === null) return data as Plainly<T>;
   if (data instanceof Map || 'digits' in data) return toPlain(data as Value) as Plainly<T>;
   if (Array.isArray(data)) return data.map(plainly) as Plainly<T>;
-  return Object.fromEntries(Object.entries(data).map(([key, part]) => [key, plainly(part)])) as Plainly<T>;
+  const copy: Record<string, unknown> = { ...(data as object) };
+  for (const key in copy) if (typeof copy[key] === 'object') copy[key] = plainly(copy[key]);
+  return copy as Plainly<T>;
 }
 
 /** JSON for any data, in which the values among it keep their digits and their order of keys. */

@@ -1,4 +1,4 @@
-import { basename, extname, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { HermesError } from '../model/errors.js';
 import { printable } from '../model/text.js';
 import type { Config } from './config.js';
@@ -7,7 +7,7 @@ export const AGENT_VARIABLE = 'HERMES_STATE_AGENT';
 
 /** A file is named after itself. Where all have one name, it is named after the folder that varies, else its own. */
 export function agentNamer(pattern: string): (file: string) => string {
-  const stem = (file: string): string => basename(file, extname(file));
+  const stem = (file: string): string => file.slice(file.lastIndexOf('/') + 1).replace(/(?<=.)\.[^.]*$/, '');
   const parts = pattern.split('/').reverse();
   const varying = parts.findIndex((part) => /[*?{[]/.test(part));
   if (varying === 0 || (varying < 0 && stem(pattern).toLowerCase() !== 'state')) return stem;

@@ -4,8 +4,9 @@ import { join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
 import type { FileWrite } from '../fs/atomic.js';
 import { overwrite } from '../fs/plain.js';
-import { cachedBytes, statOf } from '../fs/read.js';
+import { cachedBytes, startOfFile, statOf } from '../fs/read.js';
 import { digest } from '../model/fingerprint.js';
+import { LastFew } from '../model/reuse.js';
 import { Calendar, type Week } from '../model/weeks.js';
 import type { Config } from './config.js';
 
@@ -18,18 +19,29 @@ export function cacheFile(root: string, name: string): string {
 
 const CHECKSUM_LENGTH = 16;
 
+/** The parts that this process has read or written, which it need not read again while their checksums stand. */
+const parts = new LastFew<string, { checksum: string; data: unknown }>(24);
+
+/** `data` must not be changed afterwards, except to add what stays true. */
 export function cachePart(root: string, name: string, data: unknown, mode: number): FileWrite {
-  const body = serialize(data);
-  return { path: cacheFile(root, name), data: Buffer.concat([Buffer.from(digest(body)), body]), mode };
+  const [path, body] = [cacheFile(root, name), serialize(data)];
+  const checksum = digest(body);
+  parts.set(path, { checksum, data });
+  return { path, data: Buffer.concat([Buffer.from(checksum), body]), mode };
 }
 
 /** Undefined if it is missing or damaged. */
 export function readCachePart<T>(root: string, name: string): T | undefined {
-  const bytes = cachedBytes(cacheFile(root, name));
-  const body = bytes?.subarray(CHECKSUM_LENGTH);
-  if (!body || bytes?.toString('latin1', 0, CHECKSUM_LENGTH) !== digest(body)) return undefined;
+  const path = cacheFile(root, name);
+  const known = parts.get(path);
+  if (known && known.checksum === startOfFile(path, CHECKSUM_LENGTH)) return known.data as T;
+  const bytes = cachedBytes(path);
+  const [checksum, body] = [bytes?.toString('latin1', 0, CHECKSUM_LENGTH), bytes?.subarray(CHECKSUM_LENGTH)];
+  if (!body || checksum !== digest(body)) return undefined;
   try {
-    return deserialize(body);
+    const data = deserialize(body);
+    parts.set(path, { checksum, data });
+    return data;
   } catch {
     // A newer Node wrote it.
     return undefined;

@@ -5,7 +5,7 @@ import { formatPath, startsWith } from '../model/path.js';
 import { isCopy, type Known, type Stamp, stampIn } from '../model/stamp.js';
 import { reachedPath, valueAt } from '../model/tree.js';
 import { type Path, same } from '../model/value.js';
-import { type Field, isId, stampedAt } from '../union/fields.js';
+import { type Field, isContentStep, isId, stampedAt } from '../union/fields.js';
 import { type AgentValue, byRank, Knowledge } from '../union/ranking.js';
 import { ownerOf } from '../union/rules.js';
 import { baseFor, type Edit, othersAt, ownValue } from './edit.js';
@@ -68,18 +68,26 @@ export function knownValues(edit: Edit, field: Field, at: number): Known[] {
   const { path } = field;
   const own = ownValue(edit, path);
   const before = own ? (stampIn(own).replaces ?? []) : [];
-  const others = othersAt(edit, path);
-  if ((merged && others.length === 0) || version.write?.dated !== undefined) return [];
   const base = baseFor(edit, path);
   const sawNow = version.write?.seen?.some((seen) => startsWith(path, seen));
+  const reads = merged ? past.readsOf(agent, path, version.time) : [];
+  const inItem = path.some((step) => typeof step === 'object' && !isContentStep(step));
+  // Asking the other agents costs by their number, and the writer of most new fields can have known nothing.
+  const mayKnow =
+    own ||
+    base ||
+    sawNow ||
+    reads.length > 0 ||
+    inItem ||
+    reachedPath(edit.origin?.value ?? new Map(), path).length < path.length;
+  const others = mayKnow ? othersAt(edit, path) : [];
+  if ((merged && others.length === 0) || version.write?.dated !== undefined) return [];
   return [
     ...before,
     ...heldValue(edit, field, others, at),
     ...(base?.kind === 'stated' ? knowing(base.state.shownAt(path), at) : []),
     ...(merged && sawNow ? knowing(merged.shownAt(path), at) : []),
-    ...(merged ? past.readsOf(agent, path, version.time) : []).flatMap((read) =>
-      knowing(read.state.shownAt(path), read.at),
-    ),
+    ...reads.flatMap((read) => knowing(read.state.shownAt(path), read.at)),
     ...knowing(creatorsValue(edit, path, others), 0),
   ];
 }

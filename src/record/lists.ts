@@ -32,8 +32,8 @@ function startOf(edit: Edit, path: Path, at: number): Start | undefined {
   const base = baseFor(edit, path);
   if (base) return from(base.state, base.kind === 'stated' ? 'stated' : 'inferred');
   if (version.write?.seen?.some((seen) => startsWith(path, seen))) return from(merged, 'read');
-  const [read] = merged && othersAt(edit, path).length ? past.readsOf(agent, path, version.time) : [];
-  return read && from(read.state, 'read', read.at);
+  const [read] = merged ? past.readsOf(agent, path, version.time) : [];
+  return read && othersAt(edit, path).length ? from(read.state, 'read', read.at) : undefined;
 }
 
 /** Whether the items that stay are in their old order, with any new ones after them. */

@@ -47,6 +47,8 @@ export interface Agent {
   /** Signatures to cache. One is left out where it cannot be trusted yet. */
   readonly signature?: string;
   readonly historySignature?: string;
+  /** The segments that `historySignature` covers. */
+  readonly segments?: string[];
   /** When the file last changed on this machine. */
   readonly ctime: number;
   readonly unrecorded?: Unrecorded;
@@ -159,6 +161,7 @@ export function scanAgent(
     agent = {
       ...agent,
       heads,
+      segments: history.watched(),
       historySignature: sound ? historySignatureOf(history.folder, history.watched(), folder) : undefined,
     };
   } catch (error) {

@@ -12,6 +12,7 @@ import { discoverStates, type SourceFile } from '../project/sources.js';
 import { agentTest, readerFor, type StateFile, type StateReader } from '../project/state-file.js';
 import type { Cache } from './cache.js';
 import { Recorder } from './recorder.js';
+import { residentOf, stillCurrent } from './resident.js';
 import { type Agent, scanAgent, withheldAgent } from './scan-agent.js';
 import { editsInWorktrees } from './worktrees.js';
 
@@ -26,6 +27,8 @@ export interface ScanOptions {
   defer?(agent: Agent): boolean;
   /** Whether to give a field write in flight a moment to finish. It takes no lock. */
   waitForWriter?: boolean;
+  /** Look at the segments of history too, which damage can change with no change to their folder. */
+  thorough?: boolean;
   progress?(done: number, total: number): void;
 }
 
@@ -81,7 +84,7 @@ export async function scan(
   cache: Cache | undefined,
   options: ScanOptions = {},
 ): Promise<Scan> {
-  const { only, writer, parsed, defer, waitForWriter, progress } = options;
+  const { only, writer, parsed, defer, waitForWriter, thorough, progress } = options;
   const { sources, passedOver } = only
     ? { sources: new Map([[only.agent, only]]), passedOver: [] }
     : await discoverStates(project);
@@ -93,6 +96,7 @@ export async function scan(
   const read: StateReader = (source, text) =>
     text === parsed?.text && source.agent === (only ?? writer)?.agent ? parsed.state : reader(source, text);
   const agents: Agent[] = [];
+  const resident = residentOf(project);
   const bitsOf = readBits(project);
   const leaks = leakingSources(project, [...sources.values()], waitForWriter || parsed !== undefined);
   for (const name of names) {
@@ -103,7 +107,10 @@ export async function scan(
     }
     // A writer adds to its history, so it needs all its heads, which the cache leaves out.
     const cached = name === writer?.agent ? undefined : cache?.agents.get(name);
-    let agent = scanAgent(project, name, sources.get(name), cached, read, bitsOf);
+    const known = thorough
+      ? undefined
+      : stillCurrent(project, resident.agents.get(name), sources.get(name), cached, bitsOf);
+    let agent = known ?? scanAgent(project, name, sources.get(name), cached, read, bitsOf);
     for (
       let tries = 1;
       agent.unrecorded && tries < MAX_TRIES && racedWrite(project, agent, waitForWriter);
@@ -112,6 +119,7 @@ export async function scan(
       await sleep(2);
       agent = scanAgent(project, name, sources.get(name), cached, read, bitsOf);
     }
+    if (!known && !only && name !== writer?.agent) resident.agents.set(name, agent);
     agents.push(
       defer?.(agent)
         ? { ...agent, unrecorded: undefined, problem: undefined, signature: undefined, deferred: true }

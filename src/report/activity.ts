@@ -81,6 +81,14 @@ export function noActivity(): Activity {
   };
 }
 
+/** A copy to which the events of some agents can be added. */
+export function copyOfActivity({ agents, ...rest }: Activity, changing: string[]): Activity {
+  const copy = { ...structuredClone(rest), agents: new Map(agents) };
+  for (const agent of new Set(changing))
+    if (agents.has(agent)) copy.agents.set(agent, structuredClone(agents.get(agent) as Work));
+  return copy;
+}
+
 function touch<T>(map: Map<string, T>, key: string, value: T, limit = Number.POSITIVE_INFINITY): T {
   map.delete(key);
   map.set(key, value);

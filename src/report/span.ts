@@ -1,4 +1,5 @@
 import type { Snapshot } from '../history/snapshot.js';
+import type { Path } from '../model/value.js';
 import type { Project } from '../project/project.js';
 import type { Agent } from '../record/scan-agent.js';
 import { type AgentEntry, inOrder, Timeline } from './timeline.js';
@@ -23,4 +24,18 @@ export function spanOf(project: Project, agents: Agent[], from: number, to: numb
     if (head.at >= from) for (const entry of history.between(from, to)) entries.push({ agent: name, entry });
   }
   return { timeline: new Timeline(start, project.rules), entries: entries.sort(inOrder) };
+}
+
+/** An entry, less all that is about other top-level keys. */
+export function cutEntry({ agent, entry }: AgentEntry, key: string): AgentEntry {
+  const isIn = (path: Path): boolean => path.length === 0 || path[0] === key;
+  const { changes, stamps, touched, notes, cleared } = entry;
+  const cut = {
+    changes: changes.filter(({ path }) => path[0] === key),
+    stamps: stamps?.filter(([path]) => isIn(path)),
+    touched: touched?.filter(([path]) => isIn(path)),
+    notes: notes?.filter(({ path }) => isIn(path)),
+    cleared: cleared?.filter(isIn),
+  };
+  return { agent, entry: { ...entry, ...cut } };
 }

@@ -2,6 +2,7 @@
 
 import { digest } from '../model/fingerprint.js';
 import { startsWith } from '../model/path.js';
+import { reusing } from '../model/reuse.js';
 import { stampsOfChild } from '../model/stamp.js';
 import { reachedPath, valueAt } from '../model/tree.js';
 import { type Fields, identity, type Path, same, type Value } from '../model/value.js';
@@ -20,7 +21,7 @@ function topKeys({ value, notes }: Candidate): string[] {
 }
 
 /** An agent's state, cut down to one top-level key. Undefined if it has nothing there. */
-function cutTo(key: string, { agent, value, stamps, notes }: Candidate): Candidate | undefined {
+export function cutTo(key: string, { agent, value, stamps, notes }: Candidate): Candidate | undefined {
   const child = (value as Fields).get(key);
   const noted = notes?.size ? [...notes].filter(([, { path }]) => path[0] === key) : [];
   if (child === undefined && noted.length === 0) return undefined;
@@ -61,14 +62,16 @@ export class States {
       for (const key of topKeys(state)) byKey.set(key, (byKey.get(key) ?? new Set()).add(state.agent));
   }
 
-  /** The states that have a key, each cut down to it. */
+  /** The states that have a key, or may have a note on it. */
   holding(key: string): Candidate[] {
     if (++this.probes === MAX_PROBES) {
       this.byKey = new Map();
       for (const state of this.byAgent.values()) this.index(state);
     }
     const agents = this.byKey ? (this.byKey.get(key) ?? []) : this.byAgent.keys();
-    return [...agents].flatMap((agent) => cutTo(key, this.byAgent.get(agent) as Candidate) ?? []);
+    return [...agents]
+      .map((agent) => this.byAgent.get(agent) as Candidate)
+      .filter(({ value, notes }) => notes || (value as Fields).has(key));
   }
 }
 
@@ -82,8 +85,13 @@ function remembered<T>(work: (key: string) => T): (path: Path) => T {
 }
 
 export class MergedState {
-  private readonly holders = remembered((key) => this.states.holding(key));
-  private readonly noted = remembered((key) => applyNotes(this.holders([key]), this.rules));
+  private readonly holders = remembered((key) =>
+    this.states.holding(key).flatMap((state) => cutTo(key, state) ?? []),
+  );
+  private readonly noted = remembered((key) => {
+    const states = this.states.holding(key);
+    return states.some(({ notes }) => notes) ? applyNotes(this.holders([key]), this.rules) : states;
+  });
   /** The union of the top-level key that a path starts with. */
   readonly unionAt = remembered((key) => union(this.holders([key]), this.rules));
 
@@ -101,7 +109,9 @@ export class MergedState {
 
   /** Whether someone has removed this, or something around it, for all. */
   wasRemoved(path: Path): boolean {
-    return removalsIn(this.holders(path)).some((note) => startsWith(path, removedPath(note)));
+    return removalsIn(this.states.holding(path[0] as string)).some((note) =>
+      startsWith(path, removedPath(note)),
+    );
   }
 
   /** What each agent holds at a path, or in the way of it. */
@@ -132,7 +142,17 @@ export class MergedState {
   }
 }
 
+const versions = new WeakMap<Merged, string>();
+const identitiesOf = reusing<Merged, string>();
+
+function identityOf({ step, value }: Merged): string {
+  return `${JSON.stringify(step)}:${identity(value)}`;
+}
+
 /** A hash of the merged values. It starts with a letter, so that no YAML reader takes it for a number. */
 export function versionOf(root: Merged): string {
-  return `a${digest(identity(root.value)).slice(1)}`;
+  const version =
+    versions.get(root) ?? `a${digest(identitiesOf(root.parts ?? [], identityOf).join()).slice(1)}`;
+  versions.set(root, version);
+  return version;
 }

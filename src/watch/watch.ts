@@ -124,11 +124,12 @@ export class Watcher {
     const reconfigured = await this.reloadConfig();
     const { repository } = this.project;
     const gitAtWork = (): boolean => operationUnderWay(repository) !== undefined || isCheckingOut(repository);
-    const merge = (): Promise<void> => this.merge({ signal: this.stopping.signal, gitAtWork });
+    const merge = (thorough = false): Promise<void> =>
+      this.merge({ signal: this.stopping.signal, gitAtWork, thorough });
     if (look === 'check' && this.cache && !reconfigured) {
       const started = process.cpuUsage();
       // A file that stays broken is read at every look, so what the merge costs counts too.
-      if (!(await isAsMerged(this.project, this.cache))) await merge();
+      if (!(await isAsMerged(this.project, this.cache))) await merge(true);
       const { user, system } = process.cpuUsage(started);
       this.rescan = Math.max(RESCAN, (user + system) / 1000 / RESCAN_SHARE);
     } else await merge();
@@ -158,11 +159,13 @@ export class Watcher {
     return true;
   }
 
-  private async merge(options: Pick<PublishOptions, 'timeout' | 'signal' | 'gitAtWork'>): Promise<void> {
-    const { cache, hasMerged } = this;
+  private async merge(
+    options: Pick<PublishOptions, 'timeout' | 'signal' | 'gitAtWork' | 'thorough'>,
+  ): Promise<void> {
+    const { hasMerged } = this;
     this.cache = undefined;
     const defer = this.debounce.defer.bind(this.debounce);
-    const { plan, rescued } = await publish(this.project, { ...options, cache, defer });
+    const { plan, rescued } = await publish(this.project, { ...options, defer });
     this.cache = plan.cache;
     this.hasMerged = true;
     this.isNews('merge', undefined);

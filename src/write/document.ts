@@ -3,6 +3,7 @@
 import { parseJson } from '../formats/json.js';
 import { spliceJson } from '../formats/json-splice.js';
 import { MAX_BYTES, parseYaml } from '../formats/yaml.js';
+import { spliceKnownYaml } from '../formats/yaml-parts.js';
 import { spliceYaml } from '../formats/yaml-splice.js';
 import { HermesError, tooLarge } from '../model/errors.js';
 import { type Fields, same } from '../model/value.js';
@@ -42,6 +43,16 @@ function openYaml(file: string, text: string): StateDocument {
   return { fields: parsed.fields, rewritten };
 }
 
+/** The same for a file whose values are `known`, which is parsed only as far as an edit needs. */
+function openKnownYaml(file: string, text: string, known: Fields): StateDocument {
+  const rewritten = (next: Fields, comments?: string[]): { text: string; fields: Fields } => {
+    const edited = comments?.length ? undefined : spliceKnownYaml(file, text, known, next);
+    if (edited !== undefined) return { text: edited, fields: next };
+    return openYaml(file, text).rewritten(next, comments);
+  };
+  return { fields: known, rewritten };
+}
+
 export function notEditable(file: string): HermesError {
   return new HermesError(
     'input',
@@ -61,9 +72,13 @@ async function openMarkdown(file: string, text: string): Promise<StateDocument> 
   return { fields, rewritten };
 }
 
-export async function openDocument(file: string, text: string): Promise<StateDocument> {
+export async function openDocument(file: string, text: string, known?: Fields): Promise<StateDocument> {
   if (isMarkdown(file)) return openMarkdown(file, text);
-  const { fields, rewritten } = (isJson(file) ? openJson : openYaml)(file, text);
+  const { fields, rewritten } = isJson(file)
+    ? openJson(file, text)
+    : known
+      ? openKnownYaml(file, text, known)
+      : openYaml(file, text);
   return {
     fields,
     rewritten: (next, comments) => {

@@ -15,7 +15,8 @@ import { clone, type Fields, isScalar, type Path, same } from '../model/value.js
 import type { Project } from '../project/project.js';
 import { receiptsOf } from '../project/reads.js';
 import { isMarkdown, readSource } from '../project/sources.js';
-import { stateOf } from '../project/state-file.js';
+import { BASE_KEY, stateOf } from '../project/state-file.js';
+import { loadCache } from '../record/cache.js';
 import type { WriteIntent } from '../record/edit.js';
 import { type Scan, scan } from '../record/scan.js';
 import type { Agent } from '../record/scan-agent.js';
@@ -70,6 +71,23 @@ function needsOthers(
   );
 }
 
+/** From this size on, parsing a file takes longer than reading the cache. */
+const LARGE_TEXT = 30_000;
+
+/** All that a large file holds, if the last merge has read this very text. */
+function knownFields(project: Project, agent: string, text: string | undefined): Fields | undefined {
+  if (!text || text.length < LARGE_TEXT) return undefined;
+  const head = loadCache(project).agents.get(agent)?.head;
+  // What is recorded lacks a `_base`, and other agents' entries under `per_agent`.
+  const whole =
+    head?.hash === textDigest(text) &&
+    !text.includes(BASE_KEY) &&
+    !project.rules.patterns.some(
+      ({ rule, pattern: [key] }) => rule === 'per_agent' && (typeof key !== 'string' || text.includes(key)),
+    );
+  return whole ? head.value : undefined;
+}
+
 /** Refuses the write unless the merged state is as `--if` says. Gives the paths that it named. */
 async function checkConditions(context: EditContext, conditions: Assignments): Promise<Path[]> {
   const merged = await context.merged();
@@ -116,7 +134,7 @@ async function writeUnderLock(turn: Turn, operation: Operation, options: WriteOp
     options.ifVersion !== (before === undefined ? undefined : digest(before))
   )
     throw staleVersion(file);
-  const document = await openDocument(file, before ?? '');
+  const document = await openDocument(file, before ?? '', knownFields(project, name, before));
   const old = { text: before ?? '', state: stateOf(project, name, document.fields, before ?? '') };
   let all: Scan | undefined;
   const context = new EditContext(project, source, async () => {

@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { parseYaml } from '../../src/formats/yaml.ts';
 import { emitBlock, emitFlow } from '../../src/formats/yaml-emit.ts';
+import { spliceKnownYaml } from '../../src/formats/yaml-parts.ts';
 import { spliceYaml } from '../../src/formats/yaml-splice.ts';
 import { setField, unsetField } from '../../src/model/edit.ts';
 import { parsePath } from '../../src/model/path.ts';
@@ -84,4 +85,49 @@ test.skipIf(lacks('pyyaml'))('PyYAML reads back what we meant', () => {
   expect(JSON.parse(execFileSync('python3', ['-c', program], { input }))).toEqual(
     JSON.parse(toJson(samples)),
   );
+});
+
+test('an edit of one part of a file gives the same text as an edit of the whole', () => {
+  const ITEMS = [
+    '- id: @\n  note: |\n    - id: 9\n    x\n',
+    '- {id: @}\n',
+    '# why\n- id: @ # so\n\n',
+    '- &a@ {id: @}\n',
+    '- "two\n  - lines @"\n',
+    '- - @\n  - 0\n',
+    '-\n  id: @\n',
+  ];
+  const EDITS = [
+    (s) => s.get('t').push('new'),
+    (s, i) => s.get('t').splice(i, 1),
+    (s, i) => s.get('t').splice(i, 1, new Map([['id', 'x']])),
+    (s) => s.set('more', ['1']),
+    (s) => s.set('first', 'b'),
+  ];
+  let parted = 0;
+  fc.assert(
+    fc.property(
+      fc.array(fc.constantFrom(...ITEMS), { minLength: 1, maxLength: 5 }),
+      fc.constantFrom('', '  '),
+      fc.constantFrom('', 'last: 1\n', '# end'),
+      fc.constantFrom(...EDITS),
+      fc.nat(4),
+      (items, margin, end, edit, index) => {
+        const list = items.map((item, i) => item.replaceAll('@', i).replace(/^(?=.)/gm, margin)).join('');
+        const text = `first: a\nt:\n${list}${end}`;
+        const parsed = parseYaml('', text);
+        const next = clone(parsed.fields);
+        edit(next, index);
+        const edited = spliceKnownYaml('', text, parsed.fields, next);
+        if (edited === undefined) return;
+        parted++;
+        expect(toJson(parseYaml('', edited).fields)).toBe(toJson(next));
+        expect(edited.match(/# (why|end)/g)).toEqual(
+          spliceYaml('', text, parsed, next).text.match(/# (why|end)/g),
+        );
+      },
+    ),
+    { numRuns: Number(process.env.RUNS ?? 2000) },
+  );
+  expect(parted).toBeGreaterThan(100);
 });
