@@ -19,9 +19,10 @@ const bundle = { exports: {} };
 script.runInThisContext()(bundle, createRequire(filename), filename);
 
 if (require.main === module) {
-  // Nearly all that a merge allocates lives to its end, so collecting a small young heap is wasted work.
+  // Nearly all that a short command allocates lives to its end, so collecting a small young heap is wasted work.
   // Set only now, since V8 refuses a code cache that was made under other flags.
-  if (process.argv.includes('merge')) require('node:v8').setFlagsFromString('--semi-space-growth-factor=8');
+  if (kind === 'all' && !process.argv.some((word) => word === 'watch' || word === 'mcp'))
+    require('node:v8').setFlagsFromString('--semi-space-growth-factor=16');
   // Exiting by hand skips the tearing down of the heap.
   bundle.exports.main(process.argv.slice(2)).then((code) => process.exit(process.exitCode ?? code));
 } else {

@@ -107,7 +107,12 @@ const { configJsonSchema } = await import('../dist/lib/project/config-schema.js'
 writeFileSync('hermes.config.schema.json', `${JSON.stringify(configJsonSchema(), null, 2)}\n`);
 
 const root = mkdtempSync(join(tmpdir(), 'hermes-state-build-'));
-for (const flags of [[], ['--no-merge']]) {
-  execFileSync(process.execPath, ['scripts/warm-up.js', root, ...flags], { stdio: 'inherit' });
-}
+const env = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !/^(HERMES_STATE|GITHUB)_/.test(name)),
+);
+const run = (...args) => execFileSync(process.execPath, args, { env, stdio: 'pipe' });
+// What runs only once in a project's life stays out of the caches, which load faster for it.
+run('bin/hermes-state.cjs', 'init', 'a', 'b', '--root', root);
+run('bin/hermes-state.cjs', 'set', '--agent', 'a', 'n=1', '--root', root);
+for (const flags of [[], ['--no-merge']]) run('scripts/warm-up.js', root, ...flags);
 rmSync(root, { recursive: true });

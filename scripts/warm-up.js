@@ -4,17 +4,15 @@ import { writeFileSync } from 'node:fs';
 import loader from '../bin/hermes-state.cjs';
 
 const [root, writesOnly] = process.argv.slice(2);
-for (const name of Object.keys(process.env))
-  if (/^(HERMES_STATE|GITHUB)_/.test(name)) delete process.env[name];
 const run = (line) => loader.main([...line.split(' '), '--quiet', '--root', root]);
 
-if (!writesOnly) await run('init a b');
 for (let round = 1; round <= 3; round++) {
   await run(`set --agent a n=0 x.y=${round} --no-merge`);
   if (writesOnly) continue;
-  const text = `n: ${round}\nenv:\n  at: "2026-01-0${round}T10:00:00Z"\nl: [1]\nt:\n  - id: 1\n`;
+  const text = `n: ${round}\nz: b${round}\nenv:\n  at: "2026-01-0${round}T10:00:00Z"\nl: [1]\nt:\n  - id: 1\n`;
   writeFileSync(`${root}/.hermes/state/b.yml`, text);
   await run('merge');
   await run(`set --agent a z=w${round}`);
+  await run('get z');
 }
 writeFileSync(loader.cacheFile, loader.script.createCachedData());

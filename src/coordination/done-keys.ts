@@ -100,7 +100,7 @@ function mayMention({ root }: Project, { source }: Agent, key: string): boolean 
 
 export async function doneInState(project: Project, key: string): Promise<ClaimRecord | undefined> {
   const scannedAt = now();
-  const { agents, warnings } = await scan(project, loadCache(project));
+  const { agents, warnings } = await scan(project, loadCache(project), { readOnly: true });
   const done = (agent: string, at: number): ClaimRecord => ({
     key,
     status: 'done',

@@ -13,6 +13,7 @@ import {
 import { basename, dirname, isAbsolute, join, relative } from 'node:path';
 import { brokenInput, errorCode, problemAt, tooLarge } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
+import { LastFew } from '../model/reuse.js';
 
 export function isMissing(error: unknown): boolean {
   return errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR';
@@ -88,9 +89,26 @@ export function namesIn(folder: string): string[] {
   return unlessMissing(() => readdirSync(folder)) ?? [];
 }
 
-export function linksIn(folder: string): Set<string> {
+export interface Listing {
+  names: readonly string[];
+  /** The names of symbolic links. */
+  links: ReadonlySet<string>;
+}
+
+const listings = new LastFew<string, Listing & { signature: string | undefined }>(16);
+
+/** For a folder that is listed again and again. It is read anew only once it has changed. */
+export function listingOf(folder: string): Listing {
+  const [lookedAt, stats, known] = [now(), statOf(folder), listings.get(folder)];
+  if (known?.signature === signatureOf(stats)) return known;
   const entries = unlessMissing(() => readdirSync(folder, { withFileTypes: true })) ?? [];
-  return new Set(entries.filter((entry) => entry.isSymbolicLink()).map(({ name }) => name));
+  const listing = {
+    names: entries.map(({ name }) => name),
+    links: new Set(entries.filter((entry) => entry.isSymbolicLink()).map(({ name }) => name)),
+    signature: settledSignature(stats, lookedAt),
+  };
+  listings.set(folder, listing);
+  return listing;
 }
 
 /** UTF-8, with any byte order mark kept, so that an edit can write it back. */

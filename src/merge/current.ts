@@ -75,8 +75,10 @@ export async function current(
 export function unite(project: Project, found: Scan): Current {
   refuseIncomplete(project, found.agents);
   const resident = residentOf(project);
-  const merged = reunite(resident.united, candidatesOf(found.agents), project.rules);
-  resident.united = merged;
+  const { agents } = found;
+  if (resident.united?.agents !== agents)
+    resident.united = { ...reunite(resident.united, candidatesOf(agents), project.rules), agents };
+  const merged = resident.united;
   refuseUndated(found.agents, merged.conflicts);
   return { ...found, ...merged };
 }

@@ -127,7 +127,7 @@ export async function getValue(
   if (at !== undefined) return getPast(project, path, at, agent);
   if (agent !== undefined) return getOwn(project, path, agent);
   const reader = as === undefined ? undefined : agentNamed(project.config, as);
-  const state = await current(project);
+  const state = await current(project, { readOnly: true });
   const value = valueAt(state.root.value, path);
   const seen = value !== undefined && (shown?.(value) ?? true);
   if (!versioned && !reader) return answer(value, state);

@@ -92,7 +92,8 @@ export async function previewConflicts(project: Project, options: ConflictOption
     project,
     trials.map(([, file]) => file),
   );
-  const { agents: scanned, recorder, warnings } = await scan(project, loadCache(project));
+  const found = await scan(project, loadCache(project), { readOnly: trials.length === 0 });
+  const { agents: scanned, recorder } = found;
   const agents = new Map(scanned.map((agent) => [agent.name, agent]));
   for (const [given, spelled] of trials) {
     const name = agentNamed(project.config, given);
@@ -114,7 +115,7 @@ export async function previewConflicts(project: Project, options: ConflictOption
     });
     agents.set(name, { ...agent, heads: [snapshot], problem: undefined });
   }
-  const state = unite(project, { agents: [...agents.values()], recorder, warnings });
+  const state = unite(project, trials.length ? { ...found, agents: [...agents.values()] } : found);
   if (!state.agents.some(isActive)) throw noStateFile(project, state.agents);
   return answer(listConflicts(project, state, options), state);
 }

@@ -8,7 +8,7 @@ import { formatPath } from '../model/path.js';
 import { reusing } from '../model/reuse.js';
 import { brief, plural, printable, some } from '../model/text.js';
 import { isoTime } from '../model/time.js';
-import { byCodePoint, CLAIM_KEYS, isScalar, type Path, type Value } from '../model/value.js';
+import { byCodePoint, CLAIM_KEYS, isScalar, type Path, type Step, type Value } from '../model/value.js';
 import { formatDuration } from '../project/duration.js';
 import { Branch, type Conflict, type Merged, type Union } from '../union/merged.js';
 import type { Overdue } from './silence.js';
@@ -42,6 +42,8 @@ interface OwnField {
 
 /** What STATE.md shows of one top-level key. */
 interface Block {
+  /** The key, if there are conflicts under it. */
+  contested?: Step;
   line?: string;
   short?: string;
   long?: string;
@@ -191,10 +193,12 @@ export function renderState(input: StateInput): string {
   if (flagged !== last.flagged) last = { flagged, blocksOf: reusing() };
   const blocks = last.blocksOf(parts, (part) => {
     const contested = conflicts.get(part.step);
-    return blockOf(part, contested ? new FieldWriter(contested, overdue) : uncontested);
+    return contested
+      ? { ...blockOf(part, new FieldWriter(contested, overdue)), contested: part.step }
+      : blockOf(part, uncontested);
   });
-  for (const { step } of conflicts.size ? parts : []) conflicts.delete(step);
   for (const block of blocks) {
+    if (block.contested !== undefined) conflicts.delete(block.contested);
     if (block.line) lines.push(block.line);
     if (block.short) short.push(block.short);
     if (block.long) long.push(block.long);

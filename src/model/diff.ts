@@ -1,5 +1,5 @@
 import { diffArrays } from 'diff';
-import { startsWith } from './path.js';
+import { sameStep, startsWith } from './path.js';
 import { ownStamps, putStamps, type Stamp, type Stamps } from './stamp.js';
 import { parentToChange, putChild, removeChildren, reorder, spliceList, valueAt } from './tree.js';
 import {
@@ -65,8 +65,16 @@ export function listHunks(old: Value[], next: Value[]): Hunk[] {
 }
 
 function diffChildren(old: Value, next: Value, kind: Kind, path: Path, out: Change[]): void {
-  const olds = new Map(childrenOf(old, kind).map((child) => [stepKey(child[0]), child]));
-  const nexts = childrenOf(next, kind);
+  const [children, nexts] = [childrenOf(old, kind), childrenOf(next, kind)];
+  // Most edits leave every child in its place.
+  if (children.length === nexts.length && children.every(([step], i) => sameStep(step, nexts[i]?.[0]))) {
+    children.forEach(([step, from], i) => {
+      const to = nexts[i]?.[1] as Value;
+      if (!isUnchanged(from, to)) diffInto(from, to, [...path, step], out);
+    });
+    return;
+  }
+  const olds = new Map(children.map((child) => [stepKey(child[0]), child]));
   const keys = new Set(nexts.map(([step]) => stepKey(step)));
   const kept: string[] = [];
   for (const [key, [step, from]] of olds) {
@@ -81,7 +89,7 @@ function diffChildren(old: Value, next: Value, kind: Kind, path: Path, out: Chan
     if (from) {
       moved ||= kept[keptSteps.length] !== stepKey(step);
       keptSteps.push(step);
-      if (from[1] !== to) diffInto(from[1], to, [...path, step], out);
+      if (!isUnchanged(from[1], to)) diffInto(from[1], to, [...path, step], out);
     } else {
       const change = { op: 'set' as const, path: [...path, step], to };
       out.push(change);
@@ -93,14 +101,16 @@ function diffChildren(old: Value, next: Value, kind: Kind, path: Path, out: Chan
   } else for (const [change, next] of placed) change.before = keptSteps[next];
 }
 
-/** For two values that are `same`: whether their keys also come in the same order. */
-function sameOrder(a: Value | undefined, b: Value): boolean {
-  if (a === b || isScalar(b)) return true;
-  if (Array.isArray(b)) return b.every((item, i) => sameOrder((a as Value[])[i], item));
-  const keys = (a as Fields).keys();
-  return [...b].every(
-    ([key, child]) => key === keys.next().value && sameOrder((a as Fields).get(key), child),
-  );
+/** Whether two values are `same`, and their keys also come in the same order. */
+export function isUnchanged(a: Value | undefined, b: Value): boolean {
+  if (a === b || isScalar(b)) return same(a, b);
+  if (Array.isArray(b))
+    return Array.isArray(a) && a.length === b.length && b.every((item, i) => isUnchanged(a[i], item));
+  if (!(a instanceof Map) || a.size !== b.size) return false;
+  const keys = a.keys();
+  for (const key of b.keys())
+    if (key !== keys.next().value || !isUnchanged(a.get(key), b.get(key) as Value)) return false;
+  return true;
 }
 
 function diffList(from: Value[], to: Value[], path: Path, out: Change[]): void {
@@ -109,7 +119,7 @@ function diffList(from: Value[], to: Value[], path: Path, out: Change[]): void {
     out.push({ op: 'splice', path, ...hunk });
     spliceList(spliced, hunk.index, hunk.removed.length, hunk.added);
   }
-  const items = [...to.entries()].filter(([i, item]) => !sameOrder(spliced[i], item));
+  const items = [...to.entries()].filter(([i, item]) => !isUnchanged(spliced[i], item));
   if (items.length) out.push({ op: 'order', path, order: [], items });
 }
 

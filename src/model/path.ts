@@ -1,6 +1,6 @@
 import { HermesError } from './errors.js';
 import { printable } from './text.js';
-import { MAX_DEPTH, type Path, type Step, stepKey } from './value.js';
+import { MAX_DEPTH, type Path, type Step } from './value.js';
 
 /** A step of a rule's path: `ONE` stands for any key or item, `ANY` for any number of them. */
 export const ONE = Symbol('*');
@@ -93,7 +93,7 @@ export function formatPath(path: Path): string {
 }
 
 export function sameStep(a: Step, b: Step | undefined): boolean {
-  return a === b || (typeof a === 'object' && typeof b === 'object' && stepKey(a) === stepKey(b));
+  return a === b || (typeof a === 'object' && typeof b === 'object' && a.by === b.by && a.id === b.id);
 }
 
 export function startsWith(path: Path, prefix: Path): boolean {

@@ -61,6 +61,11 @@ export function stampsOfItem(stamps: Stamps, step: Item, item: Value): Stamps {
   return stamps.inner?.get(stepKey(step)) ?? stampsOfChild(stamps, stamps.inner ? contentStep(item) : step);
 }
 
+/** Whether any item of a list has its stamps under its content. If none has, `stampsOfChild` will do. */
+export function hasContentStamps({ inner }: Stamps): boolean {
+  return inner !== undefined && [...inner.keys()].some((key) => key.startsWith('='));
+}
+
 export function stampsAt(root: Stamps, path: Path): Stamps {
   return path.reduce(stampsOfChild, root);
 }
@@ -132,23 +137,10 @@ export function highestStamp({ stamp, touched, inner }: Stamps): number {
   return high;
 }
 
-function partsOf({
-  at,
-  source,
-  of,
-  sentAt,
-  replaces,
-  taken,
-  less,
-  counted,
-  family,
-  orderedAt,
-}: Stamp): string {
-  return JSON.stringify([at, source, of, sentAt, replaces, taken, less, counted, family, orderedAt]);
-}
-
 export function sameStamp(a: Stamp | undefined, b: Stamp | undefined): boolean {
-  return a === b || (a !== undefined && b !== undefined && a.at === b.at && partsOf(a) === partsOf(b));
+  if (a === b || !a || !b) return a === b;
+  const keys = Object.keys({ ...a, ...b }) as (keyof Stamp)[];
+  return keys.every((key) => a[key] === b[key] || JSON.stringify(a[key]) === JSON.stringify(b[key]));
 }
 
 export function sameStamps(a: Stamps, b: Stamps | undefined): boolean {

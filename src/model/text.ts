@@ -7,6 +7,7 @@ const UNPRINTABLE =
 
 /** Text that cannot move the cursor, change a colour or break the line. */
 export function printable(text: string): string {
+  if (!/[^ -~]/.test(text)) return text;
   return text.replace(UNPRINTABLE, (character) =>
     character === '\n' ? '\\n' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
@@ -51,9 +52,9 @@ export function some(items: string[], limit: number): string {
 }
 
 export function shellWord(word: string): string {
-  return /^[\p{L}\p{N}_./@:+-][\p{L}\p{N}_./@:+=-]*$/u.test(word)
-    ? word
-    : `'${word.replaceAll("'", `'\\''`)}'`;
+  // The first test spares most runs the compiling of the second.
+  const bare = /^[\w./@:+-]+$/.test(word) || /^[\p{L}\p{N}_./@:+-][\p{L}\p{N}_./@:+=-]*$/u.test(word);
+  return bare ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 
 /** A hermes-state command to suggest. It is safe to paste, whatever its words hold. */

@@ -1,7 +1,7 @@
 // Files that look like state, and that no merge reads.
 
 import { basename, dirname, extname, resolve } from 'node:path';
-import { namesIn, statOf } from '../fs/read.js';
+import { listingOf, statOf } from '../fs/read.js';
 import { type Problem, problemWith } from '../model/errors.js';
 import { labelOf, type Project } from './project.js';
 import { excludedPatterns, type SourceFile, templatesOf } from './sources.js';
@@ -70,9 +70,11 @@ export function notRead(file: string): Problem {
 
 /** What the state folders hold beside the files that were `matched`. */
 export async function unmatchedFiles(project: Project, matched: Set<string>): Promise<Problem[]> {
-  const others = stateFolders(project)
-    .flatMap((folder) => namesIn(resolve(project.root, folder)).map((name) => `${folder}/${name}`))
-    .filter((file) => !matched.has(file) && !isScratch(basename(file)));
+  const others = stateFolders(project).flatMap((folder) =>
+    listingOf(resolve(project.root, folder))
+      .names.map((name) => `${folder}/${name}`)
+      .filter((file) => !matched.has(file) && !isScratch(basename(file))),
+  );
   if (others.length === 0) return [];
   const isExcluded = await exclusionTest(project);
   const ours = [project.mergedFile, project.configFile, project.reportFolder].map((path) =>

@@ -1,6 +1,6 @@
 import { basename, dirname, isAbsolute, join, normalize, resolve } from 'node:path';
 import { MAX_BYTES } from '../formats/yaml.js';
-import { bytesOf, decode, namesIn, realPath, statOf } from '../fs/read.js';
+import { bytesOf, decode, listingOf, realPath, statOf } from '../fs/read.js';
 import { brokenInput, HermesError, type Problem, problemWith } from '../model/errors.js';
 import { isWeek } from '../model/weeks.js';
 import { agentNamer, agentOfFile } from './agents.js';
@@ -40,9 +40,9 @@ async function glob(project: Project, pattern: string | string[], ignore: string
   const plain = [pattern].flat().map((one) => /^([\w./-]+)\/\*(\.\w+)$/.exec(one));
   const folder = plain[0]?.[1];
   if (folder && ignore.length === 0 && plain.every((match) => match?.[1] === folder))
-    return namesIn(resolve(project.root, folder)).flatMap((name) =>
-      plain.some((match) => name.endsWith(match?.[2] as string)) ? `${folder}/${name}` : [],
-    );
+    return listingOf(resolve(project.root, folder))
+      .names.filter((name) => plain.some((match) => name.endsWith(match?.[2] as string)))
+      .map((name) => `${folder}/${name}`);
   const { default: fastGlob } = await import('fast-glob');
   // Not `onlyFiles`: a folder or a dead link under an agent's name is a broken file, not no file.
   return fastGlob.sync(pattern, { cwd: project.root, dot: true, onlyFiles: false, unique: false, ignore });

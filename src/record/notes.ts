@@ -124,7 +124,7 @@ export function notesAfterEdit(
     edits.get(path[0])?.some((one) => overlap(one.path, path)) ?? false;
   // A stated base has shown the agent its noted values, so the file now speaks for them.
   const restated = new Set(!version.write && edit.base?.kind === 'stated' ? old.filter(holdsValue) : []);
-  const absent = [...fieldsUnder(rules, origin?.value, pathsOf(changes)), ...restated].filter(
+  const absent = [...(origin ? fieldsUnder(rules, origin.value, pathsOf(changes)) : []), ...restated].filter(
     ({ path }) => valueAt(version.value, reachedPath(version.value, path)) === undefined,
   );
   const displaced = [

@@ -6,7 +6,7 @@ import { headCommit } from '../git/run.js';
 import { applyCommit, isJoined } from '../history/heads.js';
 import { entryFor, finishReturn, type Recorded } from '../history/new-entry.js';
 import { candidateOf, type Snapshot } from '../history/snapshot.js';
-import { diff } from '../model/diff.js';
+import { isUnchanged } from '../model/diff.js';
 import { problemWith } from '../model/errors.js';
 import { SECOND, secondOf } from '../model/time.js';
 import { type Fields, same } from '../model/value.js';
@@ -191,7 +191,7 @@ export class Recorder {
     const { agent, commit } = pending;
     this.readAnew(agent, version);
     const [head, ...others] = this.headsOf(agent);
-    if (head?.hash !== version.hash || diff(head.value, version.value).length > 0) {
+    if (head?.hash !== version.hash || !isUnchanged(head.value, version.value)) {
       const { snapshot } = this.record(agent, version, clock.before(pending));
       clock.note(agent.name, snapshot);
       if (commit?.boundary)

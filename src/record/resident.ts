@@ -2,18 +2,22 @@
 
 import type { Stats } from 'node:fs';
 import { statOf, statOrBroken } from '../fs/read.js';
+import { headCommit } from '../git/run.js';
 import { LastFew } from '../model/reuse.js';
-import { historyOf } from '../project/histories.js';
 import type { Project } from '../project/project.js';
 import type { SourceFile } from '../project/sources.js';
 import type { United } from '../union/reunion.js';
-import { type CachedAgent, settingsOf } from './cache.js';
+import { type Cache, type CachedAgent, settingsOf } from './cache.js';
+import type { Scan } from './scan.js';
 import type { Agent } from './scan-agent.js';
 
 export interface Resident {
   /** Each agent as it was last scanned, before anything was recorded. */
   agents: Map<string, Agent>;
-  united?: United;
+  /** The last read-only scan that had nothing to record, and what it was made of. */
+  quiet?: { scan: Omit<Scan, 'warnings'>; of: (Agent | undefined)[]; mergedAt: string | undefined };
+  /** The last union, and the agents that it is of. */
+  united?: United & { agents: Agent[] };
 }
 
 const residents = new LastFew<string, Resident>(4);
@@ -29,28 +33,42 @@ function isSameFile(a: Stats | undefined, b: Stats | undefined): boolean {
   return a?.ino === b?.ino && a?.ctimeMs === b?.ctimeMs && a?.mtimeMs === b?.mtimeMs && a?.size === b?.size;
 }
 
-/** An earlier scan of an agent, if its file and its history folder are as they were then. */
-export function stillCurrent(
-  project: Project,
+/** Whether an earlier scan of an agent stands: its file and its history folder are as they were then. */
+export function isCurrent(
   known: Agent | undefined,
   source: SourceFile | undefined,
   cached: CachedAgent | undefined,
   bitsOf: (path: string, stats: Stats) => number,
-): Agent | undefined {
+): known is Agent {
   if (
     !known ||
-    !source ||
-    source.twin ||
-    known.source?.path !== source.path ||
+    known.problem ||
     known.cached !== cached ||
-    known.problem
+    source?.twin ||
+    known.source?.path !== source?.path
   )
-    return undefined;
-  const settled = known.unchanged || (known.signature !== undefined && known.historySignature !== undefined);
-  const stats = settled ? statOrBroken(source.path) : undefined;
-  if (!stats || !isSameFile(stats, known.stats) || bitsOf(source.path, stats) !== known.mode)
-    return undefined;
-  return isSameFile(statOf(known.history.folder), known.folder)
-    ? { ...known, history: historyOf(project, known.name), parsed: false }
-    : undefined;
+    return false;
+  if (!known.unchanged && (known.signature === undefined || known.historySignature === undefined))
+    return false;
+  const stats = source && statOrBroken(source.path);
+  return (
+    isSameFile(stats, known.stats) &&
+    (source && stats && bitsOf(source.path, stats)) === known.mode &&
+    isSameFile(statOf(known.history.folder), known.folder)
+  );
+}
+
+/** That scan, if it was made of these very agents, and at this commit. */
+export function lastQuietScan(
+  project: Project,
+  agents: (Agent | undefined)[],
+  cache: Cache | undefined,
+): Omit<Scan, 'warnings'> | undefined {
+  const { quiet } = residentOf(project);
+  const stands =
+    quiet?.of.length === agents.length &&
+    agents.every((agent, i) => agent && agent === quiet.of[i]) &&
+    quiet.mergedAt === cache?.commit &&
+    quiet.scan.recorder.commit === (project.repository && headCommit(project.repository));
+  return stands ? quiet.scan : undefined;
 }

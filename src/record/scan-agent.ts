@@ -15,7 +15,7 @@ import {
 } from '../fs/read.js';
 import { History } from '../history/history.js';
 import { candidateOf, type Snapshot } from '../history/snapshot.js';
-import { diff } from '../model/diff.js';
+import { isUnchanged } from '../model/diff.js';
 import { HermesError, type Problem, problemOf } from '../model/errors.js';
 import { historyOf } from '../project/histories.js';
 import { confine, type Project } from '../project/project.js';
@@ -81,9 +81,9 @@ export function hasLastGood({ heads: [head] }: Agent): boolean {
 }
 
 export function candidatesOf(agents: readonly Agent[]): Candidate[] {
-  return agents.flatMap(({ name, heads: [head] }) =>
-    head?.value.size || head?.notes ? candidateOf(name, head) : [],
-  );
+  return agents
+    .filter(({ heads }) => heads[0]?.value.size || heads[0]?.notes)
+    .map(({ name, heads }) => candidateOf(name, heads[0] as Snapshot));
 }
 
 /** Changes with the folder's list of files, and with the content of the named segments. */
@@ -107,8 +107,7 @@ function readFile(project: Project, { source, cached, heads }: Agent, read: Stat
   if (recorded && (cached || text === undefined)) return { doubts };
   const { fields, base } = source && text !== undefined ? read(source, text) : splitBase(undefined);
   // With no cache, the file is believed over a history that someone may have edited.
-  if (recorded && diff(head?.value ?? new Map(), fields ?? new Map()).length === 0)
-    return { parsed: true, doubts };
+  if (recorded && isUnchanged(head?.value ?? new Map(), fields ?? new Map())) return { parsed: true, doubts };
   return { doubts, parsed: text !== undefined, unrecorded: { text, hash, fields, base } };
 }
 

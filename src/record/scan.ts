@@ -2,17 +2,18 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { literal } from '../formats/markdown-emit.js';
-import { cachedBytes, namesIn, realPath, signatureOf, statOf } from '../fs/read.js';
+import { cachedBytes, listingOf, realPath, signatureOf, statOf } from '../fs/read.js';
 import { type Problem, problemWith } from '../model/errors.js';
 import { byCodePoint } from '../model/value.js';
+import { historyOf } from '../project/histories.js';
 import { isLocked } from '../project/locks.js';
 import { leakingSources, readBits } from '../project/privacy.js';
 import type { Project } from '../project/project.js';
 import { discoverStates, type SourceFile } from '../project/sources.js';
 import { agentTest, readerFor, type StateFile, type StateReader } from '../project/state-file.js';
-import type { Cache } from './cache.js';
+import type { Cache, CachedAgent } from './cache.js';
 import { Recorder } from './recorder.js';
-import { residentOf, stillCurrent } from './resident.js';
+import { isCurrent, lastQuietScan, residentOf } from './resident.js';
 import { type Agent, scanAgent, withheldAgent } from './scan-agent.js';
 import { editsInWorktrees } from './worktrees.js';
 
@@ -29,6 +30,8 @@ export interface ScanOptions {
   waitForWriter?: boolean;
   /** Look at the segments of history too, which damage can change with no change to their folder. */
   thorough?: boolean;
+  /** The caller records nothing and reads no history, so it can share a scan with other such callers. */
+  readOnly?: boolean;
   progress?(done: number, total: number): void;
 }
 
@@ -84,42 +87,57 @@ export async function scan(
   cache: Cache | undefined,
   options: ScanOptions = {},
 ): Promise<Scan> {
-  const { only, writer, parsed, defer, waitForWriter, thorough, progress } = options;
+  const { only, writer, parsed, defer, waitForWriter, thorough, readOnly, progress } = options;
   const { sources, passedOver } = only
     ? { sources: new Map([[only.agent, only]]), passedOver: [] }
     : await discoverStates(project);
   if (writer && !sources.has(writer.agent)) sources.set(writer.agent, writer);
-  const recorded = only ? [] : namesIn(project.historyFolder).filter((name) => !name.startsWith('.'));
+  const recorded = only ? [] : listingOf(project.historyFolder).names.filter((name) => !name.startsWith('.'));
   const names = [...new Set([...sources.keys(), ...recorded])].sort(byCodePoint);
   const files = [...project.config.sources, ...[...sources.values()].map(({ file }) => file)];
   const reader = await readerFor(project, files, agentTest(project, sources));
   const read: StateReader = (source, text) =>
     text === parsed?.text && source.agent === (only ?? writer)?.agent ? parsed.state : reader(source, text);
-  const agents: Agent[] = [];
   const resident = residentOf(project);
   const bitsOf = readBits(project);
   const leaks = leakingSources(project, [...sources.values()], waitForWriter || parsed !== undefined);
-  for (const name of names) {
-    const leak = leaks.size ? leaks.get(sources.get(name) as SourceFile) : undefined;
+  // A writer adds to its history, so it needs all its heads, which the cache leaves out.
+  const cachedOf = (name: string): CachedAgent | undefined =>
+    name === writer?.agent ? undefined : cache?.agents.get(name);
+  const current = names.map((name) => {
+    const known = thorough ? undefined : resident.agents.get(name);
+    return isCurrent(known, sources.get(name), cachedOf(name), bitsOf) ? known : undefined;
+  });
+  const warningsOf = async (agents: Agent[], missing: Problem[] = []): Promise<Problem[]> => [
+    ...passedOver,
+    ...missing,
+    ...(only ? [] : await editsInWorktrees(project, agents)),
+    ...agents.filter(({ doubts }) => doubts).flatMap(({ doubts }) => doubts ?? []),
+  ];
+  const last = readOnly && leaks.size === 0 ? lastQuietScan(project, current, cache) : undefined;
+  if (last) return { ...last, warnings: await warningsOf(last.agents) };
+
+  const agents: Agent[] = [];
+  for (const [i, name] of names.entries()) {
+    const [source, known] = [sources.get(name), current[i]];
+    const leak = source && leaks.get(source);
     if (leak) {
-      agents.push(withheldAgent(project, sources.get(name) as SourceFile, leak));
+      agents.push(withheldAgent(project, source, leak));
       continue;
     }
-    // A writer adds to its history, so it needs all its heads, which the cache leaves out.
-    const cached = name === writer?.agent ? undefined : cache?.agents.get(name);
-    const known = thorough
-      ? undefined
-      : stillCurrent(project, resident.agents.get(name), sources.get(name), cached, bitsOf);
-    let agent = known ?? scanAgent(project, name, sources.get(name), cached, read, bitsOf);
+    const look = (): Agent => scanAgent(project, name, source, cachedOf(name), read, bitsOf);
+    // Each scan has a history of its own to add to.
+    let agent: Agent = known ? { ...known, history: historyOf(project, name), parsed: false } : look();
     for (
       let tries = 1;
       agent.unrecorded && tries < MAX_TRIES && racedWrite(project, agent, waitForWriter);
       tries++
     ) {
       await sleep(2);
-      agent = scanAgent(project, name, sources.get(name), cached, read, bitsOf);
+      agent = look();
     }
     if (!known && !only && name !== writer?.agent) resident.agents.set(name, agent);
+    current[i] ??= agent;
     agents.push(
       defer?.(agent)
         ? { ...agent, unrecorded: undefined, problem: undefined, signature: undefined, deferred: true }
@@ -135,11 +153,8 @@ export async function scan(
     mergedAt: cache?.commit,
   });
   recorder.recordPending(progress);
-  const recordedAgents = recorder.agents;
-  const astray = only ? [] : await editsInWorktrees(project, recordedAgents);
-  return {
-    agents: recordedAgents,
-    recorder,
-    warnings: [...passedOver, ...missing, ...astray, ...agents.flatMap(({ doubts }) => doubts ?? [])],
-  };
+  const found = { agents: recorder.agents, recorder };
+  if (readOnly && leaks.size === 0 && found.agents.every((agent, i) => agent === agents[i]))
+    resident.quiet = { scan: found, of: current, mergedAt: cache?.commit };
+  return { ...found, warnings: await warningsOf(found.agents, missing) };
 }

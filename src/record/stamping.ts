@@ -152,7 +152,7 @@ export function stampVersion(version: Version, world: Surroundings): Recorded {
       !isCopy(stamp) && (changed || stamp.at !== newest(field.value, (old as Stamped).stamps).at);
     if (write && edited && !changed && !isContentStep(field.path.at(-1)))
       entry.changes.push({ op: 'renew', path: field.path });
-    return { ...field, stamps, edited };
+    return { path: field.path, value: field.value, rule: field.rule, stamps, edited };
   });
   const restamped = write?.restamped ?? [];
   for (const { path } of restamped) entry.changes.push({ op: 'renew', path });

@@ -1,14 +1,15 @@
 // The merged state of one moment, for questions about single fields. Only the keys asked about are merged.
 
 import { digest } from '../model/fingerprint.js';
+import { groupBy } from '../model/groups.js';
 import { startsWith } from '../model/path.js';
 import { reusing } from '../model/reuse.js';
 import { stampsOfChild } from '../model/stamp.js';
 import { reachedPath, valueAt } from '../model/tree.js';
-import { type Fields, identity, type Path, same, type Value } from '../model/value.js';
+import { type Fields, type Item, identity, idOf, type Path, same, type Value } from '../model/value.js';
 import { fellowCounts } from './counts.js';
 import { isKeyed } from './fields.js';
-import type { Merged } from './merged.js';
+import type { Conflict, Merged } from './merged.js';
 import { agentValuesAt, applyNotes, withNotedValues } from './notes.js';
 import { relativesOf } from './plain-lists.js';
 import { type AgentValue, byRank, type Candidate } from './ranking.js';
@@ -33,6 +34,17 @@ export function cutTo(key: string, { agent, value, stamps, notes }: Candidate): 
     notes: new Map(noted),
   };
 }
+
+/** A state that is cut to a key, with only some items of its list there. The first stays, so that the list is of the same kind. */
+function cutToItems(state: Candidate, key: string, items: Item[]): Candidate {
+  const list = (state.value as Fields).get(key);
+  if (!Array.isArray(list)) return state;
+  const kept = list.filter((item, i) => i === 0 || items.some(({ by, id }) => idOf(item, by) === id));
+  return { ...state, value: new Map([[key, kept]]) };
+}
+
+/** Beyond this many items, picking them out of a list saves nothing. */
+const MAX_ITEMS = 8;
 
 /** After this many questions, an index of keys costs less than asking every agent again. */
 const MAX_PROBES = 32;
@@ -102,6 +114,25 @@ export class MergedState {
 
   valueAt(path: Path): Value | undefined {
     return valueAt(this.unionAt(path).root.value, path);
+  }
+
+  /** The conflicts at, above and below some paths, and maybe others. A long list is not merged for a few of its items. */
+  conflictsAround(paths: Path[]): Conflict[] {
+    return [...groupBy(paths, ([key]) => key as string)].flatMap(([key, under]) => {
+      const items = under
+        .map(([, step]) => step)
+        .filter((step) => typeof step === 'object' && step.by !== '') as Item[];
+      const holders = this.holders([key]);
+      const few =
+        items.length === under.length &&
+        items.length <= MAX_ITEMS &&
+        this.rules.governing([key]).rule === 'newest';
+      if (!few || holders.some(({ notes }) => notes?.size)) return this.unionAt([key]).conflicts;
+      return union(
+        holders.map((state) => cutToItems(state, key, items)),
+        this.rules,
+      ).conflicts;
+    });
   }
 
   /** The agents' states at the key that a path starts with, with what was removed for all still in them. */

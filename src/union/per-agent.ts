@@ -14,7 +14,7 @@ export function isByAgent(value: Value | undefined, isAgent: (name: string) => b
 export function perAgentPaths(rules: Rules, value: Value, path: Path = [], parent: Ruling = NO_RULE): Path[] {
   if (isScalar(value) || !rules.patterns.some(({ rule }) => rule === 'per_agent')) return [];
   return childrenOf(value).flatMap(([step, child]) => {
-    if (isScalar(child)) return [];
+    if (isScalar(child) || (path.length === 0 && !rules.reaches('per_agent', step as string))) return [];
     const inner = [...path, step];
     const ruling = rules.below(parent, inner);
     if (!ruling.final) return perAgentPaths(rules, child, inner, ruling);

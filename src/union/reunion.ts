@@ -1,6 +1,6 @@
 // The union of states that differ from earlier ones in a few top-level keys. Only those are merged again.
 
-import { diff } from '../model/diff.js';
+import { isUnchanged } from '../model/diff.js';
 import { sameStamps, stampsOfChild } from '../model/stamp.js';
 import type { Fields, Step, Value } from '../model/value.js';
 import { Branch, type Conflict, type Union } from './merged.js';
@@ -35,7 +35,7 @@ function changedKeys(old: Candidate, next: Candidate): string[] | undefined {
       stampsOfChild(old.stamps, key),
     ];
     if (says(value, stamps) !== says(was, wasStamped)) return undefined;
-    if (!sameStamps(stamps, wasStamped) || diff(was, value).length > 0) changed.push(key);
+    if (!sameStamps(stamps, wasStamped) || !isUnchanged(was, value)) changed.push(key);
   }
   return changed;
 }

@@ -94,9 +94,16 @@ export class Rules {
     for (let length = 1; length <= path.length; length++) {
       const prefix = length === path.length ? path : path.slice(0, length);
       ruling = this.below(ruling, prefix);
-      if (ruling.final) return { ...ruling, path: prefix };
+      if (ruling.final) return { rule: ruling.rule, weight: ruling.weight, final: true, path: prefix };
     }
-    return { ...ruling, path };
+    return { rule: ruling.rule, weight: ruling.weight, final: false, path };
+  }
+
+  /** Whether a pattern of this rule can name anything under a top-level key. */
+  reaches(rule: Rule, key: string): boolean {
+    return this.patterns.some(
+      ({ rule: own, pattern: [first] }) => own === rule && (typeof first !== 'string' || first === key),
+    );
   }
 
   isTimestamp(path: Path): boolean {

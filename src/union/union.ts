@@ -1,6 +1,6 @@
 // field_union: the agents' stamped values become one value, and a list of conflicts.
 
-import { hasStamp, isCopy, stampsOfChild, stampsOfItem } from '../model/stamp.js';
+import { hasContentStamps, hasStamp, isCopy, stampsOfChild, stampsOfItem } from '../model/stamp.js';
 import {
   byCodePoint,
   CLAIM_KEYS,
@@ -110,9 +110,10 @@ class Merger {
     const groups = gather(
       holders.flatMap((holder, i): Groups | [] => {
         const own: Groups = new Map();
-        for (const [key, value] of repeated.size ? (maps[i] as Fields) : []) {
-          const child = repeated.has(key) && childOf(holder, key, value);
-          if (child && (key === idKey || says(value, child.stamps))) own.set(key, [child]);
+        const map = maps[i] as Fields;
+        for (const key of repeated.size < map.size ? repeated : map.keys()) {
+          const child = repeated.has(key) && map.has(key) && childOf(holder, key, map.get(key) as Value);
+          if (child && (key === idKey || says(child.value, child.stamps))) own.set(key, [child]);
         }
         return own.size ? own : [];
       }),
@@ -146,9 +147,10 @@ class Merger {
     const steps = new Map<string, Item>();
     const groups = holders.map(({ agent, value: list, stamps }): Groups => {
       const own: Groups = new Map();
+      const stampsOf = hasContentStamps(stamps) ? stampsOfItem : stampsOfChild;
       // Under `union`, a scalar counts as one item.
       for (const { step, value, repeats } of itemsOf(Array.isArray(list) ? list : [list], rule)) {
-        const item = { agent, value, stamps: stampsOfItem(stamps, step, value) };
+        const item = { agent, value, stamps: stampsOf(stamps, step, value) };
         const [first] = (repeats && own.get(stepKey(repeats))) ?? [];
         if (!says(value, item.stamps) || (rule === 'union' && same(first?.value, value))) continue;
         if (first && repeats && rule !== 'union')

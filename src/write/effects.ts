@@ -9,7 +9,6 @@ import { type Path, same } from '../model/value.js';
 import type { Recorder } from '../record/recorder.js';
 import { fieldsIn, isContentStep } from '../union/fields.js';
 import type { Conflict, Party } from '../union/merged.js';
-import type { MergedState } from '../union/merged-state.js';
 
 export interface Effects {
   /** The conflicts that this write made: values that it overrode unseen, and its own that were held back. */
@@ -22,10 +21,6 @@ export interface Effects {
   copied: string[];
 }
 
-function conflictsAt(state: MergedState, paths: Path[]): Conflict[] {
-  return [...new Set(paths.map(([key]) => key as string))].flatMap((key) => state.unionAt([key]).conflicts);
-}
-
 function keyOfLoss({ path, reason }: Conflict, { agent }: Party): string {
   return `${reason} ${agent} ${formatPath(path)}`;
 }
@@ -34,12 +29,12 @@ function keyOfLoss({ path, reason }: Conflict, { agent }: Party): string {
 export function watchEffects(recorder: Recorder, agent: string, paths: Path[]): (entry: Entry) => Effects {
   const before = recorder.merged;
   const known = new Set(
-    conflictsAt(before, paths).flatMap((one) => one.losers.map((loser) => keyOfLoss(one, loser))),
+    before.conflictsAround(paths).flatMap((one) => one.losers.map((loser) => keyOfLoss(one, loser))),
   );
   return ({ changes, stamps = [], cleared = [] }) => {
     const removed = [...changes.flatMap(({ op, path }) => (op === 'remove' ? [path] : [])), ...cleared];
     const after = recorder.merged;
-    const conflicts = conflictsAt(after, paths).flatMap((conflict) => {
+    const conflicts = after.conflictsAround(paths).flatMap((conflict) => {
       const own = conflict.winner.agent === agent;
       const losers = conflict.losers.filter(
         (loser) => (own || loser.agent === agent) && !known.has(keyOfLoss(conflict, loser)),
