@@ -10,7 +10,7 @@ const MAX_SHOWN = 5;
 /** Where YAML takes for a comment what was surely meant as part of a value: `merged PR #41`, `blocked_by: #52`. */
 export function cutValues(file: string, text: string): Problem[] {
   const found: Problem[] = [];
-  const suspect = /^[^#\n]*\S[ \t]+#[^\s#]/m.test(text);
+  const suspect = text.includes('#') && /^[^#\n]*\S[ \t]+#[^\s#]/m.test(text);
   const root = suspect ? parseYaml(file, text).root : undefined;
   visit(root ?? null, {
     Scalar(place, { type, source = '', range }) {

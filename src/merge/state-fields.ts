@@ -57,6 +57,7 @@ export function inline(value: Value): string {
 }
 
 export function fitsCell(value: Value): boolean {
+  if (typeof value === 'string' && value.length < MAX_CELL - 1 && /^[\w ]*$/.test(value)) return true;
   const flat = isScalar(value) || (Array.isArray(value) && value.every(isScalar));
   return flat && !isProse(value) && brief(value, MAX_CELL + 1).length <= MAX_CELL;
 }
@@ -163,17 +164,16 @@ export class FieldWriter {
     const rows = items.map((item) => {
       const cells = columns.map((key) => {
         const value = (item.value as Fields).get(key);
-        const conflicts = this.take(path && item.step ? [...path, item.step, key] : undefined);
+        const shown = value === undefined ? '' : inline(value);
+        const conflicts = this.unplaced.size && path && item.step ? this.take([...path, item.step, key]) : [];
+        if (!conflicts[0]) return shown;
         const losers = conflicts.flatMap(({ reason, losers: all }) =>
           all.map(
             (loser) =>
               `${WHY[reason]} ${loser.absent ? 'no value' : literalValue(loser.value)} _(${this.names([loser.agent])})_`,
           ),
         );
-        const shown = value === undefined ? '' : inline(value);
-        return conflicts[0]
-          ? `${shown} _(${this.names([conflicts[0].winner.agent])})_ ⚠ ${some(losers, MAX_LOSERS)}`
-          : shown;
+        return `${shown} _(${this.names([conflicts[0].winner.agent])})_ ⚠ ${some(losers, MAX_LOSERS)}`;
       });
       const agents = item.by ?? [...new Set(item.parts?.flatMap((field) => field.by ?? []))];
       return credited ? cells : [...cells, this.names(agents)];

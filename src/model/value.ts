@@ -53,7 +53,7 @@ export function same(a: Value | undefined, b: Value | undefined): boolean {
   if (a === b) return true;
   if (a instanceof Map) {
     if (!(b instanceof Map) || a.size !== b.size) return false;
-    for (const [key, value] of a) if (!same(value, b.get(key))) return false;
+    for (const key of a.keys()) if (!same(a.get(key), b.get(key))) return false;
     return true;
   }
   if (Array.isArray(a)) {
@@ -76,7 +76,7 @@ export function clone<T extends Value>(value: T): T {
   if (Array.isArray(value)) return value.map(clone) as T;
   if (!(value instanceof Map)) return value;
   const copy: Fields = new Map();
-  for (const [key, child] of value as Fields) copy.set(key, clone(child));
+  (value as Fields).forEach((child, key) => void copy.set(key, clone(child)));
   return copy as T;
 }
 
@@ -142,8 +142,9 @@ export function eachField(value: Value, path: Path, visit: (path: Path, value: V
 
 export function countFields(value: Value): number {
   if (isScalar(value)) return 1;
-  const children = childrenOf(value);
-  return children.reduce((sum, [, child]) => sum + countFields(child), children.length ? 0 : 1);
+  let count = 0;
+  for (const child of kindOf(value) === 'list' ? [] : value.values()) count += countFields(child);
+  return count || 1;
 }
 
 /** Order by code point, which `<` on strings is not beyond the first plane. */

@@ -165,12 +165,25 @@ class Merger {
     });
     const parts = [...gather(groups)].flatMap(([key, group]): Merged[] => {
       const step = steps.get(key) as Item;
+      const [first] = group as [Candidate];
+      if (group.length === 1 && !isContentStep(step) && this.isSimple(first, [...path, step], ruling))
+        return [{ step, value: first.value, by: [first.agent] }];
       if (!isContentStep(step)) return at(step, this.merge(group, [...path, step], ruling));
-      return [{ value: (group[0] as Candidate).value, by: authors(group.map(agentValueOf)) }];
+      return [{ value: first.value, by: authors(group.map(agentValueOf)) }];
     });
     if (parts.length > 0) return new Branch(path.at(-1) === CLAIM_KEYS ? markDone(parts) : parts, 'list');
     const empty = holders.filter(({ value }) => isEmpty(value));
     return empty.length ? { value: [], by: authors(empty.map(agentValueOf)) } : undefined;
+  }
+
+  /** Whether an item is a flat record that was written at one time, under no rule. Most are, and stand as they are. */
+  private isSimple({ value, stamps }: Candidate, path: Path, parent: Ruling): boolean {
+    if (stamps.inner || stamps.touched || this.rules.below(parent, path) !== NO_RULE) return false;
+    let simple = true;
+    (value as Fields).forEach((field, key) => {
+      simple &&= isScalar(field) && this.rules.below(NO_RULE, [...path, key]) === NO_RULE;
+    });
+    return simple;
   }
 
   /** One value wins. If that is a plain list, its relatives merge with it. */
