@@ -1,5 +1,6 @@
 // Edits a large YAML file by parsing only the entry, or the list items, that change.
 
+import { isUnchanged } from '../model/diff.js';
 import { HermesError } from '../model/errors.js';
 import { type Fields, same, type Value } from '../model/value.js';
 import { parseYaml } from './yaml.js';
@@ -42,6 +43,7 @@ function splicePart(
  * and items start where their lines show. Undefined if the file is not laid out so plainly, or several keys change.
  */
 export function spliceKnownYaml(file: string, text: string, old: Fields, next: Fields): string | undefined {
+  if (isUnchanged(old, next)) return text;
   const keys = [...old.keys()];
   const changed = [...next.keys()].filter((key) => !same(old.get(key), next.get(key)));
   const entries = startsOf(text, /^[^\s#-]/gm, 0, text.length);

@@ -83,6 +83,11 @@ export class PastValues {
     }
   }
 
+  /** The keys of the atoms that changed. */
+  get keys(): Iterable<string> {
+    return this.byKey.keys();
+  }
+
   /** Oldest first. Undefined if the atom did not change in these entries. */
   of({ key }: Atom): PastValue[] | undefined {
     return this.byKey.get(key);

@@ -5,7 +5,7 @@ import { idOf, type Path, type Step, type Value } from './value.js';
 /** Per list and per key: its items by id, so that a look-up in a long list is not a scan. */
 const indexes = new WeakMap<Value[], Map<string, Map<string, Value>>>();
 
-function idBy(item: Value, by: string): string | undefined {
+export function idBy(item: Value, by: string): string | undefined {
   return by === '' ? fingerprint(item) : idOf(item, by);
 }
 

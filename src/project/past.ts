@@ -5,16 +5,29 @@ import type { History } from '../history/history.js';
 
 import { type Atom, type PastValue, PastValues } from '../history/past-values.js';
 import { type Checkpoint, candidateOf, type Entry, type Snapshot } from '../history/snapshot.js';
+import { addTo } from '../model/groups.js';
 import { startsWith } from '../model/path.js';
 import { spelling } from '../model/respelling.js';
 import { isCopy, stampIn } from '../model/stamp.js';
-import type { Path } from '../model/value.js';
+import { byCodePoint, type Path } from '../model/value.js';
 import { stampedAt } from '../union/fields.js';
+import { Holders } from '../union/holders.js';
 import { MergedState, States } from '../union/merged-state.js';
 import type { Project } from './project.js';
 import { type Receipt, receiptsOf, standingsOf, versionsRead } from './reads.js';
 
 const MAX_RECEIPTS = 8;
+/** After this many questions about atoms, an index costs less than asking every agent again. */
+const MAX_PROBES = 64;
+
+/** Which agents to ask about an atom. */
+interface AtomIndex {
+  holding: Holders<{ agent: string }>;
+  /** By atom: the agents that changed it. */
+  changing: Map<string, string[]>;
+  /** The agents that have had an entry since the index was made. */
+  newer: Set<string>;
+}
 
 /** An agent, as far as its past goes. */
 export interface AgentHistory {
@@ -27,6 +40,8 @@ export class Past {
   private readonly values = new Map<string, PastValues>();
   private readonly versions = new Map<string, MergedState | undefined>();
   private readonly receipts = new Map<string, Receipt[]>();
+  private probes = 0;
+  private index: AtomIndex | undefined;
 
   /** `heads` is kept current by the caller, who also tells `add` of each new entry. */
   constructor(
@@ -40,6 +55,7 @@ export class Past {
 
   add(agent: string, entry: Entry): void {
     this.values.get(agent)?.add(entry);
+    this.index?.newer.add(agent);
   }
 
   private stateOf(states: [string, Checkpoint | undefined][]): MergedState {
@@ -95,16 +111,41 @@ export class Past {
       });
   }
 
+  private valuesOf(agent: string): PastValues {
+    const values =
+      this.values.get(agent) ??
+      new PastValues(agent, this.project.rules, this.agents.get(agent)?.history.between(this.since) ?? []);
+    this.values.set(agent, values);
+    return values;
+  }
+
+  private indexAtoms(): AtomIndex {
+    const heads = [...this.heads].flatMap(([agent, [head]]) => (head ? { agent, ...head } : []));
+    const changing = new Map<string, string[]>();
+    for (const { agent, at, stamps } of heads)
+      if (at >= this.since && (stamps.touched || stamps.inner))
+        for (const key of this.valuesOf(agent).keys) addTo(changing, key, agent);
+    const holding = new Holders(heads, ({ value }) => value);
+    return { holding, changing, newer: new Set() };
+  }
+
+  /** The agents that have held something at an atom's place, and maybe others. */
+  private agentsAround({ key, path }: Atom): string[] {
+    if (++this.probes < MAX_PROBES) return [...this.agents.keys()];
+    this.index ??= this.indexAtoms();
+    const { holding, changing, newer } = this.index;
+    const agents = [...holding.at(path).map(({ agent }) => agent), ...(changing.get(key) ?? []), ...newer];
+    return [...new Set(agents)].sort(byCodePoint);
+  }
+
   /** What one agent has held at an atom's place, oldest first. */
   heldBy(agent: string, atom: Atom): PastValue[] {
-    const [head, history] = [this.heads.get(agent)?.[0], this.agents.get(agent)?.history];
-    if (!head || !history) return [];
+    const head = this.heads.get(agent)?.[0];
+    if (!head) return [];
     // A key that has not changed since the file's first version has no history to read.
     const mayHaveChanged =
       head.at >= this.since && (head.stamps.touched || head.stamps.inner?.has(atom.path[0] as string));
-    if (mayHaveChanged && !this.values.has(agent))
-      this.values.set(agent, new PastValues(agent, this.project.rules, history.between(this.since)));
-    const changes = mayHaveChanged ? this.values.get(agent)?.of(atom) : undefined;
+    const changes = mayHaveChanged ? this.valuesOf(agent).of(atom) : undefined;
     const found = changes ? undefined : stampedAt(head, atom.path);
     const stamp = found && stampIn(found);
     return (
@@ -117,7 +158,9 @@ export class Past {
 
   /** What all agents have held there, oldest first. */
   held(atom: Atom): PastValue[] {
-    return [...this.agents.keys()].flatMap((agent) => this.heldBy(agent, atom)).sort((a, b) => a.at - b.at);
+    return this.agentsAround(atom)
+      .flatMap((agent) => this.heldBy(agent, atom))
+      .sort((a, b) => a.at - b.at);
   }
 
   /** The last time that another agent wrote this very value there. */

@@ -9,6 +9,7 @@ import { reachedPath, valueAt } from '../model/tree.js';
 import { type Fields, type Item, identity, idOf, type Path, same, type Value } from '../model/value.js';
 import { fellowCounts } from './counts.js';
 import { isKeyed } from './fields.js';
+import { Holders } from './holders.js';
 import type { Conflict, Merged } from './merged.js';
 import { agentValuesAt, applyNotes, withNotedValues } from './notes.js';
 import { relativesOf } from './plain-lists.js';
@@ -102,7 +103,8 @@ export class MergedState {
   );
   private readonly noted = remembered((key) => {
     const states = this.states.holding(key);
-    return states.some(({ notes }) => notes) ? applyNotes(this.holders([key]), this.rules) : states;
+    const noted = states.some(({ notes }) => notes) ? applyNotes(this.holders([key]), this.rules) : states;
+    return new Holders(noted, ({ value }) => (value as Fields).get(key) ?? null);
   });
   /** The union of the top-level key that a path starts with. */
   readonly unionAt = remembered((key) => union(this.holders([key]), this.rules));
@@ -147,7 +149,7 @@ export class MergedState {
 
   /** What each agent holds at a path, or in the way of it. */
   agentValuesAt(path: Path): AgentValue[] {
-    return agentValuesAt(this.noted(path), path);
+    return agentValuesAt(this.noted(path).at(path.slice(1)), path);
   }
 
   /** The agent values that the merged value at a path shows, newest first. */

@@ -21,7 +21,7 @@ import { applyRemovals, removalsIn, removedPath } from './removals.js';
 import type { Rules } from './rules.js';
 
 /** What each agent holds at a path, or in the way of it. Copies from a stated base are left out. */
-export function agentValuesAt(states: Candidate[], path: Path): AgentValue[] {
+export function agentValuesAt(states: readonly Candidate[], path: Path): AgentValue[] {
   return states.flatMap((state) => {
     const found = stampedAt(state, reachedPath(state.value, path));
     return found && says(found.value, found.stamps) ? agentValueOf({ agent: state.agent, ...found }) : [];

@@ -3,6 +3,9 @@ import { chmodSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { parsePath } from '../../src/model/path.ts';
+import { Holders } from '../../src/union/holders.ts';
+import { agentValuesAt } from '../../src/union/notes.ts';
 import { reunite } from '../../src/union/reunion.ts';
 import { Rules } from '../../src/union/rules.ts';
 import { union } from '../../src/union/union.ts';
@@ -78,4 +81,31 @@ test('a write to a large file changes only its own bytes', () => {
   );
   p.remove('.hermes/run');
   expect(p.json('merge').changes).toEqual([]);
+});
+
+test('an index of holders finds what asking every agent does', () => {
+  const texts = [
+    '1',
+    '{m: 1}',
+    '{m: {n: 1}, o: 2}',
+    '[1, 2]',
+    '[{id: 1, s: 1}, {id: 1, s: 2}]',
+    '[{id: 2}, {key: 1}]',
+  ];
+  const paths = ['v.m', 'v.m.n', 'v.o', 'v.p.q', 'v[id=1].s', 'v[id=2].id', 'v[key=1]', 'w'].map(parsePath);
+  fc.assert(
+    fc.property(fc.array(fc.constantFrom(...texts), { minLength: 30, maxLength: 80 }), (values) => {
+      const states = values.map((text, i) => ({
+        agent: `a${i}`,
+        value: fieldsOf(`v: ${text}`),
+        stamps: { stamp: { at: i, source: 'mtime' } },
+      }));
+      const holders = new Holders(states, ({ value }) => value);
+      for (let round = 0; round < 12; round++)
+        for (const path of paths)
+          expect(agentValuesAt(holders.at(path), path)).toEqual(agentValuesAt(states, path));
+      expect(holders.at(['w'])).toEqual([]);
+    }),
+    { numRuns: 10 },
+  );
 });
