@@ -1,36 +1,58 @@
-// One writer of the soak: node soak-writer.js cli|library ROOT AGENT ID SEED.
+// One writer of the soak: node soak-writer.js cli|library|saver|bare-saver ROOT AGENT ID SEED.
 // It appends a line to acks/ID before each operation, and another once that is acknowledged.
 import { execFileSync } from 'node:child_process';
-import { appendFileSync, existsSync } from 'node:fs';
+import { appendFileSync, existsSync, renameSync, writeFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { open } from '../dist/lib/index.js';
 
 const [kind, root, agent, id, seed] = process.argv.slice(2);
 const state = open({ root, cwd: root, timeout: 120 });
 const bin = fileURLToPath(new URL('../bin/hermes-state.cjs', import.meta.url));
-const cli = (...args) =>
-  execFileSync(process.execPath, [bin, ...args, '--root', root, '--timeout', '120', '--agent', agent], {
+const run = (...args) =>
+  execFileSync(process.execPath, [bin, ...args, '--root', root, '--timeout', '120'], {
     stdio: 'pipe',
+    encoding: 'utf8',
+    maxBuffer: 2 ** 28,
   });
+const cli = (...args) => run(...args, '--agent', agent);
 const note = (line) => appendFileSync(`${root}/acks/${id}`, `${line}\n`);
+
+/** Reads the merged state, thinks while others write, and saves all of it with one field of its own. */
+async function save(value) {
+  const read = run('get').replace(new RegExp(`^saved_${agent}: .*\n`, 'm'), '');
+  await sleep(200);
+  const text = kind === 'saver' ? read : read.replace(/^#.*\n/, '');
+  writeFileSync(`${root}/${agent}.draft`, `${text}saved_${agent}: ${value}\n`);
+  renameSync(`${root}/${agent}.draft`, `${root}/.hermes/state/${agent}.yml`);
+}
 
 const operations = {
   cli: {
     count: () => cli('incr', 'count'),
+    shared: () => cli('incr', 'shared'),
     last: (value) => cli('set', `last=${value}`),
     item: (value) => cli('append', `items.${agent}`, value),
   },
   library: {
     count: () => state.incr(agent, 'count'),
+    shared: () => state.incr(agent, 'shared'),
     last: (value) => state.set(agent, { last: value }),
     item: (value) => state.append(agent, `items.${agent}`, value),
   },
 }[kind];
 
+function nameOf(n) {
+  if (n % 100 === 0) return 'item';
+  // Increments of the one counter take turns, so more of them would only make the writers queue.
+  return n % 25 === 1 ? 'shared' : n % 3 ? 'count' : 'last';
+}
+
 for (let n = Number(seed) % 100; !existsSync(`${root}/stop`); n++) {
-  const name = n % 100 === 0 ? 'item' : n % 3 ? 'count' : 'last';
+  const name = operations ? nameOf(n) : 'save';
   const value = `${id}-${n}`;
   note(`try ${name} ${agent} ${value} ${Date.now()}`);
-  await operations[name](value);
+  await (operations?.[name] ?? save)(value);
   note(`ack ${name} ${agent} ${value} ${Date.now()}`);
+  if (!operations) await sleep(4000);
 }

@@ -1,5 +1,5 @@
-// npm run soak [-- OPERATIONS [SEED]]: 16 writers on 8 state files beside `watch`, all killed and
-// paused at random. Then the result is checked against the writers' logs of acknowledgements.
+// npm run soak [-- OPERATIONS [SEED]]: 16 writers on 8 state files, and two agents that save all that they
+// read, beside `watch`. All are killed and paused at random. Then the result is checked against the writers' logs of acknowledgements.
 import assert from 'node:assert/strict';
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
@@ -26,16 +26,29 @@ for (const folder of ['acks', '.hermes/state']) mkdirSync(join(root, folder), { 
 writeFileSync(join(root, 'hermes.config.yaml'), 'shared_state: {fields: {count: sum}}\n');
 for (const agent of AGENTS) writeFileSync(join(root, `.hermes/state/${agent}.yml`), 'count: 0\n');
 
+// With nothing but a count in it, a saved copy could not be told from an agent's own count.
+writeFileSync(join(root, '.hermes/state/planner.yml'), `started_at: ${new Date().toISOString()}\n`);
+
 const faults = [];
 let started = 0;
 
+const KINDS = [
+  ...Array(10).fill('library'),
+  ...Array(3).fill('cli'),
+  ...Array(3).fill('python'),
+  'saver',
+  'bare-saver',
+  'watch',
+];
+const WATCH = KINDS.length - 1;
+
 function launch(slot) {
-  const [agent, id] = [AGENTS[slot % 8], `w${started++}`];
-  const node = (kind) => [process.execPath, here('soak-writer.js'), kind, root, agent, id, random(1e6)];
-  const writer =
-    slot < 10 ? node('library') : slot < 13 ? node('cli') : [python, here('soak_writer.py'), root, agent, id];
-  const [program, ...args] =
-    slot === 16 ? [process.execPath, here('../bin/hermes-state.cjs'), 'watch', '-q', '--root', root] : writer;
+  const [kind, id] = [KINDS[slot], `w${started++}`];
+  const agent = kind.endsWith('saver') ? kind : AGENTS[slot % 8];
+  const [program, ...args] = {
+    python: [python, here('soak_writer.py'), root, agent, id],
+    watch: [process.execPath, here('../bin/hermes-state.cjs'), 'watch', '-q', '--root', root],
+  }[kind] ?? [process.execPath, here('soak-writer.js'), kind, root, agent, id, random(1e6)];
   const child = spawn(program, args, { detached: true, stdio: ['ignore', 'ignore', 'pipe'] });
   child.stderr.on('data', (text) => faults.push(`${id}: ${text}`));
   const signal = (name) =>
@@ -43,7 +56,7 @@ function launch(slot) {
   return { signal, exited: once(child, 'exit') };
 }
 
-const slots = Array.from({ length: 17 }, (_, slot) => launch(slot));
+const slots = KINDS.map((_, slot) => launch(slot));
 process.on('exit', () => slots.map(({ signal }) => signal('SIGKILL')));
 process.on('SIGINT', () => process.exit(130));
 
@@ -57,25 +70,29 @@ const published = () =>
     : '';
 const signals = { SIGKILL: 0, SIGSTOP: 0 };
 const deadline = Date.now() + 120_000 + wanted * 50;
-let highest = 0;
+const highest = { count: 0, shared: 0 };
 for (let round = 0; round % 10 || (logs().match(/^ack/gm) ?? []).length < wanted; round++) {
   assert(
     faults.length === 0 && Date.now() < deadline,
     `the writers stalled or failed in ${root}:\n${faults.join('')}`,
   );
-  const slot = random(17);
+  const slot = random(KINDS.length);
   const signal = random(3) ? 'SIGSTOP' : 'SIGKILL';
   signals[signal]++;
   slots[slot].signal(signal);
   await sleep(100 + random(400));
   if (signal === 'SIGSTOP') slots[slot].signal('SIGCONT');
   else slots[slot] = await slots[slot].exited.then(() => launch(slot));
-  const count = Number(/^- count: (\d+)/m.exec(published())?.[1] ?? 0);
-  assert(count >= highest, `STATE.md rolled back from ${highest} to ${count}`);
-  highest = count;
+  for (const [key, before] of Object.entries(highest)) {
+    highest[key] = Number(new RegExp(`^- ${key}: (\\d+)`, 'm').exec(published())?.[1] ?? 0);
+    assert(
+      highest[key] >= before,
+      `STATE.md rolled ${key} back from ${before} to ${highest[key]} in ${root}`,
+    );
+  }
 }
 writeFileSync(join(root, 'stop'), '');
-await Promise.all(slots.slice(0, 16).map(({ exited }) => exited));
+await Promise.all(slots.slice(0, WATCH).map(({ exited }) => exited));
 
 // The watcher, as it is, must get to what a merge would write.
 const state = open({ root });
@@ -83,8 +100,8 @@ for (let tries = 0; (await state.merge({ dryRun: true })).written.length; tries+
   assert(tries < 60, `the watcher never caught up in ${root}`);
   await sleep(500);
 }
-slots[16].signal('SIGTERM');
-await slots[16].exited;
+slots[WATCH].signal('SIGTERM');
+await slots[WATCH].exited;
 assert.deepEqual(faults, []);
 
 const lines = logs()
@@ -104,6 +121,19 @@ for (const agent of AGENTS) {
   const items = merged.items?.[agent] ?? [];
   assert.equal(new Set(items).size, items.length, `${agent} has an item twice`);
   for (const [, , , item] of select('ack', 'item', agent)) assert(items.includes(item), `${item} is lost`);
+}
+for (const key of ['count', 'shared']) {
+  const [acked, tried] = ['ack', 'try'].map((stage) => select(stage, key).length);
+  assert(
+    acked <= merged[key] && merged[key] <= tried,
+    `${key} is ${merged[key]}, of ${acked} acknowledged and ${tried} tried in ${root}`,
+  );
+}
+for (const agent of ['saver', 'bare-saver']) {
+  const latest = select('ack', 'save', agent)
+    .sort((a, b) => a[4] - b[4])
+    .at(-1);
+  assert.equal(merged[`saved_${agent}`], latest[3], `the last save of ${agent} is lost`);
 }
 // No acknowledged write may have begun after the winning one was acknowledged.
 const beganAt = new Map(select('try', 'last').map(([, , , value, time]) => [value, Number(time)]));
@@ -125,6 +155,6 @@ const temps = readdirSync(root, { recursive: true }).filter((file) => /\.\d+$/.t
 assert.deepEqual(temps, [], 'temp files were left behind');
 const acknowledged = lines.filter(([stage]) => stage === 'ack').length;
 console.log(
-  `${acknowledged} operations acknowledged and none lost, through ${signals.SIGKILL} kills and ${signals.SIGSTOP} pauses (seed ${seed})`,
+  `${acknowledged} operations acknowledged and none lost, ${select('ack', 'shared').length} of them on one counter and ${select('ack', 'save').length} saved copies, through ${signals.SIGKILL} kills and ${signals.SIGSTOP} pauses (seed ${seed})`,
 );
 rmSync(root, { recursive: true });

@@ -161,6 +161,16 @@ export class History {
     return withoutTwins([...new Map(this.allBetween(from, to).map((entry) => [entry.id, entry])).values()]);
   }
 
+  /** The entries since `from`. Of a very busy agent, only the newest segments that hold `enough` of them. */
+  latest(from: number, enough: number): Entry[] {
+    let count = 0;
+    const oldest = this.segments.findLast((segment) => {
+      if (startTime(segment) > from) count += this.entriesIn(segment).length;
+      return startTime(segment) <= from || count >= enough;
+    });
+    return this.between(oldest ? Math.max(from, startTime(oldest)) : from);
+  }
+
   /** The chain to the newest entry before `time` that has a whole one. */
   private chainBefore(time: number): Chain | undefined {
     const consider = (entries: Entry[]): Chain | undefined => {

@@ -17,6 +17,8 @@ import type { Project } from './project.js';
 import { type Receipt, receiptsOf, standingsOf, versionsRead } from './reads.js';
 
 const MAX_RECEIPTS = 8;
+/** How far back one agent's history is read, however short the time. */
+const MAX_ENTRIES = 1000;
 /** After this many questions about atoms, an index costs less than asking every agent again. */
 const MAX_PROBES = 64;
 
@@ -114,7 +116,11 @@ export class Past {
   private valuesOf(agent: string): PastValues {
     const values =
       this.values.get(agent) ??
-      new PastValues(agent, this.project.rules, this.agents.get(agent)?.history.between(this.since) ?? []);
+      new PastValues(
+        agent,
+        this.project.rules,
+        this.agents.get(agent)?.history.latest(this.since, MAX_ENTRIES) ?? [],
+      );
     this.values.set(agent, values);
     return values;
   }
@@ -173,7 +179,7 @@ export class Past {
   moments(): number[] {
     const times = [...this.agents.values()].flatMap(({ name, history }) => {
       const at = this.heads.get(name)?.[0]?.at ?? 0;
-      return at < this.since ? at : history.between(this.since).map((entry) => entry.at);
+      return at < this.since ? at : history.latest(this.since, MAX_ENTRIES).map((entry) => entry.at);
     });
     return [...new Set(times)].sort((a, b) => b - a);
   }

@@ -93,8 +93,9 @@ function likeliestState(past: Past, { agent, time }: Clues, document: Field[]): 
 }
 
 /**
- * Whether a file is still a saved copy: it keeps the copy of a date-time or a sentence, and has other
- * agents' values from more than one time. What came with a template is all of one time.
+ * Whether a file is still a saved copy. Two of three signs will do: it keeps the copy of a date-time or a
+ * sentence, it keeps copies from more than one time, and it brings in other agents' values. What came with
+ * a template is all of one time.
  */
 function staysACopy(origin: Snapshot | undefined, document: Field[], borrowed: () => Atom[]): boolean {
   const kept = document.flatMap(({ path, value }) => {
@@ -103,10 +104,8 @@ function staysACopy(origin: Snapshot | undefined, document: Field[], borrowed: (
       ? { value, at: old.stamps.stamp.at }
       : [];
   });
-  return (
-    kept.some(({ value }) => isDistinctive(value)) &&
-    (kept.some(({ at }) => at !== kept[0]?.at) || borrowed().length > 0)
-  );
+  const signs = [kept.some(({ value }) => isDistinctive(value)), kept.some(({ at }) => at !== kept[0]?.at)];
+  return signs.every(Boolean) || (signs.some(Boolean) && borrowed().length > 0);
 }
 
 export interface Clues {

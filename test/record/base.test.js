@@ -8,6 +8,16 @@ const BOARD = 'tasks:\n  - {id: T1, status: open}\n  - {id: T2, status: open}\n'
 const SUM = 'shared_state: {fields: {n: sum, tests_run: sum}}';
 const statuses = (p) => p.json('get tasks').map(({ status }) => status);
 
+test('a file of plain copies from several times stays a saved copy', () => {
+  const p = team({ a: 'n: 1\nx: one\n' });
+  p.save('c', 'y: two\n');
+  p.save('b', 'n: 1\nx: one\ny: two\nown: 1\n');
+  for (const n of [2, 3]) p.ok(`set --agent a n=${n}`);
+  p.save('b', 'n: 2\nx: one\ny: two\nown: 2\n');
+  expect(p.json('get')).toEqual({ n: 3, x: 'one', y: 'two', own: 2 });
+  expect(p.json('conflicts')).toMatchObject([{ path: 'n', reason: 'stale' }]);
+});
+
 describe('a stated base', () => {
   test('get starts with it, and --with-base makes it a key', async () => {
     const p = team({ a: 'x: 1\n' });
