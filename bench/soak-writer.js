@@ -27,6 +27,8 @@ async function save(value) {
   renameSync(`${root}/${agent}.draft`, `${root}/.hermes/state/${agent}.yml`);
 }
 
+// Most library writers leave the merging to the watcher, and so read other agents only where they must.
+const options = { merge: seed % 4 === 0 };
 const operations = {
   cli: {
     count: () => cli('incr', 'count'),
@@ -35,10 +37,10 @@ const operations = {
     item: (value) => cli('append', `items.${agent}`, value),
   },
   library: {
-    count: () => state.incr(agent, 'count'),
-    shared: () => state.incr(agent, 'shared'),
-    last: (value) => state.set(agent, { last: value }),
-    item: (value) => state.append(agent, `items.${agent}`, value),
+    count: () => state.incr(agent, 'count', 1, options),
+    shared: () => state.incr(agent, 'shared', 1, options),
+    last: (value) => state.set(agent, { last: value }, options),
+    item: (value) => state.append(agent, `items.${agent}`, value, options),
   },
 }[kind];
 

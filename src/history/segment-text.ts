@@ -2,6 +2,7 @@
 
 import { MAX_FILE_BYTES, statOf, textOf } from '../fs/read.js';
 import { type Problem, problemOf } from '../model/errors.js';
+import { LastFew } from '../model/reuse.js';
 import { damageAt, decodeEntry, HISTORY_FORMAT } from './codec.js';
 import type { Entry } from './snapshot.js';
 
@@ -24,23 +25,32 @@ export const COUNT_BYTES = segmentText([]).length;
 /** After this many bad lines, the file is no history. */
 const MAX_BAD_LINES = 1000;
 
+/** The entries of the segments that were read last, by their lines. A segment that has grown is decoded only at its end. */
+const decoded = new LastFew<string, Map<string, Entry>>(96);
+const MAX_REMEMBERED_BYTES = 128 * 1024;
+
 /** Reads what can be read. Only a newer format is an error. */
 function readSegment(file: string, text: string): SegmentContent {
   const content: SegmentContent = { lines: [] };
   let expected: number | undefined;
   let [number, bad] = [0, 0];
+  const [known, entries] = [decoded.get(file), new Map<string, Entry>()];
   for (const [, line = ''] of text.matchAll(/([^\r\n]+)/g)) {
     number++;
     const count = COUNT.exec(line)?.[1];
     try {
-      if (count === undefined) content.lines.push([decodeEntry(file, number, line), `${line}\n`]);
-      else expected = Number(count);
+      if (count === undefined) {
+        const entry = known?.get(line) ?? decodeEntry(file, number, line);
+        entries.set(line, entry);
+        content.lines.push([entry, `${line}\n`]);
+      } else expected = Number(count);
     } catch (error) {
       const problem = problemOf(error);
       content.damage ??= problem;
       if (++bad === MAX_BAD_LINES) break;
     }
   }
+  if (text.length < MAX_REMEMBERED_BYTES) decoded.set(file, entries);
   // Format 1 has no count.
   const whole = text.startsWith('{"format":1,') || expected === content.lines.length;
   if (!whole) content.damage ??= damageAt(file, content.lines.length + 1, 'is history that has lost a line');
