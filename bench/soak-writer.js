@@ -1,4 +1,4 @@
-// One writer of the soak: node soak-writer.js cli|library|saver|bare-saver ROOT AGENT ID SEED.
+// One writer of the soak: node soak-writer.js cli|library|saver|bare-saver ROOT AGENT ID SEED PACE.
 // It appends a line to acks/ID before each operation, and another once that is acknowledged.
 import { execFileSync } from 'node:child_process';
 import { appendFileSync, existsSync, renameSync, writeFileSync } from 'node:fs';
@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { open } from '../dist/lib/index.js';
 
-const [kind, root, agent, id, seed] = process.argv.slice(2);
+const [kind, root, agent, id, seed, pace] = process.argv.slice(2);
 const state = open({ root, cwd: root, timeout: 120 });
 const bin = fileURLToPath(new URL('../bin/hermes-state.cjs', import.meta.url));
 const run = (...args) =>
@@ -28,7 +28,7 @@ async function save(value) {
 }
 
 // Most library writers leave the merging to the watcher, and so read other agents only where they must.
-const options = { merge: seed % 4 === 0 };
+const options = { merge: seed % 10 === 0 };
 const operations = {
   cli: {
     count: () => cli('incr', 'count'),
@@ -47,7 +47,7 @@ const operations = {
 function nameOf(n) {
   if (n % 100 === 0) return 'item';
   // Increments of the one counter take turns, so more of them would only make the writers queue.
-  return n % 25 === 1 ? 'shared' : n % 3 ? 'count' : 'last';
+  return n % 50 === 1 ? 'shared' : n % 3 ? 'count' : 'last';
 }
 
 for (let n = Number(seed) % 100; !existsSync(`${root}/stop`); n++) {
@@ -56,5 +56,5 @@ for (let n = Number(seed) % 100; !existsSync(`${root}/stop`); n++) {
   note(`try ${name} ${agent} ${value} ${Date.now()}`);
   await (operations?.[name] ?? save)(value);
   note(`ack ${name} ${agent} ${value} ${Date.now()}`);
-  if (!operations) await sleep(4000);
+  if (!operations) await sleep(4000 * pace);
 }

@@ -16,6 +16,9 @@ const python = execFileSync('python3', ['-c', 'import sys; print(sys.executable)
 const root = mkdtempSync(join(tmpdir(), 'hermes-state-soak-'));
 const AGENTS = [...'abcdefgh'];
 
+// A long run signals and saves less often, or it would spend its time on starting Node.
+const PACE = wanted > 10_000 ? 4 : 1;
+
 let drawn = seed;
 function random(below) {
   drawn = (drawn * 48_271) % 2_147_483_647;
@@ -48,7 +51,7 @@ function launch(slot) {
   const [program, ...args] = {
     python: [python, here('soak_writer.py'), root, agent, id],
     watch: [process.execPath, here('../bin/hermes-state.cjs'), 'watch', '-q', '--root', root],
-  }[kind] ?? [process.execPath, here('soak-writer.js'), kind, root, agent, id, random(1e6)];
+  }[kind] ?? [process.execPath, here('soak-writer.js'), kind, root, agent, id, random(1e6), PACE];
   const child = spawn(program, args, { detached: true, stdio: ['ignore', 'ignore', 'pipe'] });
   child.stderr.on('data', (text) => faults.push(`${id}: ${text}`));
   const signal = (name) =>
@@ -83,6 +86,7 @@ for (let round = 0; round % 10 || (logs().match(/^ack/gm) ?? []).length < wanted
   await sleep(100 + random(400));
   if (signal === 'SIGSTOP') slots[slot].signal('SIGCONT');
   else slots[slot] = await slots[slot].exited.then(() => launch(slot));
+  await sleep(300 * (PACE - 1));
   for (const [key, before] of Object.entries(highest)) {
     highest[key] = Number(new RegExp(`^- ${key}: (\\d+)`, 'm').exec(published())?.[1] ?? 0);
     assert(

@@ -35,7 +35,7 @@ import {
   readReport,
 } from './merge/queries.js';
 import { type ChangeInfo, type ConflictInfo, describeMerge, type MergeResult } from './merge/results.js';
-import { type Plainly, plainly } from './model/plain.js';
+import { copied, type Plainly, plainly } from './model/plain.js';
 import type { Value } from './model/value.js';
 import type { Duration } from './project/duration.js';
 import { openProject, type Project, type ProjectOptions } from './project/project.js';
@@ -73,6 +73,8 @@ export class HermesState<Exact extends boolean = false> {
   readonly root: string;
   /** @internal For the CLI and the MCP server. */
   project: Project;
+  /** @internal Set by those two, which only print answers. Any other caller gets copies, and may change them. */
+  printing = false;
   private session: Session;
   private readonly exact: boolean;
 
@@ -84,7 +86,7 @@ export class HermesState<Exact extends boolean = false> {
   }
 
   private out<T>(result: T): Out<T, Exact> {
-    return (this.exact ? result : plainly(result)) as Out<T, Exact>;
+    return (!this.exact ? plainly(result) : this.printing ? result : copied(result)) as Out<T, Exact>;
   }
 
   /** After we have changed the config. */

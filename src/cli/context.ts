@@ -42,7 +42,7 @@ export class Context {
   }
 
   get state(): HermesState<true> {
-    this.opened ??= open(this.place);
+    this.opened ??= Object.assign(open(this.place), { printing: true });
     return this.opened;
   }
 

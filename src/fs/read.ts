@@ -1,6 +1,7 @@
 import {
   closeSync,
   fstatSync,
+  lstatSync,
   openSync,
   readdirSync,
   readFileSync,
@@ -109,6 +110,21 @@ export function listingOf(folder: string): Listing {
   };
   listings.set(folder, listing);
   return listing;
+}
+
+/** Gives a test for whether a path is a symbolic link. Asked of many, it lists their folders instead. */
+export function linkTest(): (folder: string, name: string) => boolean {
+  const links = new Map<string, ReadonlySet<string>>();
+  let asked = 0;
+  return (folder, name) => {
+    if (++asked < 8)
+      return (
+        unlessMissing(() => lstatSync(join(folder, name), { throwIfNoEntry: false })?.isSymbolicLink()) ??
+        false
+      );
+    if (!links.has(folder)) links.set(folder, listingOf(folder).links);
+    return links.get(folder)?.has(name) ?? false;
+  };
 }
 
 /** UTF-8, with any byte order mark kept, so that an edit can write it back. */

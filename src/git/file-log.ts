@@ -1,7 +1,7 @@
 // The commits that a file has had since it was last recorded, for many files at once.
 
 import { dirname, relative } from 'node:path';
-import { listingOf, realPath } from '../fs/read.js';
+import { linkTest, realPath } from '../fs/read.js';
 import { SECOND } from '../model/time.js';
 import { type CommittedVersion, withContents } from './blobs.js';
 import { commitsSince, type FileCommit, fileCommits, followRenames, orderAcross, type Range } from './log.js';
@@ -106,15 +106,12 @@ export function commitsAfter<T extends Tracked>(
 export function lister({ top }: Repository): (path: string) => string {
   const listed = (path: string): string => relative(top, realPath(path));
   // Resolving a thousand paths one by one would take longer than git does.
-  const folders = new Map<string, { prefix: string; links: ReadonlySet<string> }>();
+  const [prefixes, isLink] = [new Map<string, string>(), linkTest()];
   return (path) => {
     const cut = path.lastIndexOf('/') + 1;
     const [folder, name] = [path.slice(0, cut), path.slice(cut)];
-    const known = folders.get(folder) ?? {
-      prefix: listed(folder).replace(/.$/s, '$&/'),
-      links: listingOf(folder).links,
-    };
-    folders.set(folder, known);
-    return known.links.has(name) ? listed(path) : known.prefix + name;
+    const prefix = prefixes.get(folder) ?? listed(folder).replace(/.$/s, '$&/');
+    prefixes.set(folder, prefix);
+    return isLink(folder, name) ? listed(path) : prefix + name;
   };
 }

@@ -26,7 +26,7 @@ export const COUNT_BYTES = segmentText([]).length;
 const MAX_BAD_LINES = 1000;
 
 /** The entries of the segments that were read last, by their lines. A segment that has grown is decoded only at its end. */
-const decoded = new LastFew<string, Map<string, Entry>>(96);
+const decoded = new LastFew<string, Map<string, Entry>>(32);
 const MAX_REMEMBERED_BYTES = 128 * 1024;
 
 /** Reads what can be read. Only a newer format is an error. */

@@ -132,6 +132,7 @@ export class Toolbox {
           cwd: this.place.root,
           confined: true,
         });
+        state.printing = true;
         const [answer, ...notes] = await run(
           state,
           args as z.infer<z.ZodObject<Shape>>,

@@ -1,5 +1,5 @@
 import { HermesError } from './errors.js';
-import { type Digits, isDigits, MAX_DEPTH, type Value } from './value.js';
+import { clone, type Digits, isDigits, MAX_DEPTH, type Value } from './value.js';
 
 /** A value as ordinary JavaScript. An integer too long for a `number` is a `bigint`. */
 export type Plain = string | number | bigint | boolean | null | Plain[] | { [key: string]: Plain };
@@ -16,13 +16,22 @@ export type Plainly<T> = Value extends T
     ? { [K in keyof T]: Plainly<T[K]> }
     : T;
 
+/** A copy of a result, with each value in it converted. */
+function converted(data: unknown, convert: (value: Value) => unknown): unknown {
+  if (typeof data !== 'object' || data === null) return data;
+  if (data instanceof Map || 'digits' in data) return convert(data as Value);
+  if (Array.isArray(data)) return data.map((item) => converted(item, convert));
+  const copy: Record<string, unknown> = { ...data };
+  for (const key in copy) if (typeof copy[key] === 'object') copy[key] = converted(copy[key], convert);
+  return copy;
+}
+
 export function plainly<T>(data: T): Plainly<T> {
-  if (typeof data !== 'object' || data === null) return data as Plainly<T>;
-  if (data instanceof Map || 'digits' in data) return toPlain(data as Value) as Plainly<T>;
-  if (Array.isArray(data)) return data.map(plainly) as Plainly<T>;
-  const copy: Record<string, unknown> = { ...(data as object) };
-  for (const key in copy) if (typeof copy[key] === 'object') copy[key] = plainly(copy[key]);
-  return copy as Plainly<T>;
+  return converted(data, toPlain) as Plainly<T>;
+}
+
+export function copied<T>(data: T): T {
+  return converted(data, clone) as T;
 }
 
 /** JSON for any data, in which the values among it keep their digits and their order of keys. */

@@ -3,7 +3,7 @@
 import type { Stats } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import {
-  listingOf,
+  linkTest,
   namesIn,
   now,
   realPath,
@@ -119,7 +119,7 @@ export function groupOfCopies({ root }: Project): number {
 /** Gives a function from a source to the read bits that a copy may have, given its folders and its group. */
 export function readBits(project: Project): (path: string, stats: Stats) => number {
   const gid = groupOfCopies(project);
-  const folders = new Map<string, { bits: number; links: ReadonlySet<string> }>();
+  const [folders, isLink] = [new Map<string, number>(), linkTest()];
   const through = (folder: string): number => {
     const stats = within(folder, project.root) === undefined ? statOrBroken(folder) : undefined;
     return stats ? bitsForGroup((stats.mode & 0o111) << 2, stats.gid, gid) & through(dirname(folder)) : 0o444;
@@ -127,9 +127,9 @@ export function readBits(project: Project): (path: string, stats: Stats) => numb
   return (path, stats) => {
     const cut = path.lastIndexOf('/');
     const folder = path.slice(0, cut) || '/';
-    const known = folders.get(folder) ?? { bits: through(realPath(folder)), links: listingOf(folder).links };
+    const known = folders.get(folder) ?? through(realPath(folder));
     folders.set(folder, known);
-    const around = known.links.has(path.slice(cut + 1)) ? through(dirname(realPath(path))) : known.bits;
+    const around = isLink(folder, path.slice(cut + 1)) ? through(dirname(realPath(path))) : known;
     return (bitsForGroup(stats.mode & 0o444, stats.gid, gid) & around) | 0o400;
   };
 }

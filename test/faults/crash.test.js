@@ -1,11 +1,9 @@
 // Kills or fails the nth fsync and rename of each write, for every n.
-import { cpSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { copyOf, crashes, traced } from '../support/crash.js';
 import { lacks } from '../support/programs.js';
-import { agents, CLI, project, STATE, scratch, stateFile } from '../support/project.js';
-import { strace } from '../support/strace.js';
+import { agents, CLI, project, STATE, stateFile } from '../support/project.js';
 
-const env = { UV_THREADPOOL_SIZE: '1', UV_USE_IO_URING: '0' };
 const OLD = { ci: 'green', n: 1, late: 'b' };
 
 /** b's ci beats a's by history, and b's `late` beats a's by edits that no merge has seen. */
@@ -51,12 +49,6 @@ const WRITES = {
   },
 };
 
-function copyOf(original) {
-  const root = scratch();
-  cpSync(original.root, root, { recursive: true, preserveTimestamps: true });
-  return project({}, root);
-}
-
 function checkRecovery(p, line, result) {
   expect(result.stderr).not.toMatch(/^\s+at |fault in hermes-state/m);
   expect(p.read(STATE)).toMatch(/-->\n$/);
@@ -68,27 +60,10 @@ function checkRecovery(p, line, result) {
   expect(Object.keys(p.tree()).filter((file) => /\.\d+$/.test(file))).toEqual([]);
 }
 
-function traced(p, line, call, ...options) {
-  const { under, trace } = strace('-y', '-e', `trace=${call}`, ...options);
-  const result = p.run(line, { under, env, input: 'new' });
-  return { ...result, trace: trace() };
-}
-
 describe.skipIf(lacks('strace')).each(Object.keys(WRITES))('%s', (line) => {
   describe.each(['fsync', '/^rename'])('at every %s', (call) => {
     test.each(['signal=KILL', 'error=EIO'])('%s', (fault) => {
-      const original = startingPoint();
-      const calls = traced(copyOf(original), line, call)
-        .trace.split('\n')
-        .filter((one) => /^\d+ +(fsync|rename\w*)\(/.test(one) && !/\(\d+<(pipe|socket)/.test(one));
-      expect(calls.length).toBeGreaterThan(0);
-      for (let n = 1; n <= calls.length; n++) {
-        const p = copyOf(original);
-        const result = traced(p, line, call, '-e', `inject=${call}:${fault}:when=${n}`);
-        expect(result.trace, `call ${n}`).toMatch(/INJECTED|killed by SIGKILL/);
-        if (fault === 'error=EIO') expect([0, 74]).toContain(result.code);
-        checkRecovery(p, line, result);
-      }
+      for (const [p, result] of crashes(startingPoint(), line, call, fault)) checkRecovery(p, line, result);
     });
   });
 

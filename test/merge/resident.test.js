@@ -3,6 +3,7 @@ import { chmodSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { toJson } from '../../src/index.ts';
 import { parsePath } from '../../src/model/path.ts';
 import { Holders } from '../../src/union/holders.ts';
 import { agentValuesAt } from '../../src/union/notes.ts';
@@ -108,4 +109,14 @@ test('an index of holders finds what asking every agent does', () => {
     }),
     { numRuns: 10 },
   );
+});
+
+test('a caller who changes an exact answer changes no later one', async () => {
+  const p = team({ a: 'm: {x: 1}\nl: [{n: 1}]\n' });
+  const state = p.open({ exact: true });
+  await sleep(30);
+  const { value } = await state.get();
+  value.get('m').set('x', 'changed');
+  value.get('l')[0].clear();
+  expect(toJson((await state.get()).value)).toBe('{"m":{"x":1},"l":[{"n":1}]}');
 });

@@ -1,0 +1,108 @@
+// Commands that take several writes, and the first commands on data of format 1, killed or failed at every
+// fsync and rename. What agents then read must be as before the command or as after it. A file that was
+// written without its history is a direct edit, whose writer knew nothing: there a conflict must show.
+import { cpSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { crashes } from '../support/crash.js';
+import { lacks } from '../support/programs.js';
+import { CHECKOUT, project, team } from '../support/project.js';
+
+function after(p, ...lines) {
+  for (const line of lines) p.ok(line);
+  return p;
+}
+
+function fixture(name) {
+  const p = project();
+  cpSync(`${CHECKOUT}/fixtures/${name}`, p.root, { recursive: true });
+  return p;
+}
+
+const race = () => team({ a: 'ci: red\n', b: 'ci: green\n' }, '# Our rules\n');
+const RACE = ['ci: green', 'ci: b over a'];
+const board = () => team({ a: 't: [{id: 1, s: open}]\n', b: 'x: 1\n' });
+
+/** Each with its project, the fields to look at, and their values and conflicts before, after and in between. */
+const CASES = [
+  ['resolve ci --keep a', race, ['ci'], RACE, ['ci: red']],
+  ['resolve ci --rule per_agent', race, ['ci.a', 'ci.b'], ['ci: b over a'], ['ci.a: red', 'ci.b: green']],
+  [
+    'undo --agent a',
+    () => after(race(), 'set --agent a ci=blue'),
+    ['ci'],
+    ['ci: blue', 'ci: a over b'],
+    RACE,
+    ['ci: red', 'ci: a over b', 'ci: a over a'],
+  ],
+  ['set --agent a --if ci=green ci=blue', race, ['ci'], RACE, ['ci: blue'], ['ci: blue', 'ci: a over b']],
+  ['unset --all --agent b t[id=1]', board, ['t[id=1].s'], ['t[id=1].s: open'], []],
+  [
+    'set --agent j n=2',
+    () => after(project({ '.hermes/state/j.json': '{"n": 1, "v": 1}\n' }), 'merge'),
+    ['n', 'v'],
+    ['n: 1', 'v: 1'],
+    ['n: 2', 'v: 1'],
+  ],
+  [
+    'set --agent a fresh=1',
+    () => fixture('format-1'),
+    ['ci', 'fresh'],
+    ['ci: green', 'ci: b over a'],
+    ['ci: green', 'fresh: 1', 'ci: b over a'],
+  ],
+];
+
+async function view(p, paths) {
+  const state = p.open();
+  const { conflicts, broken, warnings, rescued } = await state.merge();
+  expect([broken, warnings, rescued]).toEqual([[], [], []]);
+  const lines = [];
+  for (const path of paths) {
+    const { value } = await state.get(path);
+    if (value !== undefined) lines.push(`${path}: ${value}`);
+  }
+  const sides = ({ path, winner, losers }) =>
+    `${path}: ${winner.agent} over ${losers.map(({ agent }) => agent)}`;
+  return [...lines, ...conflicts.map(sides)];
+}
+
+function expectNoTemps(p) {
+  expect(Object.keys(p.tree()).filter((file) => /\.\d+$/.test(file))).toEqual([]);
+}
+
+describe.skipIf(lacks('strace')).each([
+  ['fsync', 'signal=KILL'],
+  ['/^rename', 'signal=KILL'],
+  ['/^rename', 'error=EIO'],
+])('at every %s, %s', (call, fault) => {
+  test.each(CASES)('%s', async (line, start, paths, before, done, between = done) => {
+    for (const [p, { code }, n] of crashes(start(), line, call, fault)) {
+      expect(code === 0 ? [done] : [before, between, done], `call ${n}`).toContainEqual(await view(p, paths));
+      expectNoTemps(p);
+    }
+  });
+
+  test('the first merge of Markdown that format 1 recorded gives no field a new time', async () => {
+    const clean = fixture('markdown-format-1');
+    const expected = [clean.json('get'), clean.json('conflicts'), clean.json('log')];
+    for (const [p] of crashes(fixture('markdown-format-1'), 'merge', call, fault)) {
+      p.ok('merge');
+      expect([p.json('get'), p.json('conflicts'), p.json('log')]).toEqual(expected);
+      expectNoTemps(p);
+    }
+  });
+
+  test('claims and leases of format 1 get into the keep', () => {
+    const original = fixture('format-1');
+    original.git('init -q');
+    for (const [p] of crashes(original, 'lease acquire src --agent a', call, fault)) {
+      p.ok('merge');
+      p.git('clean -fdxq -e .hermes/state');
+      expect(p.json('claim list').map(({ key, status }) => `${key} ${status}`)).toEqual([
+        'pr-47 done',
+        'pr-48 unknown',
+      ]);
+      expect(p.json('lease list')).toContainEqual(expect.objectContaining({ path: 'docs', agent: 'b' }));
+    }
+  });
+});
