@@ -25,6 +25,8 @@ async function save(value) {
   const text = kind === 'saver' ? read : read.replace(/^#.*\n/, '');
   writeFileSync(`${root}/${agent}.draft`, `${text}saved_${agent}: ${value}\n`);
   renameSync(`${root}/${agent}.draft`, `${root}/.hermes/state/${agent}.yml`);
+  // A write records the copy. In a long run the watcher lags, and until then each scan works the copy out anew.
+  if (pace > 1) await state.set(agent, { [`saved_${agent}`]: value }, { merge: false });
 }
 
 // Most library writers leave the merging to the watcher, and so read other agents only where they must.

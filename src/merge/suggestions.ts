@@ -5,7 +5,7 @@ import { formatPath } from '../model/path.js';
 import { command } from '../model/text.js';
 import { countFields, idOf, type Path, type Value } from '../model/value.js';
 import type { Conflict, Party, Union } from '../union/merged.js';
-import type { Rule, Rules } from '../union/rules.js';
+import { isCombining, type Rule, type Rules } from '../union/rules.js';
 
 export interface Suggestion {
   /** Whether agents really disagree, so that someone has to decide. */
@@ -115,7 +115,7 @@ function pathsFor(group: Conflict[], all: Conflict[]): string[] {
 /** Undefined where no ruling can end it. A write that was dropped is the newer word, so it is the one to keep. */
 export function agentToKeep({ reason, path, winner, losers }: Conflict, rules: Rules): string | undefined {
   if (reason === 'dropped') return losers[0]?.agent;
-  const combined = ['sum', 'max', 'min'].includes(rules.governing(path).rule as string);
+  const combined = isCombining(rules.governing(path).rule);
   return reason === 'duplicate' || combined || winner.absent ? undefined : winner.agent;
 }
 

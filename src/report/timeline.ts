@@ -8,7 +8,7 @@ import { isId, stampOf } from '../union/fields.js';
 import { relativesOf } from '../union/plain-lists.js';
 import { type AgentValue, Knowledge } from '../union/ranking.js';
 import { removedPath } from '../union/removals.js';
-import { ownerOf, type Rules } from '../union/rules.js';
+import { ownerOf, picksOne, type Rules } from '../union/rules.js';
 import { Leaders, type Place } from './leaders.js';
 
 export interface Held {
@@ -149,7 +149,7 @@ export class Timeline {
   private placeOf(field: Path, text?: string): Place[] {
     const { rule, path } = this.rules.governing(field);
     const owner = ownerOf(rule);
-    if ((rule !== 'newest' && rule !== 'whole' && !owner) || this.rules.isTimestamp(path)) return [];
+    if (!picksOne(rule) || this.rules.isTimestamp(path)) return [];
     return [{ path, key: (path === field && text) || formatPath(path), owner, whole: rule === 'whole' }];
   }
 

@@ -5,7 +5,7 @@ import type { Stamp } from '../model/stamp.js';
 import { parseTime } from '../model/time.js';
 import { type Digits, isDigits } from '../model/value.js';
 import { type AgentValue, agentValueOf, authors, byRank, type Candidate, echoTest } from './ranking.js';
-import type { Rule } from './rules.js';
+import { isCombining, type Rule } from './rules.js';
 
 export interface Combined {
   /** The agent value on top, with the combined value in place of its own. */
@@ -28,7 +28,7 @@ function timeOf({ value }: AgentValue): number | undefined {
 
 /** Undefined if the rule is none of the three, or has nothing to combine. */
 export function combine(holders: Candidate[], rule: Rule): Combined | undefined {
-  if (rule !== 'sum' && rule !== 'max' && rule !== 'min') return undefined;
+  if (!isCombining(rule)) return undefined;
   const values = holders.filter(({ value }) => value !== null).map(agentValueOf);
   const numbers = values.filter(({ value }) => isDigits(value));
   const usable = new Set(

@@ -15,7 +15,7 @@ import {
   stepKey,
   type Value,
 } from '../model/value.js';
-import { keyOf, type Rule, type Rules, type Ruling } from './rules.js';
+import { keyOf, type Rule, type RuleAt, type Rules } from './rules.js';
 
 /** A scalar, an empty map, a plain list, a list item with no id, or a record under `whole`. */
 export interface Field {
@@ -63,11 +63,11 @@ export function isId(path: Path): boolean {
   return typeof item === 'object' && item.by === path.at(-1);
 }
 
-function collect(rules: Rules, value: Value, path: Path, ruling: Ruling, found: Field[]): void {
-  const { rule, final } = ruling;
+function collect(rules: Rules, value: Value, path: Path, ruleAt: RuleAt, found: Field[]): void {
+  const { rule, final } = ruleAt;
   const descend = (step: Step, child: Value): void => {
     const inner = [...path, step];
-    collect(rules, child, inner, final ? ruling : rules.below(ruling, inner), found);
+    collect(rules, child, inner, final ? ruleAt : rules.below(ruleAt, inner), found);
   };
   const divisible = !(final && rule === 'whole') && !isContentStep(path.at(-1));
   if (divisible && value instanceof Map && value.size > 0)

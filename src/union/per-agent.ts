@@ -3,7 +3,7 @@
 import { setField, unsetField } from '../model/edit.js';
 import { valueAt } from '../model/tree.js';
 import { childrenOf, clone, type Fields, isScalar, type Path, type Value } from '../model/value.js';
-import { NO_RULE, type Rules, type Ruling } from './rules.js';
+import { NO_RULE, type RuleAt, type Rules } from './rules.js';
 
 /** Whether a value is the rule's own result: a map whose keys are all agents' names. */
 export function isByAgent(value: Value | undefined, isAgent: (name: string) => boolean): value is Fields {
@@ -11,14 +11,14 @@ export function isByAgent(value: Value | undefined, isAgent: (name: string) => b
 }
 
 /** The places in a state at which a `per_agent` rule holds. */
-export function perAgentPaths(rules: Rules, value: Value, path: Path = [], parent: Ruling = NO_RULE): Path[] {
+export function perAgentPaths(rules: Rules, value: Value, path: Path = [], parent: RuleAt = NO_RULE): Path[] {
   if (isScalar(value) || !rules.patterns.some(({ rule }) => rule === 'per_agent')) return [];
   return childrenOf(value).flatMap(([step, child]) => {
     if (isScalar(child) || (path.length === 0 && !rules.reaches('per_agent', step as string))) return [];
     const inner = [...path, step];
-    const ruling = rules.below(parent, inner);
-    if (!ruling.final) return perAgentPaths(rules, child, inner, ruling);
-    return ruling.rule === 'per_agent' ? [inner] : [];
+    const ruleAt = rules.below(parent, inner);
+    if (!ruleAt.final) return perAgentPaths(rules, child, inner, ruleAt);
+    return ruleAt.rule === 'per_agent' ? [inner] : [];
   });
 }
 

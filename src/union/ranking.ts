@@ -45,7 +45,7 @@ export function byRank(a: AgentValue, b: AgentValue): number {
   return byStamp(a, b) || byCodePoint(b.agent, a.agent);
 }
 
-/** The one comparison that picks a winner. `values` come in order of name. */
+/** The owner's value, else the newest. `values` come in order of name. */
 export function winnerOf(values: AgentValue[], rule: Rule): AgentValue {
   const owner = ownerOf(rule);
   const owned = owner === undefined ? undefined : values.find(({ agent }) => agent === owner);
@@ -127,7 +127,7 @@ export interface Losers {
   overridden: AgentValue[];
   /** Knowingly replaced. */
   replaced: AgentValue[];
-  /** Taken for no edit, by a guess. As edits they would have won. */
+  /** Taken for no edit, by a guess. As edits they would have won, so they are conflicts too. */
   stale: AgentValue[];
 }
 

@@ -33,13 +33,23 @@ export function ownerOf(rule: Rule): string | undefined {
   return typeof rule === 'object' && 'owner' in rule ? rule.owner : undefined;
 }
 
+/** Whether `combine` works the value out of all agents' values. */
+export function isCombining(rule: Rule): rule is 'sum' | 'max' | 'min' {
+  return rule === 'sum' || rule === 'max' || rule === 'min';
+}
+
+/** Whether one agent's value wins over the others, so that there are overrides and handoffs. */
+export function picksOne(rule: Rule): boolean {
+  return rule === 'newest' || rule === 'whole' || ownerOf(rule) !== undefined;
+}
+
 /** The key that a `by` rule names. */
 export function keyOf(rule: Rule): string | undefined {
   return typeof rule === 'object' && 'by' in rule ? rule.by : undefined;
 }
 
 /** A rule as it holds at one path. */
-export interface Ruling {
+export interface RuleAt {
   rule: Rule;
   /** The specificity of the pattern that gave it. */
   weight: number;
@@ -47,7 +57,7 @@ export interface Ruling {
   final: boolean;
 }
 
-export const NO_RULE: Ruling = { rule: 'newest', weight: -1, final: false };
+export const NO_RULE: RuleAt = { rule: 'newest', weight: -1, final: false };
 
 /** Which rule holds where. The most specific pattern holds, at any depth; then the deeper, then the last. */
 export class Rules {
@@ -72,7 +82,7 @@ export class Rules {
   }
 
   /** The rule at a path, given the rule at its parent. */
-  below(parent: Ruling, path: Path): Ruling {
+  below(parent: RuleAt, path: Path): RuleAt {
     // `union` and `by` are about the one list that they name. Other rules hold for the fields inside.
     const inherited = parent.rule === 'union' || keyOf(parent.rule) ? NO_RULE : parent;
     const last = path[path.length - 1];
@@ -89,14 +99,14 @@ export class Rules {
   }
 
   /** The rule that decides a field, and the field or record that it decides as one. */
-  governing(path: Path): Ruling & { path: Path } {
-    let ruling = NO_RULE;
+  governing(path: Path): RuleAt & { path: Path } {
+    let ruleAt = NO_RULE;
     for (let length = 1; length <= path.length; length++) {
       const prefix = length === path.length ? path : path.slice(0, length);
-      ruling = this.below(ruling, prefix);
-      if (ruling.final) return { rule: ruling.rule, weight: ruling.weight, final: true, path: prefix };
+      ruleAt = this.below(ruleAt, prefix);
+      if (ruleAt.final) return { rule: ruleAt.rule, weight: ruleAt.weight, final: true, path: prefix };
     }
-    return { rule: ruling.rule, weight: ruling.weight, final: false, path };
+    return { rule: ruleAt.rule, weight: ruleAt.weight, final: false, path };
   }
 
   /** Whether a pattern of this rule can name anything under a top-level key. */

@@ -33,7 +33,7 @@ import {
   sortLosers,
   winnerOf,
 } from './ranking.js';
-import { NO_RULE, ownerOf, type Rule, type Rules, type Ruling } from './rules.js';
+import { NO_RULE, ownerOf, type Rule, type RuleAt, type Rules } from './rules.js';
 
 type Shape = 'scalar' | 'map' | 'list';
 
@@ -62,13 +62,13 @@ class Merger {
   constructor(private readonly rules: Rules) {}
 
   /** Undefined if the holders have only copies here. */
-  private merge(all: Candidate[], path: Path, parent: Ruling): Merged | undefined {
+  private merge(all: Candidate[], path: Path, parent: RuleAt): Merged | undefined {
     const speaking = all.filter(({ value, stamps }) => says(value, stamps));
     if (speaking.length === 0) return undefined;
-    const ruling = this.rules.below(parent, path);
-    const { rule } = ruling;
+    const ruleAt = this.rules.below(parent, path);
+    const { rule } = ruleAt;
     const asOne =
-      ruling.final || !speaking.every(({ value }) => value instanceof Map || isKeyedList(value, rule));
+      ruleAt.final || !speaking.every(({ value }) => value instanceof Map || isKeyedList(value, rule));
     if (rule === 'per_agent' && asOne) return perAgent(speaking);
     const holders = doneOnly(speaking, path);
     const combined = combine(holders, rule);
@@ -83,7 +83,7 @@ class Merger {
     const said = holders.filter(({ value }) => value !== null);
     if (said.length === 0) return this.pick(holders, path, rule);
     if (rule === 'union' && said.some(({ value }) => !(value instanceof Map)))
-      return this.mergeItems(said, path, ruling);
+      return this.mergeItems(said, path, ruleAt);
     const keyed = said.some(({ value }) => isKeyedList(value, rule));
     // An empty list adds nothing to a keyed one.
     const rivals = keyed ? said.filter(({ value }) => !Array.isArray(value) || value.length > 0) : said;
@@ -96,11 +96,11 @@ class Merger {
     const losers = values.filter(({ value }) => shapeOf(value) !== shape);
     if (winner) this.reportLosers(path, rule, winner, losers, values);
     const alike = rivals.filter(({ value }) => shapeOf(value) === shape);
-    return shape === 'map' ? this.mergeMaps(alike, path, ruling) : this.mergeItems(alike, path, ruling);
+    return shape === 'map' ? this.mergeMaps(alike, path, ruleAt) : this.mergeItems(alike, path, ruleAt);
   }
 
   /** A key stands where it first appears. */
-  mergeMaps(holders: Candidate[], path: Path, ruling: Ruling): Merged | undefined {
+  mergeMaps(holders: Candidate[], path: Path, ruleAt: RuleAt): Merged | undefined {
     const maps = holders.map(({ value }) => value as Fields);
     const idKey = (path.at(-1) as Partial<Item> | undefined)?.by;
     const childOf = ({ agent, stamps }: Candidate, key: string, value: Value): Candidate => {
@@ -130,10 +130,10 @@ class Merger {
         if (key === idKey)
           parts.push({ step: key, value, by: shared ? authors(shared.map(agentValueOf)) : by });
         // Most fields are a scalar of one agent under no rule, and need no more than this.
-        else if (!shared && isScalar(value) && this.rules.below(ruling, probe) === NO_RULE) {
+        else if (!shared && isScalar(value) && this.rules.below(ruleAt, probe) === NO_RULE) {
           if (says(value, stampsOfChild(holder.stamps, key))) parts.push({ step: key, value, by });
         } else
-          parts.push(...at(key, this.merge(shared ?? [childOf(holder, key, value)], [...probe], ruling)));
+          parts.push(...at(key, this.merge(shared ?? [childOf(holder, key, value)], [...probe], ruleAt)));
       });
     });
     if (parts.length > 0) return new Branch(parts, 'map');
@@ -142,8 +142,8 @@ class Merger {
   }
 
   /** Items with an id merge as maps do. Each other distinct item stands once. */
-  private mergeItems(holders: Candidate[], path: Path, ruling: Ruling): Merged | undefined {
-    const { rule } = ruling;
+  private mergeItems(holders: Candidate[], path: Path, ruleAt: RuleAt): Merged | undefined {
+    const { rule } = ruleAt;
     const steps = new Map<string, Item>();
     const groups = holders.map(({ agent, value: list, stamps }): Groups => {
       const own: Groups = new Map();
@@ -166,9 +166,9 @@ class Merger {
     const parts = [...gather(groups)].flatMap(([key, group]): Merged[] => {
       const step = steps.get(key) as Item;
       const [first] = group as [Candidate];
-      if (group.length === 1 && !isContentStep(step) && this.isSimple(first, [...path, step], ruling))
+      if (group.length === 1 && !isContentStep(step) && this.isSimple(first, [...path, step], ruleAt))
         return [{ step, value: first.value, by: [first.agent] }];
-      if (!isContentStep(step)) return at(step, this.merge(group, [...path, step], ruling));
+      if (!isContentStep(step)) return at(step, this.merge(group, [...path, step], ruleAt));
       return [{ value: first.value, by: authors(group.map(agentValueOf)) }];
     });
     if (parts.length > 0) return new Branch(path.at(-1) === CLAIM_KEYS ? markDone(parts) : parts, 'list');
@@ -177,7 +177,7 @@ class Merger {
   }
 
   /** Whether an item is a flat record that was written at one time, under no rule. Most are, and stand as they are. */
-  private isSimple({ value, stamps }: Candidate, path: Path, parent: Ruling): boolean {
+  private isSimple({ value, stamps }: Candidate, path: Path, parent: RuleAt): boolean {
     if (stamps.inner || stamps.touched || this.rules.below(parent, path) !== NO_RULE) return false;
     let simple = true;
     (value as Fields).forEach((field, key) => {
