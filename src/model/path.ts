@@ -116,3 +116,8 @@ export function coveredBy(paths: readonly Path[]): (path: Path) => boolean {
 export function isAt(a: Path | undefined, b: Path): boolean {
   return a?.length === b.length && startsWith(a, b);
 }
+
+/** A path up to its last list item. Empty if it passes through none. */
+export function itemPath(path: Path): Path {
+  return path.slice(0, path.findLastIndex((step) => typeof step === 'object') + 1);
+}

@@ -3,10 +3,11 @@
 import { type Atom, atomsOf } from '../history/past-values.js';
 import type { Snapshot } from '../history/snapshot.js';
 import { compareNumbers } from '../model/decimal.js';
+import { groupBy } from '../model/groups.js';
 import { isRespelled, spelling } from '../model/respelling.js';
 import { isCopy } from '../model/stamp.js';
 import { parseTime } from '../model/time.js';
-import { isDigits, same, type Value } from '../model/value.js';
+import { isDigits, type Path, same, type Value } from '../model/value.js';
 import type { Past } from '../project/past.js';
 import { type Field, fieldsIn, isContentStep, isId, stampedAt } from '../union/fields.js';
 import type { MergedState } from '../union/merged-state.js';
@@ -62,19 +63,49 @@ export function statedBase(past: Past, version: string, document: Field[]): Merg
   return undefined;
 }
 
-/** How many edits lead from a state to a document. Those that agents seldom make count for more. */
-function editsBetween(state: MergedState, document: Field[], isBorrowed: (atom: Atom) => boolean): number {
-  const keys = new Set(document.map(({ path }) => path[0] as string));
-  const atoms = new Map(atomsOf(document).map((atom) => [atom.key, atom]));
-  const lacking = atomsOf(
-    [...keys].flatMap((key) => fieldsIn(state.rules, state.valueAt([key]), [key])),
-  ).filter(({ key }) => !atoms.has(key));
+/** A document's atoms under one top-level key, by their keys. */
+interface Section {
+  top: Path;
+  atoms: Map<string, Atom>;
+}
+
+/** The smallest first. */
+function sectionsOf(document: Field[]): Section[] {
+  return [...groupBy(document, ({ path }) => path[0] as string)]
+    .map(([key, fields]) => ({ top: [key], atoms: new Map(atomsOf(fields).map((atom) => [atom.key, atom])) }))
+    .sort((a, b) => a.atoms.size - b.atoms.size);
+}
+
+/** How many edits lead from a state to a section. Those that agents seldom make count for more. */
+function editsBetween(
+  state: MergedState,
+  { top, atoms }: Section,
+  isBorrowed: (atom: Atom) => boolean,
+): number {
+  const lacking = atomsOf(fieldsIn(state.rules, state.valueAt(top), top)).filter(
+    ({ key }) => !atoms.has(key),
+  );
   return [...atoms.values()].reduce((edits, atom) => {
     const [read, saved] = [state.valueAt(atom.path), atom.value];
     if (isRespelled(read, saved)) return edits;
     const lowered = isDigits(read) && isDigits(saved) && compareNumbers(read, saved) > 0;
     return edits + (lowered || isBorrowed(atom) ? 3 : 1);
   }, 2 * lacking.length);
+}
+
+/** The first of the states that need the fewest edits. Only the one that leads so far is merged any further. */
+function nearest(
+  states: MergedState[],
+  sections: Section[],
+  isBorrowed: (atom: Atom) => boolean,
+): MergedState {
+  const tallies = states.map((state) => ({ state, edits: 0, compared: 0 }));
+  for (;;) {
+    const leader = tallies.reduce((best, one) => (one.edits < best.edits ? one : best));
+    const section = sections[leader.compared++];
+    if (!section) return leader.state;
+    leader.edits += editsBetween(leader.state, section, isBorrowed);
+  }
 }
 
 function likeliestState(past: Past, { agent, time }: Clues, document: Field[]): MergedState {
@@ -88,8 +119,7 @@ function likeliestState(past: Past, { agent, time }: Clues, document: Field[]): 
     ...past.lastRead(time, MAX_COMPARED),
     ...(moments.length ? moments : [time]).map((at) => past.stateAt(at)),
   ];
-  const edits = states.map((state) => editsBetween(state, document, isBorrowed));
-  return states[edits.indexOf(Math.min(...edits))] as MergedState;
+  return nearest(states, sectionsOf(document), isBorrowed);
 }
 
 /**

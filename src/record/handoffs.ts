@@ -1,7 +1,7 @@
 // Which values of other agents an edit replaces: those that its writer knew.
 
 import { fingerprint } from '../model/fingerprint.js';
-import { formatPath, startsWith } from '../model/path.js';
+import { formatPath, itemPath, startsWith } from '../model/path.js';
 import { isCopy, type Known, type Stamp, stampIn } from '../model/stamp.js';
 import { reachedPath, valueAt } from '../model/tree.js';
 import { type Path, same } from '../model/value.js';
@@ -18,8 +18,8 @@ function knowing(values: AgentValue[], upTo: number): Known[] {
 
 /** The value that a list item's creator first gave a field, unless two items share the id. */
 function creatorsValue(edit: Edit, path: Path, others: AgentValue[]): AgentValue[] {
-  const depth = path.findLastIndex((step) => typeof step === 'object');
-  const [item, step] = [path.slice(0, depth + 1), path[depth]];
+  const item = itemPath(path);
+  const step = item.at(-1);
   if (typeof step !== 'object' || !edit.merged) return [];
   const ids = edit.merged.agentValuesAt([...item, step.by]).filter(({ stamp }) => !isCopy(stamp));
   const creator = ids.sort(byRank).at(-1);

@@ -7,7 +7,7 @@ import { droppedWrites, writesTakenBack } from '../history/taken-back.js';
 import { type Change, pathsOf } from '../model/diff.js';
 import { groupBy } from '../model/groups.js';
 import { holdsValue, type Note, type Notes } from '../model/note.js';
-import { formatPath, overlap } from '../model/path.js';
+import { formatPath, itemPath, overlap } from '../model/path.js';
 import { spelling } from '../model/respelling.js';
 import { hasStamp, isCopy, type Stamped, type Stamps, stampIn } from '../model/stamp.js';
 import { hasItem, reachedPath, valueAt } from '../model/tree.js';
@@ -51,7 +51,7 @@ function noteFor(edit: Edit, path: Path, own: Stamped, saved: StampedField | und
   if (!version.write && isReplacing(own, othersAt(edit, path))) return { kind: 'replacing', path, ...own };
   if (!copiesOfOwn(edit, path).some(({ value }) => !same(value, own.value))) return undefined;
   // The rest of a removed item goes with its outdated field.
-  const item = path.slice(0, path.findLastIndex((step) => typeof step === 'object') + 1);
+  const item = itemPath(path);
   const gone = item.length && valueAt(version.value, item) === undefined ? item : path;
   return { kind: 'withdrawn', path: gone, stamps: { stamp: edit.stamp(path) } };
 }

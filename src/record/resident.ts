@@ -1,7 +1,7 @@
 // What a process that stays up keeps of a project between calls. It is checked against the files before each use.
 
 import type { Stats } from 'node:fs';
-import { statOf, statOrBroken } from '../fs/read.js';
+import { isSameFile, statOf, statOrBroken } from '../fs/read.js';
 import { headCommit } from '../git/run.js';
 import { LastFew } from '../model/reuse.js';
 import type { Project } from '../project/project.js';
@@ -27,10 +27,6 @@ export function residentOf(project: Project): Resident {
   const resident = residents.get(key) ?? { agents: new Map() };
   residents.set(key, resident);
   return resident;
-}
-
-function isSameFile(a: Stats | undefined, b: Stats | undefined): boolean {
-  return a?.ino === b?.ino && a?.ctimeMs === b?.ctimeMs && a?.mtimeMs === b?.mtimeMs && a?.size === b?.size;
 }
 
 /** Whether an earlier scan of an agent stands: its file and its history folder are as they were then. */

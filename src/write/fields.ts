@@ -7,7 +7,7 @@ import { publish } from '../merge/apply.js';
 import { changedPaths } from '../model/diff.js';
 import { describeProblem, HermesError } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
-import { formatPath, overlap, parsePath } from '../model/path.js';
+import { formatPath, itemPath, overlap, parsePath } from '../model/path.js';
 import { fromPlain } from '../model/plain.js';
 import { brief } from '../model/text.js';
 import { valueAt } from '../model/tree.js';
@@ -94,10 +94,7 @@ async function checkConditions(context: EditContext, conditions: Assignments): P
   return (Array.isArray(conditions) ? conditions : Object.entries(conditions)).map(([spelled, input]) => {
     const [path, wanted] = [parsePath(spelled), fromPlain(input)];
     const found = merged.valueAt(path);
-    const item = path.slice(
-      0,
-      path.findLastIndex((step, i) => typeof step === 'object' && i < path.length - 1) + 1,
-    );
+    const item = itemPath(path.slice(0, -1));
     if (item.length && merged.valueAt(item) === undefined && merged.wasRemoved(item))
       throw new HermesError(
         'refused',
