@@ -23,7 +23,7 @@ import {
 import { Session } from './coordination/session.js';
 import type { Lock } from './fs/lock.js';
 import { decode } from './fs/read.js';
-import { publish } from './merge/apply.js';
+import { type Published, type PublishOptions, publish } from './merge/apply.js';
 import { type Answer, type GetAnswer, type GetOptions, getValue } from './merge/get.js';
 import {
   type ConflictAnswer,
@@ -107,9 +107,14 @@ export class HermesState<Exact extends boolean = false> {
     options: { dryRun?: boolean; progress?(done: number, total: number): void } = {},
   ): Promise<Out<MergeResult, Exact>> {
     if (options.dryRun) return this.out(await previewMerge(this.project));
-    const { plan, rescued } = await publish(this.project, { progress: options.progress, thorough: true });
+    return this.out(describeMerge(await this.publish(options.progress)));
+  }
+
+  /** @internal For the CLI, which seldom needs the conflicts listed. */
+  async publish(progress?: PublishOptions['progress']): Promise<Published> {
+    const published = await publish(this.project, { progress, thorough: true });
     await secureRecords(this.project);
-    return this.out(describeMerge(plan, rescued));
+    return published;
   }
 
   /** Resolves after its first look, and merges until it is closed. */

@@ -57,6 +57,10 @@ function summary(conflicts: ConflictInfo[], broken: Problem[], changes: FieldCha
   return `${blocks.join('\n\n')}\n\n`;
 }
 
+export function inActions(): boolean {
+  return process.env.GITHUB_ACTIONS === 'true';
+}
+
 export async function annotate(
   context: Context,
   conflicts: ConflictInfo[],
@@ -64,8 +68,8 @@ export async function annotate(
   failing = false,
   changes?: FieldChange[],
 ): Promise<void> {
-  const { GITHUB_ACTIONS, GITHUB_WORKSPACE, GITHUB_STEP_SUMMARY } = process.env;
-  if (GITHUB_ACTIONS !== 'true') return;
+  const { GITHUB_WORKSPACE, GITHUB_STEP_SUMMARY } = process.env;
+  if (!inActions()) return;
   const { terminal } = context;
   const inWorkspace = (file: string): string =>
     relative(GITHUB_WORKSPACE ?? process.cwd(), resolve(context.root, file));

@@ -6,8 +6,9 @@ import { type Cache, loadCache } from '../record/cache.js';
 import { residentOf } from '../record/resident.js';
 import { mergedFiles, type Scan, type ScanOptions, scan } from '../record/scan.js';
 import { type Agent, candidatesOf, hasLastGood } from '../record/scan-agent.js';
-import type { Conflict, Union } from '../union/merged.js';
+import type { Union } from '../union/merged.js';
 import { reunite } from '../union/reunion.js';
+import { union } from '../union/union.js';
 
 export const STILL_WRITING = 'the only state files are still being written';
 
@@ -15,9 +16,10 @@ export const STILL_WRITING = 'the only state files are still being written';
 export interface Current extends Scan, Union {}
 
 /** In a shallow clone, a winner may be dated by nothing but where the clone was cut off. */
-export function refuseUndated(agents: Agent[], conflicts: Conflict[], involving?: string): void {
+export function refuseUndated({ rules }: Project, agents: Agent[], involving?: string): void {
+  if (!agents.some(({ undated }) => undated)) return;
   const undated = new Map(agents.flatMap(({ name, undated }) => (undated ? [[name, undated]] : [])));
-  const open = conflicts.find(({ reason, winner, losers }) => {
+  const open = union(candidatesOf(agents), rules).conflicts.find(({ reason, winner, losers }) => {
     const span = undated.get(winner.agent);
     const involved = involving === undefined || [winner, ...losers].some(({ agent }) => agent === involving);
     const timed = reason === 'newest' || reason === 'kind';
@@ -74,13 +76,12 @@ export async function current(
 
 export function unite(project: Project, found: Scan): Current {
   refuseIncomplete(project, found.agents);
+  refuseUndated(project, found.agents);
   const resident = residentOf(project);
   const { agents } = found;
   if (resident.united?.agents !== agents)
     resident.united = { ...reunite(resident.united, candidatesOf(agents), project.rules), agents };
-  const merged = resident.united;
-  refuseUndated(found.agents, merged.conflicts);
-  return { ...found, ...merged };
+  return { ...found, ...resident.united };
 }
 
 export function knownAgent(agents: Agent[], name: string): Agent {

@@ -67,7 +67,7 @@ export function planOutput(
   project: Project,
   existing: Existing,
   wantedMode: number,
-  body?: string,
+  body?: Buffer,
   inputs?: string,
 ): Output {
   const output: Output = {
@@ -82,10 +82,9 @@ export function planOutput(
     next: existing.cached,
   };
   if (body === undefined) return output;
-  const bytes = Buffer.from(body);
-  const hash = digest(bytes);
+  const hash = digest(body);
   output.stale = existing.cached?.hash !== hash;
   if (!output.stale && existing.cached?.inputs === inputs) return output;
   const footer = `<!-- hermes-state format ${OUTPUT_FORMAT}, checksum ${hash}${inputs ? `, inputs ${inputs}` : ''} -->`;
-  return { ...output, data: Buffer.concat([bytes, Buffer.from(`\n${footer}\n`)]), next: { hash, inputs } };
+  return { ...output, data: Buffer.concat([body, Buffer.from(`\n${footer}\n`)]), next: { hash, inputs } };
 }

@@ -9,9 +9,9 @@ import { Calendar } from '../model/weeks.js';
 import { historyOf, writerId } from '../project/histories.js';
 import type { Project } from '../project/project.js';
 import type { Cache, CachedAgent, CachedFile } from '../record/cache.js';
+import type { Scan } from '../record/scan.js';
 import type { Agent } from '../record/scan-agent.js';
 import { type ReportSource, recordWeekly, scanReports } from '../report/own-reports.js';
-import type { Current } from './current.js';
 import type { PlanOptions } from './plan.js';
 import type { WeeklyInput } from './plan-reports.js';
 
@@ -100,7 +100,7 @@ function withReporters(project: Project, agents: Agent[], reports: ReportSource[
 export async function planHistory(
   project: Project,
   cache: Cache,
-  { agents: found, recorder }: Current,
+  { agents: found, recorder }: Scan,
   { newSince = Number.POSITIVE_INFINITY, waitForWriter = false }: PlanOptions = {},
 ): Promise<{
   weekly: WeeklyInput;

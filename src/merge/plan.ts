@@ -2,27 +2,29 @@
 
 import type { Problem } from '../model/errors.js';
 import type { Project } from '../project/project.js';
-import type { Cache, CachedAgent } from '../record/cache.js';
+import { type Cache, type CachedAgent, emptyCache } from '../record/cache.js';
 import { checkoutId } from '../record/clock.js';
-import { problemsOf, type ScanOptions } from '../record/scan.js';
+import { problemsOf, type ScanOptions, scan } from '../record/scan.js';
 import { isActive } from '../record/scan-agent.js';
 import { type KeptText, textToKeep } from '../record/texts.js';
 import type { FieldEvent } from '../report/timeline.js';
-import type { Conflict } from '../union/merged.js';
 import { howToWrite } from './advice.js';
-import { current, noStateFile } from './current.js';
+import { noStateFile, refuseIncomplete, refuseUndated } from './current.js';
+import { layOut } from './layout.js';
 import { type Loss, lossOf } from './losses.js';
 import { examine, type Output, planOutput } from './outputs.js';
 import { type HistoryPlan, leastReadable, planHistory } from './plan-history.js';
 import { planWeekly } from './plan-reports.js';
+import { type ConflictInfo, describeConflicts } from './results.js';
 import { overdueAgents } from './silence.js';
 import { type AgentSummary, renderState } from './state-md.js';
-import { type Suggestion, suggestionsFor } from './suggestions.js';
+import { suggestionsFor } from './suggestions.js';
 
 export interface Plan {
   agents: AgentSummary[];
-  conflicts: Conflict[];
-  suggestions: Map<Conflict, Suggestion>;
+  conflictCount: number;
+  /** Merges the keys that have conflicts, which only some callers need. */
+  conflicts(): ConflictInfo[];
   losses: Loss[];
   /** Texts for `undo` to put back. */
   texts: KeptText[];
@@ -45,10 +47,12 @@ export interface PlanOptions extends ScanOptions {
 
 export async function planMerge(project: Project, cache: Cache, options: PlanOptions = {}): Promise<Plan> {
   const checkout = checkoutId(project);
-  const merged = await current(project, options, cache);
-  const active = merged.agents.filter(isActive);
-  if (active.length === 0) throw noStateFile(project, merged.agents);
-  const { weekly, history, files, problems } = await planHistory(project, cache, merged, options);
+  const found = await scan(project, cache, options);
+  refuseIncomplete(project, found.agents);
+  refuseUndated(project, found.agents);
+  const active = found.agents.filter(isActive);
+  if (active.length === 0) throw noStateFile(project, found.agents);
+  const { weekly, history, files, problems } = await planHistory(project, cache, found, options);
   const { outputs: reports, events, reportCheckpoint } = await planWeekly(weekly);
   const cached = active.map(({ name }) => weekly.next.get(name) as CachedAgent);
   const agents = active.map(({ name, problem, doubts }, i): AgentSummary => {
@@ -57,46 +61,57 @@ export async function planMerge(project: Project, cache: Cache, options: PlanOpt
   });
   const existing = examine(project, project.mergedFile, cache.files.get(project.mergedFile));
   const mode = leastReadable(cached.map((agent) => agent.mode));
-  const suggestions = suggestionsFor(merged, project.rules);
+  const overdue = overdueAgents(project, found.agents);
+  const late = overdue.map(({ agent }) => agent);
+  const last = cache.overdue === late.join('/') ? cache : emptyCache(project);
+  const { ordered, blocks, outlines, contested } = layOut(last, found.agents, project.rules, new Set(late));
+  for (const [name, outline] of outlines) {
+    const known = weekly.next.get(name) as CachedAgent;
+    if (known.outline !== outline) weekly.next.set(name, { ...known, outline });
+  }
   const writeTo = howToWrite(
     project,
     agents.map(({ file }) => file),
   );
   const text = renderState({
-    merged,
-    suggestions,
+    blocks: ordered,
     agents,
-    overdue: overdueAgents(project, merged.agents),
+    overdue,
     writeTo,
   });
   const outputs = [planOutput(project, existing, mode, text), ...reports];
   for (const { path, next } of outputs) if (next) files.set(path, next);
   return {
     agents,
-    conflicts: merged.conflicts,
-    suggestions,
+    conflictCount: ordered.reduce((count, { conflicts }) => count + (conflicts?.length ?? 0), 0),
+    conflicts: () => {
+      const united = contested();
+      return describeConflicts(united.conflicts, suggestionsFor(united, project.rules));
+    },
     losses: active.flatMap(
       (agent) =>
         (weekly.newAfter.has(agent.name) && lossOf(agent, weekly.newAfter.get(agent.name) as number)) || [],
     ),
     texts: active.flatMap(textToKeep),
     problems: [...problemsOf(weekly.agents), ...problems],
-    warnings: merged.warnings,
+    warnings: found.warnings,
     events,
     history,
     outputs,
     cache: {
       ...cache,
       agents: weekly.next,
+      blocks,
+      overdue: late.join('/'),
       files,
       reportCheckpoint,
-      commit: merged.recorder.commit,
+      commit: found.recorder.commit,
     },
     cacheMode: weekly.mode | 0o200,
     clock: {
       maxStamp: cached.reduce((maxStamp, { head }) => Math.max(maxStamp, head?.maxStamp ?? 0), 0),
       checkout,
     },
-    parsed: merged.agents.filter(({ parsed, problem }) => parsed || problem).length,
+    parsed: found.agents.filter(({ parsed, problem }) => parsed || problem).length,
   };
 }

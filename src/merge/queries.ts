@@ -13,10 +13,9 @@ import { discoverStates, readSource } from '../project/sources.js';
 import { readerFor } from '../project/state-file.js';
 import { loadCache } from '../record/cache.js';
 import { scan } from '../record/scan.js';
-import { candidatesOf, isActive, scanAgent } from '../record/scan-agent.js';
+import { isActive, scanAgent } from '../record/scan-agent.js';
 import { cutEntry, spanOf } from '../report/span.js';
 import type { Conflict, Union } from '../union/merged.js';
-import { union } from '../union/union.js';
 import { current, knownAgent, noStateFile, refuseUndated, unite } from './current.js';
 import { type Answer, answer } from './get.js';
 import { type FieldChange, previewInto } from './into.js';
@@ -136,8 +135,7 @@ export async function readLog(project: Project, filter: LogFilter): Promise<Answ
   const { timezone } = project.config;
   const failure = agents.find((one) => one.failure)?.failure;
   if (failure) throw failure;
-  if (agents.some(({ undated }) => undated))
-    refuseUndated(agents, union(candidatesOf(agents), project.rules).conflicts);
+  refuseUndated(project, agents);
   const { timeline, entries } = spanOf(
     project,
     agents,
@@ -183,7 +181,7 @@ function diffOf({ file, path, data }: Output): string {
 export async function previewMerge(project: Project): Promise<MergeResult> {
   const plan = await planMerge(project, loadCache(project), { thorough: true });
   return {
-    ...describeMerge(plan, []),
+    ...describeMerge({ plan, rescued: [] }),
     diff: plan.outputs
       .filter(({ stale }) => stale)
       .map(diffOf)

@@ -7,9 +7,8 @@ import { isoTime } from '../model/time.js';
 import type { Value } from '../model/value.js';
 import type { FieldEvent } from '../report/timeline.js';
 import type { Conflict, Party } from '../union/merged.js';
-import type { Rescue } from './apply.js';
+import type { Published, Rescue } from './apply.js';
 import type { Loss } from './losses.js';
-import type { Plan } from './plan.js';
 import type { Suggestion } from './suggestions.js';
 
 export interface ConflictSide {
@@ -56,10 +55,10 @@ export interface MergeResult {
 
 /** Most of a merge's times are the same few, and formatting one is slow. */
 function timeFormatter(): (at: number) => string {
-  let [last, text] = [-1, ''];
+  const texts = new Map<number, string>();
   return (at) => {
-    if (at !== last) [last, text] = [at, isoTime(at)];
-    return text;
+    if (!texts.has(at)) texts.set(at, isoTime(at));
+    return texts.get(at) as string;
   };
 }
 
@@ -67,10 +66,9 @@ export function describeConflicts(
   conflicts: Conflict[],
   suggestions?: Map<Conflict, Suggestion>,
 ): ConflictInfo[] {
-  const times = new Map<number, string>();
+  const time = timeFormatter();
   const side = ({ agent, value, absent, stamp: { at, source } }: Party): ConflictSide => {
-    if (!times.has(at)) times.set(at, isoTime(at));
-    return { agent, value, at: times.get(at) as string, source, ...(absent && { absent }) };
+    return { agent, value, at: time(at), source, ...(absent && { absent }) };
   };
   return conflicts.map((conflict) => {
     const { path, tie, reason, winner, losers } = conflict;
@@ -123,12 +121,12 @@ export function describeChanges(events: FieldEvent[]): ChangeInfo[] {
   );
 }
 
-export function describeMerge(plan: Plan, rescued: Rescue[]): MergeResult {
+export function describeMerge({ plan, rescued }: Published, conflicts = plan.conflicts()): MergeResult {
   return {
     agents: plan.agents.map(({ agent }) => agent),
     written: plan.outputs.filter(({ stale }) => stale).map(({ file }) => file),
     changes: describeChanges(plan.events),
-    conflicts: describeConflicts(plan.conflicts, plan.suggestions),
+    conflicts,
     losses: plan.losses,
     broken: plan.problems,
     warnings: plan.warnings,

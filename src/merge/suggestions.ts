@@ -40,7 +40,7 @@ function isInItem(path: Path): boolean {
   );
 }
 
-function isRace(conflict: Conflict, rules: Rules): boolean {
+export function isRace(conflict: Conflict, rules: Rules): boolean {
   const { path, reason } = conflict;
   if ((reason !== 'newest' && reason !== 'kind') || isInItem(path) || rules.governing(path).weight >= 0)
     return true;

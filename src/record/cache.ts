@@ -12,7 +12,8 @@ import type { Week } from '../model/weeks.js';
 import { cachePart, configMemo, readCachePart } from '../project/memos.js';
 import type { Project } from '../project/project.js';
 
-const CACHE_FORMAT = 5;
+/** Raise it when anything that is cached would now be worked out otherwise. */
+const CACHE_FORMAT = 6;
 
 /** An agent as of the last merge. A signature is left out where it cannot be trusted yet. */
 export interface CachedAgent {
@@ -28,6 +29,8 @@ export interface CachedAgent {
   fields: number;
   doubts?: Problem[];
   fingerprints: WeekFingerprints;
+  /** Kept for STATE.md, as `Cache.blocks` is. */
+  outline?: unknown;
 }
 
 /** An agent's own report, or an output. */
@@ -44,19 +47,46 @@ interface Common {
   weeks: Map<number, Week>;
   /** Kept for the weekly reports, which alone know its shape. */
   reportCheckpoint?: unknown;
+  /** The agents that STATE.md showed as overdue. */
+  overdue?: string;
   /** The commit that was checked out. */
   commit?: string;
 }
 
-export interface Cache extends Common {
+interface Tables {
   agents: Map<string, CachedAgent>;
-  /** The large file on disk. A merge rewrites only a small one, of the agents that differ from it. */
-  base?: { id: string; mode: number; agents: Map<string, CachedAgent> };
+  /** By top-level key. Kept for `merge/layout.ts`, which alone knows their shape. */
+  blocks: Map<string, unknown>;
 }
+
+export interface Cache extends Common, Tables {
+  /** The large file on disk. A merge rewrites only a small one, of the rows that differ from it. */
+  base?: Tables & { id: string; mode: number };
+}
+
+/** The rows that differ. One that is gone is undefined. */
+type Delta<T> = Map<string, T | undefined>;
 
 interface Recent extends Common {
   base: string;
-  agents: Map<string, CachedAgent | undefined>;
+  agents: Delta<CachedAgent>;
+  blocks: Delta<unknown>;
+}
+
+function deltaOf<T>(base: Map<string, T> | undefined, rows: Map<string, T>): Delta<T> {
+  const delta: Delta<T> = new Map();
+  for (const key of rows.keys()) if (base?.get(key) !== rows.get(key)) delta.set(key, rows.get(key));
+  for (const key of base?.keys() ?? []) if (!rows.has(key)) delta.set(key, undefined);
+  return delta;
+}
+
+function withDelta<T>(base: Map<string, T>, delta: Delta<T>): Map<string, T> {
+  const rows = new Map(base);
+  for (const [key, row] of delta) {
+    if (row) rows.set(key, row);
+    else rows.delete(key);
+  }
+  return rows;
 }
 
 export function settingsOf({ config, root }: Project): string {
@@ -76,7 +106,13 @@ export function settingsOf({ config, root }: Project): string {
 }
 
 export function emptyCache(project: Project): Cache {
-  return { settings: settingsOf(project), agents: new Map(), files: new Map(), weeks: new Map() };
+  return {
+    settings: settingsOf(project),
+    agents: new Map(),
+    blocks: new Map(),
+    files: new Map(),
+    weeks: new Map(),
+  };
 }
 
 export function loadCache(project: Project): Cache {
@@ -84,37 +120,39 @@ export function loadCache(project: Project): Cache {
   const recent = readCachePart<Recent>(project.root, 'recent');
   const base = recent?.settings === settings ? readCachePart<Cache['base']>(project.root, 'base') : undefined;
   if (!recent || base?.id !== recent.base) return emptyCache(project);
-  const agents = new Map(base.agents);
-  for (const [agent, known] of recent.agents) {
-    if (known) agents.set(agent, known);
-    else agents.delete(agent);
-  }
-  return { ...recent, agents, base };
+  return {
+    ...recent,
+    agents: withDelta(base.agents, recent.agents),
+    blocks: withDelta(base.blocks, recent.blocks),
+    base,
+  };
 }
 
 export function saveCache(project: Project, lock: Lock, cache: Cache, mode: number): void {
   const part = (name: string, data: unknown): FileWrite => cachePart(project.root, name, data, mode);
-  const agents: Recent['agents'] = new Map();
-  for (const [agent, known] of cache.agents)
-    if (cache.base?.agents.get(agent) !== known) agents.set(agent, known);
-  for (const agent of cache.base?.agents.keys() ?? [])
-    if (!cache.agents.has(agent)) agents.set(agent, undefined);
+  const [agents, blocks] = [
+    deltaOf(cache.base?.agents, cache.agents),
+    deltaOf(cache.base?.blocks, cache.blocks),
+  ];
   const writes = configMemo(project.root, project.configText, project.config, mode);
   // Balances a write of the small file at every merge against a rare one of the large.
   if (cache.base?.mode !== mode || agents.size ** 2 > 2 * cache.agents.size) {
-    cache.base = { id: nonce(), mode, agents: cache.agents };
+    cache.base = { id: nonce(), mode, agents: cache.agents, blocks: cache.blocks };
     writes.push(part('base', cache.base));
     agents.clear();
+    blocks.clear();
   }
-  const { settings, files, weeks, reportCheckpoint, commit } = cache;
+  const { settings, files, weeks, reportCheckpoint, overdue, commit } = cache;
   writes.push(
     part('recent', {
       settings,
       files,
       weeks,
       reportCheckpoint,
+      overdue,
       commit,
       agents,
+      blocks,
       base: cache.base.id,
     } satisfies Recent),
   );

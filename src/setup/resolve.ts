@@ -42,8 +42,8 @@ function pathsIn({ conflicts }: Pick<Union, 'conflicts'>): string[] {
   return [...new Set(conflicts.map(({ path }) => formatPath(path)))];
 }
 
-function outcome(before: Union, after: Pick<Union, 'conflicts'>): Pick<ResolveResult, 'ended' | 'remaining'> {
-  const remaining = new Set(pathsIn(after));
+function outcome(before: Union, after: string[]): Pick<ResolveResult, 'ended' | 'remaining'> {
+  const remaining = new Set(after);
   return { ended: pathsIn(before).filter((path) => !remaining.has(path)), remaining: [...remaining] };
 }
 
@@ -86,14 +86,14 @@ async function keep(
   if (dryRun)
     return {
       rules: [],
-      ...outcome(state, { conflicts: state.conflicts.filter((one) => !ruled.has(one)) }),
+      ...outcome(state, pathsIn({ conflicts: state.conflicts.filter((one) => !ruled.has(one)) })),
       warnings: [],
     };
   const noted = [...ruled].filter(({ reason, losers }) => reason === 'dropped' && losers[0]?.agent !== agent);
   for (const [other, group] of groupBy(noted, ({ losers }) => losers[0]?.agent))
     await writeFields(session, other, lettingGo(group.map(({ path }) => path)), { merge: false });
   const { warnings } = await writeFields(session, agent, keeping([...ruled].map(({ path }) => path)), {});
-  return { rules: [], ...outcome(state, await current(project)), warnings };
+  return { rules: [], ...outcome(state, pathsIn(await current(project))), warnings };
 }
 
 function ruleNamed(rule: Rule | string): Rule {
@@ -150,11 +150,22 @@ export async function resolveConflicts(session: Session, options: ResolveOptions
   const next = rules.length
     ? parseConfig(file, withSettings(file, project.configText, settings))
     : project.config;
-  const result = { rules, ...outcome(state, union(candidatesOf(state.agents), rulesOf(next))), warnings: [] };
+  const result = {
+    rules,
+    ...outcome(state, pathsIn(union(candidatesOf(state.agents), rulesOf(next)))),
+    warnings: [],
+  };
   if (options.dryRun || rules.length === 0) return result;
   // Edits that no merge has seen were made under the old rules.
   await publish(project);
   await changeConfig(project, settings);
   const { plan } = await publish(openProject({ ...project.options, root: project.root }));
-  return { ...result, ...outcome(state, plan), warnings: plan.problems.map(describeProblem) };
+  return {
+    ...result,
+    ...outcome(
+      state,
+      plan.conflicts().map(({ path }) => path),
+    ),
+    warnings: plan.problems.map(describeProblem),
+  };
 }

@@ -4,9 +4,9 @@ import { digest } from '../model/fingerprint.js';
 import { groupBy } from '../model/groups.js';
 import { startsWith } from '../model/path.js';
 import { reusing } from '../model/reuse.js';
-import { stampsOfChild } from '../model/stamp.js';
 import { reachedPath, valueAt } from '../model/tree.js';
 import { type Fields, type Item, identity, idOf, type Path, same, type Value } from '../model/value.js';
+import { cutAll, topKeys } from './by-key.js';
 import { fellowCounts } from './counts.js';
 import { isKeyed } from './fields.js';
 import { Holders } from './holders.js';
@@ -17,24 +17,6 @@ import { type AgentValue, byRank, type Candidate } from './ranking.js';
 import { removalsIn, removedPath } from './removals.js';
 import type { Rules } from './rules.js';
 import { union } from './union.js';
-
-function topKeys({ value, notes }: Candidate): string[] {
-  return [...(value as Fields).keys(), ...[...(notes?.values() ?? [])].map(({ path }) => path[0] as string)];
-}
-
-/** An agent's state, cut down to one top-level key. Undefined if it has nothing there. */
-export function cutTo(key: string, { agent, value, stamps, notes }: Candidate): Candidate | undefined {
-  const child = (value as Fields).get(key);
-  const noted = notes?.size ? [...notes].filter(([, { path }]) => path[0] === key) : [];
-  if (child === undefined && noted.length === 0) return undefined;
-  const inner = new Map([[key, stampsOfChild(stamps, key)]]);
-  return {
-    agent,
-    value: new Map(child === undefined ? [] : [[key, child]]),
-    stamps: { stamp: stamps.stamp, inner },
-    notes: new Map(noted),
-  };
-}
 
 /** A state that is cut to a key, with only some items of its list there. The first stays, so that the list is of the same kind. */
 function cutToItems(state: Candidate, key: string, items: Item[]): Candidate {
@@ -98,9 +80,7 @@ function remembered<T>(work: (key: string) => T): (path: Path) => T {
 }
 
 export class MergedState {
-  private readonly holders = remembered((key) =>
-    this.states.holding(key).flatMap((state) => cutTo(key, state) ?? []),
-  );
+  private readonly holders = remembered((key) => cutAll(new Set([key]), this.states.holding(key)));
   private readonly noted = remembered((key) => {
     const states = this.states.holding(key);
     const noted = states.some(({ notes }) => notes) ? applyNotes(this.holders([key]), this.rules) : states;

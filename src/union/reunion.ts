@@ -1,10 +1,7 @@
-// The union of states that differ from earlier ones in a few top-level keys. Only those are merged again.
-
-import { isUnchanged } from '../model/diff.js';
-import { sameStamps, stampsOfChild } from '../model/stamp.js';
-import type { Fields, Step, Value } from '../model/value.js';
+import { stampsOfChild } from '../model/stamp.js';
+import { type Fields, type Step, same } from '../model/value.js';
+import { changedKeys, cutAll } from './by-key.js';
 import { Branch, type Conflict, type Union } from './merged.js';
-import { cutTo } from './merged-state.js';
 import { type Candidate, says } from './ranking.js';
 import type { Rules } from './rules.js';
 import { union } from './union.js';
@@ -14,30 +11,18 @@ export interface United extends Union {
   states: Candidate[];
 }
 
+function spokenKeys({ value, stamps }: Candidate): string[] {
+  return [...(value as Fields)].flatMap(([key, child]) =>
+    says(child, stampsOfChild(stamps, key)) ? key : [],
+  );
+}
+
 /** The keys in which a state differs from its earlier version. Undefined if the order of merged keys may change too. */
-function changedKeys(old: Candidate, next: Candidate): string[] | undefined {
-  if (
-    old.value === next.value &&
-    old.stamps === next.stamps &&
-    old.notes === next.notes &&
-    old.agent === next.agent
-  )
-    return [];
-  const [before, after] = [old.value as Fields, next.value as Fields];
-  if (old.agent !== next.agent || old.notes || next.notes || before.size !== after.size) return undefined;
-  const order = before.keys();
-  const changed: string[] = [];
-  for (const [key, value] of after) {
-    if (key !== order.next().value) return undefined;
-    const [was, stamps, wasStamped] = [
-      before.get(key) as Value,
-      stampsOfChild(next.stamps, key),
-      stampsOfChild(old.stamps, key),
-    ];
-    if (says(value, stamps) !== says(was, wasStamped)) return undefined;
-    if (!sameStamps(stamps, wasStamped) || !isUnchanged(was, value)) changed.push(key);
-  }
-  return changed;
+function changedInPlace(old: Candidate, next: Candidate): string[] | undefined {
+  if (old.agent !== next.agent) return undefined;
+  const keys = changedKeys(old, next);
+  if (old.value === next.value && keys.length === 0) return keys;
+  return same(spokenKeys(old), spokenKeys(next)) ? keys : undefined;
 }
 
 /** Beyond this many keys, one pass over all states is as fast. */
@@ -46,23 +31,20 @@ const MAX_KEYS = 16;
 function patched(last: United, states: Candidate[], rules: Rules): Union | undefined {
   const changes =
     states.length === last.states.length
-      ? states.map((state, i) => changedKeys(last.states[i] as Candidate, state))
+      ? states.map((state, i) => changedInPlace(last.states[i] as Candidate, state))
       : [undefined];
   const keys = new Set(changes.flatMap((some) => some ?? []));
   if (changes.includes(undefined) || keys.size > MAX_KEYS) return undefined;
   if (keys.size === 0) return last;
   // A note can put a key in a place of its own.
-  if (states.some(({ notes }) => notes)) return undefined;
+  if ([...last.states, ...states].some(({ notes }) => notes)) return undefined;
   const parts = [...(last.root.parts ?? [])];
   const places = new Map<Step | undefined, number>();
   const listed = new Set([...keys, ...[...last.conflicts, ...last.handoffs].map(({ path }) => path[0])]);
   for (const [i, { step }] of parts.entries()) if (listed.has(step)) places.set(step, i);
   let [conflicts, handoffs] = [last.conflicts, last.handoffs];
   for (const key of keys) {
-    const own = union(
-      states.flatMap((state) => cutTo(key, state) ?? []),
-      rules,
-    );
+    const own = union(cutAll(new Set([key]), states), rules);
     const [part, place] = [own.root.parts?.[0], places.get(key)];
     if (!part || place === undefined) return undefined;
     parts[place] = part;

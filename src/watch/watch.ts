@@ -169,7 +169,7 @@ export class Watcher {
     this.cache = plan.cache;
     this.hasMerged = true;
     this.isNews('merge', undefined);
-    const result = describeMerge(plan, rescued);
+    const result = describeMerge({ plan, rescued });
     const known = this.conflicts;
     this.conflicts = new Set(result.conflicts.map(({ path, reason }) => `${reason} ${path}`));
     const newlyBroken = this.isNews('broken', JSON.stringify([result.broken, result.warnings]));

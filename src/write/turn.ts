@@ -24,9 +24,8 @@ import { confine, type Project, requireProject } from '../project/project.js';
 import { type SourceFile, stateFileOf } from '../project/sources.js';
 import { loadCache } from '../record/cache.js';
 import { type Scan, type ScanOptions, scan } from '../record/scan.js';
-import { type Agent, candidatesOf } from '../record/scan-agent.js';
+import type { Agent } from '../record/scan-agent.js';
 import { keepText, textToKeep } from '../record/texts.js';
-import { union } from '../union/union.js';
 import { wakeWatchers } from '../watch/watchers.js';
 import type { Effects } from './effects.js';
 import { type HighWater, raiseHighWater } from './high-water.js';
@@ -98,9 +97,7 @@ export async function scanAll(
   parsed: ScanOptions['parsed'],
 ): Promise<Scan> {
   const found = await scan(project, loadCache(project), { writer, parsed });
-  if (found.agents.some(({ undated }) => undated)) {
-    refuseUndated(found.agents, union(candidatesOf(found.agents), project.rules).conflicts, writer.agent);
-  }
+  refuseUndated(project, found.agents, writer.agent);
   return found;
 }
 

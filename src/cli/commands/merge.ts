@@ -1,11 +1,11 @@
 import { type Command, Option } from 'commander';
 import { describeLoss } from '../../merge/losses.js';
-import type { MergeResult } from '../../merge/results.js';
+import { describeMerge, type MergeResult } from '../../merge/results.js';
 import { plural, printableLines, some } from '../../model/text.js';
 import { conflictLines } from '../conflict-lines.js';
 import { type Context, define } from '../context.js';
 import { revealedText } from '../format.js';
-import { annotate } from '../github.js';
+import { annotate, inActions } from '../github.js';
 
 interface Options {
   check?: boolean;
@@ -13,19 +13,37 @@ interface Options {
   failOnConflict?: boolean;
 }
 
-function summary({ agents, written, conflicts, changes }: MergeResult, dryRun: boolean): string {
-  const counts = [plural(changes.length, 'change'), plural(conflicts.length, 'conflict')];
+function summary({ agents, written, changes }: MergeResult, conflictCount: number, dryRun: boolean): string {
+  const counts = [plural(changes.length, 'change'), plural(conflictCount, 'conflict')];
   const outputs = written.length
     ? `${dryRun ? 'Would write' : 'Wrote'} ${some(written, 3)}.`
     : 'The outputs are up to date.';
   return `${dryRun ? 'Checked' : 'Merged'} ${plural(agents.length, 'agent')}: ${counts.join(', ')}. ${outputs}`;
 }
 
-async function run(context: Context, { check, dryRun: dry, failOnConflict }: Options): Promise<void> {
-  const { terminal, state } = context;
-  const dryRun = Boolean(check || dry);
+/** Unless they are to be `listed`, the conflicts are only counted, which spares merging their keys. */
+async function mergeOnce(
+  { state, terminal }: Context,
+  dryRun: boolean,
+  listed: boolean,
+): Promise<[MergeResult, conflictCount: number]> {
+  if (dryRun) {
+    const result = await state.merge({ dryRun });
+    return [result, result.conflicts.length];
+  }
   const progress = terminal.progress();
-  const result = await state.merge({ dryRun, progress: progress.step }).finally(progress.end);
+  const published = await state.publish(progress.step).finally(progress.end);
+  return [describeMerge(published, listed ? undefined : []), published.plan.conflictCount];
+}
+
+async function run(context: Context, { check, dryRun: dry, failOnConflict }: Options): Promise<void> {
+  const { terminal } = context;
+  const dryRun = Boolean(check || dry);
+  const [result, conflictCount] = await mergeOnce(
+    context,
+    dryRun,
+    terminal.json || failOnConflict || inActions(),
+  );
   const { broken, conflicts, written, diff } = result;
   const drift = Boolean(check) && written.length > 0;
   const refused = Boolean(failOnConflict) && conflicts.length > 0;
@@ -42,7 +60,7 @@ async function run(context: Context, { check, dryRun: dry, failOnConflict }: Opt
     terminal.tell(
       `Last good values stand in for ${plural(broken.length, 'broken file')}; the rest was merged.`,
     );
-  terminal.say(summary(result, dryRun));
+  terminal.say(summary(result, conflictCount, dryRun));
   if (refused && !terminal.json) terminal.raw(`${conflictLines(terminal, conflicts).join('\n')}\n`);
   if (drift)
     terminal.tell(

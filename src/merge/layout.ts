@@ -1,0 +1,164 @@
+// The blocks of STATE.md. A merge unites only the top-level keys that changed; the cache has the others' blocks.
+//
+// A *plain* key is a short scalar that one agent alone has, with no rule and no note. There can be very many,
+// so they get no blocks of their own: their lines stand joined in their agent's outline.
+
+import type { Checkpoint } from '../history/snapshot.js';
+import { holdsValue } from '../model/note.js';
+import { stampsOfChild } from '../model/stamp.js';
+import { byCodePoint, type Fields, isScalar, type Step } from '../model/value.js';
+import type { Cache } from '../record/cache.js';
+import { type Agent, candidatesOf } from '../record/scan-agent.js';
+import { changedKeys, cutAll, cutTo, notedKeys, topKeys } from '../union/by-key.js';
+import { repeatedKeys } from '../union/gather.js';
+import { Branch, type Merged, type Union } from '../union/merged.js';
+import { type Candidate, says } from '../union/ranking.js';
+import { NO_RULE, type Rules } from '../union/rules.js';
+import { union } from '../union/union.js';
+import { type Block, blockOf } from './state-block.js';
+import { FieldWriter } from './state-fields.js';
+
+/** An agent's keys, in its order: a key's name stands for its block. */
+export type Outline = (string | Block)[];
+
+export interface Layout {
+  /** In the order of reading. */
+  ordered: Block[];
+  /** For the cache. Each key that is not plain has a block, and each agent an outline. */
+  blocks: Map<string, Block>;
+  outlines: Map<string, Outline>;
+  /** The union of the keys that have conflicts. */
+  contested(): Union;
+}
+
+/** The union of one top-level key. */
+interface KeyUnion extends Omit<Union, 'root'> {
+  part: Merged | undefined;
+}
+
+/** What the blocks with conflicts were made from, if this process made them. */
+const unions = new WeakMap<Block, KeyUnion>();
+
+/** A key that no agent has or notes any more is left out. */
+function uniteKeys(keys: Set<string>, states: Candidate[], rules: Rules): Map<string, KeyUnion> {
+  const holders = keys.size ? cutAll(keys, states) : [];
+  const { root, conflicts, handoffs } = union(holders, rules);
+  const byKey = new Map<string, KeyUnion>();
+  for (const holder of holders)
+    for (const key of topKeys(holder))
+      if (!byKey.has(key)) byKey.set(key, { part: undefined, conflicts: [], handoffs: [] });
+  const of = (key: Step | undefined): KeyUnion => byKey.get(key as string) as KeyUnion;
+  for (const part of root.parts ?? []) of(part.step).part = part;
+  for (const conflict of conflicts) of(conflict.path[0]).conflicts.push(conflict);
+  for (const handoff of handoffs) of(handoff.path[0]).handoffs.push(handoff);
+  return byKey;
+}
+
+/** Each stretch of plain ones is a block, and a copy from a stated base is left out. */
+function outlineOf(state: Candidate, named: ReadonlySet<string>, rules: Rules, writer: FieldWriter): Outline {
+  const { agent, value: fields, stamps, notes } = state;
+  const outline: (string | string[])[] = [];
+  const by = [agent];
+  (fields as Fields).forEach((value, key) => {
+    if (!says(value, stampsOfChild(stamps, key))) return;
+    const alone = !named.has(key) && isScalar(value) && rules.below(NO_RULE, [key]) === NO_RULE;
+    const line = alone ? writer.line({ step: key, value, by }) : undefined;
+    const last = outline[outline.length - 1];
+    if (line && Array.isArray(last)) last.push(line);
+    else outline.push(line ? [line] : key);
+  });
+  for (const note of notes?.values() ?? []) if (holdsValue(note)) outline.push(note.path[0] as string);
+  return outline.map((one) => (Array.isArray(one) ? { line: one.join('\n') } : one));
+}
+
+/** An agent whose state is not the one that the last merge laid out. */
+interface Change {
+  old: Checkpoint | undefined;
+  next: Checkpoint | undefined;
+}
+
+/** The keys without a block that now have a note, or more than one agent. */
+function newlyShared(changes: Change[], states: Candidate[], blocks: Map<string, Block>): Set<string> {
+  const gainsKey = ({ old, next }: Change): boolean =>
+    [...(next?.value.keys() ?? [])].some((key) => !blocks.has(key) && !old?.value.has(key));
+  const repeated = changes.some(gainsKey) ? repeatedKeys(states.map(({ value }) => value as Fields)) : [];
+  const noted = changes.flatMap(({ next }) => (next ? notedKeys(next) : []));
+  return new Set([...repeated, ...noted].filter((key) => !blocks.has(key)));
+}
+
+/** A key stands where it first appears. Those that are left have only conflicts to show. */
+function inOrder(outlines: Iterable<Outline>, blocks: Map<string, Block>): [string | undefined, Block][] {
+  const left = new Set(blocks.keys());
+  const ordered: [string | undefined, Block][] = [];
+  for (const outline of outlines) {
+    for (const one of outline) {
+      if (typeof one !== 'string') ordered.push([undefined, one]);
+      else if (left.delete(one)) ordered.push([one, blocks.get(one) as Block]);
+    }
+  }
+  for (const key of [...left].sort(byCodePoint)) ordered.push([key, blocks.get(key) as Block]);
+  return ordered;
+}
+
+function contestedIn(ordered: [string | undefined, Block][], states: Candidate[], rules: Rules): Union {
+  const contested = ordered.filter(([, { conflicts }]) => conflicts) as [string, Block][];
+  const cached = contested.flatMap(([key, block]) => (unions.has(block) ? [] : key));
+  const fresh = uniteKeys(new Set(cached), states, rules);
+  const all = contested.map(([key, block]) => {
+    const found = unions.get(block) ?? (fresh.get(key) as KeyUnion);
+    unions.set(block, found);
+    return found;
+  });
+  return {
+    root: new Branch(
+      all.flatMap(({ part }) => part ?? []),
+      'map',
+    ),
+    conflicts: all.flatMap(({ conflicts }) => conflicts),
+    handoffs: all.flatMap(({ handoffs }) => handoffs),
+  };
+}
+
+/** `last` must have been laid out with the same rules, and the same agents overdue. */
+export function layOut(
+  last: Pick<Cache, 'agents' | 'blocks'>,
+  agents: readonly Agent[],
+  rules: Rules,
+  overdue: ReadonlySet<string>,
+): Layout {
+  const states = candidatesOf(agents);
+  const blocks = new Map(last.blocks as Map<string, Block>);
+  const heads = new Map(agents.map(({ name, heads: [head] }) => [name, head]));
+  const changes: Change[] = [];
+  for (const [name, { head }] of last.agents)
+    if (head !== heads.get(name)) changes.push({ old: head, next: heads.get(name) });
+  for (const [name, next] of heads) if (!last.agents.has(name)) changes.push({ old: undefined, next });
+
+  const shared = newlyShared(changes, states, blocks);
+  const named = new Set([...blocks.keys(), ...shared]);
+  const writer = new FieldWriter([], overdue);
+  const stale = new Set(shared);
+  const outlines = new Map<string, Outline>();
+  for (const state of states) {
+    const { head, outline: kept } = last.agents.get(state.agent) ?? {};
+    const stands = kept && head === heads.get(state.agent) && !(shared.size && cutTo(shared, state));
+    const outline = stands ? (kept as Outline) : outlineOf(state, named, rules, writer);
+    outlines.set(state.agent, outline);
+    if (!stands) for (const key of outline) if (typeof key === 'string' && !named.has(key)) stale.add(key);
+  }
+  for (const { old, next } of blocks.size ? changes : [])
+    for (const key of changedKeys(old, next)) if (blocks.delete(key)) stale.add(key);
+
+  for (const [key, united] of uniteKeys(stale, states, rules)) {
+    const block = blockOf(united.part, united.conflicts, rules, overdue);
+    blocks.set(key, block);
+    if (block.conflicts) unions.set(block, united);
+  }
+  const ordered = inOrder(outlines.values(), blocks);
+  return {
+    ordered: ordered.map(([, block]) => block),
+    blocks,
+    outlines,
+    contested: () => contestedIn(ordered, states, rules),
+  };
+}
