@@ -3,7 +3,7 @@ import { brokenInput, HermesError, type Problem, refuseNewer } from '../model/er
 import { NOTE_KINDS, type Note } from '../model/note.js';
 import { formatPath } from '../model/path.js';
 import { type Count, type Known, SOURCES, type Source, type Stamp, type Stamps } from '../model/stamp.js';
-import { isDigits, type Path, plainScalar, type Step, type Value } from '../model/value.js';
+import { type Fields, isDigits, type Path, plainScalar, type Step, type Value } from '../model/value.js';
 import type { Checkpoint, Entry } from './snapshot.js';
 
 export const HISTORY_FORMAT = 2;
@@ -12,16 +12,22 @@ const REPORT_FORMAT = 1;
 
 type Json = Record<string, unknown>;
 
-function encodeValue(value: Value): unknown {
+/** Keys that a JSON object would not keep as they are. A reader would sort those that are integers. */
+const AWKWARD_KEY = /^(\$|\d+$|__proto__$)/;
+
+export function encodeValue(value: Value): unknown {
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) return value.map(encodeValue);
   if (isDigits(value)) {
     const number = Number(value.digits);
     return String(number) === value.digits ? number : { $number: value.digits };
   }
-  const pairs = [...value].map(([key, child]) => [key, encodeValue(child)] as const);
-  // A JSON reader would sort keys that are integers.
-  return pairs.some(([key]) => /^(\$|\d+$)/.test(key)) ? { $map: pairs } : Object.fromEntries(pairs);
+  const object: Json = {};
+  for (const key of value.keys()) {
+    if (AWKWARD_KEY.test(key)) return { $map: [...value].map(([one, child]) => [one, encodeValue(child)]) };
+    object[key] = encodeValue(value.get(key) as Value);
+  }
+  return object;
 }
 
 function encodeStep(step: Step): unknown {
@@ -135,14 +141,17 @@ function pairs<T>(data: unknown, decode: (data: unknown) => T): Map<string, T> {
   return new Map(list(data).map((pair) => [text(list(pair)[0]), decode(list(pair)[1])]));
 }
 
-function decodeValue(data: unknown): Value {
+export function decodeValue(data: unknown): Value {
   check(data !== undefined);
-  if (typeof data === 'number') return plainScalar(String(data));
+  if (typeof data === 'number') return Number.isFinite(data) ? { digits: String(data) } : String(data);
   if (typeof data !== 'object' || data === null) return data as Value;
   if (Array.isArray(data)) return data.map(decodeValue);
   const { $number, $map } = data as Json;
   if ($number !== undefined) return plainScalar(text($number));
-  return pairs($map ?? Object.entries(data), decodeValue);
+  if ($map !== undefined) return pairs($map, decodeValue);
+  const fields: Fields = new Map();
+  for (const key of Object.keys(data)) fields.set(key, decodeValue((data as Json)[key]));
+  return fields;
 }
 
 function decodeStep(data: unknown): Step {
@@ -211,8 +220,13 @@ function decodeStamps(data: unknown): Stamps {
 function decodeChange(data: unknown): Change {
   const { set, remove, splice, order, renew, from, to, before, index, removed, added } = data as Json;
   if (set) {
-    const rest = { from: optional(from, decodeValue), before: optional(before, decodeStep) };
-    return { op: 'set', path: decodePath(set, 1), to: decodeValue(to), ...rest };
+    return {
+      op: 'set',
+      path: decodePath(set, 1),
+      to: decodeValue(to),
+      from: optional(from, decodeValue),
+      before: optional(before, decodeStep),
+    };
   }
   if (remove) return { op: 'remove', path: decodePath(remove, 1), from: decodeValue(from) };
   if (order) {
@@ -224,6 +238,11 @@ function decodeChange(data: unknown): Change {
   if (renew) return { op: 'renew', path: decodePath(renew, 1) };
   const items = { removed: list(removed).map(decodeValue), added: list(added).map(decodeValue) };
   return { op: 'splice', path: decodePath(splice, 1), index: whole(index), ...items };
+}
+
+function isAbout(key: string, change: unknown): boolean {
+  const { set, remove, splice, order, renew } = change as Json;
+  return list(set ?? remove ?? splice ?? order ?? renew)[0] === key;
 }
 
 function decodeNote(data: unknown): Note {
@@ -280,7 +299,8 @@ export function decodeStored<T>(file: string, line: number, source: string, read
   }
 }
 
-export function decodeEntry(file: string, line: number, source: string): Entry {
+/** With `only`, changes under any other top-level key are left out. */
+export function decodeEntry(file: string, line: number, source: string, only?: string): Entry {
   return decodeStored(file, line, source, (data) => {
     const id = entryId(data.id);
     const at = whole(Number.parseInt(id, 10));
@@ -300,7 +320,9 @@ export function decodeEntry(file: string, line: number, source: string): Entry {
       base: optional(data.base, text),
       length: optional(data.length, whole),
       stashed: optional(data.stashed, () => true as const),
-      changes: list(data.changes).map(decodeChange),
+      changes: list(data.changes)
+        .filter((change) => only === undefined || isAbout(only, change))
+        .map(decodeChange),
       stamps: optional(data.stamps, (all) => byPath(all, decodeStamps)),
       touched: optional(data.touched, (all) => byPath(all, decodeStamp)),
       cleared: optional(data.cleared, (all) => list(all).map((path) => decodePath(path, 1))),

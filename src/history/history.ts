@@ -49,7 +49,13 @@ export class History {
     readonly folder: string,
     /** The folder as messages name it. */
     readonly label: string,
+    private readonly only?: string,
   ) {}
+
+  /** The stored history, read only for its changes under one top-level key. */
+  about(key: string): History {
+    return new History(this.folder, this.label, key);
+  }
 
   get segments(): Segment[] {
     this.listing ??= listSegments(this.folder);
@@ -68,7 +74,7 @@ export class History {
   entriesIn(name: Segment): Entry[] {
     let entries = this.loaded.get(name);
     if (!entries) {
-      const { lines, damage } = loadSegment(`${this.folder}/${name}`, `${this.label}/${name}`);
+      const { lines, damage } = loadSegment(`${this.folder}/${name}`, `${this.label}/${name}`, this.only);
       if (damage) {
         this.damage.push(damage);
         this.damaged.add(name);

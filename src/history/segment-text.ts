@@ -1,6 +1,7 @@
 // A segment's text: one entry a line, then a line that counts them, so that a lost line shows.
 
-import { MAX_FILE_BYTES, statOf, textOf } from '../fs/read.js';
+import { readFileSync } from 'node:fs';
+import { MAX_FILE_BYTES, statOf, unlessMissing } from '../fs/read.js';
 import { type Problem, problemOf } from '../model/errors.js';
 import { LastFew } from '../model/reuse.js';
 import { damageAt, decodeEntry, HISTORY_FORMAT } from './codec.js';
@@ -30,18 +31,19 @@ const decoded = new LastFew<string, Map<string, Entry>>(32);
 const MAX_REMEMBERED_BYTES = 128 * 1024;
 
 /** Reads what can be read. Only a newer format is an error. */
-function readSegment(file: string, text: string): SegmentContent {
+function readSegment(file: string, text: string, only?: string): SegmentContent {
   const content: SegmentContent = { lines: [] };
   let expected: number | undefined;
   let [number, bad] = [0, 0];
-  const [known, entries] = [decoded.get(file), new Map<string, Entry>()];
-  for (const [, line = ''] of text.matchAll(/([^\r\n]+)/g)) {
+  const memo = only === undefined ? decoded : undefined;
+  const [known, entries] = [memo?.get(file), memo && new Map<string, Entry>()];
+  for (const line of text.match(/[^\r\n]+/g) ?? []) {
     number++;
     const count = COUNT.exec(line)?.[1];
     try {
       if (count === undefined) {
-        const entry = known?.get(line) ?? decodeEntry(file, number, line);
-        entries.set(line, entry);
+        const entry = known?.get(line) ?? decodeEntry(file, number, line, only);
+        entries?.set(line, entry);
         content.lines.push([entry, `${line}\n`]);
       } else expected = Number(count);
     } catch (error) {
@@ -50,17 +52,17 @@ function readSegment(file: string, text: string): SegmentContent {
       if (++bad === MAX_BAD_LINES) break;
     }
   }
-  if (text.length < MAX_REMEMBERED_BYTES) decoded.set(file, entries);
+  if (entries && text.length < MAX_REMEMBERED_BYTES) decoded.set(file, entries);
   // Format 1 has no count.
   const whole = text.startsWith('{"format":1,') || expected === content.lines.length;
   if (!whole) content.damage ??= damageAt(file, content.lines.length + 1, 'is history that has lost a line');
   return content;
 }
 
-export function loadSegment(path: string, file: string): SegmentContent {
+export function loadSegment(path: string, file: string, only?: string): SegmentContent {
   if ((statOf(path)?.size ?? 0) > MAX_FILE_BYTES)
     return { lines: [], damage: damageAt(file, 1, 'is over the size limit of 256 MB for history') };
-  const text = textOf(path);
+  const text = unlessMissing(() => readFileSync(path, 'utf8'));
   // Git may have removed it since the folder was listed.
-  return text === undefined ? { lines: [] } : readSegment(file, text);
+  return text === undefined ? { lines: [] } : readSegment(file, text, only);
 }

@@ -6,7 +6,7 @@ import { brokenInput, HermesError, type Problem } from '../model/errors.js';
 import { formatPath, parsePath } from '../model/path.js';
 import { isoTime } from '../model/time.js';
 import { valueAt } from '../model/tree.js';
-import type { Path, Value } from '../model/value.js';
+import { clone, type Path, type Value } from '../model/value.js';
 import { agentNamed } from '../project/agents.js';
 import { type Moment, spanNamed } from '../project/duration.js';
 import type { Project } from '../project/project.js';
@@ -66,7 +66,9 @@ export function noteRead(
     if (head)
       standings.set(
         name,
-        history.pending.length ? { value: head.value, stamps: head.stamps, notes: head.notes } : head.id,
+        history.pending.length
+          ? { value: clone(head.value), stamps: head.stamps, notes: head.notes }
+          : head.id,
       );
   }
   if (reader) prepareReads(project);

@@ -79,9 +79,11 @@ interface Change {
 
 /** The keys without a block that now have a note, or more than one agent. */
 function newlyShared(changes: Change[], states: Candidate[], blocks: Map<string, Block>): Set<string> {
-  const gainsKey = ({ old, next }: Change): boolean =>
-    [...(next?.value.keys() ?? [])].some((key) => !blocks.has(key) && !old?.value.has(key));
-  const repeated = changes.some(gainsKey) ? repeatedKeys(states.map(({ value }) => value as Fields)) : [];
+  const gained = changes.flatMap(({ old, next }) =>
+    [...(next?.value.keys() ?? [])].filter((key) => !blocks.has(key) && !old?.value.has(key)),
+  );
+  const holders = gained.length ? cutAll(new Set(gained), states) : [];
+  const repeated = repeatedKeys(holders.map(({ value }) => value as Fields));
   const noted = changes.flatMap(({ next }) => (next ? notedKeys(next) : []));
   return new Set([...repeated, ...noted].filter((key) => !blocks.has(key)));
 }

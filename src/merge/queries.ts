@@ -136,22 +136,29 @@ export async function readLog(project: Project, filter: LogFilter): Promise<Answ
   const failure = agents.find((one) => one.failure)?.failure;
   if (failure) throw failure;
   refuseUndated(project, agents);
+  const key = path[0] as string | undefined;
+  // The history of an unchanged agent has not been read yet, and only one key of it is needed.
+  const read = agents.map((one) =>
+    key !== undefined && one.unchanged && !one.history.pending.length
+      ? { ...one, history: one.history.about(key) }
+      : one,
+  );
   const { timeline, entries } = spanOf(
     project,
-    agents,
+    read,
     filter.since === undefined ? 0 : spanNamed(filter.since, timezone).first,
     filter.until === undefined ? Number.POSITIVE_INFINITY : spanNamed(filter.until, timezone).last + 1,
   );
   const events = entries.flatMap((entry) =>
     timeline
-      .play(path.length ? cutEntry(entry, path[0] as string) : entry)
+      .play(key === undefined ? entry : cutEntry(entry, key))
       .filter(
         (event) =>
           (agent ?? event.agent) === event.agent &&
           (startsWith(event.path, path) || startsWith(path, event.path)),
       ),
   );
-  return answer(describeChanges(events), found);
+  return answer(describeChanges(events), { ...found, agents: read });
 }
 
 export async function readReport(

@@ -22,16 +22,16 @@ const CHECKSUM_LENGTH = 16;
 /** The parts that this process has read or written, which it need not read again while their checksums stand. */
 const parts = new LastFew<string, { checksum: string; data: unknown }>(24);
 
-/** `data` must not be changed afterwards, except to add what stays true. */
-export function cachePart(root: string, name: string, data: unknown, mode: number): FileWrite {
-  const [path, body] = [cacheFile(root, name), serialize(data)];
+/** `data` must not be changed afterwards, except to add what stays true. `stored` is its form on disk. */
+export function cachePart(root: string, name: string, data: unknown, mode: number, stored = data): FileWrite {
+  const [path, body] = [cacheFile(root, name), serialize(stored)];
   const checksum = digest(body);
   parts.set(path, { checksum, data });
   return { path, data: Buffer.concat([Buffer.from(checksum), body]), mode };
 }
 
-/** Undefined if it is missing or damaged. */
-export function readCachePart<T>(root: string, name: string): T | undefined {
+/** Undefined if it is missing or damaged. `revive` turns its form on disk back, in place. */
+export function readCachePart<T>(root: string, name: string, revive?: (stored: T) => void): T | undefined {
   const path = cacheFile(root, name);
   const known = parts.get(path);
   if (known && known.checksum === startOfFile(path, CHECKSUM_LENGTH)) return known.data as T;
@@ -40,6 +40,7 @@ export function readCachePart<T>(root: string, name: string): T | undefined {
   if (!body || checksum !== digest(body)) return undefined;
   try {
     const data = deserialize(body);
+    revive?.(data);
     parts.set(path, { checksum, data });
     return data;
   } catch {

@@ -11,6 +11,7 @@ import { digest } from '../model/fingerprint.js';
 import type { Week } from '../model/weeks.js';
 import { cachePart, configMemo, readCachePart } from '../project/memos.js';
 import type { Project } from '../project/project.js';
+import { type Packed, PackedFields, pack } from './packed.js';
 
 /** Raise it when anything that is cached would now be worked out otherwise. */
 const CACHE_FORMAT = 6;
@@ -59,9 +60,14 @@ interface Tables {
   blocks: Map<string, unknown>;
 }
 
+interface Base extends Tables {
+  id: string;
+  mode: number;
+}
+
 export interface Cache extends Common, Tables {
   /** The large file on disk. A merge rewrites only a small one, of the rows that differ from it. */
-  base?: Tables & { id: string; mode: number };
+  base?: Base;
 }
 
 /** The rows that differ. One that is gone is undefined. */
@@ -87,6 +93,18 @@ function withDelta<T>(base: Map<string, T>, delta: Delta<T>): Map<string, T> {
     else rows.delete(key);
   }
   return rows;
+}
+
+function packAgents(agents: Delta<CachedAgent>): Delta<unknown> {
+  const stored: Delta<unknown> = new Map(agents);
+  for (const [name, agent] of agents)
+    if (agent?.head) stored.set(name, { ...agent, head: { ...agent.head, value: pack(agent.head.value) } });
+  return stored;
+}
+
+function unpackAgents({ agents }: { agents: Delta<CachedAgent> }): void {
+  for (const agent of agents.values())
+    if (agent?.head) agent.head.value = new PackedFields(agent.head.value as unknown as Packed);
 }
 
 export function settingsOf({ config, root }: Project): string {
@@ -117,8 +135,9 @@ export function emptyCache(project: Project): Cache {
 
 export function loadCache(project: Project): Cache {
   const settings = settingsOf(project);
-  const recent = readCachePart<Recent>(project.root, 'recent');
-  const base = recent?.settings === settings ? readCachePart<Cache['base']>(project.root, 'base') : undefined;
+  const recent = readCachePart<Recent>(project.root, 'recent', unpackAgents);
+  const base =
+    recent?.settings === settings ? readCachePart<Base>(project.root, 'base', unpackAgents) : undefined;
   if (!recent || base?.id !== recent.base) return emptyCache(project);
   return {
     ...recent,
@@ -129,7 +148,8 @@ export function loadCache(project: Project): Cache {
 }
 
 export function saveCache(project: Project, lock: Lock, cache: Cache, mode: number): void {
-  const part = (name: string, data: unknown): FileWrite => cachePart(project.root, name, data, mode);
+  const part = (name: string, data: Base | Recent): FileWrite =>
+    cachePart(project.root, name, data, mode, { ...data, agents: packAgents(data.agents) });
   const [agents, blocks] = [
     deltaOf(cache.base?.agents, cache.agents),
     deltaOf(cache.base?.blocks, cache.blocks),
@@ -154,7 +174,7 @@ export function saveCache(project: Project, lock: Lock, cache: Cache, mode: numb
       agents,
       blocks,
       base: cache.base.id,
-    } satisfies Recent),
+    }),
   );
   if (!replaceCached(lock, writes)) cache.base = undefined;
 }
