@@ -41,7 +41,7 @@ const unions = new WeakMap<Block, KeyUnion>();
 
 /** A key that no agent has or notes any more is left out. */
 function uniteKeys(keys: Set<string>, states: Candidate[], rules: Rules): Map<string, KeyUnion> {
-  const holders = keys.size ? cutAll(keys, states) : [];
+  const holders = cutAll(keys, states);
   const { root, conflicts, handoffs } = union(holders, rules);
   const byKey = new Map<string, KeyUnion>();
   for (const holder of holders)
@@ -82,7 +82,8 @@ function newlyShared(changes: Change[], states: Candidate[], blocks: Map<string,
   const gained = changes.flatMap(({ old, next }) =>
     [...(next?.value.keys() ?? [])].filter((key) => !blocks.has(key) && !old?.value.has(key)),
   );
-  const holders = gained.length ? cutAll(new Set(gained), states) : [];
+  // Asking each agent about a few keys spares decoding its others.
+  const holders = gained.length > states.length ? states : cutAll(new Set(gained), states);
   const repeated = repeatedKeys(holders.map(({ value }) => value as Fields));
   const noted = changes.flatMap(({ next }) => (next ? notedKeys(next) : []));
   return new Set([...repeated, ...noted].filter((key) => !blocks.has(key)));

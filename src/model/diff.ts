@@ -113,6 +113,14 @@ export function isUnchanged(a: Value | undefined, b: Value): boolean {
   return true;
 }
 
+/** `next`, with the very parts of `old` wherever they are unchanged. Comparing the two is then quick. */
+export function sharing<T extends Value>(old: Value | undefined, next: T): T {
+  if (Array.isArray(next) && Array.isArray(old))
+    return next.map((item, i) => (isUnchanged(old[i], item) ? old[i] : item)) as T;
+  if (!(next instanceof Map && old instanceof Map)) return next;
+  return new Map([...(next as Fields)].map(([key, child]) => [key, sharing(old.get(key), child)])) as T;
+}
+
 function diffList(from: Value[], to: Value[], path: Path, out: Change[]): void {
   const spliced = [...from];
   for (const hunk of listHunks(from, to)) {

@@ -104,6 +104,7 @@ export class Past {
   readsOf(agent: string, path: Path, before: number): { state: MergedState; at: number }[] {
     const receipts = this.receipts.get(agent) ?? receiptsOf(this.project, agent);
     this.receipts.set(agent, receipts);
+    if (receipts.length === 0) return [];
     return receipts
       .filter(({ at, paths }) => at <= before + TICK && paths.some((shown) => startsWith(path, shown)))
       .slice(0, MAX_RECEIPTS)

@@ -35,6 +35,7 @@ export function cutTo(
 }
 
 export function cutAll(keys: ReadonlySet<string>, states: readonly Candidate[]): Candidate[] {
+  if (keys.size === 0) return [];
   return states.map((state) => cutTo(keys, state)).filter((state) => state !== undefined);
 }
 

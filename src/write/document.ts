@@ -5,6 +5,7 @@ import { spliceJson } from '../formats/json-splice.js';
 import { MAX_BYTES, parseYaml } from '../formats/yaml.js';
 import { spliceKnownYaml } from '../formats/yaml-parts.js';
 import { spliceYaml } from '../formats/yaml-splice.js';
+import { sharing } from '../model/diff.js';
 import { HermesError, tooLarge } from '../model/errors.js';
 import { type Fields, same } from '../model/value.js';
 import { isJson, isMarkdown } from '../project/sources.js';
@@ -45,7 +46,8 @@ function openYaml(file: string, text: string): StateDocument {
 
 /** The same for a file whose values are `known`, which is parsed only as far as an edit needs. */
 function openKnownYaml(file: string, text: string, known: Fields): StateDocument {
-  const rewritten = (next: Fields, comments?: string[]): { text: string; fields: Fields } => {
+  const rewritten = (draft: Fields, comments?: string[]): { text: string; fields: Fields } => {
+    const next = sharing(known, draft);
     const edited = comments?.length ? undefined : spliceKnownYaml(file, text, known, next);
     if (edited !== undefined) return { text: edited, fields: next };
     return openYaml(file, text).rewritten(next, comments);
