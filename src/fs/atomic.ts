@@ -2,7 +2,6 @@ import { chmodSync, closeSync, constants, linkSync, openSync, readlinkSync, writ
 import { dirname } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { errorCode, HermesError } from '../model/errors.js';
-import { groupBy } from '../model/groups.js';
 import type { Lock } from './lock.js';
 import { makeFolder, remove, syncFolder } from './plain.js';
 import { isMissing } from './read.js';
@@ -58,29 +57,23 @@ function syncFolders(folders: Iterable<string>, what: string): void {
   }
 }
 
-/** The folders that must be synced for a file at `path` to last. It makes those that are missing. */
-function foldersFor(path: string): string[] {
-  return [...makeFolder(dirname(path)), dirname(path)];
+/** Temp file, fsync and rename. `prepare` fills the temp file, and may call the write off by throwing. */
+function replaceOne({ path, mode }: FileWrite, durable: boolean, prepare: (temp: string) => void): void {
+  writeFileAtomic.sync(path, NO_DATA, { mode, fsync: durable, tmpfileCreated: prepare });
 }
 
-/** Notes a write's temp file and folders, and gives the options with which the library carries it out. */
-function prepare(write: FileWrite, temps: TempList, folders: Set<string>): writeFileAtomic.Options {
-  for (const folder of foldersFor(write.path)) folders.add(folder);
-  temps.expect(write.path);
-  const tmpfileCreated = (temp: string): void => {
-    temps.add(temp);
-    fill(temp, write);
-  };
-  return { mode: write.mode, tmpfileCreated };
-}
-
-/** Replaces each file whole, by temp file, fsync and rename. Then it syncs each of their folders once. */
+/** Replaces each file whole, then syncs each of their folders once. */
 export function replaceFiles(lock: Lock, writes: FileWrite[], { durable = true } = {}): void {
   const folders = new Set<string>();
   const temps = new TempList(lock.presence.path);
   const replace = (write: FileWrite): void => {
     try {
-      writeFileAtomic.sync(write.path, NO_DATA, { ...prepare(write, temps, folders), fsync: durable });
+      for (const folder of [...makeFolder(dirname(write.path)), dirname(write.path)]) folders.add(folder);
+      temps.expect(write.path);
+      replaceOne(write, durable, (temp) => {
+        temps.add(temp);
+        fill(temp, write);
+      });
     } catch (error) {
       throw notWritten(write.path, error);
     }
@@ -91,34 +84,6 @@ export function replaceFiles(lock: Lock, writes: FileWrite[], { durable = true }
     temps.end();
   }
   if (durable) syncFolders(folders, writes.at(-1)?.path ?? '');
-}
-
-/** How many folders are written to at a time. For fewer than that, threads cost more than they save. */
-const LANES = 16;
-
-/** `replaceFiles` for many folders, which then wait for the disk together. The files of one folder keep their order. */
-export async function replaceInParallel(lock: Lock, writes: FileWrite[]): Promise<void> {
-  const waiting = [...groupBy(writes, ({ path }) => dirname(path)).values()];
-  if (waiting.length < LANES) return replaceFiles(lock, writes);
-  const folders = new Set<string>();
-  const failures: unknown[] = [];
-  const lane = async (): Promise<void> => {
-    const temps = new TempList(lock.presence.path);
-    for (let next = waiting.pop(); next; next = waiting.pop()) {
-      for (const write of next) {
-        try {
-          if (failures.length === 0)
-            await writeFileAtomic(write.path, NO_DATA, prepare(write, temps, folders));
-        } catch (error) {
-          failures.push(notWritten(write.path, error));
-        }
-      }
-    }
-    temps.end();
-  };
-  await Promise.all(Array.from({ length: LANES }, lane));
-  if (failures.length) throw failures[0];
-  syncFolders(folders, writes.at(-1)?.path ?? '');
 }
 
 /** For the cache: with no fsync, and a failure only costs the next run time. False if it failed. */
@@ -140,20 +105,19 @@ export interface Checks {
 
 /** Replaces one file, unless a lease on it comes in before the rename. See `revokeWrites`. */
 export async function replaceFenced(lock: Lock, write: FileWrite, checks: Checks): Promise<void> {
-  const folders = foldersFor(write.path);
+  const folders = [...makeFolder(dirname(write.path)), dirname(write.path)];
   for (let written = false; !written; ) {
     const intent = leaveNote(lock.presence.path, 'intent', write.path);
     let note: string | undefined;
     try {
       await checks.leases();
-      const tmpfileCreated = (temp: string): void => {
+      replaceOne(write, true, (temp) => {
         note = leaveNote(lock.presence.path, 'fenced', temp);
         fill(temp, write);
         // Throws ENOENT if the intent is gone, as the rename does if the temp file is.
         readlinkSync(intent);
         checks.content();
-      };
-      writeFileAtomic.sync(write.path, NO_DATA, { mode: write.mode, tmpfileCreated });
+      });
       written = true;
     } catch (error) {
       // After a revocation, the next round's check says whether the write may still go on.

@@ -240,9 +240,8 @@ function decodeChange(data: unknown): Change {
   return { op: 'splice', path: decodePath(splice, 1), index: whole(index), ...items };
 }
 
-function isAbout(key: string, change: unknown): boolean {
-  const { set, remove, splice, order, renew } = change as Json;
-  return list(set ?? remove ?? splice ?? order ?? renew)[0] === key;
+function isAbout(key: string, change: Json): boolean {
+  return list(change.set ?? change.remove ?? change.splice ?? change.order ?? change.renew)[0] === key;
 }
 
 function decodeNote(data: unknown): Note {
@@ -321,7 +320,7 @@ export function decodeEntry(file: string, line: number, source: string, only?: s
       length: optional(data.length, whole),
       stashed: optional(data.stashed, () => true as const),
       changes: list(data.changes)
-        .filter((change) => only === undefined || isAbout(only, change))
+        .filter((change) => only === undefined || isAbout(only, change as Json))
         .map(decodeChange),
       stamps: optional(data.stamps, (all) => byPath(all, decodeStamps)),
       touched: optional(data.touched, (all) => byPath(all, decodeStamp)),

@@ -52,9 +52,11 @@ export class History {
     private readonly only?: string,
   ) {}
 
-  /** The stored history, read only for its changes under one top-level key. */
-  about(key: string): History {
-    return new History(this.folder, this.label, key);
+  /** The stored history, read only for its changes under one top-level key. `segments` spares listing them. */
+  about(key: string, segments?: Segment[]): History {
+    const history = new History(this.folder, this.label, key);
+    history.listing = segments && { jsonl: segments, 'report.json': [] };
+    return history;
   }
 
   get segments(): Segment[] {
@@ -164,7 +166,8 @@ export class History {
   }
 
   between(from: number, to = Number.POSITIVE_INFINITY): Entry[] {
-    return withoutTwins([...new Map(this.allBetween(from, to).map((entry) => [entry.id, entry])).values()]);
+    const all = this.allBetween(from, to);
+    return all.length < 2 ? all : withoutTwins([...new Map(all.map((entry) => [entry.id, entry])).values()]);
   }
 
   /** The entries since `from`. Of a very busy agent, only the newest segments that hold `enough` of them. */

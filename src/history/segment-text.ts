@@ -34,7 +34,8 @@ const MAX_REMEMBERED_BYTES = 128 * 1024;
 function readSegment(file: string, text: string, only?: string): SegmentContent {
   const content: SegmentContent = { lines: [] };
   let expected: number | undefined;
-  let [number, bad] = [0, 0];
+  let number = 0;
+  let bad = 0;
   const memo = only === undefined ? decoded : undefined;
   const [known, entries] = [memo?.get(file), memo && new Map<string, Entry>()];
   for (const line of text.match(/[^\r\n]+/g) ?? []) {

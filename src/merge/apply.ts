@@ -1,5 +1,5 @@
 import { basename, extname, join } from 'node:path';
-import { replaceFiles, replaceInParallel } from '../fs/atomic.js';
+import { replaceFiles } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
 import { makeIgnoredFolder, remove, setMode } from '../fs/plain.js';
 import { HermesError } from '../model/errors.js';
@@ -39,9 +39,9 @@ export function rescue(project: Project, lock: Lock, path: string, data: Buffer,
 }
 
 /** History goes first: an output must never show a winner that a crash could take back. */
-async function apply(project: Project, lock: Lock, plan: Plan): Promise<Rescue[]> {
+function apply(project: Project, lock: Lock, plan: Plan): Rescue[] {
   for (const [path, mode] of plan.history.modes) setMode(path, mode);
-  await replaceInParallel(lock, plan.history.writes);
+  replaceFiles(lock, plan.history.writes);
   plan.history.removals.forEach(remove);
   const rescued: Rescue[] = [];
   for (const { path, data, mode, wantedMode, cached } of plan.outputs) {
@@ -56,7 +56,7 @@ async function apply(project: Project, lock: Lock, plan: Plan): Promise<Rescue[]
   }
   for (const text of plan.texts) keepText(project, text);
   raiseMark(project, plan.clock.maxStamp, plan.clock.checkout);
-  saveCache(project, lock, plan.cache, plan.cacheMode);
+  saveCache(project, lock, plan.cache, plan.layout, plan.cacheMode);
   return rescued;
 }
 
@@ -76,6 +76,6 @@ export function publish(project: Project, options: PublishOptions = {}): Promise
     });
     count(plan.parsed, plan.agents.filter(({ problem }) => problem).length);
     if (options.gitAtWork?.()) throw new HermesError('retry', GIT_AT_WORK);
-    return { plan, rescued: await apply(project, lock, plan) };
+    return { plan, rescued: apply(project, lock, plan) };
   });
 }

@@ -7,7 +7,8 @@ import type { Checkpoint } from '../history/snapshot.js';
 import { holdsValue } from '../model/note.js';
 import { stampsOfChild } from '../model/stamp.js';
 import { byCodePoint, type Fields, isScalar, type Step } from '../model/value.js';
-import type { Cache } from '../record/cache.js';
+import type { Project } from '../project/project.js';
+import { type Cache, type CachedLayout, loadLayout } from '../record/cache.js';
 import { type Agent, candidatesOf } from '../record/scan-agent.js';
 import { changedKeys, cutAll, cutTo, notedKeys, topKeys } from '../union/by-key.js';
 import { repeatedKeys } from '../union/gather.js';
@@ -21,12 +22,12 @@ import { FieldWriter } from './state-fields.js';
 /** An agent's keys, in its order: a key's name stands for its block. */
 export type Outline = (string | Block)[];
 
-export interface Layout {
+/** Each key that is not plain has a block, and each agent an outline. */
+type Kept = CachedLayout<Block, Outline>;
+
+export interface Layout extends Kept {
   /** In the order of reading. */
   ordered: Block[];
-  /** For the cache. Each key that is not plain has a block, and each agent an outline. */
-  blocks: Map<string, Block>;
-  outlines: Map<string, Outline>;
   /** The union of the keys that have conflicts. */
   contested(): Union;
 }
@@ -122,34 +123,38 @@ function contestedIn(ordered: [string | undefined, Block][], states: Candidate[]
   };
 }
 
-/** `last` must have been laid out with the same rules, and the same agents overdue. */
-export function layOut(
-  last: Pick<Cache, 'agents' | 'blocks'>,
-  agents: readonly Agent[],
-  rules: Rules,
-  overdue: ReadonlySet<string>,
-): Layout {
-  const states = candidatesOf(agents);
-  const blocks = new Map(last.blocks as Map<string, Block>);
-  const heads = new Map(agents.map(({ name, heads: [head] }) => [name, head]));
-  const changes: Change[] = [];
-  for (const [name, { head }] of last.agents)
-    if (head !== heads.get(name)) changes.push({ old: head, next: heads.get(name) });
-  for (const [name, next] of heads) if (!last.agents.has(name)) changes.push({ old: undefined, next });
+function changesSince(last: Cache['agents'] | undefined, agents: readonly Agent[]): Map<string, Change> {
+  const changes = new Map<string, Change>();
+  const heads = new Map(agents.map((agent) => [agent.name, agent.heads[0]]));
+  for (const name of new Set([...heads.keys(), ...(last?.keys() ?? [])])) {
+    const change = { old: last?.get(name)?.head, next: heads.get(name) };
+    if (change.old !== change.next) changes.set(name, change);
+  }
+  return changes;
+}
 
-  const shared = newlyShared(changes, states, blocks);
+export function layOut(project: Project, cache: Cache, agents: readonly Agent[], late: string[]): Layout {
+  const { rules } = project;
+  const [overdue, stored] = [new Set(late), loadLayout(project, cache) as Kept | undefined];
+  // Any block may name an agent as overdue.
+  const last = stored?.overdue === late.join('/') ? stored : undefined;
+  const states = candidatesOf(agents);
+  const changes = changesSince(last && cache.agents, agents);
+  const blocks = last?.blocks ?? new Map<string, Block>();
+
+  const shared = newlyShared([...changes.values()], states, blocks);
   const named = new Set([...blocks.keys(), ...shared]);
   const writer = new FieldWriter([], overdue);
   const stale = new Set(shared);
   const outlines = new Map<string, Outline>();
   for (const state of states) {
-    const { head, outline: kept } = last.agents.get(state.agent) ?? {};
-    const stands = kept && head === heads.get(state.agent) && !(shared.size && cutTo(shared, state));
-    const outline = stands ? (kept as Outline) : outlineOf(state, named, rules, writer);
+    const stands = !changes.has(state.agent) && !(shared.size && cutTo(shared, state));
+    const kept = stands ? last?.outlines.get(state.agent) : undefined;
+    const outline = kept ?? outlineOf(state, named, rules, writer);
     outlines.set(state.agent, outline);
-    if (!stands) for (const key of outline) if (typeof key === 'string' && !named.has(key)) stale.add(key);
+    if (!kept) for (const key of outline) if (typeof key === 'string' && !named.has(key)) stale.add(key);
   }
-  for (const { old, next } of blocks.size ? changes : [])
+  for (const { old, next } of last ? changes.values() : [])
     for (const key of changedKeys(old, next)) if (blocks.delete(key)) stale.add(key);
 
   for (const [key, united] of uniteKeys(stale, states, rules)) {
@@ -160,6 +165,7 @@ export function layOut(
   const ordered = inOrder(outlines.values(), blocks);
   return {
     ordered: ordered.map(([, block]) => block),
+    overdue: late.join('/'),
     blocks,
     outlines,
     contested: () => contestedIn(ordered, states, rules),

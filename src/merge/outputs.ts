@@ -67,7 +67,7 @@ export function planOutput(
   project: Project,
   existing: Existing,
   wantedMode: number,
-  body?: Buffer,
+  body?: string[],
   inputs?: string,
 ): Output {
   const output: Output = {
@@ -82,9 +82,18 @@ export function planOutput(
     next: existing.cached,
   };
   if (body === undefined) return output;
-  const hash = digest(body);
+  // Joining the pieces first would make a string of twice the size, since one "⚠" widens all of it.
+  const bytes = Buffer.allocUnsafe(
+    body.reduce((size, piece) => size + Buffer.byteLength(piece), FOOTER_LENGTH),
+  );
+  const size = body.reduce((end, piece) => end + bytes.write(piece, end), 0);
+  const hash = digest(bytes.subarray(0, size));
   output.stale = existing.cached?.hash !== hash;
   if (!output.stale && existing.cached?.inputs === inputs) return output;
   const footer = `<!-- hermes-state format ${OUTPUT_FORMAT}, checksum ${hash}${inputs ? `, inputs ${inputs}` : ''} -->`;
-  return { ...output, data: Buffer.concat([body, Buffer.from(`\n${footer}\n`)]), next: { hash, inputs } };
+  return {
+    ...output,
+    data: bytes.subarray(0, size + bytes.write(`\n${footer}\n`, size)),
+    next: { hash, inputs },
+  };
 }

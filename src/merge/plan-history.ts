@@ -42,12 +42,8 @@ function settle(
   reportMode: number | undefined,
   plan: HistoryPlan,
 ): CachedAgent {
-  const {
-    cached,
-    history,
-    source,
-    heads: [head],
-  } = agent;
+  const { cached, history, source } = agent;
+  const head = agent.heads[0];
   if (cached && agent.unchanged && history.unwritten.size === 0 && reportMode === undefined) return cached;
   history.flush(writer, calendar);
   const own = agent.mode ?? cached?.mode;
@@ -119,7 +115,7 @@ export async function planHistory(
   const newAfter = new Map<string, number>();
   for (const agent of agents) {
     const { name, cached, heads, unchanged } = agent;
-    const [pending] = agent.history.pending;
+    const pending = agent.history.pending[0];
     if (cached && cached.head?.id !== heads[0]?.id)
       newAfter.set(name, Math.min(cached.head?.at ?? -1, (heads[0]?.at ?? 0) - 1));
     else if (pending || (!cached && (heads[0]?.at ?? 0) >= newSince))

@@ -188,7 +188,7 @@ export async function planWeekly(input: WeeklyInput): Promise<Weekly> {
         : noActivity();
       play(span, week, activity, onEvent);
       weekly.outputs.push(
-        planOutput(project, existing, mode, Buffer.from(await render(input, week, activity, span)), mark),
+        planOutput(project, existing, mode, [await render(input, week, activity, span)], mark),
       );
       const lastAt = span.entries.at(-1)?.entry.at ?? (continued ? cached.lastAt : week.start - 1);
       if (name === latest) weekly.reportCheckpoint = { week: name, before, through, lastAt, activity };

@@ -2,10 +2,10 @@
 
 import type { Problem } from '../model/errors.js';
 import type { Project } from '../project/project.js';
-import { type Cache, type CachedAgent, emptyCache } from '../record/cache.js';
+import type { Cache, CachedAgent, CachedLayout } from '../record/cache.js';
 import { checkoutId } from '../record/clock.js';
 import { problemsOf, type ScanOptions, scan } from '../record/scan.js';
-import { isActive } from '../record/scan-agent.js';
+import { hasChanged, isActive } from '../record/scan-agent.js';
 import { type KeptText, textToKeep } from '../record/texts.js';
 import type { FieldEvent } from '../report/timeline.js';
 import { howToWrite } from './advice.js';
@@ -34,6 +34,7 @@ export interface Plan {
   history: HistoryPlan;
   outputs: Output[];
   cache: Cache;
+  layout: CachedLayout;
   cacheMode: number;
   clock: { maxStamp: number; checkout: string };
   /** How many files were parsed. */
@@ -62,13 +63,12 @@ export async function planMerge(project: Project, cache: Cache, options: PlanOpt
   const existing = examine(project, project.mergedFile, cache.files.get(project.mergedFile));
   const mode = leastReadable(cached.map((agent) => agent.mode));
   const overdue = overdueAgents(project, found.agents);
-  const late = overdue.map(({ agent }) => agent);
-  const last = cache.overdue === late.join('/') ? cache : emptyCache(project);
-  const { ordered, blocks, outlines, contested } = layOut(last, found.agents, project.rules, new Set(late));
-  for (const [name, outline] of outlines) {
-    const known = weekly.next.get(name) as CachedAgent;
-    if (known.outline !== outline) weekly.next.set(name, { ...known, outline });
-  }
+  const { ordered, contested, ...layout } = layOut(
+    project,
+    cache,
+    found.agents,
+    overdue.map(({ agent }) => agent),
+  );
   const writeTo = howToWrite(
     project,
     agents.map(({ file }) => file),
@@ -88,11 +88,10 @@ export async function planMerge(project: Project, cache: Cache, options: PlanOpt
       const united = contested();
       return describeConflicts(united.conflicts, suggestionsFor(united, project.rules));
     },
-    losses: active.flatMap(
-      (agent) =>
-        (weekly.newAfter.has(agent.name) && lossOf(agent, weekly.newAfter.get(agent.name) as number)) || [],
-    ),
-    texts: active.flatMap(textToKeep),
+    losses: active
+      .filter(({ name }) => weekly.newAfter.has(name))
+      .flatMap((agent) => lossOf(agent, weekly.newAfter.get(agent.name) as number) ?? []),
+    texts: active.filter(hasChanged).flatMap(textToKeep),
     problems: [...problemsOf(weekly.agents), ...problems],
     warnings: found.warnings,
     events,
@@ -101,12 +100,12 @@ export async function planMerge(project: Project, cache: Cache, options: PlanOpt
     cache: {
       ...cache,
       agents: weekly.next,
-      blocks,
-      overdue: late.join('/'),
+
       files,
       reportCheckpoint,
       commit: found.recorder.commit,
     },
+    layout,
     cacheMode: weekly.mode | 0o200,
     clock: {
       maxStamp: cached.reduce((maxStamp, { head }) => Math.max(maxStamp, head?.maxStamp ?? 0), 0),

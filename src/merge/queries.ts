@@ -11,7 +11,7 @@ import { type Moment, spanNamed } from '../project/duration.js';
 import { labelOf, type Project, resolvePath } from '../project/project.js';
 import { discoverStates, readSource } from '../project/sources.js';
 import { readerFor } from '../project/state-file.js';
-import { loadCache } from '../record/cache.js';
+import { allSegments, loadCache } from '../record/cache.js';
 import { scan } from '../record/scan.js';
 import { isActive, scanAgent } from '../record/scan-agent.js';
 import { cutEntry, spanOf } from '../report/span.js';
@@ -138,11 +138,12 @@ export async function readLog(project: Project, filter: LogFilter): Promise<Answ
   refuseUndated(project, agents);
   const key = path[0] as string | undefined;
   // The history of an unchanged agent has not been read yet, and only one key of it is needed.
-  const read = agents.map((one) =>
-    key !== undefined && one.unchanged && !one.history.pending.length
-      ? { ...one, history: one.history.about(key) }
-      : one,
-  );
+  const read = agents.map((one) => {
+    const { unchanged, cached, history } = one;
+    return key !== undefined && unchanged && cached
+      ? { ...one, history: history.about(key, allSegments(cached)) }
+      : one;
+  });
   const { timeline, entries } = spanOf(
     project,
     read,

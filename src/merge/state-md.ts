@@ -109,23 +109,14 @@ function bulkOf(block: string): number {
     : Math.floor(Math.log10(Math.max(1000, block.length)) * 2);
 }
 
-/** Joining them first would make a string of twice the size, since one "⚠" widens all of it. */
-function encode(pieces: string[]): Buffer {
-  const bytes = Buffer.allocUnsafe(3 * pieces.reduce((length, piece) => length + piece.length, 0));
-  return bytes.subarray(
-    0,
-    pieces.reduce((end, piece) => end + bytes.write(piece, end), 0),
-  );
-}
-
 function section(title: string, blocks: string[], gap = '\n'): string[] {
   const pieces: string[] = [];
   for (const block of blocks) pieces.push(pieces.length ? gap : `\n\n## ${title}\n\n`, block);
   return pieces;
 }
 
-/** STATE.md, less its checksum. The clock has no say in it, so equal input gives equal bytes. */
-export function renderState(input: StateInput): Buffer {
+/** STATE.md in pieces, less its checksum. The clock has no say in it, so equal input gives equal bytes. */
+export function renderState(input: StateInput): string[] {
   const { blocks, agents, writeTo } = input;
   const [lines, short, long, unplaced]: [string[], string[], string[], string[]] = [[], [], [], []];
   const own: OwnField[] = [];
@@ -143,7 +134,7 @@ export function renderState(input: StateInput): Buffer {
     literal(file),
     problem ? `${count} (last good)` : String(count),
   ]);
-  return encode([
+  return [
     `# State\n\n> Generated: do not edit. ${writeTo}`,
     ...section('Needs attention', attention(input)),
     ...section('Fields', fields.length + long.length + own.length ? fields : ['None yet.']),
@@ -155,5 +146,5 @@ export function renderState(input: StateInput): Buffer {
     ),
     ...section('Agents', [table(['Agent', 'File', 'Fields'], rows)]),
     '\n',
-  ]);
+  ];
 }

@@ -3,7 +3,7 @@
 import { groupBy } from '../model/groups.js';
 import { formatPath } from '../model/path.js';
 import { command } from '../model/text.js';
-import { countFields, idOf, type Path, type Value } from '../model/value.js';
+import { byCodePoint, countFields, idOf, type Path, type Value } from '../model/value.js';
 import type { Conflict, Party, Union } from '../union/merged.js';
 import { isCombining, type Rule, type Rules } from '../union/rules.js';
 
@@ -44,9 +44,10 @@ export function isRace(conflict: Conflict, rules: Rules): boolean {
   const { path, reason } = conflict;
   if ((reason !== 'newest' && reason !== 'kind') || isInItem(path) || rules.governing(path).weight >= 0)
     return true;
-  const ownAffair = OWN_AFFAIRS.test(String(path[0]));
+  const isOwnAffair = (): boolean => OWN_AFFAIRS.test(String(path[0]));
   return sidesOf(conflict).some(
-    ({ stamp }) => stamp.taken === 'read' || stamp.counted || (!ownAffair && (stamp.taken || stamp.sentAt)),
+    ({ stamp }) =>
+      stamp.taken === 'read' || stamp.counted || ((stamp.taken || stamp.sentAt) && !isOwnAffair()),
   );
 }
 
@@ -109,7 +110,7 @@ function pathsFor(group: Conflict[], all: Conflict[]): string[] {
     ...new Set(
       group.map(({ path }) => prefixes(path).find((prefix) => !others.has(prefix)) ?? formatPath(path)),
     ),
-  ];
+  ].sort(byCodePoint);
 }
 
 /** Undefined where no ruling can end it. A write that was dropped is the newer word, so it is the one to keep. */

@@ -53,7 +53,8 @@ export function some(items: string[], limit: number): string {
 
 export function shellWord(word: string): string {
   // The first test spares most runs the compiling of the second.
-  const bare = /^[\w./@:+-]+$/.test(word) || /^[\p{L}\p{N}_./@:+-][\p{L}\p{N}_./@:+=-]*$/u.test(word);
+  const bare =
+    /^[\w./@:+-][\w./@:+=-]*$/.test(word) || /^[\p{L}\p{N}_./@:+-][\p{L}\p{N}_./@:+=-]*$/u.test(word);
   return bare ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 

@@ -8,7 +8,8 @@ export const AGENT_VARIABLE = 'HERMES_STATE_AGENT';
 /** A file is named after itself. Where all have one name, it is named after the folder that varies, else its own. */
 export function agentNamer(pattern: string): (file: string) => string {
   const stem = (file: string): string => {
-    const [start, dot] = [file.lastIndexOf('/') + 1, file.lastIndexOf('.')];
+    const start = file.lastIndexOf('/') + 1;
+    const dot = file.lastIndexOf('.');
     return file.slice(start, dot > start ? dot : undefined);
   };
   const parts = pattern.split('/').reverse();

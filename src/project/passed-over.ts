@@ -17,10 +17,10 @@ export function originalName(agent: string): string {
 
 /** Takes the stray copies of agents' files out of `found`, and tells of each. */
 export function removeStrays(project: Project, found: Map<string, SourceFile>): Problem[] {
-  return [...found.values()].flatMap(({ agent, file }) => {
+  const marked = [...found.values()].filter(({ agent }) => STRAY_MARK.test(agent));
+  return marked.flatMap(({ agent, file }) => {
     const original = originalName(agent);
-    if (original === agent || !(found.has(original) || statOf(`${project.historyFolder}/${original}`)))
-      return [];
+    if (!(found.has(original) || statOf(`${project.historyFolder}/${original}`))) return [];
     found.delete(agent);
     return problemWith(
       file,

@@ -30,8 +30,6 @@ export interface CachedAgent {
   fields: number;
   doubts?: Problem[];
   fingerprints: WeekFingerprints;
-  /** Kept for STATE.md, as `Cache.blocks` is. */
-  outline?: unknown;
 }
 
 /** An agent's own report, or an output. */
@@ -48,26 +46,30 @@ interface Common {
   weeks: Map<number, Week>;
   /** Kept for the weekly reports, which alone know its shape. */
   reportCheckpoint?: unknown;
-  /** The agents that STATE.md showed as overdue. */
-  overdue?: string;
   /** The commit that was checked out. */
   commit?: string;
 }
 
-interface Tables {
-  agents: Map<string, CachedAgent>;
-  /** By top-level key. Kept for `merge/layout.ts`, which alone knows their shape. */
-  blocks: Map<string, unknown>;
-}
-
-interface Base extends Tables {
+interface Base {
   id: string;
   mode: number;
+  agents: Map<string, CachedAgent>;
 }
 
-export interface Cache extends Common, Tables {
+/** What STATE.md was made of. Only `merge/layout.ts` knows the shape of the rows. */
+export interface CachedLayout<Block = unknown, Outline = unknown> {
+  /** The agents that it showed as overdue. */
+  overdue: string;
+  blocks: Map<string, Block>;
+  outlines: Map<string, Outline>;
+}
+
+export interface Cache extends Common {
+  agents: Map<string, CachedAgent>;
   /** The large file on disk. A merge rewrites only a small one, of the rows that differ from it. */
   base?: Base;
+  /** The rows that differ from the layout's large file, which only a merge reads. */
+  layoutDelta?: CachedLayout;
 }
 
 /** The rows that differ. One that is gone is undefined. */
@@ -76,7 +78,7 @@ type Delta<T> = Map<string, T | undefined>;
 interface Recent extends Common {
   base: string;
   agents: Delta<CachedAgent>;
-  blocks: Delta<unknown>;
+  layoutDelta: CachedLayout;
 }
 
 function deltaOf<T>(base: Map<string, T> | undefined, rows: Map<string, T>): Delta<T> {
@@ -127,7 +129,6 @@ export function emptyCache(project: Project): Cache {
   return {
     settings: settingsOf(project),
     agents: new Map(),
-    blocks: new Map(),
     files: new Map(),
     weeks: new Map(),
   };
@@ -139,42 +140,70 @@ export function loadCache(project: Project): Cache {
   const base =
     recent?.settings === settings ? readCachePart<Base>(project.root, 'base', unpackAgents) : undefined;
   if (!recent || base?.id !== recent.base) return emptyCache(project);
+  return { ...recent, agents: withDelta(base.agents, recent.agents), base };
+}
+
+function baseLayout({ root }: Project, { base }: Cache): CachedLayout | undefined {
+  const layout = base && readCachePart<CachedLayout & { id: string }>(root, 'layout');
+  return layout?.id === base?.id ? layout : undefined;
+}
+
+/** The layout of the very agents that `cache` holds. */
+export function loadLayout(project: Project, cache: Cache): CachedLayout | undefined {
+  const [base, delta] = [baseLayout(project, cache), cache.layoutDelta];
+  if (!base || !delta) return undefined;
   return {
-    ...recent,
-    agents: withDelta(base.agents, recent.agents),
-    blocks: withDelta(base.blocks, recent.blocks),
-    base,
+    ...delta,
+    blocks: withDelta(base.blocks, delta.blocks),
+    outlines: withDelta(base.outlines, delta.outlines),
   };
 }
 
-export function saveCache(project: Project, lock: Lock, cache: Cache, mode: number): void {
+export function saveCache(
+  project: Project,
+  lock: Lock,
+  cache: Cache,
+  layout: CachedLayout,
+  mode: number,
+): void {
   const part = (name: string, data: Base | Recent): FileWrite =>
     cachePart(project.root, name, data, mode, { ...data, agents: packAgents(data.agents) });
-  const [agents, blocks] = [
-    deltaOf(cache.base?.agents, cache.agents),
-    deltaOf(cache.base?.blocks, cache.blocks),
-  ];
   const writes = configMemo(project.root, project.configText, project.config, mode);
-  // Balances a write of the small file at every merge against a rare one of the large.
-  if (cache.base?.mode !== mode || agents.size ** 2 > 2 * cache.agents.size) {
-    cache.base = { id: nonce(), mode, agents: cache.agents, blocks: cache.blocks };
-    writes.push(part('base', cache.base));
+  const agents = deltaOf(cache.base?.agents, cache.agents);
+  let laidOut = baseLayout(project, cache);
+  // Balances a write of the small file at every merge against a rare one of the large ones.
+  if (!laidOut || cache.base?.mode !== mode || agents.size ** 2 > 2 * cache.agents.size) {
+    cache.base = { id: nonce(), mode, agents: cache.agents };
+    laidOut = layout;
+    writes.push(
+      part('base', cache.base),
+      cachePart(project.root, 'layout', { ...layout, id: cache.base.id }, mode),
+    );
     agents.clear();
-    blocks.clear();
   }
-  const { settings, files, weeks, reportCheckpoint, overdue, commit } = cache;
+  const { settings, files, weeks, reportCheckpoint, commit } = cache;
+  const layoutDelta = {
+    overdue: layout.overdue,
+    blocks: deltaOf(laidOut.blocks, layout.blocks),
+    outlines: deltaOf(laidOut.outlines, layout.outlines),
+  };
   writes.push(
     part('recent', {
       settings,
       files,
       weeks,
       reportCheckpoint,
-      overdue,
       commit,
       agents,
-      blocks,
+      layoutDelta,
       base: cache.base.id,
     }),
   );
   if (!replaceCached(lock, writes)) cache.base = undefined;
+}
+
+/** All of an agent's segments, if it has so few that the cache names each. */
+export function allSegments({ segments, fingerprints }: CachedAgent): string[] | undefined {
+  const count = [...fingerprints.weeks.values()].reduce((sum, week) => sum + week.segments, 0);
+  return count === segments.length ? segments : undefined;
 }

@@ -55,7 +55,7 @@ export class Clock {
 
   constructor(agents: readonly Agent[], pending: PendingVersion[], checkedOut: string | undefined) {
     const earliest = pending[0]?.time ?? 0;
-    this.contenders = agents.filter(({ heads: [head] }) => head && head.maxStamp >= earliest);
+    this.contenders = agents.filter(({ heads }) => (heads[0]?.maxStamp ?? -1) >= earliest);
     this.commits = new Set([checkedOut, ...pending.flatMap(({ commit }) => commit?.commit ?? [])]);
   }
 

@@ -8,7 +8,7 @@ import { agreeAt, changedPaths, diff } from '../model/diff.js';
 import { DAY, MINUTE, SECOND } from '../model/time.js';
 import type { Project } from '../project/project.js';
 import type { Version } from './edit.js';
-import type { Agent } from './scan-agent.js';
+import { type Agent, hasChanged } from './scan-agent.js';
 
 export interface Origin {
   snapshot: Snapshot | undefined;
@@ -41,7 +41,8 @@ export function gitEvidence(
   agents: readonly Agent[],
   trails: Map<Agent, Trail>,
 ): Map<Agent, GitEvidence> {
-  const files = agents.flatMap((agent) => {
+  if (!repository) return new Map();
+  const files = agents.filter(hasChanged).flatMap((agent) => {
     const {
       source,
       unrecorded,
@@ -52,9 +53,7 @@ export function gitEvidence(
       ? { agent, path: source.path, stats, recorded, trail: trails.get(agent) }
       : [];
   });
-  return new Map(
-    repository ? evidenceFor(repository, files).map(([{ agent }, evidence]) => [agent, evidence]) : [],
-  );
+  return new Map(evidenceFor(repository, files).map(([{ agent }, evidence]) => [agent, evidence]));
 }
 
 function lastLiving({ history }: Agent, head: Snapshot): Snapshot | undefined {

@@ -89,16 +89,14 @@ export function pendingVersions(
     [...trails.values()].flatMap(({ commits }) => commits),
     ({ time }) => secondOf(time),
   );
-  const ordered = agents.flatMap((agent) => {
-    const trail = trails.get(agent);
+  const open = agents.filter((agent) => hasChanged(agent) || trails.get(agent)?.commits.length);
+  const ordered = open.flatMap((agent) => {
     // An agent's versions stay in their order, whatever their times.
     let order = 0;
-    return (hasChanged(agent) || trail?.commits.length ? versionsOf(agent, trail, perSecond, read) : []).map(
-      (version) => {
-        order = Math.max(order, version.time);
-        return { version, order };
-      },
-    );
+    return versionsOf(agent, trails.get(agent), perSecond, read).map((version) => {
+      order = Math.max(order, version.time);
+      return { version, order };
+    });
   });
   const versions = ordered.sort((a, b) => a.order - b.order).map(({ version }) => version);
   const toNow = broughtToNow(versions.map(({ time }) => time));

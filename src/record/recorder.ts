@@ -65,7 +65,7 @@ export class Recorder {
   readonly commit: string | undefined;
   readonly past: Past;
   private readonly heads: Map<string, readonly Snapshot[]>;
-  private readonly states: States;
+  private known: States | undefined;
   private readonly findings = new Map<string, Findings>();
 
   constructor(
@@ -75,15 +75,21 @@ export class Recorder {
   ) {
     this.commit = project.repository && headCommit(project.repository);
     this.heads = new Map(scanned.map(({ name, heads }) => [name, heads]));
-    this.states = new States(candidatesOf(scanned));
-    const newest = scanned.reduce((time, { heads: [head] }) => Math.max(time, head?.observedAt ?? 0), 0);
+
+    const newest = scanned.reduce((time, { heads }) => Math.max(time, heads[0]?.observedAt ?? 0), 0);
     this.past = new Past(project, scanned, this.heads, Math.max(0, Math.min(newest, now()) - LOOK_BACK));
+  }
+
+  private get states(): States {
+    this.known ??= new States(candidatesOf(this.scanned));
+    return this.known;
   }
 
   /** The scanned agents, as they stand after what was recorded. */
   get agents(): Agent[] {
     return this.scanned.map((agent) => {
-      const [heads, findings] = [this.headsOf(agent), this.findings.get(agent.name)];
+      const heads = this.headsOf(agent);
+      const findings = this.findings.get(agent.name);
       if (heads === agent.heads && !findings) return agent;
       return {
         ...agent,

@@ -76,8 +76,8 @@ export function isActive(agent: Agent): boolean {
   return agent.problem !== undefined || hasLastGood(agent);
 }
 
-export function hasLastGood({ heads: [head] }: Agent): boolean {
-  return head !== undefined && head.hash !== null;
+export function hasLastGood({ heads }: Agent): boolean {
+  return typeof heads[0]?.hash === 'string';
 }
 
 export function candidatesOf(agents: readonly Agent[]): Candidate[] {

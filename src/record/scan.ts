@@ -9,12 +9,12 @@ import { historyOf } from '../project/histories.js';
 import { isLocked } from '../project/locks.js';
 import { leakingSources, readBits } from '../project/privacy.js';
 import type { Project } from '../project/project.js';
-import { discoverStates, type SourceFile } from '../project/sources.js';
+import { type Discovery, discoverStates, type SourceFile } from '../project/sources.js';
 import { agentTest, readerFor, type StateFile, type StateReader } from '../project/state-file.js';
 import type { Cache, CachedAgent } from './cache.js';
 import { Recorder } from './recorder.js';
 import { isCurrent, lastQuietScan, residentOf } from './resident.js';
-import { type Agent, scanAgent, withheldAgent } from './scan-agent.js';
+import { type Agent, hasChanged, scanAgent, withheldAgent } from './scan-agent.js';
 import { editsInWorktrees } from './worktrees.js';
 
 export interface ScanOptions {
@@ -66,7 +66,7 @@ export function mergedFiles(project: Project): (file: string) => boolean {
 /** Agents whose fields must be dated anew, though the cache, STATE.md or a later entry shows that they had been. */
 function missingHistory(project: Project, agents: Agent[]): Problem[] {
   const wasMerged = mergedFiles(project);
-  return agents.flatMap(({ source, cached, history, heads, unrecorded }) => {
+  return agents.filter(hasChanged).flatMap(({ source, cached, history, heads, unrecorded }) => {
     if (!source || !unrecorded || history.damage.length) return [];
     const lost =
       history.orphan() ??
@@ -79,7 +79,55 @@ function missingHistory(project: Project, agents: Agent[]): Problem[] {
 
 /** Broken files, and the damaged history that has been read so far. */
 export function problemsOf(agents: readonly Agent[]): Problem[] {
-  return agents.flatMap(({ problem, history }) => (problem ? [problem, ...history.damage] : history.damage));
+  return agents
+    .filter(({ problem, history }) => problem || history.damage.length)
+    .flatMap(({ problem, history }) => (problem ? [problem, ...history.damage] : history.damage));
+}
+
+/** Scans an agent again while a field write of it is at work. */
+async function afterWrite(
+  project: Project,
+  first: Agent,
+  look: () => Agent,
+  waitForWriter = false,
+): Promise<Agent> {
+  let agent = first;
+  for (
+    let tries = 1;
+    agent.unrecorded && tries < MAX_TRIES && racedWrite(project, agent, waitForWriter);
+    tries++
+  ) {
+    await sleep(2);
+    agent = look();
+  }
+  return agent;
+}
+
+/** The state files, and the names of all agents that have a file or a history. */
+async function findAgents(
+  project: Project,
+  { only, writer }: ScanOptions,
+): Promise<Discovery & { names: string[] }> {
+  if (only) return { sources: new Map([[only.agent, only]]), passedOver: [], names: [only.agent] };
+  const { sources, passedOver } = await discoverStates(project);
+  if (writer && !sources.has(writer.agent)) sources.set(writer.agent, writer);
+  const gone = listingOf(project.historyFolder).names.filter((name) => !sources.has(name) && name[0] !== '.');
+  return { sources, passedOver, names: [...sources.keys(), ...gone].sort(byCodePoint) };
+}
+
+async function readerOf(
+  project: Project,
+  sources: Discovery['sources'],
+  { only, writer, parsed }: ScanOptions,
+): Promise<StateReader> {
+  const files = project.config.sources.concat(Array.from(sources.values(), ({ file }) => file));
+  const read = await readerFor(project, files, agentTest(project, sources));
+  return (source, text) =>
+    text === parsed?.text && source.agent === (only ?? writer)?.agent ? parsed.state : read(source, text);
+}
+
+function deferred(agent: Agent): Agent {
+  return { ...agent, unrecorded: undefined, problem: undefined, signature: undefined, deferred: true };
 }
 
 export async function scan(
@@ -88,16 +136,8 @@ export async function scan(
   options: ScanOptions = {},
 ): Promise<Scan> {
   const { only, writer, parsed, defer, waitForWriter, thorough, readOnly, progress } = options;
-  const { sources, passedOver } = only
-    ? { sources: new Map([[only.agent, only]]), passedOver: [] }
-    : await discoverStates(project);
-  if (writer && !sources.has(writer.agent)) sources.set(writer.agent, writer);
-  const recorded = only ? [] : listingOf(project.historyFolder).names.filter((name) => !name.startsWith('.'));
-  const names = [...new Set([...sources.keys(), ...recorded])].sort(byCodePoint);
-  const files = [...project.config.sources, ...[...sources.values()].map(({ file }) => file)];
-  const reader = await readerFor(project, files, agentTest(project, sources));
-  const read: StateReader = (source, text) =>
-    text === parsed?.text && source.agent === (only ?? writer)?.agent ? parsed.state : reader(source, text);
+  const { sources, passedOver, names } = await findAgents(project, options);
+  const read = await readerOf(project, sources, options);
   const resident = residentOf(project);
   const bitsOf = readBits(project);
   const leaks = leakingSources(project, [...sources.values()], waitForWriter || parsed !== undefined);
@@ -118,8 +158,9 @@ export async function scan(
   if (last) return { ...last, warnings: await warningsOf(last.agents) };
 
   const agents: Agent[] = [];
-  for (const [i, name] of names.entries()) {
-    const [source, known] = [sources.get(name), current[i]];
+  for (const name of names) {
+    const source = sources.get(name);
+    const known = current[agents.length];
     const leak = source && leaks.get(source);
     if (leak) {
       agents.push(withheldAgent(project, source, leak));
@@ -128,21 +169,10 @@ export async function scan(
     const look = (): Agent => scanAgent(project, name, source, cachedOf(name), read, bitsOf);
     // Each scan has a history of its own to add to.
     let agent: Agent = known ? { ...known, history: historyOf(project, name), parsed: false } : look();
-    for (
-      let tries = 1;
-      agent.unrecorded && tries < MAX_TRIES && racedWrite(project, agent, waitForWriter);
-      tries++
-    ) {
-      await sleep(2);
-      agent = look();
-    }
+    if (agent.unrecorded) agent = await afterWrite(project, agent, look, waitForWriter);
     if (!known && !only && name !== writer?.agent) resident.agents.set(name, agent);
-    current[i] ??= agent;
-    agents.push(
-      defer?.(agent)
-        ? { ...agent, unrecorded: undefined, problem: undefined, signature: undefined, deferred: true }
-        : agent,
-    );
+    current[agents.length] ??= agent;
+    agents.push(defer?.(agent) ? deferred(agent) : agent);
     progress?.(agents.length, names.length);
   }
   const missing = missingHistory(project, agents);

@@ -13,11 +13,8 @@ export interface Span {
 export function spanOf(project: Project, agents: Agent[], from: number, to: number): Span {
   const start = new Map<string, Snapshot>();
   const entries: AgentEntry[] = [];
-  for (const {
-    name,
-    history,
-    heads: [head],
-  } of agents) {
+  for (const { name, history, heads } of agents) {
+    const head = heads[0];
     if (!head) continue;
     const state = head.at < from ? head : from > 0 ? history.snapshotBefore(from) : undefined;
     if (state) start.set(name, state);

@@ -22,10 +22,12 @@ import type { Rules } from './rules.js';
 
 /** What each agent holds at a path, or in the way of it. Copies from a stated base are left out. */
 export function agentValuesAt(states: readonly Candidate[], path: Path): AgentValue[] {
-  return states.flatMap((state) => {
+  const values: AgentValue[] = [];
+  for (const state of states) {
     const found = stampedAt(state, reachedPath(state.value, path));
-    return found && says(found.value, found.stamps) ? agentValueOf({ agent: state.agent, ...found }) : [];
-  });
+    if (found && says(found.value, found.stamps)) values.push(agentValueOf({ agent: state.agent, ...found }));
+  }
+  return values;
 }
 
 /** Whether one of `others` is a value, and no mere copy, that `own` knowingly replaced. */
@@ -101,26 +103,28 @@ export function isRestored({ value, stamps }: Note, merged: Value | undefined): 
 /** A conflict for each write that was taken back, and each value that was held back from an empty place. */
 export function conflictsInNotes(states: Candidate[], root: Merged): Conflict[] {
   const removals = removalsIn(states);
-  return states.flatMap(({ agent, notes }) =>
-    [...(notes?.values() ?? [])].flatMap((note): Conflict | [] => {
-      const { kind, path, value } = note;
-      if (kind !== 'dropped' && kind !== 'stale') return [];
-      const merged = valueAt(root.value, path);
-      if (isRestored(note, merged)) return [];
-      const stamp = stampOfNote(note);
-      if (removals.some((one) => startsWith(path, removedPath(one)) && one.stamps.stamp.at > stamp.at))
-        return [];
-      const party = (name: string, held: Value | undefined, since: Stamp): Party =>
-        held === undefined
-          ? { agent: name, value: null, stamp: since, absent: true }
-          : { agent: name, value: held, stamp: since };
-      const [leader] = merged === undefined ? [] : agentValuesAt(states, path).sort(byRank);
-      const winner = party(
-        leader?.agent ?? agent,
-        merged,
-        leader?.stamp ?? { at: stamp.sentAt ?? stamp.at, source: 'mtime' },
-      );
-      return { path, reason: kind, tie: false, winner, losers: [party(agent, value, stamp)] };
-    }),
-  );
+  return states
+    .filter(({ notes }) => notes)
+    .flatMap(({ agent, notes }) =>
+      [...(notes?.values() ?? [])].flatMap((note): Conflict | [] => {
+        const { kind, path, value } = note;
+        if (kind !== 'dropped' && kind !== 'stale') return [];
+        const merged = valueAt(root.value, path);
+        if (isRestored(note, merged)) return [];
+        const stamp = stampOfNote(note);
+        if (removals.some((one) => startsWith(path, removedPath(one)) && one.stamps.stamp.at > stamp.at))
+          return [];
+        const party = (name: string, held: Value | undefined, since: Stamp): Party =>
+          held === undefined
+            ? { agent: name, value: null, stamp: since, absent: true }
+            : { agent: name, value: held, stamp: since };
+        const [leader] = merged === undefined ? [] : agentValuesAt(states, path).sort(byRank);
+        const winner = party(
+          leader?.agent ?? agent,
+          merged,
+          leader?.stamp ?? { at: stamp.sentAt ?? stamp.at, source: 'mtime' },
+        );
+        return { path, reason: kind, tie: false, winner, losers: [party(agent, value, stamp)] };
+      }),
+    );
 }

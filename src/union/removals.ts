@@ -2,7 +2,7 @@
 
 import { digest } from '../model/fingerprint.js';
 import { groupBy } from '../model/groups.js';
-import type { Note } from '../model/note.js';
+import type { Note, Notes } from '../model/note.js';
 import { coveredBy, formatPath } from '../model/path.js';
 import { isCopy, type Stamp, type Stamped } from '../model/stamp.js';
 import { parentToChange, removeChildren, valueAt } from '../model/tree.js';
@@ -59,9 +59,9 @@ export function hiddenBy(rules: Rules, note: Note, state: Stamped): Path[] {
 }
 
 export function removalsIn(states: Candidate[]): Note[] {
-  return states.flatMap(({ notes }) =>
-    notes ? [...notes.values()].filter(({ kind }) => kind === 'removed') : [],
-  );
+  return states
+    .filter(({ notes }) => notes)
+    .flatMap(({ notes }) => [...(notes as Notes).values()].filter(({ kind }) => kind === 'removed'));
 }
 
 export function applyRemovals(states: Candidate[], rules: Rules): Candidate[] {
