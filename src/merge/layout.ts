@@ -55,7 +55,7 @@ function uniteKeys(keys: Set<string>, states: Candidate[], rules: Rules): Map<st
   return byKey;
 }
 
-/** Each stretch of plain ones is a block, and a copy from a stated base is left out. */
+/** Each stretch of plain keys becomes one block. A copy from a stated base says nothing, and is left out. */
 function outlineOf(state: Candidate, named: ReadonlySet<string>, rules: Rules, writer: FieldWriter): Outline {
   const { agent, value: fields, stamps, notes } = state;
   const outline: (string | string[])[] = [];
@@ -90,7 +90,7 @@ function newlyShared(changes: Change[], states: Candidate[], blocks: Map<string,
   return new Set([...repeated, ...noted].filter((key) => !blocks.has(key)));
 }
 
-/** A key stands where it first appears. Those that are left have only conflicts to show. */
+/** A key stands where it first appears. A key that no outline names has only conflicts to show, and comes last. */
 function inOrder(outlines: Iterable<Outline>, blocks: Map<string, Block>): [string | undefined, Block][] {
   const left = new Set(blocks.keys());
   const ordered: [string | undefined, Block][] = [];

@@ -1,4 +1,4 @@
-// Everything that a merge would do, as plain data. `merge`, `--check`, `--dry-run` and `watch` share it.
+// Everything that a merge would do, as data. `merge`, `--check`, `--dry-run` and `watch` share it.
 
 import type { Problem } from '../model/errors.js';
 import type { Project } from '../project/project.js';
@@ -73,12 +73,7 @@ export async function planMerge(project: Project, cache: Cache, options: PlanOpt
     project,
     agents.map(({ file }) => file),
   );
-  const text = renderState({
-    blocks: ordered,
-    agents,
-    overdue,
-    writeTo,
-  });
+  const text = renderState({ blocks: ordered, agents, overdue, writeTo });
   const outputs = [planOutput(project, existing, mode, text), ...reports];
   for (const { path, next } of outputs) if (next) files.set(path, next);
   return {
@@ -97,14 +92,7 @@ export async function planMerge(project: Project, cache: Cache, options: PlanOpt
     events,
     history,
     outputs,
-    cache: {
-      ...cache,
-      agents: weekly.next,
-
-      files,
-      reportCheckpoint,
-      commit: found.recorder.commit,
-    },
+    cache: { ...cache, agents: weekly.next, files, reportCheckpoint, commit: found.recorder.commit },
     layout,
     cacheMode: weekly.mode | 0o200,
     clock: {

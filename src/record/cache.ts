@@ -126,12 +126,7 @@ export function settingsOf({ config, root }: Project): string {
 }
 
 export function emptyCache(project: Project): Cache {
-  return {
-    settings: settingsOf(project),
-    agents: new Map(),
-    files: new Map(),
-    weeks: new Map(),
-  };
+  return { settings: settingsOf(project), agents: new Map(), files: new Map(), weeks: new Map() };
 }
 
 export function loadCache(project: Project): Cache {

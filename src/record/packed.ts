@@ -20,6 +20,7 @@ export function pack(fields: Fields): Packed {
     fields.forEach(
       (value, key) => void lines.push(`${JSON.stringify(key)},${JSON.stringify(encodeValue(value))}`),
     );
+    // Each line ends in one character that is not its value: a comma, or on the last line a space.
     packed = [`[\n${lines.join(',\n')} \n]`, fields.size];
     packs.set(fields, packed);
   }
