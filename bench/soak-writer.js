@@ -47,12 +47,13 @@ const operations = {
 }[kind];
 
 function nameOf(n) {
-  if (n % 100 === 0) return 'item';
+  // Each item makes every later write parse more, so a long run adds them less often.
+  if (n % (100 * pace) === 0) return 'item';
   // Increments of the one counter take turns, so more of them would only make the writers queue.
   return n % 50 === 1 ? 'shared' : n % 3 ? 'count' : 'last';
 }
 
-for (let n = Number(seed) % 100; !existsSync(`${root}/stop`); n++) {
+for (let n = Number(seed) % (100 * pace); !existsSync(`${root}/stop`); n++) {
   const name = operations ? nameOf(n) : 'save';
   const value = `${id}-${n}`;
   note(`try ${name} ${agent} ${value} ${Date.now()}`);

@@ -50,7 +50,16 @@ function launch(slot) {
   const agent = kind.endsWith('saver') ? kind : AGENTS[slot % 8];
   const [program, ...args] = {
     python: [python, here('soak_writer.py'), root, agent, id],
-    watch: [process.execPath, here('../bin/hermes-state.cjs'), 'watch', '-q', '--root', root],
+    watch: [
+      process.execPath,
+      here('../bin/hermes-state.cjs'),
+      'watch',
+      '-q',
+      '--root',
+      root,
+      '--timeout',
+      '120',
+    ],
   }[kind] ?? [process.execPath, here('soak-writer.js'), kind, root, agent, id, random(1e6), PACE];
   const child = spawn(program, args, { detached: true, stdio: ['ignore', 'ignore', 'pipe'] });
   child.stderr.on('data', (text) => faults.push(`${id}: ${text}`));

@@ -3,8 +3,6 @@
 import { basename, join } from 'node:path';
 import { namesIn } from '../fs/read.js';
 import type { History } from '../history/history.js';
-import { COUNT_BYTES } from '../history/segment-text.js';
-import type { Snapshot } from '../history/snapshot.js';
 import { digest } from '../model/fingerprint.js';
 import { type Calendar, isWeek, type Week } from '../model/weeks.js';
 import type { Project } from '../project/project.js';
@@ -14,18 +12,9 @@ import { type Activity, addEvent, copyOfActivity, noActivity } from '../report/a
 import { type ReportSource, reportsOfWeek } from '../report/own-reports.js';
 import { REPORT_LAYOUT, renderReport } from '../report/render.js';
 import { type Span, spanOf } from '../report/span.js';
-import { type AgentEntry, type FieldEvent, inOrder, Timeline } from '../report/timeline.js';
+import type { FieldEvent } from '../report/timeline.js';
 import { examine, type Output, planOutput } from './outputs.js';
-
-/** The latest week's activity, to which later entries can be added. */
-export interface ReportCheckpoint {
-  week: string;
-  /** Digests of all history before the week, and through it. */
-  before: string;
-  through: string;
-  lastAt: number;
-  activity: Activity;
-}
+import { continuation, historyBefore, type ReportCheckpoint, settledPart } from './report-checkpoint.js';
 
 export interface WeeklyInput {
   project: Project;
@@ -47,39 +36,6 @@ export interface Weekly {
   reportCheckpoint: ReportCheckpoint | undefined;
 }
 
-/** What an agent's entries of a week weigh, less the count at the end of each segment. */
-function entryBytes(agent: CachedAgent | undefined, week: Week): number {
-  const { bytes = 0, segments = 0 } = agent?.fingerprints.weeks.get(week.name) ?? {};
-  return bytes - segments * COUNT_BYTES;
-}
-
-/** The entries that continue the cached reportCheckpoint, unless anything else about the week has changed. */
-function continuation(
-  { project, cache, agents, next }: WeeklyInput,
-  week: Week,
-  reportCheckpoint: ReportCheckpoint,
-): Span | undefined {
-  const start = new Map<string, Snapshot>();
-  const entries: AgentEntry[] = [];
-  for (const { name, cached, history, heads, unchanged } of agents) {
-    if (cached?.head) start.set(name, cached.head);
-    if (unchanged && next.get(name) === cached) continue;
-    let last = cached?.head?.id;
-    let bytes = entryBytes(cached, week);
-    for (const entry of history.between((cached?.head?.at ?? -1) + 1)) {
-      if (entry.parent !== last || entry.joins || entry.at <= reportCheckpoint.lastAt || entry.at >= week.end)
-        return undefined;
-      last = entry.id;
-      bytes += history.bytesOf(entry);
-      entries.push({ agent: name, entry });
-    }
-    if (last !== heads[0]?.id || bytes !== entryBytes(next.get(name), week)) return undefined;
-  }
-  if (agents.some(({ withheld }) => withheld)) return undefined;
-  for (const name of cache.agents.keys()) if (!next.has(name)) return undefined;
-  return { timeline: new Timeline(start, project.rules), entries: entries.sort(inOrder) };
-}
-
 function play(
   { timeline, entries }: Span,
   week: Week,
@@ -92,6 +48,42 @@ function play(
       onEvent(event);
     }
   }
+}
+
+/** Plays what a checkpoint lacks of a week, or else all of it. */
+function catchUp(
+  input: WeeklyInput,
+  week: Week,
+  cached: ReportCheckpoint | undefined,
+  onEvent: (event: FieldEvent) => void,
+): Pick<ReportCheckpoint, 'activity' | 'lastAt' | 'settled'> & { span: Span } {
+  const continued = cached && continuation(input, week, cached);
+  if (continued) {
+    const activity = copyOfActivity(
+      cached.activity,
+      continued.entries.map(({ agent }) => agent),
+    );
+    play(continued, week, activity, onEvent);
+    return {
+      settled: cached.settled,
+      span: continued,
+      activity,
+      lastAt: continued.entries.at(-1)?.entry.at ?? cached.lastAt,
+    };
+  }
+  let settled = cached?.settled;
+  if (settled && settled.history !== historyBefore(input, week, settled.until)) settled = undefined;
+  const from = settled?.until ?? Math.max(0, week.start);
+  const span = spanOf(input.project, input.agents, from, week.end);
+  const { timeline, entries } = span;
+  const activity = settled ? structuredClone(settled.activity) : noActivity();
+  const { until, count } = settledPart(span);
+  play({ timeline, entries: entries.slice(0, count) }, week, activity, onEvent);
+
+  const history = count ? historyBefore(input, week, until) : undefined;
+  if (history) settled = { until, history, activity: structuredClone(activity) };
+  play({ timeline, entries: entries.slice(count) }, week, activity, onEvent);
+  return { span, activity, settled, lastAt: entries.at(-1)?.entry.at ?? from - 1 };
 }
 
 function render(
@@ -146,7 +138,7 @@ function inputsByWeek({
 }
 
 export async function planWeekly(input: WeeklyInput): Promise<Weekly> {
-  const { project, calendar, cache, agents, next, newAfter, mode } = input;
+  const { project, calendar, cache, next, newAfter, mode } = input;
   const inputs = inputsByWeek(input);
   const names = [...inputs.keys()].sort();
   const latest = names.findLast((name) => inputs.get(name)?.entries);
@@ -178,20 +170,12 @@ export async function planWeekly(input: WeeklyInput): Promise<Weekly> {
       if (cached?.through === through) weekly.reportCheckpoint = cached;
     } else {
       const week = calendar.named(name);
-      const continued = cached && continuation(input, week, cached);
-      const span = continued ?? spanOf(project, agents, Math.max(0, week.start), week.end);
-      const activity = continued
-        ? copyOfActivity(
-            cached.activity,
-            continued.entries.map(({ agent }) => agent),
-          )
-        : noActivity();
-      play(span, week, activity, onEvent);
+      const { span, activity, lastAt, settled } = catchUp(input, week, cached, onEvent);
       weekly.outputs.push(
         planOutput(project, existing, mode, [await render(input, week, activity, span)], mark),
       );
-      const lastAt = span.entries.at(-1)?.entry.at ?? (continued ? cached.lastAt : week.start - 1);
-      if (name === latest) weekly.reportCheckpoint = { week: name, before, through, lastAt, activity };
+      if (name === latest)
+        weekly.reportCheckpoint = { week: name, before, through, lastAt, activity, settled };
     }
     before = through;
   }
