@@ -1,6 +1,6 @@
 // Builds the library with tsc, the CLI as one bundle, and the bundle's code cache.
 import { isAscii } from 'node:buffer';
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
@@ -12,9 +12,8 @@ const require = createRequire(import.meta.url);
 process.chdir(join(dirname(fileURLToPath(import.meta.url)), '..'));
 rmSync('dist', { recursive: true, force: true });
 const typescript = require.resolve('typescript/package.json');
-execFileSync(process.execPath, [join(dirname(typescript), require(typescript).bin.tsc)], {
-  stdio: 'inherit',
-});
+const tsc = join(dirname(typescript), require(typescript).bin.tsc);
+if (spawnSync(process.execPath, [tsc], { stdio: 'inherit' }).status !== 0) process.exit(1);
 
 // Start-up time goes by what is loaded. These built-in modules take milliseconds each, and are
 // imported where most commands never use them, so the bundle loads them on first use.

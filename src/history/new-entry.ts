@@ -86,6 +86,10 @@ export function entryFor(heads: readonly Snapshot[], version: FileVersion, sourc
     parent: parent?.id,
     joins,
     changes: diff(parent?.value ?? new Map(), value),
+    stamps: undefined,
+    touched: undefined,
+    cleared: undefined,
+    notes: undefined,
   };
 }
 

@@ -63,7 +63,7 @@ function readSegment(file: string, text: string, only?: string): SegmentContent 
 export function loadSegment(path: string, file: string, only?: string): SegmentContent {
   if ((statOf(path)?.size ?? 0) > MAX_FILE_BYTES)
     return { lines: [], damage: damageAt(file, 1, 'is over the size limit of 256 MB for history') };
-  const text = unlessMissing(() => readFileSync(path, 'utf8'));
+  const text = unlessMissing(() => readFileSync(path, { encoding: 'utf8' }));
   // Git may have removed it since the folder was listed.
   return text === undefined ? { lines: [] } : readSegment(file, text, only);
 }

@@ -75,7 +75,7 @@ function versionsOf(
     };
     return { ...version, before };
   });
-  return file ? [...versions, { ...file, agent, time: edited }] : versions;
+  return file ? [...versions, { agent, time: edited, ...file }] : versions;
 }
 
 /** Oldest first, so that an original precedes its copies. Only `writer`'s entries will be kept, if one is named. */

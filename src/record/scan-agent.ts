@@ -139,6 +139,7 @@ export function scanAgent(
     cached.historySignature === historySignatureOf(history.folder, cached.segments, folder) &&
     !source?.twin &&
     !(confined && source && within(project.root, realPath(source.path)) === undefined);
+  // Every key is there from the start: V8 gives a copy that gains a key a class of its own, which slows each pass.
   let agent: Agent = {
     name,
     source,
@@ -151,6 +152,11 @@ export function scanAgent(
     unchanged,
     doubts: cached?.doubts,
     heads: unchanged && cached.head ? [cached.head] : [],
+    signature: undefined,
+    historySignature: undefined,
+    segments: undefined,
+    unrecorded: undefined,
+    parsed: false,
   };
   if (unchanged) return agent;
   try {

@@ -44,7 +44,7 @@ export interface Surroundings {
   earlier: Earlier[];
 }
 
-/** In order of precedence. */
+/** The first that fits: a sum, a field left alone, a plain list, a copy of the base, a field left alone despite a base, an edit. */
 function stampsFor(edit: Edit, field: Field): Stamps {
   const { path, value, rule } = field;
   const old = stampedAt(edit.origin, path);

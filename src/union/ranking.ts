@@ -45,7 +45,7 @@ export function byRank(a: AgentValue, b: AgentValue): number {
   return byStamp(a, b) || byCodePoint(b.agent, a.agent);
 }
 
-/** The owner's value, else the newest. `values` come in order of name. */
+/** The owner's value, else the newest. `values` come in order of name. For the log, `Leaders.at` follows this choice through time. */
 export function winnerOf(values: AgentValue[], rule: Rule): AgentValue {
   const owner = ownerOf(rule);
   const owned = owner === undefined ? undefined : values.find(({ agent }) => agent === owner);
