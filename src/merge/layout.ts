@@ -2,6 +2,7 @@
 //
 // A *plain* key is a short scalar that one agent alone has, with no rule and no note. There can be very many,
 // so they get no blocks of their own: their lines stand joined in their agent's outline.
+// A key that has a block keeps one for as long as any agent has or notes it.
 
 import type { Checkpoint } from '../history/snapshot.js';
 import { holdsValue } from '../model/note.js';
@@ -145,6 +146,7 @@ export function layOut(project: Project, cache: Cache, agents: readonly Agent[],
   const shared = newlyShared([...changes.values()], states, blocks);
   const named = new Set([...blocks.keys(), ...shared]);
   const writer = new FieldWriter([], overdue);
+  // The keys to unite: those that get their first block, and then those whose block no longer stands.
   const stale = new Set(shared);
   const outlines = new Map<string, Outline>();
   for (const state of states) {

@@ -116,8 +116,8 @@ export async function planHistory(
   for (const agent of agents) {
     const { name, cached, heads, unchanged } = agent;
     const pending = agent.history.pending[0];
-    if (cached && cached.head?.id !== heads[0]?.id)
-      newAfter.set(name, Math.min(cached.head?.at ?? -1, (heads[0]?.at ?? 0) - 1));
+    if (cache.agents.size && cached?.head?.id !== heads[0]?.id)
+      newAfter.set(name, Math.min(cached?.head?.at ?? -1, (heads[0]?.at ?? 0) - 1));
     else if (pending || (!cached && (heads[0]?.at ?? 0) >= newSince))
       newAfter.set(name, Math.min(pending?.at ?? newSince, newSince) - 1);
     const report = rolling.get(name);

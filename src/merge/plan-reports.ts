@@ -14,7 +14,13 @@ import { REPORT_LAYOUT, renderReport } from '../report/render.js';
 import { type Span, spanOf } from '../report/span.js';
 import type { FieldEvent } from '../report/timeline.js';
 import { examine, type Output, planOutput } from './outputs.js';
-import { continuation, historyBefore, type ReportCheckpoint, settledPart } from './report-checkpoint.js';
+import {
+  continuation,
+  digestBefore,
+  type ReportCheckpoint,
+  type Settled,
+  settledPart,
+} from './report-checkpoint.js';
 
 export interface WeeklyInput {
   project: Project;
@@ -50,29 +56,33 @@ function play(
   }
 }
 
-/** Plays what a checkpoint lacks of a week, or else all of it. */
-function catchUp(
+type Played = Pick<ReportCheckpoint, 'activity' | 'lastAt' | 'settled'> & { span: Span };
+
+/** Plays the entries that follow a checkpoint. Undefined if anything else about the week has changed. */
+function playOn(
   input: WeeklyInput,
   week: Week,
-  cached: ReportCheckpoint | undefined,
+  cached: ReportCheckpoint,
   onEvent: (event: FieldEvent) => void,
-): Pick<ReportCheckpoint, 'activity' | 'lastAt' | 'settled'> & { span: Span } {
-  const continued = cached && continuation(input, week, cached);
-  if (continued) {
-    const activity = copyOfActivity(
-      cached.activity,
-      continued.entries.map(({ agent }) => agent),
-    );
-    play(continued, week, activity, onEvent);
-    return {
-      settled: cached.settled,
-      span: continued,
-      activity,
-      lastAt: continued.entries.at(-1)?.entry.at ?? cached.lastAt,
-    };
-  }
-  let settled = cached?.settled;
-  if (settled && settled.history !== historyBefore(input, week, settled.until)) settled = undefined;
+): Played | undefined {
+  const span = continuation(input, week, cached);
+  if (!span) return undefined;
+  const activity = copyOfActivity(
+    cached.activity,
+    span.entries.map(({ agent }) => agent),
+  );
+  play(span, week, activity, onEvent);
+  return { span, activity, settled: cached.settled, lastAt: span.entries.at(-1)?.entry.at ?? cached.lastAt };
+}
+
+/** Plays a week from its settled part, if that stands, or else from its start. */
+function playAgain(
+  input: WeeklyInput,
+  week: Week,
+  cached: Settled | undefined,
+  onEvent: (event: FieldEvent) => void,
+): Played {
+  let settled = cached && cached.digest === digestBefore(input, week, cached.until) ? cached : undefined;
   const from = settled?.until ?? Math.max(0, week.start);
   const span = spanOf(input.project, input.agents, from, week.end);
   const { timeline, entries } = span;
@@ -80,8 +90,8 @@ function catchUp(
   const { until, count } = settledPart(span);
   play({ timeline, entries: entries.slice(0, count) }, week, activity, onEvent);
 
-  const history = count ? historyBefore(input, week, until) : undefined;
-  if (history) settled = { until, history, activity: structuredClone(activity) };
+  const before = count ? digestBefore(input, week, until) : undefined;
+  if (before) settled = { until, digest: before, activity: structuredClone(activity) };
   play({ timeline, entries: entries.slice(count) }, week, activity, onEvent);
   return { span, activity, settled, lastAt: entries.at(-1)?.entry.at ?? from - 1 };
 }
@@ -170,7 +180,8 @@ export async function planWeekly(input: WeeklyInput): Promise<Weekly> {
       if (cached?.through === through) weekly.reportCheckpoint = cached;
     } else {
       const week = calendar.named(name);
-      const { span, activity, lastAt, settled } = catchUp(input, week, cached, onEvent);
+      const { span, activity, lastAt, settled } =
+        (cached && playOn(input, week, cached, onEvent)) ?? playAgain(input, week, cached?.settled, onEvent);
       weekly.outputs.push(
         planOutput(project, existing, mode, [await render(input, week, activity, span)], mark),
       );

@@ -15,8 +15,8 @@ import type { WeeklyInput } from './plan-reports.js';
 /** The week's activity before some time. */
 export interface Settled {
   until: number;
-  /** What `historyBefore` gave for that time. */
-  history: string;
+  /** What `digestBefore` gave for that time. */
+  digest: string;
   activity: Activity;
 }
 
@@ -61,7 +61,7 @@ export function continuation(
         return undefined;
       last = entry.id;
       bytes += history.bytesOf(entry);
-      entries.push({ agent: name, entry });
+      entries.push({ agent: name, history, entry });
     }
     if (last !== heads[0]?.id || bytes !== entryBytes(next.get(name), week)) return undefined;
   }
@@ -71,7 +71,7 @@ export function continuation(
 }
 
 /** A digest of the week's history before a time. Undefined if a later entry branches off before then, and so may have a twin there. */
-export function historyBefore({ agents, next }: WeeklyInput, week: Week, until: number): string | undefined {
+export function digestBefore({ agents, next }: WeeklyInput, week: Week, until: number): string | undefined {
   let text = '';
   for (const { name, history, heads, withheld } of agents) {
     const later = (heads[0]?.at ?? 0) < until ? [] : history.allBetween(until, week.end);

@@ -30,9 +30,11 @@ export interface Block {
 /** Takes the `per_agent` fields out of a map. Undefined if nothing else is in it. */
 function withoutOwn(part: Merged, path: Path, own: OwnField[]): Merged | undefined {
   const { step, parts, rule } = part;
-  if (rule === 'per_agent') own.push({ name: formatPath(path), values: parts ?? [] });
-  if (rule === 'per_agent' || typeof parts?.[0]?.step !== 'string')
-    return rule === 'per_agent' ? undefined : part;
+  if (rule === 'per_agent') {
+    own.push({ name: formatPath(path), values: parts ?? [] });
+    return undefined;
+  }
+  if (typeof parts?.[0]?.step !== 'string') return part;
   const count = own.length;
   const rest = parts.flatMap((inner) => withoutOwn(inner, [...path, inner.step as string], own) ?? []);
   if (own.length === count) return part;

@@ -14,7 +14,7 @@ import type { Project } from '../project/project.js';
 import { type Packed, PackedFields, pack } from './packed.js';
 
 /** Raise it when anything that is cached would now be worked out otherwise. */
-const CACHE_FORMAT = 6;
+const CACHE_FORMAT = 7;
 
 /** An agent as of the last merge. A signature is left out where it cannot be trusted yet. */
 export interface CachedAgent {

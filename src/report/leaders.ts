@@ -59,10 +59,21 @@ export class Leaders {
     return sides.get(owner as string) ?? leader;
   }
 
+  /** Takes note of every place in a state. */
+  noteAll(agent: string, state: Snapshot): void {
+    const notes = [...(state.notes?.values() ?? [])];
+    this.noteChanges(agent, { changes: [], stamps: [[[], state.stamps]], notes }, state);
+  }
+
   /** Takes note of every place at, above and below what an entry changed. */
   noteChanges(
     agent: string,
-    { changes, stamps = [], cleared = [], notes = [] }: Entry,
+    {
+      changes,
+      stamps = [],
+      cleared = [],
+      notes = [],
+    }: Pick<Entry, 'changes' | 'stamps' | 'cleared' | 'notes'>,
     state: Snapshot,
   ): void {
     const note = (path: Path): void => {

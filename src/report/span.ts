@@ -18,13 +18,14 @@ export function spanOf(project: Project, agents: Agent[], from: number, to: numb
     if (!head) continue;
     const state = head.at < from ? head : from > 0 ? history.snapshotBefore(from) : undefined;
     if (state) start.set(name, state);
-    if (head.at >= from) for (const entry of history.between(from, to)) entries.push({ agent: name, entry });
+    if (head.at >= from)
+      for (const entry of history.between(from, to)) entries.push({ agent: name, history, entry });
   }
   return { timeline: new Timeline(start, project.rules), entries: entries.sort(inOrder) };
 }
 
 /** An entry, less all that is about other top-level keys. */
-export function cutEntry({ agent, entry }: AgentEntry, key: string): AgentEntry {
+export function cutEntry({ agent, history, entry }: AgentEntry, key: string): AgentEntry {
   const isIn = (path: Path): boolean => path.length === 0 || path[0] === key;
   const { changes, stamps, touched, notes, cleared } = entry;
   const cut = {
@@ -34,5 +35,5 @@ export function cutEntry({ agent, entry }: AgentEntry, key: string): AgentEntry 
     notes: notes?.filter(({ path }) => isIn(path)),
     cleared: cleared?.filter(isIn),
   };
-  return { agent, entry: { ...entry, ...cut } };
+  return { agent, history, entry: { ...entry, ...cut } };
 }

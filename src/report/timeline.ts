@@ -1,4 +1,12 @@
-import { advance, cloneSnapshot, type Entry, isReturn, type Snapshot } from '../history/snapshot.js';
+import type { History } from '../history/history.js';
+import {
+  advance,
+  cloneSnapshot,
+  type Entry,
+  isReturn,
+  type Snapshot,
+  timeOfId,
+} from '../history/snapshot.js';
 import { coveredBy, formatPath } from '../model/path.js';
 import type { Source } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
@@ -46,6 +54,7 @@ export interface FieldEvent {
 
 export interface AgentEntry {
   agent: string;
+  history: History;
   entry: Entry;
 }
 
@@ -80,13 +89,11 @@ export class Timeline {
     this.leaders = new Leaders(this.states, [...start.keys()]);
   }
 
-  play({ agent, entry }: AgentEntry): FieldEvent[] {
+  play(played: AgentEntry): FieldEvent[] {
+    const { agent, entry } = played;
     const moves = this.movesOf(agent, entry);
     const before = moves.map(({ places }) => places.map((place) => this.leaders.at(place)));
-    const old = this.states.get(agent);
-    const state = advance(old && old === this.start.get(agent) ? cloneSnapshot(old) : old, entry);
-    this.states.set(agent, state);
-    this.leaders.noteChanges(agent, entry, state);
+    const state = this.advance(played);
     const told = new Set<string>();
     const born = moves.flatMap(({ event: { action, path } }, i) =>
       action === 'added' && isId(path) && !before[i]?.[0] ? [path.slice(0, -1)] : [],
@@ -106,7 +113,7 @@ export class Timeline {
         const was = before[i]?.[j];
         if (!was || told.has(place.key)) return;
         told.add(place.key);
-        this.judge(event, place, was, state);
+        this.judge(event, place, was, state, entry);
       });
       return event;
     });
@@ -117,16 +124,35 @@ export class Timeline {
     return [...this.states].flatMap(([agent, { hash }]) => (hash === null ? [] : agent));
   }
 
+  private advance({ agent, history, entry }: AgentEntry): Snapshot {
+    const old = this.states.get(agent);
+    // An entry from another branch does not build on the one that was played before it.
+    const branch = entry.parent === old?.id ? undefined : history.snapshotOf(entry.id);
+    const state = branch ?? advance(old && old === this.start.get(agent) ? cloneSnapshot(old) : old, entry);
+    this.states.set(agent, state);
+    this.leaders.noteChanges(agent, entry, state);
+    if (branch) for (const one of old ? [old, branch] : [branch]) this.leaders.noteAll(agent, one);
+    return state;
+  }
+
   private titleOf(item: Path): string | undefined {
     const [place] = typeof item.at(-1) === 'object' ? this.placeOf([...item, 'title']) : [];
     const title = place && this.leaders.at(place)?.value;
     return typeof title === 'string' ? title : undefined;
   }
 
-  private judge(event: FieldEvent, place: Place, was: AgentValue, state: Snapshot): void {
+  private judge(
+    event: FieldEvent,
+    place: Place,
+    was: AgentValue,
+    state: Snapshot,
+    { joins = [] }: Entry,
+  ): void {
     const next = this.leaders.at(place);
     if (!next || next.agent === was.agent) return;
     if (next.agent === event.agent) {
+      // What an entry takes in from another branch was judged there.
+      if (joins.some((id) => timeOfId(id) >= next.stamp.at)) return;
       const related = relativesOf(next, [was]).length + fellowCounts(next, [was]).length > 0;
       if (same(was.value, next.value) || (!place.whole && (related || merges(was.value, next.value)))) return;
       const knew = new Knowledge([next]).covers(was.value, was.stamp);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { project } from '../support/project.js';
+import { project, team } from '../support/project.js';
 
 const report = (week) => `merged/weekly/${week}.md`;
 
@@ -84,4 +84,50 @@ test('a report stays short after 10,000 changes, and counts them all', async () 
   expect(text).toContain('10000 changes by 5 agents');
   expect(text.split('\n').length).toBeLessThan(400);
   expect(text).toContain((await state.report()).value.markdown);
+});
+
+/** Agent a changes x on a branch, and another field on main. `-X ours` drops the branch's change. */
+function mergedBranch(p, gap, ...flags) {
+  const own = (x, y) => `x: ${x}\n${gap}y: ${y}\n`;
+  p.write('.gitignore', 'merged\n.hermes/STATE.md\n');
+  p.commit();
+  for (const [move, text] of [
+    ['checkout -qb side', own('side', 1)],
+    ['checkout -q main', own('start', 2)],
+  ]) {
+    p.git(move);
+    p.ok('merge');
+    p.save('a', text);
+    p.commit();
+  }
+  p.git(['merge', '-q', '-m', 'side', ...flags, 'side']);
+  p.ok('merge');
+}
+
+const overridesIn = (p) =>
+  p.json('log x').flatMap(({ agent, overrode }) => (overrode ? `${agent} over ${overrode.value}` : []));
+
+test("an override names the value that stood, not one from an agent's branch that git dropped", () => {
+  const p = team({ a: 'x: start\ny: 1\n' });
+  mergedBranch(p, '', '-X', 'ours');
+  expect(p.ok('get x')).toBe('start\n');
+  p.save('b', 'x: new\n');
+  expect(overridesIn(p)).toEqual(['b over start']);
+  const reports = p.tree('merged');
+  for (const path of ['merged', '.hermes/run']) p.remove(path);
+  p.ok('merge');
+  expect(p.tree('merged')).toEqual(reports);
+});
+
+test('an override on a branch is told once, though the merge of the branch brings it again', () => {
+  const gap = 'p: 1\nq: 1\n';
+  const p = team({ a: `x: start\n${gap}y: 1\n`, b: 'x: other\n' });
+  mergedBranch(p, gap);
+  expect([p.ok('get x'), overridesIn(p)]).toEqual(['side\n', ['b over start', 'a over other']]);
+});
+
+test("merge lists a new agent's write that did not merge", () => {
+  const p = team({ a: 'x: 1\n' });
+  p.ok('set --agent b y=2 --no-merge');
+  expect(p.json('merge').changes).toMatchObject([{ agent: 'b', path: 'y' }]);
 });
