@@ -117,6 +117,12 @@ export async function endClaim(
   status: 'done' | 'failed',
   name: string | undefined,
 ): Promise<Claim> {
+  if (status !== 'done' && status !== 'failed')
+    throw new HermesError(
+      'input',
+      `a claim cannot end as ${JSON.stringify(status)}`,
+      'give "done" or "failed"',
+    );
   const agent = name === undefined ? undefined : agentNamed(session.project.config, name);
   const { ok, record } = await (await session.store()).endClaim({ key: checkKey(key), agent, status });
   if (!ok && record.status !== status) throw refusal(record);

@@ -4,7 +4,7 @@ import { createTwoFilesPatch } from 'diff';
 import { locator } from '../formats/yaml-locate.js';
 import { now, textOf } from '../fs/read.js';
 import { HermesError } from '../model/errors.js';
-import { overlap, parsePath, startsWith } from '../model/path.js';
+import { overlap, parsePath } from '../model/path.js';
 import { valueAt } from '../model/tree.js';
 import { agentNamed } from '../project/agents.js';
 import { type Moment, spanNamed } from '../project/duration.js';
@@ -16,6 +16,7 @@ import { scan } from '../record/scan.js';
 import { isActive, scanAgent } from '../record/scan-agent.js';
 import { cutEntry, spanOf } from '../report/span.js';
 import type { Conflict, Union } from '../union/merged.js';
+import { entryAt } from '../union/per-agent.js';
 import { current, knownAgent, noStateFile, refuseUndated, unite } from './current.js';
 import { type Answer, answer } from './get.js';
 import { type FieldChange, previewInto } from './into.js';
@@ -127,7 +128,7 @@ export interface LogFilter {
 }
 
 export async function readLog(project: Project, filter: LogFilter): Promise<Answer<ChangeInfo[]>> {
-  const path = filter.path === undefined ? [] : parsePath(filter.path);
+  const given = filter.path === undefined ? [] : parsePath(filter.path);
   const agent = filter.agent === undefined ? undefined : agentNamed(project.config, filter.agent);
   const found = await scan(project, loadCache(project));
   const { agents } = found;
@@ -136,6 +137,8 @@ export async function readLog(project: Project, filter: LogFilter): Promise<Answ
   const failure = agents.find((one) => one.failure)?.failure;
   if (failure) throw failure;
   refuseUndated(project, agents);
+  const own = entryAt(project.rules, given, (name) => agents.some((one) => one.name === name));
+  const path = own?.path ?? given;
   const key = path[0] as string | undefined;
   // The history of an unchanged agent has not been read yet, and only one key of it is needed.
   const read = agents.map((one) => {
@@ -155,8 +158,8 @@ export async function readLog(project: Project, filter: LogFilter): Promise<Answ
       .play(key === undefined ? entry : cutEntry(entry, key))
       .filter(
         (event) =>
-          (agent ?? event.agent) === event.agent &&
-          (startsWith(event.path, path) || startsWith(path, event.path)),
+          [agent, own?.agent].every((name) => (name ?? event.agent) === event.agent) &&
+          overlap(event.path, path),
       ),
   );
   return answer(describeChanges(events), { ...found, agents: read });

@@ -69,7 +69,7 @@ export function schemas() {
         ),
         expect_every: setting(
           z.record(z.string(), duration, map),
-          'By agent: after how long with no change it is overdue',
+          'By agent: after how long with no write it is overdue',
         ),
         worktrees: setting(
           z.boolean('must be true or false'),

@@ -47,7 +47,7 @@ export interface InitResult {
   created: string[];
   /** Files that were there already, and are unchanged. */
   existing: string[];
-  /** Files of a harness that were added to. */
+  /** Files that were added to: the config, or a harness's. */
   updated: string[];
   /** What is left for the user to do. */
   notes: string[];
@@ -154,6 +154,11 @@ async function adopt(
   return found.map(({ agent, file }) => ({ agent, file })).sort((a, b) => byCodePoint(a.agent, b.agent));
 }
 
+function outcomeOf(old: string | undefined, text: string | undefined): 'created' | 'existing' | 'updated' {
+  if (old === undefined) return 'created';
+  return text === old ? 'existing' : 'updated';
+}
+
 /** Makes or adds what is missing, and takes nothing away. */
 export async function init(given: Project, names: string[], options: InitOptions): Promise<InitResult> {
   const { repository } = given;
@@ -165,11 +170,11 @@ export async function init(given: Project, names: string[], options: InitOptions
     );
   const harnesses = PROJECT_HARNESSES.filter((harness) => options[harness]);
   const settings = harnessWrites(given, harnesses);
-  const hadConfig = statOf(given.configFile) !== undefined;
+  const oldConfig = textOf(given.configFile);
   const agents = options.source && (await adopt({ ...given, found: true }, options.source, names.length > 0));
   const project = openProject({ ...given.options, root: given.root });
   const { root, configFile } = project;
-  const files = new Map([[configFile, configText()]]);
+  const files = new Map<string, string>();
   for (const agent of names.map((name) => agentNamed(project.config, name))) {
     const { path } = await stateFileOf(project, agent);
     files.set(
@@ -198,21 +203,19 @@ export async function init(given: Project, names: string[], options: InitOptions
   await locked(project, join(project.runFolder, 'init'), { purpose: 'init' }, (lock) => {
     const [template = '*/'] = templatesOf(project);
     makeFolder(join(root, dirname(`${template.split('*')[0]}x`)));
+    if (!statOf(configFile)) createFile(lock, { path: configFile, data: configText() });
     for (const [path, data] of files) {
       const made = !statOf(path) && createFile(lock, { path, data });
-      (made || (path === configFile && !hadConfig) ? result.created : result.existing).push(
-        labelOf(project, path),
-      );
+      result[made ? 'created' : 'existing'].push(labelOf(project, path));
     }
     for (const { path, data, old } of settings) {
       if (data !== old) replaceFiles(lock, [{ path, data }]);
-      result[old === undefined ? 'created' : data === old ? 'existing' : 'updated'].push(
-        labelOf(project, path),
-      );
+      result[outcomeOf(old, data)].push(labelOf(project, path));
     }
     if (options.branches) result.ignored = ignoreOutputs(project);
   });
   if (options.worktrees)
     await changeConfig(project, [[['shared_state', 'worktrees'], true]], uncommenting('worktrees'));
+  result[outcomeOf(oldConfig, textOf(configFile))].unshift(labelOf(project, configFile));
   return options.hermes ? { ...result, hermes: hermesConfig(project) } : result;
 }

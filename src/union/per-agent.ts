@@ -44,3 +44,15 @@ export function shownPath(rules: Rules, agent: string, path: Path): Path {
   const { rule, final, path: record } = rules.governing(path);
   return rule === 'per_agent' && final ? [...record, agent, ...path.slice(record.length)] : path;
 }
+
+/** The reverse: whose entry a path of the merged state names, and where that agent's file has it. */
+export function entryAt(
+  rules: Rules,
+  path: Path,
+  isAgent: (name: string) => boolean,
+): { agent: string; path: Path } | undefined {
+  const { rule, final, path: record } = rules.governing(path);
+  const [agent, ...rest] = path.slice(record.length);
+  const named = rule === 'per_agent' && final && typeof agent === 'string' && isAgent(agent);
+  return named ? { agent, path: [...record, ...rest] } : undefined;
+}

@@ -17,7 +17,7 @@ import type { WriteIntent } from '../record/edit.js';
 import type { Scan } from '../record/scan.js';
 import { fieldsIn } from '../union/fields.js';
 import type { MergedState } from '../union/merged-state.js';
-import { isByAgent, perAgentPaths } from '../union/per-agent.js';
+import { entryAt, isByAgent, perAgentPaths, shownPath } from '../union/per-agent.js';
 import type { Rules } from '../union/rules.js';
 
 /** What an edit did to the fields that it was given, which it changes in place or replaces. */
@@ -104,6 +104,11 @@ export class EditContext {
     if (!isByAgent(saved, this.isAgent)) return;
     if (saved.has(this.agent)) setField(fields, path, saved.get(this.agent) as Value);
     else unsetField(fields, path);
+  }
+
+  /** Where the merged state shows what the agent means by `path`: under `per_agent`, its own entry unless it names one. */
+  mergedPath(path: Path): Path {
+    return entryAt(this.rules, path, this.isAgent) ? path : shownPath(this.rules, this.agent, path);
   }
 
   /** Where the agent's file has a field that the merged state shows at `path`. */

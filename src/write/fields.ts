@@ -7,11 +7,9 @@ import { publish } from '../merge/apply.js';
 import { changedPaths } from '../model/diff.js';
 import { describeProblem, HermesError } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
-import { formatPath, itemPath, overlap, parsePath } from '../model/path.js';
-import { fromPlain } from '../model/plain.js';
-import { brief } from '../model/text.js';
+import { overlap } from '../model/path.js';
 import { valueAt } from '../model/tree.js';
-import { clone, type Fields, isScalar, type Path, same } from '../model/value.js';
+import { clone, type Fields, isScalar, type Path } from '../model/value.js';
 import type { Project } from '../project/project.js';
 import { receiptsOf } from '../project/reads.js';
 import { isMarkdown, readSource } from '../project/sources.js';
@@ -21,14 +19,13 @@ import type { WriteIntent } from '../record/edit.js';
 import { type Scan, scan } from '../record/scan.js';
 import type { Agent } from '../record/scan-agent.js';
 import { stampOf } from '../union/fields.js';
-import { ownerOf } from '../union/rules.js';
+import { checkConditions, refuseOwned } from './conditions.js';
 import { EditContext, type Operation } from './context.js';
 import { notEditable, openDocument } from './document.js';
 import { watchEffects } from './effects.js';
 import { staleVersion } from './files.js';
 import { checkHighWater } from './high-water.js';
 import { nameWarnings } from './names.js';
-import type { Assignments } from './operations.js';
 import {
   asAgent,
   land,
@@ -86,40 +83,6 @@ function knownFields(project: Project, agent: string, text: string | undefined):
       ({ rule, pattern: [key] }) => rule === 'per_agent' && (typeof key !== 'string' || text.includes(key)),
     );
   return whole ? head.value : undefined;
-}
-
-/** Refuses the write unless the merged state is as `--if` says. Gives the paths that it named. */
-async function checkConditions(context: EditContext, conditions: Assignments): Promise<Path[]> {
-  const merged = await context.merged();
-  return (Array.isArray(conditions) ? conditions : Object.entries(conditions)).map(([spelled, input]) => {
-    const [path, wanted] = [parsePath(spelled), fromPlain(input)];
-    const found = merged.valueAt(path);
-    const item = itemPath(path.slice(0, -1));
-    if (item.length && merged.valueAt(item) === undefined && merged.wasRemoved(item))
-      throw new HermesError(
-        'refused',
-        `${formatPath(item)} was removed, so nothing was written`,
-        'choose other work',
-      );
-    if (same(found ?? null, wanted)) return path;
-    const by = merged.shownAt(path)[0]?.agent;
-    const message = `${spelled} is ${found === undefined ? 'not set' : brief(found, 200)}${by ? ` (by ${by})` : ''}, not ${brief(wanted)}, so nothing was written`;
-    throw new HermesError('refused', message, 'go on from that value, or choose other work');
-  });
-}
-
-/** A conditional write that an owner's value would hide has not got what it asked for. */
-async function refuseOwned(context: EditContext, paths: Path[]): Promise<void> {
-  const merged = await context.merged();
-  for (const path of paths) {
-    const owner = ownerOf(context.rules.governing(path).rule);
-    if (owner !== context.agent && merged.agentValuesAt(path).some(({ agent }) => agent === owner))
-      throw new HermesError(
-        'refused',
-        `${owner} owns ${formatPath(path)}, so nothing was written`,
-        'leave the field to that agent',
-      );
-  }
 }
 
 async function writeUnderLock(turn: Turn, operation: Operation, options: WriteOptions): Promise<Written> {

@@ -122,3 +122,10 @@ test('a live run cannot be failed from outside, and a kill that a wrapper report
   p.run(['once', 'pr-47', '--agent', 'a', '--', ...CLI, 'lock', 'f', '--', 'sh', '-c', 'kill -9 $$']);
   expect(p.run(once('b', 'echo ran'))).toMatchObject({ code: 1, stdout: '' });
 });
+
+test('the library refuses to end a claim with a status that there is not', async () => {
+  const state = project().open();
+  await state.takeClaim('k', { agent: 'a' });
+  await expect(state.endClaim('k', 'fail', { agent: 'a' })).rejects.toMatchObject({ kind: 'input' });
+  expect(await state.claims()).toMatchObject([{ key: 'k', status: 'running' }]);
+});

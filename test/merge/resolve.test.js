@@ -272,3 +272,24 @@ test('MCP has if, removal for all, and the log', async () => {
     path: 'tasks[id=T1]',
   });
 });
+
+test("under per_agent, --if means the writer's own entry, and log takes the path that get shows", () => {
+  const p = team({ a: 'x: 1\n', b: 'run: {status: busy}\n' }, 'shared_state: {fields: {run: per_agent}}');
+  const start = (condition) => p.run(`set --agent a --if ${condition} run.status=running`).code;
+  const conditions = ['status=null', 'status=null', 'status=running', 'a.status=null', 'b.status=busy'];
+  expect(conditions.map((one) => start(`run.${one}`))).toEqual([0, 1, 0, 1, 0]);
+  const writers = (path) => [...new Set(p.json(`log ${path}`).map(({ agent }) => agent))];
+  expect(['run.b.status', 'run.a', 'run.status'].map(writers)).toEqual([['b'], ['a'], ['b', 'a']]);
+});
+
+test('--if takes no task whose id was mistyped, and can add one that is new', () => {
+  const p = team({ lead: BOARD });
+  const { code, stderr } = p.run('set --agent a --if tasks[id=t1].owner=null tasks[id=t1].owner=a');
+  expect([code, stderr, p.json('get tasks').length]).toEqual([
+    1,
+    expect.stringContaining('no tasks[id=t1]'),
+    2,
+  ]);
+  const adding = (agent) => p.run(`set --agent ${agent} --if tasks[id=T3]=null tasks[id=T3].owner=${agent}`);
+  expect([adding('a').code, adding('b').code, p.ok('get tasks[id=T3].owner')]).toEqual([0, 1, 'a\n']);
+});

@@ -36,3 +36,9 @@ test('init --hermes prints config that runs from anywhere, and leaves the home a
   const { name, description } = parse(p.read('.hermes/skills/hermes-state/SKILL.md').split('---')[1]);
   expect([name, description.length <= 60, readdirSync(home)]).toEqual(['hermes-state', true, []]);
 });
+
+test('init says that it changed the config only when it did', () => {
+  const p = project({ 'hermes.config.yaml': 'timezone: UTC\n', 'agents/a/STATE.md': 'Status: idle\n' });
+  const updated = () => p.json('init --source agents/*/STATE.md').updated;
+  expect([updated(), updated()]).toEqual([['hermes.config.yaml'], []]);
+});

@@ -1,0 +1,49 @@
+// `set --if`: what must hold in the merged state for a write to go ahead.
+
+import { HermesError } from '../model/errors.js';
+import { formatPath, itemPath, parsePath } from '../model/path.js';
+import { fromPlain } from '../model/plain.js';
+import { brief } from '../model/text.js';
+import { type Path, same } from '../model/value.js';
+import type { MergedState } from '../union/merged-state.js';
+import { ownerOf } from '../union/rules.js';
+import type { EditContext } from './context.js';
+import type { Assignments } from './operations.js';
+
+/** An agent that mistypes a task's id must not think that it has taken the task. */
+function requireItem(merged: MergedState, item: Path): void {
+  if (item.length === 0 || merged.valueAt(item) !== undefined) return;
+  const name = formatPath(item);
+  const [fault, hint] = merged.wasRemoved(item)
+    ? [`${name} was removed`, 'choose other work']
+    : [`there is no ${name}`, `check the id; to add the item, make the condition ${name}=null`];
+  throw new HermesError('refused', `${fault}, so nothing was written`, hint);
+}
+
+/** Refuses the write unless the merged state is as the conditions say. Gives the paths that they named. */
+export async function checkConditions(context: EditContext, conditions: Assignments): Promise<Path[]> {
+  const merged = await context.merged();
+  return (Array.isArray(conditions) ? conditions : Object.entries(conditions)).map(([spelled, input]) => {
+    const [path, wanted] = [context.mergedPath(parsePath(spelled)), fromPlain(input)];
+    requireItem(merged, itemPath(path.slice(0, -1)));
+    const found = merged.valueAt(path);
+    if (same(found ?? null, wanted)) return path;
+    const by = merged.shownAt(path)[0]?.agent;
+    const message = `${spelled} is ${found === undefined ? 'not set' : brief(found, 200)}${by ? ` (by ${by})` : ''}, not ${brief(wanted)}, so nothing was written`;
+    throw new HermesError('refused', message, 'go on from that value, or choose other work');
+  });
+}
+
+/** A conditional write that an owner's value would hide has not got what it asked for. */
+export async function refuseOwned(context: EditContext, paths: Path[]): Promise<void> {
+  const merged = await context.merged();
+  for (const path of paths) {
+    const owner = ownerOf(context.rules.governing(path).rule);
+    if (owner !== context.agent && merged.agentValuesAt(path).some(({ agent }) => agent === owner))
+      throw new HermesError(
+        'refused',
+        `${owner} owns ${formatPath(path)}, so nothing was written`,
+        'leave the field to that agent',
+      );
+  }
+}
