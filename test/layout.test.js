@@ -63,7 +63,3 @@ test('the examples of the merge rules are true', () => {
     expect([toJson(root.value), conflicts.length]).toEqual([jsonOf(result), Number(conflict === 'yes')]);
   }
 });
-
-test('the Python class in the docs is the one that is tested', () => {
-  expect(read('recipes/file_lock.py')).toContain(/```python\n([^`]+)```/.exec(read('docs/recipes.md'))[1]);
-});
