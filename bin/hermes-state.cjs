@@ -20,10 +20,10 @@ script.runInThisContext()(bundle, createRequire(filename), filename);
 
 if (require.main === module) {
   // Nearly all that a short command allocates lives to its end, so collecting a small young heap is wasted work.
-  // And the optimizer's results come in time only if it inlines nothing.
-  // Set only now, since V8 refuses a code cache that was made under other flags.
-  if (kind === 'all' && !process.argv.some((word) => word === 'watch' || word === 'mcp'))
-    require('node:v8').setFlagsFromString('--semi-space-growth-factor=16 --no-turbo-inlining');
+  // Most of its code runs once, so the baseline compiler does not pay, and the optimizer's results come in time
+  // only if it inlines nothing. Set only now, since V8 refuses a code cache that was made under other flags.
+  if (!process.argv.some((word) => word === 'watch' || word === 'mcp'))
+    require('node:v8').setFlagsFromString('--semi-space-growth-factor=16 --no-sparkplug --no-turbo-inlining');
   // Exiting by hand skips the tearing down of the heap.
   bundle.exports.main(process.argv.slice(2)).then((code) => process.exit(process.exitCode ?? code));
 } else {
