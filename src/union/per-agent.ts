@@ -39,10 +39,16 @@ export function ownEntries(
   return own;
 }
 
+/** The start of a path at which a `per_agent` rule holds, if one does. */
+export function perAgentRecord(rules: Rules, path: Path): Path | undefined {
+  const { rule, final, path: record } = rules.governing(path);
+  return rule === 'per_agent' && final ? record : undefined;
+}
+
 /** Where the merged state shows a field of an agent's file. */
 export function shownPath(rules: Rules, agent: string, path: Path): Path {
-  const { rule, final, path: record } = rules.governing(path);
-  return rule === 'per_agent' && final ? [...record, agent, ...path.slice(record.length)] : path;
+  const record = perAgentRecord(rules, path);
+  return record ? [...record, agent, ...path.slice(record.length)] : path;
 }
 
 /** The reverse: whose entry a path of the merged state names, and where that agent's file has it. */
@@ -51,8 +57,8 @@ export function entryAt(
   path: Path,
   isAgent: (name: string) => boolean,
 ): { agent: string; path: Path } | undefined {
-  const { rule, final, path: record } = rules.governing(path);
+  const record = perAgentRecord(rules, path);
+  if (!record) return undefined;
   const [agent, ...rest] = path.slice(record.length);
-  const named = rule === 'per_agent' && final && typeof agent === 'string' && isAgent(agent);
-  return named ? { agent, path: [...record, ...rest] } : undefined;
+  return typeof agent === 'string' && isAgent(agent) ? { agent, path: [...record, ...rest] } : undefined;
 }

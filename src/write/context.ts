@@ -17,7 +17,7 @@ import type { WriteIntent } from '../record/edit.js';
 import type { Scan } from '../record/scan.js';
 import { fieldsIn } from '../union/fields.js';
 import type { MergedState } from '../union/merged-state.js';
-import { entryAt, isByAgent, perAgentPaths, shownPath } from '../union/per-agent.js';
+import { entryAt, isByAgent, perAgentPaths, perAgentRecord, shownPath } from '../union/per-agent.js';
 import type { Rules } from '../union/rules.js';
 
 /** What an edit did to the fields that it was given, which it changes in place or replaces. */
@@ -113,8 +113,8 @@ export class EditContext {
 
   /** Where the agent's file has a field that the merged state shows at `path`. */
   ownPath(fields: Fields, path: Path): Path {
-    const { rule, final, path: record } = this.rules.governing(path);
-    if (rule !== 'per_agent' || !final) return path;
+    const record = perAgentRecord(this.rules, path);
+    if (!record) return path;
     this.keepOwnEntry(fields, record);
     const [name, ...rest] = path.slice(record.length);
     if (name === this.agent) return [...record, ...rest];
