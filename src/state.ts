@@ -24,21 +24,18 @@ import { Session } from './coordination/session.js';
 import type { Lock } from './fs/lock.js';
 import { decode } from './fs/read.js';
 import { type Published, type PublishOptions, publish } from './merge/apply.js';
-import { type Answer, type GetAnswer, type GetOptions, getValue } from './merge/get.js';
-import {
-  type ConflictAnswer,
-  type ConflictOptions,
-  type LogFilter,
-  previewConflicts,
-  previewMerge,
-  readLog,
-  readReport,
-} from './merge/queries.js';
-import { type ChangeInfo, type ConflictInfo, describeMerge, type MergeResult } from './merge/results.js';
+import { previewMerge, readReport } from './merge/preview.js';
+import { describeMerge, type MergeResult } from './merge/result.js';
+import type { Duration } from './model/duration.js';
 import { copied, type Plainly, plainly } from './model/plain.js';
 import type { Value } from './model/value.js';
-import type { Duration } from './project/duration.js';
 import { openProject, type Project, type ProjectOptions } from './project/project.js';
+import { type ConflictAnswer, type ConflictOptions, previewConflicts } from './query/conflicts.js';
+import type { Answer } from './query/current.js';
+import { type GetAnswer, type GetOptions, getValue } from './query/get.js';
+import { type LogFilter, readLog } from './query/log.js';
+import type { ChangeInfo } from './report/changes.js';
+import type { ConflictInfo } from './report/conflicts.js';
 import { type ImportResult, importState } from './setup/import.js';
 import { type InitOptions, type InitResult, init } from './setup/init.js';
 import { type ResolveOptions, type ResolveResult, resolveConflicts } from './setup/resolve.js';

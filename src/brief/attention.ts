@@ -3,20 +3,20 @@
 import { type Claim, listClaims } from '../coordination/claims.js';
 import { type Lease, listLeases } from '../coordination/leases.js';
 import type { Session } from '../coordination/session.js';
-import { now } from '../fs/read.js';
-import { howToEnd, shownValue } from '../merge/advice.js';
-import type { Current } from '../merge/current.js';
-import { describeLoss, lossOf } from '../merge/losses.js';
-import { type ConflictSide, describeConflicts } from '../merge/results.js';
-import { ageOf, overdueAgents } from '../merge/silence.js';
-import { suggestionsFor } from '../merge/suggestions.js';
+import { now } from '../fs/clock.js';
+import { problemsOf } from '../history/agent.js';
+import { formatDuration } from '../model/duration.js';
 import { describeProblem } from '../model/errors.js';
 import { groupBy } from '../model/groups.js';
 import { formatPath } from '../model/path.js';
 import { command, pathWord, some } from '../model/text.js';
 import { DAY } from '../model/time.js';
-import { formatDuration } from '../project/duration.js';
-import { problemsOf } from '../record/scan.js';
+import type { Current } from '../query/current.js';
+import { ageOf, describeLoss, howToEnd, shownValue } from '../render/advice.js';
+import { type ConflictSide, describeConflicts } from '../report/conflicts.js';
+import { lossOf } from '../report/losses.js';
+import { overdueAgents } from '../report/silence.js';
+import { suggestionsFor } from '../report/suggestions.js';
 import type { Conflict, Party } from '../union/merged.js';
 
 const LOSS_AGE = 7 * DAY;
@@ -93,7 +93,9 @@ export async function attentionFor(
   const { own, others } = await coordination(session, agent);
   const self = state.agents.find(({ name }) => name === agent);
   const loss = self && lossOf(self, now() - LOSS_AGE);
-  const overdue = overdueAgents(session.project, state.agents, now()).filter((one) => one.agent !== agent);
+  const overdue = overdueAgents(session.project.expectEvery, state.agents, now()).filter(
+    (one) => one.agent !== agent,
+  );
   return [
     ownConflicts(session, state, agent),
     own,

@@ -1,9 +1,6 @@
 // What an agent reads at the start of a run: what matters most, within a budget of characters.
 
 import type { Session } from '../coordination/session.js';
-import { type Current, current } from '../merge/current.js';
-import { noteRead } from '../merge/get.js';
-import { ageOf } from '../merge/silence.js';
 import { diff } from '../model/diff.js';
 import { HermesError } from '../model/errors.js';
 import { formatPath } from '../model/path.js';
@@ -13,6 +10,9 @@ import { type Fields, isScalar, type Path, same, type Value } from '../model/val
 import { agentNamed } from '../project/agents.js';
 import { requireProject } from '../project/project.js';
 import { briefVersion } from '../project/reads.js';
+import { type Current, current } from '../query/current.js';
+import { noteRead } from '../query/get.js';
+import { ageOf } from '../render/advice.js';
 import type { MergedState } from '../union/merged-state.js';
 import { attentionFor } from './attention.js';
 import { type BriefRow, rowsOf, valueLine } from './rows.js';

@@ -1,10 +1,10 @@
 // The merged state as lines of a brief: one for each field, small map or list item.
 
-import type { Current } from '../merge/current.js';
 import { contentStep } from '../model/fingerprint.js';
 import { brief, oneLine, plural } from '../model/text.js';
 import { CLAIM_KEYS, childrenOf, isFinishing, isScalar, type Path, type Value } from '../model/value.js';
-import { stampOf } from '../union/fields.js';
+import type { Current } from '../query/current.js';
+import { rankingStampAt } from '../union/fields.js';
 import type { Merged } from '../union/merged.js';
 import type { Rules } from '../union/rules.js';
 
@@ -52,7 +52,7 @@ export function rowsOf({ root, agents }: Current, rules: Rules): BriefRow[] {
   const heads = new Map(agents.map(({ name, heads: [head] }) => [name, head]));
   const rows: BriefRow[] = [];
   const rowOf = (part: Merged, path: Path, own: Path, by: string[]): BriefRow => {
-    const times = by.map((agent) => stampOf(heads.get(agent), own)?.at ?? heads.get(agent)?.at ?? 0);
+    const times = by.map((agent) => rankingStampAt(heads.get(agent), own)?.at ?? heads.get(agent)?.at ?? 0);
     const minor = path.includes(CLAIM_KEYS) || rules.isTimestamp(own) || isFinished(part.value);
     return {
       path,

@@ -1,8 +1,8 @@
-import type { FieldChange } from '../merge/into.js';
-import type { ChangeInfo, MergeResult } from '../merge/results.js';
+import type { MergeResult } from '../merge/result.js';
 import { groupBy } from '../model/groups.js';
 import { brief, plural, printable, some } from '../model/text.js';
 import type { Value } from '../model/value.js';
+import type { ChangeInfo, FieldChange } from '../report/changes.js';
 
 export function shortTime(iso: string): string {
   return `${iso.slice(0, 10)} ${iso.slice(11, 19)}Z`;

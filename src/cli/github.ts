@@ -3,13 +3,13 @@
 import { relative, resolve } from 'node:path';
 import { literal, table } from '../formats/markdown-emit.js';
 import { append } from '../fs/plain.js';
-import { howToEnd, whyItWon } from '../merge/advice.js';
-import type { FieldChange } from '../merge/into.js';
-import { fieldFinder } from '../merge/queries.js';
-import type { ConflictInfo, ConflictSide } from '../merge/results.js';
 import { type Problem, placeOf } from '../model/errors.js';
 import { brief, clip, plural, printable, some } from '../model/text.js';
 import type { Value } from '../model/value.js';
+import { fieldFinder } from '../query/locate.js';
+import { howToEnd, whyItWon } from '../render/advice.js';
+import type { FieldChange } from '../report/changes.js';
+import type { ConflictInfo, ConflictSide } from '../report/conflicts.js';
 import type { Context } from './context.js';
 
 /** GitHub shows no more for a step, and takes a summary of up to 1 MB. */

@@ -1,10 +1,11 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { bytesOf, decode, realPath, uptime } from '../fs/read.js';
+import { uptime } from '../fs/clock.js';
+import { bytesOf, decode, realPath } from '../fs/read.js';
 import type { Limit } from '../model/bucket.js';
+import { type Duration, formatDuration, millisOf } from '../model/duration.js';
 import { HermesError } from '../model/errors.js';
 import { parseRateLimits } from '../project/config.js';
-import { type Duration, formatDuration, millisOf } from '../project/duration.js';
 import { recordMetric } from '../project/metrics.js';
 import { confine, type Project } from '../project/project.js';
 import type { Session } from './session.js';

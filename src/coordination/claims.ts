@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
+import { type Duration, millisOf } from '../model/duration.js';
 import { HermesError } from '../model/errors.js';
 import { byCodePoint } from '../model/value.js';
 import { agentNamed } from '../project/agents.js';
-import { type Duration, millisOf } from '../project/duration.js';
 import { requireProject } from '../project/project.js';
 import { doneInState } from './done-keys.js';
 import type { Session } from './session.js';

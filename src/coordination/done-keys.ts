@@ -1,22 +1,24 @@
 // The keys that agents list as done in their own `idempotency_keys`, or once did.
 
 import { resolve } from 'node:path';
-import { cachedBytes, now, settledSignature } from '../fs/read.js';
+import { now } from '../fs/clock.js';
+import { cachedBytes } from '../fs/read.js';
+import { settledSignature } from '../fs/signature.js';
+import type { Agent } from '../history/agent.js';
 import type { History } from '../history/history.js';
 import { dayOf } from '../history/segments.js';
 import type { Entry } from '../history/snapshot.js';
-import { refuseIncomplete } from '../merge/current.js';
 import { HermesError } from '../model/errors.js';
 import { CLAIM_KEYS, type Fields } from '../model/value.js';
 import { historyOf } from '../project/histories.js';
 import { readCachePart, rememberPart } from '../project/memos.js';
 import type { Project } from '../project/project.js';
 import { isMarkdown } from '../project/sources.js';
+import { refuseIncomplete } from '../query/current.js';
 import { loadCache } from '../record/cache.js';
 import { scan } from '../record/scan.js';
-import type { Agent } from '../record/scan-agent.js';
 import { doneKeys, doneKeysBefore } from '../union/claim-keys.js';
-import { stampOf } from '../union/fields.js';
+import { rankingStampAt } from '../union/fields.js';
 import type { ClaimRecord } from './store.js';
 
 /** The done keys that have left one agent's file, as far as its history was read. */
@@ -113,7 +115,8 @@ export async function doneInState(project: Project, key: string): Promise<ClaimR
     history,
     heads: [head],
   } of agents) {
-    if (head && doneIn(head.value).has(key)) return done(name, (stampOf(head, [CLAIM_KEYS]) ?? head).at);
+    if (head && doneIn(head.value).has(key))
+      return done(name, (rankingStampAt(head, [CLAIM_KEYS]) ?? head).at);
     const left = keysLeaving(history.pending).find(([one]) => one === key)?.[1];
     if (left) return done(name, left);
   }

@@ -1,5 +1,5 @@
-import { now } from '../fs/read.js';
-import { lastActive, overdueAgents } from '../merge/silence.js';
+import { now } from '../fs/clock.js';
+import { candidatesOf, isActive, problemsOf } from '../history/agent.js';
 import type { ErrorKind, HermesError, Problem } from '../model/errors.js';
 import { type Pattern, parsePattern } from '../model/path.js';
 import { isoTime } from '../model/time.js';
@@ -7,8 +7,8 @@ import { countFields } from '../model/value.js';
 import { readMetric } from '../project/metrics.js';
 import type { Project } from '../project/project.js';
 import { loadCache } from '../record/cache.js';
-import { problemsOf, scan } from '../record/scan.js';
-import { candidatesOf, isActive } from '../record/scan-agent.js';
+import { scan } from '../record/scan.js';
+import { lastActive, overdueAgents } from '../report/silence.js';
 import { matchesAField } from '../union/rules.js';
 import { union } from '../union/union.js';
 import { watchersOf } from '../watch/watchers.js';
@@ -74,7 +74,7 @@ export async function readStatus(session: Session): Promise<Status> {
         changed_at: at === undefined ? at : isoTime(at),
       };
     }),
-    overdue: overdueAgents(project, agents, now()).map(({ agent }) => agent),
+    overdue: overdueAgents(project.expectEvery, agents, now()).map(({ agent }) => agent),
     broken: problemsOf(agents),
     warnings,
     conflicts: conflicts.length,

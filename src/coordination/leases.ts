@@ -1,10 +1,11 @@
+import { uptime } from '../fs/clock.js';
 import { inheritedList } from '../fs/lock.js';
-import { uptime, within } from '../fs/read.js';
+import { within } from '../fs/read.js';
 import { revokeWrites } from '../fs/temps.js';
+import { type Duration, millisOf } from '../model/duration.js';
 import { HermesError } from '../model/errors.js';
 import { byCodePoint } from '../model/value.js';
 import { AGENT_VARIABLE, agentNamed } from '../project/agents.js';
-import { type Duration, millisOf } from '../project/duration.js';
 import { holdersFolder } from '../project/locks.js';
 import { type Project, resolvePath } from '../project/project.js';
 import type { Session } from './session.js';

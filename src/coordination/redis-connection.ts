@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
-import { uptime } from '../fs/read.js';
+import { uptime } from '../fs/clock.js';
 import { HermesError } from '../model/errors.js';
 import { REPLY_LIFETIME } from './redis-script.js';
 

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { uptime } from '../fs/read.js';
+import { uptime } from '../fs/clock.js';
 
 /** Repeats `attempt` until `done` accepts its result or the time is up. Gives the last result. */
 export async function poll<T>(

@@ -4,10 +4,11 @@ import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HermesError } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
+import { uptime } from './clock.js';
 import { flock } from './flock.js';
 import { makeFolder, syncFolder } from './plain.js';
 import { announce, isPresent, notesOf, type Presence, removeIfFree } from './presence.js';
-import { statOf, uptime } from './read.js';
+import { statOf } from './read.js';
 import { sweep } from './temps.js';
 
 export const LOCKS_VARIABLE = 'HERMES_STATE_LOCKS';

@@ -3,8 +3,9 @@
 import { closeSync, fstatSync, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { flock } from './flock.js';
+import { nonce } from './nonce.js';
 import { makeFolder, remove } from './plain.js';
-import { namesIn, nonce, textOf, unlessMissing } from './read.js';
+import { namesIn, textOf, unlessMissing } from './read.js';
 
 export interface Presence {
   path: string;

@@ -15,6 +15,8 @@ import { basename, dirname, isAbsolute, join, relative } from 'node:path';
 import { brokenInput, errorCode, problemAt, tooLarge } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 import { LastFew } from '../model/reuse.js';
+import { now } from './clock.js';
+import { settledSignature, signatureOf } from './signature.js';
 
 export function isMissing(error: unknown): boolean {
   return errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR';
@@ -141,46 +143,6 @@ export function decode(file: string, bytes: Uint8Array): string {
 /** The same for a text and its CRLF checkout. */
 export function textDigest(text: string): string {
   return digest(text.includes('\r') ? text.replaceAll('\r\n', '\n') : text);
-}
-
-/** The last microsecond of this millisecond, so no earlier than any mtime so far. */
-export function now(): number {
-  return Date.now() * 1000 + 999;
-}
-
-/** Milliseconds on a clock that never steps. `performance.now()` would load a dozen modules first. */
-export function uptime(): number {
-  return process.uptime() * 1000;
-}
-
-/** A file's times lag the clock by up to a tick of the kernel's. */
-export const TICK = 10_000;
-
-export function micros(millis: number): number {
-  return Math.max(0, Math.round(millis * 1000));
-}
-
-export function nonce(): string {
-  return digest(`${process.pid} ${process.hrtime.bigint()} ${Math.random()}`);
-}
-
-/** Changes with any edit, even one that keeps size and mtime: nobody can set a ctime. */
-export function signatureOf(stats: Stats | undefined): string {
-  return stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}` : 'none';
-}
-
-/** Whether two looks at a file have the same `signatureOf`, told without making either. */
-export function isSameFile(a: Stats | undefined, b: Stats | undefined): boolean {
-  return a?.ino === b?.ino && a?.ctimeMs === b?.ctimeMs && a?.mtimeMs === b?.mtimeMs && a?.size === b?.size;
-}
-
-/**
- * A signature to remember. There is none while the file is so fresh that a second edit could fall
- * in the same tick of the file system's clock. `lookedAt` is from before the file was read.
- */
-export function settledSignature(stats: Stats | undefined, lookedAt: number): string | undefined {
-  const tick = stats && stats.ctimeMs % 1000 === 0 ? 2000 : 20;
-  return stats && lookedAt / 1000 - stats.ctimeMs < tick ? undefined : signatureOf(stats);
 }
 
 /** Where a path leads through every symlink, even if its last parts do not exist yet. */

@@ -2,9 +2,10 @@
 // (`name.<digits>`) could as well be a user's `backup.20260101`, so only what a note points to is removed.
 import { lstatSync, readlinkSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { nonce } from './nonce.js';
 import { append, remove } from './plain.js';
 import { isPresent, removeIfFree } from './presence.js';
-import { namesIn, nonce, statOf, textOf, unlessMissing } from './read.js';
+import { namesIn, statOf, textOf, unlessMissing } from './read.js';
 
 /** Notes a batch of temp files in one file. An inode for each would slow a first merge down. */
 export class TempList {

@@ -1,7 +1,8 @@
 // What git shows of who wrote a file, with no reflog: its index, its stashes and its other branches.
 
 import { join } from 'node:path';
-import { micros, statOf, TICK } from '../fs/read.js';
+import { micros, TICK } from '../fs/clock.js';
+import { statOf } from '../fs/read.js';
 import { DAY, SECOND } from '../model/time.js';
 import { type Content, contentIn, readBlobs, withContents } from './blobs.js';
 import { lister, type Trail } from './file-log.js';

@@ -1,6 +1,7 @@
 // What can be known of a git repository from its files, without starting git.
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import { namesIn, realPath, signatureOf, statOf, textOf } from '../fs/read.js';
+import { namesIn, realPath, statOf, textOf } from '../fs/read.js';
+import { signatureOf } from '../fs/signature.js';
 
 export interface Repository {
   top: string;

@@ -5,7 +5,7 @@ import type { Note } from '../model/note.js';
 import { newest, type Stamp, type Stamps } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
 import { clone, type Fields, same } from '../model/value.js';
-import { changedAt, type Field, fieldsIn, stampedAt, stampOf } from '../union/fields.js';
+import { changedAt, type Field, fieldsIn, rankingStampAt, stampedValueAt } from '../union/fields.js';
 import type { Rules } from '../union/rules.js';
 import type { History } from './history.js';
 import type { Snapshot } from './snapshot.js';
@@ -26,7 +26,7 @@ export function fromOtherHead(
   { path, value }: Field,
 ): Stamps | undefined {
   for (const head of others) {
-    const theirs = stampedAt(head, path);
+    const theirs = stampedValueAt(head, path);
     if (!origin || !theirs || !same(theirs.value, value)) continue;
     const { at, source } = newest(value, theirs.stamps);
     // Of a value that both heads have, only a write is news. A merge that raced that write recorded it too.
@@ -48,7 +48,7 @@ export function notesOfOtherHeads(
     const isTwin = head.source !== 'write' && history.between(parted + 1).every(({ id }) => id !== head.id);
     const isCount = (stamp: Stamp | undefined): boolean => stamp?.counted !== undefined && stamp.at > parted;
     const counts = fieldsIn(rules, head.value).flatMap(({ path, value }): Note | [] => {
-      const [ours, stamp] = [stampOf(origin, path), stampOf(head, path) as Stamp];
+      const [ours, stamp] = [rankingStampAt(origin, path), rankingStampAt(head, path) as Stamp];
       return isCount(ours) && isCount(stamp) && ours?.at !== stamp.at
         ? { kind: 'dropped', path, value, stamps: { stamp } }
         : [];

@@ -11,12 +11,12 @@ import {
   type Stamps,
   sameStamp,
   sameStamps,
-  stampsAt,
   stampsOfChild,
+  stampTreeAt,
   withStamp,
 } from '../model/stamp.js';
 import type { Fields, Path } from '../model/value.js';
-import { fieldsUnder, stampedAt } from '../union/fields.js';
+import { fieldsUnder, stampedValueAt } from '../union/fields.js';
 import type { Rules } from '../union/rules.js';
 import { type Entry, type Snapshot, successor } from './snapshot.js';
 
@@ -41,7 +41,7 @@ function overrides(
 ): Pick<Entry, 'stamps' | 'touched'> {
   const [stamps, touched]: [[Path, Stamps][], [Path, Stamp][]] = [[], []];
   for (const { path, value, stamps: wanted } of fields) {
-    const got = stampsAt(plain, path);
+    const got = stampTreeAt(plain, path);
     if (sameStamps(wanted, got)) continue;
     // A long list is patched item by item, until it has gathered as many stamps of removed items.
     if (
@@ -119,7 +119,7 @@ export function finishReturn(
   const resent = fieldsUnder(rules, back.value, guessed ? pathsOf(entry.changes) : []).map(
     ({ path }): [Path, Stamps] => [
       path,
-      withStamp(stampedAt(back, path) as Stamped, { sentAt: entry.observedAt }),
+      withStamp(stampedValueAt(back, path) as Stamped, { sentAt: entry.observedAt }),
     ],
   );
   const whole: Entry = {

@@ -1,11 +1,11 @@
 import * as z from 'zod';
-import { toldToWriter } from '../merge/advice.js';
-import { getValue, hintForMissing } from '../merge/get.js';
 import { describeProblem, HermesError } from '../model/errors.js';
 import { formatPath } from '../model/path.js';
 import { toJson } from '../model/plain.js';
 import { brief, some } from '../model/text.js';
 import { childrenOf, isScalar, type Value } from '../model/value.js';
+import { getValue, hintForMissing } from '../query/get.js';
+import { toldToWriter } from '../render/advice.js';
 import type { HermesState } from '../state.js';
 import { type Input, word } from '../write/operations.js';
 import type { WriteResult } from '../write/turn.js';

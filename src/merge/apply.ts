@@ -8,10 +8,11 @@ import { type Locking, locked } from '../project/locks.js';
 import { recordMetric } from '../project/metrics.js';
 import { labelOf, type Project } from '../project/project.js';
 import { loadCache, saveCache } from '../record/cache.js';
-import { raiseMark } from '../record/clock.js';
+import { raiseMark } from '../record/high-water.js';
 import { keepText } from '../record/texts.js';
 import { examine } from './outputs.js';
-import { type Plan, type PlanOptions, planMerge } from './plan.js';
+import { type Plan, planMerge } from './plan.js';
+import type { PlanOptions } from './plan-history.js';
 
 export interface Rescue {
   file: string;

@@ -4,21 +4,21 @@
 // so they get no blocks of their own: their lines stand joined in their agent's outline.
 // A key that has a block keeps one for as long as any agent has or notes it.
 
+import { type Agent, candidatesOf } from '../history/agent.js';
 import type { Checkpoint } from '../history/snapshot.js';
 import { holdsValue } from '../model/note.js';
 import { stampsOfChild } from '../model/stamp.js';
 import { byCodePoint, type Fields, isScalar, type Step } from '../model/value.js';
 import type { Project } from '../project/project.js';
 import { type Cache, type CachedLayout, loadLayout } from '../record/cache.js';
-import { type Agent, candidatesOf } from '../record/scan-agent.js';
+import { type Block, blockOf } from '../render/state-block.js';
+import { FieldWriter } from '../render/state-fields.js';
 import { changedKeys, cutAll, cutTo, notedKeys, topKeys } from '../union/by-key.js';
 import { repeatedKeys } from '../union/gather.js';
 import { Branch, type Merged, type Union } from '../union/merged.js';
-import { type Candidate, says } from '../union/ranking.js';
+import { type Candidate, hasOwnContent } from '../union/ranking.js';
 import { NO_RULE, type Rules } from '../union/rules.js';
 import { union } from '../union/union.js';
-import { type Block, blockOf } from './state-block.js';
-import { FieldWriter } from './state-fields.js';
 
 /** An agent's keys, in its order: a key's name stands for its block. */
 export type Outline = (string | Block)[];
@@ -62,7 +62,7 @@ function outlineOf(state: Candidate, named: ReadonlySet<string>, rules: Rules, w
   const outline: (string | string[])[] = [];
   const by = [agent];
   (fields as Fields).forEach((value, key) => {
-    if (!says(value, stampsOfChild(stamps, key))) return;
+    if (!hasOwnContent(value, stampsOfChild(stamps, key))) return;
     const alone = !named.has(key) && isScalar(value) && rules.below(NO_RULE, [key]) === NO_RULE;
     const line = alone ? writer.line({ step: key, value, by }) : undefined;
     const last = outline[outline.length - 1];
@@ -74,13 +74,13 @@ function outlineOf(state: Candidate, named: ReadonlySet<string>, rules: Rules, w
 }
 
 /** An agent whose state is not the one that the last merge laid out. */
-interface Change {
+interface AgentChange {
   old: Checkpoint | undefined;
   next: Checkpoint | undefined;
 }
 
 /** The keys without a block that now have a note, or more than one agent. */
-function newlyShared(changes: Change[], states: Candidate[], blocks: Map<string, Block>): Set<string> {
+function newlyShared(changes: AgentChange[], states: Candidate[], blocks: Map<string, Block>): Set<string> {
   const gained = changes.flatMap(({ old, next }) =>
     [...(next?.value.keys() ?? [])].filter((key) => !blocks.has(key) && !old?.value.has(key)),
   );
@@ -124,8 +124,8 @@ function contestedIn(ordered: [string | undefined, Block][], states: Candidate[]
   };
 }
 
-function changesSince(last: Cache['agents'] | undefined, agents: readonly Agent[]): Map<string, Change> {
-  const changes = new Map<string, Change>();
+function changesSince(last: Cache['agents'] | undefined, agents: readonly Agent[]): Map<string, AgentChange> {
+  const changes = new Map<string, AgentChange>();
   const heads = new Map(agents.map((agent) => [agent.name, agent.heads[0]]));
   for (const name of new Set([...heads.keys(), ...(last?.keys() ?? [])])) {
     const change = { old: last?.get(name)?.head, next: heads.get(name) };

@@ -1,4 +1,6 @@
-import { bytesOf, now, settledSignature, signatureOf, statOf } from '../fs/read.js';
+import { now } from '../fs/clock.js';
+import { bytesOf, statOf } from '../fs/read.js';
+import { settledSignature, signatureOf } from '../fs/signature.js';
 import { HermesError, refuseNewer } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 import { bitsForGroup, groupOfCopies } from '../project/privacy.js';

@@ -1,33 +1,24 @@
 // The history files that a merge would write, and what the cache should then hold of each agent.
 
 import type { FileWrite } from '../fs/atomic.js';
+import type { Agent, CachedAgent } from '../history/agent.js';
 import { audit } from '../history/fingerprints.js';
 import type { History } from '../history/history.js';
 import type { Problem } from '../model/errors.js';
 import { byCodePoint, countFields } from '../model/value.js';
 import { Calendar } from '../model/weeks.js';
 import { historyOf, writerId } from '../project/histories.js';
+import { historyMode, leastReadable } from '../project/privacy.js';
 import type { Project } from '../project/project.js';
-import type { Cache, CachedAgent, CachedFile } from '../record/cache.js';
-import type { Scan } from '../record/scan.js';
-import type { Agent } from '../record/scan-agent.js';
-import { type ReportSource, recordWeekly, scanReports } from '../report/own-reports.js';
-import type { PlanOptions } from './plan.js';
-import type { WeeklyInput } from './plan-reports.js';
+import type { Cache, CachedFile } from '../record/cache.js';
+import type { Scan, ScanOptions } from '../record/scan.js';
+import { type ReportSource, recordWeekly, scanReports } from './own-reports.js';
+import type { WeeklyInput } from './report-checkpoint.js';
 
 export interface HistoryPlan {
   writes: FileWrite[];
   removals: string[];
   modes: [path: string, mode: number][];
-}
-
-/** The read bits that all sources have. Their owner may always read what came of them. */
-export function leastReadable(modes: number[]): number {
-  return modes.reduce((least, mode) => least & mode, 0o444) | 0o400;
-}
-
-export function historyMode(sourceMode: number): number {
-  return leastReadable([sourceMode]) | 0o200;
 }
 
 export function historyWrites({ folder, unwritten }: History, mode: number): FileWrite[] {
@@ -135,4 +126,9 @@ export async function planHistory(
     files,
     problems,
   };
+}
+
+export interface PlanOptions extends ScanOptions {
+  /** Entries from this time on are new, even with no cache to say what the last merge saw. */
+  newSince?: number;
 }

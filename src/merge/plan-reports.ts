@@ -4,36 +4,21 @@ import { basename, join } from 'node:path';
 import { namesIn } from '../fs/read.js';
 import type { History } from '../history/history.js';
 import { digest } from '../model/fingerprint.js';
-import { type Calendar, isWeek, type Week } from '../model/weeks.js';
-import type { Project } from '../project/project.js';
-import type { Cache, CachedAgent } from '../record/cache.js';
-import type { Agent } from '../record/scan-agent.js';
+import { isWeek, type Week } from '../model/weeks.js';
+import { REPORT_LAYOUT, renderReport } from '../render/weekly.js';
 import { type Activity, addEvent, copyOfActivity, noActivity } from '../report/activity.js';
-import { type ReportSource, reportsOfWeek } from '../report/own-reports.js';
-import { REPORT_LAYOUT, renderReport } from '../report/render.js';
 import { type Span, spanOf } from '../report/span.js';
 import type { FieldEvent } from '../report/timeline.js';
 import { examine, type Output, planOutput } from './outputs.js';
+import { reportsOfWeek } from './own-reports.js';
 import {
   continuation,
   digestBefore,
   type ReportCheckpoint,
   type Settled,
   settledPart,
+  type WeeklyInput,
 } from './report-checkpoint.js';
-
-export interface WeeklyInput {
-  project: Project;
-  calendar: Calendar;
-  cache: Cache;
-  agents: Agent[];
-  /** What the cache will hold of each agent after this merge. */
-  next: Map<string, CachedAgent>;
-  /** Per agent with news: the time after which its entries are new to this merge. */
-  newAfter: Map<string, number>;
-  reports: ReportSource[];
-  mode: number;
-}
 
 export interface Weekly {
   outputs: Output[];
@@ -84,7 +69,7 @@ function playAgain(
 ): Played {
   let settled = cached && cached.digest === digestBefore(input, week, cached.until) ? cached : undefined;
   const from = settled?.until ?? Math.max(0, week.start);
-  const span = spanOf(input.project, input.agents, from, week.end);
+  const span = spanOf(input.project.rules, input.agents, from, week.end);
   const { timeline, entries } = span;
   const activity = settled ? structuredClone(settled.activity) : noActivity();
   const { until, count } = settledPart(span);
@@ -116,7 +101,7 @@ function render(
 
 export function buildReport(input: WeeklyInput, week: Week): Promise<string> {
   const activity = noActivity();
-  const span = spanOf(input.project, input.agents, Math.max(0, week.start), week.end);
+  const span = spanOf(input.project.rules, input.agents, Math.max(0, week.start), week.end);
   play(span, week, activity, () => {});
   return render(input, week, activity, span);
 }

@@ -1,24 +1,25 @@
 // Everything that a merge would do, as data. `merge`, `--check`, `--dry-run` and `watch` share it.
 
+import { type CachedAgent, hasChanged, isActive, problemsOf } from '../history/agent.js';
 import type { Problem } from '../model/errors.js';
+import { leastReadable } from '../project/privacy.js';
 import type { Project } from '../project/project.js';
-import type { Cache, CachedAgent, CachedLayout } from '../record/cache.js';
-import { checkoutId } from '../record/clock.js';
-import { problemsOf, type ScanOptions, scan } from '../record/scan.js';
-import { hasChanged, isActive } from '../record/scan-agent.js';
+import { howToWrite } from '../project/sources.js';
+import { noStateFile, refuseIncomplete, refuseUndated } from '../query/current.js';
+import type { Cache, CachedLayout } from '../record/cache.js';
+import { checkoutId } from '../record/high-water.js';
+import { scan } from '../record/scan.js';
 import { type KeptText, textToKeep } from '../record/texts.js';
+import { type AgentSummary, renderState } from '../render/state-md.js';
+import { type ConflictInfo, describeConflicts } from '../report/conflicts.js';
+import { type Loss, lossOf } from '../report/losses.js';
+import { overdueAgents } from '../report/silence.js';
+import { suggestionsFor } from '../report/suggestions.js';
 import type { FieldEvent } from '../report/timeline.js';
-import { howToWrite } from './advice.js';
-import { noStateFile, refuseIncomplete, refuseUndated } from './current.js';
 import { layOut } from './layout.js';
-import { type Loss, lossOf } from './losses.js';
 import { examine, type Output, planOutput } from './outputs.js';
-import { type HistoryPlan, leastReadable, planHistory } from './plan-history.js';
+import { type HistoryPlan, type PlanOptions, planHistory } from './plan-history.js';
 import { planWeekly } from './plan-reports.js';
-import { type ConflictInfo, describeConflicts } from './results.js';
-import { overdueAgents } from './silence.js';
-import { type AgentSummary, renderState } from './state-md.js';
-import { suggestionsFor } from './suggestions.js';
 
 export interface Plan {
   agents: AgentSummary[];
@@ -41,11 +42,6 @@ export interface Plan {
   parsed: number;
 }
 
-export interface PlanOptions extends ScanOptions {
-  /** Entries from this time on are new, even with no cache to say what the last merge saw. */
-  newSince?: number;
-}
-
 export async function planMerge(project: Project, cache: Cache, options: PlanOptions = {}): Promise<Plan> {
   const checkout = checkoutId(project);
   const found = await scan(project, cache, options);
@@ -62,7 +58,7 @@ export async function planMerge(project: Project, cache: Cache, options: PlanOpt
   });
   const existing = examine(project, project.mergedFile, cache.files.get(project.mergedFile));
   const mode = leastReadable(cached.map((agent) => agent.mode));
-  const overdue = overdueAgents(project, found.agents);
+  const overdue = overdueAgents(project.expectEvery, found.agents);
   const { ordered, contested, ...layout } = layOut(
     project,
     cache,

@@ -1,16 +1,18 @@
 // Where the replay of the latest week can take up again, so that a merge does not cost by the week's length.
 
-import { now } from '../fs/read.js';
+import { now } from '../fs/clock.js';
+import type { Agent, CachedAgent } from '../history/agent.js';
 import { COUNT_BYTES } from '../history/segment-text.js';
 import { type Snapshot, timeOfId } from '../history/snapshot.js';
 import { digest } from '../model/fingerprint.js';
 import { SECOND } from '../model/time.js';
-import type { Week } from '../model/weeks.js';
-import type { CachedAgent } from '../record/cache.js';
+import type { Calendar, Week } from '../model/weeks.js';
+import type { Project } from '../project/project.js';
+import type { Cache } from '../record/cache.js';
 import type { Activity } from '../report/activity.js';
 import type { Span } from '../report/span.js';
 import { type AgentEntry, inOrder, Timeline } from '../report/timeline.js';
-import type { WeeklyInput } from './plan-reports.js';
+import type { ReportSource } from './own-reports.js';
 
 /** The week's activity before some time. */
 export interface Settled {
@@ -91,4 +93,17 @@ export function settledPart({ entries }: Span): { until: number; count: number }
   const until = Math.min(now(), entries.at(-1)?.entry.at ?? 0) - IN_FLIGHT;
   const count = entries.findIndex(({ entry }) => entry.at >= until);
   return { until, count: count < MIN_SETTLED ? 0 : count };
+}
+
+export interface WeeklyInput {
+  project: Project;
+  calendar: Calendar;
+  cache: Cache;
+  agents: Agent[];
+  /** What the cache will hold of each agent after this merge. */
+  next: Map<string, CachedAgent>;
+  /** Per agent with news: the time after which its entries are new to this merge. */
+  newAfter: Map<string, number>;
+  reports: ReportSource[];
+  mode: number;
 }

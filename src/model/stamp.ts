@@ -66,7 +66,7 @@ export function hasContentStamps({ inner }: Stamps): boolean {
   return inner !== undefined && [...inner.keys()].some((key) => key.startsWith('='));
 }
 
-export function stampsAt(root: Stamps, path: Path): Stamps {
+export function stampTreeAt(root: Stamps, path: Path): Stamps {
   return path.reduce(stampsOfChild, root);
 }
 
@@ -127,7 +127,7 @@ export function isCopy({ source }: Stamp): boolean {
 }
 
 /** A copy from a stated base. */
-export function isSilent({ source, of }: Stamp): boolean {
+export function isStatedCopy({ source, of }: Stamp): boolean {
   return source === 'copied' && of === undefined;
 }
 
@@ -159,7 +159,7 @@ export function withStamp({ value, stamps }: Stamped, change: Partial<Stamp>): S
 }
 
 /** The stamp that a value ranks by. */
-export function stampIn({ value, stamps }: Stamped): Stamp {
+export function rankingStamp({ value, stamps }: Stamped): Stamp {
   return newest(value, stamps);
 }
 

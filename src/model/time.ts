@@ -83,3 +83,12 @@ export function secondOf(time: number): number {
 export function exactTime(at: number): string {
   return isoTime(at).replace('Z', `${String(at % 1000).padStart(3, '0')}Z`);
 }
+
+/** An `isoTime` for many times, most of which are the same few. */
+export function timeFormatter(): (at: number) => string {
+  const texts = new Map<number, string>();
+  return (at) => {
+    if (!texts.has(at)) texts.set(at, isoTime(at));
+    return texts.get(at) as string;
+  };
+}

@@ -3,11 +3,11 @@ import { isMap, isScalar, type ParsedNode } from 'yaml';
 import type * as z from 'zod/mini';
 import { parseYaml } from '../formats/yaml.js';
 import type { Limit } from '../model/bucket.js';
+import { readDuration } from '../model/duration.js';
 import { brokenInput, type HermesError, problemAt } from '../model/errors.js';
 import { toPlain } from '../model/plain.js';
 import { type Rule, TIMESTAMP_KEYS } from '../union/rules.js';
 import { schemas } from './config-schema.js';
-import { readDuration } from './duration.js';
 
 export const CONFIG_FILE = 'hermes.config.yaml';
 

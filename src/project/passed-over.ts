@@ -2,9 +2,10 @@
 
 import { basename, dirname, extname, resolve } from 'node:path';
 import { listingOf, statOf } from '../fs/read.js';
+import type { SourceFile } from '../history/agent.js';
 import { type Problem, problemWith } from '../model/errors.js';
+import { exclusionTest, templatesOf } from './patterns.js';
 import { labelOf, type Project } from './project.js';
-import { excludedPatterns, type SourceFile, templatesOf } from './sources.js';
 
 /** What a file manager, an editor, a merge tool or a sync tool adds to the name of a copy. */
 const STRAY_MARK =
@@ -28,19 +29,6 @@ export function removeStrays(project: Project, found: Map<string, SourceFile>): 
       'delete it, or give it a name of its own',
     );
   });
-}
-
-/** Gives a test for whether a `!` pattern of the config excludes a file. */
-export async function exclusionTest(project: Project): Promise<(file: string) => boolean> {
-  const patterns = excludedPatterns(project);
-  if (patterns.length === 0) return () => false;
-  const { default: micromatch } = await import('micromatch');
-  return (file) =>
-    micromatch.isMatch(
-      file,
-      patterns.flatMap((one) => [one, `${one}/**`]),
-      { dot: true },
-    );
 }
 
 /** The folders that are for state files alone, relative to the root. */

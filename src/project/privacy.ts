@@ -2,26 +2,18 @@
 
 import type { Stats } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import {
-  linkTest,
-  namesIn,
-  now,
-  realPath,
-  settledSignature,
-  signatureOf,
-  statOf,
-  statOrBroken,
-  within,
-} from '../fs/read.js';
+import { now } from '../fs/clock.js';
+import { linkTest, namesIn, realPath, statOf, statOrBroken, within } from '../fs/read.js';
+import { settledSignature, signatureOf } from '../fs/signature.js';
 import { lister } from '../git/file-log.js';
 import { matchedByIgnore, ruleFiles, trackedFiles } from '../git/ignore.js';
 import type { Repository } from '../git/repository.js';
+import type { SourceFile } from '../history/agent.js';
 import { newSegment } from '../history/segments.js';
 import { type Problem, problemWith } from '../model/errors.js';
 import { isWeek } from '../model/weeks.js';
 import { readCachePart, rememberPart } from './memos.js';
 import type { Project } from './project.js';
-import type { SourceFile } from './sources.js';
 
 /** The files that no ignore rule matched, for as long as the files of rules keep their signatures. */
 interface Unignored {
@@ -132,4 +124,13 @@ export function readBits(project: Project): (path: string, stats: Stats) => numb
     const around = isLink(folder, path.slice(cut + 1)) ? through(dirname(realPath(path))) : known;
     return (bitsForGroup(stats.mode & 0o444, stats.gid, gid) & around) | 0o400;
   };
+}
+
+/** The read bits that all sources have. Their owner may always read what came of them. */
+export function leastReadable(modes: number[]): number {
+  return modes.reduce((least, mode) => least & mode, 0o444) | 0o400;
+}
+
+export function historyMode(sourceMode: number): number {
+  return leastReadable([sourceMode]) | 0o200;
 }

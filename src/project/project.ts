@@ -2,11 +2,11 @@ import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { bytesOf, cachedBytes, decode, realPath, statOf, within } from '../fs/read.js';
 import { findRepository, type Repository, sharedRoot } from '../git/repository.js';
+import { type Duration, millisOf } from '../model/duration.js';
 import { HermesError } from '../model/errors.js';
 import { Rules } from '../union/rules.js';
 import { aliasedAgent } from './agents.js';
 import { CONFIG_FILE, type Config, parseConfig } from './config.js';
-import { type Duration, millisOf } from './duration.js';
 import { recallConfig } from './memos.js';
 
 export interface ProjectOptions {
@@ -34,6 +34,8 @@ export interface Project {
   configText: string;
   config: Config;
   rules: Rules;
+  /** By agent: after how many milliseconds of silence it is overdue. */
+  expectEvery: ReadonlyMap<string, number>;
   repository: Repository | undefined;
   /** In milliseconds. */
   timeout: number;
@@ -120,6 +122,7 @@ function openAt(options: ProjectOptions): Project {
     configText,
     config,
     rules: rulesOf(config),
+    expectEvery: new Map(config.expectEvery.map(([name, every]) => [aliasedAgent(config, name), every])),
     repository,
     timeout: millisOf(options.timeout ?? 30, 'the timeout'),
     mergedFile: realPath(resolve(root, config.merged)),

@@ -4,8 +4,9 @@
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
+import { micros } from '../fs/clock.js';
 import { appendBounded, keepNewest, makeFolder, overwrite } from '../fs/plain.js';
-import { cachedBytes, micros, namesIn, statOf } from '../fs/read.js';
+import { cachedBytes, namesIn, statOf } from '../fs/read.js';
 import type { Checkpoint } from '../history/snapshot.js';
 import { digest } from '../model/fingerprint.js';
 import type { Path } from '../model/value.js';

@@ -1,20 +1,15 @@
-import { basename, dirname, isAbsolute, join, normalize, resolve } from 'node:path';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
+import { code } from '../formats/markdown-emit.js';
 import { MAX_BYTES } from '../formats/yaml.js';
 import { bytesOf, decode, listingOf, realPath, statOf } from '../fs/read.js';
+import type { SourceFile } from '../history/agent.js';
 import { brokenInput, HermesError, type Problem, problemWith } from '../model/errors.js';
+import { command, printable } from '../model/text.js';
 import { isWeek } from '../model/weeks.js';
 import { agentNamer, agentOfFile } from './agents.js';
-import { exclusionTest, originalName, removeStrays, unmatchedFiles } from './passed-over.js';
+import { originalName, removeStrays, unmatchedFiles } from './passed-over.js';
+import { candidateFiles, excludedPatterns, exclusionTest, patternOf, templatesOf } from './patterns.js';
 import { confine, isGenerated, labelOf, type Project } from './project.js';
-
-export interface SourceFile {
-  agent: string;
-  path: string;
-  /** Relative to the root, where it is inside. */
-  file: string;
-  /** A second file with the same agent's name. */
-  twin?: string;
-}
 
 export interface ReportFile extends SourceFile {
   /** Undefined for `weekly.md`. */
@@ -23,17 +18,6 @@ export interface ReportFile extends SourceFile {
 
 const LARGE_BYTES = 3_000_000;
 const MANY_AGENTS = 3000;
-
-/** A pattern relative to the root, so that the root's own name is never read as a glob. */
-export function patternOf(project: Project, pattern: string): string {
-  return labelOf(project, normalize(pattern)).replace(/\/$/, '');
-}
-
-export function excludedPatterns(project: Project): string[] {
-  return project.config.sources.flatMap((source) =>
-    source.startsWith('!') ? patternOf(project, source.slice(1)) : [],
-  );
-}
 
 async function glob(project: Project, pattern: string | string[], ignore: string[]): Promise<string[]> {
   // The usual patterns need one listing, which takes less time than loading the library.
@@ -123,31 +107,6 @@ export async function discoverReports(project: Project): Promise<ReportFile[]> {
       return [];
     return { ...source, week: name === 'weekly' ? undefined : name };
   });
-}
-
-/** The patterns in which one `*` stands for the agent, so that a file can be named without a search. */
-export function templatesOf(project: Project): string[] {
-  return project.config.sources.flatMap((source) => {
-    const pattern = patternOf(project, source).replace('**/', '');
-    const [, lead, choices] = /^(.*)\{([\w.,]+)\}$/.exec(pattern) ?? [];
-    const patterns = choices ? choices.split(',').map((choice) => lead + choice) : [pattern];
-    return patterns.filter((one) => /^[^*?{[!]*\*[^*?{[]*$/.test(one));
-  });
-}
-
-/** The files that would be an agent's, as far as the config's patterns name them with no search. */
-export function candidateFiles(project: Project, agent: string): string[] {
-  const { aliases } = project.config;
-  const named = [
-    ...aliases.map(([, file]) => [labelOf(project, resolve(project.root, file)), file]),
-    ...templatesOf(project).flatMap((template) => {
-      const [before = ''] = template.slice(template.lastIndexOf('/', template.indexOf('*')) + 1).split('*');
-      return [[template.replace('*', () => agent.slice(before.length)), template]];
-    }),
-  ] as [file: string, pattern: string][];
-  return [
-    ...new Set(named.filter(([file, pattern]) => agentOfFile(file, pattern) === agent).map(([file]) => file)),
-  ];
 }
 
 /** The agent's `candidateFiles` that a merge would read. It refuses an agent whose writes would be passed over. */
@@ -251,4 +210,18 @@ export async function agentOwning(project: Project, real: string): Promise<strin
     named ??
     [...(await discoverStates(project)).sources.values()].find(({ path }) => realPath(path) === real)?.agent
   );
+}
+
+/** Where an agent should write instead of a generated file. `files` are those of the agents that there are. */
+export function howToWrite(project: Project, files: string[], agent?: string): string {
+  const templates = templatesOf(project);
+  const fits = (template: string): boolean =>
+    files.every((file) => file.endsWith(template.slice(template.indexOf('*') + 1)));
+  const template = templates.find(fits);
+  const own =
+    template === undefined ? 'state file' : code(printable(template.replace('*', () => agent ?? '<agent>')));
+  const kinds = files.length ? files : templates;
+  if (kinds.every(isMarkdown)) return `Write to your own ${own}.`;
+  const set = code(command('set', '--agent', agent ?? 'NAME', 'PATH=VALUE'));
+  return `Write to your own ${own}, or${kinds.some(isMarkdown) ? ', if that is not Markdown,' : ''} run ${set}.`;
 }

@@ -4,23 +4,18 @@ import { resolve } from 'node:path';
 import { parseJson } from '../formats/json.js';
 import { parseYaml } from '../formats/yaml.js';
 import { statOf } from '../fs/read.js';
+import type { SourceFile, StateFile } from '../history/agent.js';
 import { type Fields, isScalar, scalarText } from '../model/value.js';
 import { ownEntries } from '../union/per-agent.js';
 import { isSafeName } from './agents.js';
+import { candidateFiles } from './patterns.js';
 import type { Project } from './project.js';
-import { candidateFiles, isJson, isMarkdown, type SourceFile } from './sources.js';
+import { isJson, isMarkdown } from './sources.js';
 
 export const BASE_KEY = '_base';
 const BASE_COMMENT = /^\uFEFF?[ \t]*(?:#|<!--)[ \t]*_base:[ \t]*["']?([\w-]+)/m;
 
 const BASE_LINE = new RegExp(`${BASE_COMMENT.source}.*`, 'm');
-
-export interface StateFile {
-  /** Undefined for a blank file. */
-  fields: Fields | undefined;
-  /** The version of the merged state that it says it was edited from. */
-  base: string | undefined;
-}
 
 export type StateReader = (source: Pick<SourceFile, 'agent' | 'file'>, text: string) => StateFile;
 

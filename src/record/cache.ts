@@ -3,10 +3,8 @@
 
 import { type FileWrite, replaceCached } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
-import { nonce } from '../fs/read.js';
-import type { WeekFingerprints } from '../history/fingerprints.js';
-import type { Snapshot } from '../history/snapshot.js';
-import type { Problem } from '../model/errors.js';
+import { nonce } from '../fs/nonce.js';
+import type { CachedAgent } from '../history/agent.js';
 import { digest } from '../model/fingerprint.js';
 import type { Week } from '../model/weeks.js';
 import { cachePart, configMemo, readCachePart } from '../project/memos.js';
@@ -15,22 +13,6 @@ import { type Packed, PackedFields, pack } from './packed.js';
 
 /** Raise it when anything that is cached would now be worked out otherwise. */
 const CACHE_FORMAT = 7;
-
-/** An agent as of the last merge. A signature is left out where it cannot be trusted yet. */
-export interface CachedAgent {
-  file?: string;
-  signature?: string;
-  historySignature?: string;
-  /** The segments that `historySignature` covers. */
-  segments: string[];
-  /** When the file last changed on this machine. */
-  ctime: number;
-  mode: number;
-  head?: Snapshot;
-  fields: number;
-  doubts?: Problem[];
-  fingerprints: WeekFingerprints;
-}
 
 /** An agent's own report, or an output. */
 export interface CachedFile {

@@ -2,27 +2,17 @@
 // the stamp of any value that was there before the change. So a fast clock elsewhere, or a clock that
 // stepped back here, never makes a new edit lose.
 
-import { join } from 'node:path';
-import { mark, remove } from '../fs/plain.js';
-import { micros, namesIn, now, statOf } from '../fs/read.js';
-import { indexSignature } from '../git/repository.js';
+import { now } from '../fs/clock.js';
+import type { Agent } from '../history/agent.js';
 import type { Snapshot } from '../history/snapshot.js';
-import { digest } from '../model/fingerprint.js';
 import { SECOND, secondOf } from '../model/time.js';
 import { reachedPath } from '../model/tree.js';
 import type { Path } from '../model/value.js';
-import type { Project } from '../project/project.js';
-import { stampOf } from '../union/fields.js';
-import type { PendingVersion } from './pending.js';
-import type { Agent } from './scan-agent.js';
+import { rankingStampAt } from '../union/fields.js';
+import { editTime, type PendingVersion } from './pending.js';
 
 /** An mtime this far before the ctime was carried in with the file: the edit was not made here. */
 const CARRIED = 2 * SECOND;
-
-/** No edit is later than its file's arrival here, whatever its mtime says. */
-export function editTime({ stats, ctime }: Agent): number {
-  return stats ? Math.min(micros(stats.mtimeMs), ctime) : ctime;
-}
 
 /** A state whose stamps, if they are below a time, came before some version. */
 export interface Earlier {
@@ -38,7 +28,7 @@ export function fieldClock(at: number, earlier: Earlier[]): FieldClock {
   const ahead = earlier.filter(({ snapshot }) => snapshot.maxStamp >= at);
   return (path) =>
     ahead.reduce((time, { snapshot, below = Number.POSITIVE_INFINITY }) => {
-      const stamp = stampOf(snapshot, reachedPath(snapshot.value, path));
+      const stamp = rankingStampAt(snapshot, reachedPath(snapshot.value, path));
       return stamp && stamp.at < below ? Math.max(time, stamp.at + 1) : time;
     }, at);
 }
@@ -91,45 +81,4 @@ export class Clock {
     );
     return [...recorded, ...this.pushedAhead(time)].map((snapshot) => ({ snapshot, below }));
   }
-}
-
-/** After the clock stepped back, edits lie in the future. Gives a function that brings them to now, in their order. */
-export function broughtToNow(times: number[]): (time: number) => number {
-  const present = now();
-  const future = [...new Set(times.filter((time) => time > present))].sort((a, b) => b - a);
-  const ranks = new Map(future.map((time, rank) => [time, rank]));
-  return (time) => (time > present ? present - (ranks.get(time) ?? 0) : time);
-}
-
-// The high-water mark is the highest stamp in this checkout. With it, a write can tell that the present
-// time beats every stamp, without reading other agents. It is the name of an empty file, so raising it takes no lock.
-
-function markFolder({ runFolder }: Project): string {
-  return join(runFolder, 'clock');
-}
-
-/** Names the state of the checkout. Once git has touched it, stamps of any height may have come in. */
-export function checkoutId(project: Project): string {
-  return digest(indexSignature(project.repository));
-}
-
-export function raiseMark(project: Project, maxStamp: number, checkout: string): void {
-  const folder = markFolder(project);
-  const marks = namesIn(folder);
-  const name = `${Math.max(maxStamp, ...marks.map((old) => Number.parseInt(old, 10) || 0))}-${checkout}`;
-  if (!marks.includes(name)) mark(join(folder, name));
-  for (const old of marks) if (old !== name) remove(join(folder, old));
-}
-
-/** Whether the mark was raised by someone who had scanned this state of the checkout. */
-export function coversCheckout(project: Project, checkout: string): boolean {
-  return namesIn(markFolder(project)).some((name) => name.endsWith(checkout));
-}
-
-/** Whether nothing that the mark covers can have a stamp of `at` or later. */
-export function beatsMark(project: Project, at: number): boolean {
-  const marks = namesIn(markFolder(project));
-  // A folder modified in the future means that the clock has stepped back.
-  const steppedBack = micros(statOf(markFolder(project))?.mtimeMs ?? 0) > at;
-  return !steppedBack && marks.length > 0 && marks.every((name) => Number.parseInt(name, 10) < at);
 }

@@ -5,9 +5,9 @@ import { join } from 'node:path';
 import type { CommittedVersion } from '../git/blobs.js';
 import type { Trail } from '../git/file-log.js';
 import { type Followed, newCommits } from '../git/new-commits.js';
+import { type Agent, hasChanged } from '../history/agent.js';
+import { LOOK_BACK } from '../infer/origin.js';
 import type { Project } from '../project/project.js';
-import { LOOK_BACK } from './origin.js';
-import { type Agent, hasChanged } from './scan-agent.js';
 
 export interface Checkout {
   /** The commit that is checked out, and the one that was at the last merge. */

@@ -1,16 +1,16 @@
 // The versions that history lacks, with their times and content, in the order in which they are recorded.
 
+import { micros, now } from '../fs/clock.js';
 import { statOf } from '../fs/read.js';
 import type { CommittedVersion, Content } from '../git/blobs.js';
 import type { Trail } from '../git/file-log.js';
-import { declaredOrder } from '../model/declared.js';
+import { type Agent, hasChanged, type StateFile, type Unrecorded } from '../history/agent.js';
+import { declaredOrder } from '../infer/declared.js';
 import { HermesError } from '../model/errors.js';
 import { groupBy } from '../model/groups.js';
 import { secondOf, type Zone } from '../model/time.js';
 import type { Project } from '../project/project.js';
-import { type StateFile, type StateReader, splitBase } from '../project/state-file.js';
-import { broughtToNow, editTime } from './clock.js';
-import { type Agent, hasChanged, type Unrecorded } from './scan-agent.js';
+import { type StateReader, splitBase } from '../project/state-file.js';
 
 export interface PendingVersion extends Unrecorded {
   agent: Agent;
@@ -124,4 +124,17 @@ export function seenTogether(
   );
   const zoneOf = ({ commit }: PendingVersion): Zone => project.config.timezone ?? commit?.zone;
   return new Map(groups.flatMap((group) => [...declaredOrder(group, project.rules.timestampKeys, zoneOf)]));
+}
+
+/** No edit is later than its file's arrival here, whatever its mtime says. */
+export function editTime({ stats, ctime }: Agent): number {
+  return stats ? Math.min(micros(stats.mtimeMs), ctime) : ctime;
+}
+
+/** After the clock stepped back, edits lie in the future. Gives a function that brings them to now, in their order. */
+function broughtToNow(times: number[]): (time: number) => number {
+  const present = now();
+  const future = [...new Set(times.filter((time) => time > present))].sort((a, b) => b - a);
+  const ranks = new Map(future.map((time, rank) => [time, rank]));
+  return (time) => (time > present ? present - (ranks.get(time) ?? 0) : time);
 }

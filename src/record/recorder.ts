@@ -1,27 +1,34 @@
 // Records the versions that history lacks: each unrecorded commit, then the file. The new entries stay
 // in each agent's `History` until someone writes them.
 
-import { now } from '../fs/read.js';
+import { now } from '../fs/clock.js';
 import { headCommit } from '../git/run.js';
+import { type Agent, candidatesOf } from '../history/agent.js';
 import { applyCommit, isJoined } from '../history/heads.js';
 import { entryFor, finishReturn, type Recorded } from '../history/new-entry.js';
 import { candidateOf, type Snapshot } from '../history/snapshot.js';
+import type { Version } from '../infer/edit.js';
+import {
+  type Departed,
+  departedAgents,
+  findOrigin,
+  gitEvidence,
+  LOOK_BACK,
+  type Origin,
+} from '../infer/origin.js';
+import { type AgentHistory, Past } from '../infer/past.js';
+import { reread, withSectionsAsMaps } from '../infer/reread.js';
 import { isUnchanged } from '../model/diff.js';
 import { problemWith } from '../model/errors.js';
 import { SECOND, secondOf } from '../model/time.js';
 import { type Fields, same } from '../model/value.js';
-import { type AgentHistory, Past } from '../project/past.js';
 import type { Project } from '../project/project.js';
 import { isMarkdown } from '../project/sources.js';
 import type { StateReader } from '../project/state-file.js';
 import { MergedState, States } from '../union/merged-state.js';
 import { Clock, type Earlier } from './clock.js';
 import { type Checkout, unrecordedCommits } from './commits.js';
-import type { Version } from './edit.js';
-import { type Departed, departedAgents, findOrigin, gitEvidence, LOOK_BACK, type Origin } from './origin.js';
 import { type PendingVersion, pendingVersions, seenTogether } from './pending.js';
-import { reread, withSectionsAsMaps } from './reread.js';
-import { type Agent, candidatesOf } from './scan-agent.js';
 import { stampVersion } from './stamping.js';
 
 export interface RecorderOptions extends Omit<Checkout, 'commit'> {
@@ -215,15 +222,8 @@ export class Recorder {
       options,
     } = this;
     const [heads, merged] = [this.headsOf(agent), options.complete ? this.merged : undefined];
-    const recorded = stampVersion(version, {
-      agent: agent.name,
-      history: agent.history,
-      rules,
-      heads,
-      merged,
-      past,
-      earlier,
-    });
+    const world = { agent: agent.name, history: agent.history, rules, heads, merged, past };
+    const recorded = stampVersion(version, world, earlier);
     // A commit may lie on one branch, so only the file takes the other heads in for good.
     this.add(agent, recorded, version.source === 'git' ? heads.slice(1) : []);
     return recorded;

@@ -1,15 +1,15 @@
 // What a process that stays up keeps of a project between calls. It is checked against the files before each use.
 
 import type { Stats } from 'node:fs';
-import { isSameFile, statOf, statOrBroken } from '../fs/read.js';
+import { statOf, statOrBroken } from '../fs/read.js';
+import { isSameFile } from '../fs/signature.js';
 import { headCommit } from '../git/run.js';
+import type { Agent, CachedAgent, SourceFile } from '../history/agent.js';
 import { LastFew } from '../model/reuse.js';
 import type { Project } from '../project/project.js';
-import type { SourceFile } from '../project/sources.js';
 import type { United } from '../union/reunion.js';
-import { type Cache, type CachedAgent, settingsOf } from './cache.js';
+import { type Cache, settingsOf } from './cache.js';
 import type { Scan } from './scan.js';
-import type { Agent } from './scan-agent.js';
 
 export interface Resident {
   /** Each agent as it was last scanned, before anything was recorded. */

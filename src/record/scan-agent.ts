@@ -2,97 +2,17 @@
 
 import type { Stats } from 'node:fs';
 import { cutValues, yamlInMarkdown } from '../formats/doubts.js';
-import {
-  micros,
-  now,
-  realPath,
-  settledSignature,
-  signatureOf,
-  statOf,
-  statOrBroken,
-  textDigest,
-  within,
-} from '../fs/read.js';
+import { micros, now } from '../fs/clock.js';
+import { realPath, statOf, statOrBroken, textDigest, within } from '../fs/read.js';
+import { settledSignature, signatureOf } from '../fs/signature.js';
+import { type Agent, type CachedAgent, historySignatureOf, type SourceFile } from '../history/agent.js';
 import { History } from '../history/history.js';
-import { candidateOf, type Snapshot } from '../history/snapshot.js';
 import { isUnchanged } from '../model/diff.js';
 import { HermesError, type Problem, problemOf } from '../model/errors.js';
 import { historyOf } from '../project/histories.js';
 import { confine, type Project } from '../project/project.js';
-import { isJson, isMarkdown, readSource, type SourceFile } from '../project/sources.js';
-import { type StateFile, type StateReader, splitBase } from '../project/state-file.js';
-import type { Candidate } from '../union/ranking.js';
-import type { CachedAgent } from './cache.js';
-
-/** A version of a file that history does not have. */
-export interface Unrecorded extends StateFile {
-  /** Undefined if the file is gone, or was not read. */
-  text: string | undefined;
-  hash: string | null;
-}
-
-export interface Agent {
-  readonly name: string;
-  readonly source: SourceFile | undefined;
-  readonly cached: CachedAgent | undefined;
-  readonly history: History;
-  /** Whether `cached` still says all that there is to say. */
-  readonly unchanged: boolean;
-  /** The ends of its history, newest first. */
-  readonly heads: readonly Snapshot[];
-  readonly stats?: Stats;
-  /** The read bits that a copy of its values may have. */
-  readonly mode?: number;
-  readonly folder?: Stats;
-  /** Signatures to cache. One is left out where it cannot be trusted yet. */
-  readonly signature?: string;
-  readonly historySignature?: string;
-  /** The segments that `historySignature` covers. */
-  readonly segments?: string[];
-  /** When the file last changed on this machine. */
-  readonly ctime: number;
-  readonly unrecorded?: Unrecorded;
-  readonly parsed?: boolean;
-  /** Left for a later scan, so it stands as history has it. */
-  readonly deferred?: boolean;
-  /** What its file may not say as it was meant. */
-  readonly doubts?: Problem[];
-  /** Why its file cannot be used. */
-  readonly problem?: Problem;
-  /** Set if its values must stay out of the outputs, the recorded ones too. */
-  readonly withheld?: boolean;
-  /** Why its history cannot be read at all. */
-  readonly failure?: HermesError;
-  /** Its newest version came with no evidence of when, between these two times. */
-  readonly undated?: { after: number; at: number };
-}
-
-export function hasChanged({ unrecorded, problem }: Agent): boolean {
-  return unrecorded !== undefined || problem !== undefined;
-}
-
-/** Whether the agent has a file, or had one a moment ago. */
-export function isActive(agent: Agent): boolean {
-  return agent.problem !== undefined || hasLastGood(agent);
-}
-
-export function hasLastGood({ heads }: Agent): boolean {
-  return typeof heads[0]?.hash === 'string';
-}
-
-export function candidatesOf(agents: readonly Agent[]): Candidate[] {
-  return agents
-    .filter(({ heads }) => heads[0]?.value.size || heads[0]?.notes)
-    .map(({ name, heads }) => candidateOf(name, heads[0] as Snapshot));
-}
-
-/** Changes with the folder's list of files, and with the content of the named segments. */
-export function historySignatureOf(path: string, segments: readonly string[], folder = statOf(path)): string {
-  return segments.reduce(
-    (all, name) => `${all} ${signatureOf(statOf(`${path}/${name}`))}`,
-    signatureOf(folder),
-  );
-}
+import { isJson, isMarkdown, readSource } from '../project/sources.js';
+import { type StateReader, splitBase } from '../project/state-file.js';
 
 function readFile(project: Project, { source, cached, heads }: Agent, read: StateReader): Partial<Agent> {
   const [head, ...others] = heads;

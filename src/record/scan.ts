@@ -2,19 +2,27 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { literal } from '../formats/markdown-emit.js';
-import { cachedBytes, listingOf, realPath, signatureOf, statOf } from '../fs/read.js';
+import { cachedBytes, listingOf, realPath, statOf } from '../fs/read.js';
+import { signatureOf } from '../fs/signature.js';
+import {
+  type Agent,
+  type CachedAgent,
+  hasChanged,
+  type SourceFile,
+  type StateFile,
+} from '../history/agent.js';
 import { type Problem, problemWith } from '../model/errors.js';
 import { byCodePoint } from '../model/value.js';
 import { historyOf } from '../project/histories.js';
 import { isLocked } from '../project/locks.js';
 import { leakingSources, readBits } from '../project/privacy.js';
 import type { Project } from '../project/project.js';
-import { type Discovery, discoverStates, type SourceFile } from '../project/sources.js';
-import { agentTest, readerFor, type StateFile, type StateReader } from '../project/state-file.js';
-import type { Cache, CachedAgent } from './cache.js';
+import { type Discovery, discoverStates } from '../project/sources.js';
+import { agentTest, readerFor, type StateReader } from '../project/state-file.js';
+import type { Cache } from './cache.js';
 import { Recorder } from './recorder.js';
 import { isCurrent, lastQuietScan, residentOf } from './resident.js';
-import { type Agent, hasChanged, scanAgent, withheldAgent } from './scan-agent.js';
+import { scanAgent, withheldAgent } from './scan-agent.js';
 import { editsInWorktrees } from './worktrees.js';
 
 export interface ScanOptions {
@@ -75,13 +83,6 @@ function missingHistory(project: Project, agents: Agent[]): Problem[] {
       'restore it from git, or check "conflicts": its fields are dated anew, which can change a winner';
     return lost ? problemWith(history.label, `is missing history of ${source.file}`, hint) : [];
   });
-}
-
-/** Broken files, and the damaged history that has been read so far. */
-export function problemsOf(agents: readonly Agent[]): Problem[] {
-  return agents
-    .filter(({ problem, history }) => problem || history.damage.length)
-    .flatMap(({ problem, history }) => (problem ? [problem, ...history.damage] : history.damage));
 }
 
 /** Scans an agent again while a field write of it is at work. */

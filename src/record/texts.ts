@@ -6,9 +6,9 @@ import { keepNewest, overwrite } from '../fs/plain.js';
 import { cachedBytes, textDigest } from '../fs/read.js';
 import { commitsAfter } from '../git/file-log.js';
 import { headCommit } from '../git/run.js';
+import type { Agent, SourceFile } from '../history/agent.js';
 import type { Project } from '../project/project.js';
-import { isMarkdown, type SourceFile } from '../project/sources.js';
-import type { Agent } from './scan-agent.js';
+import { isMarkdown } from '../project/sources.js';
 
 const MAX_TEXTS = 16;
 

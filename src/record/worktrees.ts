@@ -3,10 +3,10 @@
 import { join, relative, resolve } from 'node:path';
 import { cachedBytes, statOf, textDigest, textOf } from '../fs/read.js';
 import { linkedWorktrees } from '../git/repository.js';
+import type { Agent } from '../history/agent.js';
 import { type Problem, problemWith } from '../model/errors.js';
 import type { Project } from '../project/project.js';
 import { discoverReports, discoverStates } from '../project/sources.js';
-import type { Agent } from './scan-agent.js';
 
 /** Milliseconds in which a new worktree's files are written. */
 const CHECKOUT_TIME = 2000;

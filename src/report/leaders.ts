@@ -3,8 +3,8 @@ import { holdsValue } from '../model/note.js';
 import { formatPath } from '../model/path.js';
 import { valueAt } from '../model/tree.js';
 import { isScalar, itemOf, type Path, type Value } from '../model/value.js';
-import { stampedAt } from '../union/fields.js';
-import { type AgentValue, agentValueOf, byRank, says } from '../union/ranking.js';
+import { stampedValueAt } from '../union/fields.js';
+import { type AgentValue, agentValueOf, byRank, hasOwnContent } from '../union/ranking.js';
 
 /** A path at which agents' values compete. */
 export interface Place {
@@ -47,8 +47,9 @@ export class Leaders {
       const found =
         note && holdsValue(note)
           ? { value: note.value ?? null, stamps: note.stamps }
-          : stampedAt(state, path);
-      const side = found && says(found.value, found.stamps) ? agentValueOf({ agent, ...found }) : undefined;
+          : stampedValueAt(state, path);
+      const side =
+        found && hasOwnContent(found.value, found.stamps) ? agentValueOf({ agent, ...found }) : undefined;
       if (side) sides.set(agent, side);
       else sides.delete(agent);
       if (side && (!leader || byRank(side, leader) <= 0)) leader = side;

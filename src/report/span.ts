@@ -1,7 +1,7 @@
+import type { Agent } from '../history/agent.js';
 import type { Snapshot } from '../history/snapshot.js';
 import type { Path } from '../model/value.js';
-import type { Project } from '../project/project.js';
-import type { Agent } from '../record/scan-agent.js';
+import type { Rules } from '../union/rules.js';
 import { type AgentEntry, inOrder, Timeline } from './timeline.js';
 
 export interface Span {
@@ -10,7 +10,7 @@ export interface Span {
 }
 
 /** All agents' entries of a span of time, and a timeline that stands at its start. */
-export function spanOf(project: Project, agents: Agent[], from: number, to: number): Span {
+export function spanOf(rules: Rules, agents: Agent[], from: number, to: number): Span {
   const start = new Map<string, Snapshot>();
   const entries: AgentEntry[] = [];
   for (const { name, history, heads } of agents) {
@@ -21,7 +21,7 @@ export function spanOf(project: Project, agents: Agent[], from: number, to: numb
     if (head.at >= from)
       for (const entry of history.between(from, to)) entries.push({ agent: name, history, entry });
   }
-  return { timeline: new Timeline(start, project.rules), entries: entries.sort(inOrder) };
+  return { timeline: new Timeline(start, rules), entries: entries.sort(inOrder) };
 }
 
 /** An entry, less all that is about other top-level keys. */

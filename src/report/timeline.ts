@@ -12,7 +12,7 @@ import type { Source } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
 import { byCodePoint, clone, eachField, kindOf, type Path, same, type Value } from '../model/value.js';
 import { fellowCounts } from '../union/counts.js';
-import { isId, stampOf } from '../union/fields.js';
+import { isId, rankingStampAt } from '../union/fields.js';
 import { relativesOf } from '../union/plain-lists.js';
 import { type AgentValue, Knowledge } from '../union/ranking.js';
 import { removedPath } from '../union/removals.js';
@@ -105,7 +105,7 @@ export class Timeline {
           ? valueAt(state.value, event.path)
           : undefined;
       if (now !== undefined && event.action === 'renewed') event.to = clone(now);
-      const copied = now !== undefined && stampOf(state, event.path)?.source === 'copied';
+      const copied = now !== undefined && rankingStampAt(state, event.path)?.source === 'copied';
       if (isBorn?.(event.path)) event.inNewItem = true;
       else if (event.path.at(-1) === 'status') event.title = this.titleOf(event.path.slice(0, -1));
       if (copied && !isReturn(entry)) event.source = 'copied';

@@ -6,7 +6,6 @@ import { Session } from '../coordination/session.js';
 import type { LeaseRecord } from '../coordination/store.js';
 import { realPath, statOf, within } from '../fs/read.js';
 import { findRepository } from '../git/repository.js';
-import { howToWrite } from '../merge/advice.js';
 import { command, pathWord } from '../model/text.js';
 import { aliasedAgent } from '../project/agents.js';
 import {
@@ -19,7 +18,7 @@ import {
   type ProjectOptions,
   statedRoot,
 } from '../project/project.js';
-import { agentOwning } from '../project/sources.js';
+import { agentOwning, howToWrite } from '../project/sources.js';
 import { agentTest } from '../project/state-file.js';
 import { actorsOf, folderOfHook, type HookPayload, targetsOf, unlessUnexpanded } from './hook-payload.js';
 

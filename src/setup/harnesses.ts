@@ -19,7 +19,7 @@ const SERVER = 'hermes-state';
 const REDIS = 'HERMES_STATE_REDIS_URL';
 
 /** Gives a file's new text. It gets '' for a file that is not there. */
-type Change = (file: string, text: string) => string;
+type FileEdit = (file: string, text: string) => string;
 
 export const PROJECT_HARNESSES = ['claude', 'codex', 'gemini', 'cursor'] as const;
 export type ProjectHarness = (typeof PROJECT_HARNESSES)[number];
@@ -33,7 +33,7 @@ export const HARNESS_NOTES: Record<ProjectHarness, string> = {
 };
 
 /** Adds what a JSON file lacks: `settings` that it has none of, and `hooks` for events that do not run us yet. */
-function adding(settings: [Path, Plain][], hooks: Record<string, Plain> = {}): Change {
+function adding(settings: [Path, Plain][], hooks: Record<string, Plain> = {}): FileEdit {
   return (file, text) => {
     const old = parseJson(file, text);
     const next = clone(old ?? new Map());
@@ -49,7 +49,7 @@ function adding(settings: [Path, Plain][], hooks: Record<string, Plain> = {}): C
   };
 }
 
-function codexServer([program, ...args]: string[]): Change {
+function codexServer([program, ...args]: string[]): FileEdit {
   return (file, text) => {
     if (/^\s*\[mcp_servers\.["']?hermes-state\b/m.test(text)) return text;
     if (/^\s*mcp_servers\s*=/m.test(text))
@@ -73,7 +73,7 @@ export function skillText(): string {
 }
 
 /** By path from the root. The command is one that any clone has: the project's own copy, else the one on the PATH. */
-export function harnessFiles({ root }: Project, harness: ProjectHarness): [string, Change][] {
+export function harnessFiles({ root }: Project, harness: ProjectHarness): [string, FileEdit][] {
   const words = statOf(join(root, 'node_modules/.bin/hermes-state')) ? ['npx', '--no', SERVER] : [SERVER];
   const [program = '', ...args] = words;
   const [guarding, briefing] = [`${words.join(' ')} guard`, `${words.join(' ')} brief --hook ${harness}`];
@@ -86,7 +86,7 @@ export function harnessFiles({ root }: Project, harness: ProjectHarness): [strin
     { command: program, args: [...args, 'mcp', ...more], env: { [REDIS]: url } },
   ];
   const variable = (name: string): string => `\${${name}}`;
-  const skill = (folder: string): [string, Change] => [
+  const skill = (folder: string): [string, FileEdit] => [
     `${folder}/skills/hermes-state/SKILL.md`,
     (_, text) => text || skillText(),
   ];

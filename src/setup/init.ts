@@ -4,22 +4,15 @@ import { dirname, join } from 'node:path';
 import { createFile, replaceFiles } from '../fs/atomic.js';
 import { append, makeFolder } from '../fs/plain.js';
 import { bytesOf, decode, namesIn, realPath, statOf, textOf, within } from '../fs/read.js';
+import type { SourceFile } from '../history/agent.js';
 import { HermesError } from '../model/errors.js';
 import { byCodePoint } from '../model/value.js';
 import { agentNamed } from '../project/agents.js';
 import { DEFAULT_SOURCES } from '../project/config.js';
 import { locked } from '../project/locks.js';
+import { patternOf, templatesOf } from '../project/patterns.js';
 import { labelOf, openProject, type Project } from '../project/project.js';
-import {
-  discoverStates,
-  isJson,
-  isMarkdown,
-  patternOf,
-  reportFolderOf,
-  type SourceFile,
-  stateFileOf,
-  templatesOf,
-} from '../project/sources.js';
+import { discoverStates, isJson, isMarkdown, reportFolderOf, stateFileOf } from '../project/sources.js';
 import { changeConfig } from './edit-config.js';
 import {
   HARNESS_NOTES,

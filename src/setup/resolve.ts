@@ -1,10 +1,8 @@
 // Ends conflicts in one step: by a ruling for one agent's value, or by a rule in the config.
 
 import type { Session } from '../coordination/session.js';
+import { candidatesOf, knownAgent } from '../history/agent.js';
 import { publish } from '../merge/apply.js';
-import { type Current, current, knownAgent } from '../merge/current.js';
-import { noSuchField } from '../merge/queries.js';
-import { agentToKeep, suggestionsFor } from '../merge/suggestions.js';
 import { describeProblem, HermesError } from '../model/errors.js';
 import { groupBy } from '../model/groups.js';
 import { formatPath, overlap, parsePath, parsePattern, startsWith } from '../model/path.js';
@@ -15,7 +13,9 @@ import type { Path, Value } from '../model/value.js';
 import { agentNamed } from '../project/agents.js';
 import { parseConfig } from '../project/config.js';
 import { labelOf, openProject, type Project, requireProject, rulesOf } from '../project/project.js';
-import { candidatesOf } from '../record/scan-agent.js';
+import { noSuchField } from '../query/conflicts.js';
+import { type Current, current } from '../query/current.js';
+import { agentToKeep, suggestionsFor } from '../report/suggestions.js';
 import type { Conflict, Union } from '../union/merged.js';
 import { matchesAField, ownerOf, RULE_NAMES, type Rule } from '../union/rules.js';
 import { union } from '../union/union.js';

@@ -4,7 +4,14 @@ import { add, compareNumbers, subtract } from '../model/decimal.js';
 import type { Stamp } from '../model/stamp.js';
 import { parseTime } from '../model/time.js';
 import { type Digits, isDigits } from '../model/value.js';
-import { type AgentValue, agentValueOf, authors, byRank, type Candidate, echoTest } from './ranking.js';
+import {
+  type AgentValue,
+  agentValueOf,
+  authors,
+  byRank,
+  type Candidate,
+  originalStillHeld,
+} from './ranking.js';
 import { isCombining, type Rule } from './rules.js';
 
 export interface Combined {
@@ -39,7 +46,7 @@ export function combine(holders: Candidate[], rule: Rule): Combined | undefined 
     numbers.length
       ? compareNumbers(a.value as Digits, b.value as Digits)
       : (timeOf(a) as number) - (timeOf(b) as number);
-  const isEcho = echoTest([...usable]);
+  const isEcho = originalStillHeld([...usable]);
   const originals = [...usable].filter(({ stamp }) => !isEcho(stamp));
   const counted = originals.length ? originals : [...usable];
   const isGuess = ({ stamp }: AgentValue): boolean =>
@@ -50,7 +57,7 @@ export function combine(holders: Candidate[], rule: Rule): Combined | undefined 
   ) as [AgentValue];
   const value =
     rule === 'sum' ? counted.map((one) => shareOf(one.value as Digits, one.stamp)).reduce(add) : top.value;
-  const isOtherEcho = echoTest(values);
+  const isOtherEcho = originalStillHeld(values);
   return {
     winner: { ...top, value },
     by: authors(rule === 'sum' ? counted : [top]),

@@ -2,7 +2,14 @@
 
 import { contentStep } from '../model/fingerprint.js';
 import { coveredBy, formatPath } from '../model/path.js';
-import { type Stamp, type Stamped, stampIn, stampsAt, stampsOfChild, stampsOfItem } from '../model/stamp.js';
+import {
+  rankingStamp,
+  type Stamp,
+  type Stamped,
+  stampsOfChild,
+  stampsOfItem,
+  stampTreeAt,
+} from '../model/stamp.js';
 import { childOf, valueAt } from '../model/tree.js';
 import {
   type Fields,
@@ -91,7 +98,7 @@ export function isPlainList(field: Field): field is Field & { value: Value[] } {
 }
 
 /** The stamps of the value at a path, if there is one. */
-export function stampedAt(root: Stamped | undefined, path: Path): Stamped | undefined {
+export function stampedValueAt(root: Stamped | undefined, path: Path): Stamped | undefined {
   if (!root) return undefined;
   let { value, stamps } = root;
   for (const step of path) {
@@ -104,9 +111,9 @@ export function stampedAt(root: Stamped | undefined, path: Path): Stamped | unde
 }
 
 /** The last change at a path, if there is a value there. */
-export function stampOf(root: Stamped | undefined, path: Path): Stamp | undefined {
-  const found = stampedAt(root, path);
-  return found && stampIn(found);
+export function rankingStampAt(root: Stamped | undefined, path: Path): Stamp | undefined {
+  const found = stampedValueAt(root, path);
+  return found && rankingStamp(found);
 }
 
 /** When the value at a path last changed, or may have been removed. */
@@ -114,8 +121,10 @@ export function changedAt(root: Stamped, path: Path): number {
   let length = path.length;
   while (valueAt(root.value, path.slice(0, length)) === undefined) length--;
   return (
-    (length === path.length ? stampOf(root, path) : stampsAt(root.stamps, path.slice(0, length)).touched)
-      ?.at ?? 0
+    (length === path.length
+      ? rankingStampAt(root, path)
+      : stampTreeAt(root.stamps, path.slice(0, length)).touched
+    )?.at ?? 0
   );
 }
 

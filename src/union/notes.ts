@@ -6,7 +6,7 @@ import { startsWith } from '../model/path.js';
 import {
   cloneStamps,
   isCopy,
-  isSilent,
+  isStatedCopy,
   ownStamps,
   putStamps,
   type Stamp,
@@ -14,9 +14,16 @@ import {
 } from '../model/stamp.js';
 import { hasItem, reachedPath, valueAt } from '../model/tree.js';
 import { clone, type Fields, type Path, same, type Value } from '../model/value.js';
-import { fieldsIn, stampedAt, stampOf } from './fields.js';
+import { fieldsIn, rankingStampAt, stampedValueAt } from './fields.js';
 import type { Conflict, Merged, Party } from './merged.js';
-import { type AgentValue, agentValueOf, byRank, type Candidate, Knowledge, says } from './ranking.js';
+import {
+  type AgentValue,
+  agentValueOf,
+  byRank,
+  type Candidate,
+  hasOwnContent,
+  Knowledge,
+} from './ranking.js';
 import { applyRemovals, removalsIn, removedPath } from './removals.js';
 import type { Rules } from './rules.js';
 
@@ -24,8 +31,9 @@ import type { Rules } from './rules.js';
 export function agentValuesAt(states: readonly Candidate[], path: Path): AgentValue[] {
   const values: AgentValue[] = [];
   for (const state of states) {
-    const found = stampedAt(state, reachedPath(state.value, path));
-    if (found && says(found.value, found.stamps)) values.push(agentValueOf({ agent: state.agent, ...found }));
+    const found = stampedValueAt(state, reachedPath(state.value, path));
+    if (found && hasOwnContent(found.value, found.stamps))
+      values.push(agentValueOf({ agent: state.agent, ...found }));
   }
   return values;
 }
@@ -72,7 +80,7 @@ export function withNotedValues(states: Candidate[], rules: Rules): Candidate[] 
       if (kind === 'withdrawn') {
         for (const other of others) {
           for (const field of fieldsIn(rules, valueAt(other.value, path), path)) {
-            const stamp = stampOf(other, field.path) as Stamp;
+            const stamp = rankingStampAt(other, field.path) as Stamp;
             if (stamp.of === state.agent)
               putStamps(draftOf(other).stamps, field.path, { stamp: { ...stamp, of: undefined } });
           }
@@ -85,7 +93,7 @@ export function withNotedValues(states: Candidate[], rules: Rules): Candidate[] 
         // The lists on the way may hold nothing else but copies.
         for (let length = 1; length < path.length; length++) {
           const parent = ownStamps(draft.stamps, path.slice(0, length));
-          if (isSilent(parent.touched ?? parent.stamp)) parent.touched = stampOfNote(note);
+          if (isStatedCopy(parent.touched ?? parent.stamp)) parent.touched = stampOfNote(note);
         }
       }
     }

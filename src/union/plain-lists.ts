@@ -5,16 +5,16 @@ import {
   cloneStamps,
   isCopy,
   putStamps,
+  rankingStamp,
   type Stamp,
   type Stamped,
-  stampIn,
   stampOfItem,
   stampsOfChild,
 } from '../model/stamp.js';
 import { hasItem } from '../model/tree.js';
 import type { Value } from '../model/value.js';
 import type { Merged } from './merged.js';
-import { type AgentValue, byRank, echoTest, Knowledge } from './ranking.js';
+import { type AgentValue, byRank, Knowledge, originalStillHeld } from './ranking.js';
 
 /** A list that was never edited from another starts a family of its own. */
 export function familyOf({ value, stamp }: Pick<AgentValue, 'value' | 'stamp'>): string {
@@ -61,7 +61,7 @@ function membersOf(
  */
 export function mergeRelatives(lists: AgentValue[], holders: AgentValue[]): Merged[] {
   const knowledge = new Knowledge(lists);
-  const members = membersOf(lists, knowledge, echoTest(holders));
+  const members = membersOf(lists, knowledge, originalStillHeld(holders));
   const placed = new Map<string, number>();
   const rank = (list: AgentValue): number =>
     knowledge.covers(list.value, list.stamp) ? -1 : (list.stamp.orderedAt ?? 0);
@@ -99,8 +99,8 @@ export function withUnseenItems(own: Stamped, saved: Stamped, since: number): St
   if (unseen.length === 0) return undefined;
   const stamps = cloneStamps(saved.stamps);
   for (const item of unseen) putStamps(stamps, [contentStep(item)], { stamp: stampOfItem(own, item) });
-  const stamp = stampIn(saved);
+  const stamp = rankingStamp(saved);
   // A list of mere copies would say nothing.
-  stamps.touched = isCopy(stamp) ? { ...stampIn(own), family: stamp.family } : stamp;
+  stamps.touched = isCopy(stamp) ? { ...rankingStamp(own), family: stamp.family } : stamp;
   return { value: [...(saved.value as Value[]), ...unseen], stamps };
 }

@@ -6,7 +6,7 @@ import { isRespelled } from '../model/respelling.js';
 import {
   everyStamp,
   isCopy,
-  isSilent,
+  isStatedCopy,
   type Known,
   newest,
   type Stamp,
@@ -58,22 +58,22 @@ export function authors(values: AgentValue[]): string[] {
 }
 
 /** Whether a value is more than copies from a stated base. */
-export function says(value: Value, stamps: Stamps): boolean {
-  if (!stamps.inner || isScalar(value)) return !isSilent(stamps.touched ?? stamps.stamp);
+export function hasOwnContent(value: Value, stamps: Stamps): boolean {
+  if (!stamps.inner || isScalar(value)) return !isStatedCopy(stamps.touched ?? stamps.stamp);
   if (value instanceof Map) {
-    for (const [key, child] of value) if (says(child, stampsOfChild(stamps, key))) return true;
-    return value.size === 0 && !isSilent(stamps.touched ?? stamps.stamp);
+    for (const [key, child] of value) if (hasOwnContent(child, stampsOfChild(stamps, key))) return true;
+    return value.size === 0 && !isStatedCopy(stamps.touched ?? stamps.stamp);
   }
-  const itself = !isSilent(stamps.touched ?? stamps.stamp);
+  const itself = !isStatedCopy(stamps.touched ?? stamps.stamp);
   const speaks = (item: Value): boolean => {
     const step = itemOf(item);
-    return step ? says(item, stampsOfItem(stamps, step, item)) : itself;
+    return step ? hasOwnContent(item, stampsOfItem(stamps, step, item)) : itself;
   };
   return value.length ? value.some(speaks) : itself;
 }
 
 /** Tells whether a stamp is a copy's whose original's agent still holds the field. */
-export function echoTest(holders: { agent: string }[]): (stamp: Stamp) => boolean {
+export function originalStillHeld(holders: { agent: string }[]): (stamp: Stamp) => boolean {
   let agents: Set<string> | undefined;
   return (stamp) => {
     if (!isCopy(stamp)) return false;
@@ -135,7 +135,7 @@ export interface Losers {
 export function sortLosers(winner: AgentValue, losers: AgentValue[], all: AgentValue[]): Losers {
   const sorted: Losers = { overridden: [], replaced: [], stale: [] };
   const knowledge = new Knowledge(losers.length ? all : []);
-  const isEcho = echoTest(all);
+  const isEcho = originalStillHeld(all);
   for (const loser of losers) {
     const { value, stamp } = loser;
     // An owner's value can beat a newer one, which the owner cannot have known.

@@ -7,7 +7,7 @@ import { coveredBy, formatPath } from '../model/path.js';
 import { isCopy, type Stamp, type Stamped } from '../model/stamp.js';
 import { parentToChange, removeChildren, valueAt } from '../model/tree.js';
 import { clone, type Fields, type Item, identity, type Path, type Step } from '../model/value.js';
-import { type Field, fieldsIn, stampOf } from './fields.js';
+import { type Field, fieldsIn, rankingStampAt } from './fields.js';
 import type { Candidate } from './ranking.js';
 import type { Rules } from './rules.js';
 
@@ -25,7 +25,7 @@ function printOf({ path, value }: Field): string {
 function stampedFields(rules: Rules, state: Stamped, path: Path): (Field & { stamp: Stamp })[] {
   return fieldsIn(rules, valueAt(state.value, path), path).map((field) => ({
     ...field,
-    stamp: stampOf(state, field.path) as Stamp,
+    stamp: rankingStampAt(state, field.path) as Stamp,
   }));
 }
 

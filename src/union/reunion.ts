@@ -2,7 +2,7 @@ import { stampsOfChild } from '../model/stamp.js';
 import { type Fields, type Step, same } from '../model/value.js';
 import { changedKeys, cutAll } from './by-key.js';
 import { Branch, type Conflict, type Union } from './merged.js';
-import { type Candidate, says } from './ranking.js';
+import { type Candidate, hasOwnContent } from './ranking.js';
 import type { Rules } from './rules.js';
 import { union } from './union.js';
 
@@ -13,7 +13,7 @@ export interface United extends Union {
 
 function spokenKeys({ value, stamps }: Candidate): string[] {
   return [...(value as Fields)].flatMap(([key, child]) =>
-    says(child, stampsOfChild(stamps, key)) ? key : [],
+    hasOwnContent(child, stampsOfChild(stamps, key)) ? key : [],
   );
 }
 

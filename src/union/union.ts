@@ -28,8 +28,8 @@ import {
   authors,
   byStamp,
   type Candidate,
+  hasOwnContent,
   Knowledge,
-  says,
   sortLosers,
   winnerOf,
 } from './ranking.js';
@@ -63,7 +63,7 @@ class Merger {
 
   /** Undefined if the holders have only copies here. */
   private merge(all: Candidate[], path: Path, parent: RuleAt): Merged | undefined {
-    const speaking = all.filter(({ value, stamps }) => says(value, stamps));
+    const speaking = all.filter(({ value, stamps }) => hasOwnContent(value, stamps));
     if (speaking.length === 0) return undefined;
     const ruleAt = this.rules.below(parent, path);
     const { rule } = ruleAt;
@@ -113,7 +113,7 @@ class Merger {
         const map = maps[i] as Fields;
         for (const key of repeated.size < map.size ? repeated : map.keys()) {
           const child = repeated.has(key) && map.has(key) && childOf(holder, key, map.get(key) as Value);
-          if (child && (key === idKey || says(child.value, child.stamps))) own.set(key, [child]);
+          if (child && (key === idKey || hasOwnContent(child.value, child.stamps))) own.set(key, [child]);
         }
         return own.size ? own : [];
       }),
@@ -131,7 +131,7 @@ class Merger {
           parts.push({ step: key, value, by: shared ? authors(shared.map(agentValueOf)) : by });
         // Most fields are a scalar of one agent under no rule, and need no more than this.
         else if (!shared && isScalar(value) && this.rules.below(ruleAt, probe) === NO_RULE) {
-          if (says(value, stampsOfChild(holder.stamps, key))) parts.push({ step: key, value, by });
+          if (hasOwnContent(value, stampsOfChild(holder.stamps, key))) parts.push({ step: key, value, by });
         } else
           parts.push(...at(key, this.merge(shared ?? [childOf(holder, key, value)], [...probe], ruleAt)));
       });
@@ -152,7 +152,7 @@ class Merger {
       for (const { step, value, repeats } of itemsOf(Array.isArray(list) ? list : [list], rule)) {
         const item = { agent, value, stamps: stampsOf(stamps, step, value) };
         const [first] = (repeats && own.get(stepKey(repeats))) ?? [];
-        if (!says(value, item.stamps) || (rule === 'union' && same(first?.value, value))) continue;
+        if (!hasOwnContent(value, item.stamps) || (rule === 'union' && same(first?.value, value))) continue;
         if (first && repeats && rule !== 'union')
           this.report([...path, repeats], 'duplicate', agentValueOf(first), [agentValueOf(item)]);
         // An item that an agent lists twice stays twice, except under `union`.

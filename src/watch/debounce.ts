@@ -1,8 +1,9 @@
-import { signatureOf, uptime } from '../fs/read.js';
+import { uptime } from '../fs/clock.js';
+import { signatureOf } from '../fs/signature.js';
+import type { Agent } from '../history/agent.js';
 import { type Change, diff } from '../model/diff.js';
 import { isScalar, scalarText, type Value } from '../model/value.js';
 import { isJson } from '../project/sources.js';
-import type { Agent } from '../record/scan-agent.js';
 
 /** How long a suspect file must stay as it is, and how long one that never does is waited for. */
 const QUIET = 1000;

@@ -1,10 +1,12 @@
 import { dirname, resolve } from 'node:path';
 import { watch } from 'chokidar';
-import { signatureOf, statOf, within } from '../fs/read.js';
+import { statOf, within } from '../fs/read.js';
+import { signatureOf } from '../fs/signature.js';
+import { historySignatureOf } from '../history/agent.js';
+import { patternOf } from '../project/patterns.js';
 import type { Project } from '../project/project.js';
-import { discoverReports, discoverStates, patternOf } from '../project/sources.js';
+import { discoverReports, discoverStates } from '../project/sources.js';
 import type { Cache } from '../record/cache.js';
-import { historySignatureOf } from '../record/scan-agent.js';
 import { wakeFile } from './watchers.js';
 
 export interface Subscription {

@@ -1,8 +1,9 @@
 // What a field write can ask while it works out its edit.
 
-import { type Atom, atomsOf } from '../history/past-values.js';
+import type { SourceFile } from '../history/agent.js';
 import type { Snapshot } from '../history/snapshot.js';
-import { refuseIncomplete } from '../merge/current.js';
+import type { WriteIntent } from '../infer/edit.js';
+import { type Atom, atomsOf } from '../infer/past-values.js';
 import { setField, unsetField } from '../model/edit.js';
 import { HermesError } from '../model/errors.js';
 import type { Note } from '../model/note.js';
@@ -11,9 +12,8 @@ import { spelling } from '../model/respelling.js';
 import { reachedPath, valueAt } from '../model/tree.js';
 import { type Fields, itemOf, type Path, same, type Value } from '../model/value.js';
 import type { Project } from '../project/project.js';
-import type { SourceFile } from '../project/sources.js';
 import { agentTest } from '../project/state-file.js';
-import type { WriteIntent } from '../record/edit.js';
+import { refuseIncomplete } from '../query/current.js';
 import type { Scan } from '../record/scan.js';
 import { fieldsIn } from '../union/fields.js';
 import type { MergedState } from '../union/merged-state.js';

@@ -1,12 +1,12 @@
 // What a write did to the merged state, for telling its writer at once.
 
 import type { Entry } from '../history/snapshot.js';
-import { type ConflictInfo, describeConflicts } from '../merge/results.js';
 import { formatPath } from '../model/path.js';
 import { isCopy } from '../model/stamp.js';
 import { brief } from '../model/text.js';
 import { type Path, same } from '../model/value.js';
 import type { Recorder } from '../record/recorder.js';
+import { type ConflictInfo, describeConflicts } from '../report/conflicts.js';
 import { fieldsIn, isContentStep } from '../union/fields.js';
 import type { Conflict, Party } from '../union/merged.js';
 

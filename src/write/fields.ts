@@ -2,7 +2,10 @@
 
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Session } from '../coordination/session.js';
-import { now, realPath, textDigest } from '../fs/read.js';
+import { now } from '../fs/clock.js';
+import { realPath, textDigest } from '../fs/read.js';
+import type { Agent } from '../history/agent.js';
+import type { WriteIntent } from '../infer/edit.js';
 import { publish } from '../merge/apply.js';
 import { changedPaths } from '../model/diff.js';
 import { describeProblem, HermesError } from '../model/errors.js';
@@ -15,10 +18,8 @@ import { receiptsOf } from '../project/reads.js';
 import { isMarkdown, readSource } from '../project/sources.js';
 import { BASE_KEY, stateOf } from '../project/state-file.js';
 import { loadCache } from '../record/cache.js';
-import type { WriteIntent } from '../record/edit.js';
 import { type Scan, scan } from '../record/scan.js';
-import type { Agent } from '../record/scan-agent.js';
-import { stampOf } from '../union/fields.js';
+import { rankingStampAt } from '../union/fields.js';
 import { checkConditions, refuseOwned } from './conditions.js';
 import { EditContext, type Operation } from './context.js';
 import { notEditable, openDocument } from './document.js';
@@ -64,7 +65,7 @@ function needsOthers(
     (path) =>
       !isPlain(path) ||
       receipts.some((shown) => overlap(shown, path)) ||
-      (stampOf(head, path)?.replaces?.length ?? 0) >= MAX_REPLACED,
+      (rankingStampAt(head, path)?.replaces?.length ?? 0) >= MAX_REPLACED,
   );
 }
 

@@ -10,7 +10,8 @@ import { brokenInput, HermesError, tooLarge } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 import { agentNamed } from '../project/agents.js';
 import { locked } from '../project/locks.js';
-import { exclusionTest, notRead, stateFolders } from '../project/passed-over.js';
+import { notRead, stateFolders } from '../project/passed-over.js';
+import { exclusionTest } from '../project/patterns.js';
 import {
   isGenerated,
   isRecord,

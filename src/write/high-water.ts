@@ -1,13 +1,15 @@
 // Whether a write is newer than every stamp here, told without reading the other agents.
 
 import { replaceCached } from '../fs/atomic.js';
+import { now } from '../fs/clock.js';
 import type { Lock } from '../fs/lock.js';
-import { cachedBytes, namesIn, now, statOf } from '../fs/read.js';
+import { cachedBytes, namesIn, statOf } from '../fs/read.js';
+import type { Agent } from '../history/agent.js';
 import { cacheFile } from '../project/memos.js';
 import type { Project } from '../project/project.js';
 import { splitBase } from '../project/state-file.js';
-import { beatsMark, checkoutId, coversCheckout, raiseMark } from '../record/clock.js';
-import { type Agent, scanAgent } from '../record/scan-agent.js';
+import { beatsMark, checkoutId, coversCheckout, raiseMark } from '../record/high-water.js';
+import { scanAgent } from '../record/scan-agent.js';
 
 /** The history folders whose stamps the clock mark covers: by inode, the ctime that each had. */
 type Seen = Map<number, number>;

@@ -3,7 +3,7 @@
 import { parseJson } from '../formats/json.js';
 import { parseYaml } from '../formats/yaml.js';
 import { isBlock } from '../formats/yaml-emit.js';
-import { now } from '../fs/read.js';
+import { now } from '../fs/clock.js';
 import { add, ZERO } from '../model/decimal.js';
 import { applyChanges } from '../model/diff.js';
 import { refuseKind, setField, unsetField } from '../model/edit.js';
@@ -28,7 +28,7 @@ import {
 import { isJson, isMarkdown } from '../project/sources.js';
 import { BASE_KEY, splitBase } from '../project/state-file.js';
 import { shareOf } from '../union/combine.js';
-import { isContentStep, isId, isKeyed, itemsOf, type ListItem, stampOf } from '../union/fields.js';
+import { isContentStep, isId, isKeyed, itemsOf, type ListItem, rankingStampAt } from '../union/fields.js';
 import { removalOf } from '../union/removals.js';
 import { keyOf, type Rules } from '../union/rules.js';
 import type { EditContext, Edited, Operation } from './context.js';
@@ -261,7 +261,7 @@ export function incrementing(spelled: string, amount: Input, onSum: (sum: Value)
       return { named: [path], counted: { path, amount: by }, seen: shared ? [path] : undefined };
     },
     onRecorded: (snapshot) =>
-      onSum(shareOf(valueAt(snapshot.value, path) as Digits, stampOf(snapshot, path) as Stamp)),
+      onSum(shareOf(valueAt(snapshot.value, path) as Digits, rankingStampAt(snapshot, path) as Stamp)),
   };
 }
 

@@ -1,6 +1,6 @@
 // `resolve --keep`: a ruling renews one agent's value, as one that knowingly replaces the others.
 
-import { now } from '../fs/read.js';
+import { now } from '../fs/clock.js';
 import { setField, unsetField } from '../model/edit.js';
 import { fingerprint } from '../model/fingerprint.js';
 import { holdsValue, type Note } from '../model/note.js';

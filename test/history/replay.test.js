@@ -6,7 +6,7 @@ import { replay } from '../../src/history/snapshot.ts';
 import { applyChanges, diff } from '../../src/model/diff.ts';
 import { HermesError } from '../../src/model/errors.ts';
 import { toJson } from '../../src/model/plain.ts';
-import { newest, stampsAt } from '../../src/model/stamp.ts';
+import { newest, stampTreeAt } from '../../src/model/stamp.ts';
 import { clone, eachField, identity } from '../../src/model/value.ts';
 import { Recorder } from '../../src/record/recorder.ts';
 import { Rules } from '../../src/union/rules.ts';
@@ -24,7 +24,7 @@ function record(versions) {
 
 function times({ value, stamps }) {
   const found = [];
-  eachField(value, [], (path, part) => found.push([path, newest(part, stampsAt(stamps, path))]));
+  eachField(value, [], (path, part) => found.push([path, newest(part, stampTreeAt(stamps, path))]));
   return found;
 }
 

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import { emitBlock, emitFlow, isBlock } from '../../formats/yaml-emit.js';
-import { type GetOptions, getValue, hintForMissing } from '../../merge/get.js';
 import { HermesError } from '../../model/errors.js';
 import { printableLines } from '../../model/text.js';
 import { type Fields, isScalar, scalarText, type Value } from '../../model/value.js';
 import { AGENT_VARIABLE } from '../../project/agents.js';
 import { BASE_KEY } from '../../project/state-file.js';
+import { type GetOptions, getValue, hintForMissing } from '../../query/get.js';
 import { type Context, define } from '../context.js';
 
 function lines(value: Value, interactive: boolean): string[] {

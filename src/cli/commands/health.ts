@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import type { Stats, Status } from '../../coordination/health.js';
-import { ageOf } from '../../merge/silence.js';
 import { HermesError, placeOf } from '../../model/errors.js';
 import { plural, printable } from '../../model/text.js';
+import { ageOf } from '../../render/advice.js';
 import { type Context, define } from '../context.js';
 import { shortTime } from '../format.js';
 import { leaseLine } from './lease.js';

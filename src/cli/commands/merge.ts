@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
-import { describeLoss } from '../../merge/losses.js';
-import { describeMerge, type MergeResult } from '../../merge/results.js';
+import { describeMerge, type MergeResult } from '../../merge/result.js';
 import { plural, printableLines, some } from '../../model/text.js';
+import { describeLoss } from '../../render/advice.js';
 import { conflictLines } from '../conflict-lines.js';
 import { type Context, define } from '../context.js';
 import { revealedText } from '../format.js';

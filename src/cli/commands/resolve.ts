@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { ruleWord } from '../../merge/suggestions.js';
 import { HermesError } from '../../model/errors.js';
 import { plural, printable, some } from '../../model/text.js';
+import { ruleWord } from '../../report/suggestions.js';
 import type { ResolveOptions } from '../../setup/resolve.js';
 import { RULE_NAMES } from '../../union/rules.js';
 import { type Context, define } from '../context.js';

@@ -3,12 +3,12 @@
 import { textDigest } from '../fs/read.js';
 import { evidenceFor, type GitEvidence } from '../git/evidence.js';
 import type { Trail } from '../git/file-log.js';
+import { type Agent, hasChanged } from '../history/agent.js';
 import type { Entry, Snapshot } from '../history/snapshot.js';
 import { agreeAt, changedPaths, diff } from '../model/diff.js';
 import { DAY, MINUTE, SECOND } from '../model/time.js';
 import type { Project } from '../project/project.js';
 import type { Version } from './edit.js';
-import { type Agent, hasChanged } from './scan-agent.js';
 
 export interface Origin {
   snapshot: Snapshot | undefined;

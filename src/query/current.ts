@@ -1,11 +1,11 @@
-import { HermesError } from '../model/errors.js';
+import { type Agent, candidatesOf, hasLastGood, problemsOf } from '../history/agent.js';
+import { HermesError, type Problem } from '../model/errors.js';
 import { formatPath } from '../model/path.js';
-import { plural, some } from '../model/text.js';
+import { plural } from '../model/text.js';
 import type { Project } from '../project/project.js';
 import { type Cache, loadCache } from '../record/cache.js';
 import { residentOf } from '../record/resident.js';
 import { mergedFiles, type Scan, type ScanOptions, scan } from '../record/scan.js';
-import { type Agent, candidatesOf, hasLastGood } from '../record/scan-agent.js';
 import type { Union } from '../union/merged.js';
 import { reunite } from '../union/reunion.js';
 import { union } from '../union/union.js';
@@ -84,17 +84,14 @@ export function unite(project: Project, found: Scan): Current {
   return { ...found, ...resident.united };
 }
 
-export function knownAgent(agents: Agent[], name: string): Agent {
-  const agent = agents.find((one) => one.name === name);
-  if (agent) return agent;
-  throw new HermesError(
-    'input',
-    `there is no agent ${name}`,
-    `the agents are ${
-      some(
-        agents.map((one) => one.name),
-        20,
-      ) || 'none yet'
-    }`,
-  );
+/** An answer, and the broken files for which it used last good values. */
+export interface Answer<T> {
+  value: T;
+  broken: Problem[];
+  /** What else is amiss, if anything is. */
+  warnings?: Problem[];
+}
+
+export function answer<T>(value: T, { agents, warnings }: Pick<Scan, 'agents' | 'warnings'>): Answer<T> {
+  return { value, broken: problemsOf(agents), ...(warnings.length > 0 && { warnings }) };
 }

@@ -1,9 +1,9 @@
 // The times that files state for themselves. Models invent them, so they only order what nothing else does.
 
-import { addTo } from './groups.js';
-import { parseTime, SECOND, type Zone } from './time.js';
-import { valueAt } from './tree.js';
-import { type Fields, isScalar, scalarText } from './value.js';
+import { addTo } from '../model/groups.js';
+import { parseTime, SECOND, type Zone } from '../model/time.js';
+import { valueAt } from '../model/tree.js';
+import { type Fields, isScalar, scalarText } from '../model/value.js';
 
 interface Observed {
   fields: Fields | undefined;

@@ -4,10 +4,10 @@ import { literal } from '../formats/markdown-emit.js';
 import { formatPath } from '../model/path.js';
 import { brief } from '../model/text.js';
 import { isScalar, type Path } from '../model/value.js';
+import { isRace } from '../report/suggestions.js';
 import { Branch, type Conflict, type Merged } from '../union/merged.js';
 import type { Rules } from '../union/rules.js';
 import { FieldWriter, isLong } from './state-fields.js';
-import { isRace } from './suggestions.js';
 
 /** A field under the rule `per_agent`. */
 export interface OwnField {

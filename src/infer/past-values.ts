@@ -1,5 +1,6 @@
 // Which values an agent's fields have had lately.
 
+import type { Entry } from '../history/snapshot.js';
 import type { Change } from '../model/diff.js';
 import { contentStep } from '../model/fingerprint.js';
 import { coveredBy, formatPath } from '../model/path.js';
@@ -8,7 +9,6 @@ import { isCopy } from '../model/stamp.js';
 import { type Path, same, type Value } from '../model/value.js';
 import { type Field, fieldsIn, isPlainList } from '../union/fields.js';
 import type { Rules } from '../union/rules.js';
-import type { Entry } from './snapshot.js';
 
 /** A field, or an item of a plain list, which comes and goes by itself. */
 export interface Atom {

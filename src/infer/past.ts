@@ -1,20 +1,19 @@
 // Earlier merged states: by time, by version, and as an agent was shown them.
 
-import { TICK } from '../fs/read.js';
+import { TICK } from '../fs/clock.js';
 import type { History } from '../history/history.js';
-
-import { type Atom, type PastValue, PastValues } from '../history/past-values.js';
 import { type Checkpoint, candidateOf, type Entry, type Snapshot } from '../history/snapshot.js';
 import { addTo } from '../model/groups.js';
 import { startsWith } from '../model/path.js';
 import { spelling } from '../model/respelling.js';
-import { isCopy, stampIn } from '../model/stamp.js';
+import { isCopy, rankingStamp } from '../model/stamp.js';
 import { byCodePoint, type Path } from '../model/value.js';
-import { stampedAt } from '../union/fields.js';
+import type { Project } from '../project/project.js';
+import { type Receipt, receiptsOf, standingsOf, versionsRead } from '../project/reads.js';
+import { stampedValueAt } from '../union/fields.js';
 import { Holders } from '../union/holders.js';
 import { MergedState, States } from '../union/merged-state.js';
-import type { Project } from './project.js';
-import { type Receipt, receiptsOf, standingsOf, versionsRead } from './reads.js';
+import { type Atom, type PastValue, PastValues } from './past-values.js';
 
 const MAX_RECEIPTS = 8;
 /** How far back one agent's history is read, however short the time. */
@@ -153,8 +152,8 @@ export class Past {
     const mayHaveChanged =
       head.at >= this.since && (head.stamps.touched || head.stamps.inner?.has(atom.path[0] as string));
     const changes = mayHaveChanged ? this.valuesOf(agent).of(atom) : undefined;
-    const found = changes ? undefined : stampedAt(head, atom.path);
-    const stamp = found && stampIn(found);
+    const found = changes ? undefined : stampedValueAt(head, atom.path);
+    const stamp = found && rankingStamp(found);
     return (
       changes ??
       (stamp

@@ -1,6 +1,5 @@
 // Which merged state a version came from.
 
-import { type Atom, atomsOf } from '../history/past-values.js';
 import type { Snapshot } from '../history/snapshot.js';
 import { compareNumbers } from '../model/decimal.js';
 import { groupBy } from '../model/groups.js';
@@ -8,10 +7,11 @@ import { isRespelled, spelling } from '../model/respelling.js';
 import { isCopy } from '../model/stamp.js';
 import { parseTime } from '../model/time.js';
 import { isDigits, type Path, same, type Value } from '../model/value.js';
-import type { Past } from '../project/past.js';
-import { type Field, fieldsIn, isContentStep, isId, stampedAt } from '../union/fields.js';
+import { type Field, fieldsIn, isContentStep, isId, stampedValueAt } from '../union/fields.js';
 import type { MergedState } from '../union/merged-state.js';
 import type { Base } from './edit.js';
+import type { Past } from './past.js';
+import { type Atom, atomsOf } from './past-values.js';
 
 /** How many states are worked out in the search for a version, and for the best explanation. */
 const MAX_TRIED = 40;
@@ -129,7 +129,7 @@ function likeliestState(past: Past, { agent, time }: Clues, document: Field[]): 
  */
 function staysACopy(origin: Snapshot | undefined, document: Field[], borrowed: () => Atom[]): boolean {
   const kept = document.flatMap(({ path, value }) => {
-    const old = stampedAt(origin, path);
+    const old = stampedValueAt(origin, path);
     return old && isCopy(old.stamps.stamp) && same(old.value, value)
       ? { value, at: old.stamps.stamp.at }
       : [];

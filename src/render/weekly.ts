@@ -3,7 +3,7 @@ import { groupBy } from '../model/groups.js';
 import { plural, printable, printableLines, some } from '../model/text.js';
 import { byCodePoint } from '../model/value.js';
 import { dateOf, type Week } from '../model/weeks.js';
-import { type Activity, type Course, MAX_ROWS, type Override, type Row } from './activity.js';
+import { type Activity, type Course, MAX_ROWS, type Override, type Row } from '../report/activity.js';
 
 export interface OwnReport {
   agent: string;

@@ -1,10 +1,8 @@
-// A conflict in words: why it is one, and how to end it.
-
-import { code } from '../formats/markdown-emit.js';
-import { brief, command, printable, some } from '../model/text.js';
-import type { Project } from '../project/project.js';
-import { isMarkdown, templatesOf } from '../project/sources.js';
-import type { ConflictInfo, ConflictSide } from './results.js';
+import { now } from '../fs/clock.js';
+import { formatDuration } from '../model/duration.js';
+import { brief, command, plural, some } from '../model/text.js';
+import type { ConflictInfo, ConflictSide } from '../report/conflicts.js';
+import type { Loss } from '../report/losses.js';
 
 export function shownValue(
   { value, absent }: Pick<ConflictSide, 'value' | 'absent'>,
@@ -47,16 +45,15 @@ export function toldToWriter(conflict: ConflictInfo, writer: string): string {
   return `${path}: this overrides ${some(values, 3)}, which you had not read; it is now a conflict`;
 }
 
-/** Where an agent should write instead of a generated file. `files` are those of the agents that there are. */
-export function howToWrite(project: Project, files: string[], agent?: string): string {
-  const templates = templatesOf(project);
-  const fits = (template: string): boolean =>
-    files.every((file) => file.endsWith(template.slice(template.indexOf('*') + 1)));
-  const template = templates.find(fits);
-  const own =
-    template === undefined ? 'state file' : code(printable(template.replace('*', () => agent ?? '<agent>')));
-  const kinds = files.length ? files : templates;
-  if (kinds.every(isMarkdown)) return `Write to your own ${own}.`;
-  const set = code(command('set', '--agent', agent ?? 'NAME', 'PATH=VALUE'));
-  return `Write to your own ${own}, or${kinds.some(isMarkdown) ? ', if that is not Markdown,' : ''} run ${set}.`;
+export function describeLoss({ agent, removed, reset, undo }: Loss): string {
+  const parts = [
+    removed && `lost ${plural(removed, 'value')}`,
+    ...reset.slice(0, 3).map(({ path, from, to }) => `took ${path} from ${from} to ${to}`),
+  ];
+  return `an edit of ${agent}'s file ${parts.filter(Boolean).join(' and ')}. If that was not meant: ${undo}`;
+}
+
+export function ageOf(at: number): string {
+  const millis = (now() - at) / 1000;
+  return millis < 1000 ? 'just now' : `${formatDuration(millis)} ago`;
 }

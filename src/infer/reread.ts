@@ -6,20 +6,20 @@ import { pathsOf } from '../model/diff.js';
 import type { Stamped, Stamps } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
 import { type Fields, identity, same, type Value } from '../model/value.js';
-import { type Field, fieldsIn, fieldsUnder, stampedAt, stampOf } from '../union/fields.js';
+import { type Field, fieldsIn, fieldsUnder, rankingStampAt, stampedValueAt } from '../union/fields.js';
 import type { Rules } from '../union/rules.js';
 
 /** The stamps that a field had where it stood before, else those of what was around it. */
 function formerStamps(head: Snapshot, olds: Map<string, Stamps>, { path, value }: Field): Stamps {
   const places = [path, path.filter((step) => step !== 'items' && step !== 'notes')];
-  const found = places.map((place) => stampedAt(head, place)).find((old) => same(old?.value, value));
+  const found = places.map((place) => stampedValueAt(head, place)).find((old) => same(old?.value, value));
   if (found) return found.stamps;
   const around = path
     .map((_, i) => path.slice(0, path.length - i))
     .find((place) => valueAt(head.value, place) !== undefined);
   return (
     olds.get(`${String(path.at(-1))} ${identity(value)}`) ?? {
-      stamp: (around && stampOf(head, around)) ?? head.stamps.stamp,
+      stamp: (around && rankingStampAt(head, around)) ?? head.stamps.stamp,
     }
   );
 }
@@ -30,7 +30,7 @@ export function reread(head: Snapshot, value: Fields, rules: Rules): Recorded {
   const olds = new Map(
     fieldsIn(rules, head.value).map(({ path, value: old }) => [
       `${String(path.at(-1))} ${identity(old)}`,
-      (stampedAt(head, path) as Stamped).stamps,
+      (stampedValueAt(head, path) as Stamped).stamps,
     ]),
   );
   const fields = fieldsUnder(rules, value, pathsOf(entry.changes)).map((field) => ({

@@ -1,14 +1,14 @@
 // Whether a version of a file takes back the latest writes, as a run does that read the file before them.
 
+import type { History } from '../history/history.js';
+import type { Snapshot } from '../history/snapshot.js';
 import type { Change } from '../model/diff.js';
 import type { Note } from '../model/note.js';
 import type { Stamp } from '../model/stamp.js';
 import { hasItem, valueAt } from '../model/tree.js';
 import { type Fields, same, type Value } from '../model/value.js';
-import { fieldsIn, isId, isPlainList, stampedAt, stampOf } from '../union/fields.js';
+import { fieldsIn, isId, isPlainList, rankingStampAt, stampedValueAt } from '../union/fields.js';
 import type { Rules } from '../union/rules.js';
-import type { History } from './history.js';
-import type { Snapshot } from './snapshot.js';
 
 const MAX_ENTRIES = 100;
 /** The search ends once this many more changes have survived than were undone. */
@@ -52,13 +52,13 @@ export function writesTakenBack(history: History, head: string, version: Fields)
 /** One note for each field of the changes that a version undid. Of a list, it holds the items that were lost. */
 export function droppedWrites(rules: Rules, origin: Snapshot, version: Fields, changes: Change[]): Note[] {
   return changes.flatMap((change): Note[] => {
-    const old = stampedAt(origin, change.path);
+    const old = stampedValueAt(origin, change.path);
     if (same(old?.value, valueAt(version, change.path))) return [];
     if (!old)
       return [{ kind: 'dropped', path: change.path, stamps: { stamp: { at: origin.at, source: 'write' } } }];
     return fieldsIn(rules, old.value, change.path).flatMap((field): Note | [] => {
       const { path } = field;
-      const [stamp, now] = [stampOf(origin, path) as Stamp, valueAt(version, path)];
+      const [stamp, now] = [rankingStampAt(origin, path) as Stamp, valueAt(version, path)];
       const lone = isId(path) && (valueAt(origin.value, path.slice(0, -1)) as Fields).size === 1;
       if (
         (stamp.source !== 'write' && change.op !== 'splice') ||

@@ -1,6 +1,8 @@
 // The reports that agents write themselves.
 import { join } from 'node:path';
-import { micros, now, settledSignature, signatureOf, statOf, textDigest, textOf } from '../fs/read.js';
+import { micros, now } from '../fs/clock.js';
+import { statOf, textDigest, textOf } from '../fs/read.js';
+import { settledSignature, signatureOf } from '../fs/signature.js';
 import { commitsAfter } from '../git/file-log.js';
 import { decodeReportVersion, encodeReportVersion } from '../history/codec.js';
 import type { History } from '../history/history.js';
@@ -12,7 +14,7 @@ import { leakingSources, readBits } from '../project/privacy.js';
 import { labelOf, type Project } from '../project/project.js';
 import { discoverReports, type ReportFile, readSource } from '../project/sources.js';
 import type { CachedFile } from '../record/cache.js';
-import type { OwnReport } from './render.js';
+import type { OwnReport } from '../render/weekly.js';
 
 export interface ReportSource extends ReportFile {
   hash: string;

@@ -2,10 +2,10 @@
 
 import { fingerprint } from '../model/fingerprint.js';
 import { formatPath, itemPath, startsWith } from '../model/path.js';
-import { isCopy, type Known, type Stamp, stampIn } from '../model/stamp.js';
+import { isCopy, type Known, rankingStamp, type Stamp } from '../model/stamp.js';
 import { reachedPath, valueAt } from '../model/tree.js';
 import { type Path, same } from '../model/value.js';
-import { type Field, isContentStep, isId, stampedAt } from '../union/fields.js';
+import { type Field, isContentStep, isId, stampedValueAt } from '../union/fields.js';
 import { type AgentValue, byRank, Knowledge } from '../union/ranking.js';
 import { picksOne } from '../union/rules.js';
 import { baseFor, type Edit, othersAt, ownValue } from './edit.js';
@@ -40,9 +40,9 @@ function creatorsValue(edit: Edit, path: Path, others: AgentValue[]): AgentValue
  */
 function heldValue(edit: Edit, field: Field, others: AgentValue[], at: number): Known[] {
   const { path, value } = field;
-  const old = edit.origin && stampedAt(edit.origin, reachedPath(edit.origin.value, path));
+  const old = edit.origin && stampedValueAt(edit.origin, reachedPath(edit.origin.value, path));
   if (!old || same(old.value, value)) return [];
-  const since = stampIn(old).at;
+  const since = rankingStamp(old).at;
   const cameBack = others.some((other) => other.stamp.at > since && same(other.value, old.value));
   const suspect = cameBack && edit.isSent(path) && edit.base?.kind !== 'stated' && !Array.isArray(value);
   const stale = suspect && edit.past.originalOf(edit.agent, { key: formatPath(path), path, value });
@@ -67,7 +67,7 @@ export function knownValues(edit: Edit, field: Field, at: number): Known[] {
   const { agent, version, merged, past } = edit;
   const { path } = field;
   const own = ownValue(edit, path);
-  const before = own ? (stampIn(own).replaces ?? []) : [];
+  const before = own ? (rankingStamp(own).replaces ?? []) : [];
   const base = baseFor(edit, path);
   const sawNow = version.write?.seen?.some((seen) => startsWith(path, seen));
   const reads = merged ? past.readsOf(agent, path, version.time) : [];
@@ -94,7 +94,7 @@ export function knownValues(edit: Edit, field: Field, at: number): Known[] {
 
 function howTaken(edit: Edit, path: Path, replaces: Known[] | undefined): Stamp['taken'] {
   const own = ownValue(edit, path);
-  const old = own && stampIn(own);
+  const old = own && rankingStamp(own);
   const inherited = new Set([
     own && fingerprint(own.value),
     ...(old?.replaces ?? []).map(([print]) => print),

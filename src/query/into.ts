@@ -5,23 +5,15 @@ import { makeFolder } from '../fs/plain.js';
 import { statOf, within } from '../fs/read.js';
 import { findRepository, type Repository } from '../git/repository.js';
 import { TrialMerge } from '../git/trial-merge.js';
-import { changedPaths } from '../model/diff.js';
 import { HermesError } from '../model/errors.js';
 import { fingerprint } from '../model/fingerprint.js';
 import { formatPath } from '../model/path.js';
-import { valueAt } from '../model/tree.js';
-import type { Fields, Value } from '../model/value.js';
+import type { Fields } from '../model/value.js';
 import { CONFIG_FILE } from '../project/config.js';
 import { labelOf, openProject, type Project } from '../project/project.js';
+import { type FieldChange, fieldChanges } from '../report/changes.js';
 import type { Conflict, Party } from '../union/merged.js';
 import { type Current, current } from './current.js';
-
-export interface FieldChange {
-  path: string;
-  /** Left out where there is no such field. */
-  from?: Value;
-  to?: Value;
-}
 
 /** The files that a merge reads, as patterns from the top of the repository. */
 function inputPatterns(project: Project, { top }: Repository): string[] {
@@ -34,15 +26,6 @@ function inputPatterns(project: Project, { top }: Repository): string[] {
   return [...globs, labelOf(project, configFile), '.hermes/state/', '.hermes/history/']
     .map((glob) => join(prefix, labelOf(project, glob).replace(/\{[^}]*\}/g, '*')))
     .flatMap((pattern) => (pattern.startsWith('../') ? [] : `/${pattern}`));
-}
-
-export function fieldChanges(before: Fields, after: Fields): FieldChange[] {
-  const paths = new Map(changedPaths(before, after).map((path) => [formatPath(path), path]));
-  return [...paths].map(([text, path]) => ({
-    path: text,
-    from: valueAt(before, path),
-    to: valueAt(after, path),
-  }));
 }
 
 function lossKey({ path }: Conflict, { agent, value }: Party): string {

@@ -4,11 +4,11 @@ import { compareNumbers, subtract, ZERO } from '../model/decimal.js';
 import { isRespelled } from '../model/respelling.js';
 import {
   isCopy,
-  isSilent,
+  isStatedCopy,
+  rankingStamp,
   type Stamp,
   type Stamped,
   type Stamps,
-  stampIn,
   withStamp,
 } from '../model/stamp.js';
 import { type Digits, isDigits, type Path } from '../model/value.js';
@@ -32,7 +32,7 @@ export function sentBack(edit: Edit, { path, value, rule }: Field): Stamps | und
   if (!base || (guessed && rule === 'per_agent')) return undefined;
   if (!isRespelled(base.state.valueAt(shownPath(rules, agent, path)), value)) return undefined;
   const own = ownValue(edit, path);
-  if (own && isRespelled(own.value, value) && !isCopy(stampIn(own)))
+  if (own && isRespelled(own.value, value) && !isCopy(rankingStamp(own)))
     return guessed ? withStamp(own, { sentAt: version.time }) : own.stamps;
   const original = base.state.shownAt(path).find((one) => one.agent !== agent);
   // Without a stated base, an agent's return to an earlier value of its own is an edit.
@@ -46,9 +46,9 @@ export function sentBack(edit: Edit, { path, value, rule }: Field): Stamps | und
  */
 export function leftAlone(edit: Edit, { path }: Field, old: Stamped): Stamps | undefined {
   const base = baseFor(edit, path);
-  const stamp = stampIn(old);
+  const stamp = rankingStamp(old);
   const again = (): Stamps => {
-    const of = isSilent(stamp) ? othersAt(edit, path)[0]?.agent : stamp.of;
+    const of = isStatedCopy(stamp) ? othersAt(edit, path)[0]?.agent : stamp.of;
     return withStamp(old, { of, sentAt: edit.version.time });
   };
   if (base?.kind === 'stated') return undefined;

@@ -1,37 +1,25 @@
 // Reading the merged state, and remembering what the reader was shown.
 
-import { now } from '../fs/read.js';
+import { now } from '../fs/clock.js';
+import { type Agent, hasLastGood, isActive, knownAgent } from '../history/agent.js';
 import { candidateOf, type Snapshot } from '../history/snapshot.js';
-import { brokenInput, HermesError, type Problem } from '../model/errors.js';
+import { type Moment, spanNamed } from '../model/duration.js';
+import { brokenInput, HermesError } from '../model/errors.js';
 import { formatPath, parsePath } from '../model/path.js';
 import { isoTime } from '../model/time.js';
 import { valueAt } from '../model/tree.js';
 import { clone, type Path, type Value } from '../model/value.js';
 import { agentNamed } from '../project/agents.js';
-import { type Moment, spanNamed } from '../project/duration.js';
+import { leastReadable } from '../project/privacy.js';
 import type { Project } from '../project/project.js';
 import { leaveReceipt, noteVersion, prepareReads, type Standings } from '../project/reads.js';
 import { stateFileOf } from '../project/sources.js';
 import { loadCache } from '../record/cache.js';
-import { problemsOf, type Scan, scan } from '../record/scan.js';
-import { type Agent, hasLastGood, isActive } from '../record/scan-agent.js';
+import { scan } from '../record/scan.js';
 import { versionOf } from '../union/merged-state.js';
 import { shownPath } from '../union/per-agent.js';
 import { union } from '../union/union.js';
-import { type Current, current, knownAgent, refuseIncomplete } from './current.js';
-import { leastReadable } from './plan-history.js';
-
-/** An answer, and the broken files for which it used last good values. */
-export interface Answer<T> {
-  value: T;
-  broken: Problem[];
-  /** What else is amiss, if anything is. */
-  warnings?: Problem[];
-}
-
-export function answer<T>(value: T, { agents, warnings }: Pick<Scan, 'agents' | 'warnings'>): Answer<T> {
-  return { value, broken: problemsOf(agents), ...(warnings.length > 0 && { warnings }) };
-}
+import { type Answer, answer, type Current, current, refuseIncomplete } from './current.js';
 
 export interface GetOptions {
   /** Give this agent's own value, not the merged one. */

@@ -1,12 +1,12 @@
 // Direct edits that look like a run with no memory: much of the file is gone, or a count starts anew.
 
+import type { Agent } from '../history/agent.js';
 import type { Change } from '../model/diff.js';
 import { formatPath } from '../model/path.js';
-import { command, plural } from '../model/text.js';
+import { command } from '../model/text.js';
 import { exactTime } from '../model/time.js';
 import { hasItem, valueAt } from '../model/tree.js';
 import { type Fields, isDigits, isScalar, type Value } from '../model/value.js';
-import type { Agent } from '../record/scan-agent.js';
 
 export interface Loss {
   agent: string;
@@ -69,12 +69,4 @@ export function lossOf({ name, history, heads: [head] }: Agent, after: number): 
       };
   }
   return undefined;
-}
-
-export function describeLoss({ agent, removed, reset, undo }: Loss): string {
-  const parts = [
-    removed && `lost ${plural(removed, 'value')}`,
-    ...reset.slice(0, 3).map(({ path, from, to }) => `took ${path} from ${from} to ${to}`),
-  ];
-  return `an edit of ${agent}'s file ${parts.filter(Boolean).join(' and ')}. If that was not meant: ${undo}`;
 }

@@ -1,6 +1,6 @@
 import ms, { type StringValue } from 'ms';
-import { HermesError } from '../model/errors.js';
-import { parseTime, type Zone } from '../model/time.js';
+import { HermesError } from './errors.js';
+import { parseTime, type Zone } from './time.js';
 
 /** Seconds, or text such as `500ms`, `5m`, `2h`. */
 export type Duration = number | string;

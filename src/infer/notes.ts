@@ -3,13 +3,12 @@
 import { notesOfOtherHeads } from '../history/heads.js';
 import type { History } from '../history/history.js';
 import type { Snapshot } from '../history/snapshot.js';
-import { droppedWrites, writesTakenBack } from '../history/taken-back.js';
 import { type Change, pathsOf } from '../model/diff.js';
 import { groupBy } from '../model/groups.js';
 import { holdsValue, type Note, type Notes } from '../model/note.js';
 import { formatPath, itemPath, overlap } from '../model/path.js';
 import { spelling } from '../model/respelling.js';
-import { hasStamp, isCopy, type Stamped, type Stamps, stampIn } from '../model/stamp.js';
+import { hasStamp, isCopy, rankingStamp, type Stamped, type Stamps } from '../model/stamp.js';
 import { hasItem, reachedPath, valueAt } from '../model/tree.js';
 import { type Path, same } from '../model/value.js';
 import { type Field, fieldsUnder, isPlainList } from '../union/fields.js';
@@ -20,6 +19,7 @@ import { hiddenBy } from '../union/removals.js';
 import { copyOf } from './copies.js';
 import { baseFor, type Edit, othersAt, ownTimeIn, ownValue } from './edit.js';
 import { LOOK_BACK } from './origin.js';
+import { droppedWrites, writesTakenBack } from './taken-back.js';
 
 export interface StampedField extends Field {
   stamps: Stamps;
@@ -37,14 +37,14 @@ function noteFor(edit: Edit, path: Path, own: Stamped, saved: StampedField | und
   const { agent, version } = edit;
   const base = baseFor(edit, path);
   const seenAt = base ? ownTimeIn(base, agent, path) : Number.POSITIVE_INFINITY;
-  const unseen = stampIn(own).at > seenAt;
-  if (isCopy(stampIn(own))) return undefined;
+  const unseen = rankingStamp(own).at > seenAt;
+  if (isCopy(rankingStamp(own))) return undefined;
   if (saved && isPlainList(saved) && Array.isArray(own.value)) {
     const kept = base?.kind === 'stated' ? withUnseenItems(own, saved, seenAt) : undefined;
     return kept && { kind: 'kept', path, ...kept };
   }
   if (saved)
-    return unseen && isCopy(stampIn(saved))
+    return unseen && isCopy(rankingStamp(saved))
       ? { kind: base?.kind === 'stated' ? 'kept' : 'dropped', path, ...own }
       : undefined;
   if (unseen && base?.kind === 'stated') return { kind: 'kept', path, ...own };
@@ -94,7 +94,7 @@ function takenBack(edit: Edit, changes: Change[], history: History, joining: boo
     const own = ownValue(edit, path);
     return (
       merged?.valueAt(path) !== undefined &&
-      !(own && new Knowledge(othersAt(edit, path)).covers(own.value, stampIn(own)))
+      !(own && new Knowledge(othersAt(edit, path)).covers(own.value, rankingStamp(own)))
     );
   };
   // An append starts a list anew if the agent's own had lost to another.

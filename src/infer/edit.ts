@@ -1,16 +1,15 @@
 // One version of a file, and all that is known about it when its fields get their stamps.
 import type { FileVersion } from '../history/new-entry.js';
-
 import type { Snapshot } from '../history/snapshot.js';
 import { holdsValue, type Note } from '../model/note.js';
 import { formatPath } from '../model/path.js';
 import type { Stamp, Stamped } from '../model/stamp.js';
 import type { Digits, Path } from '../model/value.js';
-import type { Past } from '../project/past.js';
-import { stampedAt } from '../union/fields.js';
+import { stampedValueAt } from '../union/fields.js';
 import type { MergedState } from '../union/merged-state.js';
 import type { AgentValue } from '../union/ranking.js';
 import type { Rules } from '../union/rules.js';
+import type { Past } from './past.js';
 
 /** What a field write says of itself. */
 export interface WriteIntent {
@@ -77,7 +76,7 @@ export function ownValue({ origin }: Edit, path: Path): Stamped | undefined {
   const note = origin?.notes?.get(formatPath(path));
   return note && holdsValue(note)
     ? { value: note.value ?? null, stamps: note.stamps }
-    : stampedAt(origin, path);
+    : stampedValueAt(origin, path);
 }
 
 export function othersAt({ merged, agent }: Edit, path: Path): AgentValue[] {

@@ -2,13 +2,13 @@
 
 import { code, literal, table } from '../formats/markdown-emit.js';
 import { isBlock } from '../formats/yaml-emit.js';
+import { formatDuration } from '../model/duration.js';
 import { type Problem, placeOf } from '../model/errors.js';
 import { addTo } from '../model/groups.js';
 import { plural, printable, some } from '../model/text.js';
 import { isoTime } from '../model/time.js';
 import { byCodePoint, CLAIM_KEYS, type Value } from '../model/value.js';
-import { formatDuration } from '../project/duration.js';
-import type { Overdue } from './silence.js';
+import type { Overdue } from '../report/silence.js';
 import type { Block, OwnField } from './state-block.js';
 import { FieldWriter, fitsCell, inline } from './state-fields.js';
 

@@ -1,0 +1,50 @@
+// What a merge would write. Nothing here writes or locks anything.
+
+import { createTwoFilesPatch } from 'diff';
+import { now } from '../fs/clock.js';
+import { textOf } from '../fs/read.js';
+import type { Project } from '../project/project.js';
+import { type Answer, answer, current } from '../query/current.js';
+import { loadCache } from '../record/cache.js';
+import type { Output } from './outputs.js';
+import { planMerge } from './plan.js';
+import { planHistory } from './plan-history.js';
+import { buildReport } from './plan-reports.js';
+import { describeMerge, type MergeResult } from './result.js';
+
+const MAX_DIFF_EDITS = 2000;
+
+export async function readReport(
+  project: Project,
+  name: string | undefined,
+): Promise<Answer<{ week: string; markdown: string }>> {
+  const cache = loadCache(project);
+  const merged = await current(project, {}, cache);
+  const { weekly, problems } = await planHistory(project, cache, merged);
+  const week = name === undefined ? weekly.calendar.weekOf(now()) : weekly.calendar.named(name);
+  const report = answer({ week: week.name, markdown: await buildReport(weekly, week) }, merged);
+  return { ...report, broken: [...report.broken, ...problems] };
+}
+
+function diffOf({ file, path, data }: Output): string {
+  const text = data?.toString() ?? '';
+  const old = (textOf(path) ?? '').replaceAll('\r\n', '\n');
+  const patch = createTwoFilesPatch(`a/${file}`, `b/${file}`, old, text, undefined, undefined, {
+    context: 2,
+    maxEditLength: MAX_DIFF_EDITS,
+  });
+  return (
+    patch?.replace(/^=+\n/, '') ?? `--- a/${file}\n+++ b/${file}\nMore than ${MAX_DIFF_EDITS} lines differ.\n`
+  );
+}
+
+export async function previewMerge(project: Project): Promise<MergeResult> {
+  const plan = await planMerge(project, loadCache(project), { thorough: true });
+  return {
+    ...describeMerge({ plan, rescued: [] }),
+    diff: plan.outputs
+      .filter(({ stale }) => stale)
+      .map(diffOf)
+      .join(''),
+  };
+}
