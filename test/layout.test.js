@@ -4,7 +4,7 @@ import fastGlob from 'fast-glob';
 import { expect, test } from 'vitest';
 import { toJson } from '../src/model/plain.ts';
 import { Rules } from '../src/union/rules.ts';
-import { union } from '../src/union/union.ts';
+import { View } from '../src/union/view.ts';
 import { CHECKOUT } from './support/project.js';
 import { fieldsOf, jsonOf } from './support/values.js';
 
@@ -59,7 +59,7 @@ test('the examples of the merge rules are true', () => {
       value: fieldsOf(text),
       stamps: { stamp: { at, source: 'mtime' } },
     }));
-    const { root, conflicts } = union(sides, new Rules());
+    const { root, conflicts } = new View(sides, new Rules()).whole;
     expect([toJson(root.value), conflicts.length]).toEqual([jsonOf(result), Number(conflict === 'yes')]);
   }
 });

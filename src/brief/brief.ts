@@ -13,7 +13,7 @@ import { briefVersion } from '../project/reads.js';
 import { type Current, current } from '../query/current.js';
 import { noteRead } from '../query/get.js';
 import { ageOf } from '../render/advice.js';
-import type { MergedState } from '../union/merged-state.js';
+import type { View } from '../union/view.js';
 import { attentionFor } from './attention.js';
 import { type BriefRow, rowsOf, valueLine } from './rows.js';
 
@@ -89,12 +89,12 @@ function fieldLine(row: BriefRow, was?: Value): Line {
 
 /** The rows that other agents have changed since an earlier state, and a line for what is gone. */
 function changesSince(
-  before: MergedState,
+  before: View,
   state: Current,
   rows: BriefRow[],
   agent: string,
 ): { changed: Set<BriefRow>; lines: Line[] } {
-  const old = before.whole.value as Fields;
+  const old = before.whole.root.value as Fields;
   const isOthers = ({ agents }: BriefRow): boolean => agents.some((name) => name !== agent);
   const isNews = (row: BriefRow): boolean => isOthers(row) && !same(valueAt(old, row.path), row.value);
   // An item that was there before and has been finished since is news; a hundred new records are not.

@@ -1,5 +1,5 @@
 import { now } from '../fs/clock.js';
-import { candidatesOf, isActive, problemsOf } from '../history/agent.js';
+import { isActive, problemsOf, viewAt } from '../history/agent.js';
 import type { ErrorKind, HermesError, Problem } from '../model/errors.js';
 import { type Pattern, parsePattern } from '../model/path.js';
 import { isoTime } from '../model/time.js';
@@ -10,7 +10,6 @@ import { loadCache } from '../record/cache.js';
 import { scan } from '../record/scan.js';
 import { lastActive, overdueAgents } from '../report/silence.js';
 import { matchesAField } from '../union/rules.js';
-import { union } from '../union/union.js';
 import { watchersOf } from '../watch/watchers.js';
 import { type Claim, listClaims } from './claims.js';
 import { type Lease, listLeases } from './leases.js';
@@ -49,8 +48,7 @@ const MAX_REFUSAL_RATE = 0.1;
 export async function readStatus(session: Session): Promise<Status> {
   const { project } = session;
   const { agents, warnings } = await scan(project, loadCache(project));
-  const states = candidatesOf(agents);
-  const { conflicts } = union(states, project.rules);
+  const { states, whole } = viewAt(agents, project.rules);
   const isUsed = (pattern: Pattern): boolean => states.some(({ value }) => matchesAField(pattern, value));
   const leases = await Promise.all([listLeases(session), listClaims(session, true)]).then(
     ([found, claims]) => ({
@@ -77,7 +75,7 @@ export async function readStatus(session: Session): Promise<Status> {
     overdue: overdueAgents(project.expectEvery, agents, now()).map(({ agent }) => agent),
     broken: problemsOf(agents),
     warnings,
-    conflicts: conflicts.length,
+    conflicts: whole.conflicts.length,
     unused_rules: project.config.fields.flatMap(([path]) => (isUsed(parsePattern(path)) ? [] : path)),
     ...leases,
     watchers: watchersOf(project),

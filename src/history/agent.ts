@@ -7,6 +7,8 @@ import { HermesError, type Problem } from '../model/errors.js';
 import { some } from '../model/text.js';
 import type { Fields } from '../model/value.js';
 import type { Candidate } from '../union/ranking.js';
+import type { Rules } from '../union/rules.js';
+import { View } from '../union/view.js';
 import type { WeekFingerprints } from './fingerprints.js';
 import type { History } from './history.js';
 import { candidateOf, type Snapshot } from './snapshot.js';
@@ -99,12 +101,6 @@ export function hasLastGood({ heads }: Agent): boolean {
   return typeof heads[0]?.hash === 'string';
 }
 
-export function candidatesOf(agents: readonly Agent[]): Candidate[] {
-  return agents
-    .filter(({ heads }) => heads[0]?.value.size || heads[0]?.notes)
-    .map(({ name, heads }) => candidateOf(name, heads[0] as Snapshot));
-}
-
 /** Changes with the folder's list of files, and with the content of the named segments. */
 export function historySignatureOf(path: string, segments: readonly string[], folder = statOf(path)): string {
   return segments.reduce(
@@ -133,4 +129,22 @@ export function knownAgent(agents: Agent[], name: string): Agent {
       ) || 'none yet'
     }`,
   );
+}
+
+/** An agent, as far as its past goes. */
+export type AgentHistory = Pick<Agent, 'name' | 'history' | 'heads'>;
+
+/** An agent's state as it stood at a time. Undefined before its first entry. */
+export function stateAt({ history, heads: [head] }: AgentHistory, time: number): Snapshot | undefined {
+  return head && head.at > time ? history.snapshotBefore(time + 1) : head;
+}
+
+/** The merged state as it stood at a time, by default now. */
+export function viewAt(agents: readonly AgentHistory[], rules: Rules, time = Number.POSITIVE_INFINITY): View {
+  const states: Candidate[] = [];
+  for (const agent of agents) {
+    const state = stateAt(agent, time);
+    if (state) states.push(candidateOf(agent.name, state));
+  }
+  return new View(states, rules);
 }

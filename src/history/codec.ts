@@ -35,7 +35,13 @@ function encodeStep(step: Step): unknown {
 }
 
 function encodeStamp({ at, source, ...rest }: Stamp): unknown {
-  return Object.values(rest).some((part) => part !== undefined) ? [at, source, rest] : [at, source];
+  const more = Object.entries(rest).filter(([, part]) => part !== undefined);
+  if (more.length === 0) return [at, source];
+  return [
+    at,
+    source,
+    Object.fromEntries(more.map(([key, part]) => [key === 'othersShare' ? 'less' : key, part])),
+  ];
 }
 
 function encodeStamps({ stamp, touched, inner }: Stamps): unknown {
@@ -80,6 +86,14 @@ function encodeNote({ kind, path, value, stamps }: Note): Json {
   };
 }
 
+export function encodeCheckpoint({ value, stamps, notes }: Checkpoint): Json {
+  return {
+    value: encodeValue(value),
+    stamps: encodeStamps(stamps),
+    notes: notes && [...notes.values()].map(encodeNote),
+  };
+}
+
 /** One line of JSON, with its line break. */
 export function encodeEntry(entry: Entry): string {
   const { id, parent, joins, at, source, hash, observedAt, git, base, length, stashed, checkpoint } = entry;
@@ -100,11 +114,7 @@ export function encodeEntry(entry: Entry): string {
     touched: entry.touched?.map(([path, stamp]) => [path.map(encodeStep), encodeStamp(stamp)]),
     cleared: entry.cleared?.map((path) => path.map(encodeStep)),
     notes: entry.notes?.map(encodeNote),
-    checkpoint: checkpoint && {
-      value: encodeValue(checkpoint.value),
-      stamps: encodeStamps(checkpoint.stamps),
-      notes: checkpoint.notes && [...checkpoint.notes.values()].map(encodeNote),
-    },
+    checkpoint: checkpoint && encodeCheckpoint(checkpoint),
   });
   return `${line}\n`;
 }
@@ -200,7 +210,7 @@ function decodeStamp(data: unknown): Stamp {
       list(all).map((one): Known => [text(list(one)[0]), whole(list(one)[1])]),
     ),
     taken: optional(taken, (how) => (how === 'read' ? 'read' : 'alike')),
-    less: optional(less, digits),
+    othersShare: optional(less, digits),
     counted: optional(counted, decodeCount),
     family: optional(family, text),
     orderedAt: optional(orderedAt, whole),
@@ -260,7 +270,7 @@ function byPath<T>(data: unknown, decode: (data: unknown) => T): [Path, T][] {
   return list(data).map((pair) => [decodePath(list(pair)[0]), decode(list(pair)[1])]);
 }
 
-function decodeCheckpoint(data: unknown): Checkpoint {
+export function decodeCheckpoint(data: unknown): Checkpoint {
   const { value, stamps, notes } = data as Json;
   const fields = decodeValue(value);
   check(fields instanceof Map);

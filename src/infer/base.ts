@@ -8,7 +8,7 @@ import { isCopy } from '../model/stamp.js';
 import { parseTime } from '../model/time.js';
 import { isDigits, type Path, same, type Value } from '../model/value.js';
 import { type Field, fieldsIn, isContentStep, isId, stampedValueAt } from '../union/fields.js';
-import type { MergedState } from '../union/merged-state.js';
+import type { View } from '../union/view.js';
 import type { Base } from './edit.js';
 import type { Past } from './past.js';
 import { type Atom, atomsOf } from './past-values.js';
@@ -49,7 +49,7 @@ function rankMoments(past: Past, atoms: Atom[], time: number): number[] {
 }
 
 /** The state with this version: from a read on this checkout, else from history. */
-export function statedBase(past: Past, version: string, document: Field[]): MergedState | undefined {
+export function statedBase(past: Past, version: string, document: Field[]): View | undefined {
   const noted = past.noted(version);
   if (noted) return noted;
   const moments = past.moments();
@@ -57,8 +57,8 @@ export function statedBase(past: Past, version: string, document: Field[]): Merg
   // Entries that changed no field of the document may have followed the moment that explains it best.
   const following = moments.filter((at) => at > (best[0] ?? 0)).slice(-MAX_TRIED);
   for (const at of new Set([...moments.slice(0, 2), ...best, ...following, ...moments.slice(0, MAX_TRIED)])) {
-    const state = past.stateAt(at);
-    if (state.version === version) return state;
+    const state = past.viewAt(at);
+    if (state.baseName === version) return state;
   }
   return undefined;
 }
@@ -77,11 +77,7 @@ function sectionsOf(document: Field[]): Section[] {
 }
 
 /** How many edits lead from a state to a section. Those that agents seldom make count for more. */
-function editsBetween(
-  state: MergedState,
-  { top, atoms }: Section,
-  isBorrowed: (atom: Atom) => boolean,
-): number {
+function editsBetween(state: View, { top, atoms }: Section, isBorrowed: (atom: Atom) => boolean): number {
   const lacking = atomsOf(fieldsIn(state.rules, state.valueAt(top), top)).filter(
     ({ key }) => !atoms.has(key),
   );
@@ -94,11 +90,7 @@ function editsBetween(
 }
 
 /** The first of the states that need the fewest edits. Only the one that leads so far is merged any further. */
-function nearest(
-  states: MergedState[],
-  sections: Section[],
-  isBorrowed: (atom: Atom) => boolean,
-): MergedState {
+function nearest(states: View[], sections: Section[], isBorrowed: (atom: Atom) => boolean): View {
   const tallies = states.map((state) => ({ state, edits: 0, compared: 0 }));
   for (;;) {
     const leader = tallies.reduce((best, one) => (one.edits < best.edits ? one : best));
@@ -108,7 +100,7 @@ function nearest(
   }
 }
 
-function likeliestState(past: Past, { agent, time }: Clues, document: Field[]): MergedState {
+function likeliestState(past: Past, { agent, time }: Clues, document: Field[]): View {
   const moments = rankMoments(past, atomsOf(document), time)
     .slice(0, MAX_COMPARED)
     .sort((a, b) => b - a);
@@ -117,7 +109,7 @@ function likeliestState(past: Past, { agent, time }: Clues, document: Field[]): 
     past.originalOf(agent, atom) !== undefined;
   const states = [
     ...past.lastRead(time, MAX_COMPARED),
-    ...(moments.length ? moments : [time]).map((at) => past.stateAt(at)),
+    ...(moments.length ? moments : [time]).map((at) => past.viewAt(at)),
   ];
   return nearest(states, sectionsOf(document), isBorrowed);
 }
@@ -157,7 +149,7 @@ export interface Clues {
  * Whether a version with no stated base is a saved copy. The evidence is what it brings in that is
  * another agent's and that this agent's file has never held there, or that the file is one already.
  */
-function inferBase(past: Past, clues: Clues): MergedState | undefined {
+function inferBase(past: Past, clues: Clues): View | undefined {
   const { agent, origin, brought, savesAll } = clues;
   const atoms = atomsOf(brought.filter(({ rule }) => rule !== 'per_agent'));
   const neverHeld = (atom: Atom): boolean =>

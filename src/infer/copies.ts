@@ -69,8 +69,8 @@ export function sumStamp(edit: Edit, path: Path, value: Digits): Stamp {
   const stamp = edit.stamp(path);
   const leaving = (others: Digits, sentAt: number | undefined, from = stamp): Stamp =>
     compareNumbers(others, ZERO) === 0
-      ? { ...from, less: undefined, sentAt: undefined }
-      : { ...from, less: others.digits, sentAt };
+      ? { ...from, othersShare: undefined, sentAt: undefined }
+      : { ...from, othersShare: others.digits, sentAt };
   const total = edit.isSent(path) ? base?.state.valueAt(path) : undefined;
   const guessedAt = base?.kind === 'stated' ? undefined : version.time;
   // An agent's own count may be anything, but a saved total is hardly lowered.

@@ -9,8 +9,8 @@ import { hasStamp, isCopy, type Stamp, type Stamps } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
 import { isDigits, same } from '../model/value.js';
 import { type Field, fieldsIn, isPlainList, rankingStampAt, stampedValueAt } from '../union/fields.js';
-import type { MergedState } from '../union/merged-state.js';
 import type { Rules } from '../union/rules.js';
+import type { View } from '../union/view.js';
 import { findBase } from './base.js';
 import { leftAlone, sentBack, sumStamp } from './copies.js';
 import { baseFor, type Edit, type Version } from './edit.js';
@@ -25,7 +25,7 @@ export interface Surroundings {
   rules: Rules;
   /** The state that the version was edited from, then the other heads that it takes in. */
   heads: readonly Snapshot[];
-  merged: MergedState | undefined;
+  merged: View | undefined;
   past: Past;
 }
 
@@ -72,7 +72,7 @@ export function describeEdit(
   const savesAll =
     !namesBase &&
     origin !== undefined &&
-    hasStamp(origin.stamps, (one) => isCopy(one) || one.less !== undefined);
+    hasStamp(origin.stamps, (one) => isCopy(one) || one.othersShare !== undefined);
   const document = (): Field[] => (write ? brought : fieldsIn(rules, value));
   const base =
     merged && findBase(past, { agent, origin, time, stated, brought, document, savesAll, together });

@@ -6,9 +6,9 @@ import { formatPath } from '../model/path.js';
 import type { Stamp, Stamped } from '../model/stamp.js';
 import type { Digits, Path } from '../model/value.js';
 import { stampedValueAt } from '../union/fields.js';
-import type { MergedState } from '../union/merged-state.js';
 import type { AgentValue } from '../union/ranking.js';
 import type { Rules } from '../union/rules.js';
+import type { View } from '../union/view.js';
 import type { Past } from './past.js';
 
 /** What a field write says of itself. */
@@ -42,7 +42,7 @@ export interface Version extends FileVersion {
 
 /** The merged state that a version came from. */
 export interface Base {
-  state: MergedState;
+  state: View;
   /** `likely`: there is no evidence in this version, but its agent has saved the merged state before. */
   kind: 'stated' | 'inferred' | 'likely';
 }
@@ -54,7 +54,7 @@ export interface Edit {
   origin: Snapshot | undefined;
   rules: Rules;
   /** The merged state before this version. Undefined where a write read no other agent. */
-  merged: MergedState | undefined;
+  merged: View | undefined;
   base: Base | undefined;
   /** Whether it repeats a copy that its file has, as a patch of the whole state does. */
   repeatsCopy: boolean;

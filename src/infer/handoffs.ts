@@ -7,7 +7,7 @@ import { reachedPath, valueAt } from '../model/tree.js';
 import { type Path, same } from '../model/value.js';
 import { type Field, isContentStep, isId, stampedValueAt } from '../union/fields.js';
 import { type AgentValue, byRank, Knowledge } from '../union/ranking.js';
-import { picksOne } from '../union/rules.js';
+import { behaviourOf } from '../union/rule-table.js';
 import { baseFor, type Edit, othersAt, ownValue } from './edit.js';
 
 const NAMING_KEYS = ['title', 'name', 'text', 'description', 'summary'];
@@ -108,7 +108,7 @@ function howTaken(edit: Edit, path: Path, replaces: Known[] | undefined): Stamp[
 /** The stamp of a field that a version edits. */
 export function editStamp(edit: Edit, field: Field): Stamp {
   const stamp = edit.stamp(field.path);
-  const decided = picksOne(field.rule);
+  const decided = behaviourOf(field.rule).picksOne;
   const replaces =
     decided && !isId(field.path)
       ? stillHeld(edit, field.path, knownValues(edit, field, stamp.at))

@@ -6,9 +6,9 @@ import { isCopy, type Known, type Stamp, type Stamps, sameStamp, stampOfItem } f
 import { hasItem } from '../model/tree.js';
 import { type Path, same, stepKey, type Value } from '../model/value.js';
 import type { Field } from '../union/fields.js';
-import type { MergedState } from '../union/merged-state.js';
 import { familyOf } from '../union/plain-lists.js';
 import { type AgentValue, agentValueOf } from '../union/ranking.js';
+import type { View } from '../union/view.js';
 import { copyOf } from './copies.js';
 import { baseFor, type Edit, othersAt, ownValue } from './edit.js';
 import { editStamp, knownValues, stillHeld } from './handoffs.js';
@@ -23,7 +23,7 @@ interface Start {
 
 function startOf(edit: Edit, path: Path, at: number): Start | undefined {
   const { agent, version, merged, past } = edit;
-  const from = (state: MergedState | undefined, how: Start['how'], upTo = at): Start | undefined => {
+  const from = (state: View | undefined, how: Start['how'], upTo = at): Start | undefined => {
     const list = state?.valueAt(path);
     return state && Array.isArray(list) ? { list, shown: state.shownAt(path), how, upTo } : undefined;
   };

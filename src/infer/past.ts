@@ -1,8 +1,8 @@
 // Earlier merged states: by time, by version, and as an agent was shown them.
 
 import { TICK } from '../fs/clock.js';
-import type { History } from '../history/history.js';
-import { type Checkpoint, candidateOf, type Entry, type Snapshot } from '../history/snapshot.js';
+import { type AgentHistory, viewAt } from '../history/agent.js';
+import { candidateOf, type Entry } from '../history/snapshot.js';
 import { addTo } from '../model/groups.js';
 import { startsWith } from '../model/path.js';
 import { spelling } from '../model/respelling.js';
@@ -11,8 +11,7 @@ import { byCodePoint, type Path } from '../model/value.js';
 import type { Project } from '../project/project.js';
 import { type Receipt, receiptsOf, standingsOf, versionsRead } from '../project/reads.js';
 import { stampedValueAt } from '../union/fields.js';
-import { Holders } from '../union/holders.js';
-import { MergedState, States } from '../union/merged-state.js';
+import { View } from '../union/view.js';
 import { type Atom, type PastValue, PastValues } from './past-values.js';
 
 const MAX_RECEIPTS = 8;
@@ -23,84 +22,65 @@ const MAX_PROBES = 64;
 
 /** Which agents to ask about an atom. */
 interface AtomIndex {
-  holding: Holders<{ agent: string }>;
   /** By atom: the agents that changed it. */
   changing: Map<string, string[]>;
   /** The agents that have had an entry since the index was made. */
   newer: Set<string>;
 }
 
-/** An agent, as far as its past goes. */
-export interface AgentHistory {
-  name: string;
-  history: History;
-}
-
 export class Past {
-  private readonly agents: Map<string, AgentHistory>;
   private readonly values = new Map<string, PastValues>();
-  private readonly versions = new Map<string, MergedState | undefined>();
+  private readonly versions = new Map<string, View | undefined>();
   private readonly receipts = new Map<string, Receipt[]>();
   private probes = 0;
   private index: AtomIndex | undefined;
 
-  /** `heads` is kept current by the caller, who also tells `add` of each new entry. */
+  /** The caller keeps `agents` and the `present` current, and tells `add` of each new entry. */
   constructor(
     private readonly project: Project,
-    agents: readonly AgentHistory[],
-    private readonly heads: Map<string, readonly Snapshot[]>,
+    private readonly agents: ReadonlyMap<string, AgentHistory>,
+    private readonly present: View,
     private readonly since: number,
-  ) {
-    this.agents = new Map(agents.map((agent) => [agent.name, agent]));
-  }
+  ) {}
 
   add(agent: string, entry: Entry): void {
     this.values.get(agent)?.add(entry);
     this.index?.newer.add(agent);
   }
 
-  private stateOf(states: [string, Checkpoint | undefined][]): MergedState {
-    const candidates = states.flatMap(([agent, state]) => (state ? candidateOf(agent, state) : []));
-    return new MergedState(new States(candidates), this.project.rules);
-  }
-
-  stateAt(moment: number): MergedState {
-    const time = Math.max(moment, this.since);
-    return this.stateOf(
-      [...this.agents.values()].map(({ name, history }) => {
-        const head = this.heads.get(name)?.[0];
-        return [name, head && head.at > time ? history.snapshotBefore(time + 1) : head];
-      }),
-    );
+  viewAt(time: number): View {
+    return viewAt([...this.agents.values()], this.project.rules, Math.max(time, this.since));
   }
 
   /** The state that a read on this checkout gave under this version. */
-  noted(version: string): MergedState | undefined {
+  noted(version: string): View | undefined {
     if (!this.versions.has(version)) {
-      const states = [...(standingsOf(this.project, version) ?? [])].map(
-        ([agent, standing]): [string, Checkpoint | undefined] => {
-          const head = this.heads.get(agent)?.[0];
-          if (typeof standing !== 'string') return [agent, standing];
-          return [agent, head?.id === standing ? head : this.agents.get(agent)?.history.snapshotOf(standing)];
-        },
-      );
-      this.versions.set(
-        version,
-        states.length && states.every(([, state]) => state) ? this.stateOf(states) : undefined,
-      );
+      const standings = [...(standingsOf(this.project, version) ?? [])];
+      const states = standings.flatMap(([name, standing]) => {
+        const { history, heads: [head] = [] } = this.agents.get(name) ?? {};
+        const state =
+          typeof standing !== 'string'
+            ? standing
+            : head?.id === standing
+              ? head
+              : history?.snapshotOf(standing);
+        return state ? candidateOf(name, state) : [];
+      });
+      const whole = states.length > 0 && states.length === standings.length;
+      this.versions.set(version, whole ? new View(states, this.project.rules) : undefined);
     }
     return this.versions.get(version);
   }
 
   /** The states that were last read on this checkout. Once branches are merged, history alone no longer shows them. */
-  lastRead(before: number, count: number): MergedState[] {
+  lastRead(before: number, count: number): View[] {
     return versionsRead(this.project, before + TICK)
       .slice(0, count)
       .flatMap((version) => this.noted(version) ?? []);
   }
 
   /** The states in which an agent was shown a field before some time, newest first. */
-  readsOf(agent: string, path: Path, before: number): { state: MergedState; at: number }[] {
+  readsOf(agent: string, path: Path, before: number): { state: View; at: number }[] {
     const receipts = this.receipts.get(agent) ?? receiptsOf(this.project, agent);
     this.receipts.set(agent, receipts);
     if (receipts.length === 0) return [];
@@ -126,27 +106,28 @@ export class Past {
   }
 
   private indexAtoms(): AtomIndex {
-    const heads = [...this.heads].flatMap(([agent, [head]]) => (head ? { agent, ...head } : []));
     const changing = new Map<string, string[]>();
-    for (const { agent, at, stamps } of heads)
-      if (at >= this.since && (stamps.touched || stamps.inner))
-        for (const key of this.valuesOf(agent).keys) addTo(changing, key, agent);
-    const holding = new Holders(heads, ({ value }) => value);
-    return { holding, changing, newer: new Set() };
+    for (const {
+      name,
+      heads: [head],
+    } of this.agents.values())
+      if (head && head.at >= this.since && (head.stamps.touched || head.stamps.inner))
+        for (const key of this.valuesOf(name).keys) addTo(changing, key, name);
+    return { changing, newer: new Set() };
   }
 
   /** The agents that have held something at an atom's place, and maybe others. */
   private agentsAround({ key, path }: Atom): string[] {
     if (++this.probes < MAX_PROBES) return [...this.agents.keys()];
     this.index ??= this.indexAtoms();
-    const { holding, changing, newer } = this.index;
-    const agents = [...holding.at(path).map(({ agent }) => agent), ...(changing.get(key) ?? []), ...newer];
+    const { changing, newer } = this.index;
+    const agents = [...this.present.agentsAround(path), ...(changing.get(key) ?? []), ...newer];
     return [...new Set(agents)].sort(byCodePoint);
   }
 
   /** What one agent has held at an atom's place, oldest first. */
   heldBy(agent: string, atom: Atom): PastValue[] {
-    const head = this.heads.get(agent)?.[0];
+    const head = this.agents.get(agent)?.heads[0];
     if (!head) return [];
     // A key that has not changed since the file's first version has no history to read.
     const mayHaveChanged =
@@ -177,8 +158,8 @@ export class Past {
 
   /** The times of all entries, newest first. */
   moments(): number[] {
-    const times = [...this.agents.values()].flatMap(({ name, history }) => {
-      const at = this.heads.get(name)?.[0]?.at ?? 0;
+    const times = [...this.agents.values()].flatMap(({ history, heads }) => {
+      const at = heads[0]?.at ?? 0;
       return at < this.since ? at : history.latest(this.since, MAX_ENTRIES).map((entry) => entry.at);
     });
     return [...new Set(times)].sort((a, b) => b - a);

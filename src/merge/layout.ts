@@ -4,8 +4,9 @@
 // so they get no blocks of their own: their lines stand joined in their agent's outline.
 // A key that has a block keeps one for as long as any agent has or notes it.
 
-import { type Agent, candidatesOf } from '../history/agent.js';
+import { type Agent, viewAt } from '../history/agent.js';
 import type { Checkpoint } from '../history/snapshot.js';
+import { groupBy } from '../model/groups.js';
 import { holdsValue } from '../model/note.js';
 import { stampsOfChild } from '../model/stamp.js';
 import { byCodePoint, type Fields, isScalar, type Step } from '../model/value.js';
@@ -13,12 +14,12 @@ import type { Project } from '../project/project.js';
 import { type Cache, type CachedLayout, loadLayout } from '../record/cache.js';
 import { type Block, blockOf } from '../render/state-block.js';
 import { FieldWriter } from '../render/state-fields.js';
-import { changedKeys, cutAll, cutTo, notedKeys, topKeys } from '../union/by-key.js';
+import { changedKeys, notedKeys, topKeys } from '../union/by-key.js';
 import { repeatedKeys } from '../union/gather.js';
-import { Branch, type Merged, type Union } from '../union/merged.js';
+import type { Conflict, Merged, Union } from '../union/merged.js';
 import { type Candidate, hasOwnContent } from '../union/ranking.js';
 import { NO_RULE, type Rules } from '../union/rules.js';
-import { union } from '../union/union.js';
+import type { View } from '../union/view.js';
 
 /** An agent's keys, in its order: a key's name stands for its block. */
 export type Outline = (string | Block)[];
@@ -34,25 +35,22 @@ export interface Layout extends Kept {
 }
 
 /** The union of one top-level key. */
-interface KeyUnion extends Omit<Union, 'root'> {
+interface KeyUnion {
   part: Merged | undefined;
+  conflicts: Conflict[];
 }
 
-/** What the blocks with conflicts were made from, if this process made them. */
-const unions = new WeakMap<Block, KeyUnion>();
-
 /** A key that no agent has or notes any more is left out. */
-function uniteKeys(keys: Set<string>, states: Candidate[], rules: Rules): Map<string, KeyUnion> {
-  const holders = cutAll(keys, states);
-  const { root, conflicts, handoffs } = union(holders, rules);
+function uniteKeys(view: View, keys: Set<string>): Map<string, KeyUnion> {
+  const { states: holders, whole } = view.ofKeys(keys);
+  const { root, conflicts } = whole;
   const byKey = new Map<string, KeyUnion>();
   for (const holder of holders)
     for (const key of topKeys(holder))
-      if (!byKey.has(key)) byKey.set(key, { part: undefined, conflicts: [], handoffs: [] });
+      if (!byKey.has(key)) byKey.set(key, { part: undefined, conflicts: [] });
   const of = (key: Step | undefined): KeyUnion => byKey.get(key as string) as KeyUnion;
   for (const part of root.parts ?? []) of(part.step).part = part;
   for (const conflict of conflicts) of(conflict.path[0]).conflicts.push(conflict);
-  for (const handoff of handoffs) of(handoff.path[0]).handoffs.push(handoff);
   return byKey;
 }
 
@@ -80,12 +78,12 @@ interface AgentChange {
 }
 
 /** The keys without a block that now have a note, or more than one agent. */
-function newlyShared(changes: AgentChange[], states: Candidate[], blocks: Map<string, Block>): Set<string> {
+function newlyShared(changes: AgentChange[], view: View, blocks: Map<string, Block>): Set<string> {
   const gained = changes.flatMap(({ old, next }) =>
     [...(next?.value.keys() ?? [])].filter((key) => !blocks.has(key) && !old?.value.has(key)),
   );
-  // Asking each agent about a few keys spares decoding its others.
-  const holders = gained.length > states.length ? states : cutAll(new Set(gained), states);
+  const { states } = view;
+  const holders = gained.length > states.length ? states : view.ofKeys(gained).states;
   const repeated = repeatedKeys(holders.map(({ value }) => value as Fields));
   const noted = changes.flatMap(({ next }) => (next ? notedKeys(next) : []));
   return new Set([...repeated, ...noted].filter((key) => !blocks.has(key)));
@@ -105,23 +103,11 @@ function inOrder(outlines: Iterable<Outline>, blocks: Map<string, Block>): [stri
   return ordered;
 }
 
-function contestedIn(ordered: [string | undefined, Block][], states: Candidate[], rules: Rules): Union {
-  const contested = ordered.filter(([, { conflicts }]) => conflicts) as [string, Block][];
-  const cached = contested.flatMap(([key, block]) => (unions.has(block) ? [] : key));
-  const fresh = uniteKeys(new Set(cached), states, rules);
-  const all = contested.map(([key, block]) => {
-    const found = unions.get(block) ?? (fresh.get(key) as KeyUnion);
-    unions.set(block, found);
-    return found;
-  });
-  return {
-    root: new Branch(
-      all.flatMap(({ part }) => part ?? []),
-      'map',
-    ),
-    conflicts: all.flatMap(({ conflicts }) => conflicts),
-    handoffs: all.flatMap(({ handoffs }) => handoffs),
-  };
+/** The union of some keys, with the conflicts in the order of the keys. */
+function contestedIn(view: View, keys: string[]): Union {
+  const { whole } = view.ofKeys(keys);
+  const byKey = groupBy(whole.conflicts, ({ path }) => path[0]);
+  return { ...whole, conflicts: keys.flatMap((key) => byKey.get(key) ?? []) };
 }
 
 function changesSince(last: Cache['agents'] | undefined, agents: readonly Agent[]): Map<string, AgentChange> {
@@ -139,18 +125,19 @@ export function layOut(project: Project, cache: Cache, agents: readonly Agent[],
   const [overdue, stored] = [new Set(late), loadLayout(project, cache) as Kept | undefined];
   // Any block may name an agent as overdue.
   const last = stored?.overdue === late.join('/') ? stored : undefined;
-  const states = candidatesOf(agents);
+  const view = viewAt(agents, rules);
   const changes = changesSince(last && cache.agents, agents);
   const blocks = last?.blocks ?? new Map<string, Block>();
 
-  const shared = newlyShared([...changes.values()], states, blocks);
+  const shared = newlyShared([...changes.values()], view, blocks);
   const named = new Set([...blocks.keys(), ...shared]);
   const writer = new FieldWriter([], overdue);
   // The keys to unite: those that get their first block, and then those whose block no longer stands.
   const stale = new Set(shared);
   const outlines = new Map<string, Outline>();
-  for (const state of states) {
-    const stands = !changes.has(state.agent) && !(shared.size && cutTo(shared, state));
+  const sharing = new Set(last && view.ofKeys(shared).states.map(({ agent }) => agent));
+  for (const state of view.states) {
+    const stands = !changes.has(state.agent) && !sharing.has(state.agent);
     const kept = stands ? last?.outlines.get(state.agent) : undefined;
     const outline = kept ?? outlineOf(state, named, rules, writer);
     outlines.set(state.agent, outline);
@@ -159,17 +146,18 @@ export function layOut(project: Project, cache: Cache, agents: readonly Agent[],
   for (const { old, next } of last ? changes.values() : [])
     for (const key of changedKeys(old, next)) if (blocks.delete(key)) stale.add(key);
 
-  for (const [key, united] of uniteKeys(stale, states, rules)) {
-    const block = blockOf(united.part, united.conflicts, rules, overdue);
-    blocks.set(key, block);
-    if (block.conflicts) unions.set(block, united);
-  }
+  for (const [key, united] of uniteKeys(view, stale))
+    blocks.set(key, blockOf(united.part, united.conflicts, rules, overdue));
   const ordered = inOrder(outlines.values(), blocks);
   return {
     ordered: ordered.map(([, block]) => block),
     overdue: late.join('/'),
     blocks,
     outlines,
-    contested: () => contestedIn(ordered, states, rules),
+    contested: () =>
+      contestedIn(
+        view,
+        ordered.flatMap(([key, { conflicts }]) => (conflicts ? (key as string) : [])),
+      ),
   };
 }

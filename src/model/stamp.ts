@@ -27,7 +27,7 @@ export interface Stamp {
   /** Stays set once the agent has taken this field over: from a value that it `read`, or that was `alike` in its own file. */
   readonly taken?: 'read' | 'alike';
   /** Under `sum`: the part of this number that came from a saved total, and so is other agents'. */
-  readonly less?: string;
+  readonly othersShare?: string;
   /** Set by `incr`. */
   readonly counted?: Count;
   /** For a plain list: the fingerprint of the list that it descends from. */

@@ -54,11 +54,16 @@ export function parentToChange(root: Value, path: Path): Value | undefined {
   return valueAt(root, path.slice(0, -1));
 }
 
+/** Whether a value is of the shape that has such children. */
+export function canHold(value: Value, step: Step): boolean {
+  return typeof step === 'string' ? value instanceof Map : Array.isArray(value);
+}
+
 /** The part of a path that exists, or that ends at a value which can have no such child. */
 export function reachedPath(root: Value, path: Path): Path {
   let value: Value | undefined = root;
   const length = path.findIndex((step) => {
-    if (!(typeof step === 'string' ? value instanceof Map : Array.isArray(value))) return value !== undefined;
+    if (value === undefined || !canHold(value, step)) return value !== undefined;
     value = childOf(value, step);
     return false;
   });

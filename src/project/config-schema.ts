@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { readDuration } from '../model/duration.js';
 import { parsePattern } from '../model/path.js';
-import { RULE_NAMES } from '../union/rules.js';
+import { RULE_NAMES } from '../union/rule-table.js';
 
 /** A key left empty, as in `fields:`, says nothing. */
 function setting<T extends z.ZodMiniType>(

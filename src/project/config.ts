@@ -6,7 +6,8 @@ import type { Limit } from '../model/bucket.js';
 import { readDuration } from '../model/duration.js';
 import { brokenInput, type HermesError, problemAt } from '../model/errors.js';
 import { toPlain } from '../model/plain.js';
-import { type Rule, TIMESTAMP_KEYS } from '../union/rules.js';
+import type { Rule } from '../union/rule-table.js';
+import { TIMESTAMP_KEYS } from '../union/rules.js';
 import { schemas } from './config-schema.js';
 
 export const CONFIG_FILE = 'hermes.config.yaml';

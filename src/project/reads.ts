@@ -7,13 +7,15 @@ import { deserialize, serialize } from 'node:v8';
 import { micros } from '../fs/clock.js';
 import { appendBounded, keepNewest, makeFolder, overwrite } from '../fs/plain.js';
 import { cachedBytes, namesIn, statOf } from '../fs/read.js';
+import { decodeCheckpoint, encodeCheckpoint } from '../history/codec.js';
 import type { Checkpoint } from '../history/snapshot.js';
 import { digest } from '../model/fingerprint.js';
 import type { Path } from '../model/value.js';
 import { prepareRun } from './locks.js';
 import type { Project } from './project.js';
 
-const FORMAT = 1;
+const RECEIPT_FORMAT = 1;
+const STANDINGS_FORMAT = 2;
 const MAX_VERSIONS = 200;
 const MAX_RECEIPT_BYTES = 32 * 1024;
 
@@ -52,11 +54,18 @@ function quietly<T>(work: () => T): T | undefined {
   }
 }
 
+function withStates<From, To>(
+  standings: Map<string, string | From>,
+  convert: (state: From) => To,
+): Map<string, string | To> {
+  return new Map([...standings].map(([agent, one]) => [agent, typeof one === 'string' ? one : convert(one)]));
+}
+
 export function noteVersion(project: Project, version: string, standings: Standings, mode: number): void {
   const path = versionFile(project, version);
   quietly(() => {
     if (!statOf(project.runFolder)) return;
-    const data = serialize([FORMAT, standings]);
+    const data = serialize([STANDINGS_FORMAT, withStates(standings, encodeCheckpoint)]);
     if (cachedBytes(path)?.equals(data)) return;
     overwrite(path, data, mode);
     if (!version.startsWith('brief_')) keepNewest(dirname(path), MAX_VERSIONS);
@@ -76,12 +85,16 @@ export function versionsRead(project: Project, before: number): string[] {
 
 export function standingsOf(project: Project, version: string): Standings | undefined {
   if (!/^\w+$/.test(version)) return undefined;
-  const [format, standings] = quietly(() => deserialize(readFileSync(versionFile(project, version)))) ?? [];
-  return format === FORMAT ? standings : undefined;
+  return quietly(() => {
+    const [format, stored] = deserialize(readFileSync(versionFile(project, version)));
+    // Format 1 has each state as the objects that history's encoder takes.
+    const encoded = format === 1 ? withStates(stored, encodeCheckpoint) : stored;
+    return format <= STANDINGS_FORMAT ? withStates(encoded, decodeCheckpoint) : undefined;
+  });
 }
 
 export function leaveReceipt(project: Project, agent: string, receipt: Receipt): void {
-  const line = `${JSON.stringify({ format: FORMAT, ...receipt })}\n`;
+  const line = `${JSON.stringify({ format: RECEIPT_FORMAT, ...receipt })}\n`;
   quietly(() => {
     makeFolder(folderOf(project));
     appendBounded(receiptFile(project, agent), line, MAX_RECEIPT_BYTES);
@@ -95,7 +108,9 @@ export function receiptsOf(project: Project, agent: string): Receipt[] {
     (path) => (statOf(path) && cachedBytes(path)?.toString().split('\n')) || [],
   );
   const receipts = lines.map((line) => quietly(() => JSON.parse(line)));
-  return receipts.filter((receipt) => receipt?.format === FORMAT && Array.isArray(receipt.paths)).reverse();
+  return receipts
+    .filter((receipt) => receipt?.format === RECEIPT_FORMAT && Array.isArray(receipt.paths))
+    .reverse();
 }
 
 /** Makes `run/` if need be, for a reader who has named itself. */

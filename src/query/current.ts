@@ -1,4 +1,4 @@
-import { type Agent, candidatesOf, hasLastGood, problemsOf } from '../history/agent.js';
+import { type Agent, hasLastGood, problemsOf, viewAt } from '../history/agent.js';
 import { HermesError, type Problem } from '../model/errors.js';
 import { formatPath } from '../model/path.js';
 import { plural } from '../model/text.js';
@@ -7,19 +7,20 @@ import { type Cache, loadCache } from '../record/cache.js';
 import { residentOf } from '../record/resident.js';
 import { mergedFiles, type Scan, type ScanOptions, scan } from '../record/scan.js';
 import type { Union } from '../union/merged.js';
-import { reunite } from '../union/reunion.js';
-import { union } from '../union/union.js';
+import type { View } from '../union/view.js';
 
 export const STILL_WRITING = 'the only state files are still being written';
 
 /** The merged state as it stands now. Making it writes nothing. */
-export interface Current extends Scan, Union {}
+export interface Current extends Scan, Union {
+  view: View;
+}
 
 /** In a shallow clone, a winner may be dated by nothing but where the clone was cut off. */
 export function refuseUndated({ rules }: Project, agents: Agent[], involving?: string): void {
   if (!agents.some(({ undated }) => undated)) return;
   const undated = new Map(agents.flatMap(({ name, undated }) => (undated ? [[name, undated]] : [])));
-  const open = union(candidatesOf(agents), rules).conflicts.find(({ reason, winner, losers }) => {
+  const open = viewAt(agents, rules).whole.conflicts.find(({ reason, winner, losers }) => {
     const span = undated.get(winner.agent);
     const involved = involving === undefined || [winner, ...losers].some(({ agent }) => agent === involving);
     const timed = reason === 'newest' || reason === 'kind';
@@ -79,9 +80,12 @@ export function unite(project: Project, found: Scan): Current {
   refuseUndated(project, found.agents);
   const resident = residentOf(project);
   const { agents } = found;
-  if (resident.united?.agents !== agents)
-    resident.united = { ...reunite(resident.united, candidatesOf(agents), project.rules), agents };
-  return { ...found, ...resident.united };
+  if (resident.shown?.agents !== agents) {
+    const view = viewAt(agents, project.rules);
+    resident.shown = { agents, view: resident.shown?.view.movedTo(view.states) ?? view };
+  }
+  const { view } = resident.shown;
+  return { ...found, ...view.whole, view };
 }
 
 /** An answer, and the broken files for which it used last good values. */

@@ -1,14 +1,13 @@
 // Reading the merged state, and remembering what the reader was shown.
 
 import { now } from '../fs/clock.js';
-import { type Agent, hasLastGood, isActive, knownAgent } from '../history/agent.js';
-import { candidateOf, type Snapshot } from '../history/snapshot.js';
+import { hasLastGood, isActive, knownAgent, stateAt, viewAt } from '../history/agent.js';
 import { type Moment, spanNamed } from '../model/duration.js';
 import { brokenInput, HermesError } from '../model/errors.js';
 import { formatPath, parsePath } from '../model/path.js';
 import { isoTime } from '../model/time.js';
 import { valueAt } from '../model/tree.js';
-import { clone, type Path, type Value } from '../model/value.js';
+import type { Path, Value } from '../model/value.js';
 import { agentNamed } from '../project/agents.js';
 import { leastReadable } from '../project/privacy.js';
 import type { Project } from '../project/project.js';
@@ -16,9 +15,7 @@ import { leaveReceipt, noteVersion, prepareReads, type Standings } from '../proj
 import { stateFileOf } from '../project/sources.js';
 import { loadCache } from '../record/cache.js';
 import { scan } from '../record/scan.js';
-import { versionOf } from '../union/merged-state.js';
 import { shownPath } from '../union/per-agent.js';
-import { union } from '../union/union.js';
 import { type Answer, answer, type Current, current, refuseIncomplete } from './current.js';
 
 export interface GetOptions {
@@ -38,12 +35,12 @@ export interface GetAnswer<T = Value | undefined> extends Answer<T> {
 /** Gives the state's version, and notes where to find it again. A named reader gets a receipt for `paths`. */
 export function noteRead(
   project: Project,
-  { agents, root }: Current,
+  { agents, view }: Current,
   reader?: string,
   paths: Path[] = [],
   alsoAs?: string,
 ): string {
-  const version = versionOf(root);
+  const version = view.baseName;
   const standings: Standings = new Map();
   for (const {
     name,
@@ -51,13 +48,7 @@ export function noteRead(
     heads: [head],
   } of agents) {
     // An edit that no merge has recorded may be overwritten before one does.
-    if (head)
-      standings.set(
-        name,
-        history.pending.length
-          ? { value: clone(head.value), stamps: head.stamps, notes: head.notes }
-          : head.id,
-      );
+    if (head) standings.set(name, history.pending.length ? head : head.id);
   }
   if (reader) prepareReads(project);
   const mode = leastReadable(agents.map(({ mode }) => mode ?? 0o444));
@@ -86,24 +77,19 @@ async function getPast(
   const { last } = spanNamed(at, project.config.timezone);
   const found = await scan(project, loadCache(project));
   refuseIncomplete(project, found.agents);
-  const stateOf = ({ history, heads: [head] }: Agent): Snapshot | undefined =>
-    head && head.at > last ? history.snapshotBefore(last + 1) : head;
   if (agent !== undefined)
     return answer(
-      valueAt(stateOf(knownAgent(found.agents, agentNamed(project.config, agent)))?.value, path),
+      valueAt(stateAt(knownAgent(found.agents, agentNamed(project.config, agent)), last)?.value, path),
       found,
     );
-  const states = found.agents.flatMap((one) => {
-    const state = stateOf(one);
-    return state ? candidateOf(one.name, state) : [];
-  });
-  if (states.length === 0)
+  const view = viewAt(found.agents, project.rules, last);
+  if (view.states.length === 0)
     throw new HermesError(
       'refused',
       `history has nothing from ${isoTime(last)} or before`,
       'see "hermes-state log"',
     );
-  return answer(valueAt(union(states, project.rules).root.value, path), found);
+  return answer(view.valueAt(path), found);
 }
 
 /** `shown` tells whether the reader will get to see the whole value. Without `versioned`, no version is worked out. */

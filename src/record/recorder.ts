@@ -3,7 +3,7 @@
 
 import { now } from '../fs/clock.js';
 import { headCommit } from '../git/run.js';
-import { type Agent, candidatesOf } from '../history/agent.js';
+import { type Agent, type AgentHistory, viewAt } from '../history/agent.js';
 import { applyCommit, isJoined } from '../history/heads.js';
 import { entryFor, finishReturn, type Recorded } from '../history/new-entry.js';
 import { candidateOf, type Snapshot } from '../history/snapshot.js';
@@ -16,7 +16,7 @@ import {
   LOOK_BACK,
   type Origin,
 } from '../infer/origin.js';
-import { type AgentHistory, Past } from '../infer/past.js';
+import { Past } from '../infer/past.js';
 import { reread, withSectionsAsMaps } from '../infer/reread.js';
 import { isUnchanged } from '../model/diff.js';
 import { problemWith } from '../model/errors.js';
@@ -25,7 +25,7 @@ import { type Fields, same } from '../model/value.js';
 import type { Project } from '../project/project.js';
 import { isMarkdown } from '../project/sources.js';
 import type { StateReader } from '../project/state-file.js';
-import { MergedState, States } from '../union/merged-state.js';
+import type { View } from '../union/view.js';
 import { Clock, type Earlier } from './clock.js';
 import { type Checkout, unrecordedCommits } from './commits.js';
 import { type PendingVersion, pendingVersions, seenTogether } from './pending.js';
@@ -71,8 +71,9 @@ export class Recorder {
   /** The commit that is checked out. */
   readonly commit: string | undefined;
   readonly past: Past;
-  private readonly heads: Map<string, readonly Snapshot[]>;
-  private known: States | undefined;
+  /** The merged state, kept current as versions are recorded. */
+  readonly merged: View;
+  private readonly histories: Map<string, AgentHistory>;
   private readonly findings = new Map<string, Findings>();
 
   constructor(
@@ -81,15 +82,15 @@ export class Recorder {
     private readonly options: RecorderOptions,
   ) {
     this.commit = project.repository && headCommit(project.repository);
-    this.heads = new Map(scanned.map(({ name, heads }) => [name, heads]));
-
+    this.histories = new Map(scanned.map((agent) => [agent.name, agent]));
+    this.merged = viewAt(scanned, project.rules);
     const newest = scanned.reduce((time, { heads }) => Math.max(time, heads[0]?.observedAt ?? 0), 0);
-    this.past = new Past(project, scanned, this.heads, Math.max(0, Math.min(newest, now()) - LOOK_BACK));
-  }
-
-  private get states(): States {
-    this.known ??= new States(candidatesOf(this.scanned));
-    return this.known;
+    this.past = new Past(
+      project,
+      this.histories,
+      this.merged,
+      Math.max(0, Math.min(newest, now()) - LOOK_BACK),
+    );
   }
 
   /** The scanned agents, as they stand after what was recorded. */
@@ -105,11 +106,6 @@ export class Recorder {
         ...(agent.unchanged && { unchanged: false, signature: agent.cached?.signature }),
       };
     });
-  }
-
-  /** The merged state as it stands after what was recorded. Ask again after each new version. */
-  get merged(): MergedState {
-    return new MergedState(this.states, this.project.rules);
   }
 
   recordPending(progress?: (done: number, total: number) => void): void {
@@ -139,7 +135,9 @@ export class Recorder {
 
   /** Records a version that is made now, and so follows every value that is here. */
   recordNow(agent: AgentHistory, version: Omit<Version, 'git'>): Recorded {
-    const earlier = [...this.heads.values()].flatMap(([snapshot]) => (snapshot ? { snapshot } : []));
+    const earlier = [...this.histories.values()].flatMap(({ heads: [snapshot] }) =>
+      snapshot ? { snapshot } : [],
+    );
     return this.record(agent, { ...version, git: this.commit }, earlier);
   }
 
@@ -153,7 +151,7 @@ export class Recorder {
   }
 
   private headsOf({ name }: AgentHistory): readonly Snapshot[] {
-    return this.heads.get(name) ?? [];
+    return this.histories.get(name)?.heads ?? [];
   }
 
   /** Undefined where there is nothing to record. */
@@ -235,8 +233,8 @@ export class Recorder {
     others: readonly Snapshot[],
   ): void {
     history.add(entry, snapshot);
-    this.heads.set(name, [snapshot, ...others]);
-    this.states.set(candidateOf(name, snapshot));
+    this.histories.set(name, { name, history, heads: [snapshot, ...others] });
+    this.merged.set(candidateOf(name, snapshot));
     this.past.add(name, entry);
   }
 }

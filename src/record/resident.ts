@@ -7,7 +7,7 @@ import { headCommit } from '../git/run.js';
 import type { Agent, CachedAgent, SourceFile } from '../history/agent.js';
 import { LastFew } from '../model/reuse.js';
 import type { Project } from '../project/project.js';
-import type { United } from '../union/reunion.js';
+import type { View } from '../union/view.js';
 import { type Cache, settingsOf } from './cache.js';
 import type { Scan } from './scan.js';
 
@@ -16,8 +16,8 @@ export interface Resident {
   agents: Map<string, Agent>;
   /** The last read-only scan that had nothing to record, and what it was made of. */
   quiet?: { scan: Omit<Scan, 'warnings'>; of: (Agent | undefined)[]; mergedAt: string | undefined };
-  /** The last union, and the agents that it is of. */
-  united?: United & { agents: Agent[] };
+  /** The view that the last read had, and the agents that it is of. */
+  shown?: { view: View; agents: Agent[] };
 }
 
 const residents = new LastFew<string, Resident>(4);

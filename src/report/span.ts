@@ -1,4 +1,4 @@
-import type { Agent } from '../history/agent.js';
+import { type Agent, stateAt } from '../history/agent.js';
 import type { Snapshot } from '../history/snapshot.js';
 import type { Path } from '../model/value.js';
 import type { Rules } from '../union/rules.js';
@@ -13,12 +13,15 @@ export interface Span {
 export function spanOf(rules: Rules, agents: Agent[], from: number, to: number): Span {
   const start = new Map<string, Snapshot>();
   const entries: AgentEntry[] = [];
-  for (const { name, history, heads } of agents) {
-    const head = heads[0];
-    if (!head) continue;
-    const state = head.at < from ? head : from > 0 ? history.snapshotBefore(from) : undefined;
+  for (const agent of agents) {
+    const {
+      name,
+      history,
+      heads: [head],
+    } = agent;
+    const state = from > 0 ? stateAt(agent, from - 1) : undefined;
     if (state) start.set(name, state);
-    if (head.at >= from)
+    if (head && head.at >= from)
       for (const entry of history.between(from, to)) entries.push({ agent: name, history, entry });
   }
   return { timeline: new Timeline(start, rules), entries: entries.sort(inOrder) };

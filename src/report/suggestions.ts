@@ -5,7 +5,8 @@ import { formatPath } from '../model/path.js';
 import { command } from '../model/text.js';
 import { byCodePoint, countFields, idOf, type Path, type Value } from '../model/value.js';
 import type { Conflict, Party, Union } from '../union/merged.js';
-import { isCombining, type Rule, type Rules } from '../union/rules.js';
+import { behaviourOf, type Rule } from '../union/rule-table.js';
+import type { Rules } from '../union/rules.js';
 
 export interface Suggestion {
   /** Whether agents really disagree, so that someone has to decide. */
@@ -116,8 +117,8 @@ function pathsFor(group: Conflict[], all: Conflict[]): string[] {
 /** Undefined where no ruling can end it. A write that was dropped is the newer word, so it is the one to keep. */
 export function agentToKeep({ reason, path, winner, losers }: Conflict, rules: Rules): string | undefined {
   if (reason === 'dropped') return losers[0]?.agent;
-  const combined = isCombining(rules.governing(path).rule);
-  return reason === 'duplicate' || combined || winner.absent ? undefined : winner.agent;
+  const byRule = reason === 'rule' || behaviourOf(rules.governing(path).rule).combine;
+  return reason === 'duplicate' || byRule || winner.absent ? undefined : winner.agent;
 }
 
 export function suggestionsFor(merged: Union, rules: Rules): Map<Conflict, Suggestion> {

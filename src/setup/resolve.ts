@@ -1,7 +1,7 @@
 // Ends conflicts in one step: by a ruling for one agent's value, or by a rule in the config.
 
 import type { Session } from '../coordination/session.js';
-import { candidatesOf, knownAgent } from '../history/agent.js';
+import { knownAgent, viewAt } from '../history/agent.js';
 import { publish } from '../merge/apply.js';
 import { describeProblem, HermesError } from '../model/errors.js';
 import { groupBy } from '../model/groups.js';
@@ -17,8 +17,8 @@ import { noSuchField } from '../query/conflicts.js';
 import { type Current, current } from '../query/current.js';
 import { agentToKeep, suggestionsFor } from '../report/suggestions.js';
 import type { Conflict, Union } from '../union/merged.js';
-import { matchesAField, ownerOf, RULE_NAMES, type Rule } from '../union/rules.js';
-import { union } from '../union/union.js';
+import { ownerOf, RULE_NAMES, type Rule } from '../union/rule-table.js';
+import { matchesAField } from '../union/rules.js';
 import { writeFields } from '../write/fields.js';
 import { keeping, lettingGo } from '../write/rulings.js';
 import { changeConfig, withSettings } from './edit-config.js';
@@ -152,7 +152,7 @@ export async function resolveConflicts(session: Session, options: ResolveOptions
     : project.config;
   const result = {
     rules,
-    ...outcome(state, pathsIn(union(candidatesOf(state.agents), rulesOf(next)))),
+    ...outcome(state, pathsIn(viewAt(state.agents, rulesOf(next)).whole)),
     warnings: [],
   };
   if (options.dryRun || rules.length === 0) return result;

@@ -1,9 +1,10 @@
-// Each top-level key merges by itself, so a part of the merged state needs only that part of each agent's.
+// Each top-level key merges by itself, so a change to the merged state needs only the keys that changed.
 
 import { isUnchanged } from '../model/diff.js';
-import { type Stamps, sameStamps, stampsOfChild } from '../model/stamp.js';
-import type { Fields } from '../model/value.js';
-import type { Candidate } from './ranking.js';
+import { sameStamps, stampsOfChild } from '../model/stamp.js';
+import { type Fields, type Step, same } from '../model/value.js';
+import { Branch, type Conflict, type Union } from './merged.js';
+import { type Candidate, hasOwnContent } from './ranking.js';
 
 type State = Omit<Candidate, 'agent'>;
 
@@ -13,30 +14,6 @@ export function notedKeys({ notes }: State): string[] {
 
 export function topKeys(state: State): string[] {
   return [...(state.value as Fields).keys(), ...notedKeys(state)];
-}
-
-/** An agent's state, cut down to some top-level keys, in any order. Undefined if it has nothing there. */
-export function cutTo(
-  keys: ReadonlySet<string>,
-  { agent, value, stamps, notes }: Candidate,
-): Candidate | undefined {
-  const fields = value as Fields;
-  const cut: Fields = new Map();
-  const inner: Stamps['inner'] = stamps.inner && new Map();
-  for (const key of keys.size < fields.size ? keys : fields.keys()) {
-    const child = fields.get(key);
-    if (child === undefined || !keys.has(key)) continue;
-    cut.set(key, child);
-    inner?.set(key, stampsOfChild(stamps, key));
-  }
-  const noted = notes && new Map([...notes].filter(([, { path }]) => keys.has(path[0] as string)));
-  if (cut.size === 0 && !noted?.size) return undefined;
-  return { agent, value: cut, stamps: inner ? { stamp: stamps.stamp, inner } : stamps, notes: noted };
-}
-
-export function cutAll(keys: ReadonlySet<string>, states: readonly Candidate[]): Candidate[] {
-  if (keys.size === 0) return [];
-  return states.map((state) => cutTo(keys, state)).filter((state) => state !== undefined);
 }
 
 /** The top-level keys whose union may differ, now that an agent has `next` in place of `old`. */
@@ -50,4 +27,46 @@ export function changedKeys(old: State | undefined, next: State | undefined): st
     if (!sameTimes || !isUnchanged(before.get(key), value)) keys.push(key);
   }
   return old.notes === next.notes ? keys : [...keys, ...notedKeys(old), ...notedKeys(next)];
+}
+
+function spokenKeys({ value, stamps }: State): string[] {
+  return [...(value as Fields)].flatMap(([key, child]) =>
+    hasOwnContent(child, stampsOfChild(stamps, key)) ? key : [],
+  );
+}
+
+/** Beyond this many keys, one pass over all states is as fast. */
+const MAX_KEYS = 16;
+
+/** The few keys in which two lists of states differ. Undefined if they are many, or if the order of merged keys may differ too. */
+export function changedInPlace(olds: Candidate[], nexts: Candidate[]): Set<string> | undefined {
+  if (olds.length !== nexts.length) return undefined;
+  const keys = new Set<string>();
+  for (const [i, next] of nexts.entries()) {
+    const old = olds[i] as Candidate;
+    const changed = changedKeys(old, next);
+    for (const key of changed) keys.add(key);
+    const untouched = old.value === next.value && changed.length === 0;
+    if (old.agent !== next.agent || !(untouched || same(spokenKeys(old), spokenKeys(next)))) return undefined;
+  }
+  // A note can put a key in a place of its own.
+  const noted = keys.size > 0 && [...olds, ...nexts].some(({ notes }) => notes);
+  return noted || keys.size > MAX_KEYS ? undefined : keys;
+}
+
+/** `whole`, with the keys of `fresh` as that has them. Undefined unless both have all of the `keys`. */
+export function withKeys(whole: Union, fresh: Union, keys: Set<string>): Union | undefined {
+  const parts = [...(whole.root.parts ?? [])];
+  const listed = new Set([...keys, ...[...whole.conflicts, ...whole.handoffs].map(({ path }) => path[0])]);
+  const places = new Map<Step | undefined, number>();
+  for (const [i, { step }] of parts.entries()) if (listed.has(step)) places.set(step, i);
+  const changed = fresh.root.parts?.filter(({ step }) => places.has(step)) ?? [];
+  if (changed.length < keys.size) return undefined;
+  for (const part of changed) parts[places.get(part.step) as number] = part;
+  const replaced = (kind: 'conflicts' | 'handoffs'): Conflict[] =>
+    whole[kind]
+      .filter(({ path }) => !keys.has(path[0] as string))
+      .concat(fresh[kind])
+      .sort((a, b) => (places.get(a.path[0]) ?? 0) - (places.get(b.path[0]) ?? 0));
+  return { root: new Branch(parts, 'map'), conflicts: replaced('conflicts'), handoffs: replaced('handoffs') };
 }

@@ -4,15 +4,7 @@ import { add, compareNumbers, subtract } from '../model/decimal.js';
 import type { Stamp } from '../model/stamp.js';
 import { parseTime } from '../model/time.js';
 import { type Digits, isDigits } from '../model/value.js';
-import {
-  type AgentValue,
-  agentValueOf,
-  authors,
-  byRank,
-  type Candidate,
-  originalStillHeld,
-} from './ranking.js';
-import { isCombining, type Rule } from './rules.js';
+import { type AgentValue, authors, byRank, originalStillHeld } from './ranking.js';
 
 export interface Combined {
   /** The agent value on top, with the combined value in place of its own. */
@@ -25,43 +17,56 @@ export interface Combined {
 }
 
 /** What an agent's number adds to a sum. */
-export function shareOf(value: Digits, { less }: Stamp): Digits {
-  return less === undefined ? value : subtract(value, { digits: less });
+export function shareOf(value: Digits, { othersShare }: Stamp): Digits {
+  return othersShare === undefined ? value : subtract(value, { digits: othersShare });
 }
 
 function timeOf({ value }: AgentValue): number | undefined {
   return typeof value === 'string' ? parseTime(value, 'UTC')?.at : undefined;
 }
 
-/** Undefined if the rule is none of the three, or has nothing to combine. */
-export function combine(holders: Candidate[], rule: Rule): Combined | undefined {
-  if (!isCombining(rule)) return undefined;
-  const values = holders.filter(({ value }) => value !== null).map(agentValueOf);
+/** The usable values that are no copies of one another, or all if there are only copies. */
+function originalsOf(usable: AgentValue[]): AgentValue[] {
+  const isEcho = originalStillHeld(usable);
+  const originals = usable.filter(({ stamp }) => !isEcho(stamp));
+  return originals.length ? originals : usable;
+}
+
+function unusableOf(values: AgentValue[], usable: AgentValue[]): AgentValue[] {
+  const [used, isEcho] = [new Set(usable), originalStillHeld(values)];
+  return values.filter((one) => !used.has(one) && !isEcho(one.stamp));
+}
+
+function bySize(a: AgentValue, b: AgentValue): number {
+  return isDigits(a.value)
+    ? compareNumbers(a.value, b.value as Digits)
+    : (timeOf(a) as number) - (timeOf(b) as number);
+}
+
+export function sumOf(values: AgentValue[]): Combined | undefined {
   const numbers = values.filter(({ value }) => isDigits(value));
-  const usable = new Set(
-    numbers.length || rule === 'sum' ? numbers : values.filter((one) => timeOf(one) !== undefined),
-  );
-  if (usable.size === 0) return undefined;
-  const order = (a: AgentValue, b: AgentValue): number =>
-    numbers.length
-      ? compareNumbers(a.value as Digits, b.value as Digits)
-      : (timeOf(a) as number) - (timeOf(b) as number);
-  const isEcho = originalStillHeld([...usable]);
-  const originals = [...usable].filter(({ stamp }) => !isEcho(stamp));
-  const counted = originals.length ? originals : [...usable];
+  const [counted, isEcho] = [originalsOf(numbers), originalStillHeld(numbers)];
   const isGuess = ({ stamp }: AgentValue): boolean =>
-    rule === 'sum' && stamp.sentAt !== undefined && (stamp.less !== undefined || isEcho(stamp));
+    stamp.sentAt !== undefined && (stamp.othersShare !== undefined || isEcho(stamp));
   const [top] = counted.toSorted(
-    (a, b) =>
-      Number(isGuess(a)) - Number(isGuess(b)) || (rule === 'min' ? order(a, b) : order(b, a)) || byRank(a, b),
-  ) as [AgentValue];
-  const value =
-    rule === 'sum' ? counted.map((one) => shareOf(one.value as Digits, one.stamp)).reduce(add) : top.value;
-  const isOtherEcho = originalStillHeld(values);
-  return {
-    winner: { ...top, value },
-    by: authors(rule === 'sum' ? counted : [top]),
-    unusable: values.filter((one) => !usable.has(one) && !isOtherEcho(one.stamp)),
-    stale: [...usable].filter(isGuess),
-  };
+    (a, b) => Number(isGuess(a)) - Number(isGuess(b)) || bySize(b, a) || byRank(a, b),
+  );
+  return (
+    top && {
+      winner: { ...top, value: counted.map((one) => shareOf(one.value as Digits, one.stamp)).reduce(add) },
+      by: authors(counted),
+      unusable: unusableOf(values, numbers),
+      stale: numbers.filter(isGuess),
+    }
+  );
+}
+
+/** Of numbers, or else of date-times. */
+export function extremeOf(values: AgentValue[], end: 'highest' | 'lowest'): Combined | undefined {
+  const numbers = values.filter(({ value }) => isDigits(value));
+  const usable = numbers.length ? numbers : values.filter((one) => timeOf(one) !== undefined);
+  const [winner] = originalsOf(usable).toSorted(
+    (a, b) => (end === 'lowest' ? bySize(a, b) : bySize(b, a)) || byRank(a, b),
+  );
+  return winner && { winner, by: [winner.agent], unusable: unusableOf(values, usable), stale: [] };
 }

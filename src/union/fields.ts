@@ -22,7 +22,8 @@ import {
   stepKey,
   type Value,
 } from '../model/value.js';
-import { keyOf, type Rule, type RuleAt, type Rules } from './rules.js';
+import { keyOf, type Rule } from './rule-table.js';
+import type { RuleAt, Rules } from './rules.js';
 
 /** A scalar, an empty map, a plain list, a list item with no id, or a record under `whole`. */
 export interface Field {

@@ -32,6 +32,8 @@ export interface Merged {
   parts?: Merged[];
   /** Set where a rule made the value out of several. */
   rule?: string;
+  /** Of a top-level key, once a `baseName` has needed it: its key and value as text. */
+  identity?: string;
 }
 
 export interface Union {

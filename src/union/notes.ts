@@ -56,12 +56,12 @@ function hasRoom(root: Value, path: Path): boolean {
 }
 
 /** The states as the union must see them. */
-export function applyNotes(states: Candidate[], rules: Rules): Candidate[] {
+export function applyNotes(states: readonly Candidate[], rules: Rules): readonly Candidate[] {
   return applyRemovals(withNotedValues(states, rules), rules);
 }
 
 /** The states that a note changes are copied first. */
-export function withNotedValues(states: Candidate[], rules: Rules): Candidate[] {
+export function withNotedValues(states: readonly Candidate[], rules: Rules): readonly Candidate[] {
   const changed = new Map<Candidate, Candidate>();
   const draftOf = (state: Candidate): Candidate => {
     const draft = changed.get(state) ?? {
@@ -109,7 +109,7 @@ export function isRestored({ value, stamps }: Note, merged: Value | undefined): 
 }
 
 /** A conflict for each write that was taken back, and each value that was held back from an empty place. */
-export function conflictsInNotes(states: Candidate[], root: Merged): Conflict[] {
+export function conflictsInNotes(states: readonly Candidate[], root: Merged): Conflict[] {
   const removals = removalsIn(states);
   return states
     .filter(({ notes }) => notes)

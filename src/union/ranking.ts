@@ -1,4 +1,4 @@
-// Which of the agents' values at one place wins, and what the others are to it.
+// The order of the agents' values at one place, and what the losers are to the winner.
 
 import { contentStep, fingerprint } from '../model/fingerprint.js';
 import type { Notes } from '../model/note.js';
@@ -15,8 +15,8 @@ import {
   stampsOfChild,
   stampsOfItem,
 } from '../model/stamp.js';
-import { byCodePoint, isScalar, itemOf, type Value } from '../model/value.js';
-import { ownerOf, type Rule } from './rules.js';
+import { childOf } from '../model/tree.js';
+import { byCodePoint, isScalar, itemOf, type Step, type Value } from '../model/value.js';
 
 /** What one agent holds at one place. */
 export interface Candidate extends Stamped {
@@ -43,13 +43,6 @@ export function byStamp(a: AgentValue, b: AgentValue): number {
 /** Newest first. An original precedes its copies; other equal times go to the last name. */
 export function byRank(a: AgentValue, b: AgentValue): number {
   return byStamp(a, b) || byCodePoint(b.agent, a.agent);
-}
-
-/** The owner's value, else the newest. `values` come in order of name. For the log, `Leaders.at` follows this choice through time. */
-export function winnerOf(values: AgentValue[], rule: Rule): AgentValue {
-  const owner = ownerOf(rule);
-  const owned = owner === undefined ? undefined : values.find(({ agent }) => agent === owner);
-  return owned ?? values.reduce((a, b) => (byStamp(a, b) < 0 ? a : b));
 }
 
 export function authors(values: AgentValue[]): string[] {
@@ -106,6 +99,11 @@ export class Knowledge {
     for (const [print, upTo] of known) this.times.set(print, Math.max(upTo, this.times.get(print) ?? 0));
   }
 
+  /** The latest time up to which anything is known. Zero if nothing is. */
+  get latest(): number {
+    return [...this.times.values()].reduce((a, b) => Math.max(a, b), 0);
+  }
+
   covers(value: Value, stamp: Stamp): boolean {
     return this.find(value, stamp) !== undefined;
   }
@@ -146,4 +144,22 @@ export function sortLosers(winner: AgentValue, losers: AgentValue[], all: AgentV
     else if (!isCopy(stamp)) sorted.replaced.push(loser);
   }
   return sorted;
+}
+
+/** What an agent holds one step further in, if anything. */
+export function candidateBelow(
+  { agent, value: parent, stamps }: Candidate,
+  step: Step,
+): Candidate | undefined {
+  const value = childOf(parent, step);
+  if (value === undefined) return undefined;
+  return {
+    agent,
+    value,
+    stamps: typeof step === 'string' ? stampsOfChild(stamps, step) : stampsOfItem(stamps, step, value),
+  };
+}
+
+export function byName(a: Candidate, b: Candidate): number {
+  return byCodePoint(a.agent, b.agent);
 }

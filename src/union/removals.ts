@@ -30,7 +30,7 @@ function stampedFields(rules: Rules, state: Stamped, path: Path): (Field & { sta
 }
 
 /** The note by which an agent removes what the `states` have at `path`. It holds none of their values, which may be private. */
-export function removalOf(rules: Rules, states: Candidate[], path: Path, at: number): Note {
+export function removalOf(rules: Rules, states: readonly Candidate[], path: Path, at: number): Note {
   const seen = new Map<string, number>();
   for (const field of states.flatMap((state) => stampedFields(rules, state, path)))
     seen.set(printOf(field), Math.max(field.stamp.at, seen.get(printOf(field)) ?? 0));
@@ -58,13 +58,13 @@ export function hiddenBy(rules: Rules, note: Note, state: Stamped): Path[] {
   return fields.flatMap((field) => (isEdited(field.path) ? [] : [unitOf(field.path)]));
 }
 
-export function removalsIn(states: Candidate[]): Note[] {
+export function removalsIn(states: readonly Candidate[]): Note[] {
   return states
     .filter(({ notes }) => notes)
     .flatMap(({ notes }) => [...(notes as Notes).values()].filter(({ kind }) => kind === 'removed'));
 }
 
-export function applyRemovals(states: Candidate[], rules: Rules): Candidate[] {
+export function applyRemovals(states: readonly Candidate[], rules: Rules): readonly Candidate[] {
   const removals = removalsIn(states);
   if (removals.length === 0) return states;
   return states.map((state) => {

@@ -1,9 +1,7 @@
 import { ANY, ONE, type Pattern, parsePattern, sameStep } from '../model/path.js';
 import { childOf } from '../model/tree.js';
 import { CLAIM_KEYS, isScalar, type Path, type Step, type Value } from '../model/value.js';
-
-export const RULE_NAMES = ['newest', 'union', 'sum', 'max', 'min', 'per_agent', 'whole'] as const;
-export type Rule = (typeof RULE_NAMES)[number] | { owner: string } | { by: string };
+import { keyOf, type Rule } from './rule-table.js';
 
 const UNION_BY_DEFAULT = new Set<Step | undefined>([CLAIM_KEYS, 'lessons_learned', 'alert_history']);
 export const TIMESTAMP_KEYS = ['updated_at', 'last_updated', 'updated', 'last_update', '_mtime'];
@@ -27,25 +25,6 @@ function reachesBelow(pattern: Pattern, path: Path): boolean {
     pattern.length > path.length &&
     path.every((step, i) => pattern[i] === ONE || (pattern[i] !== ANY && sameStep(pattern[i] as Step, step)))
   );
-}
-
-export function ownerOf(rule: Rule): string | undefined {
-  return typeof rule === 'object' && 'owner' in rule ? rule.owner : undefined;
-}
-
-/** Whether `combine` works the value out of all agents' values. */
-export function isCombining(rule: Rule): rule is 'sum' | 'max' | 'min' {
-  return rule === 'sum' || rule === 'max' || rule === 'min';
-}
-
-/** Whether one agent's value wins over the others, so that there are overrides and handoffs. */
-export function picksOne(rule: Rule): boolean {
-  return rule === 'newest' || rule === 'whole' || ownerOf(rule) !== undefined;
-}
-
-/** The key that a `by` rule names. */
-export function keyOf(rule: Rule): string | undefined {
-  return typeof rule === 'object' && 'by' in rule ? rule.by : undefined;
 }
 
 /** A rule as it holds at one path. */

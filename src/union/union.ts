@@ -1,5 +1,6 @@
-// field_union: the agents' stamped values become one value, and a list of conflicts.
+// field_union: the agents' stamped values become one value, and a list of conflicts. Ask it through a `View`.
 
+import { coveredBy } from '../model/path.js';
 import { hasContentStamps, hasStamp, isCopy, stampsOfChild, stampsOfItem } from '../model/stamp.js';
 import {
   byCodePoint,
@@ -15,13 +16,13 @@ import {
   type Value,
 } from '../model/value.js';
 import { claimOf } from './claim-keys.js';
-import { combine } from './combine.js';
-import { fellowCounts, mergeCounts } from './counts.js';
-import { isContentStep, isKeyed, itemsOf } from './fields.js';
+import { mergeCounts } from './counts.js';
+import { type Contest, decide, isFavoured, shapeOf } from './decide.js';
+import { isContentStep, itemsOf } from './fields.js';
 import { type Groups, gather, repeatedKeys } from './gather.js';
 import { Branch, type Conflict, type Merged, type Reason, type Union } from './merged.js';
 import { applyNotes, conflictsInNotes } from './notes.js';
-import { mergeRelatives, relativesOf } from './plain-lists.js';
+import { mergeRelatives } from './plain-lists.js';
 import {
   type AgentValue,
   agentValueOf,
@@ -31,33 +32,21 @@ import {
   hasOwnContent,
   Knowledge,
   sortLosers,
-  winnerOf,
 } from './ranking.js';
-import { NO_RULE, ownerOf, type Rule, type RuleAt, type Rules } from './rules.js';
+import { ownerOf, type Rule } from './rule-table.js';
+import { NO_RULE, type RuleAt, type Rules } from './rules.js';
 
-type Shape = 'scalar' | 'map' | 'list';
-
-function shapeOf(value: Value): Shape {
-  return value instanceof Map ? 'map' : Array.isArray(value) ? 'list' : 'scalar';
-}
-
-function at(step: Step, part: Merged | undefined): Merged[] {
+function attachStep(step: Step, part: Merged | undefined): Merged[] {
   if (part) part.step = step;
   return part ? [part] : [];
 }
 
-/** A claim key that is done anywhere is done, whoever wrote something else about it later. */
-function doneOnly(holders: Candidate[], path: Path): Candidate[] {
-  const status = path.at(-1) === 'status' && path.at(-3) === CLAIM_KEYS;
-  if (!status && path.at(-2) !== CLAIM_KEYS) return holders;
-  const done = holders.filter(({ value }) => value === 'done');
-  return done.length ? done : holders;
-}
-
-/** Holders come in order of name everywhere, which is how a tie goes to the last. */
+/** Puts together what `decide` says of each place. Holders come in order of name everywhere. */
 class Merger {
   readonly conflicts: Conflict[] = [];
   readonly handoffs: Conflict[] = [];
+  /** The places at which no contest counts. */
+  readonly settled: Path[] = [];
 
   constructor(private readonly rules: Rules) {}
 
@@ -67,40 +56,35 @@ class Merger {
     if (speaking.length === 0) return undefined;
     const ruleAt = this.rules.below(parent, path);
     const { rule } = ruleAt;
-    const asOne =
-      ruleAt.final || !speaking.every(({ value }) => value instanceof Map || isKeyedList(value, rule));
-    if (rule === 'per_agent' && asOne) return perAgent(speaking);
-    const holders = doneOnly(speaking, path);
-    const combined = combine(holders, rule);
-    if (combined) {
-      this.report(path, 'rule', combined.winner, combined.unusable);
-      this.report(path, 'stale', combined.winner, combined.stale);
-      return { value: combined.winner.value, by: combined.by, rule: rule as string };
+    const decision = decide(speaking, path, ruleAt);
+    switch (decision.kind) {
+      case 'per-agent':
+        return perAgent(speaking);
+      case 'combined': {
+        const { winner, by, unusable, stale } = decision.combined;
+        this.report(path, 'rule', winner, unusable);
+        this.report(path, 'stale', winner, stale);
+        return { value: winner.value, by, rule: rule as string };
+      }
+      case 'picked': {
+        const { contest, kin } = decision;
+        const isList = kin.length > 0 && Array.isArray(contest.winner.value);
+        return isList
+          ? this.mergeLists(contest, kin, path, rule)
+          : this.mergeValues(contest, kin, path, rule);
+      }
+      default: {
+        const { kind, members, contest } = decision;
+        if (contest) this.reportLosers(path, rule, contest, ({ value }) => shapeOf(value) !== kind);
+        return kind === 'map'
+          ? this.mergeMaps(members, path, ruleAt)
+          : this.mergeItems(members, path, ruleAt);
+      }
     }
-    if (holders.every(({ value }) => isScalar(value)) && rule !== 'union')
-      return this.pick(holders, path, rule);
-    // A null cannot beat a map or a list, but is a value against a scalar that has.
-    const said = holders.filter(({ value }) => value !== null);
-    if (said.length === 0) return this.pick(holders, path, rule);
-    if (rule === 'union' && said.some(({ value }) => !(value instanceof Map)))
-      return this.mergeItems(said, path, ruleAt);
-    const keyed = said.some(({ value }) => isKeyedList(value, rule));
-    // An empty list adds nothing to a keyed one.
-    const rivals = keyed ? said.filter(({ value }) => !Array.isArray(value) || value.length > 0) : said;
-    const shapes = new Set(rivals.map(({ value }) => shapeOf(value)));
-    const values = shapes.size > 1 ? rivals.map(agentValueOf) : [];
-    const winner = values.length ? winnerOf(values, rule) : undefined;
-    const shape = shapeOf((winner ?? (rivals[0] as Candidate)).value);
-    if (shape === 'scalar') return this.pick(holders, path, rule);
-    if ((rule === 'whole' && asOne) || (shape === 'list' && !keyed)) return this.pick(said, path, rule);
-    const losers = values.filter(({ value }) => shapeOf(value) !== shape);
-    if (winner) this.reportLosers(path, rule, winner, losers, values);
-    const alike = rivals.filter(({ value }) => shapeOf(value) === shape);
-    return shape === 'map' ? this.mergeMaps(alike, path, ruleAt) : this.mergeItems(alike, path, ruleAt);
   }
 
   /** A key stands where it first appears. */
-  mergeMaps(holders: Candidate[], path: Path, ruleAt: RuleAt): Merged | undefined {
+  mergeMaps(holders: readonly Candidate[], path: Path, ruleAt: RuleAt): Merged | undefined {
     const maps = holders.map(({ value }) => value as Fields);
     const idKey = (path.at(-1) as Partial<Item> | undefined)?.by;
     const childOf = ({ agent, stamps }: Candidate, key: string, value: Value): Candidate => {
@@ -133,7 +117,9 @@ class Merger {
         else if (!shared && isScalar(value) && this.rules.below(ruleAt, probe) === NO_RULE) {
           if (hasOwnContent(value, stampsOfChild(holder.stamps, key))) parts.push({ step: key, value, by });
         } else
-          parts.push(...at(key, this.merge(shared ?? [childOf(holder, key, value)], [...probe], ruleAt)));
+          parts.push(
+            ...attachStep(key, this.merge(shared ?? [childOf(holder, key, value)], [...probe], ruleAt)),
+          );
       });
     });
     if (parts.length > 0) return new Branch(parts, 'map');
@@ -168,12 +154,28 @@ class Merger {
       const [first] = group as [Candidate];
       if (group.length === 1 && !isContentStep(step) && this.isSimple(first, [...path, step], ruleAt))
         return [{ step, value: first.value, by: [first.agent] }];
-      if (!isContentStep(step)) return at(step, this.merge(group, [...path, step], ruleAt));
+      if (!isContentStep(step)) return attachStep(step, this.merge(group, [...path, step], ruleAt));
       return [{ value: first.value, by: authors(group.map(agentValueOf)) }];
     });
-    if (parts.length > 0) return new Branch(path.at(-1) === CLAIM_KEYS ? markDone(parts) : parts, 'list');
+    if (parts.length > 0)
+      return new Branch(path.at(-1) === CLAIM_KEYS ? this.markDone(parts, path) : parts, 'list');
     const empty = holders.filter(({ value }) => isEmpty(value));
     return empty.length ? { value: [], by: authors(empty.map(agentValueOf)) } : undefined;
+  }
+
+  /** A key may also be done as a bare item, or in a second record of the same agent. Its status is then no conflict. */
+  private markDone(parts: Merged[], path: Path): Merged[] {
+    const claims = parts.map(({ value }) => claimOf(value));
+    const done = new Set(claims.filter((claim) => claim.done).map(({ key }) => key));
+    return parts.map((part, i) => {
+      const { step, value, by, parts: inner } = part;
+      const claim = claims[i];
+      if (claim?.key === undefined || claim.done || !done.has(claim.key) || !(value instanceof Map))
+        return part;
+      if (step) this.settled.push([...path, step, 'status']);
+      const agents = by ?? [...new Set(inner?.flatMap((field) => field.by ?? []))];
+      return { step, value: new Map(value).set('status', 'done'), by: agents };
+    });
   }
 
   /** Whether an item is a flat record that was written at one time, under no rule. Most are, and stand as they are. */
@@ -186,51 +188,35 @@ class Merger {
     return simple;
   }
 
-  /** One value wins. If that is a plain list, its relatives merge with it. */
-  private pick(holders: Candidate[], path: Path, rule: Rule): Merged {
-    const values = holders.map(agentValueOf);
-    const winner = winnerOf(values, rule);
-    const relatives = rule === 'whole' || ownerOf(rule) === winner.agent ? [] : relativesOf(winner, values);
-    if (relatives.length > 0) return this.pickList(winner, relatives, values, path, rule);
-    const counts = ownerOf(rule) === winner.agent ? [] : fellowCounts(winner, values);
+  /** One value stands. If it is a count, the increments of its fellows are added. */
+  private mergeValues({ winner, values }: Contest, counts: AgentValue[], path: Path, rule: Rule): Merged {
     const value = counts.length > 1 ? mergeCounts(winner, counts) : winner.value;
-    const [agreeing, losers]: [AgentValue[], AgentValue[]] = [[], []];
-    for (const one of values) (same(one.value, value) || counts.includes(one) ? agreeing : losers).push(one);
-    this.reportLosers(path, rule, { ...winner, value }, losers, values);
-    return { value, by: authors(agreeing) };
+    const agrees = (one: AgentValue): boolean => same(one.value, value) || counts.includes(one);
+    this.reportLosers(path, rule, { winner: { ...winner, value }, values }, (one) => !agrees(one));
+    return { value, by: authors(values.filter(agrees)) };
   }
 
-  private pickList(
-    newest: AgentValue,
+  /** A plain list stands, and its relatives merge with it. */
+  private mergeLists(
+    { winner: newest, values }: Contest,
     relatives: AgentValue[],
-    values: AgentValue[],
     path: Path,
     rule: Rule,
   ): Merged {
     const alone = relatives.length === 1 && !hasStamp(newest.stamps, isCopy);
     const parts = alone ? undefined : mergeRelatives(relatives, values);
     const winner = parts ? { ...newest, value: parts.map(({ value }) => value) } : newest;
-    const differing = values.filter(({ value }) => !same(value, winner.value));
+    const differs = ({ value }: AgentValue): boolean => !same(value, winner.value);
     const related = new Set(relatives);
-    this.reportLosers(
-      path,
-      rule,
-      winner,
-      differing.filter((one) => !related.has(one)),
-      values,
-    );
+    this.reportLosers(path, rule, { winner, values }, (one) => !related.has(one) && differs(one));
     const knowledge = new Knowledge(relatives);
     const isStale = (one: AgentValue): boolean =>
       relatives.every((other) => other === one || other.stamp.at < (one.stamp.sentAt ?? 0)) &&
       one.stamp.sentAt !== undefined;
-    const merging = differing.filter((one) => related.has(one));
+    const merging = relatives.filter(differs);
+    const replaced = merging.filter((one) => one !== newest && !isStale(one) && knowledge.touches(one));
     this.report(path, 'stale', winner, merging.filter(isStale));
-    this.report(
-      path,
-      'handoff',
-      winner,
-      merging.filter((one) => one !== newest && !isStale(one) && knowledge.touches(one)),
-    );
+    this.report(path, 'handoff', winner, replaced);
     const by = [...new Set(parts?.flatMap((part) => part.by ?? []))].sort(byCodePoint);
     return { value: winner.value, by: by.length ? by : [newest.agent] };
   }
@@ -238,33 +224,25 @@ class Merger {
   private reportLosers(
     path: Path,
     rule: Rule,
-    winner: AgentValue,
-    losers: AgentValue[],
-    all: AgentValue[],
+    { winner, values }: Contest,
+    loses: (one: AgentValue) => boolean,
   ): void {
+    const losers = values.filter(loses);
     if (losers.length === 0) return;
-    const { overridden, replaced, stale } = sortLosers(winner, losers, all);
+    const { overridden, replaced, stale } = sortLosers(winner, losers, values);
     const mixed = overridden.some(({ value }) => shapeOf(value) !== shapeOf(winner.value));
-    this.report(
-      path,
-      ownerOf(rule) === winner.agent ? 'owner' : mixed ? 'kind' : 'newest',
-      winner,
-      overridden,
-    );
+    const ruled = ownerOf(rule) === undefined ? 'rule' : 'owner';
+    this.report(path, isFavoured(winner, rule) ? ruled : mixed ? 'kind' : 'newest', winner, overridden);
     this.report(path, 'stale', winner, stale);
     this.report(path, 'handoff', winner, replaced);
   }
 
   private report(path: Path, reason: Reason, winner: AgentValue, losers: AgentValue[]): void {
-    if (losers.length === 0 || this.rules.isTimestamp(path)) return;
+    if (losers.length === 0) return;
     losers.reverse().sort(byStamp);
     const tie = (reason === 'newest' || reason === 'kind') && losers[0]?.stamp.at === winner.stamp.at;
     (reason === 'handoff' ? this.handoffs : this.conflicts).push({ path, reason, tie, winner, losers });
   }
-}
-
-function isKeyedList(value: Value, rule: Rule): boolean {
-  return Array.isArray(value) && isKeyed(value, rule);
 }
 
 function perAgent(holders: Candidate[]): Merged {
@@ -272,29 +250,14 @@ function perAgent(holders: Candidate[]): Merged {
   return Object.assign(new Branch(parts, 'map'), { rule: 'per_agent' });
 }
 
-/** A key may also be done as a bare item, or in a second record of the same agent. */
-function markDone(parts: Merged[]): Merged[] {
-  const claims = parts.map(({ value }) => claimOf(value));
-  const done = new Set(claims.filter((claim) => claim.done).map(({ key }) => key));
-  return parts.map((part, i) => {
-    const { step, value, by, parts: inner } = part;
-    const claim = claims[i];
-    if (claim?.key === undefined || claim.done || !done.has(claim.key) || !(value instanceof Map))
-      return part;
-    const agents = by ?? [...new Set(inner?.flatMap((field) => field.by ?? []))];
-    return { step, value: new Map(value).set('status', 'done'), by: agents };
-  });
-}
-
-/** The order of `agents` does not matter. */
-export function union(agents: Candidate[], rules: Rules): Union {
-  const states = applyNotes(
-    agents.toSorted((a, b) => byCodePoint(a.agent, b.agent)),
-    rules,
-  );
+/** `agents` come in order of name. */
+export function union(agents: readonly Candidate[], rules: Rules): Union {
+  const states = applyNotes(agents, rules);
   const merger = new Merger(rules);
   const merged = merger.mergeMaps(states, [], NO_RULE);
   const root = merged?.parts ? merged : new Branch([], 'map');
-  const noted = conflictsInNotes(states, root).filter(({ path }) => !rules.isTimestamp(path));
-  return { root, conflicts: [...merger.conflicts, ...noted], handoffs: merger.handoffs };
+  const isSettled = merger.settled.length ? coveredBy(merger.settled) : undefined;
+  const counts = ({ path }: Conflict): boolean => !rules.isTimestamp(path) && !isSettled?.(path);
+  const conflicts = merger.conflicts.concat(conflictsInNotes(states, root));
+  return { root, conflicts: conflicts.filter(counts), handoffs: merger.handoffs.filter(counts) };
 }

@@ -5,13 +5,13 @@ import { formatPath, itemPath, parsePath } from '../model/path.js';
 import { fromPlain } from '../model/plain.js';
 import { brief } from '../model/text.js';
 import { type Path, same } from '../model/value.js';
-import type { MergedState } from '../union/merged-state.js';
-import { ownerOf } from '../union/rules.js';
+import { ownerOf } from '../union/rule-table.js';
+import type { View } from '../union/view.js';
 import type { EditContext } from './context.js';
 import type { Assignments } from './operations.js';
 
 /** An agent that mistypes a task's id must not think that it has taken the task. */
-function requireItem(merged: MergedState, item: Path): void {
+function requireItem(merged: View, item: Path): void {
   if (item.length === 0 || merged.valueAt(item) !== undefined) return;
   const name = formatPath(item);
   const [fault, hint] = merged.wasRemoved(item)

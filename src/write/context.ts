@@ -16,9 +16,9 @@ import { agentTest } from '../project/state-file.js';
 import { refuseIncomplete } from '../query/current.js';
 import type { Scan } from '../record/scan.js';
 import { fieldsIn } from '../union/fields.js';
-import type { MergedState } from '../union/merged-state.js';
 import { entryAt, isByAgent, perAgentPaths, perAgentRecord, shownPath } from '../union/per-agent.js';
 import type { Rules } from '../union/rules.js';
+import type { View } from '../union/view.js';
 
 /** What an edit did to the fields that it was given, which it changes in place or replaces. */
 export interface Edited extends WriteIntent {
@@ -54,7 +54,7 @@ export class EditContext {
     this.isAgent = (name) => name === agent || isOther(name);
   }
 
-  async merged(): Promise<MergedState> {
+  async merged(): Promise<View> {
     const { agents, recorder } = await this.scan();
     refuseIncomplete(this.project, agents, 'so the merged value is not known');
     return recorder.merged;
@@ -79,7 +79,7 @@ export class EditContext {
         unsetField(fields, item);
       return;
     }
-    const list = reachedPath(merged.unionAt(path).root.value, path);
+    const list = reachedPath(merged.ofKey(path).whole.root.value, path);
     const [held, key] = [merged.valueAt(list), path[list.length]];
     const by = Array.isArray(held) && held[0] !== undefined ? itemOf(held[0])?.by : undefined;
     if (by && typeof key === 'string')

@@ -27,14 +27,14 @@ function keyOfLoss({ path, reason }: Conflict, { agent }: Party): string {
 
 /** Notes how some paths stand before a write. Call the result with the write's entry. */
 export function watchEffects(recorder: Recorder, agent: string, paths: Path[]): (entry: Entry) => Effects {
-  const before = recorder.merged;
+  const before = recorder.merged.part(paths);
   const known = new Set(
-    before.conflictsAround(paths).flatMap((one) => one.losers.map((loser) => keyOfLoss(one, loser))),
+    before.whole.conflicts.flatMap((one) => one.losers.map((loser) => keyOfLoss(one, loser))),
   );
   return ({ changes, stamps = [], cleared = [] }) => {
     const removed = [...changes.flatMap(({ op, path }) => (op === 'remove' ? [path] : [])), ...cleared];
-    const after = recorder.merged;
-    const conflicts = after.conflictsAround(paths).flatMap((conflict) => {
+    const after = recorder.merged.part(paths);
+    const conflicts = after.whole.conflicts.flatMap((conflict) => {
       const own = conflict.winner.agent === agent;
       const losers = conflict.losers.filter(
         (loser) => (own || loser.agent === agent) && !known.has(keyOfLoss(conflict, loser)),

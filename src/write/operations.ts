@@ -30,7 +30,8 @@ import { BASE_KEY, splitBase } from '../project/state-file.js';
 import { shareOf } from '../union/combine.js';
 import { isContentStep, isId, isKeyed, itemsOf, type ListItem, rankingStampAt } from '../union/fields.js';
 import { removalOf } from '../union/removals.js';
-import { keyOf, type Rules } from '../union/rules.js';
+import { keyOf } from '../union/rule-table.js';
+import type { Rules } from '../union/rules.js';
 import type { EditContext, Edited, Operation } from './context.js';
 
 export type Input = Plain | Verbatim | Date | Input[] | { [key: string]: Input | undefined };

@@ -61,9 +61,7 @@ export function keeping(paths: Path[]): Operation {
         notes: [] as Note[],
       };
       const wanted = new Set(paths.map(formatPath));
-      const conflicts = [...new Set(paths.map(([key]) => key as string))].flatMap(
-        (key) => merged.unionAt([key]).conflicts,
-      );
+      const { conflicts } = merged.part(paths).whole;
       for (const conflict of conflicts.filter(({ path }) => wanted.has(formatPath(path)))) {
         const { path } = conflict;
         const notes = (await context.notesAt(path)).filter((note) => isAt(note.path, path));

@@ -3,7 +3,7 @@
 import type { Session } from '../coordination/session.js';
 import { emitBlock } from '../formats/yaml-emit.js';
 import { bytesOf, statOf, textDigest } from '../fs/read.js';
-import { type Agent, candidatesOf, knownAgent, type SourceFile } from '../history/agent.js';
+import { type Agent, knownAgent, type SourceFile, viewAt } from '../history/agent.js';
 import { candidateOf, type Snapshot } from '../history/snapshot.js';
 import { rescue } from '../merge/apply.js';
 import { changedPaths } from '../model/diff.js';
@@ -21,7 +21,6 @@ import { readerFor } from '../project/state-file.js';
 import type { Scan } from '../record/scan.js';
 import { textWith } from '../record/texts.js';
 import { type FieldChange, fieldChanges } from '../report/changes.js';
-import { MergedState, States } from '../union/merged-state.js';
 import { removedPath } from '../union/removals.js';
 import { openDocument } from './document.js';
 import { watchEffects } from './effects.js';
@@ -95,7 +94,8 @@ function summaryOf(
   { name, heads: [head] }: Agent,
   back: Snapshot,
 ): Pick<UndoResult, 'to' | 'changes' | 'warnings'> {
-  const after = new MergedState(new States([...candidatesOf(agents), candidateOf(name, back)]), rules);
+  const after = viewAt(agents, rules);
+  after.set(candidateOf(name, back));
   const own = changedPaths(head?.value ?? new Map(), back.value);
   const removals = [...(head?.notes ?? [])].flatMap(([key, note]) =>
     note.kind === 'removed' && !back.notes?.has(key) ? [removedPath(note)] : [],

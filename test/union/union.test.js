@@ -5,9 +5,10 @@ import { toJson } from '../../src/model/plain.ts';
 import { hasItem, valueAt } from '../../src/model/tree.ts';
 import { eachField, isScalar, itemOf, same } from '../../src/model/value.ts';
 import { Rules } from '../../src/union/rules.ts';
-import { union } from '../../src/union/union.ts';
+import { View } from '../../src/union/view.ts';
 import { fields, fieldsOf } from '../support/values.js';
 
+const union = (states, rules) => new View(states, rules).whole;
 const candidate = (agent, value, at) => ({ agent, value, stamps: { stamp: { at, source: 'mtime' } } });
 
 /** Agents a, b, c, each newer than the one before. */

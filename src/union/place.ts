@@ -1,0 +1,140 @@
+// One place in the agents' states, and what each agent holds there. It is an index, and decides nothing.
+
+import { canHold, childOf, idBy } from '../model/tree.js';
+import { type Fields, type Path, type Step, stepKey, type Value } from '../model/value.js';
+import { sortOf, winnerOf } from './decide.js';
+import {
+  type AgentValue,
+  agentValueOf,
+  type Candidate,
+  candidateBelow,
+  hasOwnContent,
+  Knowledge,
+} from './ranking.js';
+import type { Rule } from './rule-table.js';
+
+/** Finds the holders of a child, for steps of one kind. */
+class ChildIndex {
+  /** The agents whose value has no such children, since it is of another shape. */
+  readonly inTheWay = new Set<string>();
+  /** The agents that are still asked one by one, each with how many more questions that is worth. */
+  private readonly unlisted = new Map<string, number>();
+  /** By child: the agents that have it, or once had. */
+  private readonly listed = new Map<string, Set<string>>();
+
+  constructor(private readonly kind: Step) {}
+
+  put(agent: string, value: Value | undefined): void {
+    this.inTheWay.delete(agent);
+    this.unlisted.delete(agent);
+    if (value === undefined) return;
+    if (!canHold(value, this.kind)) this.inTheWay.add(agent);
+    else this.unlisted.set(agent, value instanceof Map ? value.size : (value as Value[]).length);
+  }
+
+  /** An agent's children are listed once it has been asked as often as it has children, so neither way costs much more than the other would have. */
+  holdersOf(step: Step, held: ReadonlyMap<string, Candidate>): string[] {
+    const found = new Set(this.listed.get(typeof step === 'string' ? step : step.id));
+    for (const [agent, left] of this.unlisted) {
+      const { value } = held.get(agent) as Candidate;
+      if (childOf(value, step) !== undefined) found.add(agent);
+      if (left > 0) this.unlisted.set(agent, left - 1);
+      else this.list(agent, value);
+    }
+    return [...found];
+  }
+
+  private list(agent: string, value: Value): void {
+    const { kind, listed } = this;
+    const names =
+      typeof kind === 'string'
+        ? (value as Fields).keys()
+        : (value as Value[]).map((item) => idBy(item, kind.by));
+    for (const name of names)
+      if (name !== undefined) listed.set(name, (listed.get(name) ?? new Set<string>()).add(agent));
+    this.unlisted.delete(agent);
+  }
+}
+
+/** Up to this many holders are all asked, and get no index. */
+export const FEW = 8;
+
+export class Place {
+  readonly held = new Map<string, Candidate>();
+  /** By the key that names items. A map's keys are under `undefined`. */
+  private readonly indexes = new Map<string | undefined, ChildIndex>();
+  /** Those with many holders, each with how many of the `changes` it has taken in. */
+  private readonly children = new Map<string, { place: Place; seen: number }>();
+  /** The agent of each `put`, in order. */
+  private readonly changes: string[] = [];
+  /** Of each sort of value, the one that `winnerOf` chose, as of so many `changes`. */
+  private readonly leaders = new Map<string, AgentValue>();
+  private ranked = 0;
+  /** By agent: up to which time it knew the values that it replaced. */
+  private readonly knowing = new Map<string, number>();
+
+  put(agent: string, held: Candidate | undefined): void {
+    if (held) this.held.set(agent, held);
+    else if (!this.held.delete(agent)) return;
+    this.changes.push(agent);
+    for (const index of this.indexes.values()) index.put(agent, held?.value);
+  }
+
+  indexFor(step: Step): ChildIndex {
+    const by = typeof step === 'string' ? undefined : step.by;
+    let index = this.indexes.get(by);
+    if (!index) {
+      index = new ChildIndex(step);
+      for (const { agent, value } of this.held.values()) index.put(agent, value);
+      this.indexes.set(by, index);
+    }
+    return index;
+  }
+
+  /** The place one step further in, or the few agents that may have something there. */
+  below(step: Step): Place | string[] {
+    const { held, changes, children } = this;
+    const key = typeof step === 'string' ? `.${step}` : `[${stepKey(step)}`;
+    const known = children.get(key);
+    const kept = known && changes.length - known.seen <= known.place.held.size ? known : undefined;
+    const agents = kept ? changes.slice(kept.seen) : this.indexFor(step).holdersOf(step, held);
+    if (!kept && agents.length <= FEW) return agents;
+    const place = kept?.place ?? new Place();
+    for (const agent of agents) {
+      const above = held.get(agent);
+      place.put(agent, above && candidateBelow(above, step));
+    }
+    children.set(key, { place, seen: changes.length });
+    return place;
+  }
+
+  /** The agents that can win here, and those that may have known a value of the time `since`. */
+  contenders(path: Path, rule: Rule, since: number): string[] {
+    const { leaders, changes } = this;
+    const stands = [...new Set(changes.slice(this.ranked))].every((agent) => this.rank(agent, path, rule));
+    if (!stands) {
+      leaders.clear();
+      this.knowing.clear();
+      for (const agent of this.held.keys()) this.rank(agent, path, rule);
+    }
+    this.ranked = changes.length;
+    const agents = [...leaders.values()].map(({ agent }) => agent);
+    if (Number.isFinite(since))
+      for (const [agent, upTo] of this.knowing) if (upTo >= since) agents.push(agent);
+    return agents;
+  }
+
+  /** Takes in an agent's present value. False if the agent led, and a value that it had beaten may now. */
+  private rank(agent: string, path: Path, rule: Rule): boolean {
+    const held = this.held.get(agent);
+    const own = held && hasOwnContent(held.value, held.stamps) ? agentValueOf(held) : undefined;
+    if (own) {
+      const sort = sortOf(own.value, rule);
+      this.leaders.set(sort, winnerOf([this.leaders.get(sort) ?? own, own], path, rule));
+      const upTo = new Knowledge([own]).latest;
+      if (upTo) this.knowing.set(agent, upTo);
+    }
+    for (const leader of this.leaders.values()) if (leader.agent === agent && leader !== own) return false;
+    return true;
+  }
+}

@@ -1,0 +1,224 @@
+// The log and the reports say who overrode whom. `get` and `conflicts` must bear that out.
+import { isDeepStrictEqual } from 'node:util';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { HermesError } from '../../src/index.ts';
+import { project, stateFile } from '../support/project.js';
+
+const CONFIG = 'shared_state: {fields: {pair: whole, release: {owner: a}, total: sum, run: per_agent}}\n';
+
+function start() {
+  const p = project({ 'hermes.config.yaml': CONFIG });
+  return [p, p.open()];
+}
+
+const told = async (state, path) =>
+  (await state.log({ path })).value.flatMap(({ agent, overrode, replaced, revealed }) =>
+    Object.entries({ overrode, replaced, revealed }).flatMap(([what, held]) =>
+      held ? `${agent} ${what} ${held.agent}'s ${JSON.stringify(held.value)}` : [],
+    ),
+  );
+
+describe('the log and the report', () => {
+  test('know of a removal for all', async () => {
+    const [, state] = start();
+    await state.set('a', { x: 1 });
+    await state.unset('b', ['x'], { all: true });
+    await state.set('c', { x: 2 });
+    await state.unset('c', ['x']);
+    expect([(await state.get('x')).value, (await state.conflicts()).value]).toEqual([undefined, []]);
+    expect(await told(state)).toEqual([]);
+    expect((await state.report()).value.markdown).toContain('0 overrides');
+  });
+
+  test.each([
+    ['as a record', { a: [{ key: 'k', status: 'done' }], b: [{ key: 'k', status: 'pending' }] }],
+    [
+      'as a bare item',
+      { a: ['k'], b: [{ key: 'k', status: 'failed' }], c: [{ key: 'k', status: 'pending' }] },
+    ],
+  ])('know of a key that is done %s', async (_, lists) => {
+    const [, state] = start();
+    for (const [agent, list] of Object.entries(lists)) await state.set(agent, { idempotency_keys: list });
+    expect((await state.get('idempotency_keys[key=k].status')).value).toBe('done');
+    expect([await told(state), (await state.conflicts({ all: true })).value]).toEqual([[], []]);
+  });
+
+  test('do not take two lists with an odd item for rivals', async () => {
+    const [, state] = start();
+    await state.set('a', { tasks: [{ id: 1 }, 'later'] });
+    await state.set('b', { tasks: [{ id: 2 }, 'soon'] });
+    expect([(await state.get('tasks')).value.length, await told(state)]).toEqual([4, []]);
+  });
+
+  test('tell an override from a handoff, and name the value that comes back', async () => {
+    const [, state] = start();
+    await state.set('a', { x: 1 });
+    await state.set('b', { x: 2 });
+    await state.get('x', { as: 'c' });
+    await state.set('c', { x: 3 });
+    await state.unset('c', ['x']);
+    expect(await told(state, 'x')).toEqual(["b overrode a's 1", "c replaced b's 2", "c revealed b's 2"]);
+  });
+});
+
+const agent = fc.constantFrom('a', 'b', 'c', 'd');
+const word = fc.constantFrom(1, 2, 'open', 'done', null);
+const anything = fc.oneof(word, word, fc.constantFrom([], [1], [1, 2], {}, { p: 1 }, { p: 2, q: 1 }));
+const status = fc.constantFrom('open', 'failed', 'done');
+const VALUES = {
+  x: anything,
+  m: anything,
+  pair: anything,
+  release: word,
+  total: fc.nat(3),
+  run: word,
+  queue: fc.subarray(['u', 'v', 'w']),
+  tasks: fc.oneof(
+    status.map((one) => [{ id: 1, status: one }]),
+    fc.constantFrom([], [{ id: 1, status: 'open' }, 'later']),
+  ),
+  idempotency_keys: fc.oneof(
+    status.map((one) => [{ key: 'k', status: one }]),
+    fc.constant(['k']),
+  ),
+};
+const FIELDS = { ...VALUES, 'm.p': word, 'pair.p': word, 'tasks[id=1].status': status };
+const field = fc.constantFrom(...Object.keys(FIELDS), 'x', 'x', 'm.p', 'tasks[id=1].status');
+const assignment = field.chain((path) => fc.record({ path: fc.constant(path), value: FIELDS[path] }));
+const document = fc.record(VALUES, { requiredKeys: [] });
+
+const set = ({ state }, { agent, path, value }) => state.set(agent, { [path]: value }, { merge: false });
+const STEPS = {
+  set,
+  'read and set': async (team, step) => {
+    await team.state.get(undefined, { as: step.agent });
+    await set(team, step);
+  },
+  unset: ({ state }, { agent, path }) => state.unset(agent, [path], { merge: false }),
+  'unset for all': ({ state }, { agent, path }) => state.unset(agent, [path], { all: true, merge: false }),
+  append: ({ state }, { agent }) => state.append(agent, 'queue', agent, { merge: false }),
+  incr: ({ state }, { agent }) => state.incr(agent, 'x', 1, { merge: false }),
+  keep: ({ state }, { agent, path }) => state.resolve({ path, keep: agent }),
+  undo: ({ state }, { agent }) => state.undo(agent, { merge: false }),
+  edit: ({ p }, { agent, fields }) => p.edit(agent, `${JSON.stringify(fields)}\n`),
+  save: async ({ p, state }, { agent, fields }) => {
+    const { value, version } = await state.get();
+    p.edit(agent, `${JSON.stringify({ _base: version, ...value, x: fields.x })}\n`);
+  },
+  leave: ({ p }, { agent }) => p.remove(stateFile(agent)),
+};
+const step = fc
+  .tuple(
+    fc.constantFrom(...Object.keys(STEPS), 'set', 'set', 'read and set', 'unset'),
+    agent,
+    assignment,
+    document,
+  )
+  .map(([kind, agent, assigned, fields]) => ({ kind, agent, ...assigned, fields }));
+
+/** What `get` and `conflicts` say now. Each place's value is read as `get` gives it. */
+async function look(state) {
+  const values = new Map();
+  for (const path of [...Object.keys(FIELDS), 'x.p', 'x.q', 'm.q', 'idempotency_keys[key=k].status'])
+    values.set(path, (await state.get(path)).value);
+  return { values, conflicts: (await state.conflicts({ all: true })).value };
+}
+
+const leadsTo = (place, path) =>
+  path === place || path.startsWith(`${place}.`) || path.startsWith(`${place}[`);
+const isScalar = (value) => value !== undefined && (value === null || typeof value !== 'object');
+const loserIn = ({ losers }, name) => losers.find((side) => side.agent === name);
+
+/** What is wrong with one line of the log, given the merged state before and after it. */
+function faultsOf({ agent, path, overrode, replaced, revealed }, before, after) {
+  const places = [...after.values.keys()].filter((place) => leadsTo(place, path));
+  if (revealed) {
+    const cameBack = (place) =>
+      isDeepStrictEqual(after.values.get(place), revealed.value) &&
+      !isDeepStrictEqual(before.values.get(place), revealed.value);
+    return places.some(cameBack) ? [] : ['get does not show that value coming back'];
+  }
+  const held = overrode ?? replaced;
+  if (!held) return [];
+  const listed = after.conflicts.find(
+    (one) =>
+      leadsTo(one.path, path) &&
+      one.winner.agent === agent &&
+      isDeepStrictEqual(loserIn(one, held.agent)?.value, held.value),
+  );
+  if (!listed) return ['conflicts does not list it'];
+  const hadLost = before.conflicts.some(
+    (one) =>
+      one.path === listed.path &&
+      one.winner.agent !== held.agent &&
+      loserIn(one, held.agent) &&
+      isScalar(held.value),
+  );
+  return [
+    ...((listed.reason === 'handoff') === Boolean(replaced) ? [] : [`conflicts calls it ${listed.reason}`]),
+    ...(hadLost && before.values.get(listed.path) !== held.value ? ['that value had lost already'] : []),
+    ...(before.values.get(listed.path) === undefined ? ['get showed no value before'] : []),
+  ];
+}
+
+/** The places at which one agent's scalar gave way to the writer's, though the log does not say so. */
+function untold(changes, before, after, writer) {
+  return after.conflicts.flatMap(({ path, reason, winner, losers }) => {
+    const was = before.values.get(path);
+    const wasWriters = before.own.get(path) === was;
+    const displaced =
+      isScalar(was) &&
+      !wasWriters &&
+      winner.agent === writer &&
+      isScalar(winner.value) &&
+      losers.some(({ value }) => value === was);
+    const written = changes.filter((change) => change.path === path);
+    const isTold = written.some((change) => change.overrode ?? change.replaced);
+    return displaced && ['newest', 'owner', 'handoff'].includes(reason) && written.length && !isTold
+      ? path
+      : [];
+  });
+}
+
+test('every override, handoff and returning value in the log agrees with get and conflicts', async () => {
+  const counts = { overrode: 0, replaced: 0, revealed: 0 };
+  await fc.assert(
+    fc.asyncProperty(fc.array(step, { minLength: 30, maxLength: 40 }), async (steps) => {
+      const [p, state] = start();
+      await state.set('z', { first: 1 });
+      let [before, log] = [await look(state), (await state.log()).value];
+      for (const one of steps) {
+        before.own = new Map();
+        for (const path of before.values.keys())
+          before.own.set(path, (await state.get(path, { agent: one.agent })).value);
+        // A command that is refused is a step too: it must change nothing.
+        await Promise.resolve(STEPS[one.kind]({ p, state }, one)).catch((error) => {
+          if (!(error instanceof HermesError) || error.kind === 'io') throw error;
+        });
+        await state.merge();
+        const [after, longer] = [await look(state), (await state.log()).value];
+        const known = new Set(log.map((change) => JSON.stringify(change)));
+        const changes = longer.filter((change) => !known.has(JSON.stringify(change)));
+        expect(longer.length).toBeGreaterThanOrEqual(log.length);
+        for (const change of changes) {
+          expect({ change, faults: faultsOf(change, before, after) }).toEqual({ change, faults: [] });
+          for (const what of Object.keys(counts)) if (change[what]) counts[what]++;
+        }
+        // An increment adds to the number that stood, and takes over from nobody.
+        if (one.kind !== 'incr') expect(untold(changes, before, after, one.agent)).toEqual([]);
+        [before, log] = [after, longer];
+      }
+      const fresh = p.open();
+      for (const key of Object.keys(VALUES))
+        expect((await fresh.log({ path: key })).value).toEqual(log.filter(({ path }) => leadsTo(key, path)));
+      const inReport = log.filter(
+        ({ overrode, revealed, source }) =>
+          (overrode ?? revealed) && source !== 'copied' && source !== 'restored',
+      );
+      expect((await fresh.report()).value.markdown).toMatch(new RegExp(`, ${inReport.length} overrides?\\.`));
+    }),
+    { numRuns: Number(process.env.RUNS ?? 12) },
+  );
+  expect(Math.min(...Object.values(counts))).toBeGreaterThan(3);
+});
