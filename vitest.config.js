@@ -1,6 +1,8 @@
 import { defineConfig } from 'vitest/config';
+import { SOURCE_DIGEST } from './scripts/source-digest.js';
 
 export default defineConfig({
+  define: { SOURCE_DIGEST },
   test: {
     include: ['test/**/*.test.js'],
     setupFiles: ['test/support/setup.js'],

@@ -7,6 +7,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { SOURCE_DIGEST } from './source-digest.js';
 
 const require = createRequire(import.meta.url);
 process.chdir(join(dirname(fileURLToPath(import.meta.url)), '..'));
@@ -73,6 +74,8 @@ await build({
   logLevel: 'warning',
 });
 
+await build({ entryPoints: ['src/cache/build.ts'], outfile: 'dist/lib/cache/build.js', define: { SOURCE_DIGEST } });
+
 await build({
   entryPoints: ['src/cli/main.ts'],
   outfile: 'dist/cli.cjs',
@@ -91,7 +94,7 @@ await build({
   plugins: [startUp, noExitHooks],
   // The loader runs the bundle as one function expression, which has `require` but no `import()`.
   supported: { 'dynamic-import': false },
-  define: { 'import.meta.url': 'bundleUrl' },
+  define: { 'import.meta.url': 'bundleUrl', SOURCE_DIGEST },
   banner: {
     js: '(function(module,require,__filename){"use strict";const bundleUrl=require("node:url").pathToFileURL(__filename).href;',
   },

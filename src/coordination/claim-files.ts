@@ -11,7 +11,6 @@ import { indexSignature } from '../git/repository.js';
 import { HermesError } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 import { locked } from '../project/locks.js';
-import { readCachePart, rememberPart } from '../project/memos.js';
 import type { Project } from '../project/project.js';
 import type { Keep } from './keep.js';
 import { type RecordFormat, readRecord, writeRecord } from './records.js';
@@ -112,14 +111,15 @@ export class ClaimFiles {
 
   /** Those that are not done. Done is for ever, so such a claim is read only once. */
   open(): ClaimRecord[] {
-    const done = readCachePart<Set<string>>(this.project.root, 'claims-done') ?? new Set();
+    const { folder } = this.project.cache;
+    const done = folder.read<Set<string>>('claims-done') ?? new Set();
     const { size } = done;
     const claims = [...new Set(this.folders.flatMap(namesUnder))].flatMap((name) => {
       const claim = done.has(name) ? undefined : this.read(name);
       if (claim?.status === 'done') done.add(name);
       return claim && claim.status !== 'done' ? claim : [];
     });
-    if (done.size > size + 50) rememberPart(this.project.root, 'claims-done', done);
+    if (done.size > size + 50) folder.remember('claims-done', '', done);
     return claims;
   }
 
@@ -127,7 +127,7 @@ export class ClaimFiles {
   async keepArrivals(): Promise<void> {
     const { project, keep } = this;
     const checkout = indexSignature(project.repository);
-    if (keep.folders.length === 0 || readCachePart(project.root, 'claims-kept') === checkout) return;
+    if (keep.folders.length === 0 || project.cache.folder.read('claims-kept', checkout)) return;
     const sizeIn = (folder: string, name: string): number | undefined => statOf(join(folder, name))?.size;
     const names = this.folders
       .filter((folder) => !keep.folders.includes(folder))
@@ -137,7 +137,7 @@ export class ClaimFiles {
         ),
       );
     for (const name of names) await this.copyToKeep(name);
-    rememberPart(project.root, 'claims-kept', checkout);
+    project.cache.folder.remember('claims-kept', checkout, true);
   }
 
   private async copyToKeep(name: string): Promise<void> {

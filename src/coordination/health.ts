@@ -6,7 +6,6 @@ import { isoTime } from '../model/time.js';
 import { countFields } from '../model/value.js';
 import { readMetric } from '../project/metrics.js';
 import type { Project } from '../project/project.js';
-import { loadCache } from '../record/cache.js';
 import { scan } from '../record/scan.js';
 import { lastActive, overdueAgents } from '../report/silence.js';
 import { matchesAField } from '../union/rules.js';
@@ -47,7 +46,7 @@ const MAX_REFUSAL_RATE = 0.1;
 
 export async function readStatus(session: Session): Promise<Status> {
   const { project } = session;
-  const { agents, warnings } = await scan(project, loadCache(project));
+  const { agents, warnings } = await scan(project);
   const { states, whole } = viewAt(agents, project.rules);
   const isUsed = (pattern: Pattern): boolean => states.some(({ value }) => matchesAField(pattern, value));
   const leases = await Promise.all([listLeases(session), listClaims(session, true)]).then(

@@ -86,13 +86,12 @@ export function replaceFiles(lock: Lock, writes: FileWrite[], { durable = true }
   if (durable) syncFolders(folders, writes.at(-1)?.path ?? '');
 }
 
-/** For the cache: with no fsync, and a failure only costs the next run time. False if it failed. */
-export function replaceCached(lock: Lock, writes: FileWrite[]): boolean {
+/** For the cache: with no fsync. */
+export function replaceCached(lock: Lock, writes: FileWrite[]): void {
   try {
     replaceFiles(lock, writes, { durable: false });
-    return true;
   } catch {
-    return false;
+    // It only costs the next run time.
   }
 }
 

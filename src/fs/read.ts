@@ -14,9 +14,6 @@ import {
 import { basename, dirname, isAbsolute, join, relative } from 'node:path';
 import { brokenInput, errorCode, problemAt, tooLarge } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
-import { LastFew } from '../model/reuse.js';
-import { now } from './clock.js';
-import { settledSignature, signatureOf } from './signature.js';
 
 export function isMissing(error: unknown): boolean {
   return errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR';
@@ -92,43 +89,6 @@ export function namesIn(folder: string): string[] {
   return unlessMissing(() => readdirSync(folder)) ?? [];
 }
 
-export interface Listing {
-  names: readonly string[];
-  /** The names of symbolic links. */
-  links: ReadonlySet<string>;
-}
-
-const listings = new LastFew<string, Listing & { signature: string | undefined }>(16);
-
-/** For a folder that is listed again and again. It is read anew only once it has changed. */
-export function listingOf(folder: string): Listing {
-  const [lookedAt, stats, known] = [now(), statOf(folder), listings.get(folder)];
-  if (known?.signature === signatureOf(stats)) return known;
-  const entries = unlessMissing(() => readdirSync(folder, { withFileTypes: true })) ?? [];
-  const listing = {
-    names: entries.map(({ name }) => name),
-    links: new Set(entries.filter((entry) => entry.isSymbolicLink()).map(({ name }) => name)),
-    signature: settledSignature(stats, lookedAt),
-  };
-  listings.set(folder, listing);
-  return listing;
-}
-
-/** Gives a test for whether a path is a symbolic link. Asked of many, it lists their folders instead. */
-export function linkTest(): (folder: string, name: string) => boolean {
-  const links = new Map<string, ReadonlySet<string>>();
-  let asked = 0;
-  return (folder, name) => {
-    if (++asked < 8)
-      return (
-        unlessMissing(() => lstatSync(join(folder, name), { throwIfNoEntry: false })?.isSymbolicLink()) ??
-        false
-      );
-    if (!links.has(folder)) links.set(folder, listingOf(folder).links);
-    return links.get(folder)?.has(name) ?? false;
-  };
-}
-
 /** UTF-8, with any byte order mark kept, so that an edit can write it back. */
 export function decode(file: string, bytes: Uint8Array): string {
   try {
@@ -177,4 +137,8 @@ export function statOrBroken(path: string): Stats | undefined {
     // Reading it will say why.
     return undefined;
   }
+}
+
+export function isLink(path: string): boolean {
+  return unlessMissing(() => lstatSync(path).isSymbolicLink()) ?? false;
 }

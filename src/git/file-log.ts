@@ -1,7 +1,7 @@
 // The commits that a file has had since it was last recorded, for many files at once.
 
 import { dirname, relative } from 'node:path';
-import { linkTest, realPath } from '../fs/read.js';
+import { isLink, realPath } from '../fs/read.js';
 import { SECOND } from '../model/time.js';
 import { type CommittedVersion, withContents } from './blobs.js';
 import { commitsSince, type FileCommit, fileCommits, followRenames, orderAcross, type Range } from './log.js';
@@ -102,16 +102,22 @@ export function commitsAfter<T extends Tracked>(
   return new Map(found as [T, Trail][]);
 }
 
-/** Gives a function from a file to its real path in the repository. */
-export function lister({ top }: Repository): (path: string) => string {
+/** Gives a function from a file to its real path in the repository. `linksIn` may know a folder's symbolic links. */
+export function lister(
+  { top }: Repository,
+  linksIn?: (folder: string) => ReadonlySet<string> | undefined,
+): (path: string) => string {
   const listed = (path: string): string => relative(top, realPath(path));
   // Resolving a thousand paths one by one would take longer than git does.
-  const [prefixes, isLink] = [new Map<string, string>(), linkTest()];
+  const folders = new Map<string, { prefix: string; links: ReadonlySet<string> | undefined }>();
   return (path) => {
-    const cut = path.lastIndexOf('/') + 1;
-    const [folder, name] = [path.slice(0, cut), path.slice(cut)];
-    const prefix = prefixes.get(folder) ?? listed(folder).replace(/.$/s, '$&/');
-    prefixes.set(folder, prefix);
-    return isLink(folder, name) ? listed(path) : prefix + name;
+    const cut = path.lastIndexOf('/');
+    const [folder, name] = [path.slice(0, cut) || '/', path.slice(cut + 1)];
+    const known = folders.get(folder) ?? {
+      prefix: listed(folder).replace(/.$/s, '$&/'),
+      links: linksIn?.(folder),
+    };
+    folders.set(folder, known);
+    return (known.links?.has(name) ?? isLink(path)) ? listed(path) : known.prefix + name;
   };
 }

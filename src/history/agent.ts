@@ -148,3 +148,9 @@ export function viewAt(agents: readonly AgentHistory[], rules: Rules, time = Num
   }
   return new View(states, rules);
 }
+
+/** All of an agent's segments, if it has so few that the cache names each. */
+export function allSegments({ segments, fingerprints }: CachedAgent): string[] | undefined {
+  const count = [...fingerprints.weeks.values()].reduce((sum, week) => sum + week.segments, 0);
+  return count === segments.length ? segments : undefined;
+}

@@ -1,7 +1,7 @@
 import type { Problem } from '../model/errors.js';
 import type { Calendar } from '../model/weeks.js';
 import { encodeEntry } from './codec.js';
-import { loadSegment, segmentText } from './segment-text.js';
+import { type DecodedSegments, loadSegment, segmentText } from './segment-text.js';
 import {
   dayOf,
   listSegments,
@@ -49,12 +49,13 @@ export class History {
     readonly folder: string,
     /** The folder as messages name it. */
     readonly label: string,
+    private readonly decoded?: DecodedSegments,
     private readonly only?: string,
   ) {}
 
   /** The stored history, read only for its changes under one top-level key. `segments` spares listing them. */
   about(key: string, segments?: Segment[]): History {
-    const history = new History(this.folder, this.label, key);
+    const history = new History(this.folder, this.label, undefined, key);
     history.listing = segments && { jsonl: segments, 'report.json': [] };
     return history;
   }
@@ -76,7 +77,12 @@ export class History {
   entriesIn(name: Segment): Entry[] {
     let entries = this.loaded.get(name);
     if (!entries) {
-      const { lines, damage } = loadSegment(`${this.folder}/${name}`, `${this.label}/${name}`, this.only);
+      const { lines, damage } = loadSegment(
+        `${this.folder}/${name}`,
+        `${this.label}/${name}`,
+        this.decoded,
+        this.only,
+      );
       if (damage) {
         this.damage.push(damage);
         this.damaged.add(name);

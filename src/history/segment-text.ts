@@ -3,7 +3,6 @@
 import { readFileSync } from 'node:fs';
 import { MAX_FILE_BYTES, statOf, unlessMissing } from '../fs/read.js';
 import { type Problem, problemOf } from '../model/errors.js';
-import { LastFew } from '../model/reuse.js';
 import { damageAt, decodeEntry, HISTORY_FORMAT } from './codec.js';
 import type { Entry } from './snapshot.js';
 
@@ -26,17 +25,16 @@ export const COUNT_BYTES = segmentText([]).length;
 /** After this many bad lines, the file is no history. */
 const MAX_BAD_LINES = 1000;
 
-/** The entries of the segments that were read last, by their lines. A segment that has grown is decoded only at its end. */
-const decoded = new LastFew<string, Map<string, Entry>>(32);
+/** By file: its entries, by their lines. With them, a segment that has grown is decoded only at its end. */
+export type DecodedSegments = Map<string, Map<string, Entry>>;
 const MAX_REMEMBERED_BYTES = 128 * 1024;
 
 /** Reads what can be read. Only a newer format is an error. */
-function readSegment(file: string, text: string, only?: string): SegmentContent {
+function readSegment(file: string, text: string, memo?: DecodedSegments, only?: string): SegmentContent {
   const content: SegmentContent = { lines: [] };
   let expected: number | undefined;
   let number = 0;
   let bad = 0;
-  const memo = only === undefined ? decoded : undefined;
   const [known, entries] = [memo?.get(file), memo && new Map<string, Entry>()];
   for (const line of text.match(/[^\r\n]+/g) ?? []) {
     number++;
@@ -53,17 +51,22 @@ function readSegment(file: string, text: string, only?: string): SegmentContent 
       if (++bad === MAX_BAD_LINES) break;
     }
   }
-  if (entries && text.length < MAX_REMEMBERED_BYTES) decoded.set(file, entries);
+  if (entries && text.length < MAX_REMEMBERED_BYTES) memo?.set(file, entries);
   // Format 1 has no count.
   const whole = text.startsWith('{"format":1,') || expected === content.lines.length;
   if (!whole) content.damage ??= damageAt(file, content.lines.length + 1, 'is history that has lost a line');
   return content;
 }
 
-export function loadSegment(path: string, file: string, only?: string): SegmentContent {
+export function loadSegment(
+  path: string,
+  file: string,
+  memo?: DecodedSegments,
+  only?: string,
+): SegmentContent {
   if ((statOf(path)?.size ?? 0) > MAX_FILE_BYTES)
     return { lines: [], damage: damageAt(file, 1, 'is over the size limit of 256 MB for history') };
   const text = unlessMissing(() => readFileSync(path, { encoding: 'utf8' }));
   // Git may have removed it since the folder was listed.
-  return text === undefined ? { lines: [] } : readSegment(file, text, only);
+  return text === undefined ? { lines: [] } : readSegment(file, text, memo, only);
 }

@@ -6,9 +6,7 @@ import { HermesError } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 import { type Locking, locked } from '../project/locks.js';
 import { recordMetric } from '../project/metrics.js';
-import { labelOf, type Project } from '../project/project.js';
-import { loadCache, saveCache } from '../record/cache.js';
-import { raiseMark } from '../record/high-water.js';
+import { labelOf, type Project, rememberConfig } from '../project/project.js';
 import { keepText } from '../record/texts.js';
 import { examine } from './outputs.js';
 import { type Plan, planMerge } from './plan.js';
@@ -56,8 +54,10 @@ function apply(project: Project, lock: Lock, plan: Plan): Rescue[] {
     replaceFiles(lock, [{ path, data, mode: wantedMode }]);
   }
   for (const text of plan.texts) keepText(project, text);
-  raiseMark(project, plan.clock.maxStamp, plan.clock.checkout);
-  saveCache(project, lock, plan.cache, plan.layout, plan.cacheMode);
+  project.cache.highWater.raise(plan.clock.maxStamp, plan.clock.checkout);
+  project.cache.lastMerge.save(lock, plan.next, plan.layout, plan.cacheMode);
+  project.cache.weeks.remember();
+  rememberConfig(project, plan.cacheMode);
   return rescued;
 }
 
@@ -68,7 +68,7 @@ export function publish(project: Project, options: PublishOptions = {}): Promise
     const count = (parsed: number, broken: number): void => {
       if (parsed) recordMetric(project, 'parse', parsed, broken);
     };
-    const plan = await planMerge(project, loadCache(project), {
+    const plan = await planMerge(project, {
       ...options,
       waitForWriter: true,
     }).catch((error) => {

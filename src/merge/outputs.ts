@@ -1,3 +1,4 @@
+import type { CachedFile } from '../cache/last-merge.js';
 import { now } from '../fs/clock.js';
 import { bytesOf, statOf } from '../fs/read.js';
 import { settledSignature, signatureOf } from '../fs/signature.js';
@@ -5,7 +6,6 @@ import { HermesError, refuseNewer } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 import { bitsForGroup, groupOfCopies } from '../project/privacy.js';
 import { labelOf, type Project } from '../project/project.js';
-import type { CachedFile } from '../record/cache.js';
 
 const OUTPUT_FORMAT = 1;
 const FOOTER = /\n<!-- hermes-state format (\d+), checksum ([0-9a-f]+)(?:, inputs ([0-9a-f]+))? -->\n*$/;

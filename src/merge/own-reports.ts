@@ -1,5 +1,6 @@
 // The reports that agents write themselves.
 import { join } from 'node:path';
+import type { CachedFile } from '../cache/last-merge.js';
 import { micros, now } from '../fs/clock.js';
 import { statOf, textDigest, textOf } from '../fs/read.js';
 import { settledSignature, signatureOf } from '../fs/signature.js';
@@ -13,7 +14,6 @@ import type { Calendar, Week } from '../model/weeks.js';
 import { leakingSources, readBits } from '../project/privacy.js';
 import { labelOf, type Project } from '../project/project.js';
 import { discoverReports, type ReportFile, readSource } from '../project/sources.js';
-import type { CachedFile } from '../record/cache.js';
 import type { OwnReport } from '../render/weekly.js';
 
 export interface ReportSource extends ReportFile {

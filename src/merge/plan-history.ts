@@ -1,19 +1,19 @@
 // The history files that a merge would write, and what the cache should then hold of each agent.
 
+import type { CachedFile } from '../cache/last-merge.js';
 import type { FileWrite } from '../fs/atomic.js';
 import type { Agent, CachedAgent } from '../history/agent.js';
 import { audit } from '../history/fingerprints.js';
 import type { History } from '../history/history.js';
 import type { Problem } from '../model/errors.js';
 import { byCodePoint, countFields } from '../model/value.js';
-import { Calendar } from '../model/weeks.js';
+import type { Calendar } from '../model/weeks.js';
 import { historyOf, writerId } from '../project/histories.js';
 import { historyMode, leastReadable } from '../project/privacy.js';
 import type { Project } from '../project/project.js';
-import type { Cache, CachedFile } from '../record/cache.js';
 import type { Scan, ScanOptions } from '../record/scan.js';
 import { type ReportSource, recordWeekly, scanReports } from './own-reports.js';
-import type { WeeklyInput } from './report-checkpoint.js';
+import type { WeeklyInput } from './plan-reports.js';
 
 export interface HistoryPlan {
   writes: FileWrite[];
@@ -86,8 +86,7 @@ function withReporters(project: Project, agents: Agent[], reports: ReportSource[
 /** Brings history up to date in memory. The weekly reports are built from the result. */
 export async function planHistory(
   project: Project,
-  cache: Cache,
-  { agents: found, recorder }: Scan,
+  { agents: found, recorder, last }: Scan,
   { newSince = Number.POSITIVE_INFINITY, waitForWriter = false }: PlanOptions = {},
 ): Promise<{
   weekly: WeeklyInput;
@@ -95,9 +94,9 @@ export async function planHistory(
   files: Map<string, CachedFile>;
   problems: Problem[];
 }> {
-  const calendar = new Calendar(project.config.timezone ?? 'UTC', cache.weeks);
+  const { calendar } = project.cache.weeks;
   const files = new Map<string, CachedFile>();
-  const { sources: reports, problems } = await scanReports(project, cache.files, files, waitForWriter);
+  const { sources: reports, problems } = await scanReports(project, last.files, files, waitForWriter);
   const agents = withReporters(project, found, reports);
   const rolling = new Map(reports.flatMap((report) => (report.week ? [] : [[report.agent, report]])));
   const writer = writerId(project, 'merge');
@@ -107,7 +106,7 @@ export async function planHistory(
   for (const agent of agents) {
     const { name, cached, heads, unchanged } = agent;
     const pending = agent.history.pending[0];
-    if (cache.agents.size && cached?.head?.id !== heads[0]?.id)
+    if (last.agents.size && cached?.head?.id !== heads[0]?.id)
       newAfter.set(name, Math.min(cached?.head?.at ?? -1, (heads[0]?.at ?? 0) - 1));
     else if (pending || (!cached && (heads[0]?.at ?? 0) >= newSince))
       newAfter.set(name, Math.min(pending?.at ?? newSince, newSince) - 1);
@@ -121,7 +120,7 @@ export async function planHistory(
   }
   const mode = leastReadable([...next.values(), ...reports].map((source) => source.mode));
   return {
-    weekly: { project, calendar, cache, agents, next, newAfter, reports, mode },
+    weekly: { project, calendar, last, agents, next, newAfter, reports, mode },
     history,
     files,
     problems,

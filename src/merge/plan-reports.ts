@@ -1,24 +1,37 @@
 // Decides which weekly reports are stale, and builds them.
 
 import { basename, join } from 'node:path';
+import { BUILD } from '../cache/build.js';
+import type { LastMerge } from '../cache/last-merge.js';
+import {
+  continuation,
+  digestBefore,
+  type Merging,
+  type ReportCheckpoint,
+  type Settled,
+  settledPart,
+} from '../cache/report-checkpoint.js';
 import { namesIn } from '../fs/read.js';
 import type { History } from '../history/history.js';
 import { digest } from '../model/fingerprint.js';
-import { isWeek, type Week } from '../model/weeks.js';
-import { REPORT_LAYOUT, renderReport } from '../render/weekly.js';
+import { type Calendar, isWeek, type Week } from '../model/weeks.js';
+import type { Project } from '../project/project.js';
+import { renderReport } from '../render/weekly.js';
 import { type Activity, addEvent, copyOfActivity, noActivity } from '../report/activity.js';
 import { type Span, spanOf } from '../report/span.js';
 import type { FieldEvent } from '../report/timeline.js';
 import { examine, type Output, planOutput } from './outputs.js';
-import { reportsOfWeek } from './own-reports.js';
-import {
-  continuation,
-  digestBefore,
-  type ReportCheckpoint,
-  type Settled,
-  settledPart,
-  type WeeklyInput,
-} from './report-checkpoint.js';
+import { type ReportSource, reportsOfWeek } from './own-reports.js';
+
+export interface WeeklyInput extends Merging {
+  project: Project;
+  calendar: Calendar;
+  last: LastMerge;
+  /** Per agent with news: the time after which its entries are new to this merge. */
+  newAfter: Map<string, number>;
+  reports: ReportSource[];
+  mode: number;
+}
 
 export interface Weekly {
   outputs: Output[];
@@ -50,7 +63,7 @@ function playOn(
   cached: ReportCheckpoint,
   onEvent: (event: FieldEvent) => void,
 ): Played | undefined {
-  const span = continuation(input, week, cached);
+  const span = continuation(input, input.project.rules, week, cached);
   if (!span) return undefined;
   const activity = copyOfActivity(
     cached.activity,
@@ -133,14 +146,14 @@ function inputsByWeek({
 }
 
 export async function planWeekly(input: WeeklyInput): Promise<Weekly> {
-  const { project, calendar, cache, next, newAfter, mode } = input;
+  const { project, calendar, last, next, newAfter, mode } = input;
   const inputs = inputsByWeek(input);
   const names = [...inputs.keys()].sort();
   const latest = names.findLast((name) => inputs.get(name)?.entries);
   const news = new Set<string>();
   for (const [agent, after] of newAfter) {
     const first = after < 0 ? '' : calendar.weekOf(after + 1).name;
-    const old = cache.agents.get(agent)?.fingerprints.weeks;
+    const old = last.agents.get(agent)?.fingerprints.weeks;
     for (const [name, { bytes }] of next.get(agent)?.fingerprints.weeks ?? []) {
       if (name >= first && bytes !== old?.get(name)?.bytes) news.add(name);
     }
@@ -151,14 +164,14 @@ export async function planWeekly(input: WeeklyInput): Promise<Weekly> {
   };
   const { fields, aliases, timestampKeys } = project.config;
   // Who overrode whom depends on all that went before, so each week's digest takes in the last.
-  let before = digest(JSON.stringify([REPORT_LAYOUT, calendar.zone, fields, aliases, timestampKeys]));
+  let before = digest(JSON.stringify([BUILD, calendar.zone, fields, aliases, timestampKeys]));
   for (const name of names) {
     const { entries, reports } = inputs.get(name) ?? { entries: '', reports: '' };
     const through = entries ? digest(before + entries) : before;
     const mark = digest(through + reports);
     const path = join(project.reportFolder, `${name}.md`);
-    const existing = examine(project, path, cache.files.get(path));
-    const stored = cache.reportCheckpoint as ReportCheckpoint | undefined;
+    const existing = examine(project, path, last.files.get(path));
+    const stored = last.reportCheckpoint;
     const cached = name === latest && stored?.week === name && stored.before === before ? stored : undefined;
     if (existing.cached?.inputs === mark && !news.has(name)) {
       weekly.outputs.push(planOutput(project, existing, mode));

@@ -1,13 +1,14 @@
 // Everything that a merge would do, as data. `merge`, `--check`, `--dry-run` and `watch` share it.
 
+import { checkoutId } from '../cache/high-water.js';
+import type { LastMerge } from '../cache/last-merge.js';
+import { type CachedLayout, layOut } from '../cache/layout.js';
 import { type CachedAgent, hasChanged, isActive, problemsOf } from '../history/agent.js';
 import type { Problem } from '../model/errors.js';
 import { leastReadable } from '../project/privacy.js';
 import type { Project } from '../project/project.js';
 import { howToWrite } from '../project/sources.js';
 import { noStateFile, refuseIncomplete, refuseUndated } from '../query/current.js';
-import type { Cache, CachedLayout } from '../record/cache.js';
-import { checkoutId } from '../record/high-water.js';
 import { scan } from '../record/scan.js';
 import { type KeptText, textToKeep } from '../record/texts.js';
 import { type AgentSummary, renderState } from '../render/state-md.js';
@@ -16,7 +17,6 @@ import { type Loss, lossOf } from '../report/losses.js';
 import { overdueAgents } from '../report/silence.js';
 import { suggestionsFor } from '../report/suggestions.js';
 import type { FieldEvent } from '../report/timeline.js';
-import { layOut } from './layout.js';
 import { examine, type Output, planOutput } from './outputs.js';
 import { type HistoryPlan, type PlanOptions, planHistory } from './plan-history.js';
 import { planWeekly } from './plan-reports.js';
@@ -34,7 +34,8 @@ export interface Plan {
   events: FieldEvent[];
   history: HistoryPlan;
   outputs: Output[];
-  cache: Cache;
+  /** What the cache will hold of this merge. */
+  next: LastMerge;
   layout: CachedLayout;
   cacheMode: number;
   clock: { maxStamp: number; checkout: string };
@@ -42,28 +43,30 @@ export interface Plan {
   parsed: number;
 }
 
-export async function planMerge(project: Project, cache: Cache, options: PlanOptions = {}): Promise<Plan> {
-  const checkout = checkoutId(project);
-  const found = await scan(project, cache, options);
+export async function planMerge(project: Project, options: PlanOptions = {}): Promise<Plan> {
+  const checkout = checkoutId(project.repository);
+  const found = await scan(project, options);
+  const { last } = found;
   refuseIncomplete(project, found.agents);
   refuseUndated(project, found.agents);
   const active = found.agents.filter(isActive);
   if (active.length === 0) throw noStateFile(project, found.agents);
-  const { weekly, history, files, problems } = await planHistory(project, cache, found, options);
+  const { weekly, history, files, problems } = await planHistory(project, found, options);
   const { outputs: reports, events, reportCheckpoint } = await planWeekly(weekly);
   const cached = active.map(({ name }) => weekly.next.get(name) as CachedAgent);
   const agents = active.map(({ name, problem, doubts }, i): AgentSummary => {
     const { file = '', fields } = cached[i] as CachedAgent;
     return { agent: name, file, fields, problem, doubts };
   });
-  const existing = examine(project, project.mergedFile, cache.files.get(project.mergedFile));
+  const existing = examine(project, project.mergedFile, last.files.get(project.mergedFile));
   const mode = leastReadable(cached.map((agent) => agent.mode));
   const overdue = overdueAgents(project.expectEvery, found.agents);
   const { ordered, contested, ...layout } = layOut(
-    project,
-    cache,
+    project.rules,
     found.agents,
     overdue.map(({ agent }) => agent),
+    last.agents,
+    project.cache.lastMerge.layoutOf(last),
   );
   const writeTo = howToWrite(
     project,
@@ -88,7 +91,7 @@ export async function planMerge(project: Project, cache: Cache, options: PlanOpt
     events,
     history,
     outputs,
-    cache: { ...cache, agents: weekly.next, files, reportCheckpoint, commit: found.recorder.commit },
+    next: { ...last, agents: weekly.next, files, reportCheckpoint, commit: found.recorder.commit },
     layout,
     cacheMode: weekly.mode | 0o200,
     clock: {

@@ -5,7 +5,6 @@ import { now } from '../fs/clock.js';
 import { textOf } from '../fs/read.js';
 import type { Project } from '../project/project.js';
 import { type Answer, answer, current } from '../query/current.js';
-import { loadCache } from '../record/cache.js';
 import type { Output } from './outputs.js';
 import { planMerge } from './plan.js';
 import { planHistory } from './plan-history.js';
@@ -18,9 +17,8 @@ export async function readReport(
   project: Project,
   name: string | undefined,
 ): Promise<Answer<{ week: string; markdown: string }>> {
-  const cache = loadCache(project);
-  const merged = await current(project, {}, cache);
-  const { weekly, problems } = await planHistory(project, cache, merged);
+  const merged = await current(project);
+  const { weekly, problems } = await planHistory(project, merged);
   const week = name === undefined ? weekly.calendar.weekOf(now()) : weekly.calendar.named(name);
   const report = answer({ week: week.name, markdown: await buildReport(weekly, week) }, merged);
   return { ...report, broken: [...report.broken, ...problems] };
@@ -39,7 +37,7 @@ function diffOf({ file, path, data }: Output): string {
 }
 
 export async function previewMerge(project: Project): Promise<MergeResult> {
-  const plan = await planMerge(project, loadCache(project), { thorough: true });
+  const plan = await planMerge(project, { thorough: true });
   return {
     ...describeMerge({ plan, rescued: [] }),
     diff: plan.outputs

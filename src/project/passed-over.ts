@@ -1,7 +1,7 @@
 // Files that look like state, and that no merge reads.
 
 import { basename, dirname, extname, resolve } from 'node:path';
-import { listingOf, statOf } from '../fs/read.js';
+import { statOf } from '../fs/read.js';
 import type { SourceFile } from '../history/agent.js';
 import { type Problem, problemWith } from '../model/errors.js';
 import { exclusionTest, templatesOf } from './patterns.js';
@@ -59,7 +59,8 @@ export function notRead(file: string): Problem {
 /** What the state folders hold beside the files that were `matched`. */
 export async function unmatchedFiles(project: Project, matched: Set<string>): Promise<Problem[]> {
   const others = stateFolders(project).flatMap((folder) =>
-    listingOf(resolve(project.root, folder))
+    project.cache.listings
+      .of(resolve(project.root, folder))
       .names.map((name) => `${folder}/${name}`)
       .filter((file) => !matched.has(file) && !isScratch(basename(file))),
   );

@@ -2,58 +2,15 @@
 
 import type { Stats } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { ignoredAmong } from '../cache/unignored.js';
 import { now } from '../fs/clock.js';
-import { linkTest, namesIn, realPath, statOf, statOrBroken, within } from '../fs/read.js';
-import { settledSignature, signatureOf } from '../fs/signature.js';
+import { isLink, namesIn, realPath, statOf, statOrBroken, within } from '../fs/read.js';
 import { lister } from '../git/file-log.js';
-import { matchedByIgnore, ruleFiles, trackedFiles } from '../git/ignore.js';
-import type { Repository } from '../git/repository.js';
 import type { SourceFile } from '../history/agent.js';
 import { newSegment } from '../history/segments.js';
 import { type Problem, problemWith } from '../model/errors.js';
 import { isWeek } from '../model/weeks.js';
-import { readCachePart, rememberPart } from './memos.js';
 import type { Project } from './project.js';
-
-/** The files that no ignore rule matched, for as long as the files of rules keep their signatures. */
-interface Unignored {
-  rules: [path: string, signature: string | undefined][];
-  files: Set<string>;
-}
-
-function ruleSignature(path: string, lookedAt?: number): string | undefined {
-  const stats = statOrBroken(path);
-  if (!stats?.isFile()) return 'none';
-  return lookedAt === undefined ? signatureOf(stats) : settledSignature(stats, lookedAt);
-}
-
-/** Of some paths, those that git would not commit. With `remember`, the next call for them may spare git. */
-function ignoredAmong(
-  { root }: Project,
-  repository: Repository,
-  paths: string[],
-  remember: boolean,
-): Set<string> {
-  const stored = readCachePart<Unignored>(root, 'unignored');
-  const known = stored?.rules.every(([path, signature]) => ruleSignature(path) === signature)
-    ? stored.files
-    : new Set<string>();
-  const open = paths.filter((path) => !known.has(path));
-  if (open.length === 0) return new Set();
-  const lookedAt = now();
-  const matched = matchedByIgnore(repository, open);
-  if (!matched) return new Set();
-  if (remember && matched.size < open.length) {
-    const files = [...known, ...open.filter((path) => !matched.has(path))];
-    const rules = ruleFiles(repository, files).map((path): Unignored['rules'][number] => [
-      path,
-      ruleSignature(path, lookedAt),
-    ]);
-    rememberPart(root, 'unignored', { rules, files: new Set(files) } satisfies Unignored);
-  }
-  for (const tracked of matched.size ? trackedFiles(repository, [...matched]) : []) matched.delete(tracked);
-  return matched;
-}
 
 /** The sources that git ignores, though it would commit a file that their content goes into. */
 export function leakingSources<T extends SourceFile>(
@@ -63,10 +20,10 @@ export function leakingSources<T extends SourceFile>(
 ): Map<T, Problem> {
   const { repository, config, mergedFile, reportFolder, historyFolder } = project;
   if (!repository || config.allowIgnored || sources.length === 0) return new Map();
-  const list = lister(repository);
+  const list = lister(repository, (folder) => project.cache.listings.linksIn(folder));
   const inside = (paths: string[]): string[] => paths.filter((path) => !path.startsWith('../'));
   const listed = sources.map(({ path }) => list(path));
-  const ignored = ignoredAmong(project, repository, inside(listed), remember);
+  const ignored = ignoredAmong(project.cache.folder, repository, inside(listed), remember);
   const secret = sources.filter((_, i) => ignored.has(listed[i] as string));
   if (secret.length === 0) return new Map();
   const reports = [...namesIn(reportFolder).filter((name) => isWeek(basename(name, '.md'))), '2999-W01.md'];
@@ -74,7 +31,12 @@ export function leakingSources<T extends SourceFile>(
   const segmentOf = ({ agent }: T): string =>
     list(join(historyFolder, agent, newSegment(now(), '00000000', 'jsonl')));
   const copies = secret.map((source) => [source, [...outputs, ...inside([segmentOf(source)])]] as const);
-  const hidden = ignoredAmong(project, repository, [...new Set(copies.flatMap(([, paths]) => paths))], false);
+  const hidden = ignoredAmong(
+    project.cache.folder,
+    repository,
+    [...new Set(copies.flatMap(([, paths]) => paths))],
+    false,
+  );
   const hintFor = ({ agent }: T): string =>
     `have git ignore ${config.merged}, ${config.reportFolder}/ and .hermes/history/${agent}/ too, or set shared_state.allow_ignored to true in the config`;
   return new Map(
@@ -111,7 +73,7 @@ export function groupOfCopies({ root }: Project): number {
 /** Gives a function from a source to the read bits that a copy may have, given its folders and its group. */
 export function readBits(project: Project): (path: string, stats: Stats) => number {
   const gid = groupOfCopies(project);
-  const [folders, isLink] = [new Map<string, number>(), linkTest()];
+  const folders = new Map<string, { bits: number; links: ReadonlySet<string> | undefined }>();
   const through = (folder: string): number => {
     const stats = within(folder, project.root) === undefined ? statOrBroken(folder) : undefined;
     return stats ? bitsForGroup((stats.mode & 0o111) << 2, stats.gid, gid) & through(dirname(folder)) : 0o444;
@@ -119,9 +81,13 @@ export function readBits(project: Project): (path: string, stats: Stats) => numb
   return (path, stats) => {
     const cut = path.lastIndexOf('/');
     const folder = path.slice(0, cut) || '/';
-    const known = folders.get(folder) ?? through(realPath(folder));
+    const known = folders.get(folder) ?? {
+      bits: through(realPath(folder)),
+      links: project.cache.listings.linksIn(folder),
+    };
     folders.set(folder, known);
-    const around = isLink(folder, path.slice(cut + 1)) ? through(dirname(realPath(path))) : known;
+    const around =
+      (known.links?.has(path.slice(cut + 1)) ?? isLink(path)) ? through(dirname(realPath(path))) : known.bits;
     return (bitsForGroup(stats.mode & 0o444, stats.gid, gid) & around) | 0o400;
   };
 }

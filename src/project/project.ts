@@ -1,5 +1,7 @@
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { Cache } from '../cache/cache.js';
+import { CacheFolder } from '../cache/folder.js';
 import { bytesOf, cachedBytes, decode, realPath, statOf, within } from '../fs/read.js';
 import { findRepository, type Repository, sharedRoot } from '../git/repository.js';
 import { type Duration, millisOf } from '../model/duration.js';
@@ -7,7 +9,6 @@ import { HermesError } from '../model/errors.js';
 import { Rules } from '../union/rules.js';
 import { aliasedAgent } from './agents.js';
 import { CONFIG_FILE, type Config, parseConfig } from './config.js';
-import { recallConfig } from './memos.js';
 
 export interface ProjectOptions {
   /** By default `HERMES_STATE_ROOT`, else the nearest folder upward with `hermes.config.yaml` or `.hermes/state/`. */
@@ -46,6 +47,7 @@ export interface Project {
   /** The root as all worktrees see it: leases, claims, buckets and named locks live under it. */
   sharedRoot: string;
   sharedRun: string;
+  cache: Cache;
 }
 
 const ROOT_VARIABLE = 'HERMES_STATE_ROOT';
@@ -85,19 +87,22 @@ export function rulesOf(config: Config): Rules {
   return new Rules(fields, config.timestampKeys);
 }
 
-/** In a linked worktree, the main one's project is opened instead if its config says so. */
-export function openProject(options: ProjectOptions = {}): Project {
-  const own = openAt(options);
+/**
+ * In a linked worktree, the main one's project is opened instead if its config says so. It takes over
+ * an `earlier` opening's cache, unless the settings have changed.
+ */
+export function openProject(options: ProjectOptions = {}, earlier?: Cache): Project {
+  const own = openAt(options, earlier);
   const { repository, root, sharedRoot: shared, found } = own;
   if (!repository || repository.gitDir === repository.commonDir || options.config !== undefined) return own;
   const mainRoot = found ? shared : findRoot(shared);
   if (!mainRoot || !cachedBytes(join(mainRoot, CONFIG_FILE))?.includes('worktrees')) return own;
-  const main = openAt({ ...options, root: mainRoot });
+  const main = openAt({ ...options, root: mainRoot }, earlier);
   const workRoot = resolve(root, relative(shared, mainRoot));
   return main.config.worktrees ? { ...main, options, workRoot } : own;
 }
 
-function openAt(options: ProjectOptions): Project {
+function openAt(options: ProjectOptions, earlier: Cache | undefined): Project {
   const cwd = options.cwd ?? process.cwd();
   const stated = statedRoot(options);
   const nearest = stated === undefined ? findRoot(cwd) : resolve(cwd, stated);
@@ -110,7 +115,11 @@ function openAt(options: ProjectOptions): Project {
   if (!bytes && options.config !== undefined)
     throw new HermesError('input', `there is no config file ${label}`, 'check --config');
   const configText = bytes ? decode(label, bytes) : '';
-  const config = recallConfig(root, configText) ?? parseConfig(label, configText);
+  const [runFolder, historyFolder] = [join(root, '.hermes/run'), join(root, '.hermes/history')];
+  const cacheFolder = new CacheFolder(runFolder);
+  const config = cacheFolder.read<Config>('config', configText) ?? parseConfig(label, configText);
+  const { sources, fields, aliases, timestampKeys, timezone = 'UTC' } = config;
+  const settings = JSON.stringify([root, sources, fields, aliases, timestampKeys, config.timezone]);
   const repository = findRepository(root);
   const shared = repository ? sharedRoot(repository, root) : root;
   const project: Project = {
@@ -127,10 +136,12 @@ function openAt(options: ProjectOptions): Project {
     timeout: millisOf(options.timeout ?? 30, 'the timeout'),
     mergedFile: realPath(resolve(root, config.merged)),
     reportFolder: realPath(resolve(root, config.reportFolder)),
-    historyFolder: join(root, '.hermes/history'),
-    runFolder: join(root, '.hermes/run'),
+    historyFolder,
+    runFolder,
     sharedRoot: shared,
     sharedRun: join(shared, '.hermes/run'),
+    cache:
+      earlier?.settings === settings ? earlier : new Cache(cacheFolder, settings, historyFolder, timezone),
   };
   if (options.confined) {
     const ours = ['.gitignore', 'history', 'claims', 'run', 'rescued', '.git'].map(
@@ -141,6 +152,12 @@ function openAt(options: ProjectOptions): Project {
     }
   }
   return project;
+}
+
+/** Spares the next process checking the config, unless that holds a password. */
+export function rememberConfig({ cache: { folder }, config, configText }: Project, mode: number): void {
+  if (!config.redis.url && !folder.read('config', configText))
+    folder.remember('config', configText, config, mode);
 }
 
 /** A path as messages and outputs show it. */

@@ -1,7 +1,7 @@
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { code } from '../formats/markdown-emit.js';
 import { MAX_BYTES } from '../formats/yaml.js';
-import { bytesOf, decode, listingOf, realPath, statOf } from '../fs/read.js';
+import { bytesOf, decode, realPath, statOf } from '../fs/read.js';
 import type { SourceFile } from '../history/agent.js';
 import { brokenInput, HermesError, type Problem, problemWith } from '../model/errors.js';
 import { command, printable } from '../model/text.js';
@@ -24,7 +24,8 @@ async function glob(project: Project, pattern: string | string[], ignore: string
   const plain = [pattern].flat().map((one) => /^([\w./-]+)\/\*(\.\w+)$/.exec(one));
   const folder = plain[0]?.[1];
   if (folder && ignore.length === 0 && plain.every((match) => match?.[1] === folder))
-    return listingOf(resolve(project.root, folder))
+    return project.cache.listings
+      .of(resolve(project.root, folder))
       .names.filter((name) => plain.some((match) => name.endsWith(match?.[2] as string)))
       .map((name) => `${folder}/${name}`);
   const { default: fastGlob } = await import('fast-glob');

@@ -9,7 +9,6 @@ import { agentNamed } from '../project/agents.js';
 import { labelOf, type Project, resolvePath } from '../project/project.js';
 import { readSource } from '../project/sources.js';
 import { readerFor } from '../project/state-file.js';
-import { loadCache } from '../record/cache.js';
 import { scan } from '../record/scan.js';
 import { scanAgent } from '../record/scan-agent.js';
 import type { FieldChange } from '../report/changes.js';
@@ -75,7 +74,7 @@ export async function previewConflicts(project: Project, options: ConflictOption
     project,
     trials.map(([, file]) => file),
   );
-  const found = await scan(project, loadCache(project), { readOnly: trials.length === 0 });
+  const found = await scan(project, { readOnly: trials.length === 0 });
   const { agents: scanned, recorder } = found;
   const agents = new Map(scanned.map((agent) => [agent.name, agent]));
   for (const [given, spelled] of trials) {

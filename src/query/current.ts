@@ -3,8 +3,6 @@ import { HermesError, type Problem } from '../model/errors.js';
 import { formatPath } from '../model/path.js';
 import { plural } from '../model/text.js';
 import type { Project } from '../project/project.js';
-import { type Cache, loadCache } from '../record/cache.js';
-import { residentOf } from '../record/resident.js';
 import { mergedFiles, type Scan, type ScanOptions, scan } from '../record/scan.js';
 import type { Union } from '../union/merged.js';
 import type { View } from '../union/view.js';
@@ -67,24 +65,14 @@ export function noStateFile({ config, root }: Project, agents: Agent[]): HermesE
   return new HermesError('input', `no state file matches ${config.sources.join(' or ')} in ${root}`, hint);
 }
 
-export async function current(
-  project: Project,
-  options: ScanOptions = {},
-  cache: Cache = loadCache(project),
-): Promise<Current> {
-  return unite(project, await scan(project, cache, options));
+export async function current(project: Project, options: ScanOptions = {}): Promise<Current> {
+  return unite(project, await scan(project, options));
 }
 
 export function unite(project: Project, found: Scan): Current {
   refuseIncomplete(project, found.agents);
   refuseUndated(project, found.agents);
-  const resident = residentOf(project);
-  const { agents } = found;
-  if (resident.shown?.agents !== agents) {
-    const view = viewAt(agents, project.rules);
-    resident.shown = { agents, view: resident.shown?.view.movedTo(view.states) ?? view };
-  }
-  const { view } = resident.shown;
+  const view = project.cache.viewOf(found.agents, project.rules);
   return { ...found, ...view.whole, view };
 }
 

@@ -13,7 +13,6 @@ import { leastReadable } from '../project/privacy.js';
 import type { Project } from '../project/project.js';
 import { leaveReceipt, noteVersion, prepareReads, type Standings } from '../project/reads.js';
 import { stateFileOf } from '../project/sources.js';
-import { loadCache } from '../record/cache.js';
 import { scan } from '../record/scan.js';
 import { shownPath } from '../union/per-agent.js';
 import { type Answer, answer, type Current, current, refuseIncomplete } from './current.js';
@@ -59,7 +58,7 @@ export function noteRead(
 }
 
 async function getOwn(project: Project, path: Path, agent: string): Promise<GetAnswer> {
-  const found = await scan(project, undefined, {
+  const found = await scan(project, {
     only: await stateFileOf(project, agentNamed(project.config, agent)),
   });
   refuseIncomplete(project, found.agents);
@@ -75,7 +74,7 @@ async function getPast(
   agent: string | undefined,
 ): Promise<GetAnswer> {
   const { last } = spanNamed(at, project.config.timezone);
-  const found = await scan(project, loadCache(project));
+  const found = await scan(project);
   refuseIncomplete(project, found.agents);
   if (agent !== undefined)
     return answer(

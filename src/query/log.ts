@@ -1,9 +1,8 @@
-import { knownAgent } from '../history/agent.js';
+import { allSegments, knownAgent } from '../history/agent.js';
 import { type Moment, spanNamed } from '../model/duration.js';
 import { overlap, parsePath } from '../model/path.js';
 import { agentNamed } from '../project/agents.js';
 import type { Project } from '../project/project.js';
-import { allSegments, loadCache } from '../record/cache.js';
 import { scan } from '../record/scan.js';
 import { type ChangeInfo, describeChanges } from '../report/changes.js';
 import { cutEntry, spanOf } from '../report/span.js';
@@ -20,7 +19,7 @@ export interface LogFilter {
 export async function readLog(project: Project, filter: LogFilter): Promise<Answer<ChangeInfo[]>> {
   const given = filter.path === undefined ? [] : parsePath(filter.path);
   const agent = filter.agent === undefined ? undefined : agentNamed(project.config, filter.agent);
-  const found = await scan(project, loadCache(project));
+  const found = await scan(project);
   const { agents } = found;
   if (agent !== undefined) knownAgent(agents, agent);
   const { timezone } = project.config;

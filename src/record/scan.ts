@@ -1,8 +1,10 @@
 // Reads every agent, and has the recorder stamp what is new. Nothing here writes.
 
 import { setTimeout as sleep } from 'node:timers/promises';
+import { type LastMerge, noMerge } from '../cache/last-merge.js';
+import { isCurrent, isQuiet } from '../cache/scanned.js';
 import { literal } from '../formats/markdown-emit.js';
-import { cachedBytes, listingOf, realPath, statOf } from '../fs/read.js';
+import { cachedBytes, realPath, statOf } from '../fs/read.js';
 import { signatureOf } from '../fs/signature.js';
 import {
   type Agent,
@@ -19,9 +21,7 @@ import { leakingSources, readBits } from '../project/privacy.js';
 import type { Project } from '../project/project.js';
 import { type Discovery, discoverStates } from '../project/sources.js';
 import { agentTest, readerFor, type StateReader } from '../project/state-file.js';
-import type { Cache } from './cache.js';
 import { Recorder } from './recorder.js';
-import { isCurrent, lastQuietScan, residentOf } from './resident.js';
 import { scanAgent, withheldAgent } from './scan-agent.js';
 import { editsInWorktrees } from './worktrees.js';
 
@@ -48,6 +48,8 @@ export interface Scan {
   /** By name. Agents whose files are gone are here too, for their history. */
   agents: Agent[];
   recorder: Recorder;
+  /** What the last merge knew. A scan of one agent alone does not ask. */
+  last: LastMerge;
   /** What is amiss, though every agent's values are there: files that are not read, history that is missing. */
   warnings: Problem[];
 }
@@ -112,7 +114,9 @@ async function findAgents(
   if (only) return { sources: new Map([[only.agent, only]]), passedOver: [], names: [only.agent] };
   const { sources, passedOver } = await discoverStates(project);
   if (writer && !sources.has(writer.agent)) sources.set(writer.agent, writer);
-  const gone = listingOf(project.historyFolder).names.filter((name) => !sources.has(name) && name[0] !== '.');
+  const gone = project.cache.listings
+    .of(project.historyFolder)
+    .names.filter((name) => !sources.has(name) && name[0] !== '.');
   return { sources, passedOver, names: [...sources.keys(), ...gone].sort(byCodePoint) };
 }
 
@@ -131,22 +135,19 @@ function deferred(agent: Agent): Agent {
   return { ...agent, unrecorded: undefined, problem: undefined, signature: undefined, deferred: true };
 }
 
-export async function scan(
-  project: Project,
-  cache: Cache | undefined,
-  options: ScanOptions = {},
-): Promise<Scan> {
+export async function scan(project: Project, options: ScanOptions = {}): Promise<Scan> {
+  const { cache } = project;
+  const last = options.only ? noMerge() : cache.lastMerge.load();
   const { only, writer, parsed, defer, waitForWriter, thorough, readOnly, progress } = options;
   const { sources, passedOver, names } = await findAgents(project, options);
   const read = await readerOf(project, sources, options);
-  const resident = residentOf(project);
   const bitsOf = readBits(project);
   const leaks = leakingSources(project, [...sources.values()], waitForWriter || parsed !== undefined);
   // A writer adds to its history, so it needs all its heads, which the cache leaves out.
   const cachedOf = (name: string): CachedAgent | undefined =>
-    name === writer?.agent ? undefined : cache?.agents.get(name);
+    name === writer?.agent ? undefined : last.agents.get(name);
   const current = names.map((name) => {
-    const known = thorough ? undefined : resident.agents.get(name);
+    const known = thorough ? undefined : cache.scanned.get(name);
     return isCurrent(known, sources.get(name), cachedOf(name), bitsOf) ? known : undefined;
   });
   const warningsOf = async (agents: Agent[], missing: Problem[] = []): Promise<Problem[]> => [
@@ -155,8 +156,16 @@ export async function scan(
     ...(only ? [] : await editsInWorktrees(project, agents)),
     ...agents.filter(({ doubts }) => doubts).flatMap(({ doubts }) => doubts ?? []),
   ];
-  const last = readOnly && leaks.size === 0 ? lastQuietScan(project, current, cache) : undefined;
-  if (last) return { ...last, warnings: await warningsOf(last.agents) };
+  const recorderOf = (agents: Agent[]): Recorder =>
+    new Recorder(project, agents, { read, complete: !only, writer: writer?.agent, mergedAt: last.commit });
+  const { quiet } = cache;
+  const shareable = readOnly && leaks.size === 0;
+  if (shareable && isQuiet(quiet, current, last.commit)) {
+    const { agents } = quiet;
+    const recorder = recorderOf(agents);
+    if (recorder.commit === quiet.commit)
+      return { agents, recorder, last, warnings: await warningsOf(agents) };
+  }
 
   const agents: Agent[] = [];
   for (const name of names) {
@@ -171,21 +180,16 @@ export async function scan(
     // Each scan has a history of its own to add to.
     let agent: Agent = known ? { ...known, history: historyOf(project, name), parsed: false } : look();
     if (agent.unrecorded) agent = await afterWrite(project, agent, look, waitForWriter);
-    if (!known && !only && name !== writer?.agent) resident.agents.set(name, agent);
+    if (!known && !only && name !== writer?.agent) cache.scanned.set(name, agent);
     current[agents.length] ??= agent;
     agents.push(defer?.(agent) ? deferred(agent) : agent);
     progress?.(agents.length, names.length);
   }
   const missing = missingHistory(project, agents);
-  const recorder = new Recorder(project, agents, {
-    read,
-    complete: !only,
-    writer: writer?.agent,
-    mergedAt: cache?.commit,
-  });
+  const recorder = recorderOf(agents);
   recorder.recordPending(progress);
-  const found = { agents: recorder.agents, recorder };
-  if (readOnly && leaks.size === 0 && found.agents.every((agent, i) => agent === agents[i]))
-    resident.quiet = { scan: found, of: current, mergedAt: cache?.commit };
+  const found = { agents: recorder.agents, recorder, last };
+  if (shareable && found.agents.every((agent, i) => agent === agents[i]))
+    cache.quiet = { agents: found.agents, of: current, commit: recorder.commit, mergedAt: last.commit };
   return { ...found, warnings: await warningsOf(found.agents, missing) };
 }

@@ -15,7 +15,6 @@ export interface OwnField {
   values: Merged[];
 }
 
-/** Blocks are cached, so raise `CACHE_FORMAT` when the same key gives another one. */
 export interface Block {
   /** Its text, in the one of these that says where it goes. */
   line?: string;

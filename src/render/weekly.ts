@@ -10,9 +10,6 @@ export interface OwnReport {
   text: string;
 }
 
-/** Raise it when the same history gives another text, so that past weeks are written again. */
-export const REPORT_LAYOUT = 3;
-
 const DAYS = ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'];
 /** Table rows for all agents together, however busy the week was. */
 const ROW_BUDGET = 300;

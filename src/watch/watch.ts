@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { LastMerge } from '../cache/last-merge.js';
 import type { Presence } from '../fs/presence.js';
 import { statOf } from '../fs/read.js';
 import { isCheckingOut, operationUnderWay } from '../git/repository.js';
@@ -7,7 +8,6 @@ import { describeMerge, type MergeResult } from '../merge/result.js';
 import { offsetAt } from '../model/time.js';
 import { openProject, type Project } from '../project/project.js';
 import { STILL_WRITING } from '../query/current.js';
-import { type Cache, settingsOf } from '../record/cache.js';
 import type { ConflictInfo } from '../report/conflicts.js';
 import { Debounce } from './debounce.js';
 import { isAsMerged, type Subscription, subscribe } from './watched-paths.js';
@@ -33,7 +33,7 @@ const GIT_POLL = 100;
 const LAST_MERGE_TIMEOUT = 2000;
 
 export class Watcher {
-  private cache: Cache | undefined;
+  private last: LastMerge | undefined;
   private presence: Presence | undefined;
   private subscription: Subscription | undefined;
   private readonly debounce = new Debounce();
@@ -127,10 +127,10 @@ export class Watcher {
     const gitAtWork = (): boolean => operationUnderWay(repository) !== undefined || isCheckingOut(repository);
     const merge = (thorough = false): Promise<void> =>
       this.merge({ signal: this.stopping.signal, gitAtWork, thorough });
-    if (look === 'check' && this.cache && !reconfigured) {
+    if (look === 'check' && this.last && !reconfigured) {
       const started = process.cpuUsage();
       // A file that stays broken is read at every look, so what the merge costs counts too.
-      if (!(await isAsMerged(this.project, this.cache))) await merge(true);
+      if (!(await isAsMerged(this.project, this.last))) await merge(true);
       const { user, system } = process.cpuUsage(started);
       this.rescan = Math.max(RESCAN, (user + system) / 1000 / RESCAN_SHARE);
     } else await merge();
@@ -139,14 +139,14 @@ export class Watcher {
 
   /** A broken config leaves the last good one in force. */
   private async reloadConfig(): Promise<boolean> {
-    const { options, root, config, configFile, repository } = this.project;
+    const { options, root, config, configFile, repository, cache } = this.project;
     let next: Project;
     try {
       // An editor may empty or remove the file for a moment, which would read as "all defaults".
       const stats = statOf(configFile);
       const fresh = Date.now() - ((stats ?? statOf(root))?.ctimeMs ?? 0) < RETRY;
       if (!stats?.size && fresh) return false;
-      next = openProject({ ...options, root });
+      next = openProject({ ...options, root }, cache);
       if (next.config.timezone !== config.timezone) offsetAt(next.config.timezone ?? 'UTC', 0);
     } catch (error) {
       this.complain('config', error as Error);
@@ -155,7 +155,7 @@ export class Watcher {
     this.isNews('config', undefined);
     if (JSON.stringify([next.config, next.repository]) === JSON.stringify([config, repository])) return false;
     this.project = next;
-    if (this.cache?.settings !== settingsOf(next)) this.cache = undefined;
+    if (next.cache !== cache) this.last = undefined;
     await this.resubscribe();
     return true;
   }
@@ -164,10 +164,10 @@ export class Watcher {
     options: Pick<PublishOptions, 'timeout' | 'signal' | 'gitAtWork' | 'thorough'>,
   ): Promise<void> {
     const { hasMerged } = this;
-    this.cache = undefined;
+    this.last = undefined;
     const defer = this.debounce.defer.bind(this.debounce);
     const { plan, rescued } = await publish(this.project, { ...options, defer });
-    this.cache = plan.cache;
+    this.last = plan.next;
     this.hasMerged = true;
     this.isNews('merge', undefined);
     const result = describeMerge({ plan, rescued });

@@ -1,12 +1,12 @@
 import { dirname, resolve } from 'node:path';
 import { watch } from 'chokidar';
+import type { LastMerge } from '../cache/last-merge.js';
 import { statOf, within } from '../fs/read.js';
 import { signatureOf } from '../fs/signature.js';
 import { historySignatureOf } from '../history/agent.js';
 import { patternOf } from '../project/patterns.js';
 import type { Project } from '../project/project.js';
 import { discoverReports, discoverStates } from '../project/sources.js';
-import type { Cache } from '../record/cache.js';
 import { wakeFile } from './watchers.js';
 
 export interface Subscription {
@@ -88,21 +88,21 @@ export async function subscribe(
   return watcher;
 }
 
-function areAsKnown(cache: Cache, paths: Iterable<string>): boolean {
-  return [...paths].every((path) => cache.files.get(path)?.signature === signatureOf(statOf(path)));
+function areAsKnown(last: LastMerge, paths: Iterable<string>): boolean {
+  return [...paths].every((path) => last.files.get(path)?.signature === signatureOf(statOf(path)));
 }
 
 /** Whether every file is as the last merge left it. It takes no lock and reads no file. */
-export async function isAsMerged(project: Project, cache: Cache): Promise<boolean> {
+export async function isAsMerged(project: Project, last: LastMerge): Promise<boolean> {
   const { sources } = await discoverStates(project);
   const reports = await discoverReports(project);
-  for (const { agent, twin } of sources.values()) if (twin || !cache.agents.has(agent)) return false;
-  for (const [name, known] of cache.agents) {
+  for (const { agent, twin } of sources.values()) if (twin || !last.agents.has(agent)) return false;
+  for (const [name, known] of last.agents) {
     const source = sources.get(name);
     if (known.file !== source?.file || known.signature !== signatureOf(source && statOf(source.path)))
       return false;
     if (known.historySignature !== historySignatureOf(`${project.historyFolder}/${name}`, known.segments))
       return false;
   }
-  return areAsKnown(cache, new Set([...cache.files.keys(), ...reports.map(({ path }) => path)]));
+  return areAsKnown(last, new Set([...last.files.keys(), ...reports.map(({ path }) => path)]));
 }

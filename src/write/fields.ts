@@ -17,7 +17,6 @@ import type { Project } from '../project/project.js';
 import { receiptsOf } from '../project/reads.js';
 import { isMarkdown, readSource } from '../project/sources.js';
 import { BASE_KEY, stateOf } from '../project/state-file.js';
-import { loadCache } from '../record/cache.js';
 import { type Scan, scan } from '../record/scan.js';
 import { rankingStampAt } from '../union/fields.js';
 import { checkConditions, refuseOwned } from './conditions.js';
@@ -25,10 +24,10 @@ import { EditContext, type Operation } from './context.js';
 import { notEditable, openDocument } from './document.js';
 import { watchEffects } from './effects.js';
 import { staleVersion } from './files.js';
-import { checkHighWater } from './high-water.js';
 import { nameWarnings } from './names.js';
 import {
   asAgent,
+  clearanceFor,
   land,
   overtaken,
   recordEarlierEdits,
@@ -75,7 +74,7 @@ const LARGE_TEXT = 30_000;
 /** All that a large file holds, if the last merge has read this very text. */
 function knownFields(project: Project, agent: string, text: string | undefined): Fields | undefined {
   if (!text || text.length < LARGE_TEXT) return undefined;
-  const head = loadCache(project).agents.get(agent)?.head;
+  const head = project.cache.lastMerge.load().agents.get(agent)?.head;
   // What is recorded lacks a `_base`, and other agents' entries under `per_agent`.
   const whole =
     head?.hash === textDigest(text) &&
@@ -124,8 +123,8 @@ async function writeUnderLock(turn: Turn, operation: Operation, options: WriteOp
   ];
 
   const telling = options.merge !== false;
-  const highWater = checkHighWater(project, telling || all !== undefined);
-  const own = highWater.clear ? await scan(project, undefined, { only: source, parsed: old }) : undefined;
+  const clearance = clearanceFor(project, telling || all !== undefined);
+  const own = clearance.clear ? await scan(project, { only: source, parsed: old }) : undefined;
   const found =
     own && !needsOthers(project, writerIn(own, source), intent, changed, value) ? own : await context.scan();
   const agent = writerIn(found, source);
@@ -148,7 +147,7 @@ async function writeUnderLock(turn: Turn, operation: Operation, options: WriteOp
     operation.historyOnly && text === before
       ? undefined
       : { text, unchanged: () => readSource(project, source) === before };
-  await land(turn, found, highWater, replacement);
+  await land(turn, found, clearance, replacement);
   const lost = [...found.warnings, ...agent.history.damage].filter((problem) =>
     problem.file.startsWith(agent.history.label),
   );

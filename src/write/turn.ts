@@ -1,11 +1,12 @@
 // What every write to an agent's state goes through: its leases, its lock, its file, then its history.
 
 import { join } from 'node:path';
+import { type Clearance, checkoutId } from '../cache/high-water.js';
 import { secureRecords } from '../coordination/file-store.js';
 import { inheritedToken, leaseObjection, respectLeases } from '../coordination/leases.js';
 import type { Session } from '../coordination/session.js';
 import { poll } from '../coordination/waiting.js';
-import { replaceCached, replaceFenced, replaceFiles } from '../fs/atomic.js';
+import { replaceFenced, replaceFiles } from '../fs/atomic.js';
 import { now } from '../fs/clock.js';
 import type { Lock } from '../fs/lock.js';
 import { realPath, statOf } from '../fs/read.js';
@@ -18,18 +19,17 @@ import { brokenInput, describeProblem, HermesError, type Problem } from '../mode
 import { agentNamed } from '../project/agents.js';
 import { writerId } from '../project/histories.js';
 import { locked } from '../project/locks.js';
-import { recallCalendar } from '../project/memos.js';
 import { historyMode, readBits } from '../project/privacy.js';
 import { confine, type Project, requireProject } from '../project/project.js';
 import { stateFileOf } from '../project/sources.js';
+import { splitBase } from '../project/state-file.js';
 import { refuseUndated } from '../query/current.js';
-import { loadCache } from '../record/cache.js';
 import { type Scan, type ScanOptions, scan } from '../record/scan.js';
+import { scanAgent } from '../record/scan-agent.js';
 import { keepText, textToKeep } from '../record/texts.js';
 import { describeLoss } from '../render/advice.js';
 import { wakeWatchers } from '../watch/watchers.js';
 import type { Effects } from './effects.js';
-import { type HighWater, raiseHighWater } from './high-water.js';
 import type { Assignments } from './operations.js';
 
 export interface WriteOptions {
@@ -97,9 +97,17 @@ export async function scanAll(
   writer: SourceFile,
   parsed: ScanOptions['parsed'],
 ): Promise<Scan> {
-  const found = await scan(project, loadCache(project), { writer, parsed });
+  const found = await scan(project, { writer, parsed });
   refuseUndated(project, found.agents, writer.agent);
   return found;
+}
+
+/** `scanning`: the writer will read all agents anyway. */
+export function clearanceFor(project: Project, scanning: boolean): Clearance {
+  const checkout = checkoutId(project.repository);
+  const read = (name: string): Agent =>
+    scanAgent(project, name, undefined, undefined, () => splitBase(undefined));
+  return scanning ? { checkout, clear: false } : project.cache.highWater.clearance(checkout, read);
 }
 
 export function writerIn({ agents }: Scan, { agent: name }: SourceFile): Agent {
@@ -110,12 +118,12 @@ export function writerIn({ agents }: Scan, { agent: name }: SourceFile): Agent {
 }
 
 function record({ project, lock, path }: Turn, history: History): void {
-  const [calendar, memo] = recallCalendar(project.root, project.config.timezone ?? 'UTC');
-  history.flush(writerId(project, 'write'), calendar);
+  const { weeks } = project.cache;
+  history.flush(writerId(project, 'write'), weeks.calendar);
   const stats = statOf(path);
   replaceFiles(lock, historyWrites(history, historyMode(stats ? readBits(project)(path, stats) : 0o400)));
   history.unwritten.clear();
-  replaceCached(lock, memo());
+  weeks.remember();
 }
 
 /** Earlier direct edits are recorded first: after a crash they would otherwise get this write's time. */
@@ -137,14 +145,14 @@ export function recordEarlierEdits(turn: Turn, agent: Agent): void {
 export async function land(
   turn: Turn,
   found: Scan,
-  highWater: HighWater,
+  clearance: Clearance,
   replacement?: { text: string; mode?: number; unchanged(): boolean },
 ): Promise<void> {
   const { session, project, lock, source, path, token } = turn;
   const { history } = knownAgent(found.agents, source.agent);
   if (!replacement) {
     record(turn, history);
-    raiseHighWater(project, lock, highWater, found.recorder.agents);
+    project.cache.highWater.raiseAfter(clearance, found.recorder.agents);
     return;
   }
   await replaceFenced(
@@ -159,7 +167,7 @@ export async function land(
   );
   try {
     record(turn, history);
-    raiseHighWater(project, lock, highWater, found.recorder.agents);
+    project.cache.highWater.raiseAfter(clearance, found.recorder.agents);
   } catch (error) {
     const message = `the write to ${source.file} was applied, but its history may not have been: ${(error as Error).message}`;
     throw new HermesError('io', message, 'do not repeat it; the next merge takes it in as a direct edit');

@@ -24,9 +24,9 @@ import { type FieldChange, fieldChanges } from '../report/changes.js';
 import { removedPath } from '../union/removals.js';
 import { openDocument } from './document.js';
 import { watchEffects } from './effects.js';
-import { checkHighWater } from './high-water.js';
 import {
   asAgent,
+  clearanceFor,
   land,
   recordEarlierEdits,
   scanAll,
@@ -166,7 +166,7 @@ export async function undo(
       ? undefined
       : historyMode(statOf(`${agent.history.folder}/${agent.history.segments[0]}`)?.mode ?? 0);
     const unchanged = (): boolean => digest(bytesOf(turn.path) ?? '') === digest(before ?? '');
-    await land(turn, found, checkHighWater(project, true), { text, mode, unchanged });
+    await land(turn, found, clearanceFor(project, true), { text, mode, unchanged });
     const { revealed } = effectsOf(entry);
     return {
       ...nothing,

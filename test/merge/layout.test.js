@@ -3,10 +3,7 @@ import { renameSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { toJson } from '../../src/index.ts';
-import { PackedFields, pack } from '../../src/record/packed.ts';
 import { STATE, stateFile, team } from '../support/project.js';
-import { fieldsOf } from '../support/values.js';
 
 const agent = fc.constantFrom('a', 'b', 'c');
 const key = fc.constantFrom('k', 'l', 'm', 'n', 'own', 'total');
@@ -70,26 +67,4 @@ test("a key that was one agent's alone shows as a conflict once another writes i
   p.edit('a', 'first: 2\nmine: 1\nlast: 1\n');
   expect(p.run('merge').stderr).toContain('1 conflict');
   expect(p.json('merge').conflicts).toMatchObject([{ path: 'mine', winner: { agent: 'b' } }]);
-});
-
-test('packed values read as the plain ones do, key by key and whole', () => {
-  const text = String.raw`
-a: null
-"a\",\n\"b": "x\n\"c\",1"
-2: {10: 1.10, 9: [1e3, {__proto__: 1}], $map: 1}
-__proto__: {$number: "1"}
-"": "\ud800 ⚠"
-b: []
-`;
-  const fields = fieldsOf(text);
-  const keys = [...fields.keys(), 'c', 'missing'];
-  fc.assert(
-    fc.property(fc.array(fc.constantFrom(...keys), { maxLength: 12 }), (asked) => {
-      const packed = new PackedFields(pack(fields));
-      for (const one of asked)
-        expect([packed.has(one), packed.get(one)]).toEqual([fields.has(one), fields.get(one)]);
-      expect(packed.size).toBe(fields.size);
-      expect(toJson(packed)).toBe(toJson(fields));
-    }),
-  );
 });

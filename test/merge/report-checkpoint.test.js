@@ -3,7 +3,6 @@ import { textDigest } from '../../src/fs/read.ts';
 import { Calendar } from '../../src/model/weeks.ts';
 import { historyOf } from '../../src/project/histories.ts';
 import { openProject } from '../../src/project/project.ts';
-import { loadCache } from '../../src/record/cache.ts';
 import { Recorder } from '../../src/record/recorder.ts';
 import { project } from '../support/project.js';
 import { fieldsOf } from '../support/values.js';
@@ -33,7 +32,7 @@ function busyTeam() {
 test('an edit that is recorded after later ones takes its place in the report of a busy week', () => {
   const p = busyTeam();
   p.ok('merge');
-  expect(loadCache(openProject({ root: p.root })).reportCheckpoint.settled.until).toBe(second(584) * 1000);
+  expect(openProject({ root: p.root }).cache.lastMerge.load().reportCheckpoint.settled.until).toBe(second(584) * 1000);
   for (const [i, at] of [700, 590.5, 650, 100.5, 595.5].entries()) {
     p.edit(`late-${i}`, `x: late-${i}\n`, second(at));
     expect(p.json('merge').changes).toMatchObject([{ agent: `late-${i}`, path: 'x' }]);

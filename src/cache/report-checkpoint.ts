@@ -6,13 +6,18 @@ import { COUNT_BYTES } from '../history/segment-text.js';
 import { type Snapshot, timeOfId } from '../history/snapshot.js';
 import { digest } from '../model/fingerprint.js';
 import { SECOND } from '../model/time.js';
-import type { Calendar, Week } from '../model/weeks.js';
-import type { Project } from '../project/project.js';
-import type { Cache } from '../record/cache.js';
+import type { Week } from '../model/weeks.js';
 import type { Activity } from '../report/activity.js';
 import type { Span } from '../report/span.js';
 import { type AgentEntry, inOrder, Timeline } from '../report/timeline.js';
-import type { ReportSource } from './own-reports.js';
+import type { Rules } from '../union/rules.js';
+
+/** The agents of a merge, and what the cache holds of each before it and after it. */
+export interface Merging {
+  agents: Agent[];
+  last: { agents: Map<string, CachedAgent> };
+  next: Map<string, CachedAgent>;
+}
 
 /** The week's activity before some time. */
 export interface Settled {
@@ -47,7 +52,8 @@ function entryBytes(agent: CachedAgent | undefined, week: Week): number {
 
 /** The entries that continue the checkpoint, unless anything else about the week has changed. */
 export function continuation(
-  { project, cache, agents, next }: WeeklyInput,
+  { last: merged, agents, next }: Merging,
+  rules: Rules,
   week: Week,
   reportCheckpoint: ReportCheckpoint,
 ): Span | undefined {
@@ -68,12 +74,12 @@ export function continuation(
     if (last !== heads[0]?.id || bytes !== entryBytes(next.get(name), week)) return undefined;
   }
   if (agents.some(({ withheld }) => withheld)) return undefined;
-  for (const name of cache.agents.keys()) if (!next.has(name)) return undefined;
-  return { timeline: new Timeline(start, project.rules), entries: entries.sort(inOrder) };
+  for (const name of merged.agents.keys()) if (!next.has(name)) return undefined;
+  return { timeline: new Timeline(start, rules), entries: entries.sort(inOrder) };
 }
 
 /** A digest of the week's history before a time. Undefined if a later entry branches off before then, and so may have a twin there. */
-export function digestBefore({ agents, next }: WeeklyInput, week: Week, until: number): string | undefined {
+export function digestBefore({ agents, next }: Merging, week: Week, until: number): string | undefined {
   let text = '';
   for (const { name, history, heads, withheld } of agents) {
     const later = (heads[0]?.at ?? 0) < until ? [] : history.allBetween(until, week.end);
@@ -93,17 +99,4 @@ export function settledPart({ entries }: Span): { until: number; count: number }
   const until = Math.min(now(), entries.at(-1)?.entry.at ?? 0) - IN_FLIGHT;
   const count = entries.findIndex(({ entry }) => entry.at >= until);
   return { until, count: count < MIN_SETTLED ? 0 : count };
-}
-
-export interface WeeklyInput {
-  project: Project;
-  calendar: Calendar;
-  cache: Cache;
-  agents: Agent[];
-  /** What the cache will hold of each agent after this merge. */
-  next: Map<string, CachedAgent>;
-  /** Per agent with news: the time after which its entries are new to this merge. */
-  newAfter: Map<string, number>;
-  reports: ReportSource[];
-  mode: number;
 }

@@ -1,5 +1,3 @@
-// Ways for a process that stays up to spare work that it has just done. They never change a result.
-
 /** A map that keeps only the keys that were set last. */
 export class LastFew<K, V> extends Map<K, V> {
   constructor(private readonly limit: number) {

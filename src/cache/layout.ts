@@ -4,14 +4,12 @@
 // so they get no blocks of their own: their lines stand joined in their agent's outline.
 // A key that has a block keeps one for as long as any agent has or notes it.
 
-import { type Agent, viewAt } from '../history/agent.js';
+import { type Agent, type CachedAgent, viewAt } from '../history/agent.js';
 import type { Checkpoint } from '../history/snapshot.js';
 import { groupBy } from '../model/groups.js';
 import { holdsValue } from '../model/note.js';
 import { stampsOfChild } from '../model/stamp.js';
 import { byCodePoint, type Fields, isScalar, type Step } from '../model/value.js';
-import type { Project } from '../project/project.js';
-import { type Cache, type CachedLayout, loadLayout } from '../record/cache.js';
 import { type Block, blockOf } from '../render/state-block.js';
 import { FieldWriter } from '../render/state-fields.js';
 import { changedKeys, notedKeys, topKeys } from '../union/by-key.js';
@@ -24,10 +22,15 @@ import type { View } from '../union/view.js';
 /** An agent's keys, in its order: a key's name stands for its block. */
 export type Outline = (string | Block)[];
 
-/** Each key that is not plain has a block, and each agent an outline. */
-type Kept = CachedLayout<Block, Outline>;
+/** What STATE.md was made of. Each key that is not plain has a block, and each agent an outline. */
+export interface CachedLayout {
+  /** The agents that it showed as overdue. */
+  overdue: string;
+  blocks: Map<string, Block>;
+  outlines: Map<string, Outline>;
+}
 
-export interface Layout extends Kept {
+export interface Layout extends CachedLayout {
   /** In the order of reading. */
   ordered: Block[];
   /** The union of the keys that have conflicts. */
@@ -110,7 +113,10 @@ function contestedIn(view: View, keys: string[]): Union {
   return { ...whole, conflicts: keys.flatMap((key) => byKey.get(key) ?? []) };
 }
 
-function changesSince(last: Cache['agents'] | undefined, agents: readonly Agent[]): Map<string, AgentChange> {
+function changesSince(
+  last: Map<string, CachedAgent> | undefined,
+  agents: readonly Agent[],
+): Map<string, AgentChange> {
   const changes = new Map<string, AgentChange>();
   const heads = new Map(agents.map((agent) => [agent.name, agent.heads[0]]));
   for (const name of new Set([...heads.keys(), ...(last?.keys() ?? [])])) {
@@ -120,13 +126,19 @@ function changesSince(last: Cache['agents'] | undefined, agents: readonly Agent[
   return changes;
 }
 
-export function layOut(project: Project, cache: Cache, agents: readonly Agent[], late: string[]): Layout {
-  const { rules } = project;
-  const [overdue, stored] = [new Set(late), loadLayout(project, cache) as Kept | undefined];
+/** `stored` is the layout of the agents as they were `merged` last. */
+export function layOut(
+  rules: Rules,
+  agents: readonly Agent[],
+  late: string[],
+  merged: Map<string, CachedAgent>,
+  stored: CachedLayout | undefined,
+): Layout {
+  const overdue = new Set(late);
   // Any block may name an agent as overdue.
   const last = stored?.overdue === late.join('/') ? stored : undefined;
   const view = viewAt(agents, rules);
-  const changes = changesSince(last && cache.agents, agents);
+  const changes = changesSince(last && merged, agents);
   const blocks = last?.blocks ?? new Map<string, Block>();
 
   const shared = newlyShared([...changes.values()], view, blocks);

@@ -1,0 +1,53 @@
+// All that one `open()` keeps in order to spare work. Nothing here is the only copy of anything, and
+// each part is checked against the files before it is used, so deleting it changes no answer.
+
+import { type Agent, viewAt } from '../history/agent.js';
+import type { DecodedSegments } from '../history/segment-text.js';
+import type { Rules } from '../union/rules.js';
+import type { View } from '../union/view.js';
+import { DoneKeys } from './done-keys.js';
+import type { CacheFolder } from './folder.js';
+import { HighWater } from './high-water.js';
+import { LastFew } from './last-few.js';
+import { LastMergeFiles } from './last-merge.js';
+import { Listings } from './listings.js';
+import type { QuietScan } from './scanned.js';
+import { Weeks } from './weeks.js';
+
+export class Cache {
+  // On disk, so that the next process has them too.
+  readonly lastMerge: LastMergeFiles;
+  readonly weeks: Weeks;
+  readonly doneKeys: DoneKeys;
+  readonly highWater: HighWater;
+
+  // In memory.
+  readonly listings = new Listings();
+  readonly segments: DecodedSegments = new LastFew(32);
+  /** Each agent as it was last scanned, before anything was recorded. */
+  readonly scanned = new Map<string, Agent>();
+  quiet: QuietScan | undefined;
+  private shown: { agents: Agent[]; view: View } | undefined;
+
+  /** `settings` is a text that differs wherever the root or the config would give other results. */
+  constructor(
+    readonly folder: CacheFolder,
+    readonly settings: string,
+    historyFolder: string,
+    zone: string,
+  ) {
+    this.lastMerge = new LastMergeFiles(folder, settings);
+    this.weeks = new Weeks(folder, zone);
+    this.doneKeys = new DoneKeys(folder);
+    this.highWater = new HighWater(folder, `${folder.runFolder}/clock`, historyFolder);
+  }
+
+  /** The merged state of some agents. What they have in common with those of the last call is not merged again. */
+  viewOf(agents: Agent[], rules: Rules): View {
+    if (this.shown?.agents !== agents) {
+      const view = viewAt(agents, rules);
+      this.shown = { agents, view: this.shown?.view.movedTo(view.states) ?? view };
+    }
+    return this.shown.view;
+  }
+}

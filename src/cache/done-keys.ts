@@ -1,0 +1,78 @@
+// The claim keys that agents' files list as done, or once did. A claim would otherwise read all of history.
+
+import { cachedBytes } from '../fs/read.js';
+import { settledSignature } from '../fs/signature.js';
+import type { Agent } from '../history/agent.js';
+import type { History } from '../history/history.js';
+import { dayOf } from '../history/segments.js';
+import type { Entry } from '../history/snapshot.js';
+import { CLAIM_KEYS, type Fields } from '../model/value.js';
+import { doneKeys, doneKeysBefore } from '../union/claim-keys.js';
+import type { CacheFolder } from './folder.js';
+
+/** The done keys that have left one agent's file, as far as its history was read. */
+interface FormerKeys {
+  /** The ctime of the history folder, unless it was too fresh to trust. */
+  changedAt: number | undefined;
+  /** The day of the newest segment, and how many segments precede it. Those no longer change. */
+  day: string;
+  settled: number;
+  /** When each left. */
+  keys: Map<string, number>;
+}
+
+export function keysLeaving(entries: Entry[]): [string, number][] {
+  // What a half-written file seemed to say was never said.
+  const said = entries.filter(({ source, stamps }) => source !== 'restored' || stamps?.[0]?.[0].length !== 0);
+  return said.flatMap(({ at, changes }) =>
+    changes.flatMap(doneKeysBefore).map((key): [string, number] => [key, at]),
+  );
+}
+
+function readFormerKeys(
+  history: History,
+  changedAt: number | undefined,
+  known: FormerKeys | undefined,
+): FormerKeys {
+  const { segments, folder } = history;
+  const countBefore = (day: string): number => segments.findLastIndex((segment) => segment < day) + 1;
+  const from = known && countBefore(known.day) === known.settled ? known.settled : 0;
+  const entries = segments
+    .slice(from)
+    .flatMap((name) =>
+      cachedBytes(`${folder}/${name}`)?.includes(CLAIM_KEYS) ? history.entriesIn(name) : [],
+    );
+  const day = dayOf(segments.at(-1) ?? '');
+  return {
+    changedAt,
+    day,
+    settled: countBefore(day),
+    keys: new Map([...(known?.keys ?? []), ...keysLeaving(entries)]),
+  };
+}
+
+export class DoneKeys {
+  private readonly byState = new WeakMap<Fields, Set<string>>();
+
+  constructor(private readonly folder: CacheFolder) {}
+
+  listedIn(state: Fields): Set<string> {
+    const keys = this.byState.get(state) ?? new Set(doneKeys(state));
+    this.byState.set(state, keys);
+    return keys;
+  }
+
+  /** By agent. `historyOf` gives a history that has not been read yet. */
+  former(agents: Agent[], scannedAt: number, historyOf: (agent: string) => History): Map<string, FormerKeys> {
+    const all = this.folder.read<Map<string, FormerKeys>>('done-keys') ?? new Map();
+    const changed = agents.filter(
+      ({ name, folder, withheld }) => withheld || (folder && all.get(name)?.changedAt !== folder.ctimeMs),
+    );
+    for (const { name, folder } of changed) {
+      const changedAt = settledSignature(folder, scannedAt) ? folder?.ctimeMs : undefined;
+      all.set(name, readFormerKeys(historyOf(name), changedAt, all.get(name)));
+    }
+    if (changed.length) this.folder.remember('done-keys', '', all);
+    return all;
+  }
+}
