@@ -1,4 +1,5 @@
 import { type Brief, type BriefOptions, briefFor } from './brief/brief.js';
+import type { Cache } from './cache/cache.js';
 import { pauseBucket, type TakeOptions, takeTokens } from './coordination/buckets.js';
 import {
   type Claim,
@@ -23,16 +24,19 @@ import {
 import { Session } from './coordination/session.js';
 import type { Lock } from './fs/lock.js';
 import { decode } from './fs/read.js';
-import { type Published, type PublishOptions, publish } from './merge/apply.js';
+import { publish } from './merge/apply.js';
 import { previewMerge, readReport } from './merge/preview.js';
 import { describeMerge, type MergeResult } from './merge/result.js';
 import type { Duration } from './model/duration.js';
 import { copied, type Plainly, plainly } from './model/plain.js';
 import type { Value } from './model/value.js';
 import { openProject, type Project, type ProjectOptions } from './project/project.js';
+import { isMarkdown } from './project/sources.js';
+import { agentTest } from './project/state-file.js';
 import { type ConflictAnswer, type ConflictOptions, previewConflicts } from './query/conflicts.js';
 import type { Answer } from './query/current.js';
 import { type GetAnswer, type GetOptions, getValue } from './query/get.js';
+import { fieldFinder } from './query/locate.js';
 import { type LogFilter, readLog } from './query/log.js';
 import type { ChangeInfo } from './report/changes.js';
 import type { ConflictInfo } from './report/conflicts.js';
@@ -63,20 +67,26 @@ export interface OpenOptions<Exact extends boolean = false> extends ProjectOptio
   exact?: Exact;
 }
 
+export interface MergeOptions {
+  dryRun?: boolean;
+  progress?(done: number, total: number): void;
+  /** @internal Takes the number of conflicts, which are then not listed. That spares merging their keys. */
+  onCount?(conflicts: number): void;
+}
+
 type Out<T, Exact> = Exact extends true ? T : Plainly<T>;
 
 /** One project. Each method is the command of the same name; see docs/commands.md. */
 export class HermesState<Exact extends boolean = false> {
   readonly root: string;
-  /** @internal For the CLI and the MCP server. */
-  project: Project;
-  /** @internal Set by those two, which only print answers. Any other caller gets copies, and may change them. */
+  private project: Project;
+  /** @internal Set by the CLI and the MCP server, which only print answers. Any other caller gets copies, and may change them. */
   printing = false;
   private session: Session;
   private readonly exact: boolean;
 
-  constructor({ exact, ...options }: OpenOptions<Exact> = {}) {
-    this.project = openProject(options);
+  constructor({ exact, ...options }: OpenOptions<Exact> = {}, cache?: Cache) {
+    this.project = openProject(options, cache);
     this.session = new Session(this.project);
     this.root = this.project.root;
     this.exact = exact ?? false;
@@ -89,8 +99,29 @@ export class HermesState<Exact extends boolean = false> {
   /** After we have changed the config. */
   private async reopen(): Promise<void> {
     await this.session.close();
-    this.project = openProject({ ...this.project.options, root: this.project.workRoot });
+    this.project = openProject({ ...this.project.options, root: this.project.workRoot }, this.project.cache);
     this.session = new Session(this.project);
+  }
+
+  /** @internal The project under its config as it is now, with what this one has cached. Close each of the two. */
+  reopened(): HermesState<Exact> {
+    return new HermesState({ ...this.project.options, exact: this.exact as Exact }, this.project.cache);
+  }
+
+  /** @internal The folder that paths start from, unless no project was found, and whether all sources are Markdown. */
+  get setup(): { workRoot: string | undefined; onlyMarkdown: boolean } {
+    const { found, workRoot, config } = this.project;
+    return { workRoot: found ? workRoot : undefined, onlyMarkdown: config.sources.every(isMarkdown) };
+  }
+
+  /** @internal Whether a name is that of an agent which has a file or a history. */
+  isAgent(name: string): boolean {
+    return agentTest(this.project)(name);
+  }
+
+  /** @internal Gives a function that finds where an agent's file says a field. */
+  locator(): ReturnType<typeof fieldFinder> {
+    return fieldFinder(this.project);
   }
 
   async init(agents: string[] = [], options: InitOptions = {}): Promise<InitResult> {
@@ -100,18 +131,12 @@ export class HermesState<Exact extends boolean = false> {
   }
 
   /** With `dryRun` it writes nothing, and the result has a diff. */
-  async merge(
-    options: { dryRun?: boolean; progress?(done: number, total: number): void } = {},
-  ): Promise<Out<MergeResult, Exact>> {
-    if (options.dryRun) return this.out(await previewMerge(this.project));
-    return this.out(describeMerge(await this.publish(options.progress)));
-  }
-
-  /** @internal For the CLI, which seldom needs the conflicts listed. */
-  async publish(progress?: PublishOptions['progress']): Promise<Published> {
+  async merge({ dryRun, progress, onCount }: MergeOptions = {}): Promise<Out<MergeResult, Exact>> {
+    if (dryRun) return this.out(await previewMerge(this.project));
     const published = await publish(this.project, { progress, thorough: true });
     await secureRecords(this.project);
-    return published;
+    onCount?.(published.plan.conflictCount);
+    return this.out(describeMerge(published, onCount && []));
   }
 
   /** Resolves after its first look, and merges until it is closed. */

@@ -1,10 +1,10 @@
 // Conflicts as a person reads them: races first, each in full; then the rest, a line for each cure.
 
+import type { ConflictInfo, ConflictSide } from '../index.js';
 import { groupBy } from '../model/groups.js';
 import { command, plural, printable, some } from '../model/text.js';
 import { byCodePoint } from '../model/value.js';
 import { howToEnd, shownValue, whyItWon } from '../render/advice.js';
-import type { ConflictInfo, ConflictSide } from '../report/conflicts.js';
 import { shortTime } from './format.js';
 import type { Terminal } from './terminal.js';
 

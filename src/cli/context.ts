@@ -1,11 +1,10 @@
 import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
 import { bytesFrom } from '../fs/read.js';
-import type { Rescue } from '../merge/apply.js';
+import { type HermesState, type OpenOptions, open, type Rescue } from '../index.js';
 import { HermesError, type Problem } from '../model/errors.js';
 import { AGENT_VARIABLE } from '../project/agents.js';
-import { type HermesState, type OpenOptions, open } from '../state.js';
-import type { CommandResult } from '../write/command.js';
+import type { CommandResult } from './run-command.js';
 import { Terminal } from './terminal.js';
 
 const MAX_WARNINGS = 10;

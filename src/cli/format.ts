@@ -1,8 +1,7 @@
-import type { MergeResult } from '../merge/result.js';
+import type { ChangeInfo, FieldChange, MergeResult } from '../index.js';
 import { groupBy } from '../model/groups.js';
 import { brief, plural, printable, some } from '../model/text.js';
 import type { Value } from '../model/value.js';
-import type { ChangeInfo, FieldChange } from '../report/changes.js';
 
 export function shortTime(iso: string): string {
   return `${iso.slice(0, 10)} ${iso.slice(11, 19)}Z`;

@@ -3,13 +3,11 @@
 import { relative, resolve } from 'node:path';
 import { literal, table } from '../formats/markdown-emit.js';
 import { append } from '../fs/plain.js';
+import type { ConflictInfo, ConflictSide, FieldChange } from '../index.js';
 import { type Problem, placeOf } from '../model/errors.js';
 import { brief, clip, plural, printable, some } from '../model/text.js';
 import type { Value } from '../model/value.js';
-import { fieldFinder } from '../query/locate.js';
 import { howToEnd, whyItWon } from '../render/advice.js';
-import type { FieldChange } from '../report/changes.js';
-import type { ConflictInfo, ConflictSide } from '../report/conflicts.js';
 import type { Context } from './context.js';
 
 /** GitHub shows no more for a step, and takes a summary of up to 1 MB. */
@@ -80,7 +78,7 @@ export async function annotate(
       `${file} ${message}: ${hint}`,
     ),
   );
-  const find = conflicts.length ? await fieldFinder(context.state.project) : undefined;
+  const find = conflicts.length ? await context.state.locator() : undefined;
   for (const conflict of conflicts.slice(0, MAX_ANNOTATIONS)) {
     const { path, winner, losers } = conflict;
     for (const loser of losers.slice(0, 1)) {

@@ -15,7 +15,7 @@ type Json = Record<string, unknown>;
 /** Keys that a JSON object would not keep as they are. A reader would sort those that are integers. */
 const AWKWARD_KEY = /^(\$|\d+$|__proto__$)/;
 
-export function encodeValue(value: Value): unknown {
+function encodeValue(value: Value): unknown {
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) return value.map(encodeValue);
   if (isDigits(value)) {
@@ -151,7 +151,7 @@ function pairs<T>(data: unknown, decode: (data: unknown) => T): Map<string, T> {
   return new Map(list(data).map((pair) => [text(list(pair)[0]), decode(list(pair)[1])]));
 }
 
-export function decodeValue(data: unknown): Value {
+function decodeValue(data: unknown): Value {
   check(data !== undefined);
   if (typeof data === 'number') return Number.isFinite(data) ? { digits: String(data) } : String(data);
   if (typeof data !== 'object' || data === null) return data as Value;
@@ -296,7 +296,7 @@ export function damageAt(file: string, line: number, message: string): Problem {
 }
 
 /** Runs a reader of stored history, and names the place where it is damaged. */
-export function decodeStored<T>(file: string, line: number, source: string, read: (data: Json) => T): T {
+function decodeStored<T>(file: string, line: number, source: string, read: (data: Json) => T): T {
   try {
     const data: Json = JSON.parse(source);
     refuseNewer('history', file, data.format, HISTORY_FORMAT);

@@ -13,7 +13,7 @@ import type { Base } from './edit.js';
 import type { Past } from './past.js';
 import { type Atom, atomsOf } from './past-values.js';
 
-/** How many states are worked out in the search for a version, and for the best explanation. */
+/** How many states are worked out in the search for a stated base, and for the best explanation. */
 const MAX_TRIED = 40;
 const MAX_COMPARED = 8;
 const MIN_PLAIN_VALUES = 3;
@@ -48,9 +48,9 @@ function rankMoments(past: Past, atoms: Atom[], time: number): number[] {
   return [...scores].sort((a, b) => b[1] - a[1] || b[0] - a[0]).map(([at]) => at);
 }
 
-/** The state with this version: from a read on this checkout, else from history. */
-export function statedBase(past: Past, version: string, document: Field[]): View | undefined {
-  const noted = past.noted(version);
+/** The state with this name: from a read on this checkout, else from history. */
+function statedBase(past: Past, baseName: string, document: Field[]): View | undefined {
+  const noted = past.noted(baseName);
   if (noted) return noted;
   const moments = past.moments();
   const best = rankMoments(past, atomsOf(document), Number.POSITIVE_INFINITY).slice(0, MAX_TRIED);
@@ -58,7 +58,7 @@ export function statedBase(past: Past, version: string, document: Field[]): View
   const following = moments.filter((at) => at > (best[0] ?? 0)).slice(-MAX_TRIED);
   for (const at of new Set([...moments.slice(0, 2), ...best, ...following, ...moments.slice(0, MAX_TRIED)])) {
     const state = past.viewAt(at);
-    if (state.baseName === version) return state;
+    if (state.baseName === baseName) return state;
   }
   return undefined;
 }

@@ -1,4 +1,4 @@
-// Earlier merged states: by time, by version, and as an agent was shown them.
+// Earlier merged states: by time, by their `_base`, and as an agent was shown them.
 
 import { TICK } from '../fs/clock.js';
 import { type AgentHistory, viewAt } from '../history/agent.js';
@@ -9,7 +9,7 @@ import { spelling } from '../model/respelling.js';
 import { isCopy, rankingStamp } from '../model/stamp.js';
 import { byCodePoint, type Path } from '../model/value.js';
 import type { Project } from '../project/project.js';
-import { type Receipt, receiptsOf, standingsOf, versionsRead } from '../project/reads.js';
+import { basesRead, type Receipt, receiptsOf, standingsOf } from '../project/reads.js';
 import { stampedValueAt } from '../union/fields.js';
 import { View } from '../union/view.js';
 import { type Atom, type PastValue, PastValues } from './past-values.js';
@@ -30,7 +30,7 @@ interface AtomIndex {
 
 export class Past {
   private readonly values = new Map<string, PastValues>();
-  private readonly versions = new Map<string, View | undefined>();
+  private readonly bases = new Map<string, View | undefined>();
   private readonly receipts = new Map<string, Receipt[]>();
   private probes = 0;
   private index: AtomIndex | undefined;
@@ -52,10 +52,10 @@ export class Past {
     return viewAt([...this.agents.values()], this.project.rules, Math.max(time, this.since));
   }
 
-  /** The state that a read on this checkout gave under this version. */
-  noted(version: string): View | undefined {
-    if (!this.versions.has(version)) {
-      const standings = [...(standingsOf(this.project, version) ?? [])];
+  /** The state that a read on this checkout gave under this name. */
+  noted(baseName: string): View | undefined {
+    if (!this.bases.has(baseName)) {
+      const standings = [...(standingsOf(this.project, baseName) ?? [])];
       const states = standings.flatMap(([name, standing]) => {
         const { history, heads: [head] = [] } = this.agents.get(name) ?? {};
         const state =
@@ -67,16 +67,16 @@ export class Past {
         return state ? candidateOf(name, state) : [];
       });
       const whole = states.length > 0 && states.length === standings.length;
-      this.versions.set(version, whole ? new View(states, this.project.rules) : undefined);
+      this.bases.set(baseName, whole ? new View(states, this.project.rules) : undefined);
     }
-    return this.versions.get(version);
+    return this.bases.get(baseName);
   }
 
   /** The states that were last read on this checkout. Once branches are merged, history alone no longer shows them. */
   lastRead(before: number, count: number): View[] {
-    return versionsRead(this.project, before + TICK)
+    return basesRead(this.project, before + TICK)
       .slice(0, count)
-      .flatMap((version) => this.noted(version) ?? []);
+      .flatMap((baseName) => this.noted(baseName) ?? []);
   }
 
   /** The states in which an agent was shown a field before some time, newest first. */
@@ -87,8 +87,8 @@ export class Past {
     return receipts
       .filter(({ at, paths }) => at <= before + TICK && paths.some((shown) => startsWith(path, shown)))
       .slice(0, MAX_RECEIPTS)
-      .flatMap(({ version, at }) => {
-        const state = this.noted(version);
+      .flatMap(({ baseName, at }) => {
+        const state = this.noted(baseName);
         return state ? { state, at } : [];
       });
   }

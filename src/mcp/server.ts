@@ -1,7 +1,7 @@
 import { McpServer } from '@modelcontextprotocol/server';
 import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio';
+import type { OpenOptions } from '../index.js';
 import { packageVersion } from '../setup/package-files.js';
-import type { OpenOptions } from '../state.js';
 import { addCoordinationTools } from './coordination-tools.js';
 import { limitMessages, MAX_MESSAGE_BYTES } from './limit.js';
 import { addStateTools } from './state-tools.js';

@@ -1,14 +1,11 @@
 import * as z from 'zod';
+import { type HermesState, type Input, type WriteResult, word } from '../index.js';
 import { describeProblem, HermesError } from '../model/errors.js';
 import { formatPath } from '../model/path.js';
 import { toJson } from '../model/plain.js';
 import { brief, some } from '../model/text.js';
 import { childrenOf, isScalar, type Value } from '../model/value.js';
-import { getValue, hintForMissing } from '../query/get.js';
 import { toldToWriter } from '../render/advice.js';
-import type { HermesState } from '../state.js';
-import { type Input, word } from '../write/operations.js';
-import type { WriteResult } from '../write/turn.js';
 import {
   brokenNotes,
   fitting,
@@ -57,7 +54,7 @@ function bounded(value: Value, path: string, offset: number): [unknown, ...strin
 }
 
 function written(
-  { agent, file, version, warnings, broken, rescued, copied, conflicts, revealed }: WriteResult,
+  { agent, file, warnings, broken, rescued, copied, conflicts, revealed }: WriteResult,
   value?: Value,
 ): [unknown, ...string[]] {
   const saved = rescued.map(
@@ -65,7 +62,7 @@ function written(
   );
   const copies = `These repeat other agents' values, and do not override newer ones: ${some(copied, 20)}. If you mean one as your own, set it in a call by itself.`;
   return [
-    { agent, file, version, value },
+    { agent, file, value },
     ...(copied.length ? [copies] : []),
     ...conflicts.slice(0, 20).map((conflict) => `${toldToWriter(conflict, agent)}.`),
     ...revealed.slice(0, 20),
@@ -78,7 +75,7 @@ function written(
 /** Models send JSON as a string. Where a map or a list stands, that is surely not meant as text. */
 async function refuseJsonText(state: HermesState<true>, path: string, value: unknown): Promise<void> {
   if (typeof value !== 'string' || !/^\s*(\{\s*"|\[\s*[{"\]]).*[\]}]?\s*$/s.test(value)) return;
-  const { value: there = null } = await state.get(path);
+  const { value: there = null } = await state.get(path, { versioned: false });
   if (!isScalar(there))
     throw new HermesError(
       'input',
@@ -119,19 +116,13 @@ export function addStateTools(tools: Toolbox): void {
     annotations: READ_ONLY,
     run: async (state, { path, agent, only, offset = 0 }) => {
       const shown = (value: Value): boolean => isWhole(value, offset);
-      const reading = { agent: only || undefined, as: tools.agentIfNamed(agent) };
-      const {
-        value,
-        version,
-        broken,
-        warnings = [],
-      } = await getValue(state.project, path || undefined, reading, { shown });
+      const reading = { agent: only || undefined, as: tools.agentIfNamed(agent), shown };
+      const { value, version, hint, broken, warnings = [] } = await state.get(path || undefined, reading);
       if (value === undefined)
         throw new HermesError(
           'refused',
           `there is no field ${path || 'at all'}`,
-          hintForMissing(state.project, path, reading.as) ??
-            'take it as not set yet, or call state_get with a shorter path',
+          hint ?? 'take it as not set yet, or call state_get with a shorter path',
         );
       return [
         ...bounded(value, path ?? '', offset),
@@ -251,20 +242,18 @@ export function addStateTools(tools: Toolbox): void {
   tools.add('state_conflicts', {
     description:
       'List the fields on which agents disagree: the winning value, the losing ones, and when each was written. To end one, set the right value if neither is, then use state_edit with action "keep".',
-    input: { path: z.string().optional().describe('Only fields whose path starts with this') },
+    input: { path: z.string().optional().describe('Only this field, and those inside it') },
     annotations: READ_ONLY,
-    run: async (state, { path = '' }) => {
-      const { value, broken } = await state.conflicts();
+    run: async (state, { path }) => {
+      const { value, broken } = await state.conflicts({ path: path || undefined });
       const clip = <T extends { value: Value }>(side: T): T =>
         toJson(side.value).length > 500 ? { ...side, value: brief(side.value, 500) } : side;
-      const conflicts = value
-        .filter((conflict) => conflict.path.startsWith(path))
-        .map((one) => ({
-          ...one,
-          winner: clip(one.winner),
-          losers: one.losers.slice(0, 10).map(clip),
-          more_losers: one.losers.length > 10 ? one.losers.length - 10 : undefined,
-        }));
+      const conflicts = value.map((one) => ({
+        ...one,
+        winner: clip(one.winner),
+        losers: one.losers.slice(0, 10).map(clip),
+        more_losers: one.losers.length > 10 ? one.losers.length - 10 : undefined,
+      }));
       return [...fitting(conflicts, 'Call again with a path to narrow them.'), ...brokenNotes(broken)];
     },
   });

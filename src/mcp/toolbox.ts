@@ -1,8 +1,8 @@
 import type { CallToolResult, McpServer, ToolAnnotations } from '@modelcontextprotocol/server';
 import * as z from 'zod';
+import { type HermesState, type OpenOptions, open } from '../index.js';
 import { HermesError, type Problem, placeOf } from '../model/errors.js';
 import { toJson } from '../model/plain.js';
-import { type HermesState, type OpenOptions, open } from '../state.js';
 
 /** About 5,000 tokens. */
 export const MAX_ANSWER = 20_000;
@@ -78,6 +78,7 @@ function failure(error: unknown): CallToolResult {
 export class Toolbox {
   /** The `agent` argument of a tool that acts. */
   readonly agentInput: z.ZodType<string | undefined>;
+  private last: HermesState<true> | undefined;
 
   constructor(
     private readonly server: McpServer,
@@ -105,6 +106,14 @@ export class Toolbox {
     return named || this.fixedAgent ? this.agent(named || undefined) : undefined;
   }
 
+  /** Opened for each call, so that an edit of the config takes effect. */
+  private opened(): HermesState<true> {
+    const { timeout = TIMEOUT, root } = this.place;
+    this.last = this.last?.reopened() ?? open({ ...this.place, timeout, cwd: root, confined: true });
+    this.last.printing = true;
+    return this.last;
+  }
+
   add<Shape extends z.ZodRawShape>(
     name: string,
     { description, input, annotations, run }: Tool<Shape>,
@@ -125,14 +134,7 @@ export class Toolbox {
             `${name} has no argument "${unknown}"`,
             `its arguments are ${Object.keys(input).join(', ')}`,
           );
-        // Opened for each call, so that an edit of the config takes effect.
-        state = open({
-          ...this.place,
-          timeout: this.place.timeout ?? TIMEOUT,
-          cwd: this.place.root,
-          confined: true,
-        });
-        state.printing = true;
+        state = this.opened();
         const [answer, ...notes] = await run(
           state,
           args as z.infer<z.ZodObject<Shape>>,

@@ -20,6 +20,9 @@ export const MAX_DEPTH = 100;
 /** The field in which an agent lists the side effects that are done. */
 export const CLAIM_KEYS = 'idempotency_keys';
 
+/** The key by which a saved copy names the merged state that it came from. */
+export const BASE_KEY = '_base';
+
 const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
 
 export function isDigits(value: Value | undefined): value is Digits {

@@ -12,7 +12,7 @@ export interface Week {
   days: number[];
 }
 
-export const WEEK_NAME = /^(\d{4})-W(\d\d)$/;
+const WEEK_NAME = /^(\d{4})-W(\d\d)$/;
 
 function mondayOf(day: number): number {
   return day - ((((day + 3) % 7) + 7) % 7);

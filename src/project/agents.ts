@@ -51,3 +51,7 @@ export function agentNamed(config: Config, name: string | undefined): string {
   }
   return agent;
 }
+
+export function agentIfNamed(config: Config, name: string | undefined): string | undefined {
+  return name === undefined ? undefined : agentNamed(config, name);
+}

@@ -39,7 +39,7 @@ export function stateFolders(project: Project): string[] {
   return [...new Set(['.hermes/state', ...named.filter((folder) => /state|status/i.test(basename(folder)))])];
 }
 
-export function isScratch(name: string): boolean {
+function isScratch(name: string): boolean {
   return /\.(lock|\d+)$|~$/.test(name) || (name.startsWith('.') && !/\.(ya?ml|json|md)$/.test(name));
 }
 

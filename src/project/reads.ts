@@ -16,16 +16,16 @@ import type { Project } from './project.js';
 
 const RECEIPT_FORMAT = 1;
 const STANDINGS_FORMAT = 2;
-const MAX_VERSIONS = 200;
+const MAX_BASES = 200;
 const MAX_RECEIPT_BYTES = 32 * 1024;
 
-/** Where each agent stood in one version of the merged state: an entry's id, or a state that history lacked. */
+/** Where each agent stood in one merged state: an entry's id, or a state that history lacked. */
 export type Standings = Map<string, string | Checkpoint>;
 
-/** That an agent was shown some paths of one version. The empty path is everything. */
+/** That an agent was shown some paths of one merged state. The empty path is everything. */
 export interface Receipt {
   at: number;
-  version: string;
+  baseName: string;
   paths: Path[];
 }
 
@@ -33,12 +33,12 @@ function folderOf({ runFolder }: Project): string {
   return join(runFolder, 'reads');
 }
 
-function versionFile(project: Project, version: string): string {
-  return join(folderOf(project), version.startsWith('brief_') ? 'briefs' : 'versions', version);
+function baseFile(project: Project, baseName: string): string {
+  return join(folderOf(project), baseName.startsWith('brief_') ? 'briefs' : 'versions', baseName);
 }
 
-/** The name under which the state of an agent's last brief is noted, as a version is. */
-export function briefVersion(agent: string): string {
+/** The name under which the state of an agent's last brief is noted, as a base is. */
+export function briefBase(agent: string): string {
   return `brief_${digest(agent)}`;
 }
 
@@ -61,40 +61,40 @@ function withStates<From, To>(
   return new Map([...standings].map(([agent, one]) => [agent, typeof one === 'string' ? one : convert(one)]));
 }
 
-export function noteVersion(project: Project, version: string, standings: Standings, mode: number): void {
-  const path = versionFile(project, version);
+export function noteBase(project: Project, baseName: string, standings: Standings, mode: number): void {
+  const path = baseFile(project, baseName);
   quietly(() => {
     if (!statOf(project.runFolder)) return;
     const data = serialize([STANDINGS_FORMAT, withStates(standings, encodeCheckpoint)]);
     if (cachedBytes(path)?.equals(data)) return;
     overwrite(path, data, mode);
-    if (!version.startsWith('brief_')) keepNewest(dirname(path), MAX_VERSIONS);
+    if (!baseName.startsWith('brief_')) keepNewest(dirname(path), MAX_BASES);
   });
 }
 
-/** The versions that were first read before some time, newest first. */
-export function versionsRead(project: Project, before: number): string[] {
-  const times = namesIn(versionFile(project, '')).map(
-    (version) => [version, micros(statOf(versionFile(project, version))?.mtimeMs ?? 0)] as const,
+/** The names of the states that were first read before some time, newest first. */
+export function basesRead(project: Project, before: number): string[] {
+  const times = namesIn(baseFile(project, '')).map(
+    (baseName) => [baseName, micros(statOf(baseFile(project, baseName))?.mtimeMs ?? 0)] as const,
   );
   return times
     .filter(([, at]) => at <= before)
     .sort((a, b) => b[1] - a[1])
-    .map(([version]) => version);
+    .map(([baseName]) => baseName);
 }
 
-export function standingsOf(project: Project, version: string): Standings | undefined {
-  if (!/^\w+$/.test(version)) return undefined;
+export function standingsOf(project: Project, baseName: string): Standings | undefined {
+  if (!/^\w+$/.test(baseName)) return undefined;
   return quietly(() => {
-    const [format, stored] = deserialize(readFileSync(versionFile(project, version)));
+    const [format, stored] = deserialize(readFileSync(baseFile(project, baseName)));
     // Format 1 has each state as the objects that history's encoder takes.
     const encoded = format === 1 ? withStates(stored, encodeCheckpoint) : stored;
     return format <= STANDINGS_FORMAT ? withStates(encoded, decodeCheckpoint) : undefined;
   });
 }
 
-export function leaveReceipt(project: Project, agent: string, receipt: Receipt): void {
-  const line = `${JSON.stringify({ format: RECEIPT_FORMAT, ...receipt })}\n`;
+export function leaveReceipt(project: Project, agent: string, { at, baseName, paths }: Receipt): void {
+  const line = `${JSON.stringify({ format: RECEIPT_FORMAT, at, version: baseName, paths })}\n`;
   quietly(() => {
     makeFolder(folderOf(project));
     appendBounded(receiptFile(project, agent), line, MAX_RECEIPT_BYTES);
@@ -110,6 +110,7 @@ export function receiptsOf(project: Project, agent: string): Receipt[] {
   const receipts = lines.map((line) => quietly(() => JSON.parse(line)));
   return receipts
     .filter((receipt) => receipt?.format === RECEIPT_FORMAT && Array.isArray(receipt.paths))
+    .map(({ at, version, paths }) => ({ at, baseName: version, paths }))
     .reverse();
 }
 

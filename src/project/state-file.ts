@@ -5,14 +5,13 @@ import { parseJson } from '../formats/json.js';
 import { parseYaml } from '../formats/yaml.js';
 import { statOf } from '../fs/read.js';
 import type { SourceFile, StateFile } from '../history/agent.js';
-import { type Fields, isScalar, scalarText } from '../model/value.js';
+import { BASE_KEY, type Fields, isScalar, scalarText } from '../model/value.js';
 import { ownEntries } from '../union/per-agent.js';
 import { isSafeName } from './agents.js';
 import { candidateFiles } from './patterns.js';
 import type { Project } from './project.js';
 import { isJson, isMarkdown } from './sources.js';
 
-export const BASE_KEY = '_base';
 const BASE_COMMENT = /^\uFEFF?[ \t]*(?:#|<!--)[ \t]*_base:[ \t]*["']?([\w-]+)/m;
 
 const BASE_LINE = new RegExp(`${BASE_COMMENT.source}.*`, 'm');

@@ -65,10 +65,10 @@ export async function previewConflicts(project: Project, options: ConflictOption
         '--into and --with do not go together',
         'save the file, then give --into alone',
       );
-    const { state, changes } = await previewInto(project, options.into);
+    const { state, merged, changes } = await previewInto(project, options.into);
     const within = options.path === undefined ? [] : parsePath(options.path);
     const shown = changes.filter(({ path }) => overlap(parsePath(path), within));
-    return { ...answer(listConflicts(project, state, options), state), changes: shown };
+    return { ...answer(listConflicts(project, merged, options), state), changes: shown };
   }
   const read = await readerFor(
     project,
@@ -99,5 +99,5 @@ export async function previewConflicts(project: Project, options: ConflictOption
   }
   const state = unite(project, trials.length ? { ...found, agents: [...agents.values()] } : found);
   if (!state.agents.some(isActive)) throw noStateFile(project, state.agents);
-  return answer(listConflicts(project, state, options), state);
+  return answer(listConflicts(project, state.view.whole, options), state);
 }

@@ -4,13 +4,12 @@ import { formatPath } from '../model/path.js';
 import { plural } from '../model/text.js';
 import type { Project } from '../project/project.js';
 import { mergedFiles, type Scan, type ScanOptions, scan } from '../record/scan.js';
-import type { Union } from '../union/merged.js';
 import type { View } from '../union/view.js';
 
 export const STILL_WRITING = 'the only state files are still being written';
 
 /** The merged state as it stands now. Making it writes nothing. */
-export interface Current extends Scan, Union {
+export interface Current extends Scan {
   view: View;
 }
 
@@ -72,8 +71,7 @@ export async function current(project: Project, options: ScanOptions = {}): Prom
 export function unite(project: Project, found: Scan): Current {
   refuseIncomplete(project, found.agents);
   refuseUndated(project, found.agents);
-  const view = project.cache.viewOf(found.agents, project.rules);
-  return { ...found, ...view.whole, view };
+  return { ...found, view: project.cache.viewOf(found.agents, project.rules) };
 }
 
 /** An answer, and the broken files for which it used last good values. */

@@ -8,13 +8,14 @@ import { formatPath, parsePath } from '../model/path.js';
 import { isoTime } from '../model/time.js';
 import { valueAt } from '../model/tree.js';
 import type { Path, Value } from '../model/value.js';
-import { agentNamed } from '../project/agents.js';
+import { agentIfNamed } from '../project/agents.js';
 import { leastReadable } from '../project/privacy.js';
 import type { Project } from '../project/project.js';
-import { leaveReceipt, noteVersion, prepareReads, type Standings } from '../project/reads.js';
+import { leaveReceipt, noteBase, prepareReads, type Standings } from '../project/reads.js';
 import { stateFileOf } from '../project/sources.js';
 import { scan } from '../record/scan.js';
 import { shownPath } from '../union/per-agent.js';
+import type { Rules } from '../union/rules.js';
 import { type Answer, answer, type Current, current, refuseIncomplete } from './current.js';
 
 export interface GetOptions {
@@ -24,14 +25,20 @@ export interface GetOptions {
   as?: string;
   /** Give the value as it stood then. */
   at?: Moment;
+  /** @internal False if the answer needs no `version`, so that only the path's key is merged. */
+  versioned?: boolean;
+  /** @internal Whether the reader will get to see this whole value. */
+  shown?(value: Value): boolean;
 }
 
 export interface GetAnswer<T = Value | undefined> extends Answer<T> {
   /** The version of the merged state, to give as `base` with a write. An agent's own value has none. */
   version?: string;
+  /** Where to look instead, for a missing field that each agent has for itself. */
+  hint?: string;
 }
 
-/** Gives the state's version, and notes where to find it again. A named reader gets a receipt for `paths`. */
+/** Gives the state's `baseName`, and notes where to find it again. A named reader gets a receipt for `paths`. */
 export function noteRead(
   project: Project,
   { agents, view }: Current,
@@ -39,7 +46,7 @@ export function noteRead(
   paths: Path[] = [],
   alsoAs?: string,
 ): string {
-  const version = view.baseName;
+  const { baseName } = view;
   const standings: Standings = new Map();
   for (const {
     name,
@@ -51,16 +58,14 @@ export function noteRead(
   }
   if (reader) prepareReads(project);
   const mode = leastReadable(agents.map(({ mode }) => mode ?? 0o444));
-  noteVersion(project, version, standings, mode);
-  if (alsoAs) noteVersion(project, alsoAs, standings, mode);
-  if (reader && paths.length) leaveReceipt(project, reader, { at: now(), version, paths });
-  return version;
+  noteBase(project, baseName, standings, mode);
+  if (alsoAs) noteBase(project, alsoAs, standings, mode);
+  if (reader && paths.length) leaveReceipt(project, reader, { at: now(), baseName, paths });
+  return baseName;
 }
 
-async function getOwn(project: Project, path: Path, agent: string): Promise<GetAnswer> {
-  const found = await scan(project, {
-    only: await stateFileOf(project, agentNamed(project.config, agent)),
-  });
+async function getOwn(project: Project, path: Path, holder: string): Promise<GetAnswer> {
+  const found = await scan(project, { only: await stateFileOf(project, holder) });
   refuseIncomplete(project, found.agents);
   const unread = found.agents.find((one) => !hasLastGood(one))?.problem;
   if (unread) throw brokenInput(unread);
@@ -70,56 +75,50 @@ async function getOwn(project: Project, path: Path, agent: string): Promise<GetA
 async function getPast(
   project: Project,
   path: Path,
-  at: Moment,
-  agent: string | undefined,
+  time: number,
+  holder: string | undefined,
 ): Promise<GetAnswer> {
-  const { last } = spanNamed(at, project.config.timezone);
   const found = await scan(project);
   refuseIncomplete(project, found.agents);
-  if (agent !== undefined)
-    return answer(
-      valueAt(stateAt(knownAgent(found.agents, agentNamed(project.config, agent)), last)?.value, path),
-      found,
-    );
-  const view = viewAt(found.agents, project.rules, last);
-  if (view.states.length === 0)
-    throw new HermesError(
-      'refused',
-      `history has nothing from ${isoTime(last)} or before`,
-      'see "hermes-state log"',
-    );
-  return answer(view.valueAt(path), found);
+  if (holder !== undefined)
+    return answer(valueAt(stateAt(knownAgent(found.agents, holder), time)?.value, path), found);
+  const view = viewAt(found.agents, project.rules, time);
+  if (view.states.length > 0) return answer(view.valueAt(path), found);
+  throw new HermesError(
+    'refused',
+    `history has nothing from ${isoTime(time)} or before`,
+    'see "hermes-state log"',
+  );
 }
 
-/** `shown` tells whether the reader will get to see the whole value. Without `versioned`, no version is worked out. */
+function hintForMissing(rules: Rules, path: Path, reader = 'AGENT'): Pick<GetAnswer, 'hint'> {
+  const shown = shownPath(rules, reader, path);
+  return shown.length > path.length && !path.includes(reader)
+    ? { hint: `each agent has its own; read ${formatPath(shown)}` }
+    : {};
+}
+
 export async function getValue(
   project: Project,
   spelled: string | undefined,
-  { agent, as, at }: GetOptions,
-  { versioned = true, shown }: { versioned?: boolean; shown?(value: Value): boolean } = {},
+  options: GetOptions,
 ): Promise<GetAnswer> {
+  const { config, rules } = project;
+  const { at, versioned = true, shown } = options;
   const path = spelled === undefined ? [] : parsePath(spelled);
-  if (at !== undefined) return getPast(project, path, at, agent);
-  if (agent !== undefined) return getOwn(project, path, agent);
-  const reader = as === undefined ? undefined : agentNamed(project.config, as);
+  const holder = agentIfNamed(config, options.agent);
+  if (at !== undefined) return getPast(project, path, spanNamed(at, config.timezone).last, holder);
+  if (holder !== undefined) return getOwn(project, path, holder);
+  const reader = agentIfNamed(config, options.as);
   const state = await current(project, { readOnly: true });
-  const value = valueAt(state.root.value, path);
+  const noting = versioned || reader !== undefined;
+  const value = noting ? valueAt(state.view.whole.root.value, path) : state.view.valueAt(path);
+  const found = { ...answer(value, state), ...(value === undefined && hintForMissing(rules, path, reader)) };
+  if (!noting) return found;
   const seen = value !== undefined && (shown?.(value) ?? true);
-  if (!versioned && !reader) return answer(value, state);
   // A read in a folder that is no project must not make one.
-  const version = noteRead(project, state, state.agents.length ? reader : undefined, seen ? [path] : []);
-  return { ...answer(value, state), version };
-}
-
-/** Where to look for a field that the merged state lacks, if it is one that each agent has for itself. */
-export function hintForMissing(
-  { rules }: Project,
-  spelled: string | undefined,
-  reader = 'AGENT',
-): string | undefined {
-  const path = spelled ? parsePath(spelled) : [];
-  const shown = shownPath(rules, reader, path);
-  return shown.length > path.length && !path.includes(reader)
-    ? `each agent has its own; read ${formatPath(shown)}`
-    : undefined;
+  return {
+    ...found,
+    version: noteRead(project, state, state.agents.length ? reader : undefined, seen ? [path] : []),
+  };
 }

@@ -12,7 +12,7 @@ import type { Fields } from '../model/value.js';
 import { CONFIG_FILE } from '../project/config.js';
 import { labelOf, openProject, type Project } from '../project/project.js';
 import { type FieldChange, fieldChanges } from '../report/changes.js';
-import type { Conflict, Party } from '../union/merged.js';
+import type { Conflict, Party, Union } from '../union/merged.js';
 import { type Current, current } from './current.js';
 
 /** The files that a merge reads, as patterns from the top of the repository. */
@@ -36,7 +36,7 @@ function lossKey({ path }: Conflict, { agent, value }: Party): string {
 export async function previewInto(
   project: Project,
   ref: string,
-): Promise<{ state: Current; changes: FieldChange[] }> {
+): Promise<{ state: Current; merged: Union; changes: FieldChange[] }> {
   const { options, workRoot: root } = project;
   const repository = findRepository(root);
   const configFile = options.config === undefined ? join(root, CONFIG_FILE) : project.configFile;
@@ -50,9 +50,10 @@ export async function previewInto(
     return current(openProject({ root: inTrial(root), config }));
   };
   try {
-    const before = await read();
+    const before = (await read()).view.whole;
     trial.merge();
-    const after = await read();
+    const state = await read();
+    const after = state.view.whole;
     const known = new Set(
       before.conflicts.flatMap((conflict) => conflict.losers.map((loser) => lossKey(conflict, loser))),
     );
@@ -60,7 +61,8 @@ export async function previewInto(
       conflict.losers.some((loser) => !known.has(lossKey(conflict, loser))),
     );
     return {
-      state: { ...after, conflicts },
+      state,
+      merged: { ...after, conflicts },
       changes: fieldChanges(before.root.value as Fields, after.root.value as Fields),
     };
   } finally {

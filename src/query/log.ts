@@ -1,7 +1,7 @@
 import { allSegments, knownAgent } from '../history/agent.js';
 import { type Moment, spanNamed } from '../model/duration.js';
 import { overlap, parsePath } from '../model/path.js';
-import { agentNamed } from '../project/agents.js';
+import { agentIfNamed } from '../project/agents.js';
 import type { Project } from '../project/project.js';
 import { scan } from '../record/scan.js';
 import { type ChangeInfo, describeChanges } from '../report/changes.js';
@@ -18,10 +18,10 @@ export interface LogFilter {
 
 export async function readLog(project: Project, filter: LogFilter): Promise<Answer<ChangeInfo[]>> {
   const given = filter.path === undefined ? [] : parsePath(filter.path);
-  const agent = filter.agent === undefined ? undefined : agentNamed(project.config, filter.agent);
+  const author = agentIfNamed(project.config, filter.agent);
   const found = await scan(project);
   const { agents } = found;
-  if (agent !== undefined) knownAgent(agents, agent);
+  if (author !== undefined) knownAgent(agents, author);
   const { timezone } = project.config;
   const failure = agents.find((one) => one.failure)?.failure;
   if (failure) throw failure;
@@ -47,7 +47,7 @@ export async function readLog(project: Project, filter: LogFilter): Promise<Answ
       .play(key === undefined ? entry : cutEntry(entry, key))
       .filter(
         (event) =>
-          [agent, own?.agent].every((name) => (name ?? event.agent) === event.agent) &&
+          [author, own?.agent].every((name) => (name ?? event.agent) === event.agent) &&
           overlap(event.path, path),
       ),
   );

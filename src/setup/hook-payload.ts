@@ -5,6 +5,7 @@ import { isAbsolute, join, resolve } from 'node:path';
 import { cachedBytes, realPath } from '../fs/read.js';
 import { HermesError } from '../model/errors.js';
 import { isSafeName } from '../project/agents.js';
+import { findRoot, type ProjectOptions, statedRoot } from '../project/project.js';
 
 const PATH_KEYS = ['path', 'file_path', 'filePath', 'notebook_path', 'target_file', 'source', 'destination'];
 const PATCH_KEYS = ['patch', 'patchText', 'input', 'command'];
@@ -108,4 +109,9 @@ export function contextAnswer(harness: Harness, payload: HookPayload, text: stri
   if (harness === 'cursor') return { additional_context: text };
   const hookEventName = payload.hook_event_name === 'SubagentStart' ? 'SubagentStart' : 'SessionStart';
   return { hookSpecificOutput: { hookEventName, additionalContext: text } };
+}
+
+/** The root that is stated, else that of the project in which the harness works. */
+export function rootOfHook(options: ProjectOptions, payload: HookPayload): string | undefined {
+  return statedRoot(options) ?? findRoot(folderOfHook(payload));
 }

@@ -8,7 +8,6 @@ import { groupBy } from '../model/groups.js';
 import { formatPath, overlap, parsePath, parsePattern, startsWith } from '../model/path.js';
 import { fromPlain } from '../model/plain.js';
 import { command } from '../model/text.js';
-import { valueAt } from '../model/tree.js';
 import type { Path, Value } from '../model/value.js';
 import { agentNamed } from '../project/agents.js';
 import { parseConfig } from '../project/config.js';
@@ -42,7 +41,10 @@ function pathsIn({ conflicts }: Pick<Union, 'conflicts'>): string[] {
   return [...new Set(conflicts.map(({ path }) => formatPath(path)))];
 }
 
-function outcome(before: Union, after: string[]): Pick<ResolveResult, 'ended' | 'remaining'> {
+function outcome(
+  { view: { whole: before } }: Current,
+  after: string[],
+): Pick<ResolveResult, 'ended' | 'remaining'> {
   const remaining = new Set(after);
   return { ended: pathsIn(before).filter((path) => !remaining.has(path)), remaining: [...remaining] };
 }
@@ -50,8 +52,8 @@ function outcome(before: Union, after: string[]): Pick<ResolveResult, 'ended' | 
 /** The conflicts under a path on which a ruling for the agent can be made. */
 function conflictsToRule(project: Project, state: Current, spelled: string, agent: string): Conflict[] {
   const path = parsePath(spelled);
-  const there = state.conflicts.filter((conflict) => startsWith(conflict.path, path));
-  if (there.length === 0 && valueAt(state.root.value, path) === undefined) throw noSuchField(spelled);
+  const there = state.view.whole.conflicts.filter((conflict) => startsWith(conflict.path, path));
+  if (there.length === 0 && state.view.valueAt(path) === undefined) throw noSuchField(spelled);
   if (there.length === 0) throw new HermesError('refused', `there is no conflict at ${spelled}`);
   const own = there.filter(({ winner, losers }) => [winner, ...losers].some((side) => side.agent === agent));
   if (own.length === 0)
@@ -86,14 +88,14 @@ async function keep(
   if (dryRun)
     return {
       rules: [],
-      ...outcome(state, pathsIn({ conflicts: state.conflicts.filter((one) => !ruled.has(one)) })),
+      ...outcome(state, pathsIn({ conflicts: state.view.whole.conflicts.filter((one) => !ruled.has(one)) })),
       warnings: [],
     };
   const noted = [...ruled].filter(({ reason, losers }) => reason === 'dropped' && losers[0]?.agent !== agent);
   for (const [other, group] of groupBy(noted, ({ losers }) => losers[0]?.agent))
     await writeFields(session, other, lettingGo(group.map(({ path }) => path)), { merge: false });
   const { warnings } = await writeFields(session, agent, keeping([...ruled].map(({ path }) => path)), {});
-  return { rules: [], ...outcome(state, pathsIn(await current(project))), warnings };
+  return { rules: [], ...outcome(state, pathsIn((await current(project)).view.whole)), warnings };
 }
 
 function ruleNamed(rule: Rule | string): Rule {
@@ -116,7 +118,7 @@ function statedRule(
   const rule = ruleNamed(given);
   const owner = ownerOf(rule);
   if (owner !== undefined) knownAgent(state.agents, agentNamed(project.config, owner));
-  if (!matchesAField(parsePattern(path), state.root.value)) throw noSuchField(path);
+  if (!matchesAField(parsePattern(path), state.view.valueAt([]))) throw noSuchField(path);
   return [{ path, rule }];
 }
 
@@ -126,8 +128,8 @@ function suggestedRules(
   spelled: string | undefined,
 ): ResolveResult['rules'] {
   const within = spelled === undefined ? [] : parsePath(spelled);
-  if (valueAt(state.root.value, within) === undefined) throw noSuchField(spelled ?? '');
-  const rules = [...suggestionsFor(state, project.rules)].flatMap(([conflict, { path, rule }]) =>
+  if (state.view.valueAt(within) === undefined) throw noSuchField(spelled ?? '');
+  const rules = [...suggestionsFor(state.view.whole, project.rules)].flatMap(([conflict, { path, rule }]) =>
     path !== undefined && rule && overlap(conflict.path, within) ? [[path, rule] as const] : [],
   );
   return [...new Map(rules)].map(([path, rule]) => ({ path, rule }));

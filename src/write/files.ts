@@ -8,7 +8,7 @@ import { makeIgnoredFolder } from '../fs/plain.js';
 import { bytesOf, decode, statOf, within } from '../fs/read.js';
 import { brokenInput, HermesError, tooLarge } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
-import { agentNamed } from '../project/agents.js';
+import { agentIfNamed } from '../project/agents.js';
 import { locked } from '../project/locks.js';
 import { notRead, stateFolders } from '../project/passed-over.js';
 import { exclusionTest } from '../project/patterns.js';
@@ -123,7 +123,7 @@ export async function writeFile(
   }
   if (Buffer.byteLength(data) > MAX_SHARED_BYTES) throw tooLarge(`the new ${file}`, MAX_SHARED_BYTES);
   const { ifVersion, force } = options;
-  const agent = options.agent === undefined ? undefined : agentNamed(project.config, options.agent);
+  const agent = agentIfNamed(project.config, options.agent);
   const token = options.token ?? inheritedToken(project, real);
   const leases = (): Promise<void> => respectLeases(session, real, { agent, token });
   const content = (): void => {

@@ -14,6 +14,7 @@ import type { Stamp } from '../model/stamp.js';
 import { brief, command } from '../model/text.js';
 import { childOf, valueAt } from '../model/tree.js';
 import {
+  BASE_KEY,
   clone,
   type Digits,
   type Fields,
@@ -26,7 +27,7 @@ import {
   type Value,
 } from '../model/value.js';
 import { isJson, isMarkdown } from '../project/sources.js';
-import { BASE_KEY, splitBase } from '../project/state-file.js';
+import { splitBase } from '../project/state-file.js';
 import { shareOf } from '../union/combine.js';
 import { isContentStep, isId, isKeyed, itemsOf, type ListItem, rankingStampAt } from '../union/fields.js';
 import { removalOf } from '../union/removals.js';

@@ -214,7 +214,7 @@ test('an MCP write that is cancelled while it waits is not applied', async () =>
 test.skipIf(lacks('ps'))('without /proc, as on macOS, descendants are found too', async () => {
   const { stdout } = await project().script(`
     const { spawn } = await import('node:child_process');
-    const { withDescendants } = await import('${CHECKOUT}/dist/lib/write/processes.js');
+    const { withDescendants } = await import('${CHECKOUT}/dist/lib/cli/processes.js');
     Object.defineProperty(process, 'platform', { value: 'darwin' });
     const child = spawn('sh', ['-c', 'sleep 60 & echo $!; wait']);
     child.stdout.once('data', (pid) => {

@@ -1,16 +1,13 @@
 import { type Command, Option } from 'commander';
-import type { BriefOptions } from '../../brief/brief.js';
-import { findRoot, statedRoot } from '../../project/project.js';
-import { agentTest } from '../../project/state-file.js';
+import { type BriefOptions, open } from '../../index.js';
 import {
   actorsOf,
   contextAnswer,
-  folderOfHook,
   type Harness,
   HOOK_FORMATS,
+  rootOfHook,
   unlessUnexpanded,
 } from '../../setup/hook-payload.js';
-import { open } from '../../state.js';
 import { AGENT_OPTION, type Context, define } from '../context.js';
 import { readPayload } from './guard.js';
 
@@ -27,12 +24,13 @@ async function runAsHook(context: Context, harness: Harness, options: Options): 
   const state = open({
     ...place,
     timeout: place.timeout ?? 3,
-    root: statedRoot(place) ?? findRoot(folderOfHook(payload)),
+    root: rootOfHook(place, payload),
   });
   try {
-    if (!state.project.found) return;
+    if (!state.setup.workRoot) return;
     const agent =
-      actorsOf(payload).find(agentTest(state.project)) ?? unlessUnexpanded(context.agentIfNamed(options));
+      actorsOf(payload).find((name) => state.isAgent(name)) ??
+      unlessUnexpanded(context.agentIfNamed(options));
     const { text } = await state.brief(agent, options);
     context.terminal.raw(`${JSON.stringify(contextAnswer(harness, payload, text))}\n`);
   } finally {

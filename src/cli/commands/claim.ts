@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { type Claim, OutcomeUnknown } from '../../coordination/claims.js';
+import { type Claim, OutcomeUnknown } from '../../index.js';
 import { printable } from '../../model/text.js';
-import { type CommandResult, ONCE_VARIABLE, runCommand } from '../../write/command.js';
 import { AGENT_OPTION, type Context, define } from '../context.js';
 import { shortTime } from '../format.js';
+import { type CommandResult, ONCE_VARIABLE, runCommand } from '../run-command.js';
 
 interface Options {
   agent?: string;

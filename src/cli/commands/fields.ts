@@ -2,14 +2,19 @@ import { createReadStream } from 'node:fs';
 import type { Command } from 'commander';
 import { MAX_BYTES } from '../../formats/yaml.js';
 import { bytesFrom, decode } from '../../fs/read.js';
+import {
+  type Assignments,
+  type UndoOptions,
+  type WriteOptions,
+  type WriteResult,
+  word,
+} from '../../index.js';
 import { errorCode, HermesError } from '../../model/errors.js';
 import { splitAssignment } from '../../model/path.js';
 import type { Verbatim } from '../../model/plain.js';
 import { oneLine, some } from '../../model/text.js';
 import { toldToWriter } from '../../render/advice.js';
-import { type Assignments, word, yamlDocument, yamlValue } from '../../write/operations.js';
-import type { WriteOptions, WriteResult } from '../../write/turn.js';
-import type { UndoOptions } from '../../write/undo.js';
+import { yamlDocument, yamlValue } from '../../write/operations.js';
 import { AGENT_OPTION, type Context, collect, define, tokenOf } from '../context.js';
 import { fieldChangeLines, shortTime } from '../format.js';
 

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { type FileWriteOptions, MAX_SHARED_BYTES } from '../../write/files.js';
+import type { FileWriteOptions } from '../../index.js';
+import { MAX_SHARED_BYTES } from '../../write/files.js';
 import { AGENT_OPTION, type Context, define, tokenOf } from '../context.js';
 
 export function addFiles(program: Command, context: Context): void {

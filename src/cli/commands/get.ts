@@ -1,11 +1,10 @@
 import type { Command } from 'commander';
 import { emitBlock, emitFlow, isBlock } from '../../formats/yaml-emit.js';
+import type { GetOptions } from '../../index.js';
 import { HermesError } from '../../model/errors.js';
 import { printableLines } from '../../model/text.js';
-import { type Fields, isScalar, scalarText, type Value } from '../../model/value.js';
+import { BASE_KEY, type Fields, isScalar, scalarText, type Value } from '../../model/value.js';
 import { AGENT_VARIABLE } from '../../project/agents.js';
-import { BASE_KEY } from '../../project/state-file.js';
-import { type GetOptions, getValue, hintForMissing } from '../../query/get.js';
 import { type Context, define } from '../context.js';
 
 function lines(value: Value, interactive: boolean): string[] {
@@ -32,18 +31,14 @@ async function run(
       '--with-base is for the whole merged state',
       'leave out the path, --agent and --at',
     );
-  const reading = { agent, at, as: context.agentIfNamed({ agent: as }) };
-  const {
-    value,
-    version = '',
-    ...trouble
-  } = await getValue(state.project, path, reading, { versioned: whole });
+  const reading = { agent, at, as: context.agentIfNamed({ agent: as }), versioned: whole };
+  const { value, version = '', hint, ...trouble } = await state.get(path, reading);
   context.warnOf(trouble);
   if (value === undefined)
     throw new HermesError(
       'refused',
       path ? `${agent ? `${agent} has` : 'there is'} no field ${path}` : `${agent} has no state file`,
-      agent ? undefined : hintForMissing(state.project, path, reading.as),
+      hint,
     );
   const shown = withBase ? new Map<string, Value>([[BASE_KEY, version], ...(value as Fields)]) : value;
   if (typeof value === 'string' && !terminal.json && !terminal.isInteractive)

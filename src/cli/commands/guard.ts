@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { MAX_BYTES } from '../../formats/yaml.js';
+import { guard } from '../../index.js';
 import { HermesError } from '../../model/errors.js';
 import { printable } from '../../model/text.js';
-import { guard } from '../../setup/guard.js';
 import type { HookPayload } from '../../setup/hook-payload.js';
 import { AGENT_OPTION, type Context, define } from '../context.js';
 

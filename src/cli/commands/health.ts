@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Stats, Status } from '../../coordination/health.js';
+import type { Stats, Status } from '../../index.js';
 import { HermesError, placeOf } from '../../model/errors.js';
 import { plural, printable } from '../../model/text.js';
 import { ageOf } from '../../render/advice.js';

@@ -1,9 +1,8 @@
 import type { Command } from 'commander';
+import type { InitOptions } from '../../index.js';
 import { HermesError } from '../../model/errors.js';
 import { command } from '../../model/text.js';
 import { AGENT_VARIABLE } from '../../project/agents.js';
-import { isMarkdown } from '../../project/sources.js';
-import type { InitOptions } from '../../setup/init.js';
 import { type Context, collect, define } from '../context.js';
 
 export function addInit(program: Command, context: Context): void {
@@ -43,7 +42,7 @@ export function addInit(program: Command, context: Context): void {
       terminal.answer(result, () => (result.hermes ? [result.hermes.trimEnd()] : []));
       if (result.agents)
         terminal.say('The config now names these files. Next: hermes-state merge, or hermes-state watch');
-      else if (state.project.config.sources.every(isMarkdown))
+      else if (state.setup.onlyMarkdown)
         terminal.say('Next: have each agent edit its file, and run hermes-state watch');
       else if (!result.hermes)
         terminal.say(

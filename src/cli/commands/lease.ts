@@ -1,10 +1,11 @@
 import type { Command } from 'commander';
-import { type Lease, type LeaseOptions, leaseEnvironment } from '../../coordination/leases.js';
+import { leaseEnvironment } from '../../coordination/leases.js';
+import type { Lease, LeaseOptions } from '../../index.js';
 import { HermesError } from '../../model/errors.js';
 import { printable } from '../../model/text.js';
-import { ONCE_VARIABLE, runCommand } from '../../write/command.js';
 import { AGENT_OPTION, type Context, define, tokenOf } from '../context.js';
 import { shortTime } from '../format.js';
+import { ONCE_VARIABLE, runCommand } from '../run-command.js';
 
 const EXIT_TERMINATED = 143;
 const TTL_OPTION = ['--ttl <duration>', 'how long it lasts unless renewed'] as const;

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { HermesError } from '../../model/errors.js';
-import { runCommand } from '../../write/command.js';
 import { AGENT_OPTION, type Context, define } from '../context.js';
+import { runCommand } from '../run-command.js';
 
 export function addLock(program: Command, context: Context): void {
   define(

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { LogFilter } from '../../query/log.js';
+import type { LogFilter } from '../../index.js';
 import { type Context, define } from '../context.js';
 import { changeLine } from '../format.js';
 

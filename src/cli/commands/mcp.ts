@@ -6,8 +6,7 @@ export function addMcp(program: Command, context: Context): void {
     .option('-a, --agent <name>', 'act only as this agent (default: each call names its agent)')
     .action(async ({ agent }: { agent?: string }) => {
       const { serve } = await import('../../mcp/server.js');
-      const { workRoot, found } = context.state.project;
-      serve({ ...context.place, root: found ? workRoot : undefined }, agent);
+      serve({ ...context.place, root: context.state.setup.workRoot }, agent);
       // Until stdin has ended and the last call is answered.
       await new Promise((done) => process.once('beforeExit', done));
     });

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { describeMerge, type MergeResult } from '../../merge/result.js';
+import type { MergeResult } from '../../index.js';
 import { plural, printableLines, some } from '../../model/text.js';
 import { describeLoss } from '../../render/advice.js';
 import { conflictLines } from '../conflict-lines.js';
@@ -21,29 +21,18 @@ function summary({ agents, written, changes }: MergeResult, conflictCount: numbe
   return `${dryRun ? 'Checked' : 'Merged'} ${plural(agents.length, 'agent')}: ${counts.join(', ')}. ${outputs}`;
 }
 
-/** Unless they are to be `listed`, the conflicts are only counted, which spares merging their keys. */
-async function mergeOnce(
-  { state, terminal }: Context,
-  dryRun: boolean,
-  listed: boolean,
-): Promise<[MergeResult, conflictCount: number]> {
-  if (dryRun) {
-    const result = await state.merge({ dryRun });
-    return [result, result.conflicts.length];
-  }
-  const progress = terminal.progress();
-  const published = await state.publish(progress.step).finally(progress.end);
-  return [describeMerge(published, listed ? undefined : []), published.plan.conflictCount];
-}
-
 async function run(context: Context, { check, dryRun: dry, failOnConflict }: Options): Promise<void> {
   const { terminal } = context;
   const dryRun = Boolean(check || dry);
-  const [result, conflictCount] = await mergeOnce(
-    context,
-    dryRun,
-    terminal.json || failOnConflict || inActions(),
-  );
+  let counted: number | undefined;
+  const count = (conflicts: number): void => {
+    counted = conflicts;
+  };
+  const onCount = terminal.json || failOnConflict || inActions() ? undefined : count;
+  const progress = terminal.progress();
+  const result = await context.state
+    .merge({ dryRun, progress: progress.step, onCount })
+    .finally(progress.end);
   const { broken, conflicts, written, diff } = result;
   const drift = Boolean(check) && written.length > 0;
   const refused = Boolean(failOnConflict) && conflicts.length > 0;
@@ -60,7 +49,7 @@ async function run(context: Context, { check, dryRun: dry, failOnConflict }: Opt
     terminal.tell(
       `Last good values stand in for ${plural(broken.length, 'broken file')}; the rest was merged.`,
     );
-  terminal.say(summary(result, conflictCount, dryRun));
+  terminal.say(summary(result, counted ?? conflicts.length, dryRun));
   if (refused && !terminal.json) terminal.raw(`${conflictLines(terminal, conflicts).join('\n')}\n`);
   if (drift)
     terminal.tell(

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { runCommand } from '../../write/command.js';
 import { type Context, define } from '../context.js';
+import { runCommand } from '../run-command.js';
 
 export function addRate(program: Command, context: Context): void {
   const rate = define(

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
+import type { ResolveOptions } from '../../index.js';
 import { HermesError } from '../../model/errors.js';
 import { plural, printable, some } from '../../model/text.js';
 import { ruleWord } from '../../report/suggestions.js';
-import type { ResolveOptions } from '../../setup/resolve.js';
 import { RULE_NAMES } from '../../union/rule-table.js';
 import { type Context, define } from '../context.js';
 

@@ -1,10 +1,9 @@
 import type { Command } from 'commander';
-import type { MergeResult } from '../../merge/result.js';
+import type { ConflictInfo, MergeResult } from '../../index.js';
 import type { Problem } from '../../model/errors.js';
 import { toJson } from '../../model/plain.js';
 import { plural, printable, some } from '../../model/text.js';
 import { describeLoss } from '../../render/advice.js';
-import type { ConflictInfo } from '../../report/conflicts.js';
 import { type Context, define } from '../context.js';
 import { revealedText, shortTime, whoChangedWhat } from '../format.js';
 

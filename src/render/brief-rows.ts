@@ -1,12 +1,12 @@
 // The merged state as lines of a brief: one for each field, small map or list item.
 
+import type { Agent } from '../history/agent.js';
 import { contentStep } from '../model/fingerprint.js';
 import { brief, oneLine, plural } from '../model/text.js';
 import { CLAIM_KEYS, childrenOf, isFinishing, isScalar, type Path, type Value } from '../model/value.js';
-import type { Current } from '../query/current.js';
 import { rankingStampAt } from '../union/fields.js';
 import type { Merged } from '../union/merged.js';
-import type { Rules } from '../union/rules.js';
+import type { View } from '../union/view.js';
 
 export interface BriefRow {
   path: Path;
@@ -48,7 +48,7 @@ function rankItems(items: BriefRow[], path: Path): BriefRow[] {
     : [...open, ...closed.slice(0, LAST_ITEMS), { ...(older[0] as BriefRow), path, older }];
 }
 
-export function rowsOf({ root, agents }: Current, rules: Rules): BriefRow[] {
+export function rowsOf({ whole: { root }, rules }: View, agents: Agent[]): BriefRow[] {
   const heads = new Map(agents.map(({ name, heads: [head] }) => [name, head]));
   const rows: BriefRow[] = [];
   const rowOf = (part: Merged, path: Path, own: Path, by: string[]): BriefRow => {

@@ -1,0 +1,117 @@
+// What an agent must deal with, or know of, before it starts. Most urgent first.
+
+import { now } from '../fs/clock.js';
+import { type Agent, problemsOf } from '../history/agent.js';
+import { formatDuration } from '../model/duration.js';
+import { describeProblem, type Problem } from '../model/errors.js';
+import { groupBy } from '../model/groups.js';
+import { formatPath } from '../model/path.js';
+import { command, pathWord, some } from '../model/text.js';
+import { DAY } from '../model/time.js';
+import { type ConflictSide, describeConflicts } from '../report/conflicts.js';
+import { lossOf } from '../report/losses.js';
+import type { Overdue } from '../report/silence.js';
+import { suggestionsFor } from '../report/suggestions.js';
+import type { Conflict, Party } from '../union/merged.js';
+import type { View } from '../union/view.js';
+import { ageOf, describeLoss, howToEnd, shownValue } from './advice.js';
+
+const LOSS_AGE = 7 * DAY;
+
+type OpenClaim = Record<'key' | 'status' | 'agent' | 'at', string>;
+type HeldLease = Record<'path' | 'agent' | 'expires_at', string> & { token: number };
+
+export interface Holdings {
+  claims: OpenClaim[];
+  leases: HeldLease[];
+}
+
+export interface Situation {
+  view: View;
+  agents: Agent[];
+  warnings: Problem[];
+  overdue: Overdue[];
+  /** Or why claims and leases cannot be read. */
+  held: Holdings | Error;
+}
+
+function ownConflicts({ whole, rules }: View, agent: string | undefined): string[] {
+  const suggestions = suggestionsFor(whole, rules);
+  const isOwn = ({ winner, losers }: Conflict): boolean =>
+    agent === undefined || winner.agent === agent || losers.some((side) => side.agent === agent);
+  const own = groupBy(whole.conflicts.filter(isOwn), (conflict) => suggestions.get(conflict)?.race);
+  const whose = (side: ConflictSide): string =>
+    `${side.agent === agent ? 'your' : `${side.agent}'s`} ${shownValue(side, 60)}`;
+  const races = describeConflicts(own.get(true) ?? [], suggestions).map((conflict) => {
+    const { path, winner, losers, reason, suggestion } = conflict;
+    const end =
+      suggestion?.keep === winner.agent && reason !== 'dropped'
+        ? `Set the right value, or confirm this one: ${suggestion.command}`
+        : `To end it: ${howToEnd(conflict)}`;
+    return `Conflict at ${path}: ${whose(winner)} stands over ${some(losers.map(whose), 2)}${reason === 'newest' ? '' : ` (${reason})`}. ${end}`;
+  });
+  const mild =
+    own.get(false)?.map(({ path, winner, losers }) => {
+      const lost = losers.find((side) => side.agent === agent) ?? (losers[0] as Party);
+      return `${formatPath(path)} (${winner.agent}'s ${shownValue(winner, 25)} over ${lost.agent === agent ? 'your' : `${lost.agent}'s`} ${shownValue(lost, 25)})`;
+    }) ?? [];
+  return mild.length
+    ? [
+        ...races,
+        `Other agents use the same keys: ${some(mild, 3)}. If each speaks for itself: ${command('resolve', '--suggested')}. If not: ${command('resolve', 'PATH', '--keep', 'AGENT')}`,
+      ]
+    : races;
+}
+
+/** The agent's own claims and leases, and what it should know of others'. */
+function coordination(
+  holdings: Holdings | Error,
+  agent: string | undefined,
+): { own: string[]; others: string[] } {
+  if (holdings instanceof Error)
+    return { own: [`Claims and leases cannot be read: ${holdings.message}.`], others: [] };
+  const { claims, leases } = holdings;
+  const open = claims.filter(({ status }) => status !== 'failed');
+  const settle = ({ key, status, at }: OpenClaim): string =>
+    `You claimed ${key} ${ageOf(Date.parse(at) * 1000)}, and ${status === 'unknown' ? 'never finished' : 'have not finished. Another run of yours may be at it'}. ` +
+    `Check whether it took effect, then: ${command('claim', 'done', key, '--agent', agent ?? '')} (or "claim fail", to run it again)`;
+  const left = ({ expires_at }: HeldLease): string => formatDuration(Date.parse(expires_at) - Date.now());
+  const resume = (lease: HeldLease): string =>
+    `You hold a lease on ${lease.path} for another ${left(lease)}. Go on with its token, or: ${command('lease', 'release', pathWord(lease.path), '--token', String(lease.token))}`;
+  const held = leases
+    .filter((lease) => lease.agent !== agent)
+    .map((lease) => `${lease.path} (${lease.agent}, ${left(lease)} more)`);
+  const unknown = open
+    .filter((claim) => claim.agent !== agent && claim.status === 'unknown')
+    .map((claim) => `${claim.key} (${claim.agent})`);
+  return {
+    own: [
+      ...open.filter((claim) => claim.agent === agent).map(settle),
+      ...leases.filter((lease) => lease.agent === agent).map(resume),
+    ],
+    others: [
+      ...(held.length ? [`Leased by others: ${some(held, 5)}.`] : []),
+      ...(unknown.length ? [`Claims with an unknown outcome: ${some(unknown, 5)}.`] : []),
+    ],
+  };
+}
+
+/** Each list is one kind of matter. */
+export function attentionFor(state: Situation, agent: string | undefined): string[][] {
+  const { own, others } = coordination(state.held, agent);
+  const self = state.agents.find(({ name }) => name === agent);
+  const loss = self && lossOf(self, now() - LOSS_AGE);
+  const overdue = state.overdue.filter((one) => one.agent !== agent);
+  return [
+    ownConflicts(state.view, agent),
+    own,
+    loss ? [`Warning: ${describeLoss(loss)}`] : [],
+    problemsOf(state.agents).map((problem) => `Broken: ${describeProblem(problem)}`),
+    overdue.map(
+      ({ agent: name, every, since }) =>
+        `${name} is overdue: ${since === undefined ? 'it has written nothing' : `it last wrote ${ageOf(since)}`}, and is expected every ${formatDuration(every)}. Its fields may be out of date.`,
+    ),
+    others,
+    state.warnings.map(describeProblem),
+  ];
+}
