@@ -1,9 +1,8 @@
 // All that one `open()` keeps in order to spare work. Nothing here is the only copy of anything, and
 // each part is checked against the files before it is used, so deleting it changes no answer.
 
-import { type Agent, viewAt } from '../history/agent.js';
+import type { Agent } from '../history/agent.js';
 import type { DecodedSegments } from '../history/segment-text.js';
-import type { Rules } from '../union/rules.js';
 import type { View } from '../union/view.js';
 import { DoneKeys } from './done-keys.js';
 import type { CacheFolder } from './folder.js';
@@ -11,7 +10,6 @@ import { HighWater } from './high-water.js';
 import { LastFew } from './last-few.js';
 import { LastMergeFiles } from './last-merge.js';
 import { Listings } from './listings.js';
-import type { QuietScan } from './scanned.js';
 import { Weeks } from './weeks.js';
 
 export class Cache {
@@ -26,8 +24,8 @@ export class Cache {
   readonly segments: DecodedSegments = new LastFew(32);
   /** Each agent as it was last scanned, before anything was recorded. */
   readonly scanned = new Map<string, Agent>();
-  quiet: QuietScan | undefined;
-  private shown: { agents: Agent[]; view: View } | undefined;
+  /** The merged state that the last read was given. */
+  shown: View | undefined;
 
   /** `settings` is a text that differs wherever the root or the config would give other results. */
   constructor(
@@ -40,14 +38,5 @@ export class Cache {
     this.weeks = new Weeks(folder, zone);
     this.doneKeys = new DoneKeys(folder);
     this.highWater = new HighWater(folder, `${folder.runFolder}/clock`, historyFolder);
-  }
-
-  /** The merged state of some agents. What they have in common with those of the last call is not merged again. */
-  viewOf(agents: Agent[], rules: Rules): View {
-    if (this.shown?.agents !== agents) {
-      const view = viewAt(agents, rules);
-      this.shown = { agents, view: this.shown?.view.movedTo(view.states) ?? view };
-    }
-    return this.shown.view;
   }
 }

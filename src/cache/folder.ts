@@ -4,6 +4,7 @@ import { deserialize, serialize } from 'node:v8';
 import type { FileWrite } from '../fs/atomic.js';
 import { overwrite } from '../fs/plain.js';
 import { cachedBytes, startOfFile, statOf } from '../fs/read.js';
+import { quietly } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 import { BUILD } from './build.js';
 
@@ -44,14 +45,10 @@ export class CacheFolder {
       bytes?.subarray(2 * DIGEST_LENGTH),
     ];
     if (!body || !header?.startsWith(madeOf) || !header.endsWith(digest(body))) return undefined;
-    try {
-      const data = deserialize(body);
-      this.known.set(name, { header, data });
-      return data;
-    } catch {
-      // A newer Node wrote it.
-      return undefined;
-    }
+    // A newer Node may have written it.
+    const data = quietly(() => deserialize(body));
+    if (data) this.known.set(name, { header, data });
+    return data;
   }
 
   /** `data` must not be changed afterwards, except to add what stays true. */
@@ -64,11 +61,7 @@ export class CacheFolder {
 
   /** Writes a part with no lock. A reader who sees half of it takes it for damaged. */
   remember(name: PartName, input: string, data: unknown, mode = 0o600): void {
-    try {
-      const write = this.writeOf(name, input, data, mode);
-      if (statOf(`${this.runFolder}/.gitignore`)) overwrite(write.path, write.data, mode);
-    } catch {
-      // The next run works it out again.
-    }
+    const write = this.writeOf(name, input, data, mode);
+    quietly(() => statOf(`${this.runFolder}/.gitignore`) && overwrite(write.path, write.data, mode));
   }
 }

@@ -1,9 +1,10 @@
 // What the last merge knew, so that the next reads only what changed.
 
-import { type FileWrite, replaceCached } from '../fs/atomic.js';
+import { type FileWrite, replaceFiles } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
 import { nonce } from '../fs/nonce.js';
 import type { CachedAgent } from '../history/agent.js';
+import { quietly } from '../model/errors.js';
 import type { Block } from '../render/state-block.js';
 import type { CacheFolder } from './folder.js';
 import type { CachedLayout, Outline } from './layout.js';
@@ -122,6 +123,8 @@ export class LastMergeFiles {
       outlines: deltaOf(laidOut.outlines, layout.outlines),
     };
     const recent: Recent = { files, reportCheckpoint, commit, agents, layoutDelta, base: base.id };
-    replaceCached(lock, [...writes, folder.writeOf('recent', settings, recent, mode)]);
+    writes.push(folder.writeOf('recent', settings, recent, mode));
+    // A failure only costs the next run time.
+    quietly(() => replaceFiles(lock, writes, { durable: false }));
   }
 }

@@ -4,7 +4,7 @@
 // so they get no blocks of their own: their lines stand joined in their agent's outline.
 // A key that has a block keeps one for as long as any agent has or notes it.
 
-import { type Agent, type CachedAgent, viewAt } from '../history/agent.js';
+import type { CachedAgent } from '../history/agent.js';
 import type { Checkpoint } from '../history/snapshot.js';
 import { groupBy } from '../model/groups.js';
 import { holdsValue } from '../model/note.js';
@@ -77,13 +77,15 @@ function outlineOf(state: Candidate, named: ReadonlySet<string>, rules: Rules, w
 /** An agent whose state is not the one that the last merge laid out. */
 interface AgentChange {
   old: Checkpoint | undefined;
-  next: Checkpoint | undefined;
+  next: Candidate | undefined;
 }
 
 /** The keys without a block that now have a note, or more than one agent. */
 function newlyShared(changes: AgentChange[], view: View, blocks: Map<string, Block>): Set<string> {
   const gained = changes.flatMap(({ old, next }) =>
-    [...(next?.value.keys() ?? [])].filter((key) => !blocks.has(key) && !old?.value.has(key)),
+    [...((next?.value as Fields | undefined)?.keys() ?? [])].filter(
+      (key) => !blocks.has(key) && !old?.value.has(key),
+    ),
   );
   const { states } = view;
   const holders = gained.length > states.length ? states : view.ofKeys(gained).states;
@@ -113,32 +115,27 @@ function contestedIn(view: View, keys: string[]): Union {
   return { ...whole, conflicts: keys.flatMap((key) => byKey.get(key) ?? []) };
 }
 
-function changesSince(
-  last: Map<string, CachedAgent> | undefined,
-  agents: readonly Agent[],
-): Map<string, AgentChange> {
+function changesSince(last: Map<string, CachedAgent> | undefined, view: View): Map<string, AgentChange> {
   const changes = new Map<string, AgentChange>();
-  const heads = new Map(agents.map((agent) => [agent.name, agent.heads[0]]));
-  for (const name of new Set([...heads.keys(), ...(last?.keys() ?? [])])) {
-    const change = { old: last?.get(name)?.head, next: heads.get(name) };
-    if (change.old !== change.next) changes.set(name, change);
+  const states = new Map(view.states.map((state) => [state.agent, state]));
+  for (const name of new Set([...states.keys(), ...(last?.keys() ?? [])])) {
+    const [old, next] = [last?.get(name)?.head, states.get(name)];
+    if (old?.value !== next?.value || old?.stamps !== next?.stamps) changes.set(name, { old, next });
   }
   return changes;
 }
 
 /** `stored` is the layout of the agents as they were `merged` last. */
 export function layOut(
-  rules: Rules,
-  agents: readonly Agent[],
+  view: View,
   late: string[],
   merged: Map<string, CachedAgent>,
   stored: CachedLayout | undefined,
 ): Layout {
-  const overdue = new Set(late);
+  const [{ rules }, overdue] = [view, new Set(late)];
   // Any block may name an agent as overdue.
   const last = stored?.overdue === late.join('/') ? stored : undefined;
-  const view = viewAt(agents, rules);
-  const changes = changesSince(last && merged, agents);
+  const changes = changesSince(last && merged, view);
   const blocks = last?.blocks ?? new Map<string, Block>();
 
   const shared = newlyShared([...changes.values()], view, blocks);

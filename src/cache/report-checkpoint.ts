@@ -3,40 +3,35 @@
 import { now } from '../fs/clock.js';
 import type { Agent, CachedAgent } from '../history/agent.js';
 import { COUNT_BYTES } from '../history/segment-text.js';
-import { type Snapshot, timeOfId } from '../history/snapshot.js';
+import { timeOfId } from '../history/snapshot.js';
 import { digest } from '../model/fingerprint.js';
 import { SECOND } from '../model/time.js';
 import type { Week } from '../model/weeks.js';
-import type { Activity } from '../report/activity.js';
-import type { Span } from '../report/span.js';
-import { type AgentEntry, inOrder, Timeline } from '../report/timeline.js';
+import { type Activity, addEvent, copyOfActivity, noActivity } from '../report/activity.js';
+import { spanOf } from '../report/span.js';
+import type { AgentEntry, FieldEvent } from '../report/timeline.js';
 import type { Rules } from '../union/rules.js';
 
-/** The agents of a merge, and what the cache holds of each before it and after it. */
+/** The agents of a merge, and what the cache will hold of each after it. */
 export interface Merging {
   agents: Agent[];
-  last: { agents: Map<string, CachedAgent> };
   next: Map<string, CachedAgent>;
 }
 
-/** The week's activity before some time. */
-export interface Settled {
+/** A week's activity before some time. It stands while `digestBefore` gives the same for that time. */
+export interface Mark {
   until: number;
-  /** What `digestBefore` gave for that time. */
-  digest: string;
+  digest: string | undefined;
   activity: Activity;
 }
 
-/** The latest week's activity, to which later entries can be added. */
 export interface ReportCheckpoint {
   week: string;
-  /** Digests of all history before the week, and through it. */
+  /** A digest of all history before the week. */
   before: string;
-  through: string;
-  lastAt: number;
-  activity: Activity;
-  /** For when writers overlap, so that entries come in out of order. */
-  settled?: Settled;
+  /** After the last entry; and some seconds earlier, for when writers overlap and entries come in out of order. */
+  latest: Mark;
+  settled?: Mark;
 }
 
 /** A write takes far less than this to get from its stamp to the disk. */
@@ -44,59 +39,52 @@ const IN_FLIGHT = 15 * SECOND;
 /** Fewer entries than this are quickly played again. */
 const MIN_SETTLED = 500;
 
-/** What an agent's entries of a week weigh, less the count at the end of each segment. */
-function entryBytes(agent: CachedAgent | undefined, week: Week): number {
-  const { bytes = 0, segments = 0 } = agent?.fingerprints.weeks.get(week.name) ?? {};
-  return bytes - segments * COUNT_BYTES;
-}
-
-/** The entries that continue the checkpoint, unless anything else about the week has changed. */
-export function continuation(
-  { last: merged, agents, next }: Merging,
-  rules: Rules,
-  week: Week,
-  reportCheckpoint: ReportCheckpoint,
-): Span | undefined {
-  const start = new Map<string, Snapshot>();
-  const entries: AgentEntry[] = [];
-  for (const { name, cached, history, heads, unchanged } of agents) {
-    if (cached?.head) start.set(name, cached.head);
-    if (unchanged && next.get(name) === cached) continue;
-    let last = cached?.head?.id;
-    let bytes = entryBytes(cached, week);
-    for (const entry of history.between((cached?.head?.at ?? -1) + 1)) {
-      if (entry.parent !== last || entry.joins || entry.at <= reportCheckpoint.lastAt || entry.at >= week.end)
-        return undefined;
-      last = entry.id;
-      bytes += history.bytesOf(entry);
-      entries.push({ agent: name, history, entry });
-    }
-    if (last !== heads[0]?.id || bytes !== entryBytes(next.get(name), week)) return undefined;
-  }
-  if (agents.some(({ withheld }) => withheld)) return undefined;
-  for (const name of merged.agents.keys()) if (!next.has(name)) return undefined;
-  return { timeline: new Timeline(start, rules), entries: entries.sort(inOrder) };
-}
-
 /** A digest of the week's history before a time. Undefined if a later entry branches off before then, and so may have a twin there. */
-export function digestBefore({ agents, next }: Merging, week: Week, until: number): string | undefined {
+function digestBefore({ agents, next }: Merging, week: Week, until: number): string | undefined {
   let text = '';
   for (const { name, history, heads, withheld } of agents) {
     const later = (heads[0]?.at ?? 0) < until ? [] : history.allBetween(until, week.end);
-    const last = later.length ? history.snapshotBefore(until) : heads[0];
+    const last = later.length ? history.entryBefore(until) : heads[0];
     if (withheld || later.some(({ parent = '0' }) => timeOfId(parent) < (last?.at ?? 0))) return undefined;
-    const bytes = later.reduce(
+    const { bytes = 0, segments = 0 } = next.get(name)?.fingerprints.weeks.get(week.name) ?? {};
+    const earlier = later.reduce(
       (left, entry) => left - history.bytesOf(entry),
-      entryBytes(next.get(name), week),
+      bytes - segments * COUNT_BYTES,
     );
-    if (bytes) text += `${name}/${bytes}/${last?.id}/`;
+    if (earlier) text += `${name}/${earlier}/${last?.id}/`;
   }
   return digest(text);
 }
 
-/** The time before which no more entries are expected, and how many of a span's precede it. Zero if they are few. */
-export function settledPart({ entries }: Span): { until: number; count: number } {
-  const until = Math.min(now(), entries.at(-1)?.entry.at ?? 0) - IN_FLIGHT;
+/** Plays a week from the latest mark that stands, or else from its start. `agents` have a state file at its end. */
+export function playWeek(
+  merging: Merging,
+  rules: Rules,
+  week: Week,
+  marks?: ReportCheckpoint,
+  onEvent?: (event: FieldEvent) => void,
+): Pick<ReportCheckpoint, 'latest' | 'settled'> & { agents: string[] } {
+  const start = [marks?.latest, marks?.settled].find(
+    (mark) => mark?.digest !== undefined && mark.digest === digestBefore(merging, week, mark.until),
+  ) ?? { until: Math.max(0, week.start), digest: undefined, activity: noActivity() };
+  const { timeline, entries } = spanOf(rules, merging.agents, start.until, week.end);
+  const playOn = (mark: Mark, part: AgentEntry[], until: number): Mark => {
+    const activity = copyOfActivity(
+      mark.activity,
+      part.map(({ agent }) => agent),
+    );
+    for (const entry of part) {
+      for (const event of timeline.play(entry)) {
+        addEvent(activity, week, event);
+        onEvent?.(event);
+      }
+    }
+    return { until, digest: digestBefore(merging, week, until), activity };
+  };
+  const end = (entries.at(-1)?.entry.at ?? start.until - 1) + 1;
+  const until = Math.min(now(), end - 1) - IN_FLIGHT;
   const count = entries.findIndex(({ entry }) => entry.at >= until);
-  return { until, count: count < MIN_SETTLED ? 0 : count };
+  const settled = count < MIN_SETTLED ? undefined : playOn(start, entries.slice(0, count), until);
+  const latest = playOn(settled ?? start, entries.slice(settled && count), end);
+  return { latest, settled: settled ?? marks?.settled, agents: timeline.agents };
 }

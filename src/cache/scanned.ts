@@ -5,27 +5,6 @@ import { statOf, statOrBroken } from '../fs/read.js';
 import { isSameFile } from '../fs/signature.js';
 import type { Agent, CachedAgent, SourceFile } from '../history/agent.js';
 
-/** A read-only scan that had nothing to record. It stands while all that it was made of does. */
-export interface QuietScan {
-  agents: Agent[];
-  /** The agents as `scanned` had them, the commit that was checked out, and the one of the last merge. */
-  of: (Agent | undefined)[];
-  commit: string | undefined;
-  mergedAt: string | undefined;
-}
-
-export function isQuiet(
-  quiet: QuietScan | undefined,
-  current: (Agent | undefined)[],
-  mergedAt: string | undefined,
-): quiet is QuietScan {
-  return (
-    quiet?.of.length === current.length &&
-    quiet.mergedAt === mergedAt &&
-    current.every((agent, i) => agent && agent === quiet.of[i])
-  );
-}
-
 /** Whether an earlier scan of an agent stands: its file and its history folder are as they were then. */
 export function isCurrent(
   known: Agent | undefined,

@@ -1,5 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { cachedBytes, namesIn } from '../fs/read.js';
+import { quietly } from '../model/errors.js';
 
 type Parents = (readonly [child: number, parent: number])[];
 
@@ -27,11 +28,6 @@ export function withDescendants(pids: number[]): number[] {
 }
 
 export function signalAll(pids: number[], signal: NodeJS.Signals): void {
-  for (const pid of pids) {
-    try {
-      process.kill(pid, signal);
-    } catch {
-      // It has ended already.
-    }
-  }
+  // Any of them may have ended already.
+  for (const pid of pids) quietly(() => process.kill(pid, signal));
 }

@@ -1,5 +1,5 @@
 import { now } from '../fs/clock.js';
-import { isActive, problemsOf, viewAt } from '../history/agent.js';
+import { isActive, problemsOf } from '../history/agent.js';
 import type { ErrorKind, HermesError, Problem } from '../model/errors.js';
 import { type Pattern, parsePattern } from '../model/path.js';
 import { isoTime } from '../model/time.js';
@@ -46,8 +46,8 @@ const MAX_REFUSAL_RATE = 0.1;
 
 export async function readStatus(session: Session): Promise<Status> {
   const { project } = session;
-  const { agents, warnings } = await scan(project);
-  const { states, whole } = viewAt(agents, project.rules);
+  const { agents, recorder, warnings } = await scan(project);
+  const { states, whole } = recorder.merged;
   const isUsed = (pattern: Pattern): boolean => states.some(({ value }) => matchesAField(pattern, value));
   const leases = await Promise.all([listLeases(session), listClaims(session, true)]).then(
     ([found, claims]) => ({

@@ -3,7 +3,7 @@ import * as z from 'zod/mini';
 import { replaceFiles } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
 import { textOf } from '../fs/read.js';
-import { HermesError, refuseNewer } from '../model/errors.js';
+import { HermesError, quietly, refuseNewer } from '../model/errors.js';
 import { labelOf, type Project } from '../project/project.js';
 
 export interface RecordFormat<T> {
@@ -15,14 +15,6 @@ export interface RecordFormat<T> {
   remedy: string;
 }
 
-function jsonOrNothing(text: string): { format?: unknown } | undefined {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 export function readRecord<T>(
   project: Project,
   path: string,
@@ -32,7 +24,7 @@ export function readRecord<T>(
   const text = textOf(path);
   if (text === undefined) return undefined;
   const file = labelOf(project, path);
-  const data = jsonOrNothing(text);
+  const data = quietly(() => JSON.parse(text));
   refuseNewer(format.name, file, data?.format, format.version);
   const result = z.safeParse(format.schema(), data);
   if (result.success && data?.format === format.version && fits(result.data)) return result.data;

@@ -86,15 +86,6 @@ export function replaceFiles(lock: Lock, writes: FileWrite[], { durable = true }
   if (durable) syncFolders(folders, writes.at(-1)?.path ?? '');
 }
 
-/** For the cache: with no fsync. */
-export function replaceCached(lock: Lock, writes: FileWrite[]): void {
-  try {
-    replaceFiles(lock, writes, { durable: false });
-  } catch {
-    // It only costs the next run time.
-  }
-}
-
 /** Each throws to refuse the write. */
 export interface Checks {
   leases(): Promise<void>;

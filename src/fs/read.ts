@@ -12,7 +12,7 @@ import {
   statSync,
 } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative } from 'node:path';
-import { brokenInput, errorCode, problemAt, tooLarge } from '../model/errors.js';
+import { brokenInput, errorCode, problemAt, quietly, tooLarge } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 
 export function isMissing(error: unknown): boolean {
@@ -60,11 +60,7 @@ export async function bytesFrom(stream: AsyncIterable<Buffer>, name: string, lim
 
 /** A file of the cache that cannot be read is as good as none. */
 export function cachedBytes(path: string): Buffer | undefined {
-  try {
-    return bytesOf(path);
-  } catch {
-    return undefined;
-  }
+  return quietly(() => bytesOf(path));
 }
 
 /** Undefined if it cannot be read. */
@@ -129,14 +125,9 @@ export function within(folder: string, path: string): string | undefined {
   return inner === '..' || inner.startsWith('../') ? undefined : inner || '.';
 }
 
-/** Undefined also where it cannot be looked at. */
+/** Undefined also where it cannot be looked at. Reading it will say why. */
 export function statOrBroken(path: string): Stats | undefined {
-  try {
-    return statOf(path);
-  } catch {
-    // Reading it will say why.
-    return undefined;
-  }
+  return quietly(() => statOf(path));
 }
 
 export function isLink(path: string): boolean {

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { decode, textDigest } from '../fs/read.js';
-import { HermesError } from '../model/errors.js';
+import { HermesError, quietly } from '../model/errors.js';
 import type { FileCommit } from './log.js';
 import { type Repository, shallowCommits } from './repository.js';
 import { git } from './run.js';
@@ -35,11 +35,7 @@ export interface Content {
 }
 
 function textOfBlob(bytes: Buffer | undefined): Content['text'] {
-  try {
-    return bytes && decode('', bytes);
-  } catch {
-    return null;
-  }
+  return bytes && (quietly(() => decode('', bytes)) ?? null);
 }
 
 export function contentIn(blobs: Map<string, Buffer>, blob: string | undefined): Content {

@@ -154,3 +154,7 @@ export function allSegments({ segments, fingerprints }: CachedAgent): string[] |
   const count = [...fingerprints.weeks.values()].reduce((sum, week) => sum + week.segments, 0);
   return count === segments.length ? segments : undefined;
 }
+
+export function blankAgent(name: string, history: History): Agent {
+  return { name, source: undefined, cached: undefined, history, unchanged: false, heads: [], ctime: 0 };
+}

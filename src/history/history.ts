@@ -243,6 +243,10 @@ export class History {
     return state?.hash === hash ? state : undefined;
   }
 
+  entryBefore(time: number): Entry | undefined {
+    return this.chainBefore(time)?.at(-1);
+  }
+
   snapshotBefore(time: number): Snapshot | undefined {
     const chain = this.chainBefore(time);
     return chain && replay(chain);

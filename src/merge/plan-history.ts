@@ -2,7 +2,7 @@
 
 import type { CachedFile } from '../cache/last-merge.js';
 import type { FileWrite } from '../fs/atomic.js';
-import type { Agent, CachedAgent } from '../history/agent.js';
+import { type Agent, blankAgent, type CachedAgent } from '../history/agent.js';
 import { audit } from '../history/fingerprints.js';
 import type { History } from '../history/history.js';
 import type { Problem } from '../model/errors.js';
@@ -69,17 +69,7 @@ function withReporters(project: Project, agents: Agent[], reports: ReportSource[
   const names = new Set(agents.map(({ name }) => name));
   const others = reports.filter(({ agent, week }) => !week && !names.has(agent));
   if (others.length === 0) return agents;
-  const reporters = others.map(({ agent: name }): Agent => {
-    return {
-      name,
-      source: undefined,
-      cached: undefined,
-      history: historyOf(project, name),
-      unchanged: false,
-      heads: [],
-      ctime: 0,
-    };
-  });
+  const reporters = others.map(({ agent }) => blankAgent(agent, historyOf(project, agent)));
   return [...agents, ...reporters].sort((a, b) => byCodePoint(a.name, b.name));
 }
 

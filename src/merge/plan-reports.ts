@@ -3,22 +3,13 @@
 import { basename, join } from 'node:path';
 import { BUILD } from '../cache/build.js';
 import type { LastMerge } from '../cache/last-merge.js';
-import {
-  continuation,
-  digestBefore,
-  type Merging,
-  type ReportCheckpoint,
-  type Settled,
-  settledPart,
-} from '../cache/report-checkpoint.js';
+import { type Merging, playWeek, type ReportCheckpoint } from '../cache/report-checkpoint.js';
 import { namesIn } from '../fs/read.js';
 import type { History } from '../history/history.js';
 import { digest } from '../model/fingerprint.js';
 import { type Calendar, isWeek, type Week } from '../model/weeks.js';
 import type { Project } from '../project/project.js';
 import { renderReport } from '../render/weekly.js';
-import { type Activity, addEvent, copyOfActivity, noActivity } from '../report/activity.js';
-import { type Span, spanOf } from '../report/span.js';
 import type { FieldEvent } from '../report/timeline.js';
 import { examine, type Output, planOutput } from './outputs.js';
 import { type ReportSource, reportsOfWeek } from './own-reports.js';
@@ -40,83 +31,20 @@ export interface Weekly {
   reportCheckpoint: ReportCheckpoint | undefined;
 }
 
-function play(
-  { timeline, entries }: Span,
-  week: Week,
-  activity: Activity,
-  onEvent: (event: FieldEvent) => void,
-): void {
-  for (const entry of entries) {
-    for (const event of timeline.play(entry)) {
-      addEvent(activity, week, event);
-      onEvent(event);
-    }
-  }
-}
-
-type Played = Pick<ReportCheckpoint, 'activity' | 'lastAt' | 'settled'> & { span: Span };
-
-/** Plays the entries that follow a checkpoint. Undefined if anything else about the week has changed. */
-function playOn(
+/** A week's report, and where the next replay of that week can take up. */
+export async function buildReport(
   input: WeeklyInput,
   week: Week,
-  cached: ReportCheckpoint,
-  onEvent: (event: FieldEvent) => void,
-): Played | undefined {
-  const span = continuation(input, input.project.rules, week, cached);
-  if (!span) return undefined;
-  const activity = copyOfActivity(
-    cached.activity,
-    span.entries.map(({ agent }) => agent),
-  );
-  play(span, week, activity, onEvent);
-  return { span, activity, settled: cached.settled, lastAt: span.entries.at(-1)?.entry.at ?? cached.lastAt };
-}
-
-/** Plays a week from its settled part, if that stands, or else from its start. */
-function playAgain(
-  input: WeeklyInput,
-  week: Week,
-  cached: Settled | undefined,
-  onEvent: (event: FieldEvent) => void,
-): Played {
-  let settled = cached && cached.digest === digestBefore(input, week, cached.until) ? cached : undefined;
-  const from = settled?.until ?? Math.max(0, week.start);
-  const span = spanOf(input.project.rules, input.agents, from, week.end);
-  const { timeline, entries } = span;
-  const activity = settled ? structuredClone(settled.activity) : noActivity();
-  const { until, count } = settledPart(span);
-  play({ timeline, entries: entries.slice(0, count) }, week, activity, onEvent);
-
-  const before = count ? digestBefore(input, week, until) : undefined;
-  if (before) settled = { until, digest: before, activity: structuredClone(activity) };
-  play({ timeline, entries: entries.slice(count) }, week, activity, onEvent);
-  return { span, activity, settled, lastAt: entries.at(-1)?.entry.at ?? from - 1 };
-}
-
-function render(
-  { project, calendar, agents, next, reports }: WeeklyInput,
-  week: Week,
-  activity: Activity,
-  { timeline }: Span,
-): Promise<string> {
-  const histories = agents.flatMap(({ name, history }): [string, History][] =>
+  cached?: ReportCheckpoint,
+  onEvent?: (event: FieldEvent) => void,
+): Promise<Pick<ReportCheckpoint, 'latest' | 'settled'> & { markdown: string }> {
+  const { project, calendar, next, reports } = input;
+  const { agents, latest, settled } = playWeek(input, project.rules, week, cached, onEvent);
+  const histories = input.agents.flatMap(({ name, history }): [string, History][] =>
     next.get(name)?.fingerprints.weeks.get(week.name)?.reports ? [[name, history]] : [],
   );
-  return renderReport(
-    week,
-    calendar.zone,
-    activity,
-    timeline.agents,
-    reportsOfWeek(project, week, reports, histories),
-  );
-}
-
-export function buildReport(input: WeeklyInput, week: Week): Promise<string> {
-  const activity = noActivity();
-  const span = spanOf(input.project.rules, input.agents, Math.max(0, week.start), week.end);
-  play(span, week, activity, () => {});
-  return render(input, week, activity, span);
+  const own = reportsOfWeek(project, week, reports, histories);
+  return { latest, settled, markdown: await renderReport(week, calendar.zone, latest.activity, agents, own) };
 }
 
 /** Per week: text that changes whenever its entries do, and the same for agents' own reports. */
@@ -175,16 +103,11 @@ export async function planWeekly(input: WeeklyInput): Promise<Weekly> {
     const cached = name === latest && stored?.week === name && stored.before === before ? stored : undefined;
     if (existing.cached?.inputs === mark && !news.has(name)) {
       weekly.outputs.push(planOutput(project, existing, mode));
-      if (cached?.through === through) weekly.reportCheckpoint = cached;
+      weekly.reportCheckpoint ??= cached;
     } else {
-      const week = calendar.named(name);
-      const { span, activity, lastAt, settled } =
-        (cached && playOn(input, week, cached, onEvent)) ?? playAgain(input, week, cached?.settled, onEvent);
-      weekly.outputs.push(
-        planOutput(project, existing, mode, [await render(input, week, activity, span)], mark),
-      );
-      if (name === latest)
-        weekly.reportCheckpoint = { week: name, before, through, lastAt, activity, settled };
+      const { markdown, ...marks } = await buildReport(input, calendar.named(name), cached, onEvent);
+      weekly.outputs.push(planOutput(project, existing, mode, [markdown], mark));
+      if (name === latest) weekly.reportCheckpoint = { week: name, before, ...marks };
     }
     before = through;
   }

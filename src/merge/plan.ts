@@ -48,7 +48,7 @@ export async function planMerge(project: Project, options: PlanOptions = {}): Pr
   const found = await scan(project, options);
   const { last } = found;
   refuseIncomplete(project, found.agents);
-  refuseUndated(project, found.agents);
+  refuseUndated(found);
   const active = found.agents.filter(isActive);
   if (active.length === 0) throw noStateFile(project, found.agents);
   const { weekly, history, files, problems } = await planHistory(project, found, options);
@@ -62,8 +62,7 @@ export async function planMerge(project: Project, options: PlanOptions = {}): Pr
   const mode = leastReadable(cached.map((agent) => agent.mode));
   const overdue = overdueAgents(project.expectEvery, found.agents);
   const { ordered, contested, ...layout } = layOut(
-    project.rules,
-    found.agents,
+    found.recorder.merged,
     overdue.map(({ agent }) => agent),
     last.agents,
     project.cache.lastMerge.layoutOf(last),

@@ -20,7 +20,8 @@ export async function readReport(
   const merged = await current(project);
   const { weekly, problems } = await planHistory(project, merged);
   const week = name === undefined ? weekly.calendar.weekOf(now()) : weekly.calendar.named(name);
-  const report = answer({ week: week.name, markdown: await buildReport(weekly, week) }, merged);
+  const { markdown } = await buildReport(weekly, week);
+  const report = answer({ week: week.name, markdown }, merged);
   return { ...report, broken: [...report.broken, ...problems] };
 }
 

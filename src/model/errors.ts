@@ -69,6 +69,15 @@ export function errorCode(error: unknown): string | undefined {
   return (error as { code?: string } | undefined)?.code;
 }
 
+/** For work whose failure only means that there is no result. */
+export function quietly<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}
+
 /** Refuses a stored record that a later release wrote. */
 export function refuseNewer(what: string, file: string, found: unknown, known: number): void {
   if (typeof found !== 'number' || found <= known) return;

@@ -1,5 +1,5 @@
 import { contentStep } from './fingerprint.js';
-import { childrenOf, type Item, kindOf, type Path, type Step, stepKey, type Value } from './value.js';
+import { childrenOf, kindOf, type Path, type Step, stepKey, type Value } from './value.js';
 
 /** `checkout` and `restored` are only ever an entry's source: what comes back keeps the stamps that it had. */
 export const SOURCES = ['write', 'git', 'mtime', 'declared', 'copied', 'checkout', 'restored'] as const;
@@ -57,8 +57,9 @@ export function stampsOfChild(stamps: Stamps, step: Step): Stamps {
 }
 
 /** An item that was recorded before a rule gave it an id has its stamps under its content. */
-export function stampsOfItem(stamps: Stamps, step: Item, item: Value): Stamps {
-  return stamps.inner?.get(stepKey(step)) ?? stampsOfChild(stamps, stamps.inner ? contentStep(item) : step);
+export function stampsOfPart(stamps: Stamps, step: Step, part: Value): Stamps {
+  if (typeof step === 'string' || !stamps.inner) return stampsOfChild(stamps, step);
+  return stamps.inner.get(stepKey(step)) ?? stampsOfChild(stamps, contentStep(part));
 }
 
 /** Whether any item of a list has its stamps under its content. If none has, `stampsOfChild` will do. */

@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import { readDuration } from '../model/duration.js';
+import { quietly } from '../model/errors.js';
 import { parsePattern } from '../model/path.js';
 import { RULE_NAMES } from '../union/rule-table.js';
 
@@ -11,14 +12,6 @@ function setting<T extends z.ZodMiniType>(
   const optional = z.nullish(schema);
   z.globalRegistry.add(optional, { description });
   return optional;
-}
-
-function isPattern(text: string): boolean {
-  try {
-    return parsePattern(text).length > 0;
-  } catch {
-    return false;
-  }
 }
 
 /** Built on demand: most commands find the config checked already. zod works out the types. */
@@ -62,7 +55,7 @@ export function schemas() {
         merged: setting(path, 'The generated STATE.md'),
         merge_strategy: setting(z.enum(['field_union'], 'must be field_union'), 'How files are merged'),
         fields: setting(
-          z.record(z.string().check(z.refine(isPattern)), rule, {
+          z.record(z.string().check(z.refine((text) => quietly(() => parsePattern(text)))), rule, {
             error: ({ code }) => (code === 'invalid_key' ? 'is not a field path' : map),
           }),
           'Rules by field path; * is one key, ** any depth',

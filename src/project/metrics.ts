@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { appendBounded } from '../fs/plain.js';
 import { textOf } from '../fs/read.js';
+import { quietly } from '../model/errors.js';
 import type { Project } from './project.js';
 
 const LOG_BYTES = 256 * 1024;
@@ -19,11 +20,8 @@ function logOf(project: Project, metric: Metric): string {
 }
 
 export function recordMetric(project: Project, metric: Metric, ...values: number[]): void {
-  try {
-    appendBounded(logOf(project, metric), `${Date.now()} ${values.join(' ')}\n`, LOG_BYTES);
-  } catch {
-    // A figure lost is no reason to fail a write.
-  }
+  // A figure lost is no reason to fail a write.
+  quietly(() => appendBounded(logOf(project, metric), `${Date.now()} ${values.join(' ')}\n`, LOG_BYTES));
 }
 
 export function readMetric(project: Project, metric: Metric, since: number): Sample[] {

@@ -9,6 +9,7 @@ import { appendBounded, keepNewest, makeFolder, overwrite } from '../fs/plain.js
 import { cachedBytes, namesIn, statOf } from '../fs/read.js';
 import { decodeCheckpoint, encodeCheckpoint } from '../history/codec.js';
 import type { Checkpoint } from '../history/snapshot.js';
+import { quietly } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 import type { Path } from '../model/value.js';
 import { prepareRun } from './locks.js';
@@ -44,14 +45,6 @@ export function briefBase(agent: string): string {
 
 function receiptFile(project: Project, agent: string): string {
   return join(folderOf(project), `${agent}.log`);
-}
-
-function quietly<T>(work: () => T): T | undefined {
-  try {
-    return work();
-  } catch {
-    return undefined;
-  }
 }
 
 function withStates<From, To>(

@@ -1,9 +1,9 @@
-import { type Agent, hasLastGood, problemsOf, viewAt } from '../history/agent.js';
+import { type Agent, hasLastGood, problemsOf } from '../history/agent.js';
 import { HermesError, type Problem } from '../model/errors.js';
 import { formatPath } from '../model/path.js';
 import { plural } from '../model/text.js';
 import type { Project } from '../project/project.js';
-import { mergedFiles, type Scan, type ScanOptions, scan } from '../record/scan.js';
+import { mergedFiles, type Scan, scan } from '../record/scan.js';
 import type { View } from '../union/view.js';
 
 export const STILL_WRITING = 'the only state files are still being written';
@@ -14,10 +14,10 @@ export interface Current extends Scan {
 }
 
 /** In a shallow clone, a winner may be dated by nothing but where the clone was cut off. */
-export function refuseUndated({ rules }: Project, agents: Agent[], involving?: string): void {
+export function refuseUndated({ agents, recorder }: Scan, involving?: string): void {
   if (!agents.some(({ undated }) => undated)) return;
   const undated = new Map(agents.flatMap(({ name, undated }) => (undated ? [[name, undated]] : [])));
-  const open = viewAt(agents, rules).whole.conflicts.find(({ reason, winner, losers }) => {
+  const open = recorder.merged.whole.conflicts.find(({ reason, winner, losers }) => {
     const span = undated.get(winner.agent);
     const involved = involving === undefined || [winner, ...losers].some(({ agent }) => agent === involving);
     const timed = reason === 'newest' || reason === 'kind';
@@ -64,14 +64,13 @@ export function noStateFile({ config, root }: Project, agents: Agent[]): HermesE
   return new HermesError('input', `no state file matches ${config.sources.join(' or ')} in ${root}`, hint);
 }
 
-export async function current(project: Project, options: ScanOptions = {}): Promise<Current> {
-  return unite(project, await scan(project, options));
-}
-
 export function unite(project: Project, found: Scan): Current {
   refuseIncomplete(project, found.agents);
-  refuseUndated(project, found.agents);
-  return { ...found, view: project.cache.viewOf(found.agents, project.rules) };
+  refuseUndated(found);
+  const { cache } = project;
+  const { merged } = found.recorder;
+  cache.shown = cache.shown?.movedTo(merged.states) ?? merged;
+  return { ...found, view: cache.shown };
 }
 
 /** An answer, and the broken files for which it used last good values. */
@@ -84,4 +83,8 @@ export interface Answer<T> {
 
 export function answer<T>(value: T, { agents, warnings }: Pick<Scan, 'agents' | 'warnings'>): Answer<T> {
   return { value, broken: problemsOf(agents), ...(warnings.length > 0 && { warnings }) };
+}
+
+export async function current(project: Project): Promise<Current> {
+  return unite(project, await scan(project));
 }

@@ -5,7 +5,8 @@ import { agentIfNamed } from '../project/agents.js';
 import type { Project } from '../project/project.js';
 import { scan } from '../record/scan.js';
 import { type ChangeInfo, describeChanges } from '../report/changes.js';
-import { cutEntry, spanOf } from '../report/span.js';
+import { spanOf } from '../report/span.js';
+import type { FieldEvent } from '../report/timeline.js';
 import { entryAt } from '../union/per-agent.js';
 import { type Answer, answer, refuseUndated } from './current.js';
 
@@ -25,7 +26,7 @@ export async function readLog(project: Project, filter: LogFilter): Promise<Answ
   const { timezone } = project.config;
   const failure = agents.find((one) => one.failure)?.failure;
   if (failure) throw failure;
-  refuseUndated(project, agents);
+  refuseUndated(found);
   const own = entryAt(project.rules, given, (name) => agents.some((one) => one.name === name));
   const path = own?.path ?? given;
   const key = path[0] as string | undefined;
@@ -42,14 +43,8 @@ export async function readLog(project: Project, filter: LogFilter): Promise<Answ
     filter.since === undefined ? 0 : spanNamed(filter.since, timezone).first,
     filter.until === undefined ? Number.POSITIVE_INFINITY : spanNamed(filter.until, timezone).last + 1,
   );
-  const events = entries.flatMap((entry) =>
-    timeline
-      .play(key === undefined ? entry : cutEntry(entry, key))
-      .filter(
-        (event) =>
-          [author, own?.agent].every((name) => (name ?? event.agent) === event.agent) &&
-          overlap(event.path, path),
-      ),
-  );
+  const isAsked = (event: FieldEvent): boolean =>
+    [author, own?.agent].every((name) => (name ?? event.agent) === event.agent) && overlap(event.path, path);
+  const events = entries.flatMap((entry) => timeline.play(entry, key).filter(isAsked));
   return answer(describeChanges(events), { ...found, agents: read });
 }

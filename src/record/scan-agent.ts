@@ -5,7 +5,13 @@ import { cutValues, yamlInMarkdown } from '../formats/doubts.js';
 import { micros, now } from '../fs/clock.js';
 import { realPath, statOf, statOrBroken, textDigest, within } from '../fs/read.js';
 import { settledSignature, signatureOf } from '../fs/signature.js';
-import { type Agent, type CachedAgent, historySignatureOf, type SourceFile } from '../history/agent.js';
+import {
+  type Agent,
+  blankAgent,
+  type CachedAgent,
+  historySignatureOf,
+  type SourceFile,
+} from '../history/agent.js';
 import { History } from '../history/history.js';
 import { isUnchanged } from '../model/diff.js';
 import { HermesError, type Problem, problemOf } from '../model/errors.js';
@@ -108,15 +114,9 @@ export function scanAgent(
 /** An agent that is read as if it had no history. */
 export function withheldAgent(project: Project, source: SourceFile, problem: Problem): Agent {
   const { folder, label } = historyOf(project, source.agent);
-  const history = new History(`${folder}/.withheld`, label);
   return {
-    name: source.agent,
+    ...blankAgent(source.agent, new History(`${folder}/.withheld`, label)),
     source,
-    cached: undefined,
-    history,
-    unchanged: false,
-    heads: [],
-    ctime: 0,
     problem,
     withheld: true,
   };

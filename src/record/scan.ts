@@ -2,17 +2,11 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type LastMerge, noMerge } from '../cache/last-merge.js';
-import { isCurrent, isQuiet } from '../cache/scanned.js';
+import { isCurrent } from '../cache/scanned.js';
 import { literal } from '../formats/markdown-emit.js';
 import { cachedBytes, realPath, statOf } from '../fs/read.js';
 import { signatureOf } from '../fs/signature.js';
-import {
-  type Agent,
-  type CachedAgent,
-  hasChanged,
-  type SourceFile,
-  type StateFile,
-} from '../history/agent.js';
+import { type Agent, hasChanged, type SourceFile, type StateFile } from '../history/agent.js';
 import { type Problem, problemWith } from '../model/errors.js';
 import { byCodePoint } from '../model/value.js';
 import { historyOf } from '../project/histories.js';
@@ -38,8 +32,6 @@ export interface ScanOptions {
   waitForWriter?: boolean;
   /** Look at the segments of history too, which damage can change with no change to their folder. */
   thorough?: boolean;
-  /** The caller records nothing and reads no history, so it can share a scan with other such callers. */
-  readOnly?: boolean;
   progress?(done: number, total: number): void;
 }
 
@@ -138,58 +130,41 @@ function deferred(agent: Agent): Agent {
 export async function scan(project: Project, options: ScanOptions = {}): Promise<Scan> {
   const { cache } = project;
   const last = options.only ? noMerge() : cache.lastMerge.load();
-  const { only, writer, parsed, defer, waitForWriter, thorough, readOnly, progress } = options;
+  const { only, writer, parsed, defer, waitForWriter, thorough, progress } = options;
   const { sources, passedOver, names } = await findAgents(project, options);
   const read = await readerOf(project, sources, options);
   const bitsOf = readBits(project);
   const leaks = leakingSources(project, [...sources.values()], waitForWriter || parsed !== undefined);
-  // A writer adds to its history, so it needs all its heads, which the cache leaves out.
-  const cachedOf = (name: string): CachedAgent | undefined =>
-    name === writer?.agent ? undefined : last.agents.get(name);
-  const current = names.map((name) => {
-    const known = thorough ? undefined : cache.scanned.get(name);
-    return isCurrent(known, sources.get(name), cachedOf(name), bitsOf) ? known : undefined;
-  });
-  const warningsOf = async (agents: Agent[], missing: Problem[] = []): Promise<Problem[]> => [
-    ...passedOver,
-    ...missing,
-    ...(only ? [] : await editsInWorktrees(project, agents)),
-    ...agents.filter(({ doubts }) => doubts).flatMap(({ doubts }) => doubts ?? []),
-  ];
-  const recorderOf = (agents: Agent[]): Recorder =>
-    new Recorder(project, agents, { read, complete: !only, writer: writer?.agent, mergedAt: last.commit });
-  const { quiet } = cache;
-  const shareable = readOnly && leaks.size === 0;
-  if (shareable && isQuiet(quiet, current, last.commit)) {
-    const { agents } = quiet;
-    const recorder = recorderOf(agents);
-    if (recorder.commit === quiet.commit)
-      return { agents, recorder, last, warnings: await warningsOf(agents) };
-  }
-
   const agents: Agent[] = [];
   for (const name of names) {
     const source = sources.get(name);
-    const known = current[agents.length];
     const leak = source && leaks.get(source);
     if (leak) {
       agents.push(withheldAgent(project, source, leak));
       continue;
     }
-    const look = (): Agent => scanAgent(project, name, source, cachedOf(name), read, bitsOf);
+    // A writer adds to its history, so it needs all its heads, which the cache leaves out.
+    const cached = name === writer?.agent ? undefined : last.agents.get(name);
+    const look = (): Agent => scanAgent(project, name, source, cached, read, bitsOf);
+    const known = thorough ? undefined : cache.scanned.get(name);
+    const stands = isCurrent(known, source, cached, bitsOf);
     // Each scan has a history of its own to add to.
-    let agent: Agent = known ? { ...known, history: historyOf(project, name), parsed: false } : look();
+    let agent: Agent = stands ? { ...known, history: historyOf(project, name), parsed: false } : look();
     if (agent.unrecorded) agent = await afterWrite(project, agent, look, waitForWriter);
-    if (!known && !only && name !== writer?.agent) cache.scanned.set(name, agent);
-    current[agents.length] ??= agent;
+    if (!stands && !only && name !== writer?.agent) cache.scanned.set(name, agent);
     agents.push(defer?.(agent) ? deferred(agent) : agent);
     progress?.(agents.length, names.length);
   }
   const missing = missingHistory(project, agents);
-  const recorder = recorderOf(agents);
+  const recorder = new Recorder(project, agents, {
+    read,
+    complete: !only,
+    writer: writer?.agent,
+    mergedAt: last.commit,
+  });
   recorder.recordPending(progress);
-  const found = { agents: recorder.agents, recorder, last };
-  if (shareable && found.agents.every((agent, i) => agent === agents[i]))
-    cache.quiet = { agents: found.agents, of: current, commit: recorder.commit, mergedAt: last.commit };
-  return { ...found, warnings: await warningsOf(found.agents, missing) };
+  const found = recorder.agents;
+  const edits = only ? [] : await editsInWorktrees(project, found);
+  const doubts = found.filter(({ doubts }) => doubts).flatMap(({ doubts }) => doubts ?? []);
+  return { agents: found, recorder, last, warnings: [...passedOver, ...missing, ...edits, ...doubts] };
 }

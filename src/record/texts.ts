@@ -7,6 +7,7 @@ import { cachedBytes, textDigest } from '../fs/read.js';
 import { commitsAfter } from '../git/file-log.js';
 import { headCommit } from '../git/run.js';
 import type { Agent, SourceFile } from '../history/agent.js';
+import { quietly } from '../model/errors.js';
 import type { Project } from '../project/project.js';
 import { isMarkdown } from '../project/sources.js';
 
@@ -30,12 +31,11 @@ export function textToKeep({ name, source, unrecorded }: Agent): KeptText | [] {
 }
 
 export function keepText(project: Project, { agent, hash, text }: KeptText): void {
-  try {
+  // If this fails, `undo` can do with the values.
+  quietly(() => {
     overwrite(join(folderOf(project, agent), hash), text, 0o600);
     keepNewest(folderOf(project, agent), MAX_TEXTS);
-  } catch {
-    // `undo` can do with the values.
-  }
+  });
 }
 
 /** The text of a version of a state file, if it was kept or committed. */

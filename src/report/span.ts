@@ -1,6 +1,5 @@
 import { type Agent, stateAt } from '../history/agent.js';
 import type { Snapshot } from '../history/snapshot.js';
-import type { Path } from '../model/value.js';
 import type { Rules } from '../union/rules.js';
 import { type AgentEntry, inOrder, Timeline } from './timeline.js';
 
@@ -25,18 +24,4 @@ export function spanOf(rules: Rules, agents: Agent[], from: number, to: number):
       for (const entry of history.between(from, to)) entries.push({ agent: name, history, entry });
   }
   return { timeline: new Timeline(start, rules), entries: entries.sort(inOrder) };
-}
-
-/** An entry, less all that is about other top-level keys. */
-export function cutEntry({ agent, history, entry }: AgentEntry, key: string): AgentEntry {
-  const isIn = (path: Path): boolean => path.length === 0 || path[0] === key;
-  const { changes, stamps, touched, notes, cleared } = entry;
-  const cut = {
-    changes: changes.filter(({ path }) => path[0] === key),
-    stamps: stamps?.filter(([path]) => isIn(path)),
-    touched: touched?.filter(([path]) => isIn(path)),
-    notes: notes?.filter(({ path }) => isIn(path)),
-    cleared: cleared?.filter(isIn),
-  };
-  return { agent, history, entry: { ...entry, ...cut } };
 }

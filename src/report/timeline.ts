@@ -11,7 +11,16 @@ import {
 import { coveredBy, formatPath } from '../model/path.js';
 import type { Source } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
-import { byCodePoint, clone, eachField, isFinishing, type Path, same, type Value } from '../model/value.js';
+import {
+  byCodePoint,
+  clone,
+  eachField,
+  isFinishing,
+  type Path,
+  type Step,
+  same,
+  type Value,
+} from '../model/value.js';
 import { isId, rankingStampAt } from '../union/fields.js';
 import type { Held, Lead } from '../union/leads.js';
 import { removedPath } from '../union/removals.js';
@@ -116,9 +125,10 @@ export class Timeline {
     return [...this.states].flatMap(([agent, { hash }]) => (hash === null ? [] : agent));
   }
 
-  play(played: AgentEntry): FieldEvent[] {
+  /** Gives the entry's events, or those under one top-level key. */
+  play(played: AgentEntry, key?: Step): FieldEvent[] {
     const { agent, entry } = played;
-    const events = eventsOf(agent, entry);
+    const events = eventsOf(agent, entry).filter(({ path }) => key === undefined || path[0] === key);
     const own = events.filter(({ forAll }) => !forAll);
     const before = this.view.leads(own.map(({ path }) => path));
     const moves: Move[] = [];

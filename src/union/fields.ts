@@ -2,14 +2,7 @@
 
 import { contentStep } from '../model/fingerprint.js';
 import { coveredBy, formatPath } from '../model/path.js';
-import {
-  rankingStamp,
-  type Stamp,
-  type Stamped,
-  stampsOfChild,
-  stampsOfItem,
-  stampTreeAt,
-} from '../model/stamp.js';
+import { rankingStamp, type Stamp, type Stamped, stampsOfPart, stampTreeAt } from '../model/stamp.js';
 import { childOf, valueAt } from '../model/tree.js';
 import {
   type Fields,
@@ -105,7 +98,7 @@ export function stampedValueAt(root: Stamped | undefined, path: Path): Stamped |
   for (const step of path) {
     const child = childOf(value, step);
     if (child === undefined) return undefined;
-    stamps = typeof step === 'string' ? stampsOfChild(stamps, step) : stampsOfItem(stamps, step, child);
+    stamps = stampsOfPart(stamps, step, child);
     value = child;
   }
   return { value, stamps };

@@ -13,7 +13,7 @@ import {
   type Stamped,
   type Stamps,
   stampsOfChild,
-  stampsOfItem,
+  stampsOfPart,
 } from '../model/stamp.js';
 import { childOf } from '../model/tree.js';
 import { byCodePoint, isScalar, itemOf, type Step, type Value } from '../model/value.js';
@@ -60,7 +60,7 @@ export function hasOwnContent(value: Value, stamps: Stamps): boolean {
   const itself = !isStatedCopy(stamps.touched ?? stamps.stamp);
   const speaks = (item: Value): boolean => {
     const step = itemOf(item);
-    return step ? hasOwnContent(item, stampsOfItem(stamps, step, item)) : itself;
+    return step ? hasOwnContent(item, stampsOfPart(stamps, step, item)) : itself;
   };
   return value.length ? value.some(speaks) : itself;
 }
@@ -147,17 +147,9 @@ export function sortLosers(winner: AgentValue, losers: AgentValue[], all: AgentV
 }
 
 /** What an agent holds one step further in, if anything. */
-export function candidateBelow(
-  { agent, value: parent, stamps }: Candidate,
-  step: Step,
-): Candidate | undefined {
-  const value = childOf(parent, step);
-  if (value === undefined) return undefined;
-  return {
-    agent,
-    value,
-    stamps: typeof step === 'string' ? stampsOfChild(stamps, step) : stampsOfItem(stamps, step, value),
-  };
+export function candidateBelow({ agent, value, stamps }: Candidate, step: Step): Candidate | undefined {
+  const child = childOf(value, step);
+  return child === undefined ? child : { agent, value: child, stamps: stampsOfPart(stamps, step, child) };
 }
 
 export function byName(a: Candidate, b: Candidate): number {

@@ -1,7 +1,7 @@
 // field_union: the agents' stamped values become one value, and a list of conflicts. Ask it through a `View`.
 
 import { coveredBy } from '../model/path.js';
-import { hasContentStamps, hasStamp, isCopy, stampsOfChild, stampsOfItem } from '../model/stamp.js';
+import { hasContentStamps, hasStamp, isCopy, stampsOfChild, stampsOfPart } from '../model/stamp.js';
 import {
   byCodePoint,
   CLAIM_KEYS,
@@ -133,7 +133,7 @@ class Merger {
     const steps = new Map<string, Item>();
     const groups = holders.map(({ agent, value: list, stamps }): Groups => {
       const own: Groups = new Map();
-      const stampsOf = hasContentStamps(stamps) ? stampsOfItem : stampsOfChild;
+      const stampsOf = hasContentStamps(stamps) ? stampsOfPart : stampsOfChild;
       // Under `union`, a scalar counts as one item.
       for (const { step, value, repeats } of itemsOf(Array.isArray(list) ? list : [list], rule)) {
         const item = { agent, value, stamps: stampsOf(stamps, step, value) };

@@ -98,7 +98,7 @@ export async function scanAll(
   parsed: ScanOptions['parsed'],
 ): Promise<Scan> {
   const found = await scan(project, { writer, parsed });
-  refuseUndated(project, found.agents, writer.agent);
+  refuseUndated(found, writer.agent);
   return found;
 }
 
