@@ -2,12 +2,10 @@
 // each part is checked against the files before it is used, so deleting it changes no answer.
 
 import type { Agent } from '../history/agent.js';
-import type { DecodedSegments } from '../history/segment-text.js';
 import type { View } from '../union/view.js';
 import { DoneKeys } from './done-keys.js';
 import type { CacheFolder } from './folder.js';
 import { HighWater } from './high-water.js';
-import { LastFew } from './last-few.js';
 import { LastMergeFiles } from './last-merge.js';
 import { Listings } from './listings.js';
 import { Weeks } from './weeks.js';
@@ -21,11 +19,9 @@ export class Cache {
 
   // In memory.
   readonly listings = new Listings();
-  readonly segments: DecodedSegments = new LastFew(32);
   /** Each agent as it was last scanned, before anything was recorded. */
   readonly scanned = new Map<string, Agent>();
-  /** The merged state that the last read was given. */
-  shown: View | undefined;
+  private shown: View | undefined;
 
   /** `settings` is a text that differs wherever the root or the config would give other results. */
   constructor(
@@ -38,5 +34,12 @@ export class Cache {
     this.weeks = new Weeks(folder, zone);
     this.doneKeys = new DoneKeys(folder);
     this.highWater = new HighWater(folder, `${folder.runFolder}/clock`, historyFolder);
+  }
+
+  /** Gives a view the last one's answers, as far as they stand. It must not be `set` afterwards. */
+  warmed(view: View): View {
+    if (this.shown && this.shown !== view) view.inherit(this.shown);
+    this.shown = view;
+    return view;
   }
 }

@@ -1,10 +1,12 @@
 // What the last merge knew, so that the next reads only what changed.
 
+import { deserialize, serialize } from 'node:v8';
 import { type FileWrite, replaceFiles } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
 import { nonce } from '../fs/nonce.js';
 import type { CachedAgent } from '../history/agent.js';
 import { quietly } from '../model/errors.js';
+import type { Fields } from '../model/value.js';
 import type { Block } from '../render/state-block.js';
 import type { CacheFolder } from './folder.js';
 import type { CachedLayout, Outline } from './layout.js';
@@ -69,11 +71,38 @@ function withDelta<T>(base: Map<string, T>, delta: Delta<T>): Map<string, T> {
   return rows;
 }
 
+/** On disk, the agents' values stand apart. They take most of the time to decode, and `log` needs none. */
+type StoredBase = Base & { values: Buffer };
+
+function withValuesApart(base: Base): StoredBase {
+  const rows = [...base.agents];
+  const bare = rows.map(([name, row]) => [name, { ...row, head: row.head && { ...row.head, value: null } }]);
+  return {
+    ...base,
+    agents: new Map(bare as [string, CachedAgent][]),
+    values: serialize(rows.map(([, { head }]) => head?.value)),
+  };
+}
+
+function withValuesOnDemand({ values: bytes, ...base }: StoredBase): Base {
+  let values: Fields[] | undefined;
+  for (const [i, { head }] of [...base.agents.values()].entries()) {
+    const get = (): Fields | undefined => {
+      values ??= deserialize(bytes);
+      return values?.[i];
+    };
+    if (head) Object.defineProperty(head, 'value', { get });
+  }
+  return base;
+}
+
 export function noMerge(): LastMerge {
   return { agents: new Map(), files: new Map() };
 }
 
 export class LastMergeFiles {
+  private base: Base | undefined;
+
   /** `settings` is a digest of those under which a merge's results hold. */
   constructor(
     private readonly folder: CacheFolder,
@@ -82,8 +111,10 @@ export class LastMergeFiles {
 
   load(): LastMerge {
     const recent = this.folder.read<Recent>('recent', this.settings);
-    const base = recent && this.folder.read<Base>('base', this.settings + recent.base);
-    if (!recent || !base) return noMerge();
+    const stored = recent && this.folder.read<StoredBase>('base', this.settings + recent.base);
+    if (!recent || !stored) return noMerge();
+    const base = this.base?.id === stored.id ? this.base : withValuesOnDemand(stored);
+    this.base = base;
     return { ...recent, agents: withDelta(base.agents, recent.agents), base };
   }
 
@@ -111,10 +142,11 @@ export class LastMergeFiles {
     if (!laidOut || base?.mode !== mode || agents.size ** 2 > 2 * merge.agents.size) {
       [base, laidOut] = [{ id: nonce(), mode, agents: merge.agents }, layout];
       writes.push(
-        folder.writeOf('base', settings + base.id, base, mode),
+        folder.writeOf('base', settings + base.id, withValuesApart(base), mode),
         folder.writeOf('layout', base.id, layout, mode),
       );
       agents.clear();
+      this.base = base;
     }
     const { files, reportCheckpoint, commit } = merge;
     const layoutDelta = {

@@ -6,7 +6,6 @@
 
 import type { CachedAgent } from '../history/agent.js';
 import type { Checkpoint } from '../history/snapshot.js';
-import { groupBy } from '../model/groups.js';
 import { holdsValue } from '../model/note.js';
 import { stampsOfChild } from '../model/stamp.js';
 import { byCodePoint, type Fields, isScalar, type Step } from '../model/value.js';
@@ -14,7 +13,7 @@ import { type Block, blockOf } from '../render/state-block.js';
 import { FieldWriter } from '../render/state-fields.js';
 import { changedKeys, notedKeys, topKeys } from '../union/by-key.js';
 import { repeatedKeys } from '../union/gather.js';
-import type { Conflict, Merged, Union } from '../union/merged.js';
+import type { Conflict, Merged } from '../union/merged.js';
 import { type Candidate, hasOwnContent } from '../union/ranking.js';
 import { NO_RULE, type Rules } from '../union/rules.js';
 import type { View } from '../union/view.js';
@@ -33,8 +32,8 @@ export interface CachedLayout {
 export interface Layout extends CachedLayout {
   /** In the order of reading. */
   ordered: Block[];
-  /** The union of the keys that have conflicts. */
-  contested(): Union;
+  /** The keys that have conflicts, in that order. */
+  contested: string[];
 }
 
 /** The union of one top-level key. */
@@ -108,13 +107,6 @@ function inOrder(outlines: Iterable<Outline>, blocks: Map<string, Block>): [stri
   return ordered;
 }
 
-/** The union of some keys, with the conflicts in the order of the keys. */
-function contestedIn(view: View, keys: string[]): Union {
-  const { whole } = view.ofKeys(keys);
-  const byKey = groupBy(whole.conflicts, ({ path }) => path[0]);
-  return { ...whole, conflicts: keys.flatMap((key) => byKey.get(key) ?? []) };
-}
-
 function changesSince(last: Map<string, CachedAgent> | undefined, view: View): Map<string, AgentChange> {
   const changes = new Map<string, AgentChange>();
   const states = new Map(view.states.map((state) => [state.agent, state]));
@@ -163,10 +155,6 @@ export function layOut(
     overdue: late.join('/'),
     blocks,
     outlines,
-    contested: () =>
-      contestedIn(
-        view,
-        ordered.flatMap(([key, { conflicts }]) => (conflicts ? (key as string) : [])),
-      ),
+    contested: ordered.filter(([, { conflicts }]) => conflicts).map(([key]) => key as string),
   };
 }

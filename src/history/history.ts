@@ -1,7 +1,7 @@
 import type { Problem } from '../model/errors.js';
 import type { Calendar } from '../model/weeks.js';
 import { encodeEntry } from './codec.js';
-import { type DecodedSegments, loadSegment, segmentText } from './segment-text.js';
+import { loadSegment, segmentText } from './segment-text.js';
 import {
   dayOf,
   listSegments,
@@ -49,13 +49,12 @@ export class History {
     readonly folder: string,
     /** The folder as messages name it. */
     readonly label: string,
-    private readonly decoded?: DecodedSegments,
     private readonly only?: string,
   ) {}
 
   /** The stored history, read only for its changes under one top-level key. `segments` spares listing them. */
   about(key: string, segments?: Segment[]): History {
-    const history = new History(this.folder, this.label, undefined, key);
+    const history = new History(this.folder, this.label, key);
     history.listing = segments && { jsonl: segments, 'report.json': [] };
     return history;
   }
@@ -77,12 +76,7 @@ export class History {
   entriesIn(name: Segment): Entry[] {
     let entries = this.loaded.get(name);
     if (!entries) {
-      const { lines, damage } = loadSegment(
-        `${this.folder}/${name}`,
-        `${this.label}/${name}`,
-        this.decoded,
-        this.only,
-      );
+      const { lines, damage } = loadSegment(`${this.folder}/${name}`, `${this.label}/${name}`, this.only);
       if (damage) {
         this.damage.push(damage);
         this.damaged.add(name);
@@ -151,6 +145,7 @@ export class History {
 
   /** The segments that can hold an entry of the span: each writer's last before it, and those in it. */
   private spanning(from: number, to: number): Segment[] {
+    if (from === 0 && !Number.isFinite(to)) return this.segments;
     const start = startText(from);
     const first = this.countUpTo(start);
     const earlier = new Map<string, Segment>();

@@ -25,48 +25,39 @@ export const COUNT_BYTES = segmentText([]).length;
 /** After this many bad lines, the file is no history. */
 const MAX_BAD_LINES = 1000;
 
-/** By file: its entries, by their lines. With them, a segment that has grown is decoded only at its end. */
-export type DecodedSegments = Map<string, Map<string, Entry>>;
-const MAX_REMEMBERED_BYTES = 128 * 1024;
-
 /** Reads what can be read. Only a newer format is an error. */
-function readSegment(file: string, text: string, memo?: DecodedSegments, only?: string): SegmentContent {
+function readSegment(file: string, text: string, only?: string): SegmentContent {
   const content: SegmentContent = { lines: [] };
   let expected: number | undefined;
   let number = 0;
   let bad = 0;
-  const [known, entries] = [memo?.get(file), memo && new Map<string, Entry>()];
   for (const line of text.match(/[^\r\n]+/g) ?? []) {
     number++;
     const count = COUNT.exec(line)?.[1];
     try {
-      if (count === undefined) {
-        const entry = known?.get(line) ?? decodeEntry(file, number, line, only);
-        entries?.set(line, entry);
-        content.lines.push([entry, `${line}\n`]);
-      } else expected = Number(count);
+      if (count === undefined)
+        content.lines.push([
+          decodeEntry(file, number, line, only),
+          `${line}
+`,
+        ]);
+      else expected = Number(count);
     } catch (error) {
       const problem = problemOf(error);
       content.damage ??= problem;
       if (++bad === MAX_BAD_LINES) break;
     }
   }
-  if (entries && text.length < MAX_REMEMBERED_BYTES) memo?.set(file, entries);
   // Format 1 has no count.
   const whole = text.startsWith('{"format":1,') || expected === content.lines.length;
   if (!whole) content.damage ??= damageAt(file, content.lines.length + 1, 'is history that has lost a line');
   return content;
 }
 
-export function loadSegment(
-  path: string,
-  file: string,
-  memo?: DecodedSegments,
-  only?: string,
-): SegmentContent {
+export function loadSegment(path: string, file: string, only?: string): SegmentContent {
   if ((statOf(path)?.size ?? 0) > MAX_FILE_BYTES)
     return { lines: [], damage: damageAt(file, 1, 'is over the size limit of 256 MB for history') };
   const text = unlessMissing(() => readFileSync(path, { encoding: 'utf8' }));
   // Git may have removed it since the folder was listed.
-  return text === undefined ? { lines: [] } : readSegment(file, text, memo, only);
+  return text === undefined ? { lines: [] } : readSegment(file, text, only);
 }

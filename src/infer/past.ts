@@ -39,7 +39,7 @@ export class Past {
   constructor(
     private readonly project: Project,
     private readonly agents: ReadonlyMap<string, AgentHistory>,
-    private readonly present: View,
+    private readonly present: () => View,
     private readonly since: number,
   ) {}
 
@@ -121,7 +121,7 @@ export class Past {
     if (++this.probes < MAX_PROBES) return [...this.agents.keys()];
     this.index ??= this.indexAtoms();
     const { changing, newer } = this.index;
-    const agents = [...this.present.agentsAround(path), ...(changing.get(key) ?? []), ...newer];
+    const agents = [...this.present().agentsAround(path), ...(changing.get(key) ?? []), ...newer];
     return [...new Set(agents)].sort(byCodePoint);
   }
 

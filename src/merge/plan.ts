@@ -17,6 +17,7 @@ import { type Loss, lossOf } from '../report/losses.js';
 import { overdueAgents } from '../report/silence.js';
 import { suggestionsFor } from '../report/suggestions.js';
 import type { FieldEvent } from '../report/timeline.js';
+import { joinUnions } from '../union/by-key.js';
 import { examine, type Output, planOutput } from './outputs.js';
 import { type HistoryPlan, type PlanOptions, planHistory } from './plan-history.js';
 import { planWeekly } from './plan-reports.js';
@@ -78,7 +79,8 @@ export async function planMerge(project: Project, options: PlanOptions = {}): Pr
     agents,
     conflictCount: ordered.reduce((count, { conflicts }) => count + (conflicts?.length ?? 0), 0),
     conflicts: () => {
-      const united = contested();
+      const view = project.cache.warmed(found.recorder.merged);
+      const united = joinUnions(contested.map((key) => view.ofKey([key]).whole));
       return describeConflicts(united.conflicts, suggestionsFor(united, project.rules));
     },
     losses: active

@@ -9,7 +9,7 @@ import type { Project } from './project.js';
 export type Role = 'merge' | 'write';
 
 export function historyOf(project: Project, agent: string): History {
-  return new History(`${project.historyFolder}/${agent}`, `.hermes/history/${agent}`, project.cache.segments);
+  return new History(`${project.historyFolder}/${agent}`, `.hermes/history/${agent}`);
 }
 
 export function writerId(project: Project, role: Role): string {

@@ -67,10 +67,7 @@ export function noStateFile({ config, root }: Project, agents: Agent[]): HermesE
 export function unite(project: Project, found: Scan): Current {
   refuseIncomplete(project, found.agents);
   refuseUndated(found);
-  const { cache } = project;
-  const { merged } = found.recorder;
-  cache.shown = cache.shown?.movedTo(merged.states) ?? merged;
-  return { ...found, view: cache.shown };
+  return { ...found, view: project.cache.warmed(found.recorder.merged) };
 }
 
 /** An answer, and the broken files for which it used last good values. */

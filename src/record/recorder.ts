@@ -71,8 +71,7 @@ export class Recorder {
   /** The commit that is checked out. */
   readonly commit: string | undefined;
   readonly past: Past;
-  /** The merged state, kept current as versions are recorded. */
-  readonly merged: View;
+  private view: View | undefined;
   private readonly histories: Map<string, AgentHistory>;
   private readonly findings = new Map<string, Findings>();
 
@@ -83,14 +82,19 @@ export class Recorder {
   ) {
     this.commit = project.repository && headCommit(project.repository);
     this.histories = new Map(scanned.map((agent) => [agent.name, agent]));
-    this.merged = viewAt(scanned, project.rules);
     const newest = scanned.reduce((time, { heads }) => Math.max(time, heads[0]?.observedAt ?? 0), 0);
     this.past = new Past(
       project,
       this.histories,
-      this.merged,
+      () => this.merged,
       Math.max(0, Math.min(newest, now()) - LOOK_BACK),
     );
+  }
+
+  /** The merged state, kept current as versions are recorded. */
+  get merged(): View {
+    this.view ??= viewAt([...this.histories.values()], this.project.rules);
+    return this.view;
   }
 
   /** The scanned agents, as they stand after what was recorded. */
@@ -234,7 +238,7 @@ export class Recorder {
   ): void {
     history.add(entry, snapshot);
     this.histories.set(name, { name, history, heads: [snapshot, ...others] });
-    this.merged.set(candidateOf(name, snapshot));
+    this.view?.set(candidateOf(name, snapshot));
     this.past.add(name, entry);
   }
 }

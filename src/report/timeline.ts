@@ -108,6 +108,8 @@ interface Move {
 export class Timeline {
   private readonly states: Map<string, Snapshot>;
   private readonly view: View;
+  /** By field: the leads that the last entry left. */
+  private latest = new Map<string, Lead>();
 
   constructor(
     private readonly start: Map<string, Snapshot>,
@@ -135,7 +137,7 @@ export class Timeline {
     const born: Path[] = [];
     for (const event of own) {
       const { path, action } = event;
-      const was = before.at(path);
+      const was = this.latest.get(event.field) ?? before.at(path);
       if (was) moves.push({ event, was, shown: action === 'removed' ? before.valueOf(was) : undefined });
       if (action === 'added' && isId(path) && was?.path.length !== path.length) born.push(path.slice(0, -1));
     }
@@ -176,8 +178,10 @@ export class Timeline {
   private judge(moves: Move[], state: Snapshot, { joins = [] }: Entry): void {
     const after = this.view.leads(moves.map(({ was }) => was.path));
     const told = new Set<string>();
+    this.latest = new Map();
     for (const { event, was, shown } of moves) {
       const now = after.at(was.path, was.winner);
+      if (now?.path === event.path) this.latest.set(event.field, now);
       if (!now || now.winner.agent === was.winner.agent) continue;
       const place = now.path === event.path ? event.field : formatPath(now.path);
       if (told.has(place) || isId(now.path) || this.view.rules.isTimestamp(now.path)) continue;

@@ -38,20 +38,28 @@ function spokenKeys({ value, stamps }: State): string[] {
 /** Beyond this many keys, one pass over all states is as fast. */
 const MAX_KEYS = 16;
 
-/** The few keys in which two lists of states differ. Undefined if they are many, or if the order of merged keys may differ too. */
-export function changedInPlace(olds: Candidate[], nexts: Candidate[]): Set<string> | undefined {
-  if (olds.length !== nexts.length) return undefined;
-  const keys = new Set<string>();
-  for (const [i, next] of nexts.entries()) {
-    const old = olds[i] as Candidate;
-    const changed = changedKeys(old, next);
-    for (const key of changed) keys.add(key);
-    const untouched = old.value === next.value && changed.length === 0;
-    if (old.agent !== next.agent || !(untouched || same(spokenKeys(old), spokenKeys(next)))) return undefined;
+/** The keys in which two lists of states differ. They changed `inPlace` if they are few, and the merged keys keep their order. */
+export function compareStates(
+  olds: readonly Candidate[],
+  nexts: readonly Candidate[],
+): { changed: Set<string>; inPlace: boolean } {
+  const changed = new Set<string>();
+  let inPlace = true;
+  // A new or missing agent puts the pairs out of step, which only makes more keys count as changed.
+  for (let i = 0; i < Math.max(olds.length, nexts.length); i++) {
+    const [old, next] = [olds[i], nexts[i]];
+    const isPair = old && next && old.agent === next.agent;
+    const keys = isPair
+      ? changedKeys(old, next)
+      : [...changedKeys(old, undefined), ...changedKeys(undefined, next)];
+    for (const key of keys) changed.add(key);
+    inPlace &&= Boolean(
+      isPair && ((old.value === next.value && keys.length === 0) || same(spokenKeys(old), spokenKeys(next))),
+    );
   }
   // A note can put a key in a place of its own.
-  const noted = keys.size > 0 && [...olds, ...nexts].some(({ notes }) => notes);
-  return noted || keys.size > MAX_KEYS ? undefined : keys;
+  const noted = changed.size > 0 && [...olds, ...nexts].some(({ notes }) => notes);
+  return { changed, inPlace: inPlace && !noted && changed.size <= MAX_KEYS };
 }
 
 /** `whole`, with the keys of `fresh` as that has them. Undefined unless both have all of the `keys`. */
@@ -69,4 +77,16 @@ export function withKeys(whole: Union, fresh: Union, keys: Set<string>): Union |
       .concat(fresh[kind])
       .sort((a, b) => (places.get(a.path[0]) ?? 0) - (places.get(b.path[0]) ?? 0));
   return { root: new Branch(parts, 'map'), conflicts: replaced('conflicts'), handoffs: replaced('handoffs') };
+}
+
+/** The union of the keys that several unions are of, in their order. */
+export function joinUnions(unions: Union[]): Union {
+  return {
+    root: new Branch(
+      unions.flatMap(({ root }) => root.parts ?? []),
+      'map',
+    ),
+    conflicts: unions.flatMap(({ conflicts }) => conflicts),
+    handoffs: unions.flatMap(({ handoffs }) => handoffs),
+  };
 }

@@ -49,7 +49,10 @@ function doneOnly<T extends Candidate>(holders: T[], path: Path): T[] {
 export function winnerOf(values: AgentValue[], path: Path, rule: Rule): AgentValue {
   const { favour } = behaviourOf(rule);
   const merit = (value: AgentValue): number => favour?.(value) ?? -Number.MAX_VALUE;
-  return doneOnly(values, path).reduce((a, b) => ((merit(b) - merit(a) || byRank(a, b)) < 0 ? a : b));
+  const order = favour
+    ? (a: AgentValue, b: AgentValue): number => merit(b) - merit(a) || byRank(a, b)
+    : byRank;
+  return doneOnly(values, path).reduce((a, b) => (order(a, b) < 0 ? a : b));
 }
 
 export function isFavoured(value: AgentValue, rule: Rule): boolean {
@@ -71,8 +74,9 @@ function pick(holders: Candidate[], path: Path, rule: Rule): Decision {
 
 /** `speaking` come in order of name, and each has content of its own. There is at least one. */
 export function decide(speaking: Candidate[], path: Path, { rule, final }: RuleAt): Decision {
-  const asOne = final || !speaking.every(({ value }) => value instanceof Map || isKeyedList(value, rule));
-  if (rule === 'per_agent' && asOne) return { kind: 'per-agent' };
+  const asOne = (): boolean =>
+    final || !speaking.every(({ value }) => value instanceof Map || isKeyedList(value, rule));
+  if (rule === 'per_agent' && asOne()) return { kind: 'per-agent' };
   const holders = doneOnly(speaking, path);
   // A null cannot beat a map or a list, but is a value against a scalar that has.
   const said = holders.filter(({ value }) => value !== null);
@@ -88,6 +92,6 @@ export function decide(speaking: Candidate[], path: Path, { rule, final }: RuleA
   const contest = clash ? contestOf(rivals, path, rule) : undefined;
   const shape = shapeOf((contest?.winner ?? (rivals[0] as Candidate)).value);
   if (shape === 'scalar') return pick(holders, path, rule);
-  if ((rule === 'whole' && asOne) || (shape === 'list' && !keyed)) return pick(said, path, rule);
+  if ((rule === 'whole' && asOne()) || (shape === 'list' && !keyed)) return pick(said, path, rule);
   return { kind: shape, members: rivals.filter(({ value }) => shapeOf(value) === shape), contest };
 }

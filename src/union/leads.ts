@@ -3,15 +3,21 @@
 import { formatPath, isAt } from '../model/path.js';
 import { isCopy } from '../model/stamp.js';
 import { canHold, valueAt } from '../model/tree.js';
-import { CLAIM_KEYS, clone, type Path, type Step, type Value } from '../model/value.js';
-import { cutTo } from './cut.js';
+import { CLAIM_KEYS, clone, itemOf, type Path, type Step, same, type Value } from '../model/value.js';
 import { decide, winnerOf } from './decide.js';
-import type { Union } from './merged.js';
-import { type AgentValue, agentValueOf, type Candidate, candidateBelow, hasOwnContent } from './ranking.js';
-import { behaviourOf } from './rule-table.js';
+import type { Conflict, Union } from './merged.js';
+import {
+  type AgentValue,
+  agentValueOf,
+  type Candidate,
+  candidateBelow,
+  hasOwnContent,
+  sortLosers,
+} from './ranking.js';
+import { behaviourOf, keyOf, type Rule } from './rule-table.js';
 import { NO_RULE, type Rules } from './rules.js';
 import type { States } from './states.js';
-import { union } from './union.js';
+import { unionAt } from './union.js';
 
 export interface Lead {
   /** Where it is decided: the path that was asked about, or a record or a clash of shapes on the way. */
@@ -19,6 +25,8 @@ export interface Lead {
   winner: AgentValue;
   /** The values that merge with the winner's. Among many holders, only some. */
   kin: Candidate[];
+  /** The values that competed, if those are enough to judge the losers by. What a list or a count comes to depends on all. */
+  rivals?: AgentValue[];
 }
 
 export interface Held {
@@ -26,28 +34,47 @@ export interface Held {
   value: Value;
 }
 
+type Fate = ['overrode' | 'replaced', Held];
+
+function fateAmong([overridden]: Held[], [replaced]: Held[]): Fate | undefined {
+  const loser = overridden ?? replaced;
+  return loser && [overridden ? 'overrode' : 'replaced', { agent: loser.agent, value: clone(loser.value) }];
+}
+
+/** What some agents hold one step further in. An item counts only if the union names it by that step. */
+function holdersBelow(holders: readonly Candidate[], step: Step, rule: Rule): Candidate[] {
+  const isNamed = ({ value }: Candidate): boolean =>
+    typeof step === 'string' || (keyOf(rule) ?? itemOf(value)?.by) === step.by;
+  return holders
+    .map((holder) => candidateBelow(holder, step))
+    .filter((one) => one && isNamed(one)) as Candidate[];
+}
+
 /** Follows the union's decisions down a path. Undefined where nothing stands, or no one value wins. */
-function leadAlong(states: Candidate[], path: Path, rules: Rules): Lead | undefined {
-  let [holders, ruleAt] = [states, NO_RULE];
-  for (let depth = 1; depth <= path.length && holders.length; depth++) {
+function leadAlong(states: readonly Candidate[], path: Path, rules: Rules): Lead | undefined {
+  let [all, ruleAt] = [states, NO_RULE];
+  for (let depth = 1; depth <= path.length && all.length; depth++) {
     const [here, next] = [depth < path.length ? path.slice(0, depth) : path, path[depth]];
-    holders = holders
-      .map((holder) => candidateBelow(holder, here.at(-1) as Step))
-      .filter((one) => one !== undefined);
+    all = holdersBelow(all, path[depth - 1] as Step, ruleAt.rule);
     ruleAt = rules.below(ruleAt, here);
     const { picksOne } = behaviourOf(ruleAt.rule);
     const last = next === undefined || ruleAt.final;
     if (last && !picksOne) break;
-    if (!last && holders.every(({ value }) => value === null || canHold(value, next))) continue;
-    const speaking = holders.filter(({ value, stamps }) => hasOwnContent(value, stamps));
-    const decision = speaking.length ? decide(speaking, here, ruleAt) : undefined;
+    if (!last && all.every(({ value }) => value === null || canHold(value, next))) continue;
+    const holders = all.filter(({ value, stamps }) => hasOwnContent(value, stamps));
+    const decision = holders.length ? decide(holders, here, ruleAt) : undefined;
     if (!last && decision?.kind === (typeof next === 'string' ? 'map' : 'list')) continue;
     if (!picksOne || !decision || decision.kind === 'combined' || decision.kind === 'per-agent') break;
-    if (decision.kind === 'picked') return { path: here, winner: decision.contest.winner, kin: decision.kin };
+    if (decision.kind === 'picked') {
+      const { kin, contest } = decision;
+      return { path: here, winner: contest.winner, kin, rivals: kin.length ? undefined : contest.values };
+    }
+    const { members: kin, contest } = decision;
     return {
       path: here,
-      winner: winnerOf(decision.members.map(agentValueOf), here, ruleAt.rule),
-      kin: decision.members,
+      winner: winnerOf(kin.map(agentValueOf), here, ruleAt.rule),
+      kin,
+      rivals: contest?.values ?? [],
     };
   }
   return undefined;
@@ -55,61 +82,60 @@ function leadAlong(states: Candidate[], path: Path, rules: Rules): Lead | undefi
 
 /** Good until a state changes. No note may be left to apply at the paths that are asked about. */
 export class Leads {
-  /** A list of claim keys merges as one, so it is merged once for all its keys. */
-  private readonly claimLists = new Map<string, Union>();
+  /** By path: the union among all agents. */
+  private unions: Map<string, Union> | undefined;
 
   constructor(
     private readonly states: States,
     private readonly rules: Rules,
   ) {}
 
-  private contenders(path: Path, former?: AgentValue): Candidate[] {
-    const agents = this.states.contenders(this.rules.governing(path).path, this.rules, former?.stamp.at);
-    return this.states.named(former ? [...agents, former.agent] : agents);
-  }
-
-  private unionAt(path: Path, holders?: Candidate[]): Union {
-    const claims = path.slice(0, path.indexOf(CLAIM_KEYS) + 1);
-    const unite = (place: Path, among = this.states.around(place.slice(0, 1))): Union =>
-      union(cutTo([place], among, this.rules), this.rules);
-    if (claims.length === 0) return unite(path, holders);
-    const united = this.claimLists.get(formatPath(claims)) ?? unite(claims);
-    this.claimLists.set(formatPath(claims), united);
-    return united;
-  }
-
-  /** If a `former` winner's agent has kin there now, `kin` has it. */
+  /** Give the `former` winner there, if `fateOf` is to be asked about it. */
   at(path: Path, former?: AgentValue): Lead | undefined {
-    return leadAlong(this.contenders(path, former), path, this.rules);
+    const agents = this.states.contenders(this.rules.governing(path).path, this.rules, former?.stamp.at);
+    if (former) agents.push(former.agent);
+    return agents.length ? leadAlong(this.states.named(agents), path, this.rules) : undefined;
+  }
+
+  /** The union among all agents at a lead's path, or at the list of claim keys around it, which merges as one. */
+  private unionAround(path: Path): [Union, inner: Path] {
+    const place = path.slice(0, path.indexOf(CLAIM_KEYS) + 1 || path.length);
+    const holders = (): Candidate[] =>
+      this.states
+        .around(place)
+        .flatMap(
+          (state) =>
+            place.reduce<Candidate | undefined>((held, step) => held && candidateBelow(held, step), state) ??
+            [],
+        );
+    this.unions ??= new Map();
+    const united = this.unions.get(formatPath(place)) ?? unionAt(place, holders(), this.rules);
+    this.unions.set(formatPath(place), united);
+    return [united, path.slice(place.length)];
   }
 
   /** The merged value at a lead's place. */
   valueOf({ path, winner, kin }: Lead): Value | undefined {
-    return kin.length || path.includes(CLAIM_KEYS)
-      ? valueAt(this.unionAt(path).root.value, path)
-      : winner.value;
+    if (kin.length === 0 && !path.includes(CLAIM_KEYS)) return winner.value;
+    const [{ root }, inner] = this.unionAround(path);
+    return valueAt(root.value, inner);
   }
 
-  /** What the union makes of a former winner's value: it is a conflict's loser, a handoff's, or neither. */
-  fateOf(former: AgentValue, { path, winner, kin }: Lead): ['overrode' | 'replaced', Held] | undefined {
-    if (kin.some(({ agent }) => agent === former.agent)) return undefined;
-    // What a list or a count comes to, and whether a copy speaks, depends on values that cannot win.
-    const few = kin.length === 0 || winner.value instanceof Map;
-    const united = this.unionAt(
-      path,
-      few && !isCopy(former.stamp) ? this.contenders(path, former) : undefined,
-    );
-    for (const { path: place, reason, losers } of [...united.conflicts, ...united.handoffs]) {
-      const loser =
-        isAt(place, path) &&
-        ['newest', 'kind', 'owner', 'rule', 'handoff'].includes(reason) &&
-        losers.find(({ agent }) => agent === former.agent);
-      if (loser)
-        return [
-          reason === 'handoff' ? 'replaced' : 'overrode',
-          { agent: loser.agent, value: clone(loser.value) },
-        ];
+  /** Whether the union has a former winner's value as the loser of a conflict, or of a handoff. */
+  fateOf(former: AgentValue, { path, winner, kin, rivals }: Lead): Fate | undefined {
+    const isFormer = ({ agent }: Held): boolean => agent === former.agent;
+    if (kin.some(isFormer)) return undefined;
+    // Whether a copy speaks depends on its original, which need not be among the rivals.
+    if (rivals && !isCopy(former.stamp) && !path.includes(CLAIM_KEYS)) {
+      const losers = rivals.filter((one) => isFormer(one) && !same(one.value, winner.value));
+      const { overridden, replaced } = sortLosers(winner, losers, rivals);
+      return fateAmong(overridden, replaced);
     }
-    return undefined;
+    const [{ conflicts, handoffs }] = this.unionAround(path);
+    const losersOf = (all: Conflict[]): Held[] =>
+      all.flatMap((one) =>
+        one.reason !== 'stale' && isAt(one.path, path) ? one.losers.filter(isFormer) : [],
+      );
+    return fateAmong(losersOf(conflicts), losersOf(handoffs));
   }
 }

@@ -12,15 +12,16 @@ import {
   type Stamp,
   type Stamped,
 } from '../model/stamp.js';
-import { hasItem, reachedPath, valueAt } from '../model/tree.js';
-import { clone, type Fields, type Path, same, type Value } from '../model/value.js';
-import { fieldsIn, rankingStampAt, stampedValueAt } from './fields.js';
+import { canHold, hasItem, reachedPath, valueAt } from '../model/tree.js';
+import { clone, type Fields, type Path, type Step, same, type Value } from '../model/value.js';
+import { fieldsIn, rankingStampAt } from './fields.js';
 import type { Conflict, Merged, Party } from './merged.js';
 import {
   type AgentValue,
   agentValueOf,
   byRank,
   type Candidate,
+  candidateBelow,
   hasOwnContent,
   Knowledge,
 } from './ranking.js';
@@ -31,9 +32,10 @@ import type { Rules } from './rules.js';
 export function agentValuesAt(states: readonly Candidate[], path: Path): AgentValue[] {
   const values: AgentValue[] = [];
   for (const state of states) {
-    const found = stampedValueAt(state, reachedPath(state.value, path));
-    if (found && hasOwnContent(found.value, found.stamps))
-      values.push(agentValueOf({ agent: state.agent, ...found }));
+    let held: Candidate | undefined = state;
+    for (let i = 0; held && i < path.length && canHold(held.value, path[i] as Step); i++)
+      held = candidateBelow(held, path[i] as Step);
+    if (held && hasOwnContent(held.value, held.stamps)) values.push(agentValueOf(held));
   }
   return values;
 }

@@ -1,5 +1,7 @@
 // One place in the agents' states, and what each agent holds there. It is an index, and decides nothing.
 
+import { groupBy } from '../model/groups.js';
+import { hasStamp } from '../model/stamp.js';
 import { canHold, childOf, idBy } from '../model/tree.js';
 import { type Fields, type Path, type Step, stepKey, type Value } from '../model/value.js';
 import { sortOf, winnerOf } from './decide.js';
@@ -68,7 +70,7 @@ export class Place {
   /** The agent of each `put`, in order. */
   private readonly changes: string[] = [];
   /** Of each sort of value, the one that `winnerOf` chose, as of so many `changes`. */
-  private readonly leaders = new Map<string, AgentValue>();
+  private leaders: AgentValue[] = [];
   private ranked = 0;
   /** By agent: up to which time it knew the values that it replaced. */
   private readonly knowing = new Map<string, number>();
@@ -109,32 +111,29 @@ export class Place {
   }
 
   /** The agents that can win here, and those that may have known a value of the time `since`. */
-  contenders(path: Path, rule: Rule, since: number): string[] {
-    const { leaders, changes } = this;
-    const stands = [...new Set(changes.slice(this.ranked))].every((agent) => this.rank(agent, path, rule));
-    if (!stands) {
-      leaders.clear();
-      this.knowing.clear();
-      for (const agent of this.held.keys()) this.rank(agent, path, rule);
-    }
-    this.ranked = changes.length;
-    const agents = [...leaders.values()].map(({ agent }) => agent);
-    if (Number.isFinite(since))
-      for (const [agent, upTo] of this.knowing) if (upTo >= since) agents.push(agent);
+  contenders(path: Path, rule: Rule, since: number | undefined): string[] {
+    const changed = this.changes.slice(this.ranked);
+    this.ranked = this.changes.length;
+    const former = this.leaders.filter(({ agent }) => changed.includes(agent));
+    if (changed.length) this.rank(this.leaders, changed, path, rule);
+    // A leader has lost ground, so a value that it had beaten may lead now.
+    if (former.some((leader) => this.leaders.includes(leader))) this.rank([], this.held.keys(), path, rule);
+    const agents = this.leaders.map(({ agent }) => agent);
+    if (since !== undefined) for (const [agent, upTo] of this.knowing) if (upTo >= since) agents.push(agent);
     return agents;
   }
 
-  /** Takes in an agent's present value. False if the agent led, and a value that it had beaten may now. */
-  private rank(agent: string, path: Path, rule: Rule): boolean {
-    const held = this.held.get(agent);
-    const own = held && hasOwnContent(held.value, held.stamps) ? agentValueOf(held) : undefined;
-    if (own) {
-      const sort = sortOf(own.value, rule);
-      this.leaders.set(sort, winnerOf([this.leaders.get(sort) ?? own, own], path, rule));
-      const upTo = new Knowledge([own]).latest;
-      if (upTo) this.knowing.set(agent, upTo);
+  private rank(leaders: AgentValue[], agents: Iterable<string>, path: Path, rule: Rule): void {
+    const values = [...leaders];
+    for (const agent of agents) {
+      const held = this.held.get(agent);
+      if (!held || !hasOwnContent(held.value, held.stamps)) continue;
+      values.push(agentValueOf(held));
+      if (hasStamp(held.stamps, ({ replaces }) => replaces !== undefined))
+        this.knowing.set(agent, new Knowledge([held]).latest);
     }
-    for (const leader of this.leaders.values()) if (leader.agent === agent && leader !== own) return false;
-    return true;
+    this.leaders = Array.from(groupBy(values, ({ value }) => sortOf(value, rule)).values(), (alike) =>
+      winnerOf(alike, path, rule),
+    );
   }
 }

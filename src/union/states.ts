@@ -8,6 +8,8 @@ import type { Rules } from './rules.js';
 
 export class States {
   private readonly root = new Place();
+  private sorted: Candidate[] | undefined;
+  private questions = 0;
   /** The states that have notes, by agent. */
   readonly noted = new Map<string, Candidate>();
 
@@ -18,13 +20,15 @@ export class States {
   /** Call it also for a state that was changed in place. */
   set(state: Candidate): void {
     this.root.put(state.agent, state);
+    this.sorted = undefined;
     if (state.notes?.size) this.noted.set(state.agent, state);
     else this.noted.delete(state.agent);
   }
 
   /** In order of name, as every list of states is. */
-  get all(): Candidate[] {
-    return [...this.root.held.values()].sort(byName);
+  get all(): readonly Candidate[] {
+    this.sorted ??= [...this.root.held.values()].sort(byName);
+    return this.sorted;
   }
 
   /** The states of some agents, as far as they have one. */
@@ -40,12 +44,13 @@ export class States {
     ]);
   }
 
-  around(path: Path): Candidate[] {
-    return this.named(this.agentsAround(path));
+  /** Their states. For the first few questions, asking everyone costs less than an index. */
+  around(path: Path): readonly Candidate[] {
+    return ++this.questions < FEW ? this.all : this.named(this.agentsAround(path));
   }
 
   /** Of those, enough to tell who wins, and whether a value of the time `since` was known. Only for a rule that picks one. */
-  contenders(path: Path, rules: Rules, since = Number.POSITIVE_INFINITY): string[] {
+  contenders(path: Path, rules: Rules, since?: number): string[] {
     return this.along(path, (place, depth) => {
       const step = path[depth];
       const isNull = (agent: string): boolean => place.held.get(agent)?.value === null;

@@ -1,6 +1,6 @@
 // field_union: the agents' stamped values become one value, and a list of conflicts. Ask it through a `View`.
 
-import { coveredBy } from '../model/path.js';
+import { isAt } from '../model/path.js';
 import { hasContentStamps, hasStamp, isCopy, stampsOfChild, stampsOfPart } from '../model/stamp.js';
 import {
   byCodePoint,
@@ -36,25 +36,23 @@ import {
 import { ownerOf, type Rule } from './rule-table.js';
 import { NO_RULE, type RuleAt, type Rules } from './rules.js';
 
-function attachStep(step: Step, part: Merged | undefined): Merged[] {
-  if (part) part.step = step;
-  return part ? [part] : [];
-}
-
 /** Puts together what `decide` says of each place. Holders come in order of name everywhere. */
 class Merger {
-  readonly conflicts: Conflict[] = [];
-  readonly handoffs: Conflict[] = [];
-  /** The places at which no contest counts. */
-  readonly settled: Path[] = [];
+  conflicts: Conflict[] = [];
+  handoffs: Conflict[] = [];
 
   constructor(private readonly rules: Rules) {}
 
+  private mergeChild(holders: Candidate[], path: Path, parent: RuleAt): Merged[] {
+    const part = this.merge(holders, path, this.rules.below(parent, path));
+    if (part) part.step = path.at(-1);
+    return part ? [part] : [];
+  }
+
   /** Undefined if the holders have only copies here. */
-  private merge(all: Candidate[], path: Path, parent: RuleAt): Merged | undefined {
+  merge(all: Candidate[], path: Path, ruleAt: RuleAt): Merged | undefined {
     const speaking = all.filter(({ value, stamps }) => hasOwnContent(value, stamps));
     if (speaking.length === 0) return undefined;
-    const ruleAt = this.rules.below(parent, path);
     const { rule } = ruleAt;
     const decision = decide(speaking, path, ruleAt);
     switch (decision.kind) {
@@ -75,7 +73,13 @@ class Merger {
       }
       default: {
         const { kind, members, contest } = decision;
-        if (contest) this.reportLosers(path, rule, contest, ({ value }) => shapeOf(value) !== kind);
+        if (contest)
+          this.reportLosers(
+            path,
+            rule,
+            contest,
+            contest.values.filter(({ value }) => shapeOf(value) !== kind),
+          );
         return kind === 'map'
           ? this.mergeMaps(members, path, ruleAt)
           : this.mergeItems(members, path, ruleAt);
@@ -116,10 +120,7 @@ class Merger {
         // Most fields are a scalar of one agent under no rule, and need no more than this.
         else if (!shared && isScalar(value) && this.rules.below(ruleAt, probe) === NO_RULE) {
           if (hasOwnContent(value, stampsOfChild(holder.stamps, key))) parts.push({ step: key, value, by });
-        } else
-          parts.push(
-            ...attachStep(key, this.merge(shared ?? [childOf(holder, key, value)], [...probe], ruleAt)),
-          );
+        } else parts.push(...this.mergeChild(shared ?? [childOf(holder, key, value)], [...probe], ruleAt));
       });
     });
     if (parts.length > 0) return new Branch(parts, 'map');
@@ -154,7 +155,7 @@ class Merger {
       const [first] = group as [Candidate];
       if (group.length === 1 && !isContentStep(step) && this.isSimple(first, [...path, step], ruleAt))
         return [{ step, value: first.value, by: [first.agent] }];
-      if (!isContentStep(step)) return attachStep(step, this.merge(group, [...path, step], ruleAt));
+      if (!isContentStep(step)) return this.mergeChild(group, [...path, step], ruleAt);
       return [{ value: first.value, by: authors(group.map(agentValueOf)) }];
     });
     if (parts.length > 0)
@@ -172,7 +173,8 @@ class Merger {
       const claim = claims[i];
       if (claim?.key === undefined || claim.done || !done.has(claim.key) || !(value instanceof Map))
         return part;
-      if (step) this.settled.push([...path, step, 'status']);
+      const isOther = (one: Conflict): boolean => !step || !isAt(one.path, [...path, step, 'status']);
+      [this.conflicts, this.handoffs] = [this.conflicts.filter(isOther), this.handoffs.filter(isOther)];
       const agents = by ?? [...new Set(inner?.flatMap((field) => field.by ?? []))];
       return { step, value: new Map(value).set('status', 'done'), by: agents };
     });
@@ -191,9 +193,10 @@ class Merger {
   /** One value stands. If it is a count, the increments of its fellows are added. */
   private mergeValues({ winner, values }: Contest, counts: AgentValue[], path: Path, rule: Rule): Merged {
     const value = counts.length > 1 ? mergeCounts(winner, counts) : winner.value;
-    const agrees = (one: AgentValue): boolean => same(one.value, value) || counts.includes(one);
-    this.reportLosers(path, rule, { winner: { ...winner, value }, values }, (one) => !agrees(one));
-    return { value, by: authors(values.filter(agrees)) };
+    const [agreeing, losers]: [AgentValue[], AgentValue[]] = [[], []];
+    for (const one of values) (same(one.value, value) || counts.includes(one) ? agreeing : losers).push(one);
+    this.reportLosers(path, rule, { winner: { ...winner, value }, values }, losers);
+    return { value, by: authors(agreeing) };
   }
 
   /** A plain list stands, and its relatives merge with it. */
@@ -208,7 +211,12 @@ class Merger {
     const winner = parts ? { ...newest, value: parts.map(({ value }) => value) } : newest;
     const differs = ({ value }: AgentValue): boolean => !same(value, winner.value);
     const related = new Set(relatives);
-    this.reportLosers(path, rule, { winner, values }, (one) => !related.has(one) && differs(one));
+    this.reportLosers(
+      path,
+      rule,
+      { winner, values },
+      values.filter((one) => !related.has(one) && differs(one)),
+    );
     const knowledge = new Knowledge(relatives);
     const isStale = (one: AgentValue): boolean =>
       relatives.every((other) => other === one || other.stamp.at < (one.stamp.sentAt ?? 0)) &&
@@ -221,13 +229,7 @@ class Merger {
     return { value: winner.value, by: by.length ? by : [newest.agent] };
   }
 
-  private reportLosers(
-    path: Path,
-    rule: Rule,
-    { winner, values }: Contest,
-    loses: (one: AgentValue) => boolean,
-  ): void {
-    const losers = values.filter(loses);
+  private reportLosers(path: Path, rule: Rule, { winner, values }: Contest, losers: AgentValue[]): void {
     if (losers.length === 0) return;
     const { overridden, replaced, stale } = sortLosers(winner, losers, values);
     const mixed = overridden.some(({ value }) => shapeOf(value) !== shapeOf(winner.value));
@@ -238,7 +240,7 @@ class Merger {
   }
 
   private report(path: Path, reason: Reason, winner: AgentValue, losers: AgentValue[]): void {
-    if (losers.length === 0) return;
+    if (losers.length === 0 || this.rules.isTimestamp(path)) return;
     losers.reverse().sort(byStamp);
     const tie = (reason === 'newest' || reason === 'kind') && losers[0]?.stamp.at === winner.stamp.at;
     (reason === 'handoff' ? this.handoffs : this.conflicts).push({ path, reason, tie, winner, losers });
@@ -256,8 +258,13 @@ export function union(agents: readonly Candidate[], rules: Rules): Union {
   const merger = new Merger(rules);
   const merged = merger.mergeMaps(states, [], NO_RULE);
   const root = merged?.parts ? merged : new Branch([], 'map');
-  const isSettled = merger.settled.length ? coveredBy(merger.settled) : undefined;
-  const counts = ({ path }: Conflict): boolean => !rules.isTimestamp(path) && !isSettled?.(path);
-  const conflicts = merger.conflicts.concat(conflictsInNotes(states, root));
-  return { root, conflicts: conflicts.filter(counts), handoffs: merger.handoffs.filter(counts) };
+  const noted = conflictsInNotes(states, root).filter(({ path }) => !rules.isTimestamp(path));
+  return { root, conflicts: [...merger.conflicts, ...noted], handoffs: merger.handoffs };
+}
+
+/** The union of one place alone. `holders` have content of their own there, and no note that is yet to apply. */
+export function unionAt(path: Path, holders: Candidate[], rules: Rules): Union {
+  const merger = new Merger(rules);
+  const root = merger.merge(holders, path, rules.governing(path)) as Merged;
+  return { root, conflicts: merger.conflicts, handoffs: merger.handoffs };
 }

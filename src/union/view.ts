@@ -6,7 +6,7 @@ import type { Note, Notes } from '../model/note.js';
 import { startsWith } from '../model/path.js';
 import { reachedPath, valueAt } from '../model/tree.js';
 import { identity, type Path, same, type Value } from '../model/value.js';
-import { changedInPlace, withKeys } from './by-key.js';
+import { compareStates, withKeys } from './by-key.js';
 import { fellowCounts } from './counts.js';
 import { bearsOn, cutTo } from './cut.js';
 import { isKeyed } from './fields.js';
@@ -21,6 +21,7 @@ import { States } from './states.js';
 import { union } from './union.js';
 
 interface Answers {
+  states?: readonly Candidate[];
   whole?: Union;
   baseName?: string;
   /** The states with their notes applied. */
@@ -44,8 +45,9 @@ export class View {
   }
 
   /** In order of name. */
-  get states(): Candidate[] {
-    return this.indexed?.all ?? this.given.toSorted(byName);
+  get states(): readonly Candidate[] {
+    this.answers.states ??= this.indexed?.all ?? this.given.toSorted(byName);
+    return this.answers.states;
   }
 
   /** Gives an agent another state. Call it also after changing one in place. */
@@ -54,14 +56,14 @@ export class View {
     this.answers = {};
   }
 
-  /** A view of other states, which takes from this one the keys in which they do not differ. Neither may be `set`. */
-  movedTo(states: readonly Candidate[]): View {
-    const next = new View(states, this.rules);
-    const { whole, baseName } = this.answers;
-    const keys = whole && changedInPlace(this.states, next.states);
-    if (keys?.size === 0) next.answers = { whole, baseName };
-    else if (keys) next.answers.whole = withKeys(whole, next.ofKeys(keys).whole, keys);
-    return next;
+  /** Takes over an earlier view's answers for the keys in which the two do not differ. It must have the same rules. */
+  inherit(earlier: View): void {
+    const { whole, baseName, keys } = earlier.answers;
+    const { changed, inPlace } = compareStates(earlier.states, this.states);
+    this.answers.keys = new Map([...(keys ?? [])].filter(([key]) => !changed.has(key)));
+    if (!whole || !inPlace) return;
+    if (changed.size === 0) Object.assign(this.answers, { whole, baseName });
+    else this.answers.whole = withKeys(whole, this.ofKeys(changed).whole, changed);
   }
 
   get whole(): Union {
@@ -81,7 +83,7 @@ export class View {
 
   /** A view that answers as this one now does at and below some paths, and knows little else. */
   part(paths: readonly Path[]): View {
-    const around = (path: Path): Candidate[] => this.index.around(path);
+    const around = (path: Path): readonly Candidate[] => this.index.around(path);
     return new View(paths.length ? cutTo(paths, this.states, this.rules, around) : [], this.rules);
   }
 
@@ -94,7 +96,10 @@ export class View {
     const { index, rules, answers } = this;
     const key = path[0] as string;
     answers.keys ??= new Map();
-    const holders = (): Candidate[] => index.named([...index.agentsAround([key]), ...index.noted.keys()]);
+    const holders = (): readonly Candidate[] =>
+      index.noted.size
+        ? index.named([...index.agentsAround([key]), ...index.noted.keys()])
+        : index.around([key]);
     const part = answers.keys.get(key) ?? new View(cutTo([[key]], holders(), rules), rules);
     answers.keys.set(key, part);
     return part;
@@ -120,7 +125,7 @@ export class View {
 
   /** What each agent holds at a path, or in the way of it. */
   agentValuesAt(path: Path): AgentValue[] {
-    const { settled } = this.ofKey(path);
+    const { settled } = this.index.noted.size ? this.ofKey(path) : this;
     return agentValuesAt(settled.around(path), path);
   }
 

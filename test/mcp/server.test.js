@@ -171,3 +171,17 @@ test('case 0: a model that sends back all that it read rolls nobody back, and is
   await call('state_set', { agent: 'b', fields: stale });
   expect((await call('state_get', { path: 'last' })).value).toBe(stale.last);
 });
+
+test('state_conflicts takes a path, not the start of one', async () => {
+  const { call } = await connect(agents({ a: 'ci: red\ncity: Oslo\n', b: 'ci: green\ncity: Bern\n' }));
+  expect((await call('state_conflicts', { path: 'ci' })).value.map(({ path }) => path)).toEqual(['ci']);
+  expect((await call('state_conflicts', { path: 'c' })).error).toContain('there is no field c');
+});
+
+test('the server follows an edit of the config between two calls', async () => {
+  const p = agents({ a: 'n: 1\n', b: 'n: 2\n' }, '');
+  const { call } = await connect(p);
+  expect((await call('state_get', { path: 'n' })).value).toBe(2);
+  p.write('hermes.config.yaml', 'shared_state: {fields: {n: sum}}\n');
+  expect((await call('state_get', { path: 'n' })).value).toBe(3);
+});

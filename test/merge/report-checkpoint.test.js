@@ -32,7 +32,9 @@ function busyTeam() {
 test('an edit that is recorded after later ones takes its place in the report of a busy week', () => {
   const p = busyTeam();
   p.ok('merge');
-  expect(openProject({ root: p.root }).cache.lastMerge.load().reportCheckpoint.settled.until).toBe(second(584) * 1000);
+  expect(openProject({ root: p.root }).cache.lastMerge.load().reportCheckpoint.settled.until).toBe(
+    second(584) * 1000,
+  );
   for (const [i, at] of [700, 590.5, 650, 100.5, 595.5].entries()) {
     p.edit(`late-${i}`, `x: late-${i}\n`, second(at));
     expect(p.json('merge').changes).toMatchObject([{ agent: `late-${i}`, path: 'x' }]);

@@ -4,6 +4,7 @@ import { formatPath, startsWith } from '../../src/model/path.ts';
 import { toJson } from '../../src/model/plain.ts';
 import { hasItem, valueAt } from '../../src/model/tree.ts';
 import { eachField, isScalar, itemOf, same } from '../../src/model/value.ts';
+import { RULE_NAMES } from '../../src/union/rule-table.ts';
 import { Rules } from '../../src/union/rules.ts';
 import { View } from '../../src/union/view.ts';
 import { fields, fieldsOf } from '../support/values.js';
@@ -107,10 +108,7 @@ describe('the merge laws', () => {
     .array(fc.tuple(fields, fc.integer({ min: 1, max: 3 })), { minLength: 1, maxLength: 4 })
     .map((all) => all.map(([value, at], i) => candidate(`agent${i}`, value, at)));
   const rules = fc
-    .dictionary(
-      fc.constantFrom('a', 'b.*', '**.c'),
-      fc.constantFrom('union', 'sum', 'max', 'min', 'whole', 'per_agent', { owner: 'agent1' }),
-    )
+    .dictionary(fc.constantFrom('a', 'b.*', '**.c'), fc.constantFrom(...RULE_NAMES, { owner: 'agent1' }))
     .map((chosen) => new Rules(Object.entries(chosen)));
   const outcome = ({ root, conflicts }) => toJson([root.value, conflicts]);
 

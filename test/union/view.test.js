@@ -35,13 +35,16 @@ test('merging only the keys that changed gives the union of all', () => {
           value: new Map(value).set(key, parsed(text)),
           stamps: { ...stamps, inner: new Map(stamps.inner).set(key, { stamp: { at, source } }) },
         };
-        last = last.movedTo([...states]);
+        const earlier = last;
+        last = new View([...states], new Rules());
+        last.inherit(earlier);
         const shown = ({ whole: { root, conflicts }, baseName }) => [
           [...root.value],
           root.parts.map(({ by }) => by),
           conflicts,
           baseName,
         ];
+        for (const one of ['x', 'y', 'z']) expect(shown(last.ofKey([one]))).toEqual(shown(new View(states, new Rules()).ofKey([one])));
         expect(shown(last)).toEqual(shown(new View(states, new Rules())));
       }
     }),
