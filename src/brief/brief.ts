@@ -4,7 +4,7 @@ import { listClaims } from '../coordination/claims.js';
 import { listLeases } from '../coordination/leases.js';
 import type { Session } from '../coordination/session.js';
 import { now } from '../fs/clock.js';
-import { HermesError } from '../model/errors.js';
+import { badInput } from '../model/errors.js';
 import { agentIfNamed } from '../project/agents.js';
 import { requireProject } from '../project/project.js';
 import { briefBase } from '../project/reads.js';
@@ -42,8 +42,7 @@ export async function briefFor(
 ): Promise<Brief> {
   const { project } = session;
   if (!(Number.isInteger(budget) && budget >= MIN_BUDGET))
-    throw new HermesError(
-      'input',
+    throw badInput(
       `the budget must be a whole number of characters, from ${MIN_BUDGET} up`,
       'leave it out for 8000',
     );

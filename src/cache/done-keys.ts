@@ -6,6 +6,7 @@ import type { Agent } from '../history/agent.js';
 import type { History } from '../history/history.js';
 import { dayOf } from '../history/segments.js';
 import type { Entry } from '../history/snapshot.js';
+import { remembered } from '../model/groups.js';
 import { CLAIM_KEYS, type Fields } from '../model/value.js';
 import { doneKeys, doneKeysBefore } from '../union/claim-keys.js';
 import type { CacheFolder } from './folder.js';
@@ -57,9 +58,7 @@ export class DoneKeys {
   constructor(private readonly folder: CacheFolder) {}
 
   listedIn(state: Fields): Set<string> {
-    const keys = this.byState.get(state) ?? new Set(doneKeys(state));
-    this.byState.set(state, keys);
-    return keys;
+    return remembered(this.byState, state, () => new Set(doneKeys(state)));
   }
 
   /** By agent. `historyOf` gives a history that has not been read yet. */

@@ -5,13 +5,14 @@
 // A key that has a block keeps one for as long as any agent has or notes it.
 
 import type { CachedAgent } from '../history/agent.js';
-import type { Checkpoint } from '../history/snapshot.js';
+import { candidateOf } from '../history/snapshot.js';
+import { remembered } from '../model/groups.js';
 import { holdsValue } from '../model/note.js';
 import { stampsOfChild } from '../model/stamp.js';
 import { byCodePoint, type Fields, isScalar, type Step } from '../model/value.js';
 import { type Block, blockOf } from '../render/state-block.js';
 import { FieldWriter } from '../render/state-fields.js';
-import { changedKeys, notedKeys, topKeys } from '../union/by-key.js';
+import { changedKeys, changesBetween, notedKeys, type StateChange, topKeys } from '../union/by-key.js';
 import { repeatedKeys } from '../union/gather.js';
 import type { Conflict, Merged } from '../union/merged.js';
 import { type Candidate, hasOwnContent } from '../union/ranking.js';
@@ -47,10 +48,9 @@ function uniteKeys(view: View, keys: Set<string>): Map<string, KeyUnion> {
   const { states: holders, whole } = view.ofKeys(keys);
   const { root, conflicts } = whole;
   const byKey = new Map<string, KeyUnion>();
-  for (const holder of holders)
-    for (const key of topKeys(holder))
-      if (!byKey.has(key)) byKey.set(key, { part: undefined, conflicts: [] });
-  const of = (key: Step | undefined): KeyUnion => byKey.get(key as string) as KeyUnion;
+  const of = (key: Step | undefined): KeyUnion =>
+    remembered(byKey, key as string, () => ({ part: undefined, conflicts: [] }));
+  for (const holder of holders) topKeys(holder).forEach(of);
   for (const part of root.parts ?? []) of(part.step).part = part;
   for (const conflict of conflicts) of(conflict.path[0]).conflicts.push(conflict);
   return byKey;
@@ -73,23 +73,17 @@ function outlineOf(state: Candidate, named: ReadonlySet<string>, rules: Rules, w
   return outline.map((one) => (Array.isArray(one) ? { line: one.join('\n') } : one));
 }
 
-/** An agent whose state is not the one that the last merge laid out. */
-interface AgentChange {
-  old: Checkpoint | undefined;
-  next: Candidate | undefined;
-}
-
 /** The keys without a block that now have a note, or more than one agent. */
-function newlyShared(changes: AgentChange[], view: View, blocks: Map<string, Block>): Set<string> {
-  const gained = changes.flatMap(({ old, next }) =>
-    [...((next?.value as Fields | undefined)?.keys() ?? [])].filter(
-      (key) => !blocks.has(key) && !old?.value.has(key),
+function newlyShared(changes: StateChange[], view: View, blocks: Map<string, Block>): Set<string> {
+  const gained = changes.flatMap(([old, next]) =>
+    (next ? topKeys(next) : []).filter(
+      (key) => !blocks.has(key) && !(old?.value as Fields | undefined)?.has(key),
     ),
   );
   const { states } = view;
   const holders = gained.length > states.length ? states : view.ofKeys(gained).states;
   const repeated = repeatedKeys(holders.map(({ value }) => value as Fields));
-  const noted = changes.flatMap(({ next }) => (next ? notedKeys(next) : []));
+  const noted = changes.flatMap(([, next]) => (next ? notedKeys(next) : []));
   return new Set([...repeated, ...noted].filter((key) => !blocks.has(key)));
 }
 
@@ -107,16 +101,6 @@ function inOrder(outlines: Iterable<Outline>, blocks: Map<string, Block>): [stri
   return ordered;
 }
 
-function changesSince(last: Map<string, CachedAgent> | undefined, view: View): Map<string, AgentChange> {
-  const changes = new Map<string, AgentChange>();
-  const states = new Map(view.states.map((state) => [state.agent, state]));
-  for (const name of new Set([...states.keys(), ...(last?.keys() ?? [])])) {
-    const [old, next] = [last?.get(name)?.head, states.get(name)];
-    if (old?.value !== next?.value || old?.stamps !== next?.stamps) changes.set(name, { old, next });
-  }
-  return changes;
-}
-
 /** `stored` is the layout of the agents as they were `merged` last. */
 export function layOut(
   view: View,
@@ -127,7 +111,8 @@ export function layOut(
   const [{ rules }, overdue] = [view, new Set(late)];
   // Any block may name an agent as overdue.
   const last = stored?.overdue === late.join('/') ? stored : undefined;
-  const changes = changesSince(last && merged, view);
+  const olds = last ? [...merged].flatMap(([agent, { head }]) => (head ? candidateOf(agent, head) : [])) : [];
+  const changes = changesBetween(olds, view.states);
   const blocks = last?.blocks ?? new Map<string, Block>();
 
   const shared = newlyShared([...changes.values()], view, blocks);
@@ -144,8 +129,8 @@ export function layOut(
     outlines.set(state.agent, outline);
     if (!kept) for (const key of outline) if (typeof key === 'string' && !named.has(key)) stale.add(key);
   }
-  for (const { old, next } of last ? changes.values() : [])
-    for (const key of changedKeys(old, next)) if (blocks.delete(key)) stale.add(key);
+  for (const change of last ? changes.values() : [])
+    for (const key of changedKeys(change)) if (blocks.delete(key)) stale.add(key);
 
   for (const [key, united] of uniteKeys(view, stale))
     blocks.set(key, blockOf(united.part, united.conflicts, rules, overdue));

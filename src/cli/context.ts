@@ -2,7 +2,7 @@ import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
 import { bytesFrom } from '../fs/read.js';
 import { type HermesState, type OpenOptions, open, type Rescue } from '../index.js';
-import { HermesError, type Problem } from '../model/errors.js';
+import { badInput, type Problem } from '../model/errors.js';
 import { AGENT_VARIABLE } from '../project/agents.js';
 import type { CommandResult } from './run-command.js';
 import { Terminal } from './terminal.js';
@@ -65,12 +65,12 @@ export class Context {
 
   command(): string[] {
     if (this.rest?.[0]) return this.rest;
-    throw new HermesError('input', 'there is no command to run', 'put it last, after "--"');
+    throw badInput('there is no command to run', 'put it last, after "--"');
   }
 
   /** The exit code of a command that we ran becomes ours. */
   adopt({ code, failure }: CommandResult): void {
-    if (failure) this.terminal.fail(new HermesError('input', failure));
+    if (failure) this.terminal.fail(badInput(failure));
     this.exitCode = code;
   }
 
@@ -113,11 +113,7 @@ export function define(parent: Command, usage: string, description: string, exam
 
 export function tokenOf(token: string): number {
   if (/^\d{1,16}$/.test(token)) return Number(token);
-  throw new HermesError(
-    'input',
-    `${JSON.stringify(token)} is not a lease token`,
-    'use the number that "lease acquire" gave',
-  );
+  throw badInput(`${JSON.stringify(token)} is not a lease token`, 'use the number that "lease acquire" gave');
 }
 
 /** For an option that may be repeated. */

@@ -4,7 +4,7 @@ import { uptime } from '../fs/clock.js';
 import { bytesOf, decode, realPath } from '../fs/read.js';
 import type { Limit } from '../model/bucket.js';
 import { type Duration, formatDuration, millisOf } from '../model/duration.js';
-import { HermesError } from '../model/errors.js';
+import { badInput, HermesError } from '../model/errors.js';
 import { parseRateLimits } from '../project/config.js';
 import { recordMetric } from '../project/metrics.js';
 import { confine, type Project } from '../project/project.js';
@@ -34,18 +34,10 @@ function limitOf(project: Project, name: string): Limit {
   const [limit, second] = all.filter(([known]) => known === name).map(([, found]) => found);
   if (!limit) {
     const known = all.length ? `the buckets are ${[...new Set(all.map(([one]) => one))].join(', ')}; ` : '';
-    throw new HermesError(
-      'input',
-      `there is no bucket named ${name}`,
-      `${known}add one under rate_limits in the config`,
-    );
+    throw badInput(`there is no bucket named ${name}`, `${known}add one under rate_limits in the config`);
   }
   if (second && (second.rate !== limit.rate || second.capacity !== limit.capacity)) {
-    throw new HermesError(
-      'input',
-      `the config and ${LIMITS_FILE} give different limits for ${name}`,
-      'keep one of the two',
-    );
+    throw badInput(`the config and ${LIMITS_FILE} give different limits for ${name}`, 'keep one of the two');
   }
   return limit;
 }
@@ -59,8 +51,7 @@ export async function takeTokens(
   const { project } = session;
   const limit = limitOf(project, name);
   if (!(tokens > 0 && tokens <= limit.capacity)) {
-    throw new HermesError(
-      'input',
+    throw badInput(
       `cannot take ${tokens} tokens from ${name}, whose capacity is ${limit.capacity}`,
       'take more than 0, and no more than the capacity',
     );

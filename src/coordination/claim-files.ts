@@ -8,7 +8,7 @@ import { namesIn, statOf } from '../fs/read.js';
 import { sweep } from '../fs/temps.js';
 import { trackedFiles } from '../git/ignore.js';
 import { indexSignature } from '../git/repository.js';
-import { HermesError } from '../model/errors.js';
+import { badInput, HermesError } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 import { locked } from '../project/locks.js';
 import type { Project } from '../project/project.js';
@@ -185,8 +185,7 @@ export class ClaimFiles {
       trackedFiles(repository, [relative(repository.top, join(root, '.hermes/claims'))]).length
     )
       return;
-    throw new HermesError(
-      'input',
+    throw badInput(
       "this runner's files are thrown away after the job, so the next run would repeat the work",
       'keep claims in Redis (coordination.url); or commit .hermes/claims/ after each run, starting with that of ' +
         '"hermes-state claim done first"; or, if claims for this checkout alone are meant, set coordination.local_claims to true',

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { type Duration, millisOf } from '../model/duration.js';
-import { HermesError } from '../model/errors.js';
+import { badInput, HermesError } from '../model/errors.js';
 import { byCodePoint } from '../model/value.js';
 import { agentNamed } from '../project/agents.js';
 import { requireProject } from '../project/project.js';
@@ -36,8 +36,7 @@ function describe({ key, status, agent, at }: ClaimRecord): Claim {
 
 function checkKey(key: string): string {
   if (key.trim() && Buffer.byteLength(key) <= MAX_KEY_BYTES && !/\p{Cs}/u.test(key)) return key;
-  throw new HermesError(
-    'input',
+  throw badInput(
     `a claim key must be text of 1 to ${MAX_KEY_BYTES} bytes`,
     'name the side effect, as in comment-pr-47',
   );
@@ -118,11 +117,7 @@ export async function endClaim(
   name: string | undefined,
 ): Promise<Claim> {
   if (status !== 'done' && status !== 'failed')
-    throw new HermesError(
-      'input',
-      `a claim cannot end as ${JSON.stringify(status)}`,
-      'give "done" or "failed"',
-    );
+    throw badInput(`a claim cannot end as ${JSON.stringify(status)}`, 'give "done" or "failed"');
   const agent = name === undefined ? undefined : agentNamed(session.project.config, name);
   const { ok, record } = await (await session.store()).endClaim({ key: checkKey(key), agent, status });
   if (!ok && record.status !== status) throw refusal(record);

@@ -5,7 +5,7 @@ import { keysLeaving } from '../cache/done-keys.js';
 import { now } from '../fs/clock.js';
 import { cachedBytes } from '../fs/read.js';
 import type { Agent } from '../history/agent.js';
-import { HermesError } from '../model/errors.js';
+import { badInput } from '../model/errors.js';
 import { CLAIM_KEYS } from '../model/value.js';
 import { historyOf } from '../project/histories.js';
 import type { Project } from '../project/project.js';
@@ -60,8 +60,7 @@ export async function doneInState(project: Project, key: string): Promise<ClaimR
     if (/idempotency/i.test(text) && text.includes(key)) problems.push(warning);
   }
   if (problems.length)
-    throw new HermesError(
-      'input',
+    throw badInput(
       `a file that is not merged as written may list ${key} as done, so it was not claimed`,
       undefined,
       problems,

@@ -3,7 +3,7 @@ import { inheritedList } from '../fs/lock.js';
 import { within } from '../fs/read.js';
 import { revokeWrites } from '../fs/temps.js';
 import { type Duration, millisOf } from '../model/duration.js';
-import { HermesError } from '../model/errors.js';
+import { badInput, HermesError } from '../model/errors.js';
 import { byCodePoint } from '../model/value.js';
 import { AGENT_VARIABLE, agentNamed } from '../project/agents.js';
 import { holdersFolder } from '../project/locks.js';
@@ -45,15 +45,11 @@ function leasePath({ root, workRoot }: Project, real: string): string {
 
 function leasable(project: Project, path: string): string {
   if (!project.config.leasing.enabled) {
-    throw new HermesError('input', 'leases are turned off', 'set path_leasing.enabled to true in the config');
+    throw badInput('leases are turned off', 'set path_leasing.enabled to true in the config');
   }
   const real = resolvePath(project, path);
   if (real !== project.workRoot && within(real, project.workRoot) !== undefined) {
-    throw new HermesError(
-      'input',
-      `${path} contains the whole project`,
-      'lease the root itself, or a path inside it',
-    );
+    throw badInput(`${path} contains the whole project`, 'lease the root itself, or a path inside it');
   }
   return leasePath(project, real);
 }

@@ -3,7 +3,7 @@ import * as z from 'zod/mini';
 import { replaceFiles } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
 import { textOf } from '../fs/read.js';
-import { HermesError, quietly, refuseNewer } from '../model/errors.js';
+import { badInput, quietly, refuseNewer } from '../model/errors.js';
 import { labelOf, type Project } from '../project/project.js';
 
 export interface RecordFormat<T> {
@@ -28,7 +28,7 @@ export function readRecord<T>(
   refuseNewer(format.name, file, data?.format, format.version);
   const result = z.safeParse(format.schema(), data);
   if (result.success && data?.format === format.version && fits(result.data)) return result.data;
-  throw new HermesError('input', `${file} is a damaged ${format.name} record`, format.remedy);
+  throw badInput(`${file} is a damaged ${format.name} record`, format.remedy);
 }
 
 export function writeRecord<T>(lock: Lock, path: string, format: RecordFormat<T>, record: T): void {

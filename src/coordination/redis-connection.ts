@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
 import { uptime } from '../fs/clock.js';
-import { HermesError } from '../model/errors.js';
+import { badInput, HermesError } from '../model/errors.js';
 import { REPLY_LIFETIME } from './redis-script.js';
 
 const ATTEMPT_TIMEOUT = 2000;
@@ -32,7 +32,7 @@ function parseUrl(text: string): URL {
   ) {
     const hint =
       'write redis://[USER:PASSWORD@]HOST[:PORT][/DB], or rediss:// for TLS, and percent-encode the password';
-    throw new HermesError('input', 'the Redis URL is not valid', hint);
+    throw badInput('the Redis URL is not valid', hint);
   }
   return url;
 }
@@ -125,14 +125,12 @@ export class Connection {
         const reason = secret ? message.replaceAll(secret, '***') : message;
         const damaged = /DAMAGED (.*) END/.exec(message)?.[1];
         if (damaged)
-          throw new HermesError(
-            'input',
+          throw badInput(
             `${this.place} holds a damaged record: ${damaged}`,
             'check it, then remove it with HDEL',
           );
         if (name === 'ReplyError' && !PASSING.test(message)) {
-          throw new HermesError(
-            'input',
+          throw badInput(
             `${this.place} refused the request: ${reason}`,
             "check the URL's user and password, and what that user may do",
           );

@@ -1,7 +1,7 @@
 import { hash, randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Booking, Limit } from '../model/bucket.js';
-import { HermesError, refuseNewer } from '../model/errors.js';
+import { badInput, refuseNewer } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 import type { Project } from '../project/project.js';
 import { FileStore } from './file-store.js';
@@ -106,15 +106,13 @@ export class RedisStore implements Store {
     );
     const vouch = 'if the server keeps its data another way, set coordination.durable to true in the config';
     if (info === undefined)
-      throw new HermesError(
-        'input',
+      throw badInput(
         `${this.connection.place} does not answer INFO, so it may forget claims`,
         `allow INFO for this user; or, ${vouch}`,
       );
     const policy = /^maxmemory_policy:(\S+)/m.exec(info)?.[1] ?? '';
     const refuse = (why: string, cure: string): never => {
-      throw new HermesError(
-        'input',
+      throw badInput(
         `${this.connection.place} would forget claims: ${why}`,
         `set "${cure}" on the server; or, ${vouch}`,
       );

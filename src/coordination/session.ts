@@ -1,4 +1,4 @@
-import { HermesError } from '../model/errors.js';
+import { badInput } from '../model/errors.js';
 import type { Project } from '../project/project.js';
 import { FileStore } from './file-store.js';
 import type { Store } from './store.js';
@@ -28,14 +28,12 @@ export async function openStore(project: Project): Promise<Store> {
   if (!url && !namespace) return new FileStore(project);
   // A host that lacks the variable must not quietly coordinate with itself alone.
   if (!url)
-    throw new HermesError(
-      'input',
+    throw badInput(
       'coordination.namespace is set, but no Redis URL is',
       'set HERMES_STATE_REDIS_URL, or coordination.url in the config',
     );
   if (!namespace) {
-    throw new HermesError(
-      'input',
+    throw badInput(
       'Redis is configured, but coordination.namespace is not',
       "name the project there, so that it never meets another project's claims",
     );

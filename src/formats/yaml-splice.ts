@@ -1,6 +1,6 @@
 import { isMap, isScalar, isSeq, type Pair, type ParsedNode, type YAMLMap, type YAMLSeq } from 'yaml';
 import { diff, listHunks } from '../model/diff.js';
-import { HermesError } from '../model/errors.js';
+import { badInput, HermesError } from '../model/errors.js';
 import { formatPath } from '../model/path.js';
 import { type Fields, same, type Value } from '../model/value.js';
 import { isMergeKey, type Parsed, parseYaml } from './yaml.js';
@@ -265,8 +265,7 @@ export function spliceYaml(
   if (fields && same(fields, next)) return { text: edited, fields };
   const stray = fields && diff(next, fields).find(({ op }) => op !== 'order');
   if (stray) reason = `would leave ${formatPath(stray.path)} with a value that was not asked for`;
-  throw new HermesError(
-    'input',
+  throw badInput(
     `${file} was not changed: this write ${reason}`,
     'if an anchor, an alias or "<<" ties these fields together, write them out in the file first',
   );

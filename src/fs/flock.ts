@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import { constants } from 'node:os';
-import { errorCode, HermesError } from '../model/errors.js';
+import { badInput, errorCode, HermesError } from '../model/errors.js';
 
 const OPERATIONS = { shared: 1, exclusive: 2, unlock: 8 };
 const NON_BLOCKING = 4;
@@ -20,8 +20,7 @@ function loadKoffi(): Koffi {
   try {
     return createRequire(import.meta.url)(name);
   } catch (error) {
-    throw new HermesError(
-      'input',
+    throw badInput(
       `locks need the package ${name}, which cannot be loaded (${errorCode(error)})`,
       'install hermes-state again on this machine, with its optional dependencies (no --omit=optional)',
     );
@@ -30,7 +29,7 @@ function loadKoffi(): Koffi {
 
 function load(): NonNullable<typeof libc> {
   if (process.platform === 'win32') {
-    throw new HermesError('input', 'hermes-state needs flock(2), which Windows lacks', 'run it in WSL');
+    throw badInput('hermes-state needs flock(2), which Windows lacks', 'run it in WSL');
   }
   const koffi = loadKoffi();
   return { flock: koffi.load(null).func('flock', 'int', ['int', 'int']), errno: koffi.errno };

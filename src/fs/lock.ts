@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { closeSync, constants, fstatSync, openSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { HermesError } from '../model/errors.js';
+import { badInput, HermesError } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 import { uptime } from './clock.js';
 import { flock } from './flock.js';
@@ -88,7 +88,7 @@ function lockFileFor(request: LockRequest, tickets: Ticket[]): string {
   const ticket = tickets.findLast(({ path, presence }) => path === request.path && isPresent(presence));
   if (ticket?.shared && !request.shared) {
     const message = `cannot lock ${request.label} for writing inside a shared lock on it`;
-    throw new HermesError('input', message, 'take the outer lock without --shared');
+    throw badInput(message, 'take the outer lock without --shared');
   }
   return ticket ? innerLock(ticket.presence) : request.path;
 }

@@ -2,6 +2,7 @@
 
 import { dirname, relative } from 'node:path';
 import { isLink, realPath } from '../fs/read.js';
+import { remembered } from '../model/groups.js';
 import { SECOND } from '../model/time.js';
 import { type CommittedVersion, withContents } from './blobs.js';
 import { commitsSince, type FileCommit, fileCommits, followRenames, orderAcross, type Range } from './log.js';
@@ -86,8 +87,7 @@ export function commitsAfter<T extends Tracked>(
     const own = repository.top === project.top;
     const [range, since] = own ? [file.range, file.recorded?.git] : [];
     const key = `${repository.top} ${range ? 'at hand' : since}`;
-    const group = groups.get(key) ?? { repository, since, range, files: new Map() };
-    groups.set(key, group);
+    const group = remembered(groups, key, () => ({ repository, since, range, files: new Map() }));
     group.files.set(relative(repository.top, real), file);
   }
   const logs: CommittedVersion[][] = [];
@@ -113,11 +113,10 @@ export function lister(
   return (path) => {
     const cut = path.lastIndexOf('/');
     const [folder, name] = [path.slice(0, cut) || '/', path.slice(cut + 1)];
-    const known = folders.get(folder) ?? {
+    const known = remembered(folders, folder, () => ({
       prefix: listed(folder).replace(/.$/s, '$&/'),
       links: linksIn?.(folder),
-    };
-    folders.set(folder, known);
+    }));
     return (known.links?.has(name) ?? isLink(path)) ? listed(path) : known.prefix + name;
   };
 }

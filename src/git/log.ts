@@ -1,5 +1,6 @@
 // The commits that changed files. Paths are relative to the top of the repository.
 import { basename, dirname, extname } from 'node:path';
+import { remembered } from '../model/groups.js';
 import { offsetMinutes, SECOND, secondOf } from '../model/time.js';
 import type { Repository } from './repository.js';
 import { git, isCommitId, tryGit } from './run.js';
@@ -135,8 +136,7 @@ export function orderAcross(repository: Repository, tip: string, logs: FileCommi
   for (const log of logs) {
     for (const commit of log) {
       const second = secondOf(commit.time);
-      const shared = bySecond.get(second) ?? { from: new Set(), commits: [] };
-      bySecond.set(second, shared);
+      const shared = remembered(bySecond, second, () => ({ from: new Set<FileCommit[]>(), commits: [] }));
       shared.from.add(log);
       shared.commits.push(commit);
     }

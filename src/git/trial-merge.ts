@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { makeTempFolder, overwrite, remove, removeFolder } from '../fs/plain.js';
 import { realPath, textOf } from '../fs/read.js';
-import { HermesError } from '../model/errors.js';
+import { badInput } from '../model/errors.js';
 import { operationUnderWay, type Repository } from './repository.js';
 import { git, tryGit } from './run.js';
 
@@ -24,8 +24,7 @@ function commitNamed(repository: Repository, ref: string): string {
     ?.toString()
     .trim();
   if (id) return id;
-  throw new HermesError(
-    'input',
+  throw badInput(
     `git knows no commit ${ref}`,
     'fetch it first; in GitHub Actions, check out with fetch-depth: 0',
   );
@@ -39,8 +38,7 @@ export class TrialMerge {
   constructor(real: Repository, ref: string, patterns: string[]) {
     const [theirs, head] = [commitNamed(real, ref), commitNamed(real, 'HEAD')];
     if (!tryGit(real, ['merge-base', theirs, head]))
-      throw new HermesError(
-        'input',
+      throw badInput(
         `this checkout and ${ref} have no commit in common`,
         'fetch the full history (git fetch --unshallow; fetch-depth: 0)',
       );

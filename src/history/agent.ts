@@ -3,7 +3,7 @@
 import type { Stats } from 'node:fs';
 import { statOf } from '../fs/read.js';
 import { signatureOf } from '../fs/signature.js';
-import { HermesError, type Problem } from '../model/errors.js';
+import { badInput, type HermesError, type Problem } from '../model/errors.js';
 import { some } from '../model/text.js';
 import type { Fields } from '../model/value.js';
 import type { Candidate } from '../union/ranking.js';
@@ -119,8 +119,7 @@ export function problemsOf(agents: readonly Agent[]): Problem[] {
 export function knownAgent(agents: Agent[], name: string): Agent {
   const agent = agents.find((one) => one.name === name);
   if (agent) return agent;
-  throw new HermesError(
-    'input',
+  throw badInput(
     `there is no agent ${name}`,
     `the agents are ${
       some(

@@ -1,33 +1,18 @@
 // What is known of a version, and from that, whether each of its fields is an edit or a copy.
 
 import { fromOtherHead } from '../history/heads.js';
-import type { History } from '../history/history.js';
-import type { Entry, Snapshot } from '../history/snapshot.js';
+import type { Entry } from '../history/snapshot.js';
 import { pathsOf } from '../model/diff.js';
 import { coveredBy } from '../model/path.js';
 import { hasStamp, isCopy, type Stamp, type Stamps } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
 import { isDigits, same } from '../model/value.js';
 import { type Field, fieldsIn, isPlainList, rankingStampAt, stampedValueAt } from '../union/fields.js';
-import type { Rules } from '../union/rules.js';
-import type { View } from '../union/view.js';
 import { findBase } from './base.js';
 import { leftAlone, sentBack, sumStamp } from './copies.js';
-import { baseFor, type Edit, type Version } from './edit.js';
+import { baseFor, type Edit, type Surroundings, type Version } from './edit.js';
 import { editStamp } from './handoffs.js';
 import { listStamps } from './lists.js';
-import type { Past } from './past.js';
-
-/** What stamping needs to know beyond the version itself. */
-export interface Surroundings {
-  agent: string;
-  history: History;
-  rules: Rules;
-  /** The state that the version was edited from, then the other heads that it takes in. */
-  heads: readonly Snapshot[];
-  merged: View | undefined;
-  past: Past;
-}
 
 /** The first that fits: a sum, a field left alone, a plain list, a copy of the base, a field left alone despite a base, an edit. */
 export function stampsFor(edit: Edit, field: Field): Stamps {
@@ -79,17 +64,6 @@ export function describeEdit(
   const repeatsCopy = brought.some(
     (field) => !isNew(field) && isCopy(rankingStampAt(origin, field.path) as Stamp),
   );
-  return {
-    agent,
-    version,
-    origin,
-    rules,
-    merged,
-    base,
-    repeatsCopy,
-    past,
-    isNamed: coveredBy(write?.named ?? []),
-    isSent,
-    stamp,
-  };
+  const isNamed = coveredBy(write?.named ?? []);
+  return { ...world, version, origin, base, repeatsCopy, isNamed, isSent, stamp };
 }

@@ -1,4 +1,6 @@
 // One version of a file, and all that is known about it when its fields get their stamps.
+
+import type { History } from '../history/history.js';
 import type { FileVersion } from '../history/new-entry.js';
 import type { Snapshot } from '../history/snapshot.js';
 import { holdsValue, type Note } from '../model/note.js';
@@ -47,18 +49,25 @@ export interface Base {
   kind: 'stated' | 'inferred' | 'likely';
 }
 
-export interface Edit {
+/** What stamping needs to know beyond the version itself. */
+export interface Surroundings {
   agent: string;
+  history: History;
+  rules: Rules;
+  /** The state that the version was edited from, then the other heads that it takes in. */
+  heads: readonly Snapshot[];
+  /** The merged state before the version. Undefined where a write read no other agent. */
+  merged: View | undefined;
+  past: Past;
+}
+
+export interface Edit extends Surroundings {
   version: Version;
   /** The recorded state that it was edited from. */
   origin: Snapshot | undefined;
-  rules: Rules;
-  /** The merged state before this version. Undefined where a write read no other agent. */
-  merged: View | undefined;
   base: Base | undefined;
   /** Whether it repeats a copy that its file has, as a patch of the whole state does. */
   repeatsCopy: boolean;
-  past: Past;
   isNamed(path: Path): boolean;
   /** Whether a field may be a copy. `set PATH=VALUE` never is. */
   isSent(path: Path): boolean;

@@ -1,8 +1,6 @@
 // What becomes of an agent's own values that a version leaves out or takes back.
 
 import { notesOfOtherHeads } from '../history/heads.js';
-import type { History } from '../history/history.js';
-import type { Snapshot } from '../history/snapshot.js';
 import { type Change, pathsOf } from '../model/diff.js';
 import { groupBy } from '../model/groups.js';
 import { holdsValue, type Note, type Notes } from '../model/note.js';
@@ -87,8 +85,8 @@ function isOver(edit: Edit, note: Note, isEdited: (path: Path) => boolean): bool
 }
 
 /** The acknowledged changes that a version undoes unawares. */
-function takenBack(edit: Edit, changes: Change[], history: History, joining: boolean): Change[] {
-  const { origin, version, base, merged } = edit;
+function takenBack(edit: Edit, changes: Change[]): Change[] {
+  const { origin, version, base, merged, history, heads } = edit;
   const { write, value } = version;
   const wasInUse = (path: Path): boolean => {
     const own = ownValue(edit, path);
@@ -103,7 +101,7 @@ function takenBack(edit: Edit, changes: Change[], history: History, joining: boo
   if (write) return write.appended && wasInUse(write.appended) ? changes.filter(losesItem) : [];
   const possible =
     origin &&
-    !joining &&
+    heads.length === 1 &&
     base?.kind !== 'stated' &&
     hasStamp(origin.stamps, ({ source }) => source === 'write');
   return possible ? writesTakenBack(history, origin.id, value) : [];
@@ -114,10 +112,8 @@ export function notesAfterEdit(
   edit: Edit,
   fields: StampedField[],
   changes: Change[],
-  history: History,
-  heads: readonly Snapshot[],
 ): { notes: Notes; heldBack: StampedField[] } {
-  const { origin, version, rules } = edit;
+  const { origin, version, rules, history, heads } = edit;
   const old = [...(origin?.notes?.values() ?? [])];
   const edits = groupBy(old.length ? fields.filter(({ edited }) => edited) : [], ({ path }) => path[0]);
   const isEdited = (path: Path): boolean =>
@@ -137,9 +133,7 @@ export function notesAfterEdit(
     ...old.filter((note) => !restated.has(note) && !isOver(edit, note, isEdited)),
     ...notesOfOtherHeads(history, rules, heads),
     ...outdated.map(({ path, value, stamps }): Note => ({ kind: 'stale', path, value, stamps })),
-    ...(origin
-      ? droppedWrites(rules, origin, version.value, takenBack(edit, changes, history, heads.length > 1))
-      : []),
+    ...(origin ? droppedWrites(rules, origin, version.value, takenBack(edit, changes)) : []),
     ...displaced.flatMap(({ path, saved }) => {
       const own = ownValue(edit, path);
       return (own && !same(own.value, saved?.value) && noteFor(edit, path, own, saved)) || [];

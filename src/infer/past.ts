@@ -3,7 +3,7 @@
 import { TICK } from '../fs/clock.js';
 import { type AgentHistory, viewAt } from '../history/agent.js';
 import { candidateOf, type Entry } from '../history/snapshot.js';
-import { addTo } from '../model/groups.js';
+import { addTo, remembered } from '../model/groups.js';
 import { startsWith } from '../model/path.js';
 import { spelling } from '../model/respelling.js';
 import { isCopy, rankingStamp } from '../model/stamp.js';
@@ -81,8 +81,7 @@ export class Past {
 
   /** The states in which an agent was shown a field before some time, newest first. */
   readsOf(agent: string, path: Path, before: number): { state: View; at: number }[] {
-    const receipts = this.receipts.get(agent) ?? receiptsOf(this.project, agent);
-    this.receipts.set(agent, receipts);
+    const receipts = remembered(this.receipts, agent, () => receiptsOf(this.project, agent));
     if (receipts.length === 0) return [];
     return receipts
       .filter(({ at, paths }) => at <= before + TICK && paths.some((shown) => startsWith(path, shown)))
@@ -94,15 +93,16 @@ export class Past {
   }
 
   private valuesOf(agent: string): PastValues {
-    const values =
-      this.values.get(agent) ??
-      new PastValues(
-        agent,
-        this.project.rules,
-        this.agents.get(agent)?.history.latest(this.since, MAX_ENTRIES) ?? [],
-      );
-    this.values.set(agent, values);
-    return values;
+    return remembered(
+      this.values,
+      agent,
+      () =>
+        new PastValues(
+          agent,
+          this.project.rules,
+          this.agents.get(agent)?.history.latest(this.since, MAX_ENTRIES) ?? [],
+        ),
+    );
   }
 
   private indexAtoms(): AtomIndex {

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { type HermesState, type Input, type WriteResult, word } from '../index.js';
-import { describeProblem, HermesError } from '../model/errors.js';
+import { badInput, describeProblem, HermesError } from '../model/errors.js';
 import { formatPath } from '../model/path.js';
 import { toJson } from '../model/plain.js';
 import { brief, some } from '../model/text.js';
@@ -77,8 +77,7 @@ async function refuseJsonText(state: HermesState<true>, path: string, value: unk
   if (typeof value !== 'string' || !/^\s*(\{\s*"|\[\s*[{"\]]).*[\]}]?\s*$/s.test(value)) return;
   const { value: there = null } = await state.get(path, { versioned: false });
   if (!isScalar(there))
-    throw new HermesError(
-      'input',
+    throw badInput(
       `the value for ${path} is JSON inside a string`,
       'send the map or list itself, without quotes around it',
     );
@@ -153,13 +152,13 @@ export function addStateTools(tools: Toolbox): void {
     run: async (state, { agent, fields, base, token, if: conditions }, signal) => {
       // Checked here, since zod's record would drop a key named __proto__.
       if (typeof fields !== 'object' || fields === null || Array.isArray(fields)) {
-        throw new HermesError('input', '"fields" is not a map', 'send it as {"a.b": 1}');
+        throw badInput('"fields" is not a map', 'send it as {"a.b": 1}');
       }
       if (
         conditions !== undefined &&
         (typeof conditions !== 'object' || conditions === null || Array.isArray(conditions))
       )
-        throw new HermesError('input', '"if" is not a map', 'send it as {"tasks[id=2].owner": null}');
+        throw badInput('"if" is not a map', 'send it as {"tasks[id=2].owner": null}');
       for (const [path, value] of Object.entries(fields)) await refuseJsonText(state, path, value);
       // A model may send back all that it read. One plain value alone is surely meant.
       const mayHoldCopies =

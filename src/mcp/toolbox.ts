@@ -1,7 +1,7 @@
 import type { CallToolResult, McpServer, ToolAnnotations } from '@modelcontextprotocol/server';
 import * as z from 'zod';
 import { type HermesState, type OpenOptions, open } from '../index.js';
-import { HermesError, type Problem, placeOf } from '../model/errors.js';
+import { badInput, type HermesError, type Problem, placeOf } from '../model/errors.js';
 import { toJson } from '../model/plain.js';
 
 /** About 5,000 tokens. */
@@ -95,10 +95,10 @@ export class Toolbox {
   agent(named: string | undefined): string {
     const { fixedAgent } = this;
     if (fixedAgent && named !== undefined && named !== fixedAgent) {
-      throw new HermesError('input', `this server acts only as ${fixedAgent}`, 'leave "agent" out');
+      throw badInput(`this server acts only as ${fixedAgent}`, 'leave "agent" out');
     }
     const agent = fixedAgent ?? named;
-    if (!agent) throw new HermesError('input', 'no agent is named', 'give your own name in "agent"');
+    if (!agent) throw badInput('no agent is named', 'give your own name in "agent"');
     return agent;
   }
 
@@ -129,8 +129,7 @@ export class Toolbox {
       try {
         const unknown = Object.keys(args).find((key) => !(key in input) && !HARMLESS.includes(key));
         if (unknown !== undefined)
-          throw new HermesError(
-            'input',
+          throw badInput(
             `${name} has no argument "${unknown}"`,
             `its arguments are ${Object.keys(input).join(', ')}`,
           );
@@ -157,7 +156,7 @@ export class Toolbox {
 
 export function required<T>(value: T | undefined, name: string, action: string): T {
   if (value !== undefined) return value;
-  throw new HermesError('input', `${action} needs "${name}"`, `call again with "${name}"`);
+  throw badInput(`${action} needs "${name}"`, `call again with "${name}"`);
 }
 
 /** A lease's token, which models also send as text. */

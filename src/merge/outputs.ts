@@ -2,7 +2,7 @@ import type { CachedFile } from '../cache/last-merge.js';
 import { now } from '../fs/clock.js';
 import { bytesOf, statOf } from '../fs/read.js';
 import { settledSignature, signatureOf } from '../fs/signature.js';
-import { HermesError, refuseNewer } from '../model/errors.js';
+import { badInput, refuseNewer } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 import { bitsForGroup, groupOfCopies } from '../project/privacy.js';
 import { labelOf, type Project } from '../project/project.js';
@@ -41,8 +41,7 @@ export function examine(project: Project, path: string, cached: CachedFile | und
   const stats = statOf(path);
   if (!stats) return { path };
   if (!stats.isFile())
-    throw new HermesError(
-      'input',
+    throw badInput(
       `the output ${labelOf(project, path)} is not a file`,
       'check the "merged" settings in the config',
     );

@@ -7,6 +7,7 @@ import { type Merging, playWeek, type ReportCheckpoint } from '../cache/report-c
 import { namesIn } from '../fs/read.js';
 import type { History } from '../history/history.js';
 import { digest } from '../model/fingerprint.js';
+import { remembered } from '../model/groups.js';
 import { type Calendar, isWeek, type Week } from '../model/weeks.js';
 import type { Project } from '../project/project.js';
 import { renderReport } from '../render/weekly.js';
@@ -47,18 +48,12 @@ export async function buildReport(
   return { latest, settled, markdown: await renderReport(week, calendar.zone, latest.activity, agents, own) };
 }
 
-/** Per week: text that changes whenever its entries do, and the same for agents' own reports. */
-function inputsByWeek({
-  project,
-  agents,
-  next,
-  reports,
-}: WeeklyInput): Map<string, { entries: string; reports: string }> {
-  const weeks = new Map<string, { entries: string; reports: string }>();
-  const of = (name: string): { entries: string; reports: string } => {
-    if (!weeks.has(name)) weeks.set(name, { entries: '', reports: '' });
-    return weeks.get(name) as { entries: string; reports: string };
-  };
+/** Text that changes whenever a week's entries do, and the same for agents' own reports. */
+type WeekInputs = Record<'entries' | 'reports', string>;
+
+function inputsByWeek({ project, agents, next, reports }: WeeklyInput): Map<string, WeekInputs> {
+  const weeks = new Map<string, WeekInputs>();
+  const of = (name: string): WeekInputs => remembered(weeks, name, () => ({ entries: '', reports: '' }));
   for (const [agent, { fingerprints }] of next) {
     for (const [name, { bytes, starts, reports: versions }] of fingerprints.weeks) {
       const week = of(name);

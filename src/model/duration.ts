@@ -1,5 +1,5 @@
 import ms, { type StringValue } from 'ms';
-import { HermesError } from './errors.js';
+import { badInput } from './errors.js';
 import { parseTime, type Zone } from './time.js';
 
 /** Seconds, or text such as `500ms`, `5m`, `2h`. */
@@ -18,7 +18,7 @@ export function millisOf(duration: Duration, name: string, { positive = false } 
   const millis = readDuration(duration);
   if (millis !== undefined && (millis >= 1 || !positive)) return Math.round(millis);
   const message = `${name} must be a duration${positive ? ' above zero' : ''}, not ${JSON.stringify(duration)}`;
-  throw new HermesError('input', message, 'give seconds, or write 500ms, 5m or 2h');
+  throw badInput(message, 'give seconds, or write 500ms, 5m or 2h');
 }
 
 export function formatDuration(millis: number): string {
@@ -37,8 +37,7 @@ export function spanNamed(moment: Moment, zone: Zone): { first: number; last: nu
   if (time) return { first: Math.max(0, time.at), last: exact || midnight ? time.at : time.end - 1 };
   const ago = readDuration(text.replace(/ ago$/, ''));
   if (ago === undefined)
-    throw new HermesError(
-      'input',
+    throw badInput(
       `${JSON.stringify(text)} is not a time`,
       'write 2026-09-10T14:00Z or 2026-09-10, or how long ago, as in 2h',
     );

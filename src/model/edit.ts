@@ -1,12 +1,11 @@
-import { HermesError } from './errors.js';
+import { badInput } from './errors.js';
 import { formatPath } from './path.js';
 import { brief } from './text.js';
 import { childOf, parentToChange, putChild, removeChildren } from './tree.js';
 import { type Fields, type Path, type Step, typedWord, type Value } from './value.js';
 
 export function refuseKind(path: Path, value: Value, wanted: string): never {
-  throw new HermesError(
-    'input',
+  throw badInput(
     `${formatPath(path)} holds ${brief(value)}, which is not ${wanted}`,
     'set it to a new value, or unset it first',
   );

@@ -25,6 +25,10 @@ export class HermesError extends Error {
   }
 }
 
+export function badInput(message: string, hint?: string, problems?: Problem[]): HermesError {
+  return new HermesError('input', message, hint, problems);
+}
+
 export function problemAt(
   file: string,
   text: string,
@@ -56,7 +60,7 @@ export function describeProblem(problem: Problem): string {
 }
 
 export function brokenInput(problem: Problem): HermesError {
-  return new HermesError('input', `${placeOf(problem)} ${problem.message}`, problem.hint, [problem]);
+  return badInput(`${placeOf(problem)} ${problem.message}`, problem.hint, [problem]);
 }
 
 /** The problem behind an error from a reader. Any other error is thrown on. */
@@ -81,16 +85,14 @@ export function quietly<T>(work: () => T): T | undefined {
 /** Refuses a stored record that a later release wrote. */
 export function refuseNewer(what: string, file: string, found: unknown, known: number): void {
   if (typeof found !== 'number' || found <= known) return;
-  throw new HermesError(
-    'input',
+  throw badInput(
     `${file} is in ${what} format ${found}, and this release reads up to format ${known}`,
     'upgrade hermes-state',
   );
 }
 
 export function tooLarge(what: string, bytes: number): HermesError {
-  return new HermesError(
-    'input',
+  return badInput(
     `${what} is over the size limit of ${bytes / 1024 / 1024} MB`,
     'keep bulk data in files that hermes-state does not handle',
   );

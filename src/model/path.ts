@@ -1,4 +1,4 @@
-import { HermesError } from './errors.js';
+import { badInput, type HermesError } from './errors.js';
 import { printable } from './text.js';
 import { MAX_DEPTH, type Path, type Step } from './value.js';
 
@@ -15,8 +15,7 @@ const BRACKET = new RegExp(
 );
 
 function badPath(text: string): HermesError {
-  return new HermesError(
-    'input',
+  return badInput(
     `${JSON.stringify(text)} is not a field path`,
     'write a.b, a["b.c"] for a key with . [ ] or =, and tasks[id=2].status for a list item',
   );
@@ -70,7 +69,7 @@ export function parsePattern(text: string): Pattern {
 export function splitAssignment(text: string): [path: string, value: string] {
   const { end } = scan(text, false);
   if (end === text.length) {
-    throw new HermesError('input', `${JSON.stringify(text)} has no value`, 'write PATH=VALUE');
+    throw badInput(`${JSON.stringify(text)} has no value`, 'write PATH=VALUE');
   }
   return [text.slice(0, end), text.slice(end + 1)];
 }

@@ -1,4 +1,4 @@
-import { HermesError } from './errors.js';
+import { badInput } from './errors.js';
 import { clone, type Digits, isDigits, MAX_DEPTH, type Value } from './value.js';
 
 /** A value as ordinary JavaScript. An integer too long for a `number` is a `bigint`. */
@@ -68,7 +68,7 @@ export function toPlain(value: Value, origins?: Origins): Plain {
 /** Where `here`, the value that it replaces, already says the same, its digits and its order of keys stay. */
 export function fromPlain(data: unknown, here?: Value, origins?: Origins, depth = 0): Value {
   if (depth > MAX_DEPTH) {
-    throw new HermesError('input', `the value is nested deeper than ${MAX_DEPTH} levels`);
+    throw badInput(`the value is nested deeper than ${MAX_DEPTH} levels`);
   }
   if (data instanceof Verbatim) return data.value;
   if (data === null || typeof data === 'string' || typeof data === 'boolean') return data;
@@ -90,8 +90,7 @@ export function fromPlain(data: unknown, here?: Value, origins?: Origins, depth 
     const keys = [...new Set([...olds.keys(), ...given.keys()])].filter((key) => given.has(key));
     return new Map(keys.map((key) => [key, fromPlain(given.get(key), olds.get(key), origins, depth + 1)]));
   }
-  throw new HermesError(
-    'input',
+  throw badInput(
     `${String(data)} cannot be stored in a state file`,
     'use text, finite numbers, booleans, null, arrays and plain objects',
   );

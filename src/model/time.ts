@@ -1,4 +1,5 @@
-import { HermesError } from './errors.js';
+import { badInput } from './errors.js';
+import { remembered } from './groups.js';
 
 /** An IANA name, an offset in minutes east of UTC, or undefined for this machine's zone. */
 export type Zone = string | number | undefined;
@@ -12,13 +13,14 @@ const formats = new Map<string | undefined, Intl.DateTimeFormat>();
 
 function formatFor(timeZone: string | undefined): Intl.DateTimeFormat {
   try {
-    const format =
-      formats.get(timeZone) ?? new Intl.DateTimeFormat('en-US', { timeZone, timeZoneName: 'longOffset' });
-    formats.set(timeZone, format);
-    return format;
+    return remembered(
+      formats,
+      timeZone,
+      () => new Intl.DateTimeFormat('en-US', { timeZone, timeZoneName: 'longOffset' }),
+    );
   } catch {
     const hint = 'set timezone in the config to a name such as UTC or Asia/Shanghai';
-    throw new HermesError('input', `timezone ${JSON.stringify(timeZone)} is not known`, hint);
+    throw badInput(`timezone ${JSON.stringify(timeZone)} is not known`, hint);
   }
 }
 
@@ -87,8 +89,5 @@ export function exactTime(at: number): string {
 /** An `isoTime` for many times, most of which are the same few. */
 export function timeFormatter(): (at: number) => string {
   const texts = new Map<number, string>();
-  return (at) => {
-    if (!texts.has(at)) texts.set(at, isoTime(at));
-    return texts.get(at) as string;
-  };
+  return (at) => remembered(texts, at, () => isoTime(at));
 }

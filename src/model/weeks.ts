@@ -1,4 +1,4 @@
-import { HermesError } from './errors.js';
+import { badInput } from './errors.js';
 import { DAY, fromWall, isoTime, offsetAt } from './time.js';
 
 /** An ISO week in a time zone. */
@@ -58,7 +58,7 @@ export class Calendar {
 
   named(name: string): Week {
     if (isWeek(name)) return this.starting(mondayNamed(name));
-    throw new HermesError('input', `${name} is not an ISO week`, 'write it as 2026-W37');
+    throw badInput(`${name} is not an ISO week`, 'write it as 2026-W37');
   }
 
   /** Whether two moments share both their UTC day and their week. */

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { HermesError } from '../model/errors.js';
+import { badInput } from '../model/errors.js';
 import { printable } from '../model/text.js';
 import type { Config } from './config.js';
 
@@ -42,12 +42,11 @@ export function isSafeName(name: string): boolean {
 
 /** The agent that a caller means. */
 export function agentNamed(config: Config, name: string | undefined): string {
-  if (!name)
-    throw new HermesError('input', 'no agent is named', `give --agent NAME, or set ${AGENT_VARIABLE}`);
+  if (!name) throw badInput('no agent is named', `give --agent NAME, or set ${AGENT_VARIABLE}`);
   const agent = aliasedAgent(config, name);
   if (!isSafeName(agent)) {
     const hint = 'use letters, digits, "-" and "_", and start with a letter or a digit';
-    throw new HermesError('input', `${JSON.stringify(name)} is not a safe agent name`, hint);
+    throw badInput(`${JSON.stringify(name)} is not a safe agent name`, hint);
   }
   return agent;
 }

@@ -9,6 +9,7 @@ import { lister } from '../git/file-log.js';
 import type { SourceFile } from '../history/agent.js';
 import { newSegment } from '../history/segments.js';
 import { type Problem, problemWith } from '../model/errors.js';
+import { remembered } from '../model/groups.js';
 import { isWeek } from '../model/weeks.js';
 import type { Project } from './project.js';
 
@@ -81,11 +82,10 @@ export function readBits(project: Project): (path: string, stats: Stats) => numb
   return (path, stats) => {
     const cut = path.lastIndexOf('/');
     const folder = path.slice(0, cut) || '/';
-    const known = folders.get(folder) ?? {
+    const known = remembered(folders, folder, () => ({
       bits: through(realPath(folder)),
       links: project.cache.listings.linksIn(folder),
-    };
-    folders.set(folder, known);
+    }));
     const around =
       (known.links?.has(path.slice(cut + 1)) ?? isLink(path)) ? through(dirname(realPath(path))) : known.bits;
     return (bitsForGroup(stats.mode & 0o444, stats.gid, gid) & around) | 0o400;

@@ -5,7 +5,7 @@ import { CacheFolder } from '../cache/folder.js';
 import { bytesOf, cachedBytes, decode, realPath, statOf, within } from '../fs/read.js';
 import { findRepository, type Repository, sharedRoot } from '../git/repository.js';
 import { type Duration, millisOf } from '../model/duration.js';
-import { HermesError } from '../model/errors.js';
+import { badInput } from '../model/errors.js';
 import { Rules } from '../union/rules.js';
 import { aliasedAgent } from './agents.js';
 import { CONFIG_FILE, type Config, parseConfig } from './config.js';
@@ -59,8 +59,7 @@ export function statedRoot({ root }: ProjectOptions): string | undefined {
 /** A write or a claim in the wrong folder would start a second project, in which everything is still to do. */
 export function requireProject({ found, root }: Project): void {
   if (found) return;
-  throw new HermesError(
-    'input',
+  throw badInput(
     `there is no project in ${root} or above it`,
     `give --root FOLDER or set ${ROOT_VARIABLE}; to start a project here, run "hermes-state init"`,
   );
@@ -108,12 +107,12 @@ function openAt(options: ProjectOptions, earlier: Cache | undefined): Project {
   const nearest = stated === undefined ? findRoot(cwd) : resolve(cwd, stated);
   const root = realPath(nearest ?? cwd);
   if (!statOf(root)?.isDirectory())
-    throw new HermesError('input', `the root ${root} is not a folder`, `check --root and ${ROOT_VARIABLE}`);
+    throw badInput(`the root ${root} is not a folder`, `check --root and ${ROOT_VARIABLE}`);
   const configFile = options.config === undefined ? join(root, CONFIG_FILE) : resolve(cwd, options.config);
   const label = within(root, configFile) ?? configFile;
   const bytes = statOf(configFile)?.isFile() ? bytesOf(configFile) : undefined;
   if (!bytes && options.config !== undefined)
-    throw new HermesError('input', `there is no config file ${label}`, 'check --config');
+    throw badInput(`there is no config file ${label}`, 'check --config');
   const configText = bytes ? decode(label, bytes) : '';
   const [runFolder, historyFolder] = [join(root, '.hermes/run'), join(root, '.hermes/history')];
   const cacheFolder = new CacheFolder(runFolder);
@@ -171,17 +170,12 @@ export function confine(project: Project, real: string, spelled: string): string
     (within(project.workRoot, real) ?? within(project.root, real)) !== undefined
   )
     return real;
-  throw new HermesError(
-    'input',
-    `${spelled} leads outside the project root`,
-    'use a path inside the project',
-  );
+  throw badInput(`${spelled} leads outside the project root`, 'use a path inside the project');
 }
 
 /** Where a path that a caller gave really leads. */
 export function resolvePath(project: Project, path: string): string {
-  if (path === '' || path.includes('\0'))
-    throw new HermesError('input', `${JSON.stringify(path)} is not a path`);
+  if (path === '' || path.includes('\0')) throw badInput(`${JSON.stringify(path)} is not a path`);
   // Not normalised first: `link/..` is the parent of where the link leads.
   const spelled = isAbsolute(path) ? path : `${project.options.cwd ?? process.cwd()}/${path}`;
   return confine(project, realPath(spelled), path);

@@ -3,7 +3,8 @@ import { code } from '../formats/markdown-emit.js';
 import { MAX_BYTES } from '../formats/yaml.js';
 import { bytesOf, decode, realPath, statOf } from '../fs/read.js';
 import type { SourceFile } from '../history/agent.js';
-import { brokenInput, HermesError, type Problem, problemWith } from '../model/errors.js';
+import { badInput, brokenInput, type HermesError, type Problem, problemWith } from '../model/errors.js';
+import { groupBy } from '../model/groups.js';
 import { command, printable } from '../model/text.js';
 import { isWeek } from '../model/weeks.js';
 import { agentNamer, agentOfFile } from './agents.js';
@@ -56,8 +57,7 @@ export async function discoverStates(project: Project): Promise<Discovery> {
     // Editors and agents' tools keep their temp files under names that start with a dot.
     if (file[file.lastIndexOf('/') + 1] === '.' || /\.(lock|\d+)$|~$/.test(file)) return;
     if (source.path === project.mergedFile && !isMarkdown(file)) {
-      throw new HermesError(
-        'input',
+      throw badInput(
         `shared_state.merged is ${file}, which is an agent's state file`,
         'give the merged state a file of its own, such as .hermes/STATE.md',
       );
@@ -71,12 +71,8 @@ export async function discoverStates(project: Project): Promise<Discovery> {
   };
   const ignore = excludedPatterns(project);
   // Patterns that name their agents alike are searched together, so that a folder is read once.
-  const alike = new Map<string, string[]>();
-  for (const source of sources.filter((source) => !source.startsWith('!'))) {
-    const pattern = patternOf(project, source);
-    const key = pattern.replace(/\.\w+$/, '');
-    alike.set(key, [...(alike.get(key) ?? []), pattern]);
-  }
+  const included = sources.filter((source) => !source.startsWith('!')).map((one) => patternOf(project, one));
+  const alike = groupBy(included, (pattern) => pattern.replace(/\.\w+$/, ''));
   for (const patterns of alike.values()) {
     const nameOf = agentNamer(patterns[0] as string);
     for (const file of await glob(project, patterns, ignore)) enter(file, nameOf(file));
@@ -118,8 +114,7 @@ async function readableCandidates(project: Project, agent: string): Promise<stri
     original !== agent &&
     (statOf(`${project.historyFolder}/${original}`) || candidateFiles(project, original).some(exists))
   )
-    throw new HermesError(
-      'input',
+    throw badInput(
       `${agent} is the name of a stray copy of ${original}'s file, so no merge would read it`,
       'use another agent name',
     );
@@ -130,8 +125,7 @@ async function readableCandidates(project: Project, agent: string): Promise<stri
   const readable = named.filter((file) => isAlias(file) || !isExcluded(file));
   const wanted = readable.find(exists) ?? named.find(exists) ?? named[0];
   if (wanted === undefined || readable.includes(wanted)) return readable;
-  throw new HermesError(
-    'input',
+  throw badInput(
     `shared_state.source excludes ${wanted}, so no merge would read it`,
     'use another agent name, or take the "!" pattern out',
   );
@@ -148,8 +142,7 @@ export async function stateFileOf(project: Project, agent: string): Promise<Sour
   const source =
     searched ?? (chosen === undefined ? undefined : { ...sourceAt(project, agent, chosen), twin });
   if (!source) {
-    throw new HermesError(
-      'input',
+    throw badInput(
       `no source in the config would hold a file for ${agent}`,
       'add one to shared_state.source',
     );

@@ -2,7 +2,7 @@
 
 import { now } from '../fs/clock.js';
 import { isActive } from '../history/agent.js';
-import { HermesError } from '../model/errors.js';
+import { badInput, type HermesError } from '../model/errors.js';
 import { overlap, parsePath } from '../model/path.js';
 import { valueAt } from '../model/tree.js';
 import { agentNamed } from '../project/agents.js';
@@ -49,8 +49,7 @@ function listConflicts(project: Project, state: Union, { path, all }: ConflictOp
 }
 
 export function noSuchField(path: string): HermesError {
-  return new HermesError(
-    'input',
+  return badInput(
     `there is no field ${path}`,
     'see the paths with "hermes-state get" or "hermes-state conflicts"',
   );
@@ -60,11 +59,7 @@ export async function previewConflicts(project: Project, options: ConflictOption
   const trials = Object.entries(options.with ?? {});
   if (options.into !== undefined) {
     if (trials.length)
-      throw new HermesError(
-        'input',
-        '--into and --with do not go together',
-        'save the file, then give --into alone',
-      );
+      throw badInput('--into and --with do not go together', 'save the file, then give --into alone');
     const { state, merged, changes } = await previewInto(project, options.into);
     const within = options.path === undefined ? [] : parsePath(options.path);
     const shown = changes.filter(({ path }) => overlap(parsePath(path), within));
@@ -82,11 +77,9 @@ export async function previewConflicts(project: Project, options: ConflictOption
     const path = resolvePath(project, spelled);
     const source = { agent: name, path, file: labelOf(project, path) };
     const text = readSource(project, source);
-    if (text === undefined)
-      throw new HermesError('input', `there is no file ${spelled}`, 'write --with AGENT=FILE');
+    if (text === undefined) throw badInput(`there is no file ${spelled}`, 'write --with AGENT=FILE');
     const { fields, base } = read(source, text);
-    if (!fields)
-      throw new HermesError('input', `${source.file} is blank`, 'write {} to try withdrawing all fields');
+    if (!fields) throw badInput(`${source.file} is blank`, 'write {} to try withdrawing all fields');
     const agent = agents.get(name) ?? scanAgent(project, name, undefined, undefined, read);
     const { snapshot } = recorder.recordNow(agent, {
       value: fields,

@@ -1,5 +1,5 @@
 import { type Agent, hasLastGood, problemsOf } from '../history/agent.js';
-import { HermesError, type Problem } from '../model/errors.js';
+import { badInput, HermesError, type Problem } from '../model/errors.js';
 import { formatPath } from '../model/path.js';
 import { plural } from '../model/text.js';
 import type { Project } from '../project/project.js';
@@ -26,8 +26,7 @@ export function refuseUndated({ agents, recorder }: Scan, involving?: string): v
     );
   });
   if (!open) return;
-  throw new HermesError(
-    'input',
+  throw badInput(
     `this clone is shallow, and nothing shows whether ${open.winner.agent} or ${open.losers[0]?.agent} changed ${formatPath(open.path)} last`,
     'merge in a full clone and commit .hermes/history/, or fetch the full history (git fetch --unshallow; fetch-depth: 0 in GitHub Actions)',
   );
@@ -50,18 +49,13 @@ export function refuseIncomplete(
   if (lost.length === 0) return;
   const problems = agents.flatMap(({ problem }) => problem ?? []);
   const who = lost.length === 1 ? `${lost[0]} has` : `${plural(lost.length, 'agent')} have`;
-  throw new HermesError(
-    'input',
-    `${who} no last good values in history, ${consequence}`,
-    undefined,
-    problems,
-  );
+  throw badInput(`${who} no last good values in history, ${consequence}`, undefined, problems);
 }
 
 export function noStateFile({ config, root }: Project, agents: Agent[]): HermesError {
   if (agents.some(({ deferred }) => deferred)) return new HermesError('retry', STILL_WRITING);
   const hint = 'run "hermes-state init AGENT", or check --root and shared_state.source';
-  return new HermesError('input', `no state file matches ${config.sources.join(' or ')} in ${root}`, hint);
+  return badInput(`no state file matches ${config.sources.join(' or ')} in ${root}`, hint);
 }
 
 export function unite(project: Project, found: Scan): Current {

@@ -5,7 +5,7 @@ import { makeFolder } from '../fs/plain.js';
 import { statOf, within } from '../fs/read.js';
 import { findRepository, type Repository } from '../git/repository.js';
 import { TrialMerge } from '../git/trial-merge.js';
-import { HermesError } from '../model/errors.js';
+import { badInput } from '../model/errors.js';
 import { fingerprint } from '../model/fingerprint.js';
 import { formatPath } from '../model/path.js';
 import type { Fields } from '../model/value.js';
@@ -40,7 +40,7 @@ export async function previewInto(
   const { options, workRoot: root } = project;
   const repository = findRepository(root);
   const configFile = options.config === undefined ? join(root, CONFIG_FILE) : project.configFile;
-  if (!repository) throw new HermesError('input', `${root} is in no git repository`, 'leave out --into');
+  if (!repository) throw badInput(`${root} is in no git repository`, 'leave out --into');
   const trial = new TrialMerge(repository, ref, inputPatterns({ ...project, root, configFile }, repository));
   const inTrial = (path: string): string => join(trial.repository.top, relative(repository.top, path));
   const read = (): Promise<Current> => {

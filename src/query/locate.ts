@@ -1,4 +1,5 @@
 import { locator } from '../formats/yaml-locate.js';
+import { remembered } from '../model/groups.js';
 import { parsePath } from '../model/path.js';
 import type { Project } from '../project/project.js';
 import { discoverStates, readSource } from '../project/sources.js';
@@ -18,8 +19,7 @@ export async function fieldFinder(
     const source = sources.get(agent);
     if (!source) return undefined;
     try {
-      const locate = locators.get(agent) ?? locator(readSource(project, source) ?? '');
-      locators.set(agent, locate);
+      const locate = remembered(locators, agent, () => locator(readSource(project, source) ?? ''));
       return { file: source.file, line: locate(parsePath(path)) };
     } catch {
       // A broken file or a Markdown one has no line to offer.

@@ -3,8 +3,8 @@
 import { fromOtherHead } from '../history/heads.js';
 import { entryFor, finishEntry, type Recorded } from '../history/new-entry.js';
 import type { Entry } from '../history/snapshot.js';
-import { describeEdit, type Surroundings, stampsFor } from '../infer/copy-or-edit.js';
-import { baseFor, type Edit, type Version } from '../infer/edit.js';
+import { describeEdit, stampsFor } from '../infer/copy-or-edit.js';
+import { baseFor, type Edit, type Surroundings, type Version } from '../infer/edit.js';
 import { notesAfterEdit, type StampedField } from '../infer/notes.js';
 import { pathsOf } from '../model/diff.js';
 import { isAt } from '../model/path.js';
@@ -70,7 +70,7 @@ export function stampVersion(version: Version, world: Surroundings, earlier: Ear
   });
   const restamped = write?.restamped ?? [];
   for (const { path } of restamped) entry.changes.push({ op: 'renew', path });
-  const { notes, heldBack } = notesAfterEdit(edit, fields, entry.changes, history, heads);
+  const { notes, heldBack } = notesAfterEdit(edit, fields, entry.changes);
   // Only a version that lost something, or that follows one, can be half written.
   const loses = entry.changes.some(
     (change) => change.op === 'splice' || ('from' in change && change.from !== undefined),

@@ -7,7 +7,7 @@ import { spliceJson } from '../formats/json-splice.js';
 import { emitFlow } from '../formats/yaml-emit.js';
 import { statOf, statOrBroken } from '../fs/read.js';
 import { refuseKind, setField } from '../model/edit.js';
-import { HermesError } from '../model/errors.js';
+import { badInput } from '../model/errors.js';
 import { fromPlain, type Plain, toJson } from '../model/plain.js';
 import { printable, shellWord } from '../model/text.js';
 import { valueAt } from '../model/tree.js';
@@ -53,8 +53,7 @@ function codexServer([program, ...args]: string[]): FileEdit {
   return (file, text) => {
     if (/^\s*\[mcp_servers\.["']?hermes-state\b/m.test(text)) return text;
     if (/^\s*mcp_servers\s*=/m.test(text))
-      throw new HermesError(
-        'input',
+      throw badInput(
         `${file} has mcp_servers on one line, which cannot be added to`,
         'write each server as [mcp_servers.NAME]',
       );

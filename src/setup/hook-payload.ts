@@ -3,7 +3,7 @@
 import { homedir } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
 import { cachedBytes, realPath } from '../fs/read.js';
-import { HermesError } from '../model/errors.js';
+import { badInput } from '../model/errors.js';
 import { isSafeName } from '../project/agents.js';
 import { findRoot, type ProjectOptions, statedRoot } from '../project/project.js';
 
@@ -80,11 +80,7 @@ function mayWrite(tool: string, input: Record<string, unknown>): boolean {
 export function targetsOf(payload: HookPayload, root: string | undefined): string[] {
   const input = payload.tool_input as Record<string, unknown> | null;
   if (typeof input !== 'object' || input === null)
-    throw new HermesError(
-      'input',
-      'the payload has no tool_input',
-      'guard is a pre-tool hook; see docs/agents.md',
-    );
+    throw badInput('the payload has no tool_input', 'guard is a pre-tool hook; see docs/agents.md');
   if (!mayWrite(String(payload.tool_name), input)) return [];
   const patched = texts(...PATCH_KEYS.map((key) => input[key])).flatMap((patch) =>
     [...patch.matchAll(PATCH_HEADER)].flatMap(([, move, names = '']) =>

@@ -5,7 +5,7 @@ import { createFile, replaceFiles } from '../fs/atomic.js';
 import { append, makeFolder } from '../fs/plain.js';
 import { bytesOf, decode, namesIn, realPath, statOf, textOf, within } from '../fs/read.js';
 import type { SourceFile } from '../history/agent.js';
-import { HermesError } from '../model/errors.js';
+import { badInput } from '../model/errors.js';
 import { byCodePoint } from '../model/value.js';
 import { agentNamed } from '../project/agents.js';
 import { DEFAULT_SOURCES } from '../project/config.js';
@@ -92,8 +92,7 @@ function harnessWrites(
     ([file, change]) => {
       const path = realPath(join(root, file));
       if (root === realPath(homedir()) || within(root, path) === undefined)
-        throw new HermesError(
-          'input',
+        throw badInput(
           `${file} is not the project's own: it is ${path}`,
           'run init in a project folder that has its own',
         );
@@ -117,15 +116,13 @@ async function adopt(
   const patterns = globs.map((glob) => patternOf(project, glob));
   const found = await agentsIn(patterns);
   if (found.length === 0 && !mayBeEmpty)
-    throw new HermesError(
-      'input',
+    throw badInput(
       `no file in ${root} matches ${globs.join(' or ')}`,
       'give a glob from there, in quotes, such as "agents/*/STATE.md"',
     );
   const twin = found.find((source) => source.twin);
   if (twin)
-    throw new HermesError(
-      'input',
+    throw badInput(
       `${twin.file} and ${twin.twin} would both be the agent ${twin.agent}`,
       'give a glob, in quotes, that matches one file for each agent',
     );
@@ -156,8 +153,7 @@ function outcomeOf(old: string | undefined, text: string | undefined): 'created'
 export async function init(given: Project, names: string[], options: InitOptions): Promise<InitResult> {
   const { repository } = given;
   if (options.worktrees && (!repository || given.sharedRoot !== given.root))
-    throw new HermesError(
-      'input',
+    throw badInput(
       `${given.root} is not in the main worktree of an ordinary git repository`,
       'run it there; a bare repository or a submodule has none',
     );

@@ -3,7 +3,7 @@
 import type { Session } from '../coordination/session.js';
 import { knownAgent, viewAt } from '../history/agent.js';
 import { publish } from '../merge/apply.js';
-import { describeProblem, HermesError } from '../model/errors.js';
+import { badInput, describeProblem, HermesError } from '../model/errors.js';
 import { groupBy } from '../model/groups.js';
 import { formatPath, overlap, parsePath, parsePattern, startsWith } from '../model/path.js';
 import { fromPlain } from '../model/plain.js';
@@ -57,19 +57,14 @@ function conflictsToRule(project: Project, state: Current, spelled: string, agen
   if (there.length === 0) throw new HermesError('refused', `there is no conflict at ${spelled}`);
   const own = there.filter(({ winner, losers }) => [winner, ...losers].some((side) => side.agent === agent));
   if (own.length === 0)
-    throw new HermesError(
-      'input',
-      `${agent} is no side of a conflict at ${spelled}`,
-      `see ${command('conflicts', spelled)}`,
-    );
+    throw badInput(`${agent} is no side of a conflict at ${spelled}`, `see ${command('conflicts', spelled)}`);
   const yieldsToRule = (conflict: Conflict): boolean =>
     conflict.reason === 'owner'
       ? conflict.winner.agent !== agent
       : !agentToKeep(conflict, project.rules) && !conflict.winner.absent;
   const open = own.filter((conflict) => !yieldsToRule(conflict));
   if (open.length) return open;
-  throw new HermesError(
-    'input',
+  throw badInput(
     `no ruling for ${agent} can end the conflict at ${spelled}, whose reason is "${own[0]?.reason}"`,
     `see ${command('conflicts', spelled)}`,
   );
@@ -102,8 +97,7 @@ function ruleNamed(rule: Rule | string): Rule {
   if (typeof rule !== 'string' || RULE_NAMES.includes(rule as 'sum')) return rule as Rule;
   const [, kind, name = ''] = /^\{?\s*(owner|by)\s*[=:]\s*([^{}]+?)\s*\}?$/.exec(rule) ?? [];
   if (kind) return kind === 'by' ? { by: name } : { owner: name };
-  throw new HermesError(
-    'input',
+  throw badInput(
     `${JSON.stringify(rule)} is not a rule`,
     `give ${RULE_NAMES.join(', ')}, owner=AGENT or by=KEY`,
   );

@@ -17,10 +17,9 @@ export function topKeys(state: State): string[] {
 }
 
 /** The top-level keys whose union may differ, now that an agent has `next` in place of `old`. */
-export function changedKeys(old: State | undefined, next: State | undefined): string[] {
+export function changedKeys([old, next]: StateChange): string[] {
   if (!old || !next) return [old, next].flatMap((state) => (state ? topKeys(state) : []));
   const [before, after] = [old.value as Fields, next.value as Fields];
-  if (before === after && old.stamps === next.stamps && old.notes === next.notes) return [];
   const keys = [...before.keys()].filter((key) => !after.has(key));
   for (const [key, value] of after) {
     const sameTimes = sameStamps(stampsOfChild(next.stamps, key), stampsOfChild(old.stamps, key));
@@ -35,31 +34,27 @@ function spokenKeys({ value, stamps }: State): string[] {
   );
 }
 
-/** Beyond this many keys, one pass over all states is as fast. */
-const MAX_KEYS = 16;
+/** An agent's state before and after. */
+export type StateChange = [old: State | undefined, next: State | undefined];
 
-/** The keys in which two lists of states differ. They changed `inPlace` if they are few, and the merged keys keep their order. */
-export function compareStates(
+/** By agent: the states that are not the very same in both. */
+export function changesBetween(
   olds: readonly Candidate[],
   nexts: readonly Candidate[],
-): { changed: Set<string>; inPlace: boolean } {
-  const changed = new Set<string>();
-  let inPlace = true;
-  // A new or missing agent puts the pairs out of step, which only makes more keys count as changed.
-  for (let i = 0; i < Math.max(olds.length, nexts.length); i++) {
-    const [old, next] = [olds[i], nexts[i]];
-    const isPair = old && next && old.agent === next.agent;
-    const keys = isPair
-      ? changedKeys(old, next)
-      : [...changedKeys(old, undefined), ...changedKeys(undefined, next)];
-    for (const key of keys) changed.add(key);
-    inPlace &&= Boolean(
-      isPair && ((old.value === next.value && keys.length === 0) || same(spokenKeys(old), spokenKeys(next))),
-    );
+): Map<string, StateChange> {
+  const changes = new Map(olds.map((old): [string, StateChange] => [old.agent, [old, undefined]]));
+  for (const next of nexts) {
+    const [old] = changes.get(next.agent) ?? [];
+    if (old?.value === next.value && old.stamps === next.stamps && old.notes === next.notes)
+      changes.delete(next.agent);
+    else changes.set(next.agent, [old, next]);
   }
-  // A note can put a key in a place of its own.
-  const noted = changed.size > 0 && [...olds, ...nexts].some(({ notes }) => notes);
-  return { changed, inPlace: inPlace && !noted && changed.size <= MAX_KEYS };
+  return changes;
+}
+
+/** Whether a change leaves the merged keys in their order, if no agent has a note. */
+export function keepsKeys([old, next]: StateChange): boolean {
+  return old !== undefined && next !== undefined && same(spokenKeys(old), spokenKeys(next));
 }
 
 /** `whole`, with the keys of `fresh` as that has them. Undefined unless both have all of the `keys`. */

@@ -1,5 +1,6 @@
 // Whose value stands at single places, and what a change of that did. The log asks this around every entry.
 
+import { remembered } from '../model/groups.js';
 import { formatPath, isAt } from '../model/path.js';
 import { isCopy } from '../model/stamp.js';
 import { canHold, valueAt } from '../model/tree.js';
@@ -109,8 +110,7 @@ export class Leads {
             [],
         );
     this.unions ??= new Map();
-    const united = this.unions.get(formatPath(place)) ?? unionAt(place, holders(), this.rules);
-    this.unions.set(formatPath(place), united);
+    const united = remembered(this.unions, formatPath(place), () => unionAt(place, holders(), this.rules));
     return [united, path.slice(place.length)];
   }
 

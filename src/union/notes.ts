@@ -1,6 +1,7 @@
 // What agents' notes change before the union, and the conflicts that they are after it.
 
 import { setField, unsetField } from '../model/edit.js';
+import { remembered } from '../model/groups.js';
 import { type Note, stampOfNote } from '../model/note.js';
 import { startsWith } from '../model/path.js';
 import {
@@ -66,13 +67,11 @@ export function applyNotes(states: readonly Candidate[], rules: Rules): readonly
 export function withNotedValues(states: readonly Candidate[], rules: Rules): readonly Candidate[] {
   const changed = new Map<Candidate, Candidate>();
   const draftOf = (state: Candidate): Candidate => {
-    const draft = changed.get(state) ?? {
+    return remembered(changed, state, () => ({
       ...state,
       value: clone(state.value),
       stamps: cloneStamps(state.stamps),
-    };
-    changed.set(state, draft);
-    return draft;
+    }));
   };
   for (const state of states) {
     if (!state.notes?.size) continue;

@@ -1,6 +1,6 @@
 // One place in the agents' states, and what each agent holds there. It is an index, and decides nothing.
 
-import { groupBy } from '../model/groups.js';
+import { groupBy, remembered } from '../model/groups.js';
 import { hasStamp } from '../model/stamp.js';
 import { canHold, childOf, idBy } from '../model/tree.js';
 import { type Fields, type Path, type Step, stepKey, type Value } from '../model/value.js';
@@ -53,7 +53,7 @@ class ChildIndex {
         ? (value as Fields).keys()
         : (value as Value[]).map((item) => idBy(item, kind.by));
     for (const name of names)
-      if (name !== undefined) listed.set(name, (listed.get(name) ?? new Set<string>()).add(agent));
+      if (name !== undefined) remembered(listed, name, () => new Set<string>()).add(agent);
     this.unlisted.delete(agent);
   }
 }
@@ -84,13 +84,11 @@ export class Place {
 
   indexFor(step: Step): ChildIndex {
     const by = typeof step === 'string' ? undefined : step.by;
-    let index = this.indexes.get(by);
-    if (!index) {
-      index = new ChildIndex(step);
+    return remembered(this.indexes, by, () => {
+      const index = new ChildIndex(step);
       for (const { agent, value } of this.held.values()) index.put(agent, value);
-      this.indexes.set(by, index);
-    }
-    return index;
+      return index;
+    });
   }
 
   /** The place one step further in, or the few agents that may have something there. */

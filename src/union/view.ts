@@ -2,11 +2,12 @@
 // It merges only what it is asked about, and remembers each answer until a state changes.
 
 import { digest } from '../model/fingerprint.js';
+import { remembered } from '../model/groups.js';
 import type { Note, Notes } from '../model/note.js';
 import { startsWith } from '../model/path.js';
 import { reachedPath, valueAt } from '../model/tree.js';
 import { identity, type Path, same, type Value } from '../model/value.js';
-import { compareStates, withKeys } from './by-key.js';
+import { changedKeys, changesBetween, keepsKeys, withKeys } from './by-key.js';
 import { fellowCounts } from './counts.js';
 import { bearsOn, cutTo } from './cut.js';
 import { isKeyed } from './fields.js';
@@ -20,8 +21,10 @@ import type { Rules } from './rules.js';
 import { States } from './states.js';
 import { union } from './union.js';
 
+/** Beyond this many keys, one pass over all states is as fast. */
+const MAX_KEYS = 16;
+
 interface Answers {
-  states?: readonly Candidate[];
   whole?: Union;
   baseName?: string;
   /** The states with their notes applied. */
@@ -30,14 +33,17 @@ interface Answers {
 }
 
 export class View {
+  private readonly given: readonly Candidate[];
   private indexed: States | undefined;
   private answers: Answers = {};
 
-  /** `given` has one state for each agent, in any order. */
+  /** `states` has one for each agent, in any order. */
   constructor(
-    private readonly given: readonly Candidate[],
+    states: readonly Candidate[],
     readonly rules: Rules,
-  ) {}
+  ) {
+    this.given = states.toSorted(byName);
+  }
 
   private get index(): States {
     this.indexed ??= new States(this.given);
@@ -46,8 +52,7 @@ export class View {
 
   /** In order of name. */
   get states(): readonly Candidate[] {
-    this.answers.states ??= this.indexed?.all ?? this.given.toSorted(byName);
-    return this.answers.states;
+    return this.indexed?.all ?? this.given;
   }
 
   /** Gives an agent another state. Call it also after changing one in place. */
@@ -59,11 +64,14 @@ export class View {
   /** Takes over an earlier view's answers for the keys in which the two do not differ. It must have the same rules. */
   inherit(earlier: View): void {
     const { whole, baseName, keys } = earlier.answers;
-    const { changed, inPlace } = compareStates(earlier.states, this.states);
+    const changes = [...changesBetween(earlier.states, this.states).values()];
+    const changed = new Set(changes.flatMap(changedKeys));
     this.answers.keys = new Map([...(keys ?? [])].filter(([key]) => !changed.has(key)));
-    if (!whole || !inPlace) return;
+    if (!whole || changed.size > MAX_KEYS || !changes.every(keepsKeys)) return;
     if (changed.size === 0) Object.assign(this.answers, { whole, baseName });
-    else this.answers.whole = withKeys(whole, this.ofKeys(changed).whole, changed);
+    // A note can put a key in a place of its own.
+    else if (![...earlier.states, ...this.states].some(({ notes }) => notes))
+      this.answers.whole = withKeys(whole, this.ofKeys(changed).whole, changed);
   }
 
   get whole(): Union {
@@ -100,9 +108,7 @@ export class View {
       index.noted.size
         ? index.named([...index.agentsAround([key]), ...index.noted.keys()])
         : index.around([key]);
-    const part = answers.keys.get(key) ?? new View(cutTo([[key]], holders(), rules), rules);
-    answers.keys.set(key, part);
-    return part;
+    return remembered(answers.keys, key, () => new View(cutTo([[key]], holders(), rules), rules));
   }
 
   valueAt(path: Path): Value | undefined {

@@ -5,7 +5,7 @@ import type { Snapshot } from '../history/snapshot.js';
 import type { WriteIntent } from '../infer/edit.js';
 import { type Atom, atomsOf } from '../infer/past-values.js';
 import { setField, unsetField } from '../model/edit.js';
-import { HermesError } from '../model/errors.js';
+import { badInput } from '../model/errors.js';
 import type { Note } from '../model/note.js';
 import { formatPath, overlap } from '../model/path.js';
 import { spelling } from '../model/respelling.js';
@@ -83,16 +83,14 @@ export class EditContext {
     const [held, key] = [merged.valueAt(list), path[list.length]];
     const by = Array.isArray(held) && held[0] !== undefined ? itemOf(held[0])?.by : undefined;
     if (by && typeof key === 'string')
-      throw new HermesError(
-        'input',
+      throw badInput(
         `${formatPath(list)} is a list, so this would replace it with a map`,
         `write ${formatPath([...list, { by, id: key }, ...path.slice(list.length + 1)])}`,
       );
   }
 
   private refuseEntry(path: Path): never {
-    throw new HermesError(
-      'input',
+    throw badInput(
       `${formatPath(path)} is another agent's entry, since ${formatPath(path.slice(0, -1))} has the rule per_agent`,
       `write your own, ${formatPath([...path.slice(0, -1), this.agent])}, or use a field that is shared`,
     );

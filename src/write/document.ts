@@ -6,7 +6,7 @@ import { MAX_BYTES, parseYaml } from '../formats/yaml.js';
 import { spliceKnownYaml } from '../formats/yaml-parts.js';
 import { spliceYaml } from '../formats/yaml-splice.js';
 import { sharing } from '../model/diff.js';
-import { HermesError, tooLarge } from '../model/errors.js';
+import { badInput, type HermesError, tooLarge } from '../model/errors.js';
 import { type Fields, same } from '../model/value.js';
 import { isJson, isMarkdown } from '../project/sources.js';
 import { withoutBaseLine } from '../project/state-file.js';
@@ -56,8 +56,7 @@ function openKnownYaml(file: string, text: string, known: Fields): StateDocument
 }
 
 export function notEditable(file: string): HermesError {
-  return new HermesError(
-    'input',
+  return badInput(
     `${file} is Markdown, and field writes need YAML or JSON`,
     'edit it directly; or point shared_state.source at .hermes/state/*.yml, and then "import" it',
   );

@@ -8,7 +8,7 @@ import type { Agent } from '../history/agent.js';
 import type { WriteIntent } from '../infer/edit.js';
 import { publish } from '../merge/apply.js';
 import { changedPaths } from '../model/diff.js';
-import { describeProblem, HermesError } from '../model/errors.js';
+import { badInput, describeProblem } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 import { overlap } from '../model/path.js';
 import { valueAt } from '../model/tree.js';
@@ -164,8 +164,7 @@ export async function writeFields(
   const source = await writableSource(project, name);
   if (isMarkdown(source.file) && !operation.historyOnly) throw notEditable(source.file);
   if (editing.getStore() === realPath(source.path)) {
-    throw new HermesError(
-      'input',
+    throw badInput(
       `${source.file} cannot be written from inside its own update`,
       'change the object that update gave you',
     );

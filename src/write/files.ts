@@ -6,7 +6,7 @@ import { replaceFenced } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
 import { makeIgnoredFolder } from '../fs/plain.js';
 import { bytesOf, decode, statOf, within } from '../fs/read.js';
-import { brokenInput, HermesError, tooLarge } from '../model/errors.js';
+import { badInput, brokenInput, HermesError, tooLarge } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 import { agentIfNamed } from '../project/agents.js';
 import { locked } from '../project/locks.js';
@@ -55,13 +55,13 @@ function livePath({ root, workRoot, config }: Project, real: string): string {
 function filePath(project: Project, path: string): string {
   const real = livePath(project, resolvePath(project, path));
   const file = labelOf(project, real);
-  if (statOf(real)?.isFile() === false) throw new HermesError('input', `${file} is not a regular file`);
+  if (statOf(real)?.isFile() === false) throw badInput(`${file} is not a regular file`);
   // Writing to either would let a caller run commands or leave the root; reading would show credentials.
   if (
     project.options.confined &&
     (real === project.configFile || file.split('/').some((part) => part.toLowerCase() === '.git'))
   ) {
-    throw new HermesError('input', `${file} is not a shared file`, 'ask the operator to deal with it');
+    throw badInput(`${file} is not a shared file`, 'ask the operator to deal with it');
   }
   return real;
 }
@@ -115,8 +115,7 @@ export async function writeFile(
   const real = filePath(project, path);
   const file = labelOf(project, real);
   if (isGenerated(project, real) || isRecord(project, real)) {
-    throw new HermesError(
-      'input',
+    throw badInput(
       `${file} is written by hermes-state alone`,
       'write your own state with "set", or your own report',
     );
@@ -133,11 +132,7 @@ export async function writeFile(
     } else if (!force && token === undefined && statOf(real)) {
       const hint =
         "read it and write with --if-version; or give your lease's --token; or --force to replace it unseen";
-      throw new HermesError(
-        'input',
-        `${file} exists, and this write does not say which version it replaces`,
-        hint,
-      );
+      throw badInput(`${file} exists, and this write does not say which version it replaces`, hint);
     }
   };
   // Also before the lock, so that a write that is refused leaves no lock file behind.
@@ -159,8 +154,7 @@ export function withLock<T>(
   const locking = { ...options, purpose: 'lock' };
   if (typeof target === 'string') return locked(project, resolvePath(project, target), locking, work);
   if (!/^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.:@ -]{0,59}$/u.test(target.name)) {
-    throw new HermesError(
-      'input',
+    throw badInput(
       `${JSON.stringify(target.name)} is not a lock name`,
       'use up to 60 letters, digits, "-", "_" and "."',
     );

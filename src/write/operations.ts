@@ -7,7 +7,7 @@ import { now } from '../fs/clock.js';
 import { add, ZERO } from '../model/decimal.js';
 import { applyChanges } from '../model/diff.js';
 import { refuseKind, setField, unsetField } from '../model/edit.js';
-import { HermesError } from '../model/errors.js';
+import { badInput, HermesError } from '../model/errors.js';
 import { formatPath, parsePath } from '../model/path.js';
 import { fromPlain, type Origins, type Plain, toPlain, Verbatim } from '../model/plain.js';
 import type { Stamp } from '../model/stamp.js';
@@ -47,8 +47,7 @@ export function word(text: string): Verbatim {
 /** A value written as one line of YAML or JSON. */
 export function yamlValue(text: string): Verbatim {
   const { fields } = parseYaml('the value', `value: ${text}`);
-  if (fields?.size !== 1)
-    throw new HermesError('input', 'a YAML value must be on one line', 'use --patch for a document');
+  if (fields?.size !== 1) throw badInput('a YAML value must be on one line', 'use --patch for a document');
   return new Verbatim(fields.get('value') as Value);
 }
 
@@ -57,14 +56,14 @@ export function yamlDocument(file: string, text: string): Verbatim {
     isJson(file) ? parseJson(file, text) : parseYaml(file, text).fields,
     text,
   );
-  if (!fields) throw new HermesError('input', `${file} is blank`, 'give it fields, or {} for none');
+  if (!fields) throw badInput(`${file} is blank`, 'give it fields, or {} for none');
   return new Verbatim(base === undefined ? fields : fields.set(BASE_KEY, base));
 }
 
 function fieldsOf(input: unknown, old?: Fields, origins?: Origins): Fields {
   const fields = fromPlain(input, old, origins);
   if (fields instanceof Map) return fields;
-  throw new HermesError('input', "an agent's state must be a map of fields");
+  throw badInput("an agent's state must be a map of fields");
 }
 
 export interface SetOptions {
@@ -96,7 +95,7 @@ function patchFields(rules: Rules, root: Fields, patch: Value, path: Path = []):
 function writablePath(text: string): Path {
   const path = parsePath(text);
   if (path[0] !== BASE_KEY) return path;
-  throw new HermesError('input', `${BASE_KEY} is not a field`, 'give the version with --base');
+  throw badInput(`${BASE_KEY} is not a field`, 'give the version with --base');
 }
 
 export function setting(
@@ -113,7 +112,7 @@ export function setting(
   const patching = splitBase(patch === undefined ? undefined : fieldsOf(patch));
   const base = stated ?? given.base ?? patching.base;
   if (pairs.length === 0 && !patching.fields)
-    throw new HermesError('input', 'nothing to set', 'give PATH=VALUE, or --patch FILE');
+    throw badInput('nothing to set', 'give PATH=VALUE, or --patch FILE');
   return {
     edit: async (fields, context) => {
       const document = patching.fields && clone(patching.fields);
@@ -124,8 +123,7 @@ export function setting(
         const path = context.ownPath(fields, shown);
         await context.prepareFor(fields, path);
         if (typeof path.at(-1) === 'object' && !(value instanceof Map))
-          throw new HermesError(
-            'input',
+          throw badInput(
             `${formatPath(path)} is a list item, and ${brief(value)} is not a map`,
             `give a map, or set one field, as in ${formatPath([...path, 'status'])}`,
           );
@@ -179,8 +177,7 @@ export function unsettingForAll(paths: string[]): Operation {
         const [value, { rule, final, path: record }] = [merged.valueAt(path), context.rules.governing(path)];
         if (value === undefined) throw new HermesError('refused', `there is no field ${formatPath(path)}`);
         if (isId(path) || (final && record.length < path.length))
-          throw new HermesError(
-            'input',
+          throw badInput(
             `${formatPath(path)} ${isId(path) ? 'names its item' : `lies inside a field with the rule ${rule}`}`,
             `remove ${formatPath(isId(path) ? path.slice(0, -1) : record)} for all, or unset your own value`,
           );
@@ -232,7 +229,7 @@ export function appending(spelled: string, input: Input): Operation {
       const [{ step }] = itemsOf([item], rule) as [ListItem];
       if (!isContentStep(step) && childOf(list, step) !== undefined) {
         const hint = `change it with: ${command('set', `${formatPath([...path, step])}.FIELD=VALUE`)}`;
-        throw new HermesError('input', `${formatPath(path)} already has an item with ${stepKey(step)}`, hint);
+        throw badInput(`${formatPath(path)} already has an item with ${stepKey(step)}`, hint);
       }
       // The agent's file may still have an item with this id that was removed for all.
       const removed = isContentStep(step) ? undefined : childOf(own, step);
@@ -248,8 +245,7 @@ export function appending(spelled: string, input: Input): Operation {
 /** `onSum` gets the merged number, or under a rule the agent's own. */
 export function incrementing(spelled: string, amount: Input, onSum: (sum: Value) => void): Operation {
   const [shown, by] = [writablePath(spelled), fromPlain(amount)];
-  if (!isDigits(by))
-    throw new HermesError('input', 'the amount must be a decimal number', 'write it as 1, -3 or 0.5');
+  if (!isDigits(by)) throw badInput('the amount must be a decimal number', 'write it as 1, -3 or 0.5');
   let path = shown;
   return {
     buildsOnMerged: (rules) => isShared(rules, shown),

@@ -44,7 +44,8 @@ test('merging only the keys that changed gives the union of all', () => {
           conflicts,
           baseName,
         ];
-        for (const one of ['x', 'y', 'z']) expect(shown(last.ofKey([one]))).toEqual(shown(new View(states, new Rules()).ofKey([one])));
+        for (const one of ['x', 'y', 'z'])
+          expect(shown(last.ofKey([one]))).toEqual(shown(new View(states, new Rules()).ofKey([one])));
         expect(shown(last)).toEqual(shown(new View(states, new Rules())));
       }
     }),

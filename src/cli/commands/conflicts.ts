@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { HermesError } from '../../model/errors.js';
+import { badInput } from '../../model/errors.js';
 import { plural, printable } from '../../model/text.js';
 import { conflictLines } from '../conflict-lines.js';
 import { type Context, define } from '../context.js';
@@ -9,11 +9,7 @@ import { annotate } from '../github.js';
 function trialOf(word: string): [agent: string, file: string] {
   const [, agent, file] = /^([^=]+)=(.+)$/s.exec(word) ?? [];
   if (agent && file) return [agent, file];
-  throw new HermesError(
-    'input',
-    `${JSON.stringify(word)} names no agent and file`,
-    'write --with AGENT=FILE',
-  );
+  throw badInput(`${JSON.stringify(word)} names no agent and file`, 'write --with AGENT=FILE');
 }
 
 interface Options {

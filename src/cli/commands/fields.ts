@@ -9,7 +9,7 @@ import {
   type WriteResult,
   word,
 } from '../../index.js';
-import { errorCode, HermesError } from '../../model/errors.js';
+import { badInput, errorCode, HermesError } from '../../model/errors.js';
 import { splitAssignment } from '../../model/path.js';
 import type { Verbatim } from '../../model/plain.js';
 import { oneLine, some } from '../../model/text.js';
@@ -45,7 +45,7 @@ async function readPatch(file: string): Promise<Verbatim> {
   const bytes = await bytesFrom(file === '-' ? process.stdin : createReadStream(file), name, MAX_BYTES).catch(
     (error) => {
       if (error instanceof HermesError) throw error;
-      throw new HermesError('input', `cannot read ${name} (${errorCode(error)})`, 'check --patch');
+      throw badInput(`cannot read ${name} (${errorCode(error)})`, 'check --patch');
     },
   );
   return yamlDocument(name, decode(name, bytes));

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { emitBlock, emitFlow, isBlock } from '../../formats/yaml-emit.js';
 import type { GetOptions } from '../../index.js';
-import { HermesError } from '../../model/errors.js';
+import { badInput, HermesError } from '../../model/errors.js';
 import { printableLines } from '../../model/text.js';
 import { BASE_KEY, type Fields, isScalar, scalarText, type Value } from '../../model/value.js';
 import { AGENT_VARIABLE } from '../../project/agents.js';
@@ -26,11 +26,7 @@ async function run(
   const { terminal, state } = context;
   const whole = path === undefined && agent === undefined && at === undefined;
   if (withBase && !whole)
-    throw new HermesError(
-      'input',
-      '--with-base is for the whole merged state',
-      'leave out the path, --agent and --at',
-    );
+    throw badInput('--with-base is for the whole merged state', 'leave out the path, --agent and --at');
   const reading = { agent, at, as: context.agentIfNamed({ agent: as }), versioned: whole };
   const { value, version = '', hint, ...trouble } = await state.get(path, reading);
   context.warnOf(trouble);

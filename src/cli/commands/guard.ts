@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { MAX_BYTES } from '../../formats/yaml.js';
 import { guard } from '../../index.js';
-import { HermesError } from '../../model/errors.js';
+import { badInput } from '../../model/errors.js';
 import { printable } from '../../model/text.js';
 import type { HookPayload } from '../../setup/hook-payload.js';
 import { AGENT_OPTION, type Context, define } from '../context.js';
@@ -11,11 +11,7 @@ export async function readPayload(context: Context): Promise<HookPayload> {
   try {
     return Object(JSON.parse(input));
   } catch {
-    throw new HermesError(
-      'input',
-      "stdin is not a hook's JSON payload",
-      'this is for a harness to run; see docs/agents.md',
-    );
+    throw badInput("stdin is not a hook's JSON payload", 'this is for a harness to run; see docs/agents.md');
   }
 }
 

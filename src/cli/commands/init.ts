@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { InitOptions } from '../../index.js';
-import { HermesError } from '../../model/errors.js';
+import { badInput } from '../../model/errors.js';
 import { command } from '../../model/text.js';
 import { AGENT_VARIABLE } from '../../project/agents.js';
 import { type Context, collect, define } from '../context.js';
@@ -24,11 +24,7 @@ export function addInit(program: Command, context: Context): void {
       const { terminal, state } = context;
       // A shell expands a glob that is not in quotes.
       if (options.source && agents.some((name) => name.includes('/')))
-        throw new HermesError(
-          'input',
-          `${agents[0]} is no agent's name`,
-          'put the glob after --source in quotes',
-        );
+        throw badInput(`${agents[0]} is no agent's name`, 'put the glob after --source in quotes');
       const result = await state.init(agents, options);
       for (const file of result.created) terminal.say(`created ${file}`);
       for (const file of result.updated) terminal.say(`updated ${file}`);

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { leaseEnvironment } from '../../coordination/leases.js';
 import type { Lease, LeaseOptions } from '../../index.js';
-import { HermesError } from '../../model/errors.js';
+import { badInput } from '../../model/errors.js';
 import { printable } from '../../model/text.js';
 import { AGENT_OPTION, type Context, define, tokenOf } from '../context.js';
 import { shortTime } from '../format.js';
@@ -56,7 +56,7 @@ export function addLease(program: Command, context: Context): void {
     .option('--force', "end it, whoever holds it; the holder's later writes are refused")
     .action(async (path: string, { token, force }: { token?: number; force?: boolean }) => {
       if (token === undefined && !force)
-        throw new HermesError('input', 'releasing a lease needs its --token', 'an operator can use --force');
+        throw badInput('releasing a lease needs its --token', 'an operator can use --force');
       const released = await context.state.releaseLease(
         path,
         token === undefined ? { force: true } : { token },

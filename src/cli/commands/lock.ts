@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { HermesError } from '../../model/errors.js';
+import { badInput } from '../../model/errors.js';
 import { AGENT_OPTION, type Context, define } from '../context.js';
 import { runCommand } from '../run-command.js';
 
@@ -18,7 +18,7 @@ export function addLock(program: Command, context: Context): void {
       async (file: string | undefined, options: { name?: string; shared?: boolean; agent?: string }) => {
         const { name, shared } = options;
         if ((file === undefined) === (name === undefined))
-          throw new HermesError('input', 'name one thing to lock', 'give either FILE or --name NAME');
+          throw badInput('name one thing to lock', 'give either FILE or --name NAME');
         const command = context.command();
         const locking = { shared, agent: context.agentIfNamed(options) };
         context.adopt(

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { ResolveOptions } from '../../index.js';
-import { HermesError } from '../../model/errors.js';
+import { badInput } from '../../model/errors.js';
 import { plural, printable, some } from '../../model/text.js';
 import { ruleWord } from '../../report/suggestions.js';
 import { RULE_NAMES } from '../../union/rule-table.js';
@@ -19,11 +19,7 @@ function requestOf(paths: string[], { keep, rule, suggested, dryRun }: Options):
   if (one && keep !== undefined && path !== undefined) return { path: paths, keep, dryRun };
   if (one && rule !== undefined && path !== undefined && second === undefined) return { path, rule, dryRun };
   if (one && suggested && second === undefined) return { suggested, path, dryRun };
-  throw new HermesError(
-    'input',
-    'say how to resolve',
-    'give PATH... --keep AGENT, PATH --rule RULE, or --suggested',
-  );
+  throw badInput('say how to resolve', 'give PATH... --keep AGENT, PATH --rule RULE, or --suggested');
 }
 
 export function addResolve(program: Command, context: Context): void {
