@@ -74,7 +74,11 @@ await build({
   logLevel: 'warning',
 });
 
-await build({ entryPoints: ['src/cache/build.ts'], outfile: 'dist/lib/cache/build.js', define: { SOURCE_DIGEST } });
+await build({
+  entryPoints: ['src/cache/build.ts'],
+  outfile: 'dist/lib/cache/build.js',
+  define: { SOURCE_DIGEST },
+});
 
 await build({
   entryPoints: ['src/cli/main.ts'],

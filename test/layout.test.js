@@ -11,17 +11,51 @@ import { fieldsOf, jsonOf } from './support/values.js';
 const read = (file) => readFileSync(join(CHECKOUT, file), 'utf8');
 const files = (...patterns) => fastGlob.sync(patterns, { cwd: CHECKOUT, onlyFiles: false });
 
-test('imports point down only', () => {
-  const layers =
-    'cli mcp index state setup brief write coordination watch merge report record project history git fs union formats model';
-  const layerOf = (file) => layers.split(' ').indexOf(file.split(/[/.]/)[1]);
-  const upward = files('src/**/*.ts').flatMap((file) =>
-    [...read(file).matchAll(/(?:from |import\()'(\.[^']+)'/g)]
-      .map(([, target]) => join(dirname(file), target))
-      .filter((target) => layerOf(target) < layerOf(file))
-      .map((target) => `${file} -> ${target}`),
+/** By source file: those that it imports, for their types too. */
+const imports = new Map(
+  files('src/**/*.ts').map((file) => [
+    file,
+    [...read(file).matchAll(/(?:from |import\()'(\.[^']+)\.js'/g)].map(([, target]) =>
+      join(dirname(file), `${target}.ts`),
+    ),
+  ]),
+);
+const folderOf = (file) => file.split(/[/.]/)[1];
+const importsWhere = (test) =>
+  [...imports].flatMap(([file, targets]) =>
+    targets.filter((target) => test(file, target)).map((target) => `${file} -> ${target}`),
   );
-  expect(upward).toEqual([]);
+
+test('imports point down the list in docs/architecture.md', () => {
+  const rows = read('docs/architecture.md')
+    .split('## Folders')[1]
+    .split('\n## ')[0]
+    .match(/^\| `.*?\|/gm);
+  const layers = rows.flatMap((row) => row.match(/(?<=`)\w+(?=[/.])/g));
+  expect([...new Set([...imports.keys()].map(folderOf))].sort()).toEqual(layers.toSorted());
+  const layerOf = (file) => layers.indexOf(folderOf(file));
+  expect(importsWhere((file, target) => layerOf(target) < layerOf(file))).toEqual([]);
+});
+
+test('no file imports itself by way of others', () => {
+  const left = new Map(imports);
+  for (let size = 0; size !== left.size; ) {
+    size = left.size;
+    for (const [file, targets] of left) if (!targets.some((target) => left.has(target))) left.delete(file);
+  }
+  expect([...left.keys()]).toEqual([]);
+});
+
+test('only a view asks the union, and only the union picks a winner', () => {
+  const isInner = (target) => /^src\/union\/(union|decide)\.ts$/.test(target);
+  expect(importsWhere((file, target) => isInner(target) && folderOf(file) !== 'union')).toEqual([]);
+});
+
+test('the CLI and the MCP server reach a project through the library alone', () => {
+  const inner = /^src\/(brief|watch|merge|query|record|infer|cache|history)\/|project\/project|session/;
+  expect(
+    importsWhere((file, target) => ['cli', 'mcp'].includes(folderOf(file)) && inner.test(target)),
+  ).toEqual([]);
 });
 
 test('the library exports what its page names, and nothing else', async () => {
