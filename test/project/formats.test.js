@@ -1,7 +1,8 @@
 // fixtures/format-1 is what version 1 of each stored format looks like. It is never regenerated.
 import { cpSync } from 'node:fs';
+import { serialize } from 'node:v8';
 import { expect, test } from 'vitest';
-import { CHECKOUT, project } from '../support/project.js';
+import { agents, CHECKOUT, project } from '../support/project.js';
 
 test('history, claims and leases of format 1 open whole', () => {
   const p = project();
@@ -17,4 +18,23 @@ test('history, claims and leases of format 1 open whole', () => {
     { key: 'pr-48', status: 'unknown' },
   ]);
   expect(p.json('lease list')).toMatchObject([{ path: 'docs', agent: 'b' }]);
+});
+
+test('a state that was read under format 1 is still the base of a save', async () => {
+  const p = agents({ a: 'n: 7\n', b: 'n: 3\n' }, 'shared_state: {fields: {n: sum}}\n');
+  const state = p.open();
+  await state.merge();
+  // At the read, b had saved the total of 10, of which 7 was a's. No merge had recorded either file.
+  const held = (digits, more) => ({
+    value: new Map([['n', { digits }]]),
+    stamps: { stamp: { at: 1, source: 'mtime', ...more } },
+  });
+  const standings = new Map([
+    ['a', held('7')],
+    ['b', held('10', { less: '7' })],
+  ]);
+  p.write('.hermes/run/reads/versions/a123456789abcdef', serialize([1, standings]));
+  await state.set('a', { n: 20 });
+  p.edit('c', '# _base: a123456789abcdef\nn: 12\n');
+  expect([(await state.get('n')).value, (await state.conflicts()).value]).toEqual([25, []]);
 });
