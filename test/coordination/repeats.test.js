@@ -3,7 +3,7 @@ import { chmodSync, cpSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { connect } from '../support/mcp.js';
 import { lacks } from '../support/programs.js';
-import { CHECKOUT, CLI, project, scratch, team } from '../support/project.js';
+import { CHECKOUT, CLI, merged, project, scratch } from '../support/project.js';
 
 const ONCE = 'once k --agent a -- echo ran';
 
@@ -135,8 +135,8 @@ test.each([
     'ran\n',
   ],
   ['idempotency_keys: [{key: k, status: pending}]', 'x: 1', 'ran\n'],
-])('%s, rewritten as %s', (before, after, output) => {
-  const p = team({ z: `${before}\n` });
+])('%s, rewritten as %s', async (before, after, output) => {
+  const p = await merged({ z: `${before}\n` });
   p.ok('once other --agent a -- true');
   p.edit('z', `${after}\n`);
   const ask = () => p.run('once k --agent a -- sh -c echo\tran;false').stdout;
@@ -198,7 +198,7 @@ test('on a runner that is thrown away, a claim needs git, Redis or the word of t
 });
 
 test('an MCP write that is cancelled while it waits is not applied', async () => {
-  const p = team({ a: 'n: 0\n' });
+  const p = await merged({ a: 'n: 0\n' });
   const { client, call } = await connect(p);
   const holder = p.start(['lock', '.hermes/state/a.yml', '--', 'sh', '-c', 'echo held; read _']);
   await expect.poll(() => holder.stdout).toContain('held');

@@ -5,12 +5,7 @@ import { cpSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { crashes } from '../support/crash.js';
 import { lacks } from '../support/programs.js';
-import { CHECKOUT, project, team } from '../support/project.js';
-
-function after(p, ...lines) {
-  for (const line of lines) p.ok(line);
-  return p;
-}
+import { CHECKOUT, merged, project } from '../support/project.js';
 
 function fixture(name) {
   const p = project();
@@ -18,9 +13,21 @@ function fixture(name) {
   return p;
 }
 
-const race = () => team({ a: 'ci: red\n', b: 'ci: green\n' }, '# Our rules\n');
+const race = () => merged({ a: 'ci: red\n', b: 'ci: green\n' }, '# Our rules\n');
 const RACE = ['ci: green', 'ci: b over a'];
-const board = () => team({ a: 't: [{id: 1, s: open}]\n', b: 'x: 1\n' });
+const board = () => merged({ a: 't: [{id: 1, s: open}]\n', b: 'x: 1\n' });
+
+async function raceAndWrite() {
+  const p = await race();
+  await p.set('a', { ci: 'blue' });
+  return p;
+}
+
+async function jsonAgent() {
+  const p = project({ '.hermes/state/j.json': '{"n": 1, "v": 1}\n' });
+  await p.merge();
+  return p;
+}
 
 /** Each with its project, the fields to look at, and their values and conflicts before, after and in between. */
 const CASES = [
@@ -28,7 +35,7 @@ const CASES = [
   ['resolve ci --rule per_agent', race, ['ci.a', 'ci.b'], ['ci: b over a'], ['ci.a: red', 'ci.b: green']],
   [
     'undo --agent a',
-    () => after(race(), 'set --agent a ci=blue'),
+    raceAndWrite,
     ['ci'],
     ['ci: blue', 'ci: a over b'],
     RACE,
@@ -36,13 +43,7 @@ const CASES = [
   ],
   ['set --agent a --if ci=green ci=blue', race, ['ci'], RACE, ['ci: blue'], ['ci: blue', 'ci: a over b']],
   ['unset --all --agent b t[id=1]', board, ['t[id=1].s'], ['t[id=1].s: open'], []],
-  [
-    'set --agent j n=2',
-    () => after(project({ '.hermes/state/j.json': '{"n": 1, "v": 1}\n' }), 'merge'),
-    ['n', 'v'],
-    ['n: 1', 'v: 1'],
-    ['n: 2', 'v: 1'],
-  ],
+  ['set --agent j n=2', jsonAgent, ['n', 'v'], ['n: 1', 'v: 1'], ['n: 2', 'v: 1']],
   [
     'set --agent a fresh=1',
     () => fixture('format-1'),
@@ -76,33 +77,33 @@ describe.skipIf(lacks('strace')).each([
   ['/^rename', 'error=EIO'],
 ])('at every %s, %s', (call, fault) => {
   test.each(CASES)('%s', async (line, start, paths, before, done, between = done) => {
-    for (const [p, { code }, n] of crashes(start(), line, call, fault)) {
+    for (const [p, { code }, n] of crashes(await start(), line, call, fault)) {
       expect(code === 0 ? [done] : [before, between, done], `call ${n}`).toContainEqual(await view(p, paths));
       expectNoTemps(p);
     }
   });
 
   test('the first merge of Markdown that format 1 recorded gives no field a new time', async () => {
-    const clean = fixture('markdown-format-1');
-    const expected = [clean.json('get'), clean.json('conflicts'), clean.json('log')];
+    const answers = async (p) => [await p.get(), await p.conflicts(), await p.log()];
+    const expected = await answers(fixture('markdown-format-1'));
     for (const [p] of crashes(fixture('markdown-format-1'), 'merge', call, fault)) {
-      p.ok('merge');
-      expect([p.json('get'), p.json('conflicts'), p.json('log')]).toEqual(expected);
+      await p.merge();
+      expect(await answers(p)).toEqual(expected);
       expectNoTemps(p);
     }
   });
 
-  test('claims and leases of format 1 get into the keep', () => {
+  test('claims and leases of format 1 get into the keep', async () => {
     const original = fixture('format-1');
     original.git('init -q');
     for (const [p] of crashes(original, 'lease acquire src --agent a', call, fault)) {
-      p.ok('merge');
+      await p.merge();
       p.git('clean -fdxq -e .hermes/state');
-      expect(p.json('claim list').map(({ key, status }) => `${key} ${status}`)).toEqual([
+      expect((await p.call('claims')).map(({ key, status }) => `${key} ${status}`)).toEqual([
         'pr-47 done',
         'pr-48 unknown',
       ]);
-      expect(p.json('lease list')).toContainEqual(expect.objectContaining({ path: 'docs', agent: 'b' }));
+      expect(await p.call('leases')).toContainEqual(expect.objectContaining({ path: 'docs', agent: 'b' }));
     }
   });
 });

@@ -17,13 +17,13 @@ test.each([
   ['appending to a list', (i) => `- item ${i}\n`, (items, one) => [...items, one]],
   ['prepending to a keyed list', (i) => `- {id: ${i}}\n`, (items, one) => [one, ...items]],
   ['moving a window', (i) => `- item ${i}\n`, (items, one) => [...items.slice(1), one]],
-])('%s of 10,000 items adds one item to history', (_, item, change) => {
+])('%s of 10,000 items adds one item to history', async (_, item, change) => {
   const items = Array.from({ length: 10_000 }, (_, i) => item(i));
   const p = agents({ a: `list:\n${items.join('')}` });
-  p.ok('merge');
+  await p.merge();
   const before = historySize(p);
   p.edit('a', `list:\n${change(items, item(10_000)).join('')}`);
-  p.ok('merge');
+  await p.merge();
   expect(historySize(p) - before).toBeLessThan(500);
 });
 
@@ -46,27 +46,27 @@ test.skipIf(lacks('strace'))('a merge reads only what changed, and only the newe
 });
 
 describe('the cache', () => {
-  function settled() {
+  async function settled() {
     const p = agents({ a: 'x: 1\nn: 1\n', b: 'x: 2\n' });
-    for (let i = 0; i < 3; i++) p.ok('merge');
+    for (let i = 0; i < 3; i++) await p.merge();
     return p;
   }
 
-  test('sees an edit of the same size and mtime', () => {
+  test('sees an edit of the same size and mtime', async () => {
     const p = agents({ b: 'x: 2\n' });
     p.edit('a', 'n: 1\n', '2026-09-10');
-    for (let i = 0; i < 3; i++) p.ok('merge');
+    for (let i = 0; i < 3; i++) await p.merge();
     p.write(stateFile('a'), 'n: 7\n');
     utimesSync(p.path(stateFile('a')), new Date('2026-09-10'), new Date('2026-09-10'));
-    expect(p.ok('get n')).toBe('7\n');
+    expect(await p.getExact('n')).toBe('7');
   });
 
   test.each([
     ['deleted', (p, file) => p.remove(file)],
     ['cut short', (p, file) => truncateSync(p.path(file), statSync(p.path(file)).size >> 1)],
     ['overwritten', (p, file) => p.write(file, p.read(file).replaceAll('x', 'y'))],
-  ])('can be %s', (_, damage) => {
-    const p = settled();
+  ])('can be %s', async (_, damage) => {
+    const p = await settled();
     const outputs = [p.read(STATE), p.tree('merged'), p.tree('.hermes/history')];
     for (const name of readdirSync(p.path('.hermes/run/cache'))) {
       damage(p, `.hermes/run/cache/${name}`);
@@ -76,9 +76,9 @@ describe('the cache', () => {
   });
 });
 
-test('history of a newer format stops the merge, but not other agents', () => {
+test('history of a newer format stops the merge, but not other agents', async () => {
   const p = agents({ a: 'x: 1\n' });
-  p.ok('merge');
+  await p.merge();
   const [[file, text]] = Object.entries(p.tree('.hermes/history'));
   const newer = text.replaceAll('"format":2', '"format":3');
   p.write(file, newer);
@@ -89,16 +89,16 @@ test('history of a newer format stops the merge, but not other agents', () => {
 
 test('a history file that git had made but not yet filled is read again', async () => {
   const p = agents({ a: 'x: a\n', b: 'x: b\n' });
-  p.ok('merge');
+  await p.merge();
   // A renewal changes no byte of the state file, so only history can tell of it.
-  p.ok('set --agent a x=a --no-merge');
+  await p.set('a', { x: 'a' }, { merge: false });
   const [file, whole] = Object.entries(p.tree('.hermes/history/a')).at(-1);
   p.write(file, '');
   await sleep(30);
   p.run('merge');
-  expect(p.ok('get x')).toBe('b\n');
+  expect(await p.get('x')).toBe('b');
   p.write(file, whole);
-  expect(p.ok('get x')).toBe('a\n');
+  expect(await p.get('x')).toBe('a');
 });
 
 test("STATE.md is the same from the cache while other agents take up and drop one agent's keys", async () => {
@@ -110,13 +110,12 @@ test("STATE.md is the same from the cache while other agents take up and drop on
     ['z', 'more: {j: 2}\n'],
     ['z', 'y: z\n'],
   ]) {
-    await sleep(30);
-    for (let i = 0; i < 2; i++) p.ok('merge');
+    for (let i = 0; i < 2; i++) await p.merge();
     p.edit(agent, text);
-    p.ok('merge');
+    await p.merge();
     const cached = p.read(STATE);
     p.remove('.hermes/run/cache');
-    p.ok('merge');
+    await p.merge();
     expect(cached).toBe(p.read(STATE));
   }
 });

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { conflictsOf, project, scratch, stateFile, team } from '../support/project.js';
+import { conflictsOf, merged, project, scratch, stateFile } from '../support/project.js';
 
 test('conflicts --into agrees with a real git merge and merge, and writes nothing', async () => {
   const step = fc.record({
@@ -48,23 +48,23 @@ test('conflicts --into agrees with a real git merge and merge, and writes nothin
   );
 });
 
-test("a branch is not blamed for main's conflicts, and its uncommitted edits count", () => {
-  const p = team({ a: 'ci: red\n', b: 'ci: green\n' });
+test("a branch is not blamed for main's conflicts, and its uncommitted edits count", async () => {
+  const p = await merged({ a: 'ci: red\n', b: 'ci: green\n' });
   p.write('code.txt', '1');
   p.commit();
   p.git('branch topic');
   p.write('code.txt', '2');
-  p.ok('set --agent a on_main=1');
+  await p.set('a', { on_main: 1 });
   p.commit();
   p.git('checkout -q topic');
   p.write('code.txt', '3');
-  p.ok('set --agent c n=1');
+  await p.set('c', { n: 1 });
   p.commit();
   expect(p.json('conflicts --into main --fail-on-conflict')).toEqual({
     changes: [{ path: 'n', to: 1 }],
     conflicts: [],
   });
-  p.ok('set --agent c on_main=2');
+  await p.set('c', { on_main: 2 });
   expect(p.run('conflicts --into main --fail-on-conflict')).toMatchObject({
     code: 1,
     stdout: expect.stringContaining('on_main: 1 → 2'),
@@ -76,9 +76,9 @@ test("a branch is not blamed for main's conflicts, and its uncommitted edits cou
   });
 });
 
-test('annotations keep to ten, and the summary has the rest', () => {
+test('annotations keep to ten, and the summary has the rest', async () => {
   const text = (value) => Array.from({ length: 14 }, (_, i) => `k${i}: ${value}\n`).join('');
-  const p = team({ a: text(1), b: text(2) });
+  const p = await merged({ a: text(1), b: text(2) });
   const stdout = p.ok('conflicts', {
     env: { GITHUB_ACTIONS: 'true', GITHUB_STEP_SUMMARY: p.path('summary') },
   });
@@ -87,8 +87,8 @@ test('annotations keep to ten, and the summary has the rest', () => {
   ]);
 });
 
-test("after init --worktrees, every worktree uses the main one's state, and an edit in the wrong one is reported", () => {
-  const p = team({ lead: 'tasks: [{id: T1, status: open}]\n' });
+test("after init --worktrees, every worktree uses the main one's state, and an edit in the wrong one is reported", async () => {
+  const p = await merged({ lead: 'tasks: [{id: T1, status: open}]\n' });
   p.commit();
   const [early, late] = [`${scratch()}/early`, p.path('trees/late')].map((folder, i) => {
     if (i) p.ok('init --worktrees');
@@ -97,11 +97,11 @@ test("after init --worktrees, every worktree uses the main one's state, and an e
   });
   early.ok('set --agent dev tasks[id=T1].status=done');
   p.ok('set --agent lead n=1');
-  expect([late.ok('get tasks[id=T1].status'), early.git('status --porcelain'), conflictsOf(late)]).toEqual([
-    'done\n',
-    '',
-    [],
-  ]);
+  expect([
+    late.ok('get tasks[id=T1].status'),
+    early.git('status --porcelain'),
+    await conflictsOf(late),
+  ]).toEqual(['done\n', '', []]);
   expect(p.run('merge').stderr).not.toContain('warning');
   late.ok('lease acquire docs --agent a');
   expect([early, p].map((place) => place.run('lease acquire docs/x --agent b --no-wait').code)).toEqual([

@@ -3,7 +3,7 @@ import { renameSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { STATE, stateFile, team } from '../support/project.js';
+import { merged, STATE, stateFile } from '../support/project.js';
 
 const agent = fc.constantFrom('a', 'b', 'c');
 const key = fc.constantFrom('k', 'l', 'm', 'n', 'own', 'total');
@@ -34,7 +34,7 @@ async function take(p, state, { edit, fields, set, removeForAll, saveAll, leave,
 test('STATE.md and the conflicts are the same with and without the cache', async () => {
   await fc.assert(
     fc.asyncProperty(fc.array(step, { minLength: 12, maxLength: 16 }), async (steps) => {
-      const p = team({ a: 'k: 1\nl: 1\n', b: 'm: 1\n', z: 'last: 1\n' });
+      const p = await merged({ a: 'k: 1\nl: 1\n', b: 'm: 1\n', z: 'last: 1\n' });
       p.write('hermes.config.yaml', 'shared_state: {fields: {own: per_agent, total: sum}}\n');
       const state = p.open();
       for (const one of steps) {
@@ -56,7 +56,7 @@ test('STATE.md and the conflicts are the same with and without the cache', async
 });
 
 test("a key that was one agent's alone shows as a conflict once another writes it, in a new process", async () => {
-  const p = team({ a: 'first: 1\nmine: 1\nlast: 1\n', b: 'other: 1\n' });
+  const p = await merged({ a: 'first: 1\nmine: 1\nlast: 1\n', b: 'other: 1\n' });
   await sleep(30);
   p.ok('merge');
   p.edit('b', 'other: 1\nmine: 2\n');

@@ -3,21 +3,21 @@ import { marked } from 'marked';
 import { describe, expect, test } from 'vitest';
 import { agents, CLI, project, STATE, scratch, stateFile } from '../support/project.js';
 
-test('STATE.md', () => {
+test('STATE.md', async () => {
   const p = agents({
     a: 'ci: red\nenv: {region: eu, zones: [1, 2]}\nphase: 22.10\ntasks:\n  - {id: 1, status: done}\n',
     b: 'ci: green\ntasks:\n  - {id: 2, status: open}\nnote: |\n  two\n  lines\ncount: "3"\n',
   });
-  p.ok('merge');
+  await p.merge();
   expect(p.read(STATE)).toMatchSnapshot();
 });
 
-test('an unchanged output is not rewritten, but its mode is restored', () => {
+test('an unchanged output is not rewritten, but its mode is restored', async () => {
   const p = agents({ a: 'x: 1\n' });
-  p.ok('merge');
+  await p.merge();
   const { ino, mtimeMs } = statSync(p.path(STATE));
   chmodSync(p.path(STATE), 0o666);
-  expect(p.json('merge').written).toEqual([]);
+  expect((await p.merge()).written).toEqual([]);
   expect([statSync(p.path(STATE)), p.mode(STATE)]).toMatchObject([{ ino, mtimeMs }, 0o444]);
 });
 
@@ -58,9 +58,9 @@ describe('an output that is not ours', () => {
     ['hand-written', () => '# Mine\n'],
     ['edited', (text) => text.replace('x: 1', 'x: 2')],
     ['added to', (text) => `${text}- y: 1\n`],
-  ])('is rescued if it is %s', (_, change) => {
+  ])('is rescued if it is %s', async (_, change) => {
     const p = agents({ a: 'x: 1\n' });
-    p.ok('merge');
+    await p.merge();
     const ours = p.read(STATE);
     p.remove(STATE);
     p.write(STATE, change(ours));
@@ -69,22 +69,22 @@ describe('an output that is not ours', () => {
     expect(p.read(STATE)).toBe(ours);
   });
 
-  test("is simply replaced if it holds git's conflict markers", () => {
+  test("is simply replaced if it holds git's conflict markers", async () => {
     const p = agents({ a: 'x: 1\n' });
-    p.ok('merge');
+    await p.merge();
     const ours = p.read(STATE);
     p.remove(STATE);
     p.write(STATE, `<<<<<<< HEAD\n${ours}=======\n${ours}>>>>>>> other\n`);
-    p.ok('merge');
+    await p.merge();
     expect([p.read(STATE), p.exists('.hermes/rescued')]).toEqual([ours, false]);
   });
 });
 
-test('nothing made from a private file is more readable than it, even if it turned private later', () => {
+test('nothing made from a private file is more readable than it, even if it turned private later', async () => {
   const p = agents({ a: 'token: hunter2\n', b: 'x: 1\n' });
-  p.ok('merge');
+  await p.merge();
   chmodSync(p.path(stateFile('a')), 0o600);
-  p.ok('set --agent a second=hunter2');
+  await p.set('a', { second: 'hunter2' });
   const holding = Object.entries(p.tree()).filter(([, text]) => text.includes('hunter2'));
   expect(holding.length).toBeGreaterThan(5);
   expect(holding.filter(([file]) => p.mode(file) & 0o077).map(([file]) => file)).toEqual([]);
@@ -112,9 +112,9 @@ describe('broken input', () => {
     ['only a comment', '# x: 1\n', 'a.yml:1:1 is blank'],
     ['UTF-16', Buffer.from('\uFEFFx: 1\n', 'utf16le'), 'a.yml:1:1 is not UTF-8'],
     ['too much', `x: ${'y'.repeat(2 ** 24)}`, 'size limit of 16 MB'],
-  ])('case 9: a file of %s keeps its last good values, and nothing overwrites it', (_, text, place) => {
+  ])('case 9: a file of %s keeps its last good values, and nothing overwrites it', async (_, text, place) => {
     const p = agents({ a: 'x: good\n' });
-    p.ok('merge');
+    await p.merge();
     p.edit('a', text);
     p.edit('b', 'y: new\n');
     const broken = p.read(stateFile('a'));
@@ -141,20 +141,20 @@ describe('broken input', () => {
     expect(stderr).toMatch(/a\.yml:2:1[\s\S]*c\.yml:1:1[\s\S]*d\.yml:1:1/);
   });
 
-  test('mending it keeps the times of what did not change', () => {
+  test('mending it keeps the times of what did not change', async () => {
     const p = agents({ a: 'x: a\n', b: 'x: b\n' });
     for (const text of ['x: a\n', 'x: a\ny: [\n', 'x: a\ny: []\n']) {
       p.edit('a', text, text === 'x: a\n' && '2026-01-01');
       p.run('merge');
     }
-    expect(p.ok('get x')).toBe('b\n');
+    expect(await p.get('x')).toBe('b');
   });
 
-  test('a new blank file has no fields, {} withdraws all, and no file at all is an error', () => {
+  test('a new blank file has no fields, {} withdraws all, and no file at all is an error', async () => {
     const p = agents({ a: 'x: 1\n', b: '' });
-    p.ok('merge');
+    await p.merge();
     p.edit('a', '{}\n');
-    expect(p.json('get')).toEqual({});
+    expect(await p.get()).toEqual({});
     expect(project().run('merge')).toMatchObject({
       code: 2,
       stderr: expect.stringContaining('no state file'),

@@ -1,64 +1,64 @@
 import { describe, expect, test } from 'vitest';
 import { connect } from '../support/mcp.js';
-import { conflictsOf, project, stateFile, team } from '../support/project.js';
+import { conflictsOf, merged, project, stateFile } from '../support/project.js';
 
 const BOARD = 'tasks:\n  - {id: T1, title: One, status: open}\n  - {id: T2, title: Two, status: open}\n';
-const run = (p, ...lines) => lines.map((line) => p.ok(line));
 
 describe('resolve --keep', () => {
-  test('changes no file, travels by git, and holds until the field changes', () => {
-    const p = team({ a: 'ci: red\n', b: 'ci: green\n', c: 'ci: amber\n' });
+  test('changes no file, travels by git, and holds until the field changes', async () => {
+    const p = await merged({ a: 'ci: red\n', b: 'ci: green\n', c: 'ci: amber\n' });
     const files = p.tree('.hermes/state');
     p.ok('resolve ci --keep a');
     expect(Object.entries(p.tree('.hermes/state')).filter(([file]) => file.endsWith('.yml'))).toEqual(
       Object.entries(files),
     );
-    p.save('b', 'ci: green\nother: 1\n');
+    await p.save('b', 'ci: green\nother: 1\n');
     p.commit();
     for (const place of [p, p.clone('--depth=1')])
-      expect([place.ok('get ci'), conflictsOf(place)]).toEqual(['red\n', []]);
-    p.save('b', 'ci: blue\n');
-    expect(conflictsOf(p)).toEqual(['ci: newest, b over a']);
+      expect([await place.get('ci'), await conflictsOf(place)]).toEqual(['red', []]);
+    await p.save('b', 'ci: blue\n');
+    expect(await conflictsOf(p)).toEqual(['ci: newest, b over a']);
   });
 
   test.each([
     ['x: [1]\n', 'x: [2]\n', [1], [2]],
     ['x: {y: 1}\n', 'x: text\n', { y: 1 }, 'text'],
     ['x: text\n', 'x: [{id: 1}]\n', 'text', [{ id: 1 }]],
-  ])('rules for either of %j and %j', (a, b, ...values) => {
-    ['a', 'b'].forEach((agent, i) => {
-      const p = team({ a, b });
-      p.ok(`resolve x --keep ${agent}`);
-      expect([p.json('get x'), conflictsOf(p)]).toEqual([values[i], []]);
-    });
+  ])('rules for either of %j and %j', async (a, b, ...values) => {
+    for (const [i, agent] of ['a', 'b'].entries()) {
+      const p = await merged({ a, b });
+      await p.call('resolve', { path: 'x', keep: agent });
+      expect([await p.get('x'), await conflictsOf(p)]).toEqual([values[i], []]);
+    }
   });
 
-  test('works for Markdown', () => {
+  test('works for Markdown', async () => {
     const p = project({
       'hermes.config.yaml': 'shared_state: {source: "*.md"}',
       'a.md': 'CI: red\n',
       'b.md': 'CI: green\n',
     });
-    p.ok('resolve ci --keep a');
-    expect([p.ok('get ci'), conflictsOf(p), p.read('a.md')]).toEqual(['red\n', [], 'CI: red\n']);
+    await p.call('resolve', { path: 'ci', keep: 'a' });
+    expect([await p.get('ci'), await conflictsOf(p), p.read('a.md')]).toEqual(['red', [], 'CI: red\n']);
   });
 
-  test.each(['a', 'b'])('ends a stale save, for %s', (agent) => {
-    const p = team({ a: 'seen: 2026-09-10T13:00:00Z\n' });
-    p.save('a', 'seen: 2026-09-10T14:00:00Z\n');
-    p.save('b', 'seen: 2026-09-10T13:00:00Z\nn: 1\n');
-    expect(p.json('conflicts')).toMatchObject([{ reason: 'stale', suggestion: { race: true, keep: 'a' } }]);
-    p.ok(`resolve seen --keep ${agent}`);
-    expect([p.ok('get seen').includes('T14'), conflictsOf(p)]).toEqual([agent === 'a', []]);
+  test.each(['a', 'b'])('ends a stale save, for %s', async (agent) => {
+    const p = await merged({ a: 'seen: 2026-09-10T13:00:00Z\n' });
+    await p.save('a', 'seen: 2026-09-10T14:00:00Z\n');
+    await p.save('b', 'seen: 2026-09-10T13:00:00Z\nn: 1\n');
+    expect(await p.conflicts()).toMatchObject([{ reason: 'stale', suggestion: { race: true, keep: 'a' } }]);
+    await p.call('resolve', { path: 'seen', keep: agent });
+    expect([(await p.get('seen')).includes('T14'), await conflictsOf(p)]).toEqual([agent === 'a', []]);
   });
 
-  test('writes dropped values back, with the one command that is suggested', () => {
-    const p = team({ a: 'n: 1\nl: [1]\n' });
-    run(p, 'set --agent a last_pr=47 n=2', 'append --agent a l 2');
-    p.save('a', 'n: 1\nl: [1]\nnote: hi\n');
-    const [command, other] = new Set(p.json('conflicts').map(({ suggestion }) => suggestion.command));
+  test('writes dropped values back, with the one command that is suggested', async () => {
+    const p = await merged({ a: 'n: 1\nl: [1]\n' });
+    await p.set('a', { last_pr: 47, n: 2 });
+    await p.append('a', 'l', 2);
+    await p.save('a', 'n: 1\nl: [1]\nnote: hi\n');
+    const [command, other] = new Set((await p.conflicts()).map(({ suggestion }) => suggestion.command));
     p.ok(command.replace('hermes-state ', ''));
-    expect([other, p.json('get'), conflictsOf(p)]).toEqual([
+    expect([other, await p.get(), await conflictsOf(p)]).toEqual([
       undefined,
       { n: 2, l: [1, 2], note: 'hi', last_pr: 47 },
       [],
@@ -66,40 +66,33 @@ describe('resolve --keep', () => {
   });
 });
 
-test('resolve --rule keeps the comments of the config', () => {
+test('resolve --rule keeps the comments of the config', async () => {
   const config = '# ours\nshared_state:\n  fields: # by path\ntimezone: UTC # why\n';
-  const p = team({ a: 'n: {x: 1}\n', b: 'n: {x: 2}\n' }, config);
+  const p = await merged({ a: 'n: {x: 1}\n', b: 'n: {x: 2}\n' }, config);
   p.ok('resolve n.* --rule sum');
-  expect([p.json('get n.x'), p.read('hermes.config.yaml').match(/#.*/g)]).toEqual([
+  expect([await p.get('n.x'), p.read('hermes.config.yaml').match(/#.*/g)]).toEqual([
     3,
     ['# ours', '# by path', '# why'],
   ]);
-  p.save('a', '{}\n');
-  p.save('b', 'z: 1\n');
+  await p.save('a', '{}\n');
+  await p.save('b', 'z: 1\n');
   expect(p.json('status').unused_rules).toEqual(['n.*']);
 });
 
-test('resolve --suggested ends what agents say of themselves, hides no value, and leaves races alone', () => {
+test('resolve --suggested ends what agents say of themselves, hides no value, and leaves races alone', async () => {
   const template = 'status: idle\ncurrent_task: {title: none, step: 0}\nlearnings: []\n';
   const own = (name) =>
     `status: ${name}ing\ncurrent_task: {title: ${name}-task, step: ${name}-step}\nlearnings: [${name}-lesson]\nnotes: ${name}-note\nfiles: [{name: ${name}-file}]\n`;
-  const p = team({ lead: `${BOARD}release: v1\n`, x: template, y: template, z: template });
-  for (const name of 'xyz') p.save(name, own(name));
-  run(p, 'set --agent x tasks[id=T1].status=done', 'set --agent y tasks[id=T1].status=blocked');
-  run(
-    p,
-    'get --as x release',
-    'set --agent x release=v2',
-    'set --agent lead release=v3',
-    'set --agent x release=v4',
-  );
+  const p = await merged({ lead: `${BOARD}release: v1\n`, x: template, y: template, z: template });
+  for (const name of 'xyz') await p.save(name, own(name));
+  await p.set('x', { 'tasks[id=T1].status': 'done' });
+  await p.set('y', { 'tasks[id=T1].status': 'blocked' });
+  await p.get('release', { as: 'x' });
+  await p.set('x', { release: 'v2' });
+  await p.set('lead', { release: 'v3' });
+  await p.set('x', { release: 'v4' });
   const races = ['tasks[id=T1].status', 'release'];
-  expect(
-    p
-      .json('conflicts')
-      .slice(0, 2)
-      .map(({ path }) => path),
-  ).toEqual(races);
+  expect((await p.conflicts()).slice(0, 2).map(({ path }) => path)).toEqual(races);
   expect(p.ok('conflicts').split('\n').length).toBeLessThan(22);
   expect([p.json('resolve --suggested --dry-run').remaining, p.read('hermes.config.yaml')]).toEqual([
     races,
@@ -123,8 +116,8 @@ test.each([
   'log --agent nobody',
   'undo --agent nobody',
   'undo --agent a --to teatime',
-])('%s is an error that changes nothing', (line) => {
-  const p = team({ a: 'ci: red\n', b: 'ci: green\n' });
+])('%s is an error that changes nothing', async (line) => {
+  const p = await merged({ a: 'ci: red\n', b: 'ci: green\n' });
   p.commit();
   const before = p.tree();
   expect(p.run(line)).toMatchObject({ code: 2, stderr: expect.stringMatching(/^error: .*\nhint: /) });
@@ -132,7 +125,7 @@ test.each([
 });
 
 test('of twelve agents that race to own one task, exactly one gets it', async () => {
-  const p = team({ lead: BOARD });
+  const p = await merged({ lead: BOARD });
   const take = (i) =>
     p.start(
       `set --agent w${i} --if tasks[id=T1].owner=null --if tasks[id=T1].status=open tasks[id=T1].owner=w${i}`,
@@ -144,68 +137,71 @@ test('of twelve agents that race to own one task, exactly one gets it', async ()
     11,
   );
   p.ok(`set --agent lead --if tasks[id=T1].owner=${owner} tasks[id=T1].owner=lead`);
-  expect(conflictsOf(p)).toEqual([]);
+  expect(await conflictsOf(p)).toEqual([]);
 });
 
 describe('unset --all', () => {
-  const ids = (p) => p.json('get tasks').map(({ id }) => id);
-  const removed = () => {
-    const p = team({ lead: BOARD });
-    p.ok('set --agent dev tasks[id=T1].status=done');
+  const ids = async (p) => (await p.get('tasks')).map(({ id }) => id);
+  const removed = async () => {
+    const p = await merged({ lead: BOARD });
+    await p.set('dev', { 'tasks[id=T1].status': 'done' });
     p.commit();
     p.git('branch other');
     const saved = p.ok('get');
-    p.ok('unset --all --agent qa tasks[id=T1]');
+    await p.unset('qa', ['tasks[id=T1]'], { all: true });
     return { p, saved };
   };
 
-  test('removes an item for everyone, and no rewrite or stale save brings it back', () => {
-    const { p, saved } = removed();
-    p.save('lead', `${BOARD}more: 1\n`);
-    p.save('qa', 'mine: 1\n');
-    p.save('late', `${saved}note: hi\n`);
-    expect([ids(p), conflictsOf(p)]).toEqual([['T2'], []]);
+  test('removes an item for everyone, and no rewrite or stale save brings it back', async () => {
+    const { p, saved } = await removed();
+    await p.save('lead', `${BOARD}more: 1\n`);
+    await p.save('qa', 'mine: 1\n');
+    await p.save('late', `${saved}note: hi\n`);
+    expect([await ids(p), await conflictsOf(p)]).toEqual([['T2'], []]);
     expect(p.ok('log tasks[id=T1] --agent qa')).toContain('for all agents');
   });
 
-  test('loses no later edit, and the id can be used again', () => {
-    const { p } = removed();
-    p.ok(['append', '--agent', 'lead', 'tasks', '--yaml', '{id: T1, title: One}']);
-    expect([p.json('get tasks[id=T1]'), conflictsOf(p)]).toEqual([{ id: 'T1', title: 'One' }, []]);
+  test('loses no later edit, and the id can be used again', async () => {
+    const { p } = await removed();
+    await p.append('lead', 'tasks', { id: 'T1', title: 'One' });
+    expect([await p.get('tasks[id=T1]'), await conflictsOf(p)]).toEqual([{ id: 'T1', title: 'One' }, []]);
   });
 
-  test('loses no edit that was made on another branch', () => {
-    const p = team({ lead: BOARD });
-    p.ok('init --branches');
+  test('loses no edit that was made on another branch', async () => {
+    const p = await merged({ lead: BOARD });
+    await p.call('init', [], { branches: true });
     p.commit();
     p.git('checkout -qb other');
-    p.ok('set --agent dev tasks[id=T1].status=blocked');
+    await p.set('dev', { 'tasks[id=T1].status': 'blocked' });
     p.commit();
     p.git('checkout -q main');
-    p.ok('unset --all --agent qa tasks[id=T1] tasks[id=T2]');
+    await p.unset('qa', ['tasks[id=T1]', 'tasks[id=T2]'], { all: true });
     p.commit();
     p.git('merge -q other');
-    expect(p.json('get tasks')).toEqual([{ id: 'T1', status: 'blocked' }]);
+    expect(await p.get('tasks')).toEqual([{ id: 'T1', status: 'blocked' }]);
   });
 
-  test('a new value in a removed map or list brings no old one back; undo does', () => {
-    const p = team({ a: 'm: {x: 1, y: 2}\nl: [1]\n' });
-    run(p, 'set --agent b own=1', 'unset --all --agent b m l', 'set --agent a m.x=5', 'append --agent a l 2');
-    expect([p.json('get'), conflictsOf(p)]).toEqual([{ m: { x: 5 }, l: [2], own: 1 }, []]);
-    p.ok('undo --agent b');
-    expect(p.json('get m')).toEqual({ x: 5, y: 2 });
+  test('a new value in a removed map or list brings no old one back; undo does', async () => {
+    const p = await merged({ a: 'm: {x: 1, y: 2}\nl: [1]\n' });
+    await p.set('b', { own: 1 });
+    await p.unset('b', ['m', 'l'], { all: true });
+    await p.set('a', { 'm.x': 5 });
+    await p.append('a', 'l', 2);
+    expect([await p.get(), await conflictsOf(p)]).toEqual([{ m: { x: 5 }, l: [2], own: 1 }, []]);
+    await p.call('undo', 'b');
+    expect(await p.get('m')).toEqual({ x: 5, y: 2 });
   });
 });
 
 describe('the past', () => {
-  test('get --at, and log between two times', () => {
+  test('get --at, and log between two times', async () => {
     const p = project();
     for (const [agent, ci, day] of [
       ['a', 'red', 1],
       ['b', 'green', 2],
       ['a', 'amber', 3],
     ])
-      p.save(agent, `ci: ${ci}\n`, `2026-09-0${day}T12:00:00Z`);
+      await p.save(agent, `ci: ${ci}\n`, `2026-09-0${day}T12:00:00Z`);
     const at = (time) => p.run(`get ci --at ${time}`).stdout.trim();
     expect(['2026-08-01', '2026-09-02T11:59Z', '2026-09-02T12:00:00Z', '1s'].map(at)).toEqual([
       '',
@@ -218,16 +214,20 @@ describe('the past', () => {
     ]);
   });
 
-  test('a run with no memory is called out, and its undo gives the fields their old standing', () => {
+  test('a run with no memory is called out, and its undo gives the fields their old standing', async () => {
     const text = `# mine\nci: red\nruns: 291\nseen: [${Array.from({ length: 246 }, (_, i) => `k${i}`)}]\n`;
-    const p = team({ a: text, b: 'ci: green\n' });
+    const p = await merged({ a: text, b: 'ci: green\n' });
     p.edit('a', 'ci: amber\nruns: 1\nseen: []\n');
     const [, undo] = /lost 246 values and took runs from 291 to 1.*: hermes-state (.*)/.exec(
       p.run('merge').stderr,
     );
-    expect([p.json(`${undo} --dry-run`).changes.length, p.json('get runs')]).toEqual([3, 1]);
+    expect([p.json(`${undo} --dry-run`).changes.length, await p.get('runs')]).toEqual([3, 1]);
     p.ok(undo);
-    expect([p.read(stateFile('a')), p.ok('get ci'), p.json('merge').losses]).toEqual([text, 'green\n', []]);
+    expect([p.read(stateFile('a')), await p.get('ci'), (await p.merge()).losses]).toEqual([
+      text,
+      'green',
+      [],
+    ]);
   });
 
   test.each([
@@ -235,30 +235,30 @@ describe('the past', () => {
     ['a.json', '{"x": 1}', '{"x": 2}'],
     ['a.md', 'X: 1\n', 'Nothing.\n'],
     ['a.yml', 'x: 1\n', undefined],
-  ])('undo puts %s back, with no text at hand', (name, good, bad) => {
+  ])('undo puts %s back, with no text at hand', async (name, good, bad) => {
     const file = `.hermes/state/${name}`;
     const p = project({
       [file]: good,
       '.hermes/state/b.yml': 'y: 1\n',
       'hermes.config.yaml': 'shared_state: {source: ".hermes/state/*.{yml,json,md}"}',
     });
-    p.ok('merge');
+    await p.merge();
     p.remove('.hermes/run');
     if (bad) p.write(file, bad);
     else p.remove(file);
-    p.ok('undo --agent a');
-    expect([p.json('get'), p.json('merge').changes]).toEqual([{ x: 1, y: 1 }, []]);
+    await p.call('undo', 'a');
+    expect([await p.get(), (await p.merge()).changes]).toEqual([{ x: 1, y: 1 }, []]);
   });
 });
 
-test("a first write under a name that is one typo from an agent's says so", () => {
-  const p = team({ reviewer: 'x: 1\n', 'worker-1': 'y: 1\n' });
+test("a first write under a name that is one typo from an agent's says so", async () => {
+  const p = await merged({ reviewer: 'x: 1\n', 'worker-1': 'y: 1\n' });
   const warned = (agent) => p.run(`set --agent ${agent} z=1`).stderr.includes('one typo from');
   expect(['reveiwer', 'reveiwer', 'worker-2'].map(warned)).toEqual([true, false, false]);
 });
 
 test('MCP has if, removal for all, and the log', async () => {
-  const { call } = await connect(team({ lead: BOARD }));
+  const { call } = await connect(await merged({ lead: BOARD }));
   const take = (agent) =>
     call('state_set', { agent, fields: { 'tasks[id=T1].owner': agent }, if: { 'tasks[id=T1].owner': null } });
   expect([(await take('a')).error, (await take('b')).error]).toEqual([
@@ -273,8 +273,11 @@ test('MCP has if, removal for all, and the log', async () => {
   });
 });
 
-test("under per_agent, --if means the writer's own entry, and log takes the path that get shows", () => {
-  const p = team({ a: 'x: 1\n', b: 'run: {status: busy}\n' }, 'shared_state: {fields: {run: per_agent}}');
+test("under per_agent, --if means the writer's own entry, and log takes the path that get shows", async () => {
+  const p = await merged(
+    { a: 'x: 1\n', b: 'run: {status: busy}\n' },
+    'shared_state: {fields: {run: per_agent}}',
+  );
   const start = (condition) => p.run(`set --agent a --if ${condition} run.status=running`).code;
   const conditions = ['status=null', 'status=null', 'status=running', 'a.status=null', 'b.status=busy'];
   expect(conditions.map((one) => start(`run.${one}`))).toEqual([0, 1, 0, 1, 0]);
@@ -282,14 +285,14 @@ test("under per_agent, --if means the writer's own entry, and log takes the path
   expect(['run.b.status', 'run.a', 'run.status'].map(writers)).toEqual([['b'], ['a'], ['b', 'a']]);
 });
 
-test('--if takes no task whose id was mistyped, and can add one that is new', () => {
-  const p = team({ lead: BOARD });
+test('--if takes no task whose id was mistyped, and can add one that is new', async () => {
+  const p = await merged({ lead: BOARD });
   const { code, stderr } = p.run('set --agent a --if tasks[id=t1].owner=null tasks[id=t1].owner=a');
-  expect([code, stderr, p.json('get tasks').length]).toEqual([
+  expect([code, stderr, (await p.get('tasks')).length]).toEqual([
     1,
     expect.stringContaining('no tasks[id=t1]'),
     2,
   ]);
   const adding = (agent) => p.run(`set --agent ${agent} --if tasks[id=T3]=null tasks[id=T3].owner=${agent}`);
-  expect([adding('a').code, adding('b').code, p.ok('get tasks[id=T3].owner')]).toEqual([0, 1, 'a\n']);
+  expect([adding('a').code, adding('b').code, await p.get('tasks[id=T3].owner')]).toEqual([0, 1, 'a']);
 });

@@ -1,18 +1,18 @@
 import { expect, test } from 'vitest';
-import { project, team } from '../support/project.js';
+import { merged, project } from '../support/project.js';
 
 const report = (week) => `merged/weekly/${week}.md`;
 
-function play(p, steps) {
+async function play(p, steps) {
   for (const [agent, text, time] of steps) {
     p.edit(agent, text, time);
-    p.ok('merge');
+    await p.merge();
   }
   return p;
 }
 
-test('a weekly report', () => {
-  const p = play(project({ 'agents/a/reports/2026-W37.md': '# Mine\n\n```\nleft open\n' }), [
+test('a weekly report', async () => {
+  const p = await play(project({ 'agents/a/reports/2026-W37.md': '# Mine\n\n```\nleft open\n' }), [
     ['a', 'ci: red\nn: 1\nlog: [x]\n', '2026-09-04T10:00Z'],
     ['b', 'ci: green\n', '2026-09-08T10:00Z'],
     ['a', 'ci: red\nn: 2\nlog: [x, y]\n', '2026-09-09T10:00Z'],
@@ -25,20 +25,20 @@ test('a weekly report', () => {
   expect(p.run('report --week 2025-W53').code).toBe(2);
 });
 
-test('case 13: every week that needs a report gets one, in the zone of the config', () => {
-  const p = play(project(), [
+test('case 13: every week that needs a report gets one, in the zone of the config', async () => {
+  const p = await play(project(), [
     ['a', 'x: 1\n', '2025-12-28T20:00Z'],
     ['a', 'x: 2\n', '2025-12-29T10:00Z'],
     ['a', 'x: 3\n', '2027-01-01T00:10Z'],
   ]);
   expect(Object.keys(p.tree('merged'))).toEqual(['2025-W52', '2026-W01', '2026-W53'].map(report));
   p.write('hermes.config.yaml', 'timezone: Asia/Shanghai\n');
-  p.ok('merge');
+  await p.merge();
   expect(p.read(report('2026-W01'))).toContain('2 changes by 1 agent');
 });
 
-test('a change that arrives late goes into its own week', () => {
-  const p = play(project(), [
+test('a change that arrives late goes into its own week', async () => {
+  const p = await play(project(), [
     ['a', 'x: a\n', '2026-09-16T10:00Z'],
     ['b', 'x: b\n', '2026-09-09T10:00Z'],
   ]);
@@ -46,7 +46,7 @@ test('a change that arrives late goes into its own week', () => {
   expect(p.read(report('2026-W38'))).toContain('| Wed | x | a _(a)_ | b _(b)_ |');
 });
 
-test.each(['merges', 'commits'])('weekly.md is kept for the week in which it changed, by %s', (how) => {
+test.each(['merges', 'commits'])('weekly.md is kept for the week in which it changed, by %s', async (how) => {
   let p = project();
   p.edit('a', 'x: 1\n', '2026-09-01');
   for (const [text, time] of [
@@ -55,12 +55,12 @@ test.each(['merges', 'commits'])('weekly.md is kept for the week in which it cha
     ['second', '2026-09-16T10:00Z'],
   ]) {
     p.write('agents/writer/reports/weekly.md', `The ${text} text\n`, time);
-    if (how === 'merges') p.ok('merge');
+    if (how === 'merges') await p.merge();
     else p.commit(time);
   }
   p = how === 'merges' ? p : p.clone();
   p.remove('merged');
-  p.ok('merge');
+  await p.merge();
   expect(['2026-W37', '2026-W38'].map((week) => p.read(report(week)).match(/The \w+ text/g))).toEqual([
     ['The first text'],
     ['The second text'],
@@ -87,7 +87,7 @@ test('a report stays short after 10,000 changes, and counts them all', async () 
 });
 
 /** Agent a changes x on a branch, and another field on main. `-X ours` drops the branch's change. */
-function mergedBranch(p, gap, ...flags) {
+async function mergedBranch(p, gap, ...flags) {
   const own = (x, y) => `x: ${x}\n${gap}y: ${y}\n`;
   p.write('.gitignore', 'merged\n.hermes/STATE.md\n');
   p.commit();
@@ -96,38 +96,40 @@ function mergedBranch(p, gap, ...flags) {
     ['checkout -q main', own('start', 2)],
   ]) {
     p.git(move);
-    p.ok('merge');
-    p.save('a', text);
+    await p.merge();
+    await p.save('a', text);
     p.commit();
   }
   p.git(['merge', '-q', '-m', 'side', ...flags, 'side']);
-  p.ok('merge');
+  await p.merge();
 }
 
-const overridesIn = (p) =>
-  p.json('log x').flatMap(({ agent, overrode }) => (overrode ? `${agent} over ${overrode.value}` : []));
+const overridesIn = async (p) =>
+  (await p.log({ path: 'x' })).flatMap(({ agent, overrode }) =>
+    overrode ? `${agent} over ${overrode.value}` : [],
+  );
 
-test("an override names the value that stood, not one from an agent's branch that git dropped", () => {
-  const p = team({ a: 'x: start\ny: 1\n' });
-  mergedBranch(p, '', '-X', 'ours');
-  expect(p.ok('get x')).toBe('start\n');
-  p.save('b', 'x: new\n');
-  expect(overridesIn(p)).toEqual(['b over start']);
+test("an override names the value that stood, not one from an agent's branch that git dropped", async () => {
+  const p = await merged({ a: 'x: start\ny: 1\n' });
+  await mergedBranch(p, '', '-X', 'ours');
+  expect(await p.get('x')).toBe('start');
+  await p.save('b', 'x: new\n');
+  expect(await overridesIn(p)).toEqual(['b over start']);
   const reports = p.tree('merged');
   for (const path of ['merged', '.hermes/run']) p.remove(path);
-  p.ok('merge');
+  await p.merge();
   expect(p.tree('merged')).toEqual(reports);
 });
 
-test('an override on a branch is told once, though the merge of the branch brings it again', () => {
+test('an override on a branch is told once, though the merge of the branch brings it again', async () => {
   const gap = 'p: 1\nq: 1\n';
-  const p = team({ a: `x: start\n${gap}y: 1\n`, b: 'x: other\n' });
-  mergedBranch(p, gap);
-  expect([p.ok('get x'), overridesIn(p)]).toEqual(['side\n', ['b over start', 'a over other']]);
+  const p = await merged({ a: `x: start\n${gap}y: 1\n`, b: 'x: other\n' });
+  await mergedBranch(p, gap);
+  expect([await p.get('x'), await overridesIn(p)]).toEqual(['side', ['b over start', 'a over other']]);
 });
 
-test("merge lists a new agent's write that did not merge", () => {
-  const p = team({ a: 'x: 1\n' });
-  p.ok('set --agent b y=2 --no-merge');
-  expect(p.json('merge').changes).toMatchObject([{ agent: 'b', path: 'y' }]);
+test("merge lists a new agent's write that did not merge", async () => {
+  const p = await merged({ a: 'x: 1\n' });
+  await p.set('b', { y: 2 }, { merge: false });
+  expect((await p.merge()).changes).toMatchObject([{ agent: 'b', path: 'y' }]);
 });

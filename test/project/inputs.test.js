@@ -1,7 +1,7 @@
 // State files as agents really write them.
 import { cpSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { agents, CHECKOUT, conflictsOf, project, STATE, scratch, team } from '../support/project.js';
+import { agents, CHECKOUT, conflictsOf, merged, project, STATE, scratch } from '../support/project.js';
 
 const JSON_FILE = '.hermes/state/a.json';
 
@@ -37,8 +37,8 @@ test('a file in the state folder that is not read is reported, and not written',
   ]).toEqual([2, 2]);
 });
 
-test('a write for a file that no merge would read is refused', () => {
-  const p = team({ a: 'x: 1\n' }, 'shared_state: {source: [.hermes/state/*.yml, "!**/tmp*"]}');
+test('a write for a file that no merge would read is refused', async () => {
+  const p = await merged({ a: 'x: 1\n' }, 'shared_state: {source: [.hermes/state/*.yml, "!**/tmp*"]}');
   expect(['tmp1', 'a.bak'].map((agent) => p.run(`set --agent ${agent} x=2`).code)).toEqual([2, 2]);
   expect(Object.keys(p.tree('.hermes/state'))).toEqual(['.hermes/state/a.yml']);
 });
@@ -55,16 +55,16 @@ test('a value that YAML cuts at a # is pointed out, and a comment is not', () =>
   expect(p.read(STATE)).toMatch(/Needs attention[\s\S]*a\.yml:2/);
 });
 
-test('!!str makes text, and camelCase timestamp keys are no conflict', () => {
-  const p = team({
+test('!!str makes text, and camelCase timestamp keys are no conflict', async () => {
+  const p = await merged({
     a: 'n: !!str 123\ne: !!str\nlastUpdated: 2026-01-01\nupdatedAt: 1\n',
     b: 'lastUpdated: 2026-01-02\nupdatedAt: 2\n',
   });
-  expect([p.json('get n'), p.json('get e'), conflictsOf(p)]).toEqual(['123', '', []]);
+  expect([p.json('get n'), p.json('get e'), await conflictsOf(p)]).toEqual(['123', '', []]);
 });
 
-test("a new agent's broken file stops nobody, except for a key that it mentions", () => {
-  const p = team({ a: 'x: 1\n' });
+test("a new agent's broken file stops nobody, except for a key that it mentions", async () => {
+  const p = await merged({ a: 'x: 1\n' });
   p.edit('b', 'idempotency_keys: [pr-1\n');
   p.edit('a', 'x: 2\n');
   expect([p.run('merge').code, p.run('merge').code, p.ok('get x')]).toEqual([2, 2, '2\n']);
@@ -72,8 +72,8 @@ test("a new agent's broken file stops nobody, except for a key that it mentions"
   expect(['pr-1', 'pr-2'].map((key) => p.run(`once ${key} --agent a -- true`).code)).toEqual([2, 0]);
 });
 
-test('a merge never drops the values that STATE.md had from a broken agent', () => {
-  const p = team({ a: 'x: 1\n', b: 'y: 1\n' });
+test('a merge never drops the values that STATE.md had from a broken agent', async () => {
+  const p = await merged({ a: 'x: 1\n', b: 'y: 1\n' });
   for (const folder of ['history', 'run']) p.remove(`.hermes/${folder}`);
   p.edit('b', 'y: [\n');
   expect([p.run('merge').code, p.read(STATE).includes('y: 1')]).toEqual([2, true]);

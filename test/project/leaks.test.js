@@ -4,11 +4,11 @@ import { marked } from 'marked';
 import { describe, expect, test } from 'vitest';
 import { connect } from '../support/mcp.js';
 import { lacks } from '../support/programs.js';
-import { agents, project, STATE, stateFile, team } from '../support/project.js';
+import { agents, merged, project, STATE, stateFile } from '../support/project.js';
 
 describe('a source that git ignores', () => {
-  const ignoring = (lines, config = '') => {
-    const p = team({ a: 'x: 1\n' }, config);
+  const ignoring = async (lines, config = '') => {
+    const p = await merged({ a: 'x: 1\n' }, config);
     p.write('.gitignore', lines);
     p.commit();
     p.edit('private', 'token: s3cret\n');
@@ -19,8 +19,8 @@ describe('a source that git ignores', () => {
     return p.git('diff --cached');
   };
 
-  test('reaches no file that git would commit, and both cures are named', () => {
-    const p = ignoring('private.yml\nweekly.md\n');
+  test('reaches no file that git would commit, and both cures are named', async () => {
+    const p = await ignoring('private.yml\nweekly.md\n');
     p.write('agents/a/reports/weekly.md', 's3cret\n');
     p.edit('a', 'x: 2\n');
     expect(p.run('merge')).toMatchObject({
@@ -32,8 +32,8 @@ describe('a source that git ignores', () => {
     expect(p.read(STATE)).toMatch(/private[\s\S]*x: 2/);
   });
 
-  test('is merged where its copies are ignored too, until they no longer are', () => {
-    const p = ignoring('private.yml\nSTATE.md\nmerged/\n.hermes/history/private/\n');
+  test('is merged where its copies are ignored too, until they no longer are', async () => {
+    const p = await ignoring('private.yml\nSTATE.md\nmerged/\n.hermes/history/private/\n');
     p.ok('merge');
     expect(p.read(STATE)).toContain('s3cret');
     p.write('.gitignore', 'private.yml\n.hermes/history/private/\n');
@@ -41,15 +41,17 @@ describe('a source that git ignores', () => {
     expect(staged(p)).not.toContain('s3cret');
   });
 
-  test('is merged if the config allows it, or git tracks it', () => {
-    expect(ignoring('private.yml\n', 'shared_state: {allow_ignored: true}').ok('get token')).toBe('s3cret\n');
-    const p = ignoring('private.yml\n');
+  test('is merged if the config allows it, or git tracks it', async () => {
+    expect((await ignoring('private.yml\n', 'shared_state: {allow_ignored: true}')).ok('get token')).toBe(
+      's3cret\n',
+    );
+    const p = await ignoring('private.yml\n');
     p.git(`add -f ${stateFile('private')}`);
     expect(p.ok('get token')).toBe('s3cret\n');
   });
 
-  test('is noticed when the rule comes after earlier merges', () => {
-    const p = ignoring('');
+  test('is noticed when the rule comes after earlier merges', async () => {
+    const p = await ignoring('');
     for (const _ of [1, 2]) p.ok('merge');
     p.write('.git/info/exclude', 'private.yml\n');
     expect(p.run('merge').code).toBe(2);
@@ -64,8 +66,8 @@ describe('copies are no more readable than their source', () => {
   const otherGroup =
     process.getuid() === 0 ? 12345 : process.getgroups().find((gid) => gid !== process.getegid());
 
-  test.each(['.hermes/state', '.hermes'])('when %s is closed, also after a merge', (folder) => {
-    const p = team({ a: 'token: s3cret\n' });
+  test.each(['.hermes/state', '.hermes'])('when %s is closed, also after a merge', async (folder) => {
+    const p = await merged({ a: 'token: s3cret\n' });
     p.ok('merge');
     expect(readers(p)).not.toEqual([]);
     chmodSync(p.path(folder), 0o700);
@@ -117,9 +119,9 @@ describe('text stays text', () => {
       expect(html).toContain(part);
   });
 
-  test('the runner of GitHub Actions gets no command from a value, and a script gets the very value', () => {
+  test('the runner of GitHub Actions gets no command from a value, and a script gets the very value', async () => {
     const env = { GITHUB_ACTIONS: 'true' };
-    const p = team({ a: 'x: "##[error]a"\n', b: 'x: "##[error]b"\ny: "::error::b"\n' });
+    const p = await merged({ a: 'x: "##[error]a"\n', b: 'x: "##[error]b"\ny: "::error::b"\n' });
     for (const line of ['get', 'conflicts', 'log', 'report', 'get --json', 'set --agent c x=1']) {
       const { stdout, stderr } = p.run(line, { env });
       expect(stdout + stderr).not.toMatch(/##\[|^\s*::error::/m);
@@ -161,14 +163,14 @@ describe.skipIf(lacks('prlimit'))('excess is refused within 1 GB', () => {
     expect(p.run('merge', { under: LIMITS })).toMatchObject(refusal(2));
   });
 
-  test('a huge history file, shared file, config or output', () => {
+  test('a huge history file, shared file, config or output', async () => {
     for (const [find, line] of [
       [(p) => Object.keys(p.tree('.hermes/history'))[0], 'merge'],
       [() => stateFile('a'), `read ${stateFile('a')}`],
       [() => 'hermes.config.yaml', 'get'],
       [() => STATE, 'merge'],
     ]) {
-      const p = team({ a: 'x: 1\n' });
+      const p = await merged({ a: 'x: 1\n' });
       const path = p.path(find(p));
       chmodSync(path, 0o644);
       truncateSync(path, 3e9);
@@ -178,7 +180,7 @@ describe.skipIf(lacks('prlimit'))('excess is refused within 1 GB', () => {
 });
 
 test('an MCP message that is too long is answered, and the server goes on', async () => {
-  const { call } = await connect(team({ a: 'x: 1\n' }));
+  const { call } = await connect(await merged({ a: 'x: 1\n' }));
   await expect(call('state_set', { agent: 'a', fields: { x: 'y'.repeat(11e6) } })).rejects.toThrow('10 MB');
   expect((await call('state_get', { path: 'x' })).value).toBe(1);
 });

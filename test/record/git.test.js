@@ -17,11 +17,11 @@ function threeCommits() {
 }
 
 describe('case 14: merge, commit, clone, --check', () => {
-  test.skipIf(lacks('faketime'))('a week later, in another zone and locale, with CRLF', () => {
+  test.skipIf(lacks('faketime'))('a week later, in another zone and locale, with CRLF', async () => {
     const p = threeCommits();
     p.write('agents/a/reports/weekly.md', 'Went well.\n');
     p.write('agents/b/reports/2026-W37.md', 'Also.\n');
-    p.ok('set --agent b note=日本語');
+    await p.set('b', { note: '日本語' });
     p.commit();
     const options = {
       under: ['faketime', '-f', '+8d'],
@@ -34,19 +34,19 @@ describe('case 14: merge, commit, clone, --check', () => {
     }
   });
 
-  test('a merge in the clone leaves it clean', () => {
+  test('a merge in the clone leaves it clean', async () => {
     const p = threeCommits();
-    p.ok('merge');
+    await p.merge();
     expect(p.git('status --porcelain -uall')).not.toMatch(/lock|run\/|gitignore/);
     p.commit();
     const clone = p.clone();
-    clone.ok('merge');
+    await clone.merge();
     expect([clone.git('status --porcelain'), clone.mode(STATE)]).toEqual(['', 0o444]);
   });
 
-  test('drift is exit 1, with the diff', () => {
+  test('drift is exit 1, with the diff', async () => {
     const p = threeCommits();
-    p.ok('merge');
+    await p.merge();
     p.edit('b', 'ci: blue\n');
     p.commit();
     const { code, stdout } = p.clone().run('merge --check');
@@ -65,11 +65,11 @@ describe('a shallow clone', () => {
     expect(clone.ok('get ci')).toBe('green\n');
   });
 
-  test('merges where nothing conflicts', () => {
+  test('merges where nothing conflicts', async () => {
     const p = agents({ a: 'x: 1\n', b: 'y: 1\n' });
     p.commit();
     p.commit();
-    expect(p.clone('--depth=1').json('get')).toEqual({ x: 1, y: 1 });
+    expect(await p.clone('--depth=1').get()).toEqual({ x: 1, y: 1 });
   });
 });
 
@@ -111,25 +111,25 @@ const LANDINGS = {
 };
 
 describe.each(Object.entries(LANDINGS))('branches that land by %s', (_, land) => {
-  function onBranches(work) {
+  async function onBranches(work) {
     const p = project();
-    p.ok('init a b --branches');
+    await p.call('init', ['a', 'b'], { branches: true });
     p.edit('c', 'unrecorded: 1\n');
     p.edit('a', 'x: 0\n\n\n\n\ny: 0\n');
     p.commit();
-    for (const [branch, ...lines] of work) {
+    for (const [branch, agent, ...writes] of work) {
       p.git(`checkout -q -b ${branch} main`);
-      for (const line of lines) {
-        p.ok(line);
+      for (const fields of writes) {
+        await p.set(agent, fields);
         p.commit();
       }
     }
     p.git('checkout -q main');
-    p.ok('merge');
+    await p.merge();
     p.commit();
     for (const [branch] of work.toReversed()) {
       land(p, branch);
-      p.ok('merge');
+      await p.merge();
       p.commit();
     }
     expect(p.git('ls-files')).not.toContain('STATE.md');
@@ -137,26 +137,26 @@ describe.each(Object.entries(LANDINGS))('branches that land by %s', (_, land) =>
     return p;
   }
 
-  test('never conflict in history, and keep their winner', () => {
-    const p = onBranches([
-      ['one', 'set --agent a ci=red', 'set --agent a n=1'],
-      ['two', 'set --agent b ci=green'],
+  test('never conflict in history, and keep their winner', async () => {
+    const p = await onBranches([
+      ['one', 'a', { ci: 'red' }, { n: 1 }],
+      ['two', 'b', { ci: 'green' }],
     ]);
-    for (const place of [p, p.clone(), p.clone('--depth=1')]) expect(place.ok('get ci')).toBe('green\n');
-    expect(p.json('log unrecorded')).toHaveLength(1);
+    for (const place of [p, p.clone(), p.clone('--depth=1')]) expect(await place.get('ci')).toBe('green');
+    expect(await p.log({ path: 'unrecorded' })).toHaveLength(1);
   });
 
-  test('even when one agent works on two of them', () => {
-    const p = onBranches([
-      ['one', 'set --agent a x=a'],
-      ['two', 'set --agent b x=b'],
-      ['three', 'set --agent a y=a'],
+  test('even when one agent works on two of them', async () => {
+    const p = await onBranches([
+      ['one', 'a', { x: 'a' }],
+      ['two', 'b', { x: 'b' }],
+      ['three', 'a', { y: 'a' }],
     ]);
-    for (const place of [p, p.clone()]) expect(place.json('get')).toMatchObject({ x: 'b', y: 'a' });
+    for (const place of [p, p.clone()]) expect(await place.get()).toMatchObject({ x: 'b', y: 'a' });
   });
 });
 
-test("with no history, a field keeps its commit's time through a merge commit", () => {
+test("with no history, a field keeps its commit's time through a merge commit", async () => {
   const p = agents({ a: 'x: 0\n\n\n\n\ny: 0\n' });
   p.commit('2026-09-10T10:00:00Z');
   p.git('checkout -q -b side');
@@ -168,17 +168,17 @@ test("with no history, a field keeps its commit's time through a merge commit", 
   p.edit('a', 'x: 0\n\n\n\n\ny: a\n');
   p.commit('2026-09-13T10:00:00Z');
   p.git('merge -q --no-edit side');
-  expect(p.clone().json('get')).toEqual({ x: 'b', y: 'a' });
+  expect(await p.clone().get()).toEqual({ x: 'b', y: 'a' });
 });
 
 describe('what git puts back is not new', () => {
   test.each([
     ['a', 'b'],
     ['b', 'a'],
-  ])('after a visit to an old branch, %s still loses to %s', (loser, winner) => {
+  ])('after a visit to an old branch, %s still loses to %s', async (loser, winner) => {
     const p = agents({ [loser]: 'ci: x\n', [winner]: 'n: x\n' });
-    p.ok('init --branches');
-    p.ok('merge');
+    await p.call('init', [], { branches: true });
+    await p.merge();
     p.commit();
     p.git('branch old');
     for (const [agent, text] of [
@@ -188,7 +188,7 @@ describe('what git puts back is not new', () => {
       p.edit(agent, text);
       p.git('commit -qam state');
     }
-    p.ok('merge');
+    await p.merge();
     const report = Object.values(p.tree('merged'))[0].split('<!--')[0];
     for (const [branch, value] of [
       ['old', 'x'],
@@ -197,23 +197,24 @@ describe('what git puts back is not new', () => {
       ['main', 'green'],
     ]) {
       p.git(`checkout -q ${branch}`);
-      p.ok('merge');
-      expect(p.ok('get ci')).toBe(`${value}\n`);
+      await p.merge();
+      expect(await p.get('ci')).toBe(value);
     }
     expect(Object.values(p.tree('merged'))[0]).toContain(report);
   });
 
-  test('nor is a stash that is popped', () => {
+  test('nor is a stash that is popped', async () => {
     const p = agents({ a: 'ci: x\n', b: 'ci: x\n' });
-    p.ok('init --branches');
-    p.ok('merge');
+    await p.call('init', [], { branches: true });
+    await p.merge();
     p.commit();
-    for (const line of ['b ci=red', 'a ci=green']) p.ok(`set --agent ${line}`);
+    await p.set('b', { ci: 'red' });
+    await p.set('a', { ci: 'green' });
     for (const line of ['stash -q', 'stash pop -q']) {
       p.git(line);
-      p.ok('merge');
+      await p.merge();
     }
-    expect(p.ok('get ci')).toBe('green\n');
+    expect(await p.get('ci')).toBe('green');
   });
 });
 
@@ -221,9 +222,9 @@ describe('a renamed file keeps its times', () => {
   test.each([
     ['history', true],
     ['git alone', false],
-  ])('by %s', (_, merging) => {
+  ])('by %s', async (_, merging) => {
     const p = threeCommits();
-    if (merging) p.ok('merge');
+    if (merging) await p.merge();
     for (const [from, to] of [
       ['a.yml', 'c.yml'],
       ['c.yml', 'c.yaml'],
@@ -231,20 +232,22 @@ describe('a renamed file keeps its times', () => {
       p.git(`mv .hermes/state/${from} .hermes/state/${to}`);
       p.commit();
     }
-    expect(p.clone().json('get')).toEqual({ ci: 'green', n: 2 });
+    expect(await p.clone().get()).toEqual({ ci: 'green', n: 2 });
   });
 
-  test('with no git', () => {
+  test('with no git', async () => {
     const p = project();
-    for (const line of ['a ci=red', 'b ci=green', 'a n=1']) p.ok(`set --agent ${line}`);
+    await p.set('a', { ci: 'red' });
+    await p.set('b', { ci: 'green' });
+    await p.set('a', { n: 1 });
     renameSync(p.path('.hermes/state/a.yml'), p.path('.hermes/state/c.yml'));
-    expect(p.json('conflicts')).toMatchObject([
+    expect(await p.conflicts()).toMatchObject([
       { winner: { agent: 'b' }, losers: [{ agent: 'c', source: 'write' }] },
     ]);
   });
 });
 
-test('state files in a submodule are dated by its commits', () => {
+test('state files in a submodule are dated by its commits', async () => {
   const states = project();
   ['z', 'b'].forEach((agent, i) => {
     states.write(`${agent}.yml`, `x: ${agent}\n`);
@@ -253,17 +256,17 @@ test('state files in a submodule are dated by its commits', () => {
   const p = project({}, scratch());
   p.commit();
   p.git(['-c', 'protocol.file.allow=always', 'submodule', 'add', '-q', states.root, '.hermes/state']);
-  expect(p.ok('get x')).toBe('b\n');
+  expect(await p.get('x')).toBe('b');
 });
 
-test('a version that was staged, then superseded, then committed is no return to it', () => {
+test('a version that was staged, then superseded, then committed is no return to it', async () => {
   const p = agents({ a: 'ci: queued\n' });
   p.commit();
-  p.ok('set --agent a ci=staged');
+  await p.set('a', { ci: 'staged' });
   p.git('add -A');
-  p.ok('set --agent a ci=red');
-  p.ok('set --agent b ci=green');
+  await p.set('a', { ci: 'red' });
+  await p.set('b', { ci: 'green' });
   p.git('commit -qm staged');
   p.edit('a', 'ci: red\nn: 1\n');
-  expect(p.json('get')).toEqual({ ci: 'green', n: 1 });
+  expect(await p.get()).toEqual({ ci: 'green', n: 1 });
 });

@@ -3,7 +3,8 @@ import { lacks } from '../support/programs.js';
 import { agents, project, STATE, stateFile } from '../support/project.js';
 
 const ago = (minutes) => new Date(Math.floor(Date.now() / 1000 - minutes * 60) * 1000).toISOString();
-const winner = (p, path = 'x') => p.json('conflicts').find((conflict) => conflict.path === path)?.winner;
+const winner = async (p, path = 'x') =>
+  (await p.conflicts()).find((conflict) => conflict.path === path)?.winner;
 
 describe.each([
   ['merges in between', true],
@@ -12,79 +13,79 @@ describe.each([
   const inspected = (hour) =>
     `last_inspection: 2026-09-10T${hour}:00:00Z\nstatus: pass-${hour}\nopen: [pr-${hour}]\n`;
 
-  test.each(['a direct edit', '--patch'])('a stale copy saved by %s rolls nothing back', (how) => {
+  test.each(['a direct edit', '--patch'])('a stale copy saved by %s rolls nothing back', async (how) => {
     const p = agents({ a: inspected(13) });
     for (const hour of [14, 15]) {
-      p.ok('merge');
+      await p.merge();
       const stale = `${p.ok('get').replace(/docs_version.*\n/, '')}docs_version: ${hour}\n`;
       p.edit('a', inspected(hour));
-      if (often) p.ok('merge');
+      if (often) await p.merge();
       if (how === '--patch') p.ok('set --agent b --patch -', { input: stale });
       else p.edit('b', stale);
-      p.ok('merge');
+      await p.merge();
       const expected = {
         last_inspection: `2026-09-10T${hour}:00:00Z`,
         status: `pass-${hour}`,
         open: [`pr-${hour}`],
         docs_version: hour,
       };
-      expect(p.json('get')).toEqual(expected);
-      expect(p.json('conflicts')).toEqual([]);
+      expect(await p.get()).toEqual(expected);
+      expect(await p.conflicts()).toEqual([]);
     }
   });
 });
 
 describe('copies', () => {
-  test('are found in a fresh clone with no history', () => {
+  test('are found in a fresh clone with no history', async () => {
     const p = agents({ a: 'at: 2026-09-10T13:00:05Z\n' });
     p.commit(ago(30));
     p.edit('a', 'at: 2026-09-10T14:00:05Z\n');
     p.commit(ago(20));
     p.edit('b', 'at: 2026-09-10T13:00:05Z\nmine: 1\n');
     p.commit(ago(10));
-    expect(p.clone().json('get')).toEqual({ at: '2026-09-10T14:00:05Z', mine: 1 });
+    expect(await p.clone().get()).toEqual({ at: '2026-09-10T14:00:05Z', mine: 1 });
   });
 
   test.each([
     ['over a placeholder', 'last: null\n', '2026-09-10T13:00:05Z'],
     ['as PyYAML respells it', '{}\n', '2026-09-10 13:00:05+00:00'],
-  ])('a copy is one %s', (_, before, copy) => {
+  ])('a copy is one %s', async (_, before, copy) => {
     const p = agents({ b: before, a: 'last: 2026-09-10T13:00:05Z\n' });
     for (const [agent, text] of [
       ['a', '2026-09-10T14:00:05Z'],
       ['b', copy],
     ]) {
-      p.ok('merge');
+      await p.merge();
       p.edit(agent, `last: ${text}\n`);
     }
-    expect(p.ok('get last')).toBe('2026-09-10T14:00:05Z\n');
+    expect(await p.get('last')).toBe('2026-09-10T14:00:05Z');
   });
 
-  test('what a rule combined is not combined again', () => {
+  test('what a rule combined is not combined again', async () => {
     const config = 'shared_state: {fields: {n: sum, run: per_agent}}';
     const p = agents({ a: 'last: 2026-09-10T13:00:05Z\nn: 3\nrun: {s: x}\n', c: 'n: 4\n' }, config);
-    p.ok('merge');
+    await p.merge();
     const stale = p.ok('get');
-    p.ok('incr --agent c n');
+    await p.incr('c', 'n');
     p.edit('b', stale);
-    expect(p.json('get')).toEqual({ last: '2026-09-10T13:00:05Z', n: 8, run: { a: { s: 'x' } } });
+    expect(await p.get()).toEqual({ last: '2026-09-10T13:00:05Z', n: 8, run: { a: { s: 'x' } } });
   });
 
-  test('a lone common value is no copy', () => {
+  test('a lone common value is no copy', async () => {
     const p = agents({ a: 'status: running\n' });
-    p.ok('merge');
+    await p.merge();
     p.edit('a', 'status: idle\n');
-    p.ok('merge');
+    await p.merge();
     p.edit('b', 'status: running\n');
-    expect(winner(p, 'status')).toMatchObject({ agent: 'b', source: 'mtime' });
+    expect(await winner(p, 'status')).toMatchObject({ agent: 'b', source: 'mtime' });
   });
 
-  test('a copied count is not added twice, and a copied declared time is not believed', () => {
+  test('a copied count is not added twice, and a copied declared time is not believed', async () => {
     const text = `n: 5\nupdated_at: ${ago(30)}\n`;
     const p = agents({ a: text }, 'shared_state: {fields: {n: sum}}');
-    p.ok('set --agent c x=c');
+    await p.set('c', { x: 'c' });
     p.edit('b', `${text}x: b\n`);
-    expect(p.json('get')).toMatchObject({ n: 5, x: 'b' });
+    expect(await p.get()).toMatchObject({ n: 5, x: 'b' });
   });
 });
 
@@ -95,27 +96,32 @@ describe('case 1: time belongs to a field', () => {
     ['a', 'ci: red\nn: 2\n'],
   ];
 
-  test('by direct edits', () => {
+  test('by direct edits', async () => {
     const p = project();
     for (const [agent, text] of steps) {
       p.edit(agent, text);
-      p.ok('merge');
+      await p.merge();
     }
-    expect(p.json('get')).toEqual({ ci: 'green', n: 2 });
+    expect(await p.get()).toEqual({ ci: 'green', n: 2 });
   });
 
-  test('by set, which renews an unchanged value', () => {
+  test('by set, which renews an unchanged value', async () => {
     const p = project();
-    for (const line of ['a ci=red n=1', 'b ci=green', 'a n=2']) p.ok(`set --no-merge --agent ${line}`);
-    expect(winner(p, 'ci')).toMatchObject({ value: 'green', source: 'write' });
-    p.ok('set --agent a ci=red');
-    expect(p.ok('get ci')).toBe('red\n');
+    for (const [agent, fields] of [
+      ['a', { ci: 'red', n: 1 }],
+      ['b', { ci: 'green' }],
+      ['a', { n: 2 }],
+    ])
+      await p.set(agent, fields, { merge: false });
+    expect(await winner(p, 'ci')).toMatchObject({ value: 'green', source: 'write' });
+    await p.set('a', { ci: 'red' });
+    expect(await p.get('ci')).toBe('red');
   });
 
   test.each([
     ['minutes apart', (i) => ago(30 - i)],
     ['in one second', () => '2026-09-10T10:00:00Z'],
-  ])('by commits %s, in a fresh clone', (_, date) => {
+  ])('by commits %s, in a fresh clone', async (_, date) => {
     for (const names of [
       { a: 'a', b: 'b' },
       { a: 'z', b: 'b' },
@@ -125,84 +131,85 @@ describe('case 1: time belongs to a field', () => {
         p.edit(names[agent], text);
         p.commit(date(i));
       });
-      expect(winner(p.clone(), 'ci')).toMatchObject({ value: 'green', source: 'git', agent: 'b' });
+      expect(await winner(p.clone(), 'ci')).toMatchObject({ value: 'green', source: 'git', agent: 'b' });
     }
   });
 
-  test('a set first records the direct edit before it, at its own time', () => {
+  test('a set first records the direct edit before it, at its own time', async () => {
     const p = agents({ a: 'ci: red\n', b: 'ci: green\n' });
-    p.ok('set --agent a n=1 --no-merge');
-    expect(p.ok('get ci')).toBe('green\n');
+    await p.set('a', { n: 1 }, { merge: false });
+    expect(await p.get('ci')).toBe('green');
   });
 
-  test('each item of a keyed list has its own time', () => {
+  test('each item of a keyed list has its own time', async () => {
     const p = agents({ a: 't: [{id: 1, s: red}]\n', b: 't: [{id: 1, s: green}]\n' });
-    p.ok('merge');
+    await p.merge();
     p.edit('a', 't: [{id: 0}, {id: 1, s: red}]\n');
-    expect(p.ok('get t[id=1].s')).toBe('green\n');
+    expect(await p.get('t[id=1].s')).toBe('green');
   });
 });
 
 describe('declared times', () => {
-  test('case 2: zones are compared as moments', () => {
+  test('case 2: zones are compared as moments', async () => {
     const p = agents({
       b: 'x: b\nupdated_at: 2026-09-10T03:00Z\n',
       a: 'x: a\nmeta: {updated: "2026-09-10 10:00+08:00"}\n',
     });
-    expect(winner(p)).toMatchObject({ agent: 'b', source: 'declared' });
+    expect(await winner(p)).toMatchObject({ agent: 'b', source: 'declared' });
   });
 
-  test('case 3: one in the future is not believed', () => {
-    expect(winner(agents({ a: `x: a\nupdated_at: ${ago(-3 * 1440)}\n`, b: 'x: b\n' })).agent).toBe('b');
+  test('case 3: one in the future is not believed', async () => {
+    const p = agents({ a: `x: a\nupdated_at: ${ago(-3 * 1440)}\n`, b: 'x: b\n' });
+    expect((await winner(p)).agent).toBe('b');
   });
 
   test.each([
     ['left as it was', 60],
     ['older than the last version', 50],
-  ])('case 4: nor is one %s', (_, minutes) => {
+  ])('case 4: nor is one %s', async (_, minutes) => {
     const p = project();
     p.edit('a', `x: 1\nupdated_at: ${ago(60)}\n`, ago(40));
     p.edit('b', 'x: 2\n', ago(30));
-    p.ok('merge');
+    await p.merge();
     p.edit('a', `x: 3\nupdated_at: ${ago(minutes)}\n`);
-    expect(winner(p)).toMatchObject({ value: 3, source: 'mtime' });
+    expect(await winner(p)).toMatchObject({ value: 3, source: 'mtime' });
   });
 
-  test("a zoneless one is in the config's zone, else its commit's", () => {
+  test("a zoneless one is in the config's zone, else its commit's", async () => {
     const p = agents({ a: 'x: a\nupdated: 2026-09-10 10:00\n', b: 'x: b\nupdated: 2026-09-10T04:00Z\n' });
     p.commit('2026-09-11T00:00:00+05:00');
-    expect(winner(p.clone()).agent).toBe('a');
+    expect((await winner(p.clone())).agent).toBe('a');
     p.write('hermes.config.yaml', 'timezone: Asia/Shanghai\n');
-    expect(winner(p).agent).toBe('b');
+    expect((await winner(p)).agent).toBe('b');
   });
 
-  test('they order nothing unless each side has one, and date no report', () => {
+  test('they order nothing unless each side has one, and date no report', async () => {
     const p = agents({
       a: 'x: a\ny: a\nupdated: 2024-02-01\n',
       c: 'y: c\n',
       b: 'x: b\ny: b\nupdated: 2024-01-01\n',
     });
-    expect(p.json('merge').written.join()).not.toContain('2024');
-    expect(p.json('get')).toMatchObject({ x: 'a', y: 'b' });
+    expect((await p.merge()).written.join()).not.toContain('2024');
+    expect(await p.get()).toMatchObject({ x: 'a', y: 'b' });
   });
 });
 
 test.each([
   ['history', true],
   ['git alone', false],
-])("case 4: a return to an old commit's content is new, by %s", (_, merging) => {
+])("case 4: a return to an old commit's content is new, by %s", async (_, merging) => {
   const p = project();
-  [
-    ['a', 'x: old\n'],
-    ['a', 'x: newer\n'],
-    ['b', 'x: b\n'],
-  ].forEach(([agent, text], i) => {
+  for (const [agent, text, minutes] of [
+    ['a', 'x: old\n', 30],
+    ['a', 'x: newer\n', 25],
+    ['b', 'x: b\n', 20],
+  ]) {
     p.edit(agent, text);
-    p.commit(ago(30 - i * 5));
-    if (merging) p.ok('merge');
-  });
+    p.commit(ago(minutes));
+    if (merging) await p.merge();
+  }
   p.edit('a', 'x: old\n');
-  expect(winner(p)).toMatchObject({ value: 'old', source: 'mtime' });
+  expect(await winner(p)).toMatchObject({ value: 'old', source: 'mtime' });
 });
 
 describe('case 10: a rewrite in progress', () => {
@@ -225,7 +232,7 @@ describe('case 10: a rewrite in progress', () => {
     }
   });
 
-  test('but a field that is back after more than a minute is new', () => {
+  test('but a field that is back after more than a minute is new', async () => {
     const p = project();
     for (const [agent, text, minutes] of [
       ['a', 'x: a\nn: 1\n', 30],
@@ -234,19 +241,19 @@ describe('case 10: a rewrite in progress', () => {
       ['a', 'x: a\nn: 1\n', 8],
     ]) {
       p.edit(agent, text, ago(minutes));
-      p.ok('merge');
+      await p.merge();
     }
-    expect(winner(p).agent).toBe('a');
+    expect((await winner(p)).agent).toBe('a');
   });
 });
 
-test('a removal brings back the older value, and the merge and the log say so', () => {
+test('a removal brings back the older value, and the merge and the log say so', async () => {
   const p = agents({ a: 'x: old\n', b: 'x: new\ny: 1\n' });
-  p.ok('merge');
+  await p.merge();
   p.remove(stateFile('b'));
   expect(p.run('merge').stderr).toContain("b withdrew x, which brings back a's older old");
-  expect(p.json('get')).toEqual({ x: 'old' });
-  expect(p.json('log x').at(-1)).toMatchObject({
+  expect(await p.get()).toEqual({ x: 'old' });
+  expect((await p.log({ path: 'x' })).at(-1)).toMatchObject({
     agent: 'b',
     action: 'removed',
     revealed: { agent: 'a', value: 'old' },
@@ -259,30 +266,33 @@ describe('a change made here beats what was here', () => {
     ['a direct edit', (p) => p.edit('a', 'x: here\n')],
   ];
 
-  test.skipIf(lacks('faketime')).each(changes)('%s, against a host whose clock runs fast', (_, change) => {
-    const origin = agents({ a: 'x: first\n' });
-    origin.commit();
-    const p = origin.clone();
-    p.ok('set --agent c y=1');
-    origin.ok('set --agent z x=ahead', { under: ['faketime', '-f', '+2d'] });
-    origin.git('add .hermes/state .hermes/history/z');
-    origin.git('commit -qm ahead');
-    p.git('pull -q');
-    change(p, []);
-    p.ok('merge');
-    expect(p.ok('get x')).toBe('here\n');
-    p.edit('b', 'x: later\n');
-    expect(p.ok('get x')).toBe('later\n');
-  });
+  test.skipIf(lacks('faketime')).each(changes)(
+    '%s, against a host whose clock runs fast',
+    async (_, change) => {
+      const origin = agents({ a: 'x: first\n' });
+      origin.commit();
+      const p = origin.clone();
+      await p.set('c', { y: 1 });
+      origin.ok('set --agent z x=ahead', { under: ['faketime', '-f', '+2d'] });
+      origin.git('add .hermes/state .hermes/history/z');
+      origin.git('commit -qm ahead');
+      p.git('pull -q');
+      change(p, []);
+      await p.merge();
+      expect(await p.get('x')).toBe('here');
+      p.edit('b', 'x: later\n');
+      expect(await p.get('x')).toBe('later');
+    },
+  );
 
-  test.skipIf(lacks('faketime')).each(changes)('%s, after the clock stepped back', (_, change) => {
+  test.skipIf(lacks('faketime')).each(changes)('%s, after the clock stepped back', async (_, change) => {
     const p = agents({ y: 'x: unmerged\n' });
     const under = ['faketime', '-f', '-1h'];
-    p.ok('set --agent z x=before');
+    await p.set('z', { x: 'before' });
     p.edit('y', 'x: edited\n');
     change(p, under);
     p.ok('merge', { under });
-    expect(p.ok('get x')).toBe('here\n');
+    expect(await p.get('x')).toBe('here');
   });
 
   test('in the same millisecond', async () => {
@@ -300,10 +310,10 @@ describe('a change made here beats what was here', () => {
     }
   });
 
-  test('an mtime in the future counts from when the file came', () => {
+  test('an mtime in the future counts from when the file came', async () => {
     const p = project();
     p.edit('z', 'x: z\n', ago(-600));
     p.edit('a', 'x: a\n');
-    expect(winner(p).agent).toBe('a');
+    expect((await winner(p)).agent).toBe('a');
   });
 });

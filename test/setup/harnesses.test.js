@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { symlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { BIN, project, STATE, scratch, stateFile, team } from '../support/project.js';
+import { BIN, merged, project, STATE, scratch, stateFile } from '../support/project.js';
 
 const json = (p, file) => JSON.parse(p.read(file));
 const commandOf = ([entry]) => entry.command ?? entry.hooks[0].command;
@@ -82,8 +82,8 @@ function hook(p, line, payload, env = {}) {
 }
 
 describe.each(Object.entries(HARNESSES))('%s', (name, { hooks, server, write, context }) => {
-  test('its files work in another clone, and a second init changes nothing', () => {
-    const [origin, home] = [team({ a: 'ci: red\n', b: 'y: 1\n' }), project({}, scratch())];
+  test('its files work in another clone, and a second init changes nothing', async () => {
+    const [origin, home] = [await merged({ a: 'ci: red\n', b: 'y: 1\n' }), project({}, scratch())];
     origin.ok(`init --${name}`, { env: { HOME: home.root } });
     const kept = () =>
       Object.fromEntries(Object.entries(origin.tree()).filter(([file]) => !file.startsWith('.hermes/run/')));
@@ -125,8 +125,8 @@ test('init keeps what is in those files, and changes none if one is broken', () 
   expect(p.read('.codex/config.toml')).toMatch(/^model = "x"\n\n\[mcp_servers\.hermes-state\]\n/);
 });
 
-test("Hermes gets its brief on the first turn, and a cron job's relative paths are seen", () => {
-  const p = team({ a: 'ci: red\n' });
+test("Hermes gets its brief on the first turn, and a cron job's relative paths are seen", async () => {
+  const p = await merged({ a: 'ci: red\n' });
   const printed = p.ok('init --hermes');
   expect(printed).toMatch(/not been approved[\s\S]*skills\.external_dirs/);
   const { hooks, mcp_servers: servers } = parse(printed);
@@ -168,10 +168,12 @@ describe('the guard', () => {
     ['mcp_files_directory_tree', { path: '.hermes/history' }, 0],
     ['mcp__hermes-state__file_write', { path: STATE, content: '' }, 0],
     ['MCP:lease', { path: STATE }, 0],
-  ])('%s %j exits %i', (tool, input, code) => expect(verdict(team({ a: 'x: 1\n' }), tool, input)).toBe(code));
+  ])('%s %j exits %i', async (tool, input, code) =>
+    expect(verdict(await merged({ a: 'x: 1\n' }), tool, input)).toBe(code),
+  );
 
-  test("lets a subagent use its own lease, and a general one write its parent's file", () => {
-    const p = team({ a: 'x: 1\n', b: 'y: 1\n' });
+  test("lets a subagent use its own lease, and a general one write its parent's file", async () => {
+    const p = await merged({ a: 'x: 1\n', b: 'y: 1\n' });
     p.ok('lease acquire docs --agent writer');
     const as = (type, path) => verdict(p, 'Write', { file_path: path }, { agent_type: type });
     expect([
@@ -182,8 +184,8 @@ describe('the guard', () => {
     ]).toEqual([0, 2, 0, 2]);
   });
 
-  test("sees a worktree's files when given the main one as --root", () => {
-    const p = team({ a: 'x: 1\n' });
+  test("sees a worktree's files when given the main one as --root", async () => {
+    const p = await merged({ a: 'x: 1\n' });
     p.commit();
     p.ok('lease acquire docs --agent writer');
     const tree = `${scratch()}/tree`;

@@ -2,9 +2,10 @@ import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { onTestFinished } from 'vitest';
-import { open } from '../../src/index.ts';
+import { open, toJson } from '../../src/index.ts';
 
 export const CHECKOUT = fileURLToPath(new URL('../..', import.meta.url));
 export const BIN = join(CHECKOUT, 'bin/hermes-state.cjs');
@@ -72,6 +73,33 @@ function emptyProject() {
 
 const words = (line) => (Array.isArray(line) ? line : line.split(' '));
 
+/**
+ * One use of the library, in place of a command. Like a new process, it has an `open()` of its own and comes
+ * some time after the last write: the cache trusts no file that changed in the last 20 ms, and a read within
+ * 10 ms of an edit may count as before it.
+ */
+async function asCommand(options, work) {
+  await sleep(25);
+  const state = open(options);
+  try {
+    return await work(state);
+  } finally {
+    await state.close();
+  }
+}
+
+/** Throws where `merge` and `conflicts` exit 2. */
+function unbroken(answer) {
+  if (answer.broken.length) throw new Error(`broken files: ${JSON.stringify(answer.broken)}`);
+  return answer;
+}
+
+/** Throws where `get` exits 1. */
+function present({ value }, path) {
+  if (value === undefined) throw new Error(`there is no field ${path}`);
+  return value;
+}
+
 /** A real folder made from a map of paths to texts, and ways to work in it. */
 export function project(files = {}, root = emptyProject()) {
   const path = (file) => join(root, file);
@@ -90,9 +118,9 @@ export function project(files = {}, root = emptyProject()) {
       self.write(stateFile(agent), text, mtime);
     },
     /** A direct edit, and a merge. */
-    save(agent, text, mtime) {
+    async save(agent, text, mtime) {
       self.edit(agent, text, mtime);
-      self.ok('merge');
+      await self.merge();
     },
     read: (file) => fs.readFileSync(path(file), 'utf8'),
     exists: (file) => fs.existsSync(path(file)),
@@ -143,7 +171,20 @@ export function project(files = {}, root = emptyProject()) {
         ...options,
       });
     },
-    /** The library, from source. */
+    /** Calls one method of the library, and gives its whole answer. The shorthands below fail where the CLI does. */
+    call: (method, ...args) => asCommand({ root, cwd: root }, (state) => state[method](...args)),
+    set: (...args) => self.call('set', ...args),
+    unset: (...args) => self.call('unset', ...args),
+    append: (...args) => self.call('append', ...args),
+    incr: (...args) => self.call('incr', ...args),
+    merge: async (options) => unbroken(await self.call('merge', options)),
+    conflicts: async (options) => unbroken(await self.call('conflicts', options)).value,
+    log: async (filter) => (await self.call('log', filter)).value,
+    get: async (field, options) => present(await self.call('get', field, options), field),
+    /** As JSON text, which shows a number's very digits. */
+    getExact: (field) =>
+      asCommand({ root, exact: true }, async (state) => toJson(present(await state.get(field), field))),
+    /** The library, kept open as in a process that stays up. */
     open(options) {
       const state = open({ root, cwd: root, ...options });
       onTestFinished(() => state.close());
@@ -183,18 +224,26 @@ export function agents(texts, config) {
 }
 
 /** The same, with a merge after each. */
+export async function merged(texts, config = '') {
+  const made = project({ 'hermes.config.yaml': config });
+  for (const [agent, text] of Object.entries(texts)) await made.save(agent, text);
+  return made;
+}
+
+/** As `merged`, but other processes do the merging, so this one has read nothing yet. */
 export function team(texts, config = '') {
   const made = project({ 'hermes.config.yaml': config });
-  for (const [agent, text] of Object.entries(texts)) made.save(agent, text);
+  for (const [agent, text] of Object.entries(texts)) {
+    made.edit(agent, text);
+    made.ok('merge');
+  }
   return made;
 }
 
 /** Each conflict as "path: reason, winner over losers". */
-export function conflictsOf(p, ...flags) {
-  return p
-    .json(['conflicts', ...flags])
-    .map(
-      ({ path, reason, winner, losers }) =>
-        `${path}: ${reason}, ${winner.agent} over ${losers.map(({ agent }) => agent)}`,
-    );
+export async function conflictsOf(p, options) {
+  return (await p.conflicts(options)).map(
+    ({ path, reason, winner, losers }) =>
+      `${path}: ${reason}, ${winner.agent} over ${losers.map(({ agent }) => agent)}`,
+  );
 }

@@ -12,11 +12,11 @@ const AHEAD = { under: ['faketime', '-f', '+2d'] };
 /** A clone of 30 agents, in which a write has seen every history folder. */
 async function cloned() {
   const origin = agents(Object.fromEntries(Array.from({ length: 30 }, (_, i) => [`a${i}`, `x: ${i}\n`])));
-  origin.ok('merge');
+  await origin.merge();
   origin.commit();
   const p = origin.clone();
   await sleep(30);
-  p.ok('set --agent me y=1 --no-merge');
+  await p.set('me', { y: 1 }, { merge: false });
   return { origin, p };
 }
 
@@ -39,8 +39,8 @@ describe.skipIf(lacks('faketime'))('a write beats a stamp from a fast clock', ()
     const { origin, p } = await cloned();
     setAhead(origin, agent);
     for (const line of lines) p.git(line);
-    p.ok('set --agent me x=here --no-merge');
-    expect(p.ok('get x')).toBe('here\n');
+    await p.set('me', { x: 'here' }, { merge: false });
+    expect(await p.get('x')).toBe('here');
   });
 
   test('that an earlier write, to another field, was the first to see', async () => {
@@ -48,10 +48,10 @@ describe.skipIf(lacks('faketime'))('a write beats a stamp from a fast clock', ()
     setAhead(origin, 'a7');
     p.git('pull -q');
     await sleep(30);
-    p.ok('set --agent me y=2 --no-merge');
+    await p.set('me', { y: 2 }, { merge: false });
     p.commit();
-    p.ok('set --agent other x=here --no-merge');
-    expect(p.ok('get x')).toBe('here\n');
+    await p.set('other', { x: 'here' }, { merge: false });
+    expect(await p.get('x')).toBe('here');
   });
 
   test.each([
@@ -64,12 +64,12 @@ describe.skipIf(lacks('faketime'))('a write beats a stamp from a fast clock', ()
     const [file, whole] = Object.entries(p.tree('.hermes/history/a7')).at(-1);
     p.write(file, meanwhile);
     await sleep(30);
-    p.ok('set --agent me y=2 --no-merge');
+    await p.set('me', { y: 2 }, { merge: false });
     p.write(file, whole);
     p.commit();
-    p.ok('set --agent me x=here --no-merge');
+    await p.set('me', { x: 'here' }, { merge: false });
     p.remove('.hermes/run/cache');
-    expect(p.ok('get x')).toBe('here\n');
+    expect(await p.get('x')).toBe('here');
   });
 
   test.each([
@@ -81,8 +81,8 @@ describe.skipIf(lacks('faketime'))('a write beats a stamp from a fast clock', ()
     setAhead(origin, 'a7');
     p.git('pull -q');
     writeFileSync(p.path(SEEN), damage(readFileSync(p.path(SEEN))));
-    p.ok('set --agent me x=here --no-merge');
-    expect(p.ok('get x')).toBe('here\n');
+    await p.set('me', { x: 'here' }, { merge: false });
+    expect(await p.get('x')).toBe('here');
   });
 });
 
@@ -90,12 +90,12 @@ test.skipIf(lacks('strace'))(
   'after a pull a write reads the histories that changed, and then only its own',
   async () => {
     const { origin, p } = await cloned();
-    origin.ok('set --agent a7 x=new --no-merge');
+    await origin.set('a7', { x: 'new' }, { merge: false });
     origin.commit();
     p.git('pull -q');
     expect(historiesRead(p, 'set --agent me x=here --no-merge')).toEqual(['a7', 'me']);
     expect(historiesRead(p, 'set --agent me x=again --no-merge')).toEqual(['me']);
-    expect(p.ok('get x')).toBe('again\n');
+    expect(await p.get('x')).toBe('again');
   },
 );
 

@@ -2,12 +2,12 @@
 import { chmodSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { connect } from '../support/mcp.js';
-import { conflictsOf, project, STATE, stateFile, team } from '../support/project.js';
+import { conflictsOf, merged, project, STATE, stateFile } from '../support/project.js';
 
 const BOARD = 'tasks: [{id: T1, status: open}, {id: T2, status: open}]\nprogress: {sent: 0, read: 0}\n';
 
 test('a dotted path into a list, or JSON inside a string, replaces no board', async () => {
-  const p = team({ a: BOARD });
+  const p = await merged({ a: BOARD });
   const { call } = await connect(p);
   expect(p.run('set --agent b tasks.T1.owner=b')).toMatchObject({
     code: 2,
@@ -16,50 +16,50 @@ test('a dotted path into a list, or JSON inside a string, replaces no board', as
   expect((await call('state_set', { agent: 'b', fields: { tasks: '[{"id": "T1"}]' } })).error).toContain(
     'inside a string',
   );
-  expect(p.json('get tasks')).toHaveLength(2);
+  expect(await p.get('tasks')).toHaveLength(2);
 });
 
 test('over MCP, a nested map or a short list removes nothing, and a conflict can be ended', async () => {
-  const p = team({ a: `${BOARD}plan: A\n`, b: 'plan: B\n' });
+  const p = await merged({ a: `${BOARD}plan: A\n`, b: 'plan: B\n' });
   const { call } = await connect(p);
   await call('state_set', {
     agent: 'a',
     fields: { progress: { read: 1 }, tasks: [{ id: 'T1', status: 'done' }] },
   });
   await call('state_edit', { agent: 'b', action: 'keep', path: 'plan' });
-  expect([p.json('get progress'), p.json('get tasks').length, conflictsOf(p)]).toEqual([
+  expect([await p.get('progress'), (await p.get('tasks')).length, await conflictsOf(p)]).toEqual([
     { sent: 0, read: 1 },
     2,
     [],
   ]);
 });
 
-test('a removed task cannot be taken, and lends nothing to a new one with its id', () => {
-  const p = team({ a: BOARD });
+test('a removed task cannot be taken, and lends nothing to a new one with its id', async () => {
+  const p = await merged({ a: BOARD });
   for (const line of ['set --agent b tasks[id=T1].status=done', 'unset --all --agent a tasks[id=T1]'])
     p.ok(line);
   expect(p.run('set --agent c --if tasks[id=T1].owner=null tasks[id=T1].owner=c').code).toBe(1);
   for (const line of ['set --agent a tasks[id=T1].title=new', 'set --agent b tasks[id=T1].owner=b'])
     p.ok(line);
-  expect(p.json('get tasks[id=T1]')).toEqual({ id: 'T1', title: 'new', owner: 'b' });
+  expect(await p.get('tasks[id=T1]')).toEqual({ id: 'T1', title: 'new', owner: 'b' });
 });
 
-test('--if does not succeed where an owner hides the write, and makes its field a race', () => {
-  const p = team({ a: 'lead: null\n' }, 'shared_state: {fields: {lead: {owner: a}}}');
+test('--if does not succeed where an owner hides the write, and makes its field a race', async () => {
+  const p = await merged({ a: 'lead: null\n' }, 'shared_state: {fields: {lead: {owner: a}}}');
   expect(p.run('set --agent b --if lead=null lead=b').code).toBe(1);
   for (const line of ['set --agent b --if who=null who=b', 'set --agent c who=c']) p.ok(line);
   expect(p.json('resolve --suggested').remaining).toEqual(['who']);
 });
 
-test('two items with one id and different descriptions are a conflict, and a suggested rule hides no value', () => {
-  const p = team({ a: 't: [{id: 3, description: login}]\nc: [{name: lint, result: failed}]\n' });
+test('two items with one id and different descriptions are a conflict, and a suggested rule hides no value', async () => {
+  const p = await merged({ a: 't: [{id: 3, description: login}]\nc: [{name: lint, result: failed}]\n' });
   p.edit('b', 't: [{id: 3, description: docs}]\nc: [{name: lint, result: passed}]\n');
   p.ok('resolve --suggested');
   expect(p.read(STATE)).toMatch(/^(?=[\s\S]*login)(?=[\s\S]*failed)/);
 });
 
-test("a private value enters no other agent's history, and undo keeps it private", () => {
-  const p = team({ a: 'x: 1\n' });
+test("a private value enters no other agent's history, and undo keeps it private", async () => {
+  const p = await merged({ a: 'x: 1\n' });
   chmodSync(p.path(stateFile('a')), 0o600);
   for (const line of [
     'set --agent a one=SECRET1 two=SECRET2',
@@ -70,7 +70,7 @@ test("a private value enters no other agent's history, and undo keeps it private
     p.ok(line);
   expect(Object.values(p.tree('.hermes/history/b')).join()).not.toContain('SECRET');
   p.remove(stateFile('a'));
-  p.ok('undo --agent a');
+  await p.call('undo', 'a');
   expect(p.mode(stateFile('a'))).toBe(0o600);
 });
 
@@ -80,10 +80,10 @@ test('undo says where a later write stands', () => {
   expect(p.run('undo --agent a').stderr).toContain('n stays 106');
 });
 
-test('an append after a ruling on its list is no conflict', () => {
-  const p = team({ a: 'l: [1, 2]\n', b: 'l: [3]\n' });
+test('an append after a ruling on its list is no conflict', async () => {
+  const p = await merged({ a: 'l: [1, 2]\n', b: 'l: [3]\n' });
   for (const line of ['resolve l --keep a', 'append --agent b l 4']) p.ok(line);
-  expect([p.json('get l'), conflictsOf(p)]).toEqual([[1, 2, 4], []]);
+  expect([await p.get('l'), await conflictsOf(p)]).toEqual([[1, 2, 4], []]);
 });
 
 test.each([
