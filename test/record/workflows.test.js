@@ -27,12 +27,15 @@ async function follow(p, steps) {
     if (elsewhere) clone ??= p.clone();
     const place = elsewhere ? clone : p;
     const [verb, ...rest] = step.replace(/^there /, '').split(' ');
+    const fields = Object.fromEntries(
+      rest.filter((word) => word.includes('=')).map((pair) => pair.split('=')),
+    );
     const actions = {
-      a: () => editA(place, Object.fromEntries(rest.map((pair) => pair.split('=')))),
-      b: () => place.ok(['set', '--agent', 'b', ...rest]),
+      a: () => editA(place, fields),
+      b: () => place.set('b', fields, { merge: !rest.includes('--no-merge') }),
       break: () => place.edit('a', `${place.read(A)}x: [\n`),
       touch: () => place.write('.gitignore', `${place.read('.gitignore')}other\n`),
-      merge: () => place.ok('merge'),
+      merge: () => place.merge(),
       commit: () => place.commit(),
       git: () => place.git(rest),
       pull: () => place.git(['pull', '-q', '--no-edit', ...rest, clone.root, 'main']),
@@ -148,12 +151,12 @@ describe.each([
     const p = agents({ a: FIELDS, b: 'z: 1\n' });
     p.write('.gitignore', `.hermes/STATE.md\nmerged/\n${ignored}`);
     await follow(p, ['merge', 'commit', ...steps.split(', ')]);
-    const cached = p.ok('get ci');
+    const cached = await p.get('ci');
     p.remove('.hermes/run/cache');
-    const uncached = p.ok('get ci');
-    p.run('merge');
-    expect([cached, uncached, p.ok('get ci')]).toEqual(Array(3).fill(`${winner}\n`));
-    expect(p.run('merge --dry-run').stdout).toBe('');
+    const uncached = await p.get('ci');
+    await p.call('merge');
+    expect([cached, uncached, await p.get('ci')]).toEqual(Array(3).fill(winner));
+    expect((await p.call('merge', { dryRun: true })).diff).toBe('');
   });
 });
 
@@ -162,5 +165,5 @@ test('a change and its revert count behind a link too', async () => {
   p.write('kept/a.yml', FIELDS);
   symlinkSync('../../kept/a.yml', p.path(A));
   await follow(p, ['commit', 'b ci=green', 'commit', 'merge', 'a ci=blue', 'commit', 'a ci=red', 'commit']);
-  expect(p.ok('get ci')).toBe('red\n');
+  expect(await p.get('ci')).toBe('red');
 });
