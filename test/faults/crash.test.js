@@ -7,12 +7,12 @@ import { agents, CLI, project, STATE, stateFile } from '../support/project.js';
 const OLD = { ci: 'green', n: 1, late: 'b' };
 
 /** b's ci beats a's by history, and b's `late` beats a's by edits that no merge has seen. */
-function startingPoint() {
+async function startingPoint() {
   const p = agents({ a: 'ci: red\nn: 1\n', b: 'ci: green\n' });
   p.write('shared.txt', 'old');
-  p.ok('lease acquire held --agent b');
-  p.ok('claim done before');
-  p.ok('merge');
+  await p.call('acquireLease', 'held', { agent: 'b' });
+  await p.call('endClaim', 'before', 'done');
+  await p.merge();
   p.edit('a', 'ci: red\nn: 1\nlate: a\n');
   p.edit('b', 'ci: green\nlate: b\n');
   return p;
@@ -34,53 +34,54 @@ const WRITES = {
     if (result.code === 74)
       expect(p.read('shared.txt') === 'new').toBe(result.stderr.includes('was applied'));
   },
-  'lease acquire docs --agent a': (p, acknowledged) =>
+  'lease acquire docs --agent a': async (p, acknowledged) =>
     either(
-      p.json('lease list').map(({ path }) => path),
+      (await p.call('leases')).map(({ path }) => path),
       ['held'],
       ['docs', 'held'],
       acknowledged,
     ),
-  'once k --agent a -- touch ran': (p, acknowledged) => {
-    const [before, claim] = p.json('claim list');
+  'once k --agent a -- touch ran': async (p, acknowledged) => {
+    const [before, claim] = await p.call('claims');
     expect(before.status).toBe('done');
     either(claim?.status, p.exists('ran') || claim ? 'unknown' : undefined, 'done', acknowledged);
     if (claim?.status === 'done') expect(p.exists('ran')).toBe(true);
   },
 };
 
-function checkRecovery(p, line, result) {
+async function checkRecovery(p, line, result) {
   expect(result.stderr).not.toMatch(/^\s+at |fault in hermes-state/m);
   expect(p.read(STATE)).toMatch(/-->\n$/);
-  const changed = WRITES[line](p, result.code === 0, result);
+  const changed = await WRITES[line](p, result.code === 0, result);
   const expected = { ...OLD, ...(line.startsWith('set') ? changed : {}) };
-  p.ok('merge');
-  expect(p.json('get')).toEqual(expected);
-  expect([p.run('merge --check').code, p.exists('.hermes/rescued')]).toEqual([0, false]);
+  await p.merge();
+  expect(await p.get()).toEqual(expected);
+  expect([(await p.merge({ dryRun: true })).written, p.exists('.hermes/rescued')]).toEqual([[], false]);
   expect(Object.keys(p.tree()).filter((file) => /\.\d+$/.test(file))).toEqual([]);
 }
 
 describe.skipIf(lacks('strace')).each(Object.keys(WRITES))('%s', (line) => {
   describe.each(['fsync', '/^rename'])('at every %s', (call) => {
-    test.each(['signal=KILL', 'error=EIO'])('%s', (fault) => {
-      for (const [p, result] of crashes(startingPoint(), line, call, fault)) checkRecovery(p, line, result);
+    test.each(['signal=KILL', 'error=EIO'])('%s', async (fault) => {
+      for (const [p, result] of crashes(await startingPoint(), line, call, fault))
+        await checkRecovery(p, line, result);
     });
   });
 
   // These fall between the making of a temp file and its note, or before it is full.
-  test.each(['write', '/^symlink'])('killed at every %s', (call) => {
-    const original = startingPoint();
+  test.each(['write', '/^symlink'])('killed at every %s', async (call) => {
+    const original = await startingPoint();
     for (let n = 1, killed = true; killed; n++) {
       const p = copyOf(original);
       const result = traced(p, line, call, '-e', `inject=${call}:signal=KILL:when=${n}`);
       killed = result.trace.includes('killed by SIGKILL');
       if (n === 1 && call === 'write') expect(killed).toBe(true);
-      checkRecovery(p, line, result);
+      await checkRecovery(p, line, result);
     }
   });
 
-  test('syncs each file before its rename, and its folder after', () => {
-    const { trace } = traced(startingPoint(), line, 'fsync,/^rename');
+  test('syncs each file before its rename, and its folder after', async () => {
+    const { trace } = traced(await startingPoint(), line, 'fsync,/^rename');
     const renames = [...trace.matchAll(/rename\w*\([^"]*"([^"]+)"[^"]*"([^"]+)\/[^"/]+"/g)].filter(
       ([, temp]) => !temp.includes('/run/cache/'),
     );
@@ -91,18 +92,21 @@ describe.skipIf(lacks('strace')).each(Object.keys(WRITES))('%s', (line) => {
     }
   });
 
-  test.skipIf(lacks('prlimit')).each([0, 2, 30, 60, 150, 400])('with files cut off at %i bytes', (bytes) => {
-    const p = startingPoint();
-    const result = p.run(line, { under: ['prlimit', `--fsize=${bytes}`], input: 'new' });
-    expect(bytes <= 2 ? [74] : [0, 74]).toContain(result.code);
-    checkRecovery(p, line, result);
-  });
+  test.skipIf(lacks('prlimit')).each([0, 2, 30, 60, 150, 400])(
+    'with files cut off at %i bytes',
+    async (bytes) => {
+      const p = await startingPoint();
+      const result = p.run(line, { under: ['prlimit', `--fsize=${bytes}`], input: 'new' });
+      expect(bytes <= 2 ? [74] : [0, 74]).toContain(result.code);
+      await checkRecovery(p, line, result);
+    },
+  );
 
-  test('on a full disk', () => {
-    const p = startingPoint();
+  test('on a full disk', async () => {
+    const p = await startingPoint();
     const result = traced(p, line, 'fsync', '-e', 'inject=fsync:error=ENOSPC:when=1');
     expect(result).toMatchObject({ code: 74, stderr: expect.stringContaining('ENOSPC') });
-    checkRecovery(p, line, result);
+    await checkRecovery(p, line, result);
   });
 });
 
