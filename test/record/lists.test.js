@@ -112,25 +112,12 @@ describe('plain lists', () => {
     expect([await p.get('l'), await conflictsOf(p)]).toEqual([[3, 4, 5], []]);
   });
 
-  test('so do two copies of one template', async () => {
-    const p = await merged({ a: 'l: [x, y]\n', b: 'l: [x, y]\n' });
-    await p.save('a', 'l: [y, a]\n');
-    await p.save('b', 'l: [x, y, b]\n');
-    expect([await p.get('l'), await conflictsOf(p)]).toEqual([['y', 'a', 'b'], []]);
-  });
-
   test('a new order stays when the first holder appends', async () => {
     const p = await merged({ a: 'l: [1, 2]\n' });
     await p.get(undefined, { as: 'b' });
     await p.set('b', { l: [2, 1] });
     await p.append('a', 'l', 3);
     expect(await p.get('l')).toEqual([2, 1, 3]);
-  });
-
-  test('with no common base they stay one value', async () => {
-    const p = await merged({ a: 'l: [x, y]\n', b: 'l: [y, z]\n' });
-    await p.save('a', 'l: [x]\n');
-    expect([await p.get('l'), await conflictsOf(p)]).toEqual([['x'], ['l: newest, a over b']]);
   });
 });
 

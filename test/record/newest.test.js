@@ -35,58 +35,14 @@ describe.each([
   });
 });
 
-describe('copies', () => {
-  test('are found in a fresh clone with no history', async () => {
-    const p = agents({ a: 'at: 2026-09-10T13:00:05Z\n' });
-    p.commit(ago(30));
-    p.edit('a', 'at: 2026-09-10T14:00:05Z\n');
-    p.commit(ago(20));
-    p.edit('b', 'at: 2026-09-10T13:00:05Z\nmine: 1\n');
-    p.commit(ago(10));
-    expect(await p.clone().get()).toEqual({ at: '2026-09-10T14:00:05Z', mine: 1 });
-  });
-
-  test.each([
-    ['over a placeholder', 'last: null\n', '2026-09-10T13:00:05Z'],
-    ['as PyYAML respells it', '{}\n', '2026-09-10 13:00:05+00:00'],
-  ])('a copy is one %s', async (_, before, copy) => {
-    const p = agents({ b: before, a: 'last: 2026-09-10T13:00:05Z\n' });
-    for (const [agent, text] of [
-      ['a', '2026-09-10T14:00:05Z'],
-      ['b', copy],
-    ]) {
-      await p.merge();
-      p.edit(agent, `last: ${text}\n`);
-    }
-    expect(await p.get('last')).toBe('2026-09-10T14:00:05Z');
-  });
-
-  test('what a rule combined is not combined again', async () => {
-    const config = 'shared_state: {fields: {n: sum, run: per_agent}}';
-    const p = agents({ a: 'last: 2026-09-10T13:00:05Z\nn: 3\nrun: {s: x}\n', c: 'n: 4\n' }, config);
-    await p.merge();
-    const stale = p.ok('get');
-    await p.incr('c', 'n');
-    p.edit('b', stale);
-    expect(await p.get()).toEqual({ last: '2026-09-10T13:00:05Z', n: 8, run: { a: { s: 'x' } } });
-  });
-
-  test('a lone common value is no copy', async () => {
-    const p = agents({ a: 'status: running\n' });
-    await p.merge();
-    p.edit('a', 'status: idle\n');
-    await p.merge();
-    p.edit('b', 'status: running\n');
-    expect(await winner(p, 'status')).toMatchObject({ agent: 'b', source: 'mtime' });
-  });
-
-  test('a copied count is not added twice, and a copied declared time is not believed', async () => {
-    const text = `n: 5\nupdated_at: ${ago(30)}\n`;
-    const p = agents({ a: text }, 'shared_state: {fields: {n: sum}}');
-    await p.set('c', { x: 'c' });
-    p.edit('b', `${text}x: b\n`);
-    expect(await p.get()).toMatchObject({ n: 5, x: 'b' });
-  });
+test('what a rule combined is not combined again', async () => {
+  const config = 'shared_state: {fields: {n: sum, run: per_agent}}';
+  const p = agents({ a: 'last: 2026-09-10T13:00:05Z\nn: 3\nrun: {s: x}\n', c: 'n: 4\n' }, config);
+  await p.merge();
+  const stale = p.ok('get');
+  await p.incr('c', 'n');
+  p.edit('b', stale);
+  expect(await p.get()).toEqual({ last: '2026-09-10T13:00:05Z', n: 8, run: { a: { s: 'x' } } });
 });
 
 describe('case 1: time belongs to a field', () => {

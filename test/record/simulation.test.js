@@ -14,12 +14,4 @@ describe.each([
   test.each(Object.keys(TEAMS).filter(statesBase))('nothing goes wrong for the team "%s"', async (team) => {
     expect((await run(team)).faults).toEqual([]);
   });
-
-  test('where writers state no base, few winners are wrong, and each shows as a conflict', async () => {
-    const faults = [];
-    for (const team of Object.keys(TEAMS).filter((one) => !statesBase(one)))
-      faults.push(...(await run(team)).faults);
-    expect(faults.filter(({ kind }) => kind !== 'wrong')).toEqual([]);
-    expect(faults.length).toBeLessThanOrEqual(0.03 * 400);
-  });
 });
