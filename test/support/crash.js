@@ -13,7 +13,9 @@ export function copyOf(original) {
 }
 
 export function traced(p, line, call, ...options) {
-  const { under, trace } = strace('-y', '-e', `trace=${call}`, ...options);
+  // With a filter, only the traced calls stop the command. But strace then delivers no injected signal.
+  const filter = options.some((option) => option.includes(':signal=')) ? [] : ['--seccomp-bpf'];
+  const { under, trace } = strace(...filter, '-y', '-e', `trace=${call}`, ...options);
   const result = p.run(line, { under, env, input: 'new' });
   return { ...result, trace: trace() };
 }
