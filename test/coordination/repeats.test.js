@@ -17,16 +17,16 @@ function repository(config = '') {
 const GIT_MOVES = ['clean -fd', 'clean -fdx', 'stash -u', 'stash -a'];
 
 describe.each(['', 'path_leasing: {lease_dir: var/leases}'])('with the config "%s"', (config) => {
-  test.each([...GIT_MOVES, 'clean -ffdx'])('claims, leases and tokens survive git %s', (move) => {
+  test.each([...GIT_MOVES, 'clean -ffdx'])('claims, leases and tokens survive git %s', async (move) => {
     const p = repository(config);
-    p.ok(ONCE);
-    const token = p.ok('lease acquire docs --agent a').trim();
+    await p.call('once', 'k', { agent: 'a' }, () => {});
+    const { token } = await p.call('acquireLease', 'docs', { agent: 'a' });
     expect(p.exists(config ? 'var/leases/leases.json' : '.hermes/leases/leases.json')).toBe(true);
     p.git(move);
     expect([p.ok(ONCE), p.run('lease acquire docs --agent b --no-wait').code]).toEqual(['', 75]);
-    p.ok(`lease release docs --token ${token}`);
+    await p.call('releaseLease', 'docs', { token });
     if (move.startsWith('stash')) p.git('checkout stash^3 -- .');
-    expect(p.json('lease list')).toEqual([]);
+    expect(await p.call('leases')).toEqual([]);
   });
 });
 
@@ -137,11 +137,11 @@ test.each([
   ['idempotency_keys: [{key: k, status: pending}]', 'x: 1', 'ran\n'],
 ])('%s, rewritten as %s', async (before, after, output) => {
   const p = await merged({ z: `${before}\n` });
-  p.ok('once other --agent a -- true');
+  await p.call('once', 'other', { agent: 'a' }, () => {});
   p.edit('z', `${after}\n`);
   const ask = () => p.run('once k --agent a -- sh -c echo\tran;false').stdout;
   expect(ask()).toBe(output);
-  p.ok('merge');
+  await p.merge();
   p.remove('.hermes/run');
   expect(ask()).toBe(output);
 });

@@ -145,7 +145,7 @@ describe('broken input', () => {
     const p = agents({ a: 'x: a\n', b: 'x: b\n' });
     for (const text of ['x: a\n', 'x: a\ny: [\n', 'x: a\ny: []\n']) {
       p.edit('a', text, text === 'x: a\n' && '2026-01-01');
-      p.run('merge');
+      await p.call('merge');
     }
     expect(await p.get('x')).toBe('b');
   });

@@ -60,7 +60,7 @@ test('!!str makes text, and camelCase timestamp keys are no conflict', async () 
     a: 'n: !!str 123\ne: !!str\nlastUpdated: 2026-01-01\nupdatedAt: 1\n',
     b: 'lastUpdated: 2026-01-02\nupdatedAt: 2\n',
   });
-  expect([p.json('get n'), p.json('get e'), await conflictsOf(p)]).toEqual(['123', '', []]);
+  expect([await p.get('n'), await p.get('e'), await conflictsOf(p)]).toEqual(['123', '', []]);
 });
 
 test("a new agent's broken file stops nobody, except for a key that it mentions", async () => {
@@ -126,14 +126,14 @@ test('variables of git and of our own with odd values do no harm', () => {
 test.each([
   ['unchanged', (text) => text],
   ['changed elsewhere', (text) => `${text}\n## More\nx\n`],
-])('on upgrade, a Markdown file that is %s gets no new times from the new reading', (_, change) => {
+])('on upgrade, a Markdown file that is %s gets no new times from the new reading', async (_, change) => {
   const p = project();
   cpSync(`${CHECKOUT}/fixtures/markdown-format-1`, p.root, { recursive: true });
   p.write('agents/a/STATE.md', change(p.read('agents/a/STATE.md')));
-  p.ok('merge');
-  expect(p.json('get')).toMatchObject({ focus: { notes: 'New plan.' }, next: { items: ['ship'] } });
+  await p.merge();
+  expect(await p.get()).toMatchObject({ focus: { notes: 'New plan.' }, next: { items: ['ship'] } });
   p.remove('.hermes/run');
-  expect(p.json('merge').changes).toEqual([]);
+  expect((await p.merge()).changes).toEqual([]);
 });
 
 describe.each(
@@ -148,6 +148,8 @@ describe.each(
       [`.hermes/state/${name}`]: content,
       'hermes.config.yaml': 'shared_state: {source: .hermes/state/*}',
     }).run('get --json --agent a');
+  let answer;
+  const original = () => (answer ??= get(text));
 
   test.each([
     ['a byte order mark', `\uFEFF${text}`],
@@ -156,7 +158,7 @@ describe.each(
     ['spaces at the ends of lines', text.replaceAll('\n', '  \n')],
     ['blank lines around it', `\n\n${text}\n\n`],
     ['no last line break', text.trimEnd()],
-  ])('gives the same with %s', (_, saved) => expect(get(saved)).toEqual({ ...get(text), code: 0 }));
+  ])('gives the same with %s', (_, saved) => expect(get(saved)).toEqual({ ...original(), code: 0 }));
 
   test.each([
     [
@@ -168,6 +170,6 @@ describe.each(
     ['UTF-16', Buffer.from(`\uFEFF${text}`, 'utf16le'), /UTF-8/],
   ])('gives the same with %s, or names the cause', (_, saved, cause) => {
     const { stdout, stderr } = get(saved);
-    expect(stdout === get(text).stdout || cause.test(stderr), stdout + stderr).toBe(true);
+    expect(stdout === original().stdout || cause.test(stderr), stdout + stderr).toBe(true);
   });
 });

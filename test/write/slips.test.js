@@ -36,11 +36,11 @@ test('over MCP, a nested map or a short list removes nothing, and a conflict can
 
 test('a removed task cannot be taken, and lends nothing to a new one with its id', async () => {
   const p = await merged({ a: BOARD });
-  for (const line of ['set --agent b tasks[id=T1].status=done', 'unset --all --agent a tasks[id=T1]'])
-    p.ok(line);
+  await p.set('b', { 'tasks[id=T1].status': 'done' });
+  await p.unset('a', ['tasks[id=T1]'], { all: true });
   expect(p.run('set --agent c --if tasks[id=T1].owner=null tasks[id=T1].owner=c').code).toBe(1);
-  for (const line of ['set --agent a tasks[id=T1].title=new', 'set --agent b tasks[id=T1].owner=b'])
-    p.ok(line);
+  await p.set('a', { 'tasks[id=T1].title': 'new' });
+  await p.set('b', { 'tasks[id=T1].owner': 'b' });
   expect(await p.get('tasks[id=T1]')).toEqual({ id: 'T1', title: 'new', owner: 'b' });
 });
 
@@ -82,7 +82,8 @@ test('undo says where a later write stands', () => {
 
 test('an append after a ruling on its list is no conflict', async () => {
   const p = await merged({ a: 'l: [1, 2]\n', b: 'l: [3]\n' });
-  for (const line of ['resolve l --keep a', 'append --agent b l 4']) p.ok(line);
+  await p.call('resolve', { path: 'l', keep: 'a' });
+  await p.append('b', 'l', 4);
   expect([await p.get('l'), await conflictsOf(p)]).toEqual([[1, 2, 4], []]);
 });
 
