@@ -1,5 +1,32 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
 import { SOURCE_DIGEST } from './scripts/source-digest.js';
+
+// The long files start first, so that no worker is left with one at the end. The soak takes most of the
+// machine for half a minute: the four that start beside it have no deadline of their own.
+const FIRST = [
+  'faults/soak',
+  'record/simulation',
+  'record/guesses/simulation',
+  'merge/layout',
+  'merge/branches',
+  'faults/crash',
+  'record/workflows',
+  'coordination/redis',
+  'faults/crash-steps',
+  'watch/watch',
+  'coordination/buckets',
+  'coordination/store',
+];
+
+class LongestFirst extends BaseSequencer {
+  async sort(files) {
+    const first = FIRST.flatMap((name) =>
+      files.filter((file) => file.moduleId.endsWith(`/test/${name}.test.js`)),
+    );
+    return [...new Set([...first, ...(await super.sort(files))])];
+  }
+}
 
 export default defineConfig({
   define: { SOURCE_DIGEST },
@@ -10,6 +37,12 @@ export default defineConfig({
     testTimeout: 180_000,
     hookTimeout: 60_000,
     expect: { requireAssertions: true, poll: { timeout: 30_000, interval: 25 } },
-    maxWorkers: 2,
+    // Enough to keep two cores busy, since many tests mostly wait for a clock or the disk.
+    maxWorkers: 5,
+    // A worker loads the library once. So a test must put back any global that it changes, such as the clock.
+    isolate: false,
+    // The simulation runs the built library, as Node loads it.
+    server: { deps: { external: [/\/dist\/lib\//] } },
+    sequence: { sequencer: LongestFirst },
   },
 });
