@@ -163,7 +163,7 @@ describe('unset --all', () => {
 
   test('loses no later edit, and the id can be used again', async () => {
     const { p } = await removed();
-    await p.append('lead', 'tasks', { id: 'T1', title: 'One' });
+    p.ok(['append', '--agent', 'lead', 'tasks', '--yaml', '{id: T1, title: One}']);
     expect([await p.get('tasks[id=T1]'), await conflictsOf(p)]).toEqual([{ id: 'T1', title: 'One' }, []]);
   });
 

@@ -1,7 +1,7 @@
 // Knowingly replacing a value is no conflict. A merge runs between steps.
 import { describe, expect, test } from 'vitest';
 import { connect } from '../support/mcp.js';
-import { conflictsOf, merged } from '../support/project.js';
+import { conflictLine, conflictsOf, merged } from '../support/project.js';
 
 const task = (status) => `tasks: [{id: T1, status: ${status}}]\n`;
 const STATUS = 'tasks[id=T1].status';
@@ -13,11 +13,11 @@ describe('a writer knew a value', () => {
   ])('that its own file held, through many changes by %s', async (_, write) => {
     const p = await merged({ a: 'v: 0\n', b: 'v: 0\n' });
     for (let v = 1; v <= 20; v++) await write(p, v);
-    expect([await p.getExact('v'), await conflictsOf(p), await conflictsOf(p, { all: true })]).toEqual([
-      '20',
-      [],
-      ['v: handoff, a over b'],
-    ]);
+    expect([
+      await p.getExact('v'),
+      await conflictsOf(p),
+      p.json('conflicts --all').map(conflictLine),
+    ]).toEqual(['20', [], ['v: handoff, a over b']]);
     expect((await p.log({ path: 'v' }))[2]).toMatchObject({ to: 1, replaced: { agent: 'b', value: 0 } });
   });
 

@@ -178,7 +178,7 @@ export function project(files = {}, root = emptyProject()) {
     append: (...args) => self.call('append', ...args),
     incr: (...args) => self.call('incr', ...args),
     merge: async (options) => unbroken(await self.call('merge', options)),
-    conflicts: async (options) => unbroken(await self.call('conflicts', options)).value,
+    conflicts: async () => unbroken(await self.call('conflicts')).value,
     log: async (filter) => (await self.call('log', filter)).value,
     get: async (field, options) => present(await self.call('get', field, options), field),
     /** As JSON text, which shows a number's very digits. */
@@ -240,10 +240,8 @@ export function team(texts, config = '') {
   return made;
 }
 
+export const conflictLine = ({ path, reason, winner, losers }) =>
+  `${path}: ${reason}, ${winner.agent} over ${losers.map(({ agent }) => agent)}`;
+
 /** Each conflict as "path: reason, winner over losers". */
-export async function conflictsOf(p, options) {
-  return (await p.conflicts(options)).map(
-    ({ path, reason, winner, losers }) =>
-      `${path}: ${reason}, ${winner.agent} over ${losers.map(({ agent }) => agent)}`,
-  );
-}
+export const conflictsOf = async (p) => (await p.conflicts()).map(conflictLine);
