@@ -1,7 +1,8 @@
 // Files that look like state, and that no merge reads.
 
+import { lstatSync } from 'node:fs';
 import { basename, dirname, extname, resolve } from 'node:path';
-import { statOf } from '../fs/read.js';
+import { statOf, unlessMissing } from '../fs/read.js';
 import type { SourceFile } from '../history/agent.js';
 import { type Problem, problemWith } from '../model/errors.js';
 import { exclusionTest, templatesOf } from './patterns.js';
@@ -56,14 +57,21 @@ export function notRead(file: string): Problem {
   );
 }
 
-/** What the state folders hold beside the files that were `matched`. */
-export async function unmatchedFiles(project: Project, matched: Set<string>): Promise<Problem[]> {
-  const others = stateFolders(project).flatMap((folder) =>
-    project.cache.listings
-      .of(resolve(project.root, folder))
-      .names.map((name) => `${folder}/${name}`)
-      .filter((file) => !matched.has(file) && !isScratch(basename(file))),
+export function filesInStateFolders(project: Project): string[] {
+  return stateFolders(project).flatMap((folder) =>
+    project.cache.listings.of(resolve(project.root, folder)).names.map((name) => `${folder}/${name}`),
   );
+}
+
+/** Of the files that were `listed` before the search, those that it has not `matched`, though they are still there. */
+export async function unmatchedFiles(
+  project: Project,
+  listed: string[],
+  matched: Set<string>,
+): Promise<Problem[]> {
+  const isThere = (file: string): boolean =>
+    unlessMissing(() => lstatSync(resolve(project.root, file))) !== undefined;
+  const others = listed.filter((file) => !matched.has(file) && !isScratch(basename(file)) && isThere(file));
   if (others.length === 0) return [];
   const isExcluded = await exclusionTest(project);
   const ours = [project.mergedFile, project.configFile, project.reportFolder].map((path) =>

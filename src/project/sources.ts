@@ -8,7 +8,7 @@ import { groupBy } from '../model/groups.js';
 import { command, printable } from '../model/text.js';
 import { isWeek } from '../model/weeks.js';
 import { agentNamer, agentOfFile } from './agents.js';
-import { originalName, removeStrays, unmatchedFiles } from './passed-over.js';
+import { filesInStateFolders, originalName, removeStrays, unmatchedFiles } from './passed-over.js';
 import { candidateFiles, excludedPatterns, exclusionTest, patternOf, templatesOf } from './patterns.js';
 import { confine, isGenerated, labelOf, type Project } from './project.js';
 
@@ -69,7 +69,7 @@ export async function discoverStates(project: Project): Promise<Discovery> {
     if (!first) found.set(source.agent, source);
     else if (first.file !== file) first.twin = file;
   };
-  const ignore = excludedPatterns(project);
+  const [ignore, listed] = [excludedPatterns(project), filesInStateFolders(project)];
   // Patterns that name their agents alike are searched together, so that a folder is read once.
   const included = sources.filter((source) => !source.startsWith('!')).map((one) => patternOf(project, one));
   const alike = groupBy(included, (pattern) => pattern.replace(/\.\w+$/, ''));
@@ -84,7 +84,7 @@ export async function discoverStates(project: Project): Promise<Discovery> {
   }
   return {
     sources: found,
-    passedOver: [...removeStrays(project, found), ...(await unmatchedFiles(project, matched))],
+    passedOver: [...removeStrays(project, found), ...(await unmatchedFiles(project, listed, matched))],
   };
 }
 

@@ -57,7 +57,8 @@ export class Debounce {
     const time = uptime();
     const signature = signatureOf(agent.stats);
     const old = this.suspects.get(agent.name);
-    const age = agent.stats ? Math.max(0, Date.now() - agent.stats.ctimeMs) : 0;
+    // While a file is being truncated, it is empty already but still has its old ctime.
+    const age = agent.stats?.size ? Math.max(0, Date.now() - agent.stats.ctimeMs) : 0;
     const first = old && (old.quietAt > time || old.signature === signature) ? old.first : time;
     const quietAt =
       old?.signature === signature ? old.quietAt : Math.min(time + QUIET - age, first + PATIENCE);

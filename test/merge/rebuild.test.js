@@ -10,6 +10,7 @@ test('what another build has cached or reported is worked out again', async () =
   other.write(
     'dist/cli.cjs',
     bundle
+      .replaceAll('\\\n', '')
       .replace(BUILD, '0'.repeat(BUILD.length))
       .replace('newest:"over"', 'newest:"past"')
       .replaceAll('## Overrides', '## Overruled'),

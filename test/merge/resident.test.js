@@ -3,10 +3,10 @@ import { chmodSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { toJson } from '../../src/index.ts';
-import { STATE, stateFile, team } from '../support/project.js';
+import { merged, STATE, stateFile } from '../support/project.js';
 
 test('the library sees every change that others make, and publishes what the CLI would', async () => {
-  const p = team({ a: 'x: 1\nt: [{id: 1, s: open}]\n', b: 'x: 2\ny: 1\n' });
+  const p = await merged({ a: 'x: 1\nt: [{id: 1, s: open}]\n', b: 'x: 2\ny: 1\n' });
   const state = p.open();
   const steps = [
     () => p.edit('a', 'x: 3\nt: [{id: 1, s: open}]\n'),
@@ -33,9 +33,9 @@ test('the library sees every change that others make, and publishes what the CLI
   expect(p.mode(STATE)).toBe(0o400);
 });
 
-test('a write to a large file changes only its own bytes', () => {
+test('a write to a large file changes only its own bytes', async () => {
   const text = `# board\ntasks:\n${Array.from({ length: 1000 }, (_, id) => `  - id: ${id} # note\n    status: open\n`).join('')}last: 1.10\n`;
-  const p = team({ a: text });
+  const p = await merged({ a: text });
   for (const line of ['set tasks[id=500].status=done', 'set n=1', 'unset tasks[id=0]'])
     p.ok(`${line} --agent a`);
   expect(p.read(stateFile('a'))).toBe(
@@ -46,7 +46,7 @@ test('a write to a large file changes only its own bytes', () => {
 });
 
 test('a caller who changes an exact answer changes no later one', async () => {
-  const p = team({ a: 'm: {x: 1}\nl: [{n: 1}]\n' });
+  const p = await merged({ a: 'm: {x: 1}\nl: [{n: 1}]\n' });
   const state = p.open({ exact: true });
   await sleep(30);
   const { value } = await state.get();

@@ -1,7 +1,7 @@
 // State files as agents really write them.
 import { cpSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { agents, CHECKOUT, conflictsOf, merged, project, STATE, scratch } from '../support/project.js';
+import { agents, CHECKOUT, conflictsOf, merged, project, STATE, scratch, stateFile } from '../support/project.js';
 
 const JSON_FILE = '.hermes/state/a.json';
 
@@ -172,4 +172,20 @@ describe.each(
     const { stdout, stderr } = get(saved);
     expect(stdout === original().stdout || cause.test(stderr), stdout + stderr).toBe(true);
   });
+});
+
+test('a file that comes or goes during a read is not taken for one that no merge reads', async () => {
+  const p = project({ [stateFile('a')]: 'x: 1\n' });
+  const churn = p.script(`
+    const { rmSync, writeFileSync } = await import('node:fs');
+    for (let i = 0; ; i++) {
+      writeFileSync('.hermes/state/n' + i + '.yml', '{}');
+      rmSync('.hermes/state/n' + (i - 3) + '.yml', { force: true });
+      if (i === 0) console.log('started');
+    }`);
+  await expect.poll(() => churn.stdout).toContain('started');
+  const state = p.open();
+  const warnings = [];
+  for (let i = 0; i < 200; i++) warnings.push(...((await state.get('x')).warnings ?? []));
+  expect(warnings).toEqual([]);
 });

@@ -230,16 +230,6 @@ export async function merged(texts, config = '') {
   return made;
 }
 
-/** As `merged`, but other processes do the merging, so this one has read nothing yet. */
-export function team(texts, config = '') {
-  const made = project({ 'hermes.config.yaml': config });
-  for (const [agent, text] of Object.entries(texts)) {
-    made.edit(agent, text);
-    made.ok('merge');
-  }
-  return made;
-}
-
 export const conflictLine = ({ path, reason, winner, losers }) =>
   `${path}: ${reason}, ${winner.agent} over ${losers.map(({ agent }) => agent)}`;
 

@@ -1,6 +1,7 @@
 import { renameSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
+import { Debounce } from '../../src/watch/debounce.ts';
 import { agents, project, STATE, stateFile } from '../support/project.js';
 
 const shows = (p, text) => expect.poll(() => p.exists(STATE) && p.read(STATE)).toContain(text);
@@ -171,4 +172,9 @@ test('a write just before it stops is still published', async () => {
   watcher.kill('SIGTERM');
   await watcher.done;
   expect(p.read(STATE)).toMatch(/n: last[\s\S]*m: 1/);
+});
+
+test('a file that is empty but still has its old ctime, as during a truncation, is waited for', () => {
+  const stats = { ino: 1, size: 0, mtimeMs: Date.now() - 60_000, ctimeMs: Date.now() - 60_000 };
+  expect(new Debounce().defer({ name: 'a', stats, heads: [], unrecorded: { text: '' } })).toBe(true);
 });
