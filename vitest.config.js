@@ -1,6 +1,5 @@
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
-import { SOURCE_DIGEST } from './scripts/source-digest.js';
 
 // The long files start first, so that no worker is left with one at the end. The soak takes most of the
 // machine for half a minute: the four that start beside it have no deadline of their own.
@@ -29,7 +28,8 @@ class LongestFirst extends BaseSequencer {
 }
 
 export default defineConfig({
-  define: { SOURCE_DIGEST },
+  // Tests name source files, and get what the build made of them. Node runs that faster than vitest's transform.
+  resolve: { alias: [{ find: /^(.*)\/src\/(.*)\.ts$/, replacement: '$1/dist/lib/$2.js' }] },
   test: {
     include: ['test/**/*.test.js'],
     setupFiles: ['test/support/setup.js'],
@@ -41,8 +41,9 @@ export default defineConfig({
     maxWorkers: 5,
     // A worker loads the library once. So a test must put back any global that it changes, such as the clock.
     isolate: false,
-    // The simulation runs the built library, as Node loads it.
     server: { deps: { external: [/\/dist\/lib\//] } },
+    // Each worker runs much code briefly, so the optimizer's inlining and a small young heap cost more than they save.
+    execArgv: ['--no-turbo-inlining', '--min-semi-space-size=32'],
     sequence: { sequencer: LongestFirst },
   },
 });

@@ -1,13 +1,14 @@
 // Builds the library with tsc, the CLI as one bundle, and the bundle's code cache.
 import { isAscii } from 'node:buffer';
 import { execFileSync, spawnSync } from 'node:child_process';
+import { hash } from 'node:crypto';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
-import { SOURCE_DIGEST } from './source-digest.js';
+import fastGlob from 'fast-glob';
 
 const require = createRequire(import.meta.url);
 process.chdir(join(dirname(fileURLToPath(import.meta.url)), '..'));
@@ -15,6 +16,13 @@ rmSync('dist', { recursive: true, force: true });
 const typescript = require.resolve('typescript/package.json');
 const tsc = join(dirname(typescript), require(typescript).bin.tsc);
 if (spawnSync(process.execPath, [tsc], { stdio: 'inherit' }).status !== 0) process.exit(1);
+
+// For src/cache/build.ts. Line ends are left out, so that every checkout of one commit gives the same.
+const sources = fastGlob
+  .sync(['src/**/*.ts', 'package.json'])
+  .sort()
+  .map((file) => readFileSync(file, 'utf8').replaceAll('\r', ''));
+const SOURCE_DIGEST = JSON.stringify(hash('sha256', sources.join('\0')).slice(0, 16));
 
 // Start-up time goes by what is loaded. These built-in modules take milliseconds each, and are
 // imported where most commands never use them, so the bundle loads them on first use.

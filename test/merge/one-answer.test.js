@@ -117,12 +117,21 @@ const step = fc
   )
   .map(([kind, agent, assigned, fields]) => ({ kind, agent, ...assigned, fields }));
 
-/** What `get` and `conflicts` say now. Each place's value is read as `get` gives it. */
+const PLACES = [...Object.keys(FIELDS), 'x.p', 'x.q', 'm.q', 'idempotency_keys[key=k].status'];
+
+/** By place: what `get` gives there. */
+async function valuesOf(state, options) {
+  const { value: all } = await state.get(undefined, options);
+  const child = (value, step) => {
+    const [by, id] = step.split('=');
+    if (id) return Array.isArray(value) ? value.find((item) => String(item?.[by]) === id) : undefined;
+    return value?.constructor === Object ? value[step] : undefined;
+  };
+  return new Map(PLACES.map((place) => [place, place.match(/[^.[\]]+/g).reduce(child, all)]));
+}
+
 async function look(state) {
-  const values = new Map();
-  for (const path of [...Object.keys(FIELDS), 'x.p', 'x.q', 'm.q', 'idempotency_keys[key=k].status'])
-    values.set(path, (await state.get(path)).value);
-  return { values, conflicts: (await state.conflicts({ all: true })).value };
+  return { values: await valuesOf(state), conflicts: (await state.conflicts({ all: true })).value };
 }
 
 const leadsTo = (place, path) =>
@@ -189,9 +198,7 @@ test('every override, handoff and returning value in the log agrees with get and
       await state.set('z', { first: 1 });
       let [before, log] = [await look(state), (await state.log()).value];
       for (const one of steps) {
-        before.own = new Map();
-        for (const path of before.values.keys())
-          before.own.set(path, (await state.get(path, { agent: one.agent })).value);
+        before.own = await valuesOf(state, { agent: one.agent });
         // A command that is refused is a step too: it must change nothing.
         await Promise.resolve(STEPS[one.kind]({ p, state }, one)).catch((error) => {
           if (!(error instanceof HermesError) || error.kind === 'io') throw error;

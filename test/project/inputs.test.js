@@ -1,7 +1,16 @@
 // State files as agents really write them.
 import { cpSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { agents, CHECKOUT, conflictsOf, merged, project, STATE, scratch, stateFile } from '../support/project.js';
+import {
+  agents,
+  CHECKOUT,
+  conflictsOf,
+  merged,
+  project,
+  STATE,
+  scratch,
+  stateFile,
+} from '../support/project.js';
 
 const JSON_FILE = '.hermes/state/a.json';
 
