@@ -21,6 +21,7 @@ export class Cache {
   readonly listings = new Listings();
   /** Each agent as it was last scanned, before anything was recorded. */
   readonly scanned = new Map<string, Agent>();
+  private quiet: { inputs: unknown[]; scan: unknown } | undefined;
   private shown: View | undefined;
 
   /** `settings` is a text that differs wherever the root or the config would give other results. */
@@ -34,6 +35,15 @@ export class Cache {
     this.weeks = new Weeks(folder, zone);
     this.doneKeys = new DoneKeys(folder);
     this.highWater = new HighWater(folder, `${folder.runFolder}/clock`, historyFolder);
+  }
+
+  /** The last scan of readers, if it was made of these very inputs. */
+  async shared<T>(inputs: unknown[], scan: () => Promise<T>): Promise<T> {
+    const last = this.quiet;
+    const stands = last?.inputs.length === inputs.length && inputs.every((one, i) => one === last.inputs[i]);
+    const quiet = stands ? last : { inputs, scan: await scan() };
+    this.quiet = quiet;
+    return quiet.scan as T;
   }
 
   /** Gives a view the last one's answers, as far as they stand. It must not be `set` afterwards. */

@@ -1,10 +1,10 @@
 // What the last merge knew, so that the next reads only what changed.
 
-import { deserialize, serialize } from 'node:v8';
 import { type FileWrite, replaceFiles } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
 import { nonce } from '../fs/nonce.js';
 import type { CachedAgent } from '../history/agent.js';
+import { decodeValue, encodeValue } from '../history/codec.js';
 import { quietly } from '../model/errors.js';
 import type { Fields } from '../model/value.js';
 import type { Block } from '../render/state-block.js';
@@ -80,15 +80,25 @@ function withValuesApart(base: Base): StoredBase {
   return {
     ...base,
     agents: new Map(bare as [string, CachedAgent][]),
-    values: serialize(rows.map(([, { head }]) => head?.value)),
+    values: Buffer.from(
+      JSON.stringify(
+        rows.map(([, { head }]) => head && [[...head.value.keys()], encodeValue([...head.value.values()])]),
+      ),
+    ),
   };
+}
+
+function fieldsOf(stored: [keys: string[], values: unknown[]] | null): Fields {
+  const fields: Fields = new Map();
+  stored?.[0].forEach((key, i) => void fields.set(key, decodeValue(stored[1][i])));
+  return fields;
 }
 
 function withValuesOnDemand({ values: bytes, ...base }: StoredBase): Base {
   let values: Fields[] | undefined;
   for (const [i, { head }] of [...base.agents.values()].entries()) {
     const get = (): Fields | undefined => {
-      values ??= deserialize(bytes);
+      values ??= JSON.parse(bytes.toString()).map(fieldsOf);
       return values?.[i];
     };
     if (head) Object.defineProperty(head, 'value', { get });

@@ -6,15 +6,13 @@
 
 import type { CachedAgent } from '../history/agent.js';
 import { candidateOf } from '../history/snapshot.js';
-import { remembered } from '../model/groups.js';
 import { holdsValue } from '../model/note.js';
 import { stampsOfChild } from '../model/stamp.js';
-import { byCodePoint, type Fields, isScalar, type Step } from '../model/value.js';
+import { byCodePoint, type Fields, isScalar } from '../model/value.js';
 import { type Block, blockOf } from '../render/state-block.js';
 import { FieldWriter } from '../render/state-fields.js';
 import { changedKeys, changesBetween, notedKeys, type StateChange, topKeys } from '../union/by-key.js';
 import { repeatedKeys } from '../union/gather.js';
-import type { Conflict, Merged } from '../union/merged.js';
 import { type Candidate, hasOwnContent } from '../union/ranking.js';
 import { NO_RULE, type Rules } from '../union/rules.js';
 import type { View } from '../union/view.js';
@@ -35,25 +33,6 @@ export interface Layout extends CachedLayout {
   ordered: Block[];
   /** The keys that have conflicts, in that order. */
   contested: string[];
-}
-
-/** The union of one top-level key. */
-interface KeyUnion {
-  part: Merged | undefined;
-  conflicts: Conflict[];
-}
-
-/** A key that no agent has or notes any more is left out. */
-function uniteKeys(view: View, keys: Set<string>): Map<string, KeyUnion> {
-  const { states: holders, whole } = view.ofKeys(keys);
-  const { root, conflicts } = whole;
-  const byKey = new Map<string, KeyUnion>();
-  const of = (key: Step | undefined): KeyUnion =>
-    remembered(byKey, key as string, () => ({ part: undefined, conflicts: [] }));
-  for (const holder of holders) topKeys(holder).forEach(of);
-  for (const part of root.parts ?? []) of(part.step).part = part;
-  for (const conflict of conflicts) of(conflict.path[0]).conflicts.push(conflict);
-  return byKey;
 }
 
 /** Each stretch of plain keys becomes one block. A copy from a stated base says nothing, and is left out. */
@@ -132,8 +111,10 @@ export function layOut(
   for (const change of last ? changes.values() : [])
     for (const key of changedKeys(change)) if (blocks.delete(key)) stale.add(key);
 
-  for (const [key, united] of uniteKeys(view, stale))
-    blocks.set(key, blockOf(united.part, united.conflicts, rules, overdue));
+  for (const key of stale) {
+    const { states, whole } = view.ofKey([key]);
+    if (states.length) blocks.set(key, blockOf(whole.root.parts?.[0], whole.conflicts, rules, overdue));
+  }
   const ordered = inOrder(outlines.values(), blocks);
   return {
     ordered: ordered.map(([, block]) => block),

@@ -27,7 +27,7 @@ function mayMention({ root }: Project, { source }: Agent, key: string): boolean 
 
 export async function doneInState(project: Project, key: string): Promise<ClaimRecord | undefined> {
   const [scannedAt, { doneKeys }] = [now(), project.cache];
-  const { agents, warnings } = await scan(project);
+  const { agents, warnings } = await scan(project, { readOnly: true });
   const done = (agent: string, at: number): ClaimRecord => ({
     key,
     status: 'done',

@@ -15,7 +15,7 @@ type Json = Record<string, unknown>;
 /** Keys that a JSON object would not keep as they are. A reader would sort those that are integers. */
 const AWKWARD_KEY = /^(\$|\d+$|__proto__$)/;
 
-function encodeValue(value: Value): unknown {
+export function encodeValue(value: Value): unknown {
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) return value.map(encodeValue);
   if (isDigits(value)) {
@@ -151,7 +151,7 @@ function pairs<T>(data: unknown, decode: (data: unknown) => T): Map<string, T> {
   return new Map(list(data).map((pair) => [text(list(pair)[0]), decode(list(pair)[1])]));
 }
 
-function decodeValue(data: unknown): Value {
+export function decodeValue(data: unknown): Value {
   check(data !== undefined);
   if (typeof data === 'number') return Number.isFinite(data) ? { digits: String(data) } : String(data);
   if (typeof data !== 'object' || data === null) return data as Value;

@@ -39,11 +39,10 @@ export class History {
   private listing: ReturnType<typeof listSegments> | undefined;
   private readonly loaded = new Map<Segment, Entry[]>();
   private watchedSegments: Segment[] | undefined;
-  private readonly damaged = new Set<Segment>();
   private readonly byId = new Map<string, Entry>();
   private readonly lines = new Map<Entry, string>();
   /** Per entry added here: the bytes of its checkpoint, and of the entries since. */
-  private readonly weights = new Map<string, [checkpoint: number, since: number]>();
+  private weights: Map<string, [checkpoint: number, since: number]> | undefined;
 
   constructor(
     readonly folder: string,
@@ -77,10 +76,7 @@ export class History {
     let entries = this.loaded.get(name);
     if (!entries) {
       const { lines, damage } = loadSegment(`${this.folder}/${name}`, `${this.label}/${name}`, this.only);
-      if (damage) {
-        this.damage.push(damage);
-        this.damaged.add(name);
-      }
+      if (damage) this.damage.push(damage);
       entries = lines.map(([entry, line]) => {
         this.byId.set(entry.id, entry);
         this.lines.set(entry, line);
@@ -248,7 +244,7 @@ export class History {
   }
 
   private weightOf(id: string): [checkpoint: number, since: number] {
-    const known = this.weights.get(id);
+    const known = this.weights?.get(id);
     if (known) return known;
     const [first, ...rest] = this.chainTo(this.find(id) as Entry) as Chain;
     return [this.bytesOf(first), rest.reduce((sum, entry) => sum + this.bytesOf(entry), 0)];
@@ -267,6 +263,7 @@ export class History {
       entry.checkpoint = { value, stamps, notes };
       line = encodeEntry(entry);
     }
+    this.weights ??= new Map();
     this.weights.set(
       entry.id,
       entry.checkpoint || entry.parent === undefined ? [line.length, 0] : [checkpoint, grown],
@@ -288,7 +285,8 @@ export class History {
     let size = segment ? sizeOf(this.entriesIn(segment)) : 0;
     const changed = new Set<Segment>();
     for (const entry of this.pending) {
-      const last = segment && !this.damaged.has(segment) ? this.entriesIn(segment).at(-1) : undefined;
+      const isSound = this.damage.every(({ file }) => file !== `${this.label}/${segment}`);
+      const last = segment && isSound ? this.entriesIn(segment).at(-1) : undefined;
       const fits = segment && last && last.at <= entry.at && calendar.together(startTime(segment), entry.at);
       if (!segment || !fits || (size > SEGMENT_BYTES && last.at < entry.at)) {
         const fresh = newSegment(entry.at, writer, 'jsonl');

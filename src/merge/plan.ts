@@ -62,8 +62,9 @@ export async function planMerge(project: Project, options: PlanOptions = {}): Pr
   const existing = examine(project, project.mergedFile, last.files.get(project.mergedFile));
   const mode = leastReadable(cached.map((agent) => agent.mode));
   const overdue = overdueAgents(project.expectEvery, found.agents);
+  const view = project.cache.warmed(found.recorder.merged);
   const { ordered, contested, ...layout } = layOut(
-    found.recorder.merged,
+    view,
     overdue.map(({ agent }) => agent),
     last.agents,
     project.cache.lastMerge.layoutOf(last),
@@ -79,7 +80,6 @@ export async function planMerge(project: Project, options: PlanOptions = {}): Pr
     agents,
     conflictCount: ordered.reduce((count, { conflicts }) => count + (conflicts?.length ?? 0), 0),
     conflicts: () => {
-      const view = project.cache.warmed(found.recorder.merged);
       const united = joinUnions(contested.map((key) => view.ofKey([key]).whole));
       return describeConflicts(united.conflicts, suggestionsFor(united, project.rules));
     },

@@ -3,7 +3,7 @@ import { badInput, HermesError, type Problem } from '../model/errors.js';
 import { formatPath } from '../model/path.js';
 import { plural } from '../model/text.js';
 import type { Project } from '../project/project.js';
-import { mergedFiles, type Scan, scan } from '../record/scan.js';
+import { mergedFiles, type Scan, type ScanOptions, scan } from '../record/scan.js';
 import type { View } from '../union/view.js';
 
 export const STILL_WRITING = 'the only state files are still being written';
@@ -76,6 +76,6 @@ export function answer<T>(value: T, { agents, warnings }: Pick<Scan, 'agents' | 
   return { value, broken: problemsOf(agents), ...(warnings.length > 0 && { warnings }) };
 }
 
-export async function current(project: Project): Promise<Current> {
-  return unite(project, await scan(project));
+export async function current(project: Project, options?: ScanOptions): Promise<Current> {
+  return unite(project, await scan(project, options));
 }

@@ -110,7 +110,7 @@ export async function getValue(
   if (at !== undefined) return getPast(project, path, spanNamed(at, config.timezone).last, holder);
   if (holder !== undefined) return getOwn(project, path, holder);
   const reader = agentIfNamed(config, options.as);
-  const state = await current(project);
+  const state = await current(project, { readOnly: true });
   const noting = versioned || reader !== undefined;
   const value = noting ? valueAt(state.view.whole.root.value, path) : state.view.valueAt(path);
   const found = { ...answer(value, state), ...(value === undefined && hintForMissing(rules, path, reader)) };

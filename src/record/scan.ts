@@ -6,7 +6,14 @@ import { isCurrent } from '../cache/scanned.js';
 import { literal } from '../formats/markdown-emit.js';
 import { cachedBytes, realPath, statOf } from '../fs/read.js';
 import { signatureOf } from '../fs/signature.js';
-import { type Agent, hasChanged, type SourceFile, type StateFile } from '../history/agent.js';
+import { headCommit } from '../git/run.js';
+import {
+  type Agent,
+  type CachedAgent,
+  hasChanged,
+  type SourceFile,
+  type StateFile,
+} from '../history/agent.js';
 import { type Problem, problemWith } from '../model/errors.js';
 import { byCodePoint } from '../model/value.js';
 import { historyOf } from '../project/histories.js';
@@ -32,6 +39,8 @@ export interface ScanOptions {
   waitForWriter?: boolean;
   /** Look at the segments of history too, which damage can change with no change to their folder. */
   thorough?: boolean;
+  /** The caller records nothing and reads no history, so it can share a scan with other such callers. */
+  readOnly?: boolean;
   progress?(done: number, total: number): void;
 }
 
@@ -130,41 +139,49 @@ function deferred(agent: Agent): Agent {
 export async function scan(project: Project, options: ScanOptions = {}): Promise<Scan> {
   const { cache } = project;
   const last = options.only ? noMerge() : cache.lastMerge.load();
-  const { only, writer, parsed, defer, waitForWriter, thorough, progress } = options;
+  const { only, writer, parsed, defer, waitForWriter, thorough, readOnly, progress } = options;
   const { sources, passedOver, names } = await findAgents(project, options);
   const read = await readerOf(project, sources, options);
   const bitsOf = readBits(project);
   const leaks = leakingSources(project, [...sources.values()], waitForWriter || parsed !== undefined);
-  const agents: Agent[] = [];
-  for (const name of names) {
-    const source = sources.get(name);
-    const leak = source && leaks.get(source);
-    if (leak) {
-      agents.push(withheldAgent(project, source, leak));
-      continue;
-    }
-    // A writer adds to its history, so it needs all its heads, which the cache leaves out.
-    const cached = name === writer?.agent ? undefined : last.agents.get(name);
-    const look = (): Agent => scanAgent(project, name, source, cached, read, bitsOf);
+  // A writer adds to its history, so it needs all its heads, which the cache leaves out.
+  const cachedOf = (name: string): CachedAgent | undefined =>
+    name === writer?.agent ? undefined : last.agents.get(name);
+  const standing = names.map((name) => {
     const known = thorough ? undefined : cache.scanned.get(name);
-    const stands = isCurrent(known, source, cached, bitsOf);
-    // Each scan has a history of its own to add to.
-    let agent: Agent = stands ? { ...known, history: historyOf(project, name), parsed: false } : look();
-    if (agent.unrecorded) agent = await afterWrite(project, agent, look, waitForWriter);
-    if (!stands && !only && name !== writer?.agent) cache.scanned.set(name, agent);
-    agents.push(defer?.(agent) ? deferred(agent) : agent);
-    progress?.(agents.length, names.length);
-  }
-  const missing = missingHistory(project, agents);
-  const recorder = new Recorder(project, agents, {
-    read,
-    complete: !only,
-    writer: writer?.agent,
-    mergedAt: last.commit,
+    return isCurrent(known, sources.get(name), cachedOf(name), bitsOf) ? known : undefined;
   });
-  recorder.recordPending(progress);
-  const found = recorder.agents;
-  const edits = only ? [] : await editsInWorktrees(project, found);
-  const doubts = found.filter(({ doubts }) => doubts).flatMap(({ doubts }) => doubts ?? []);
-  return { agents: found, recorder, last, warnings: [...passedOver, ...missing, ...edits, ...doubts] };
+  const anew = async (): Promise<Pick<Scan, 'agents' | 'recorder'> & { missing: Problem[] }> => {
+    const agents: Agent[] = [];
+    for (const name of names) {
+      const [source, known] = [sources.get(name), standing[agents.length]];
+      const leak = source && leaks.get(source);
+      if (leak) {
+        agents.push(withheldAgent(project, source, leak));
+        continue;
+      }
+      const look = (): Agent => scanAgent(project, name, source, cachedOf(name), read, bitsOf);
+      // Each scan has a history of its own to add to.
+      let agent: Agent = known ? { ...known, history: historyOf(project, name), parsed: false } : look();
+      if (agent.unrecorded) agent = await afterWrite(project, agent, look, waitForWriter);
+      if (!known && !only && name !== writer?.agent) cache.scanned.set(name, agent);
+      agents.push(defer?.(agent) ? deferred(agent) : agent);
+      progress?.(agents.length, names.length);
+    }
+    const missing = missingHistory(project, agents);
+    const recorder = new Recorder(project, agents, {
+      read,
+      complete: !only,
+      writer: writer?.agent,
+      mergedAt: last.commit,
+    });
+    recorder.recordPending(progress);
+    return { agents: recorder.agents, recorder, missing };
+  };
+  const isQuiet = readOnly && leaks.size === 0 && standing.every((agent) => agent && !agent.unrecorded);
+  const inputs = isQuiet && [...standing, last.commit, project.repository && headCommit(project.repository)];
+  const { agents, recorder, missing } = await (inputs ? cache.shared(inputs, anew) : anew());
+  const edits = only ? [] : await editsInWorktrees(project, agents);
+  const doubts = agents.filter(({ doubts }) => doubts).flatMap(({ doubts }) => doubts ?? []);
+  return { agents, recorder, last, warnings: [...passedOver, ...missing, ...edits, ...doubts] };
 }
