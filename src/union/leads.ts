@@ -6,7 +6,7 @@ import { isCopy } from '../model/stamp.js';
 import { canHold, valueAt } from '../model/tree.js';
 import { CLAIM_KEYS, clone, itemOf, type Path, type Step, same, type Value } from '../model/value.js';
 import { decide, winnerOf } from './decide.js';
-import type { Conflict, Union } from './merged.js';
+import type { Conflict } from './merged.js';
 import {
   type AgentValue,
   agentValueOf,
@@ -18,7 +18,7 @@ import {
 import { behaviourOf, keyOf, type Rule } from './rule-table.js';
 import { NO_RULE, type Rules } from './rules.js';
 import type { States } from './states.js';
-import { unionAt } from './union.js';
+import { type PlaceUnion, unionAt } from './union.js';
 
 export interface Lead {
   /** Where it is decided: the path that was asked about, or a record or a clash of shapes on the way. */
@@ -84,7 +84,7 @@ function leadAlong(states: readonly Candidate[], path: Path, rules: Rules): Lead
 /** Good until a state changes. No note may be left to apply at the paths that are asked about. */
 export class Leads {
   /** By path: the union among all agents. */
-  private unions: Map<string, Union> | undefined;
+  private unions: Map<string, PlaceUnion> | undefined;
 
   constructor(
     private readonly states: States,
@@ -99,7 +99,7 @@ export class Leads {
   }
 
   /** The union among all agents at a lead's path, or at the list of claim keys around it, which merges as one. */
-  private unionAround(path: Path): [Union, inner: Path] {
+  private unionAround(path: Path): [PlaceUnion, inner: Path] {
     const place = path.slice(0, path.indexOf(CLAIM_KEYS) + 1 || path.length);
     const holders = (): Candidate[] =>
       this.states
@@ -118,7 +118,7 @@ export class Leads {
   valueOf({ path, winner, kin }: Lead): Value | undefined {
     if (kin.length === 0 && !path.includes(CLAIM_KEYS)) return winner.value;
     const [{ root }, inner] = this.unionAround(path);
-    return valueAt(root.value, inner);
+    return valueAt(root?.value, inner);
   }
 
   /** Whether the union has a former winner's value as the loser of a conflict, or of a handoff. */

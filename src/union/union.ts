@@ -262,9 +262,12 @@ export function union(agents: readonly Candidate[], rules: Rules): Union {
   return { root, conflicts: [...merger.conflicts, ...noted], handoffs: merger.handoffs };
 }
 
-/** The union of one place alone. `holders` have content of their own there, and no note that is yet to apply. */
-export function unionAt(path: Path, holders: Candidate[], rules: Rules): Union {
+/** The union of one place alone. It has no `root` if all that stands there is copies. */
+export type PlaceUnion = Omit<Union, 'root'> & { root: Merged | undefined };
+
+/** `holders` are what the agents hold at the path, with all notes applied. */
+export function unionAt(path: Path, holders: Candidate[], rules: Rules): PlaceUnion {
   const merger = new Merger(rules);
-  const root = merger.merge(holders, path, rules.governing(path)) as Merged;
+  const root = merger.merge(holders, path, rules.governing(path));
   return { root, conflicts: merger.conflicts, handoffs: merger.handoffs };
 }

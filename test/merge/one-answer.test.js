@@ -106,6 +106,9 @@ const STEPS = {
     const { value, version } = await state.get();
     p.edit(agent, `${JSON.stringify({ _base: version, ...value, x: fields.x })}\n`);
   },
+  'save with no base': async ({ p, state }, { agent, fields }) =>
+    p.edit(agent, `${JSON.stringify({ ...(await state.get()).value, x: fields.x })}\n`),
+  patch: ({ state }, { agent, fields }) => state.set(agent, {}, { patch: fields, merge: false }),
   leave: ({ p }, { agent }) => p.remove(stateFile(agent)),
 };
 const step = fc

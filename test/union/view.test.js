@@ -197,3 +197,16 @@ test('a shortlist of a large team gives the winner, and the fate of the last one
   );
   expect(Math.min(fates.overrode, fates.replaced)).toBeGreaterThan(20);
 });
+
+test('a list whose items are all copies leads with no value, as in the whole', () => {
+  const copied = { stamp: { at: 0, source: 'copied' } };
+  const inner = new Map([
+    ['id=1', copied],
+    [`=${fingerprint('later')}`, copied],
+  ]);
+  const stamp = { at: 1, source: 'mtime' };
+  const stamps = { stamp, inner: new Map([['v', { stamp, inner }]]) };
+  const view = new View([{ agent: 'a', value: fieldsOf('v: [{id: 1}, later]'), stamps }], new Rules());
+  const leads = view.leads([['v']]);
+  expect([leads.valueOf(leads.at(['v'])), view.valueAt(['v'])]).toEqual([undefined, undefined]);
+});
