@@ -123,8 +123,8 @@ const step = fc
 const PLACES = [...Object.keys(FIELDS), 'x.p', 'x.q', 'm.q', 'idempotency_keys[key=k].status'];
 
 /** By place: what `get` gives there. */
-async function valuesOf(state, options) {
-  const { value: all } = await state.get(undefined, options);
+async function valuesOf(state) {
+  const { value: all } = await state.get();
   const child = (value, step) => {
     const [by, id] = step.split('=');
     if (id) return Array.isArray(value) ? value.find((item) => String(item?.[by]) === id) : undefined;
@@ -157,6 +157,7 @@ function faultsOf({ agent, path, overrode, replaced, revealed }, before, after) 
     (one) =>
       leadsTo(one.path, path) &&
       one.winner.agent === agent &&
+      !['dropped', 'stale'].includes(one.reason) &&
       isDeepStrictEqual(loserIn(one, held.agent)?.value, held.value),
   );
   if (!listed) return ['conflicts does not list it'];
@@ -174,14 +175,21 @@ function faultsOf({ agent, path, overrode, replaced, revealed }, before, after) 
   ];
 }
 
-/** The places at which one agent's scalar gave way to the writer's, though the log does not say so. */
-function untold(changes, before, after, writer) {
+/**
+ * The places at which another agent's scalar gave way to the writer's, though the log does not say so. The log
+ * tells only of the value that led, so one that the writer had held too, or that led as a copy, does not count.
+ */
+function untold(changes, before, after, writer, log) {
   return after.conflicts.flatMap(({ path, reason, winner, losers }) => {
     const was = before.values.get(path);
-    const wasWriters = before.own.get(path) === was;
+    const isOwnOrCopy = (change) => change.agent === writer || change.source === 'copied';
+    const mayHaveLed = log.some(
+      (change) =>
+        isOwnOrCopy(change) && leadsTo(change.path, path) && (change.to === was || change.path !== path),
+    );
     const displaced =
       isScalar(was) &&
-      !wasWriters &&
+      !mayHaveLed &&
       winner.agent === writer &&
       isScalar(winner.value) &&
       losers.some(({ value }) => value === was);
@@ -201,7 +209,6 @@ test('every override, handoff and returning value in the log agrees with get and
       await state.set('z', { first: 1 });
       let [before, log] = [await look(state), (await state.log()).value];
       for (const one of steps) {
-        before.own = await valuesOf(state, { agent: one.agent });
         // A command that is refused is a step too: it must change nothing.
         await Promise.resolve(STEPS[one.kind]({ p, state }, one)).catch((error) => {
           if (!(error instanceof HermesError) || error.kind === 'io') throw error;
@@ -216,7 +223,7 @@ test('every override, handoff and returning value in the log agrees with get and
           for (const what of Object.keys(counts)) if (change[what]) counts[what]++;
         }
         // An increment adds to the number that stood, and takes over from nobody.
-        if (one.kind !== 'incr') expect(untold(changes, before, after, one.agent)).toEqual([]);
+        if (one.kind !== 'incr') expect(untold(changes, before, after, one.agent, log)).toEqual([]);
         [before, log] = [after, longer];
       }
       const fresh = p.open();
