@@ -31,7 +31,7 @@ export function checkoutId(repository: Repository | undefined): string {
   return digest(indexSignature(repository));
 }
 
-function highest(agents: Agent[]): number {
+export function highest(agents: Agent[]): number {
   return agents.reduce((maxStamp, { heads }) => Math.max(maxStamp, heads[0]?.maxStamp ?? 0), 0);
 }
 

@@ -9,6 +9,7 @@ import { brief, clip, plural, printable, some } from '../model/text.js';
 import type { Value } from '../model/value.js';
 import { howToEnd, whyItWon } from '../render/advice.js';
 import type { Context } from './context.js';
+import { onRunner } from './terminal.js';
 
 /** GitHub shows no more for a step, and takes a summary of up to 1 MB. */
 const MAX_ANNOTATIONS = 10;
@@ -55,10 +56,6 @@ function summary(conflicts: ConflictInfo[], broken: Problem[], changes: FieldCha
   return `${blocks.join('\n\n')}\n\n`;
 }
 
-export function inActions(): boolean {
-  return process.env.GITHUB_ACTIONS === 'true';
-}
-
 export async function annotate(
   context: Context,
   conflicts: ConflictInfo[],
@@ -67,7 +64,7 @@ export async function annotate(
   changes?: FieldChange[],
 ): Promise<void> {
   const { GITHUB_WORKSPACE, GITHUB_STEP_SUMMARY } = process.env;
-  if (!inActions()) return;
+  if (!onRunner()) return;
   const { terminal } = context;
   const inWorkspace = (file: string): string =>
     relative(GITHUB_WORKSPACE ?? process.cwd(), resolve(context.root, file));

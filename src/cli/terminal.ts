@@ -27,7 +27,7 @@ function pause(millis: number): void {
 /** What the runner of GitHub Actions obeys, on either stream. */
 const RUNNER_COMMAND = /##\[|^([^\S\n]*)::/gm;
 
-function onRunner(): boolean {
+export function onRunner(): boolean {
   return process.env.GITHUB_ACTIONS === 'true';
 }
 

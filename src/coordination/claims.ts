@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { type Duration, millisOf } from '../model/duration.js';
+import type { Duration } from '../model/duration.js';
 import { badInput, HermesError } from '../model/errors.js';
 import { byCodePoint } from '../model/value.js';
-import { agentNamed } from '../project/agents.js';
+import { agentIfNamed, agentNamed } from '../project/agents.js';
 import { requireProject } from '../project/project.js';
 import { doneInState } from './done-keys.js';
+import { ttlOf } from './leases.js';
 import type { Session } from './session.js';
 import type { ClaimRecord, ClaimStatus, Outcome } from './store.js';
 import { poll } from './waiting.js';
@@ -98,13 +99,7 @@ export async function takeClaim(
   key: string,
   options: ClaimOptions & { ttl?: Duration },
 ): Promise<Claim> {
-  const { ok, record } = await take(
-    session,
-    key,
-    options,
-    millisOf(options.ttl ?? STEP_TTL, 'the TTL', { positive: true }),
-    0,
-  );
+  const { ok, record } = await take(session, key, options, ttlOf(options.ttl ?? STEP_TTL), 0);
   if (!ok) throw refusal(record, agentNamed(session.project.config, options.agent));
   return describe(record);
 }
@@ -118,7 +113,7 @@ export async function endClaim(
 ): Promise<Claim> {
   if (status !== 'done' && status !== 'failed')
     throw badInput(`a claim cannot end as ${JSON.stringify(status)}`, 'give "done" or "failed"');
-  const agent = name === undefined ? undefined : agentNamed(session.project.config, name);
+  const agent = agentIfNamed(session.project.config, name);
   const { ok, record } = await (await session.store()).endClaim({ key: checkKey(key), agent, status });
   if (!ok && record.status !== status) throw refusal(record);
   return describe(record);

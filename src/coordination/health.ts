@@ -4,7 +4,7 @@ import type { ErrorKind, HermesError, Problem } from '../model/errors.js';
 import { type Pattern, parsePattern } from '../model/path.js';
 import { isoTime } from '../model/time.js';
 import { countFields } from '../model/value.js';
-import { readMetric } from '../project/metrics.js';
+import { type Metric, readMetric } from '../project/metrics.js';
 import type { Project } from '../project/project.js';
 import { scan } from '../record/scan.js';
 import { lastActive, overdueAgents } from '../report/silence.js';
@@ -84,8 +84,7 @@ export async function readStatus(session: Session): Promise<Status> {
 /** Figures of the last 24 hours on this machine. */
 export function readStats(project: Project): Stats {
   const since = Date.now() - WINDOW;
-  const column = (metric: Parameters<typeof readMetric>[1], index = 0): number[] =>
-    readMetric(project, metric, since).map(({ values }) => values[index] ?? 0);
+  const column = (metric: Metric, index?: number): number[] => readMetric(project, metric, since, index);
   const total = (values: number[]): number => values.reduce((sum, value) => sum + value, 0);
   const waits = column('lock').sort((a, b) => a - b);
   const percentile = (share: number): number => waits[Math.ceil(waits.length * share) - 1] ?? 0;

@@ -54,7 +54,7 @@ function leasable(project: Project, path: string): string {
   return leasePath(project, real);
 }
 
-function ttlOf(ttl: Duration): number {
+export function ttlOf(ttl: Duration): number {
   return millisOf(ttl, 'the TTL', { positive: true });
 }
 
@@ -151,16 +151,13 @@ export async function leaseOver(session: Session, real: string): Promise<LeaseRe
 
 /** The token that `lease run` handed down, if it is for this file. */
 export function inheritedToken(project: Project, real: string): number | undefined {
-  return inheritedLeases().findLast(({ path }) => covers(path, leasePath(project, real)))?.token;
-}
-
-function inheritedLeases(): Pick<Lease, 'path' | 'token'>[] {
-  return inheritedList(LEASES_VARIABLE);
+  return inheritedList<Lease>(LEASES_VARIABLE).findLast(({ path }) => covers(path, leasePath(project, real)))
+    ?.token;
 }
 
 /** What a command that runs under a lease is told, on top of any leases that we run under ourselves. */
 export function leaseEnvironment({ path, token, agent }: Lease): Record<string, string> {
-  const leases = JSON.stringify([...inheritedLeases(), { path, token }]);
+  const leases = JSON.stringify([...inheritedList(LEASES_VARIABLE), { path, token }]);
   return { HERMES_STATE_LEASE_TOKEN: String(token), [LEASES_VARIABLE]: leases, [AGENT_VARIABLE]: agent };
 }
 

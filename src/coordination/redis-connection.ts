@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
 import { uptime } from '../fs/clock.js';
-import { badInput, HermesError } from '../model/errors.js';
+import { badInput, HermesError, quietly } from '../model/errors.js';
 import { REPLY_LIFETIME } from './redis-script.js';
 
 const ATTEMPT_TIMEOUT = 2000;
@@ -9,14 +9,6 @@ const SHORTEST_ATTEMPT = 500;
 const RETRY_PAUSE = 100;
 /** Replies that mean "not now", as a server gives them while it starts or fails over. */
 const PASSING = /^(LOADING|READONLY|BUSY|TRYAGAIN|MASTERDOWN|NOREPLICAS|MISCONF|OOM|ERR max number)/;
-
-function isDecodable(text: string): boolean {
-  try {
-    return decodeURIComponent(text) !== '';
-  } catch {
-    return false;
-  }
-}
 
 function parseUrl(text: string): URL {
   const url = URL.parse(text);
@@ -28,7 +20,7 @@ function parseUrl(text: string): URL {
     !/^\/?\d*$/.test(url.pathname) ||
     url.search ||
     url.hash ||
-    !isDecodable(text)
+    !quietly(() => decodeURIComponent(text))
   ) {
     const hint =
       'write redis://[USER:PASSWORD@]HOST[:PORT][/DB], or rediss:// for TLS, and percent-encode the password';

@@ -71,23 +71,19 @@ export class RedisStore implements Store {
     return { ok, record: leaseOf(record) };
   }
 
+  private async leaseStep(name: string, args: object): Promise<LeaseRecord | undefined> {
+    const { record } = await this.step<{ record?: LeaseRecord }>(name, args);
+    return record && leaseOf(record);
+  }
+
   async renewLease(path: string, token: number, ttl?: number): Promise<LeaseRecord | undefined> {
     if (await this.isOnFile(path)) return this.files.renewLease(path, token, ttl);
-    const { record } = await this.step<{ record?: LeaseRecord }>('renew', {
-      path,
-      token: String(token),
-      ttl,
-    });
-    return record && leaseOf(record);
+    return this.leaseStep('renew', { path, token: String(token), ttl });
   }
 
   async releaseLease(path: string, token?: number): Promise<LeaseRecord | undefined> {
     if (await this.isOnFile(path)) return this.files.releaseLease(path, token);
-    const { record } = await this.step<{ record?: LeaseRecord }>('release', {
-      path,
-      token: token?.toString(),
-    });
-    return record && leaseOf(record);
+    return this.leaseStep('release', { path, token: token?.toString() });
   }
 
   async leases(): Promise<LeaseRecord[]> {

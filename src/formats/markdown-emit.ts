@@ -31,11 +31,6 @@ export function literalValue(value: Value): string {
   return isScalar(value) ? literal(oneLine(value)) : code(oneLine(value));
 }
 
-export function fenced(text: string, margin: string): string {
-  const fence = '`'.repeat(Math.max(3, longestRun(text) + 1));
-  return [fence, ...text.split('\n'), fence].map((line) => margin + line).join('\n');
-}
-
 export function table(head: string[], rows: string[][]): string {
   // A table is split at each bare pipe first, even inside a code span.
   const cell = (text: string): string =>
@@ -60,6 +55,7 @@ export function proseLine(line: string): string {
 /** Text of several lines as a quotation, or in a fence if its layout matters. */
 export function proseBlock(text: string): string[] {
   const body = text.replace(/\n$/, '');
-  if (/^(```|~~~|\||\t| {4})/m.test(body)) return fenced(body, '').split('\n');
+  const fence = '`'.repeat(Math.max(3, longestRun(body) + 1));
+  if (/^(```|~~~|\||\t| {4})/m.test(body)) return [fence, ...body.split('\n'), fence];
   return body.split('\n').map((line) => (line.trim() ? `> ${proseLine(line.trimEnd())}` : '>'));
 }

@@ -1,10 +1,10 @@
-import { chmodSync, closeSync, constants, linkSync, openSync, readlinkSync, writeFileSync } from 'node:fs';
+import { chmodSync, constants, linkSync, openSync, readlinkSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { errorCode, HermesError } from '../model/errors.js';
 import type { Lock } from './lock.js';
 import { makeFolder, remove, syncFolder } from './plain.js';
-import { isMissing } from './read.js';
+import { closing, isMissing } from './read.js';
 import { leaveNote, readNote, TempList } from './temps.js';
 
 export interface FileWrite {
@@ -31,12 +31,7 @@ function openTemp(temp: string): number {
 }
 
 function fill(temp: string, { data }: FileWrite): void {
-  const fd = openTemp(temp);
-  try {
-    writeFileSync(fd, data);
-  } finally {
-    closeSync(fd);
-  }
+  closing(openTemp(temp), (fd) => writeFileSync(fd, data));
 }
 
 function notWritten(path: string, error: unknown): unknown {

@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { closeSync, constants, fstatSync, openSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { badInput, HermesError } from '../model/errors.js';
+import { badInput, HermesError, quietly } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 import { uptime } from './clock.js';
 import { flock } from './flock.js';
@@ -50,11 +50,8 @@ const inside = new AsyncLocalStorage<Ticket[]>();
 
 /** A list that a command of ours handed down. Whatever else the variable holds grants nothing. */
 export function inheritedList<T extends { path: string }>(variable: string): T[] {
-  try {
-    return JSON.parse(process.env[variable] || '[]').filter((item: T) => typeof item.path === 'string');
-  } catch {
-    return [];
-  }
+  const hasPath = (item: T): boolean => typeof item.path === 'string';
+  return quietly(() => JSON.parse(process.env[variable] || '[]').filter(hasPath)) ?? [];
 }
 
 function heldTickets(): Ticket[] {

@@ -2,11 +2,8 @@
 
 import {
   appendFileSync,
-  chmodSync,
-  closeSync,
   fsyncSync,
   mkdirSync,
-  mkdtempSync,
   openSync,
   renameSync,
   rmSync,
@@ -15,15 +12,10 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { namesIn, statOf, unlessMissing } from './read.js';
+import { closing, namesIn, statOf, unlessMissing } from './read.js';
 
 export function syncFolder(folder: string): void {
-  const fd = openSync(folder, 'r');
-  try {
-    fsyncSync(fd);
-  } finally {
-    closeSync(fd);
-  }
+  closing(openSync(folder, 'r'), fsyncSync);
 }
 
 /** Makes a folder and its parents. Gives the folders that must be synced for them to last. */
@@ -47,18 +39,12 @@ export function remove(path: string): void {
   unlessMissing(() => unlinkSync(path));
 }
 
-export function setMode(path: string, mode: number): void {
-  chmodSync(path, mode);
-}
+export { appendFileSync as append, chmodSync as setMode, mkdtempSync as makeTempFolder } from 'node:fs';
 
 /** An empty file whose name or mtime is the message. */
 export function mark(path: string): void {
   makeFolder(dirname(path));
   writeFileSync(path, '');
-}
-
-export function append(path: string, text: string): void {
-  appendFileSync(path, text);
 }
 
 /** Appends to a log that, with its one predecessor, never takes much more than twice `limit`. */
@@ -91,11 +77,6 @@ export function makeEmptyRepository(folder: string): void {
   if (statOf(head)?.size) return;
   for (const name of ['objects', 'refs']) makeFolder(join(folder, '.git', name)).forEach(syncFolder);
   writeFileSync(head, 'ref: refs/heads/main\n');
-}
-
-/** Only its owner can read it. */
-export function makeTempFolder(prefix: string): string {
-  return mkdtempSync(prefix);
 }
 
 export function removeFolder(folder: string): void {

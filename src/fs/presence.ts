@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { flock } from './flock.js';
 import { nonce } from './nonce.js';
 import { makeFolder, remove } from './plain.js';
-import { namesIn, textOf, unlessMissing } from './read.js';
+import { namesIn, reading, textOf } from './read.js';
 
 export interface Presence {
   path: string;
@@ -36,30 +36,23 @@ export function announce(folder: string, prefix: string, note: string): Presence
   }
 }
 
+function isFree(path: string, mode: 'shared' | 'exclusive', removing: boolean): boolean {
+  const free = reading(path, (fd) => {
+    const locked = flock(fd, mode);
+    if (locked && removing) remove(path);
+    return locked;
+  });
+  return free ?? true;
+}
+
 /** With `sweep`, a dead presence is removed. */
 export function isPresent(path: string, sweep = false): boolean {
-  const fd = unlessMissing(() => openSync(path, 'r'));
-  if (fd === undefined) return false;
-  try {
-    const dead = flock(fd, 'shared');
-    if (dead && sweep) remove(path);
-    return !dead;
-  } finally {
-    closeSync(fd);
-  }
+  return !isFree(path, 'shared', sweep);
 }
 
 /** Removes a lock file of our own unless it is held. Whoever locks one checks that it still has its name. */
 export function removeIfFree(path: string): boolean {
-  const fd = unlessMissing(() => openSync(path, 'r'));
-  if (fd === undefined) return true;
-  try {
-    const free = flock(fd, 'exclusive');
-    if (free) remove(path);
-    return free;
-  } finally {
-    closeSync(fd);
-  }
+  return isFree(path, 'exclusive', true);
 }
 
 /** The notes of those who are present under a prefix. */

@@ -35,15 +35,26 @@ export function statOf(path: string): Stats | undefined {
 /** No file that we write comes near it. */
 export const MAX_FILE_BYTES = 256 * 1024 * 1024;
 
-export function bytesOf(path: string, limit = MAX_FILE_BYTES): Buffer | undefined {
-  const fd = unlessMissing(() => openSync(path, 'r'));
-  if (fd === undefined) return undefined;
+/** Closes the descriptor afterwards. */
+export function closing<T>(fd: number, work: (fd: number) => T): T {
   try {
-    if (fstatSync(fd).size > limit) throw tooLarge(path, limit);
-    return readFileSync(fd);
+    return work(fd);
   } finally {
     closeSync(fd);
   }
+}
+
+/** Undefined if there is no such file. */
+export function reading<T>(path: string, work: (fd: number) => T): T | undefined {
+  const fd = unlessMissing(() => openSync(path, 'r'));
+  return fd === undefined ? undefined : closing(fd, work);
+}
+
+export function bytesOf(path: string, limit = MAX_FILE_BYTES): Buffer | undefined {
+  return reading(path, (fd) => {
+    if (fstatSync(fd).size > limit) throw tooLarge(path, limit);
+    return readFileSync(fd);
+  });
 }
 
 /** All that a stream gives. It stops reading at the limit. */
@@ -65,16 +76,8 @@ export function cachedBytes(path: string): Buffer | undefined {
 
 /** Undefined if it cannot be read. */
 export function startOfFile(path: string, length: number): string | undefined {
-  let fd: number | undefined;
-  try {
-    fd = openSync(path, 'r');
-    const bytes = Buffer.alloc(length);
-    return bytes.toString('latin1', 0, readSync(fd, bytes));
-  } catch {
-    return undefined;
-  } finally {
-    if (fd !== undefined) closeSync(fd);
-  }
+  const bytes = Buffer.alloc(length);
+  return quietly(() => reading(path, (fd) => bytes.toString('latin1', 0, readSync(fd, bytes))));
 }
 
 export function textOf(path: string): string | undefined {

@@ -34,12 +34,9 @@ export interface Content {
   hash: string | null;
 }
 
-function textOfBlob(bytes: Buffer | undefined): Content['text'] {
-  return bytes && (quietly(() => decode('', bytes)) ?? null);
-}
-
 export function contentIn(blobs: Map<string, Buffer>, blob: string | undefined): Content {
-  const text = textOfBlob(blob === undefined ? undefined : blobs.get(blob));
+  const bytes = blob === undefined ? undefined : blobs.get(blob);
+  const text = bytes && (quietly(() => decode('', bytes)) ?? null);
   return { text, hash: text === undefined ? null : textDigest(text ?? `${blob}`) };
 }
 

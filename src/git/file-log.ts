@@ -102,6 +102,10 @@ export function commitsAfter<T extends Tracked>(
   return new Map(found as [T, Trail][]);
 }
 
+export function commitsOf(repository: Repository | undefined, file: Tracked): CommittedVersion[] {
+  return (repository && commitsAfter(repository, headCommit(repository), [file]).get(file)?.commits) ?? [];
+}
+
 /** Gives a function from a file to its real path in the repository. `linksIn` may know a folder's symbolic links. */
 export function lister(
   { top }: Repository,

@@ -1,7 +1,7 @@
 // Which values an agent's fields have had lately.
 
 import type { Entry } from '../history/snapshot.js';
-import type { Change } from '../model/diff.js';
+import { type Change, replacedBy } from '../model/diff.js';
 import { contentStep } from '../model/fingerprint.js';
 import { coveredBy, formatPath } from '../model/path.js';
 import { spelling } from '../model/respelling.js';
@@ -36,10 +36,6 @@ export function atomsOf(fields: Field[]): Atom[] {
   });
 }
 
-function before(change: Change): Value | undefined {
-  return change.op === 'splice' ? change.removed : 'from' in change ? change.from : undefined;
-}
-
 function after(change: Change): Value | undefined {
   return change.op === 'splice' ? change.added : change.op === 'set' ? change.to : undefined;
 }
@@ -67,7 +63,7 @@ export class PastValues {
           atom,
         ]),
       );
-    const [gone, come] = [atomsIn(before), atomsIn(after)];
+    const [gone, come] = [atomsIn(replacedBy), atomsIn(after)];
     for (const key of new Set([...gone.keys(), ...come.keys()])) {
       const [old, next] = [gone.get(key), come.get(key)];
       if (same(old?.value, next?.value)) continue;

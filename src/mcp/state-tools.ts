@@ -19,6 +19,14 @@ import {
 
 const PATH = 'A field path: a.b, a["b.c"], or tasks[id=2].status';
 
+function clipped(value: Value | undefined, length = 500): Value | undefined {
+  return value && toJson(value).length > length ? brief(value, length) : value;
+}
+
+function isMap(value: unknown): value is Record<string, Input> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
 function isWhole(value: Value, offset: number): boolean {
   return offset === 0 && toJson(value).length <= MAX_ANSWER;
 }
@@ -33,9 +41,9 @@ function bounded(value: Value, path: string, offset: number): [unknown, ...strin
       `Characters ${offset} to ${offset + page.length} of ${String(value).length}. Call again with a higher offset.`,
     ];
   }
-  const clipped = (item: Value): Value => (toJson(item).length > 2000 ? brief(item, 2000) : item);
+
   const parts = Array.isArray(value)
-    ? value.slice(offset).map(clipped)
+    ? value.slice(offset).map((item) => clipped(item, 2000))
     : childrenOf(value)
         .slice(offset)
         .map(([step, child]) => {
@@ -151,13 +159,8 @@ export function addStateTools(tools: Toolbox): void {
     annotations: { destructiveHint: true, idempotentHint: false },
     run: async (state, { agent, fields, base, token, if: conditions }, signal) => {
       // Checked here, since zod's record would drop a key named __proto__.
-      if (typeof fields !== 'object' || fields === null || Array.isArray(fields)) {
-        throw badInput('"fields" is not a map', 'send it as {"a.b": 1}');
-      }
-      if (
-        conditions !== undefined &&
-        (typeof conditions !== 'object' || conditions === null || Array.isArray(conditions))
-      )
+      if (!isMap(fields)) throw badInput('"fields" is not a map', 'send it as {"a.b": 1}');
+      if (conditions !== undefined && !isMap(conditions))
         throw badInput('"if" is not a map', 'send it as {"tasks[id=2].owner": null}');
       for (const [path, value] of Object.entries(fields)) await refuseJsonText(state, path, value);
       // A model may send back all that it read. One plain value alone is surely meant.
@@ -165,13 +168,13 @@ export function addStateTools(tools: Toolbox): void {
         conditions === undefined &&
         Object.values(fields).some((value, i) => i > 0 || (typeof value === 'object' && value !== null));
       return written(
-        await state.set(tools.agent(agent), fields as Record<string, Input>, {
+        await state.set(tools.agent(agent), fields, {
           token,
           base,
           mayHoldCopies,
           overlay: true,
           signal,
-          if: conditions as Record<string, Input> | undefined,
+          if: conditions,
         }),
       );
     },
@@ -220,17 +223,16 @@ export function addStateTools(tools: Toolbox): void {
     annotations: READ_ONLY,
     run: async (state, { by, path, since, until }) => {
       const { value, broken } = await state.log({ since, until, path: path || undefined, agent: by });
-      const short = (part: unknown): unknown =>
-        toJson(part).length > 500 ? brief(part as Value, 500) : part;
+
       const changes = value
         .slice(-500)
         .reverse()
         .map((change) => ({
           ...change,
-          from: short(change.from),
-          to: short(change.to),
-          added: short(change.added),
-          removed: short(change.removed),
+          from: clipped(change.from),
+          to: clipped(change.to),
+          added: clipped(change.added),
+          removed: clipped(change.removed),
         }));
       return [
         ...fitting(changes, `There are ${value.length} in all. Call again with a path, or with until.`),
@@ -245,8 +247,7 @@ export function addStateTools(tools: Toolbox): void {
     annotations: READ_ONLY,
     run: async (state, { path }) => {
       const { value, broken } = await state.conflicts({ path: path || undefined });
-      const clip = <T extends { value: Value }>(side: T): T =>
-        toJson(side.value).length > 500 ? { ...side, value: brief(side.value, 500) } : side;
+      const clip = (side: { value: Value }): object => ({ ...side, value: clipped(side.value) });
       const conflicts = value.map((one) => ({
         ...one,
         winner: clip(one.winner),

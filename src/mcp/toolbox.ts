@@ -1,7 +1,7 @@
 import type { CallToolResult, McpServer, ToolAnnotations } from '@modelcontextprotocol/server';
 import * as z from 'zod';
 import { type HermesState, type OpenOptions, open } from '../index.js';
-import { badInput, type HermesError, type Problem, placeOf } from '../model/errors.js';
+import { badInput, describeProblem, type HermesError, type Problem, placeOf } from '../model/errors.js';
 import { toJson } from '../model/plain.js';
 
 /** About 5,000 tokens. */
@@ -32,16 +32,12 @@ export class Prose {
 export const READ_ONLY: ToolAnnotations = { readOnlyHint: true };
 
 export function brokenNotes(broken: Problem[]): string[] {
-  return broken
-    .slice(0, 10)
-    .map(
-      (problem) => `${placeOf(problem)} ${problem.message} (${problem.hint}). Its last good values are used.`,
-    );
+  return broken.slice(0, 10).map((problem) => `${describeProblem(problem)}. Its last good values are used.`);
 }
 
 /** As many items as fit in an answer, and a note if that is not all. */
-export function fitting<T>(items: T[], narrow: string, room = MAX_ANSWER): [T[], ...string[]] {
-  let left = room;
+export function fitting<T>(items: T[], narrow: string): [T[], ...string[]] {
+  let left = MAX_ANSWER;
   const shown = items.filter((item) => {
     left -= toJson(item).length + 1;
     return left > 0;
@@ -67,11 +63,7 @@ function failure(error: unknown): CallToolResult {
   const { message, hint, kind, problems = [] } = error as Partial<HermesError>;
   const fallback = kind === 'input' ? 'correct the call, or mend the file named' : 'tell the operator';
   const details = problems.filter((problem) => !message?.startsWith(placeOf(problem))).slice(0, 10);
-  const lines = [
-    message,
-    ...details.map((one) => `${placeOf(one)} ${one.message} (${one.hint})`),
-    `Next: ${inToolTerms(hint ?? fallback)}.`,
-  ];
+  const lines = [message, ...details.map(describeProblem), `Next: ${inToolTerms(hint ?? fallback)}.`];
   return { isError: true, content: [{ type: 'text', text: lines.join('\n').slice(0, MAX_ANSWER) }] };
 }
 

@@ -53,7 +53,7 @@ function apply(project: Project, lock: Lock, plan: Plan): Rescue[] {
     if (foreign) rescued.push(rescue(project, lock, path, foreign, found & wantedMode));
     replaceFiles(lock, [{ path, data, mode: wantedMode }]);
   }
-  for (const text of plan.texts) keepText(project, text);
+  for (const agent of plan.edited) keepText(project, agent);
   project.cache.highWater.raise(plan.clock.maxStamp, plan.clock.checkout);
   project.cache.lastMerge.save(lock, plan.next, plan.layout, plan.cacheMode);
   project.cache.weeks.remember();

@@ -1,16 +1,15 @@
 // Everything that a merge would do, as data. `merge`, `--check`, `--dry-run` and `watch` share it.
 
-import { checkoutId } from '../cache/high-water.js';
+import { checkoutId, highest } from '../cache/high-water.js';
 import type { LastMerge } from '../cache/last-merge.js';
 import { type CachedLayout, layOut } from '../cache/layout.js';
-import { type CachedAgent, hasChanged, isActive, problemsOf } from '../history/agent.js';
+import { type Agent, type CachedAgent, hasChanged, isActive, problemsOf } from '../history/agent.js';
 import type { Problem } from '../model/errors.js';
 import { leastReadable } from '../project/privacy.js';
 import type { Project } from '../project/project.js';
 import { howToWrite } from '../project/sources.js';
-import { noStateFile, refuseIncomplete, refuseUndated } from '../query/current.js';
-import { scan } from '../record/scan.js';
-import { type KeptText, textToKeep } from '../record/texts.js';
+import { current, noStateFile } from '../query/current.js';
+
 import { type AgentSummary, renderState } from '../render/state-md.js';
 import { type ConflictInfo, describeConflicts } from '../report/conflicts.js';
 import { type Loss, lossOf } from '../report/losses.js';
@@ -28,8 +27,8 @@ export interface Plan {
   /** Merges the keys that have conflicts, which only some callers need. */
   conflicts(): ConflictInfo[];
   losses: Loss[];
-  /** Texts for `undo` to put back. */
-  texts: KeptText[];
+  /** The agents whose texts `undo` may have to put back. */
+  edited: Agent[];
   problems: Problem[];
   warnings: Problem[];
   events: FieldEvent[];
@@ -46,10 +45,8 @@ export interface Plan {
 
 export async function planMerge(project: Project, options: PlanOptions = {}): Promise<Plan> {
   const checkout = checkoutId(project.repository);
-  const found = await scan(project, options);
-  const { last } = found;
-  refuseIncomplete(project, found.agents);
-  refuseUndated(found);
+  const found = await current(project, options);
+  const { last, view } = found;
   const active = found.agents.filter(isActive);
   if (active.length === 0) throw noStateFile(project, found.agents);
   const { weekly, history, files, problems } = await planHistory(project, found, options);
@@ -62,7 +59,7 @@ export async function planMerge(project: Project, options: PlanOptions = {}): Pr
   const existing = examine(project, project.mergedFile, last.files.get(project.mergedFile));
   const mode = leastReadable(cached.map((agent) => agent.mode));
   const overdue = overdueAgents(project.expectEvery, found.agents);
-  const view = project.cache.warmed(found.recorder.merged);
+
   const { ordered, contested, ...layout } = layOut(
     view,
     overdue.map(({ agent }) => agent),
@@ -86,7 +83,7 @@ export async function planMerge(project: Project, options: PlanOptions = {}): Pr
     losses: active
       .filter(({ name }) => weekly.newAfter.has(name))
       .flatMap((agent) => lossOf(agent, weekly.newAfter.get(agent.name) as number) ?? []),
-    texts: active.filter(hasChanged).flatMap(textToKeep),
+    edited: active.filter(hasChanged),
     problems: [...problemsOf(weekly.agents), ...problems],
     warnings: found.warnings,
     events,
@@ -95,10 +92,7 @@ export async function planMerge(project: Project, options: PlanOptions = {}): Pr
     next: { ...last, agents: weekly.next, files, reportCheckpoint, commit: found.recorder.commit },
     layout,
     cacheMode: weekly.mode | 0o200,
-    clock: {
-      maxStamp: cached.reduce((maxStamp, { head }) => Math.max(maxStamp, head?.maxStamp ?? 0), 0),
-      checkout,
-    },
+    clock: { maxStamp: highest(active), checkout },
     parsed: found.agents.filter(({ parsed, problem }) => parsed || problem).length,
   };
 }

@@ -231,3 +231,8 @@ export function changedPaths(from: Fields, to: Fields): Path[] {
 export function agreeAt(a: Fields, b: Fields): (path: Path) => boolean {
   return (path) => same(valueAt(a, path), valueAt(b, path));
 }
+
+/** What a change took away, if anything. */
+export function replacedBy(change: Change): Value | undefined {
+  return change.op === 'splice' ? change.removed : 'from' in change ? change.from : undefined;
+}

@@ -57,8 +57,9 @@ function scanWhole(text: string, wild: boolean): Pattern {
   return steps;
 }
 
-export function parsePath(text: string): Path {
-  return scanWhole(text, false) as Path;
+/** With no text, it is the path of the whole state. */
+export function parsePath(text?: string): Path {
+  return text === undefined ? [] : (scanWhole(text, false) as Path);
 }
 
 export function parsePattern(text: string): Pattern {

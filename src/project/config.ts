@@ -1,7 +1,8 @@
 import { closest, distance } from 'fastest-levenshtein';
-import { isMap, isScalar, type ParsedNode } from 'yaml';
+import type { ParsedNode } from 'yaml';
 import type * as z from 'zod/mini';
 import { parseYaml } from '../formats/yaml.js';
+import { offsetOf } from '../formats/yaml-locate.js';
 import type { Limit } from '../model/bucket.js';
 import { readDuration } from '../model/duration.js';
 import { brokenInput, type HermesError, problemAt } from '../model/errors.js';
@@ -50,14 +51,7 @@ class Settings {
   }
 
   fault(path: PropertyKey[], message: string, hint: string): HermesError {
-    let [node, offset]: [unknown, number] = [this.root, 0];
-    for (const step of path) {
-      const pair = isMap(node)
-        ? node.items.find(({ key }) => isScalar(key) && key.source === step)
-        : undefined;
-      offset = (pair?.key as ParsedNode | undefined)?.range[0] ?? offset;
-      node = pair?.value;
-    }
+    const offset = offsetOf(this.root, path.map(String));
     // With a space missing, as in {url:redis://...}, a key holds the URL and its password.
     const name = path.join('.').replace(/:\/\/.*/s, '://…');
     return brokenInput(problemAt(this.file, this.text, offset, `${name} ${message}`, hint));

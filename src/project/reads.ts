@@ -12,7 +12,6 @@ import type { Checkpoint } from '../history/snapshot.js';
 import { quietly } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 import type { Path } from '../model/value.js';
-import { prepareRun } from './locks.js';
 import type { Project } from './project.js';
 
 const RECEIPT_FORMAT = 1;
@@ -105,9 +104,4 @@ export function receiptsOf(project: Project, agent: string): Receipt[] {
     .filter((receipt) => receipt?.format === RECEIPT_FORMAT && Array.isArray(receipt.paths))
     .map(({ at, version, paths }) => ({ at, baseName: version, paths }))
     .reverse();
-}
-
-/** Makes `run/` if need be, for a reader who has named itself. */
-export function prepareReads(project: Project): void {
-  quietly(() => prepareRun(project));
 }

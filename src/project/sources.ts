@@ -151,11 +151,10 @@ export async function stateFileOf(project: Project, agent: string): Promise<Sour
 }
 
 export function reportFolderOf(project: Project, agent: string): string {
-  return join(
-    resolve(
-      project.root,
-      project.config.reportSource.replace('*', () => agent),
-    ),
+  const { root, config } = project;
+  return resolve(
+    root,
+    config.reportSource.replace('*', () => agent),
   );
 }
 

@@ -36,7 +36,7 @@ export interface ConflictAnswer extends Answer<ConflictInfo[]> {
 
 /** Real races come first. */
 function listConflicts(project: Project, state: Union, { path, all }: ConflictOptions): ConflictInfo[] {
-  const within = path === undefined ? [] : parsePath(path);
+  const within = parsePath(path);
   const suggestions = suggestionsFor(state, project.rules);
   const rank = (conflict: Conflict): number => Number(!suggestions.get(conflict)?.race);
   const listed = [
@@ -61,7 +61,7 @@ export async function previewConflicts(project: Project, options: ConflictOption
     if (trials.length)
       throw badInput('--into and --with do not go together', 'save the file, then give --into alone');
     const { state, merged, changes } = await previewInto(project, options.into);
-    const within = options.path === undefined ? [] : parsePath(options.path);
+    const within = parsePath(options.path);
     const shown = changes.filter(({ path }) => overlap(parsePath(path), within));
     return { ...answer(listConflicts(project, merged, options), state), changes: shown };
   }

@@ -3,15 +3,16 @@
 import { now } from '../fs/clock.js';
 import { hasLastGood, isActive, knownAgent, stateAt, viewAt } from '../history/agent.js';
 import { type Moment, spanNamed } from '../model/duration.js';
-import { brokenInput, HermesError } from '../model/errors.js';
+import { brokenInput, HermesError, quietly } from '../model/errors.js';
 import { formatPath, parsePath } from '../model/path.js';
 import { isoTime } from '../model/time.js';
 import { valueAt } from '../model/tree.js';
 import type { Path, Value } from '../model/value.js';
 import { agentIfNamed } from '../project/agents.js';
+import { prepareRun } from '../project/locks.js';
 import { leastReadable } from '../project/privacy.js';
 import type { Project } from '../project/project.js';
-import { leaveReceipt, noteBase, prepareReads, type Standings } from '../project/reads.js';
+import { leaveReceipt, noteBase, type Standings } from '../project/reads.js';
 import { stateFileOf } from '../project/sources.js';
 import { scan } from '../record/scan.js';
 import { shownPath } from '../union/per-agent.js';
@@ -56,7 +57,7 @@ export function noteRead(
     // An edit that no merge has recorded may be overwritten before one does.
     if (head) standings.set(name, history.pending.length ? head : head.id);
   }
-  if (reader) prepareReads(project);
+  if (reader) quietly(() => prepareRun(project));
   const mode = leastReadable(agents.map(({ mode }) => mode ?? 0o444));
   noteBase(project, baseName, standings, mode);
   if (alsoAs) noteBase(project, alsoAs, standings, mode);
@@ -105,7 +106,7 @@ export async function getValue(
 ): Promise<GetAnswer> {
   const { config, rules } = project;
   const { at, versioned = true, shown } = options;
-  const path = spelled === undefined ? [] : parsePath(spelled);
+  const path = parsePath(spelled);
   const holder = agentIfNamed(config, options.agent);
   if (at !== undefined) return getPast(project, path, spanNamed(at, config.timezone).last, holder);
   if (holder !== undefined) return getOwn(project, path, holder);

@@ -18,7 +18,7 @@ export interface LogFilter {
 }
 
 export async function readLog(project: Project, filter: LogFilter): Promise<Answer<ChangeInfo[]>> {
-  const given = filter.path === undefined ? [] : parsePath(filter.path);
+  const given = parsePath(filter.path);
   const author = agentIfNamed(project.config, filter.agent);
   const found = await scan(project);
   const { agents } = found;

@@ -6,7 +6,7 @@ import type { Entry } from '../history/snapshot.js';
 import { describeEdit, stampsFor } from '../infer/copy-or-edit.js';
 import { baseFor, type Edit, type Surroundings, type Version } from '../infer/edit.js';
 import { notesAfterEdit, type StampedField } from '../infer/notes.js';
-import { pathsOf } from '../model/diff.js';
+import { pathsOf, replacedBy } from '../model/diff.js';
 import { isAt } from '../model/path.js';
 import { isCopy, newest, type Stamp, type Stamped } from '../model/stamp.js';
 import { same } from '../model/value.js';
@@ -72,9 +72,7 @@ export function stampVersion(version: Version, world: Surroundings, earlier: Ear
   for (const { path } of restamped) entry.changes.push({ op: 'renew', path });
   const { notes, heldBack } = notesAfterEdit(edit, fields, entry.changes);
   // Only a version that lost something, or that follows one, can be half written.
-  const loses = entry.changes.some(
-    (change) => change.op === 'splice' || ('from' in change && change.from !== undefined),
-  );
+  const loses = entry.changes.some((change) => replacedBy(change) !== undefined);
   if (source === 'mtime' && (loses || (origin && history.find(origin.id)?.length !== undefined)))
     entry.length = text?.length;
   return finishEntry(

@@ -3,7 +3,7 @@
 import { literal } from '../formats/markdown-emit.js';
 import { formatPath } from '../model/path.js';
 import { brief } from '../model/text.js';
-import { isScalar, type Path } from '../model/value.js';
+import type { Path } from '../model/value.js';
 import { isRace } from '../report/suggestions.js';
 import { Branch, type Conflict, type Merged } from '../union/merged.js';
 import type { Rules } from '../union/rules.js';
@@ -52,10 +52,6 @@ function unplacedLines(writer: FieldWriter): string {
 }
 
 function fieldBlock(whole: Merged, writer: FieldWriter): Block {
-  if (!whole.parts && isScalar(whole.value) && writer.unplaced.size === 0) {
-    const line = writer.line(whole);
-    if (line) return { line };
-  }
   const path = [whole.step as string];
   const own: OwnField[] = [];
   const part = withoutOwn(whole, path, own);

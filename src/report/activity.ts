@@ -89,7 +89,7 @@ export function copyOfActivity({ agents, ...rest }: Activity, changing: string[]
   return copy;
 }
 
-function touch<T>(map: Map<string, T>, key: string, value: T, limit = Number.POSITIVE_INFINITY): T {
+function touch<T>(map: Map<string, T>, key: string, value: T, limit: number): T {
   map.delete(key);
   map.set(key, value);
   if (map.size > limit) map.delete(map.keys().next().value as string);

@@ -4,8 +4,7 @@ import { parseJson } from '../formats/json.js';
 import { parseYaml } from '../formats/yaml.js';
 import { micros, now } from '../fs/clock.js';
 import { statOf, textDigest } from '../fs/read.js';
-import { commitsAfter } from '../git/file-log.js';
-import { headCommit } from '../git/run.js';
+import { commitsOf } from '../git/file-log.js';
 import { isSealed } from '../merge/outputs.js';
 import { setField } from '../model/edit.js';
 import { badInput } from '../model/errors.js';
@@ -114,9 +113,7 @@ function addMissing(
 
 /** In a fresh clone the mtime says nothing, but the commit does. */
 function writtenAt({ repository }: Project, path: string, text: string): number {
-  const tracked = { path };
-  const last =
-    repository && commitsAfter(repository, headCommit(repository), [tracked]).get(tracked)?.commits.at(-1);
+  const last = commitsOf(repository, { path }).at(-1);
   const committed = last?.hash === textDigest(text) ? last.time : now();
   return Math.min(micros(statOf(path)?.mtimeMs ?? 0), committed, now());
 }

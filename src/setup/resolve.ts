@@ -121,7 +121,7 @@ function suggestedRules(
   state: Current,
   spelled: string | undefined,
 ): ResolveResult['rules'] {
-  const within = spelled === undefined ? [] : parsePath(spelled);
+  const within = parsePath(spelled);
   if (state.view.valueAt(within) === undefined) throw noSuchField(spelled ?? '');
   const rules = [...suggestionsFor(state.view.whole, project.rules)].flatMap(([conflict, { path, rule }]) =>
     path !== undefined && rule && overlap(conflict.path, within) ? [[path, rule] as const] : [],

@@ -1,6 +1,6 @@
 // What an agent's own `idempotency_keys` say. People and models word "done" in several ways.
 
-import type { Change } from '../model/diff.js';
+import { type Change, replacedBy } from '../model/diff.js';
 import { parseTime } from '../model/time.js';
 import { CLAIM_KEYS, idOf, isScalar, scalarText, type Value } from '../model/value.js';
 
@@ -52,7 +52,7 @@ export function doneKeys(value: Value): string[] {
 
 /** The keys that were done in what a change replaced. */
 export function doneKeysBefore(change: Change): string[] {
-  const before = change.op === 'splice' ? change.removed : 'from' in change ? change.from : undefined;
+  const before = replacedBy(change);
   if (before === undefined) return [];
   const depth = change.path.indexOf(CLAIM_KEYS);
   if (depth < 0) return doneKeys(before);

@@ -40,7 +40,7 @@ export const NO_RULE: RuleAt = { rule: 'newest', weight: -1, final: false };
 
 /** Which rule holds where. The most specific pattern holds, at any depth; then the deeper, then the last. */
 export class Rules {
-  readonly patterns: { text: string; pattern: Pattern; rule: Rule; weight: number }[];
+  readonly patterns: { pattern: Pattern; rule: Rule; weight: number }[];
   readonly timestampKeys: readonly string[];
   /** The keys in which a path with a rule can end. Undefined if it can end in anything. */
   private readonly ends: Set<unknown> | undefined;
@@ -52,7 +52,7 @@ export class Rules {
     this.patterns = [...fields]
       .map(([text, rule]) => {
         const pattern = parsePattern(text);
-        return { text, pattern, rule, weight: specificity(pattern) };
+        return { pattern, rule, weight: specificity(pattern) };
       })
       .reverse()
       .sort((a, b) => b.weight - a.weight);

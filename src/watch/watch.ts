@@ -42,7 +42,7 @@ export class Watcher {
   private running: Promise<void> | undefined;
   /** The look that is due: `merge` after an input's event, `check` when probably nothing changed. */
   private due: 'merge' | 'check' | undefined;
-  private hasMerged = false;
+
   private rescan = RESCAN;
   private conflicts = new Set<string>();
   private readonly told = new Map<string, string | undefined>();
@@ -163,18 +163,18 @@ export class Watcher {
   private async merge(
     options: Pick<PublishOptions, 'timeout' | 'signal' | 'gitAtWork' | 'thorough'>,
   ): Promise<void> {
-    const { hasMerged } = this;
     this.last = undefined;
     const defer = this.debounce.defer.bind(this.debounce);
     const { plan, rescued } = await publish(this.project, { ...options, defer });
     this.last = plan.next;
-    this.hasMerged = true;
+
     this.isNews('merge', undefined);
     const result = describeMerge({ plan, rescued });
     const known = this.conflicts;
     this.conflicts = new Set(result.conflicts.map(({ path, reason }) => `${reason} ${path}`));
+    // At the first merge, this is news whatever it says.
     const newlyBroken = this.isNews('broken', JSON.stringify([result.broken, result.warnings]));
-    if (hasMerged && !newlyBroken && result.written.length + result.changes.length === 0) return;
+    if (!newlyBroken && result.written.length + result.changes.length === 0) return;
     this.options.onMerge?.(
       result,
       result.conflicts.filter(({ path, reason }) => !known.has(`${reason} ${path}`)),

@@ -88,10 +88,6 @@ export async function subscribe(
   return watcher;
 }
 
-function areAsKnown(last: LastMerge, paths: Iterable<string>): boolean {
-  return [...paths].every((path) => last.files.get(path)?.signature === signatureOf(statOf(path)));
-}
-
 /** Whether every file is as the last merge left it. It takes no lock and reads no file. */
 export async function isAsMerged(project: Project, last: LastMerge): Promise<boolean> {
   const { sources } = await discoverStates(project);
@@ -104,5 +100,6 @@ export async function isAsMerged(project: Project, last: LastMerge): Promise<boo
     if (known.historySignature !== historySignatureOf(`${project.historyFolder}/${name}`, known.segments))
       return false;
   }
-  return areAsKnown(last, new Set([...last.files.keys(), ...reports.map(({ path }) => path)]));
+  const paths = new Set([...last.files.keys(), ...reports.map(({ path }) => path)]);
+  return [...paths].every((path) => last.files.get(path)?.signature === signatureOf(statOf(path)));
 }

@@ -26,7 +26,7 @@ import { splitBase } from '../project/state-file.js';
 import { refuseUndated } from '../query/current.js';
 import { type Scan, type ScanOptions, scan } from '../record/scan.js';
 import { scanAgent } from '../record/scan-agent.js';
-import { keepText, textToKeep } from '../record/texts.js';
+import { keepText } from '../record/texts.js';
 import { describeLoss } from '../render/advice.js';
 import { wakeWatchers } from '../watch/watchers.js';
 import type { Effects } from './effects.js';
@@ -138,7 +138,7 @@ export function recordEarlierEdits(turn: Turn, agent: Agent): void {
       'the file is as it was; mend the cause and try again',
     );
   }
-  for (const text of [textToKeep(agent)].flat()) keepText(turn.project, text);
+  keepText(turn.project, agent);
 }
 
 /** Writes the file, if it gets a new text, and then the entry that `found` has recorded for that. */

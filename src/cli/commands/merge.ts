@@ -5,7 +5,8 @@ import { describeLoss } from '../../render/advice.js';
 import { conflictLines } from '../conflict-lines.js';
 import { type Context, define } from '../context.js';
 import { revealedText } from '../format.js';
-import { annotate, inActions } from '../github.js';
+import { annotate } from '../github.js';
+import { onRunner } from '../terminal.js';
 
 interface Options {
   check?: boolean;
@@ -28,7 +29,7 @@ async function run(context: Context, { check, dryRun: dry, failOnConflict }: Opt
   const count = (conflicts: number): void => {
     counted = conflicts;
   };
-  const onCount = terminal.json || failOnConflict || inActions() ? undefined : count;
+  const onCount = terminal.json || failOnConflict || onRunner() ? undefined : count;
   const progress = terminal.progress();
   const result = await context.state
     .merge({ dryRun, progress: progress.step, onCount })
