@@ -1,5 +1,6 @@
 // All that one `open()` keeps in order to spare work. Nothing here is the only copy of anything, and
-// each part is checked against the files before it is used, so deleting it changes no answer.
+// each part is checked against the files before it is used, so deleting it changes no answer. The one exception
+// errs towards not repeating work: a key stays done here after someone has deleted the history that said so.
 
 import type { Agent } from '../history/agent.js';
 import type { View } from '../union/view.js';
@@ -21,6 +22,8 @@ export class Cache {
   readonly listings = new Listings();
   /** Each agent as it was last scanned, before anything was recorded. */
   readonly scanned = new Map<string, Agent>();
+  /** The agents that there were then. A `per_agent` map is read by their names. */
+  scannedAmong = '';
   private quiet: { inputs: unknown[]; scan: unknown } | undefined;
   private shown: View | undefined;
 

@@ -113,7 +113,7 @@ export function noMerge(): LastMerge {
 export class LastMergeFiles {
   private base: Base | undefined;
 
-  /** `settings` is a digest of those under which a merge's results hold. */
+  /** `settings` stands for those under which a merge's results hold. */
   constructor(
     private readonly folder: CacheFolder,
     private readonly settings: string,

@@ -112,7 +112,7 @@ export function layOut(
     for (const key of changedKeys(change)) if (blocks.delete(key)) stale.add(key);
 
   for (const key of stale) {
-    const { states, whole } = view.ofKey([key]);
+    const { states, whole } = view.ofKey(key);
     if (states.length) blocks.set(key, blockOf(whole.root.parts?.[0], whole.conflicts, rules, overdue));
   }
   const ordered = inOrder(outlines.values(), blocks);

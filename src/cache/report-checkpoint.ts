@@ -19,7 +19,7 @@ export interface Merging {
 }
 
 /** A week's activity before some time. It stands while `digestBefore` gives the same for that time. */
-export interface Mark {
+export interface Progress {
   until: number;
   digest: string | undefined;
   activity: Activity;
@@ -30,8 +30,8 @@ export interface ReportCheckpoint {
   /** A digest of all history before the week. */
   before: string;
   /** After the last entry; and some seconds earlier, for when writers overlap and entries come in out of order. */
-  latest: Mark;
-  settled?: Mark;
+  latest: Progress;
+  settled?: Progress;
 }
 
 /** A write takes far less than this to get from its stamp to the disk. */
@@ -56,21 +56,21 @@ function digestBefore({ agents, next }: Merging, week: Week, until: number): str
   return digest(text);
 }
 
-/** Plays a week from the latest mark that stands, or else from its start. `agents` have a state file at its end. */
+/** Plays a week from the latest point that stands, or else from its start. `agents` have a state file at its end. */
 export function playWeek(
   merging: Merging,
   rules: Rules,
   week: Week,
-  marks?: ReportCheckpoint,
+  checkpoint?: ReportCheckpoint,
   onEvent?: (event: FieldEvent) => void,
 ): Pick<ReportCheckpoint, 'latest' | 'settled'> & { agents: string[] } {
-  const start = [marks?.latest, marks?.settled].find(
-    (mark) => mark?.digest !== undefined && mark.digest === digestBefore(merging, week, mark.until),
+  const start = [checkpoint?.latest, checkpoint?.settled].find(
+    (point) => point?.digest !== undefined && point.digest === digestBefore(merging, week, point.until),
   ) ?? { until: Math.max(0, week.start), digest: undefined, activity: noActivity() };
   const { timeline, entries } = spanOf(rules, merging.agents, start.until, week.end);
-  const playOn = (mark: Mark, part: AgentEntry[], until: number): Mark => {
+  const playOn = (point: Progress, part: AgentEntry[], until: number): Progress => {
     const activity = copyOfActivity(
-      mark.activity,
+      point.activity,
       part.map(({ agent }) => agent),
     );
     for (const entry of part) {
@@ -86,5 +86,5 @@ export function playWeek(
   const count = entries.findIndex(({ entry }) => entry.at >= until);
   const settled = count < MIN_SETTLED ? undefined : playOn(start, entries.slice(0, count), until);
   const latest = playOn(settled ?? start, entries.slice(settled && count), end);
-  return { latest, settled: settled ?? marks?.settled, agents: timeline.agents };
+  return { latest, settled: settled ?? checkpoint?.settled, agents: timeline.agents };
 }

@@ -69,7 +69,7 @@ export async function bytesFrom(stream: AsyncIterable<Buffer>, name: string, lim
   return Buffer.concat(chunks);
 }
 
-/** A file of the cache that cannot be read is as good as none. */
+/** For a file that is as good as none if it cannot be read. */
 export function cachedBytes(path: string): Buffer | undefined {
   return quietly(() => bytesOf(path));
 }

@@ -100,9 +100,9 @@ export async function planWeekly(input: WeeklyInput): Promise<Weekly> {
       weekly.outputs.push(planOutput(project, existing, mode));
       weekly.reportCheckpoint ??= cached;
     } else {
-      const { markdown, ...marks } = await buildReport(input, calendar.named(name), cached, onEvent);
+      const { markdown, ...progress } = await buildReport(input, calendar.named(name), cached, onEvent);
       weekly.outputs.push(planOutput(project, existing, mode, [markdown], mark));
-      if (name === latest) weekly.reportCheckpoint = { week: name, before, ...marks };
+      if (name === latest) weekly.reportCheckpoint = { week: name, before, ...progress };
     }
     before = through;
   }

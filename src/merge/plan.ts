@@ -9,7 +9,6 @@ import { leastReadable } from '../project/privacy.js';
 import type { Project } from '../project/project.js';
 import { howToWrite } from '../project/sources.js';
 import { current, noStateFile } from '../query/current.js';
-
 import { type AgentSummary, renderState } from '../render/state-md.js';
 import { type ConflictInfo, describeConflicts } from '../report/conflicts.js';
 import { type Loss, lossOf } from '../report/losses.js';
@@ -77,7 +76,7 @@ export async function planMerge(project: Project, options: PlanOptions = {}): Pr
     agents,
     conflictCount: ordered.reduce((count, { conflicts }) => count + (conflicts?.length ?? 0), 0),
     conflicts: () => {
-      const united = joinUnions(contested.map((key) => view.ofKey([key]).whole));
+      const united = joinUnions(contested.map((key) => view.ofKey(key).whole));
       return describeConflicts(united.conflicts, suggestionsFor(united, project.rules));
     },
     losses: active

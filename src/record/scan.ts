@@ -1,4 +1,4 @@
-// Reads every agent, and has the recorder stamp what is new. Nothing here writes.
+// Reads every agent, and has the recorder stamp what is new. It writes no history and no output.
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type LastMerge, noMerge } from '../cache/last-merge.js';
@@ -147,6 +147,10 @@ export async function scan(project: Project, options: ScanOptions = {}): Promise
   // A writer adds to its history, so it needs all its heads, which the cache leaves out.
   const cachedOf = (name: string): CachedAgent | undefined =>
     name === writer?.agent ? undefined : last.agents.get(name);
+  const among = only ? cache.scannedAmong : names.join('/');
+  if (among !== cache.scannedAmong)
+    for (const [name, agent] of cache.scanned) if (agent.unrecorded?.fields) cache.scanned.delete(name);
+  cache.scannedAmong = among;
   const standing = names.map((name) => {
     const known = thorough ? undefined : cache.scanned.get(name);
     return isCurrent(known, sources.get(name), cachedOf(name), bitsOf) ? known : undefined;

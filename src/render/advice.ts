@@ -18,7 +18,7 @@ export function whyItWon({ reason, tie, winner, losers }: ConflictInfo): string 
     newest: `${winner.agent} changed it last, without knowing the other ${losers.length > 1 ? 'values' : 'value'}`,
     kind: `${winner.agent} changed it last, which picks between map, list and scalar`,
     owner: `${winner.agent} owns this field`,
-    rule: "the field's rule cannot use the other values",
+    rule: "the field's rule leaves the other values out",
     stale: `${loser?.agent} seems to have sent back an older state, so its value was held back`,
     dropped: `a later version of ${loser?.agent}'s file lacks this write`,
     duplicate: `${winner.agent} lists two items with this id`,

@@ -131,11 +131,10 @@ export class Timeline {
   play(played: AgentEntry, key?: Step): FieldEvent[] {
     const { agent, entry } = played;
     const events = eventsOf(agent, entry).filter(({ path }) => key === undefined || path[0] === key);
-    const own = events.filter(({ forAll }) => !forAll);
-    const before = this.view.leads(own.map(({ path }) => path));
+    const before = this.view.leads;
     const moves: Move[] = [];
     const born: Path[] = [];
-    for (const event of own) {
+    for (const event of events.filter(({ forAll }) => !forAll)) {
       const { path, action } = event;
       const was = this.latest.get(event.field) ?? before.at(path);
       if (was) moves.push({ event, was, shown: action === 'removed' ? before.valueOf(was) : undefined });
@@ -170,13 +169,13 @@ export class Timeline {
 
   private titleOf(item: Path): string | undefined {
     const path = [...item, 'title'];
-    const title = this.view.leads([path]).at(path)?.winner.value;
+    const title = this.view.leads.at(path)?.winner.value;
     return typeof title === 'string' ? title : undefined;
   }
 
   /** Where the lead has changed hands, the first event at that place tells of it. */
   private judge(moves: Move[], state: Snapshot, { joins = [] }: Entry): void {
-    const after = this.view.leads(moves.map(({ was }) => was.path));
+    const after = this.view.leads;
     const told = new Set<string>();
     this.latest = new Map();
     for (const { event, was, shown } of moves) {

@@ -1,8 +1,10 @@
-// Each top-level key merges by itself, so a change to the merged state needs only the keys that changed.
+// Each top-level key merges by itself, so a part of the merged state needs only that part of each agent's.
 
 import { isUnchanged } from '../model/diff.js';
-import { sameStamps, stampsOfChild } from '../model/stamp.js';
-import { type Fields, type Step, same } from '../model/value.js';
+import { type Stamps, sameStamps, stampsOfChild } from '../model/stamp.js';
+import { childOf } from '../model/tree.js';
+import { type Fields, type Path, type Step, same, type Value } from '../model/value.js';
+import { isContentStep } from './fields.js';
 import { Branch, type Conflict, type Union } from './merged.js';
 import { type Candidate, hasOwnContent } from './ranking.js';
 
@@ -14,6 +16,51 @@ export function notedKeys({ notes }: State): string[] {
 
 export function topKeys(state: State): string[] {
   return [...(state.value as Fields).keys(), ...notedKeys(state)];
+}
+
+/** The states that have something at some top-level keys, cut down to those. The keys may come in another order. */
+export function cutTo(keys: ReadonlySet<string>, states: readonly Candidate[]): Candidate[] {
+  const cuts: Candidate[] = [];
+  for (const { agent, value, stamps, notes } of keys.size ? states : []) {
+    const [fields, cut] = [value as Fields, new Map<string, Value>()];
+    const inner: Stamps['inner'] = stamps.inner && new Map();
+    for (const key of keys.size < fields.size ? keys : fields.keys()) {
+      const child = fields.get(key);
+      if (child === undefined || !keys.has(key)) continue;
+      cut.set(key, child);
+      inner?.set(key, stampsOfChild(stamps, key));
+    }
+    const noted = notes && new Map([...notes].filter(([, { path }]) => keys.has(path[0] as string)));
+    if (cut.size || noted?.size)
+      cuts.push({
+        agent,
+        value: cut,
+        stamps: inner ? { stamp: stamps.stamp, inner } : stamps,
+        notes: noted?.size ? noted : undefined,
+      });
+  }
+  return cuts;
+}
+
+/** Takes out of `cuts` the items of a list that some paths under its key do not name, if that changes nothing at those paths. */
+export function dropOtherItems(cuts: Candidate[], key: string, paths: Path[]): void {
+  const items = paths.map(([, step]) => step);
+  if (!items.every((step) => typeof step === 'object' && !isContentStep(step))) return;
+  const holders = cuts
+    .map(({ value }) => value as Fields)
+    .filter((fields) => (fields.get(key) ?? null) !== null);
+  if (
+    cuts.some((cut) => notedKeys(cut).includes(key)) ||
+    !holders.every((fields) => Array.isArray(fields.get(key)))
+  )
+    return;
+  for (const fields of holders) {
+    const named = new Set(items.map((step) => childOf(fields.get(key), step as Step)));
+    fields.set(
+      key,
+      [...named].filter((item) => item !== undefined),
+    );
+  }
 }
 
 /** The top-level keys whose union may differ, now that an agent has `next` in place of `old`. */

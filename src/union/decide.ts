@@ -1,4 +1,4 @@
-// What becomes of the agents' values at one place. Every winner is picked here, and nothing is put together yet.
+// What becomes of the agents' values at one place. It picks the winner, and puts nothing together yet.
 
 import { CLAIM_KEYS, isScalar, type Path, type Value } from '../model/value.js';
 import type { Combined } from './combine.js';

@@ -6,7 +6,9 @@ import { isCopy } from '../model/stamp.js';
 import { canHold, valueAt } from '../model/tree.js';
 import { CLAIM_KEYS, clone, itemOf, type Path, type Step, same, type Value } from '../model/value.js';
 import { decide, winnerOf } from './decide.js';
+import { stampedValueAt } from './fields.js';
 import type { Conflict } from './merged.js';
+import type { NotedStates } from './noted-states.js';
 import {
   type AgentValue,
   agentValueOf,
@@ -17,7 +19,6 @@ import {
 } from './ranking.js';
 import { behaviourOf, keyOf, type Rule } from './rule-table.js';
 import { NO_RULE, type Rules } from './rules.js';
-import type { States } from './states.js';
 import { type PlaceUnion, unionAt } from './union.js';
 
 export interface Lead {
@@ -81,34 +82,35 @@ function leadAlong(states: readonly Candidate[], path: Path, rules: Rules): Lead
   return undefined;
 }
 
-/** Good until a state changes. No note may be left to apply at the paths that are asked about. */
 export class Leads {
   /** By path: the union among all agents. */
   private unions: Map<string, PlaceUnion> | undefined;
 
   constructor(
-    private readonly states: States,
+    private readonly noted: NotedStates,
     private readonly rules: Rules,
   ) {}
 
   /** Give the `former` winner there, if `fateOf` is to be asked about it. */
   at(path: Path, former?: AgentValue): Lead | undefined {
-    const agents = this.states.contenders(this.rules.governing(path).path, this.rules, former?.stamp.at);
+    const place = this.rules.governing(path).path;
+    const states = this.noted.at(place);
+    const agents = states.contenders(place, this.rules, former?.stamp.at);
     if (former) agents.push(former.agent);
-    return agents.length ? leadAlong(this.states.named(agents), path, this.rules) : undefined;
+    return agents.length ? leadAlong(states.named(agents), path, this.rules) : undefined;
   }
 
   /** The union among all agents at a lead's path, or at the list of claim keys around it, which merges as one. */
   private unionAround(path: Path): [PlaceUnion, inner: Path] {
     const place = path.slice(0, path.indexOf(CLAIM_KEYS) + 1 || path.length);
     const holders = (): Candidate[] =>
-      this.states
+      this.noted
+        .at(place)
         .around(place)
-        .flatMap(
-          (state) =>
-            place.reduce<Candidate | undefined>((held, step) => held && candidateBelow(held, step), state) ??
-            [],
-        );
+        .flatMap((state) => {
+          const held = stampedValueAt(state, place);
+          return held ? { agent: state.agent, ...held } : [];
+        });
     this.unions ??= new Map();
     const united = remembered(this.unions, formatPath(place), () => unionAt(place, holders(), this.rules));
     return [united, path.slice(place.length)];

@@ -3,7 +3,7 @@
 import { groupBy, remembered } from '../model/groups.js';
 import { hasStamp } from '../model/stamp.js';
 import { canHold, childOf, idBy } from '../model/tree.js';
-import { type Fields, type Path, type Step, stepKey, type Value } from '../model/value.js';
+import { type Fields, isScalar, type Path, type Step, stepKey, type Value } from '../model/value.js';
 import { sortOf, winnerOf } from './decide.js';
 import {
   type AgentValue,
@@ -68,7 +68,7 @@ export class Place {
   /** Those with many holders, each with how many of the `changes` it has taken in. */
   private readonly children = new Map<string, { place: Place; seen: number }>();
   /** The agent of each `put`, in order. */
-  private readonly changes: string[] = [];
+  readonly changes: string[] = [];
   /** Of each sort of value, the one that `winnerOf` chose, as of so many `changes`. */
   private leaders: AgentValue[] = [];
   private ranked = 0;
@@ -114,8 +114,10 @@ export class Place {
     this.ranked = this.changes.length;
     const former = this.leaders.filter(({ agent }) => changed.includes(agent));
     if (changed.length) this.rank(this.leaders, changed, path, rule);
-    // A leader has lost ground, so a value that it had beaten may lead now.
-    if (former.some((leader) => this.leaders.includes(leader))) this.rank([], this.held.keys(), path, rule);
+    // If a leader has lost ground, a value that it had beaten may lead now. A map or a list may have been
+    // changed in place, and then nothing shows how it stood.
+    if (former.some((leader) => !isScalar(leader.value) || this.leaders.includes(leader)))
+      this.rank([], this.held.keys(), path, rule);
     const agents = this.leaders.map(({ agent }) => agent);
     if (since !== undefined) for (const [agent, upTo] of this.knowing) if (upTo >= since) agents.push(agent);
     return agents;

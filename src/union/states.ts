@@ -10,8 +10,6 @@ export class States {
   private readonly root = new Place();
   private sorted: Candidate[] | undefined;
   private questions = 0;
-  /** The states that have notes, by agent. */
-  readonly noted = new Map<string, Candidate>();
 
   constructor(states: Iterable<Candidate>) {
     for (const state of states) this.set(state);
@@ -21,8 +19,11 @@ export class States {
   set(state: Candidate): void {
     this.root.put(state.agent, state);
     this.sorted = undefined;
-    if (state.notes?.size) this.noted.set(state.agent, state);
-    else this.noted.delete(state.agent);
+  }
+
+  /** The agent of each `set`, in order. */
+  get changes(): readonly string[] {
+    return this.root.changes;
   }
 
   /** In order of name, as every list of states is. */

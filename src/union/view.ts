@@ -2,23 +2,21 @@
 // It merges only what it is asked about, and remembers each answer until a state changes.
 
 import { digest } from '../model/fingerprint.js';
-import { remembered } from '../model/groups.js';
-import type { Note, Notes } from '../model/note.js';
+import { groupBy, remembered } from '../model/groups.js';
 import { startsWith } from '../model/path.js';
 import { reachedPath, valueAt } from '../model/tree.js';
 import { identity, type Path, same, type Value } from '../model/value.js';
-import { changedKeys, changesBetween, keepsKeys, withKeys } from './by-key.js';
+import { changedKeys, changesBetween, cutTo, dropOtherItems, keepsKeys, withKeys } from './by-key.js';
 import { fellowCounts } from './counts.js';
-import { bearsOn, cutTo } from './cut.js';
 import { isKeyed } from './fields.js';
 import { Leads } from './leads.js';
 import type { Merged, Union } from './merged.js';
-import { agentValuesAt, applyNotes, withNotedValues } from './notes.js';
+import { NotedStates } from './noted-states.js';
+import { agentValuesAt, withNotedValues } from './notes.js';
 import { relativesOf } from './plain-lists.js';
 import { type AgentValue, byName, byRank, type Candidate } from './ranking.js';
-import { removalsIn, removedPath } from './removals.js';
+import { removedPath } from './removals.js';
 import type { Rules } from './rules.js';
-import { States } from './states.js';
 import { union } from './union.js';
 
 /** Beyond this many keys, one pass over all states is as fast. */
@@ -27,14 +25,12 @@ const MAX_KEYS = 16;
 interface Answers {
   whole?: Union;
   baseName?: string;
-  /** The states with their notes applied. */
-  settled?: States;
   keys?: Map<string, View>;
 }
 
 export class View {
   private readonly given: readonly Candidate[];
-  private indexed: States | undefined;
+  private indexed: NotedStates | undefined;
   private answers: Answers = {};
 
   /** `states` has one for each agent, in any order. */
@@ -45,14 +41,14 @@ export class View {
     this.given = states.toSorted(byName);
   }
 
-  private get index(): States {
-    this.indexed ??= new States(this.given);
+  private get index(): NotedStates {
+    this.indexed ??= new NotedStates(this.given, this.rules);
     return this.indexed;
   }
 
   /** In order of name. */
   get states(): readonly Candidate[] {
-    return this.indexed?.all ?? this.given;
+    return this.indexed?.raw.all ?? this.given;
   }
 
   /** Gives an agent another state. Call it also after changing one in place. */
@@ -66,7 +62,9 @@ export class View {
     const { whole, baseName, keys } = earlier.answers;
     const changes = [...changesBetween(earlier.states, this.states).values()];
     const changed = new Set(changes.flatMap(changedKeys));
-    this.answers.keys = new Map([...(keys ?? [])].filter(([key]) => !changed.has(key)));
+    this.answers.keys = new Map(
+      [...(keys ?? [])].filter(([key, part]) => !changed.has(key) && part.states.length > 0),
+    );
     if (!whole || changed.size > MAX_KEYS || !changes.every(keepsKeys)) return;
     if (changed.size === 0) Object.assign(this.answers, { whole, baseName });
     // A note can put a key in a place of its own.
@@ -89,55 +87,46 @@ export class View {
     return this.answers.baseName;
   }
 
-  /** A view that answers as this one now does at and below some paths, and knows little else. */
-  part(paths: readonly Path[]): View {
-    const around = (path: Path): readonly Candidate[] => this.index.around(path);
-    return new View(paths.length ? cutTo(paths, this.states, this.rules, around) : [], this.rules);
-  }
-
+  /** The part for some top-level keys. It stays as it is when this view is `set`. */
   ofKeys(keys: Iterable<string>): View {
-    return this.part(Array.from(keys, (key) => [key]));
+    return new View(cutTo(new Set(keys), this.states), this.rules);
   }
 
-  /** The part for the top-level key that a path starts with. It is kept, for the next question about that key. */
-  ofKey(path: Path): View {
-    const { index, rules, answers } = this;
-    const key = path[0] as string;
-    answers.keys ??= new Map();
-    const holders = (): readonly Candidate[] =>
-      index.noted.size
-        ? index.named([...index.agentsAround([key]), ...index.noted.keys()])
-        : index.around([key]);
-    return remembered(answers.keys, key, () => new View(cutTo([[key]], holders(), rules), rules));
+  /** Likewise for the keys of some paths, but a long list is not merged for a few of its items. */
+  part(paths: Path[]): View {
+    const byKey = groupBy(paths, ([key]) => key as string);
+    const cuts = cutTo(new Set(byKey.keys()), this.states);
+    for (const [key, under] of byKey)
+      if (this.rules.governing([key]).rule === 'newest') dropOtherItems(cuts, key, under);
+    return new View(cuts, this.rules);
+  }
+
+  /** The part for one top-level key. It is kept, for the next question about that key. */
+  ofKey(key: string): View {
+    this.answers.keys ??= new Map();
+    return remembered(this.answers.keys, key, () => new View(this.index.cutToKey(key), this.rules));
   }
 
   valueAt(path: Path): Value | undefined {
-    return valueAt((this.answers.whole ?? (path.length ? this.ofKey(path) : this).whole).root.value, path);
+    return valueAt(
+      (this.answers.whole ?? (path.length ? this.ofKey(path[0] as string) : this).whole).root.value,
+      path,
+    );
   }
 
   /** The agents that hold something at a path or in the way of it, and maybe others. */
   agentsAround(path: Path): string[] {
-    return this.index.agentsAround(path);
-  }
-
-  private get settled(): States {
-    const { index, rules } = this;
-    if (index.noted.size === 0) return index;
-    this.answers.settled ??= new States(
-      applyNotes(this.states, rules).map(({ agent, value, stamps }) => ({ agent, value, stamps })),
-    );
-    return this.answers.settled;
+    return this.index.raw.agentsAround(path);
   }
 
   /** What each agent holds at a path, or in the way of it. */
   agentValuesAt(path: Path): AgentValue[] {
-    const { settled } = this.index.noted.size ? this.ofKey(path) : this;
-    return agentValuesAt(settled.around(path), path);
+    return agentValuesAt(this.index.at(path).around(path), path);
   }
 
   /** The agent values that the merged value at a path shows, newest first. */
   shownAt(path: Path): AgentValue[] {
-    const { value: root } = this.ofKey(path).whole.root;
+    const { value: root } = this.ofKey(path[0] as string).whole.root;
     const merged = valueAt(root, reachedPath(root, path));
     const values = merged === undefined ? [] : this.agentValuesAt(path).sort(byRank);
     const [newest] = values;
@@ -151,19 +140,17 @@ export class View {
 
   /** The agents' states at the key that a path starts with, with what was removed for all still in them. */
   statesAt(path: Path): readonly Candidate[] {
-    return withNotedValues(this.ofKey(path).states, this.rules);
+    return withNotedValues(this.ofKey(path[0] as string).states, this.rules);
   }
 
   /** Whether someone has removed this, or something around it, for all. */
   wasRemoved(path: Path): boolean {
-    return removalsIn([...this.index.noted.values()]).some((note) => startsWith(path, removedPath(note)));
+    const notes = this.index.notesAt(path[0] as string)?.active ?? [];
+    return notes.some((note) => note.kind === 'removed' && startsWith(path, removedPath(note)));
   }
 
-  /** Who wins at some paths, without merging what does not bear on them. */
-  leads(paths: readonly Path[]): Leads {
-    const { index, rules } = this;
-    const bears = (note: Note): boolean => paths.some((path) => bearsOn(note, path));
-    const noted = [...index.noted.values()].some(({ notes }) => [...(notes as Notes).values()].some(bears));
-    return new Leads(noted ? this.part(paths).settled : index, rules);
+  /** Who wins at single paths, without merging what does not bear on them. Ask for it again after a `set`. */
+  get leads(): Leads {
+    return new Leads(this.index, this.rules);
   }
 }

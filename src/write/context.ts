@@ -79,7 +79,7 @@ export class EditContext {
         unsetField(fields, item);
       return;
     }
-    const list = reachedPath(merged.ofKey(path).whole.root.value, path);
+    const list = reachedPath(merged.ofKey(path[0] as string).whole.root.value, path);
     const [held, key] = [merged.valueAt(list), path[list.length]];
     const by = Array.isArray(held) && held[0] !== undefined ? itemOf(held[0])?.by : undefined;
     if (by && typeof key === 'string')

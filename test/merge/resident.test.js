@@ -3,7 +3,7 @@ import { chmodSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { toJson } from '../../src/index.ts';
-import { merged, STATE, stateFile } from '../support/project.js';
+import { agents, merged, STATE, stateFile } from '../support/project.js';
 
 test('the library sees every change that others make, and publishes what the CLI would', async () => {
   const p = await merged({ a: 'x: 1\nt: [{id: 1, s: open}]\n', b: 'x: 2\ny: 1\n' });
@@ -31,6 +31,15 @@ test('the library sees every change that others make, and publishes what the CLI
     expect(p.run('merge --check --quiet').stdout).toBe('');
   }
   expect(p.mode(STATE)).toBe(0o400);
+});
+
+test('a map by agent is read anew once an agent that it names appears', async () => {
+  const p = agents({ a: 'run: {a: 1, b: 2}\n' }, 'shared_state: {fields: {run: per_agent}}\n');
+  const state = p.open();
+  await sleep(30);
+  await state.get();
+  p.edit('b', 'x: 1\n');
+  expect((await state.get('run')).value).toEqual({ a: 1 });
 });
 
 test('a write to a large file changes only its own bytes', async () => {

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { fingerprint } from '../../src/model/fingerprint.ts';
 import { formatPath, isAt, overlap, parsePath, startsWith } from '../../src/model/path.ts';
 import { toJson } from '../../src/model/plain.ts';
-import { valueAt } from '../../src/model/tree.ts';
+import { spliceList, valueAt } from '../../src/model/tree.ts';
 import { agentValuesAt } from '../../src/union/notes.ts';
 import { removalOf } from '../../src/union/removals.ts';
 import { Rules } from '../../src/union/rules.ts';
@@ -45,7 +45,7 @@ test('merging only the keys that changed gives the union of all', () => {
           baseName,
         ];
         for (const one of ['x', 'y', 'z'])
-          expect(shown(last.ofKey([one]))).toEqual(shown(new View(states, new Rules()).ofKey([one])));
+          expect(shown(last.ofKey(one))).toEqual(shown(new View(states, new Rules()).ofKey(one)));
         expect(shown(last)).toEqual(shown(new View(states, new Rules())));
       }
     }),
@@ -99,11 +99,12 @@ const largeTeam = fc
   .chain(({ key, rule, texts }) => {
     const text = fc.constantFrom(...texts.flat());
     const change = fc.record({
-      agent: fc.nat(24),
+      agent: fc.nat(14),
       text: fc.option(text, { freq: 12 }),
       lag: fc.constantFrom(0, 0, 0, 1, 20),
       more: fc.constantFrom('', '', '', '', '', 'copy', 'guess', 'family', 'knows', 'knows'),
       known: text,
+      inPlace: fc.boolean(),
       removes: fc.nat(150).map((n) => n === 77),
     });
     return fc.record({
@@ -113,7 +114,7 @@ const largeTeam = fc
     });
   });
 
-function stateAfter({ agent, text, lag, more, known, removes }, time, key, view) {
+function stateAfter({ agent, text, lag, more, known, removes, inPlace }, time, key, view) {
   const at = 100 + time - lag;
   const stamp = {
     at,
@@ -124,11 +125,16 @@ function stateAfter({ agent, text, lag, more, known, removes }, time, key, view)
     ...(more === 'knows' && { replaces: [[fingerprint(parsed(known)), at + 2]] }),
   };
   const note = removes && removalOf(view.rules, view.states, [key], at);
+  const last = view.states.find((state) => state.agent === `a${10 + agent}`);
+  const [old, next] = [last?.value.get(key), parsed(text)];
+  // A replay of history changes lists in place.
+  const reused = inPlace && Array.isArray(old) && Array.isArray(next);
+  if (reused) spliceList(old, 0, old.length, next);
   return {
     agent: `a${10 + agent}`,
-    value: new Map(text === null ? [] : [[key, parsed(text)]]),
+    value: new Map(text === null ? [] : [[key, reused ? old : next]]),
     stamps: { stamp },
-    notes: note ? new Map([[formatPath(note.path), note]]) : undefined,
+    notes: note ? new Map([[formatPath(note.path), note]]) : inPlace ? last?.notes : undefined,
   };
 }
 
@@ -169,11 +175,11 @@ test('a shortlist of a large team gives the winner, and the fate of the last one
       const paths = pathsUnder(key);
       const faults = [];
       for (const [time, change] of changes.entries()) {
-        const before = paths.map((path) => view.leads(paths).at(path));
+        const before = paths.map((path) => view.leads.at(path));
         view.set(stateAfter(change, time, key, view));
         const { root, conflicts, handoffs } = view.whole;
         for (const was of before.filter(Boolean)) {
-          const leads = view.leads([was.path]);
+          const leads = view.leads;
           const now = leads.at(was.path, was.winner);
           if (!now) continue;
           const fault = (text) => faults.push(`${time} ${formatPath(now.path)}: ${text}`);
@@ -207,6 +213,6 @@ test('a list whose items are all copies leads with no value, as in the whole', (
   const stamp = { at: 1, source: 'mtime' };
   const stamps = { stamp, inner: new Map([['v', { stamp, inner }]]) };
   const view = new View([{ agent: 'a', value: fieldsOf('v: [{id: 1}, later]'), stamps }], new Rules());
-  const leads = view.leads([['v']]);
+  const leads = view.leads;
   expect([leads.valueOf(leads.at(['v'])), view.valueAt(['v'])]).toEqual([undefined, undefined]);
 });
