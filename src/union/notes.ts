@@ -15,12 +15,12 @@ import {
 } from '../model/stamp.js';
 import { canHold, hasItem, reachedPath, valueAt } from '../model/tree.js';
 import { clone, type Fields, type Path, type Step, same, type Value } from '../model/value.js';
+import { winnerOf } from './decide.js';
 import { fieldsIn, rankingStampAt } from './fields.js';
 import type { Conflict, Merged, Party } from './merged.js';
 import {
   type AgentValue,
   agentValueOf,
-  byRank,
   type Candidate,
   candidateBelow,
   hasOwnContent,
@@ -110,7 +110,7 @@ export function isRestored({ value, stamps }: Note, merged: Value | undefined): 
 }
 
 /** A conflict for each write that was taken back, and each value that was held back from an empty place. */
-export function conflictsInNotes(states: readonly Candidate[], root: Merged): Conflict[] {
+export function conflictsInNotes(states: readonly Candidate[], root: Merged, rules: Rules): Conflict[] {
   const removals = removalsIn(states);
   return states
     .filter(({ notes }) => notes)
@@ -127,7 +127,8 @@ export function conflictsInNotes(states: readonly Candidate[], root: Merged): Co
           held === undefined
             ? { agent: name, value: null, stamp: since, absent: true }
             : { agent: name, value: held, stamp: since };
-        const [leader] = merged === undefined ? [] : agentValuesAt(states, path).sort(byRank);
+        const values = merged === undefined ? [] : agentValuesAt(states, path);
+        const leader = values.length ? winnerOf(values, path, rules.governing(path).rule) : undefined;
         const winner = party(
           leader?.agent ?? agent,
           merged,

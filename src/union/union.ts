@@ -258,7 +258,7 @@ export function union(agents: readonly Candidate[], rules: Rules): Union {
   const merger = new Merger(rules);
   const merged = merger.mergeMaps(states, [], NO_RULE);
   const root = merged?.parts ? merged : new Branch([], 'map');
-  const noted = conflictsInNotes(states, root).filter(({ path }) => !rules.isTimestamp(path));
+  const noted = conflictsInNotes(states, root, rules).filter(({ path }) => !rules.isTimestamp(path));
   return { root, conflicts: [...merger.conflicts, ...noted], handoffs: merger.handoffs };
 }
 

@@ -62,6 +62,19 @@ describe('the log and the report', () => {
   });
 });
 
+test("beside a dropped write, the owner's value is given as the owner's", async () => {
+  const [p, state] = start();
+  await state.set('a', { release: 'first' });
+  await state.set('c', { release: 'later' });
+  await state.set('b', { x: 1 });
+  await state.set('b', { release: 'lost' });
+  p.edit('b', 'x: 1\ny: 2\n');
+  expect((await state.conflicts()).value.find(({ reason }) => reason === 'dropped').winner).toMatchObject({
+    agent: 'a',
+    value: 'first',
+  });
+});
+
 const agent = fc.constantFrom('a', 'b', 'c', 'd');
 const word = fc.constantFrom(1, 2, 'open', 'done', null);
 const anything = fc.oneof(word, word, fc.constantFrom([], [1], [1, 2], {}, { p: 1 }, { p: 2, q: 1 }));
