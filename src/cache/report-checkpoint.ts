@@ -8,8 +8,9 @@ import { digest } from '../model/fingerprint.js';
 import { SECOND } from '../model/time.js';
 import type { Week } from '../model/weeks.js';
 import { type Activity, addEvent, copyOfActivity, noActivity } from '../report/activity.js';
+import type { FieldEvent } from '../report/events.js';
 import { spanOf } from '../report/span.js';
-import type { AgentEntry, FieldEvent } from '../report/timeline.js';
+import type { AgentEntry } from '../report/timeline.js';
 import type { Rules } from '../union/rules.js';
 
 /** The agents of a merge, and what the cache will hold of each after it. */

@@ -11,7 +11,7 @@ import { remembered } from '../model/groups.js';
 import { type Calendar, isWeek, type Week } from '../model/weeks.js';
 import type { Project } from '../project/project.js';
 import { renderReport } from '../render/weekly.js';
-import type { FieldEvent } from '../report/timeline.js';
+import type { FieldEvent } from '../report/events.js';
 import { examine, type Output, planOutput } from './outputs.js';
 import { type ReportSource, reportsOfWeek } from './own-reports.js';
 

@@ -5,8 +5,8 @@ import { agentIfNamed } from '../project/agents.js';
 import type { Project } from '../project/project.js';
 import { scan } from '../record/scan.js';
 import { type ChangeInfo, describeChanges } from '../report/changes.js';
+import type { FieldEvent } from '../report/events.js';
 import { spanOf } from '../report/span.js';
-import type { FieldEvent } from '../report/timeline.js';
 import { entryAt } from '../union/per-agent.js';
 import { type Answer, answer, refuseUndated } from './current.js';
 

@@ -6,7 +6,7 @@ import { brief, clip } from '../model/text.js';
 import { type Item, isFinishing, type Path, type Value } from '../model/value.js';
 import type { Week } from '../model/weeks.js';
 import { isId } from '../union/fields.js';
-import type { FieldEvent } from './timeline.js';
+import type { FieldEvent } from './events.js';
 
 const MAX_AGENTS = 50;
 export const MAX_ROWS = 50;

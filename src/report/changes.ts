@@ -5,7 +5,7 @@ import { formatPath } from '../model/path.js';
 import { timeFormatter } from '../model/time.js';
 import { valueAt } from '../model/tree.js';
 import type { Fields, Value } from '../model/value.js';
-import type { FieldEvent } from './timeline.js';
+import type { FieldEvent } from './events.js';
 
 export interface ChangeInfo extends Omit<FieldEvent, 'at' | 'path' | 'field' | 'inNewItem' | 'title'> {
   at: string;

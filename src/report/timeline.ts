@@ -9,51 +9,13 @@ import {
   timeOfId,
 } from '../history/snapshot.js';
 import { coveredBy, formatPath } from '../model/path.js';
-import type { Source } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
-import {
-  byCodePoint,
-  clone,
-  eachField,
-  isFinishing,
-  type Path,
-  type Step,
-  same,
-  type Value,
-} from '../model/value.js';
+import { byCodePoint, clone, isFinishing, type Path, type Step, same, type Value } from '../model/value.js';
 import { isId, rankingStampAt } from '../union/fields.js';
-import type { Held, Lead } from '../union/leads.js';
-import { removedPath } from '../union/removals.js';
+import type { Lead } from '../union/leads.js';
 import type { Rules } from '../union/rules.js';
 import { View } from '../union/view.js';
-
-/** One change to one field, as the log and the reports tell it. */
-export interface FieldEvent {
-  agent: string;
-  at: number;
-  source: Source;
-  path: Path;
-  /** `formatPath(path)`. */
-  field: string;
-  action: 'added' | 'changed' | 'removed' | 'renewed' | 'edited';
-  from?: Value;
-  to?: Value;
-  /** Set if the field belongs to a list item that no agent had before. */
-  inNewItem?: true;
-  /** For a status of a list item: the item's title. */
-  title?: string;
-  /** Set for `unset --all`. */
-  forAll?: true;
-  /** For a list that was `edited`: the items that went and came. */
-  removed?: Value[];
-  added?: Value[];
-  /** The other agent's value that this change displaced. */
-  overrode?: Held;
-  /** The same, where the writer knew that value: a handoff. */
-  replaced?: Held;
-  /** The other agent's older value that this removal brought back. */
-  revealed?: Held;
-}
+import { eventsInside, eventsOf, type FieldEvent } from './events.js';
 
 export interface AgentEntry {
   agent: string;
@@ -63,37 +25,6 @@ export interface AgentEntry {
 
 export function inOrder(a: AgentEntry, b: AgentEntry): number {
   return a.entry.at - b.entry.at || byCodePoint(a.agent, b.agent) || byCodePoint(a.entry.id, b.entry.id);
-}
-
-/** An entry's changes, field by field, as yet with no word on what they did to other agents' values. */
-function eventsOf(agent: string, { at, source, changes, notes = [] }: Entry): FieldEvent[] {
-  const events: FieldEvent[] = [];
-  const emit = (path: Path, action: FieldEvent['action'], from?: Value, to?: Value): FieldEvent => {
-    const event = { agent, at, source, path, field: formatPath(path), action, from, to };
-    events.push(event);
-    return event;
-  };
-  const removals = notes.filter(({ kind }) => kind === 'removed').map(removedPath);
-  const isRemoved = coveredBy(removals);
-  for (const path of removals) emit(path, 'removed').forAll = true;
-  for (const change of changes) {
-    const { path } = change;
-    if (removals.length && isRemoved(path)) continue;
-    if (change.op === 'renew') emit(path, 'renewed');
-    else if (change.op === 'remove')
-      eachField(change.from, path, (inner, value) => emit(inner, 'removed', value));
-    else if (change.op === 'splice') {
-      const last = events.at(-1);
-      const event =
-        last?.action === 'edited' && last.field === formatPath(path) ? last : emit(path, 'edited');
-      event.removed = [...(event.removed ?? []), ...change.removed];
-      event.added = [...(event.added ?? []), ...change.added];
-    } else if (change.op === 'set' && change.from !== undefined)
-      emit(path, 'changed', change.from, change.to);
-    else if (change.op === 'set')
-      eachField(change.to, path, (inner, value) => emit(inner, 'added', undefined, value));
-  }
-  return events;
 }
 
 /** An event at a place where some value stood before it. */
@@ -130,7 +61,9 @@ export class Timeline {
   /** Gives the entry's events, or those under one top-level key. */
   play(played: AgentEntry, key?: Step): FieldEvent[] {
     const { agent, entry } = played;
-    const events = eventsOf(agent, entry).filter(({ path }) => key === undefined || path[0] === key);
+    const own = eventsOf(agent, entry).filter(({ path }) => key === undefined || path[0] === key);
+    const inside = own.map((event) => eventsInside(event, this.view.rules));
+    const events = own.concat(inside.flat());
     const before = this.view.leads;
     const moves: Move[] = [];
     const born: Path[] = [];
@@ -154,7 +87,12 @@ export class Timeline {
         event.title = this.titleOf(path.slice(0, -1));
     }
     this.judge(moves, state, entry);
-    return events;
+    if (events.length === own.length) return own;
+    return own.flatMap((event, index) => {
+      // A change inside another is told only for what it did to someone else's value, and tells it better.
+      const told = inside[index]?.filter((one) => one.overrode ?? one.replaced ?? one.revealed) ?? [];
+      return told.length ? [{ ...event, revealed: undefined }, ...told] : event;
+    });
   }
 
   private advance({ agent, history, entry }: AgentEntry): Snapshot {

@@ -4,7 +4,7 @@ import type { Entry } from '../history/snapshot.js';
 import { formatPath } from '../model/path.js';
 import { isCopy } from '../model/stamp.js';
 import { brief } from '../model/text.js';
-import { type Path, same } from '../model/value.js';
+import { type Path, same, type Value } from '../model/value.js';
 import type { Recorder } from '../record/recorder.js';
 import { type ConflictInfo, describeConflicts } from '../report/conflicts.js';
 import { fieldsIn, isContentStep } from '../union/fields.js';
@@ -46,7 +46,7 @@ export function watchEffects(recorder: Recorder, agent: string, paths: Path[]): 
         const now = after.valueAt(path);
         const [holder] = now === undefined || same(now, value) ? [] : after.shownAt(path);
         return holder && holder.agent !== agent
-          ? `${formatPath(path)} is back to ${holder.agent}'s older ${brief(holder.value)}`
+          ? `${formatPath(path)} is back to ${holder.agent}'s older ${brief(now as Value)}`
           : [];
       }),
     );

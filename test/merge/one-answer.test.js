@@ -5,7 +5,8 @@ import { describe, expect, test } from 'vitest';
 import { HermesError } from '../../src/index.ts';
 import { project, stateFile } from '../support/project.js';
 
-const CONFIG = 'shared_state: {fields: {pair: whole, release: {owner: a}, total: sum, run: per_agent}}\n';
+const CONFIG =
+  'shared_state: {fields: {pair: whole, release: {owner: a}, total: sum, run: per_agent, jobs: {by: name}}}\n';
 
 function start() {
   const p = project({ 'hermes.config.yaml': CONFIG });
@@ -51,6 +52,56 @@ describe('the log and the report', () => {
     expect([(await state.get('tasks')).value.length, await told(state)]).toEqual([4, []]);
   });
 
+  test.each([
+    [
+      'a list with an odd item',
+      'tasks',
+      [{ id: 1, status: 'open' }],
+      [{ id: 1, status: 'blocked' }, 'later'],
+      '[id=1]',
+    ],
+    [
+      'a list whose items a rule names',
+      'jobs',
+      [{ name: 'ci', status: 'open' }],
+      [{ name: 'ci', status: 'blocked' }],
+      '[name=ci]',
+    ],
+  ])('tell of an override inside %s', async (_, key, first, second, item) => {
+    const [, state] = start();
+    await state.set('a', { [key]: first });
+    await state.set('a', { [`${key}${item}.status`]: 'done' });
+    await state.set('b', { [key]: second });
+    await state.unset('b', [key]);
+    expect(await told(state, `${key}${item}.status`)).toEqual([
+      `b overrode a's "done"`,
+      `b revealed a's "done"`,
+    ]);
+    expect((await state.report()).value.markdown).toContain('2 overrides');
+  });
+
+  test('name the list that comes back as the answer to the write does', async () => {
+    const [, state] = start();
+    await state.set('a', { queue: ['x'] });
+    await state.append('b', 'queue', 'y');
+    await state.append('c', 'queue', 'z');
+    expect((await state.unset('c', ['queue'])).revealed).toEqual(["queue is back to b's older [x, y]"]);
+    expect(await told(state)).toEqual([`c revealed b's ["x","y"]`]);
+  });
+
+  test('tell of a value that an undo brings back together with an older removal', async () => {
+    const [p, state] = start();
+    await state.set('a', { x: 1 });
+    await state.unset('a', ['x'], { all: true });
+    await state.set('b', { x: 2 });
+    await state.set('a', { x: 3 });
+    p.remove(stateFile('a'));
+    await state.merge();
+    await state.undo('a');
+    expect((await state.get('x')).value).toBe(3);
+    expect(await told(state)).toEqual(["a overrode b's 2", "a revealed b's 2", "a overrode b's 2"]);
+  });
+
   test('tell an override from a handoff, and name the value that comes back', async () => {
     const [, state] = start();
     await state.set('a', { x: 1 });
@@ -91,6 +142,7 @@ const VALUES = {
     status.map((one) => [{ id: 1, status: one }]),
     fc.constantFrom([], [{ id: 1, status: 'open' }, 'later']),
   ),
+  jobs: status.map((one) => [{ name: 'ci', status: one }]),
   idempotency_keys: fc.oneof(
     status.map((one) => [{ key: 'k', status: one }]),
     fc.constant(['k']),
@@ -133,7 +185,14 @@ const step = fc
   )
   .map(([kind, agent, assigned, fields]) => ({ kind, agent, ...assigned, fields }));
 
-const PLACES = [...Object.keys(FIELDS), 'x.p', 'x.q', 'm.q', 'idempotency_keys[key=k].status'];
+const PLACES = [
+  ...Object.keys(FIELDS),
+  'x.p',
+  'x.q',
+  'm.q',
+  'jobs[name=ci].status',
+  'idempotency_keys[key=k].status',
+];
 
 /** By place: what `get` gives there. */
 async function valuesOf(state) {
@@ -206,7 +265,7 @@ function untold(changes, before, after, writer, log) {
       winner.agent === writer &&
       isScalar(winner.value) &&
       losers.some(({ value }) => value === was);
-    const written = changes.filter((change) => change.path === path);
+    const written = changes.filter((change) => leadsTo(change.path, path));
     const isTold = written.some((change) => change.overrode ?? change.replaced);
     return displaced && ['newest', 'owner', 'handoff'].includes(reason) && written.length && !isTold
       ? path
