@@ -33,8 +33,10 @@ function tellsOfKill(code: number): boolean {
 /** Set for the command of `once`. A wrapper of ours that stops its own command then exits as if it were killed. */
 export const ONCE_VARIABLE = 'HERMES_STATE_ONCE';
 
-// A keeper acts for us if we die, which it learns from the end of its input.
-const KEEPER = `trap '' INT TERM HUP QUIT; read -r pid; read -r _`;
+// A keeper acts for us if we die, which it learns from the end of its input. If we die before we have told
+// it the command's id, it looks for the first process that has the keeper's own id in its environment.
+const KEEPER = `trap '' INT TERM HUP QUIT; read -r pid ||
+  pid=$(sleep 0.1; grep -lsxz "HERMES_STATE_KEEPER=$$" /proc/[0-9]*/environ | cut -d/ -f3 | sort -n | head -n 1); read -r _`;
 // It holds a copy of the lock's descriptors until the command is gone. The command gets no copy: a
 // daemon that it started would keep the lock for ever.
 const KEEP_LOCK = `while kill -0 "$pid" && ! grep -qs '^State:.Z' "/proc/$pid/status"; do sleep 0.05; done`;
@@ -63,7 +65,11 @@ export async function runCommand(
   for (const signal of FORWARDED) process.on(signal, forward);
   const keeper = startKeeper({ lock, stop });
   const tickets = lock && { [LOCKS_VARIABLE]: JSON.stringify(lock.tickets) };
-  const child = spawn(program, args, { stdio: 'inherit', env: { ...process.env, ...env, ...tickets } });
+  const mark = keeper && { HERMES_STATE_KEEPER: String(keeper.pid) };
+  const child = spawn(program, args, {
+    stdio: 'inherit',
+    env: { ...process.env, ...env, ...tickets, ...mark },
+  });
   keeper?.stdin?.write(`${child.pid}\n`);
   let stopped: number[] = [];
   let timer: NodeJS.Timeout | undefined;

@@ -2,7 +2,7 @@ import { symlinkSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { lacks } from '../support/programs.js';
-import { CLI, project, stateFile } from '../support/project.js';
+import { CLI, KILLED_AT_START, project, stateFile } from '../support/project.js';
 
 test('case 19: a path is one path, however it is spelled', () => {
   const p = project({ 'docs/a.md': 'x', 'hermes.config.yaml': 'path_leasing: {conflict_strategy: fail}' });
@@ -127,6 +127,14 @@ test.each([
   const beats = p.read('beats');
   await sleep(200);
   expect(p.read('beats')).toBe(beats);
+});
+
+test('lease run stops a command that it had only just started when it was killed', async () => {
+  const p = project();
+  const run = p.start(['lease', 'run', 'docs', '--agent', 'a', '--', 'sh', '-c', 'sleep 20; touch late'], {
+    env: KILLED_AT_START,
+  });
+  expect([(await run.done).signal, p.exists('late')]).toEqual(['SIGKILL', false]);
 });
 
 test.each([

@@ -1,7 +1,8 @@
 import { renameSync, statSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { lacks } from '../support/programs.js';
-import { CHECKOUT, CLI, HURRIED, project, start } from '../support/project.js';
+import { CHECKOUT, CLI, HURRIED, KILLED_AT_START, project, start } from '../support/project.js';
 
 async function holding(p, ...args) {
   const holder = p.start(['lock', ...args, '--', 'sh', '-c', 'echo $$; read _']);
@@ -110,19 +111,17 @@ test('a waiter does not enter on a lock file that was replaced', async () => {
   expect([isFree(p), waiter.stdout]).toEqual([false, '']);
 });
 
-test('the lock lasts as long as the command, even if we are killed', async () => {
+test.each([
+  ['later', {}],
+  ['as it starts', KILLED_AT_START],
+])('the lock lasts as long as the command, even if we are killed %s', async (_, env) => {
   const p = project();
-  const holder = p.start([
-    'lock',
-    'f',
-    '--',
-    'sh',
-    '-c',
-    'sleep 90 & echo held; until [ -e stop ]; do sleep 0.05; done',
-  ]);
+  const script = 'sleep 90 & echo held; until [ -e stop ]; do sleep 0.05; done';
+  const holder = p.start(['lock', 'f', '--', 'sh', '-c', script], { env });
   await expect.poll(() => holder.stdout).toContain('held');
   holder.kill('SIGKILL');
   await holder.exited;
+  await sleep(500);
   expect(isFree(p)).toBe(false);
   p.write('stop', '');
   await expect.poll(() => isFree(p)).toBe(true);

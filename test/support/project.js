@@ -24,6 +24,17 @@ export const HURRIED = {
     }`)}`,
 };
 
+/** The environment of a process that is killed the moment that it has started its command, `sh`. */
+export const KILLED_AT_START = {
+  NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(`
+    import { ChildProcess } from "node:child_process";
+    const { spawn } = ChildProcess.prototype;
+    ChildProcess.prototype.spawn = function (options) {
+      spawn.call(this, options);
+      if (options.file === "sh") process.kill(process.pid, "SIGKILL");
+    }`)}`,
+};
+
 export const stateFile = (agent) => `.hermes/state/${agent}.yml`;
 
 export function scratch() {
