@@ -62,7 +62,8 @@ function leadAlong(states: readonly Candidate[], path: Path, rules: Rules): Lead
     const { picksOne } = behaviourOf(ruleAt.rule);
     const last = next === undefined || ruleAt.final;
     if (last && !picksOne) break;
-    if (!last && all.every(({ value }) => value === null || canHold(value, next))) continue;
+    const said = last ? [] : all.filter(({ value }) => value !== null);
+    if (said.length && said.every(({ value }) => canHold(value, next as Step))) continue;
     const holders = all.filter(({ value, stamps }) => hasOwnContent(value, stamps));
     const decision = holders.length ? decide(holders, here, ruleAt) : undefined;
     if (!last && decision?.kind === (typeof next === 'string' ? 'map' : 'list')) continue;
@@ -128,16 +129,18 @@ export class Leads {
     const isFormer = ({ agent }: Held): boolean => agent === former.agent;
     if (kin.some(isFormer)) return undefined;
     // Whether a copy speaks depends on its original, which need not be among the rivals.
-    if (rivals && !isCopy(former.stamp) && !path.includes(CLAIM_KEYS)) {
+    if (rivals?.some(isFormer) && !isCopy(former.stamp) && !path.includes(CLAIM_KEYS)) {
       const losers = rivals.filter((one) => isFormer(one) && !same(one.value, winner.value));
       const { overridden, replaced } = sortLosers(winner, losers, rivals);
       return fateAmong(overridden, replaced);
     }
     const [{ conflicts, handoffs }] = this.unionAround(path);
-    const losersOf = (all: Conflict[]): Held[] =>
-      all.flatMap((one) =>
-        one.reason !== 'stale' && isAt(one.path, path) ? one.losers.filter(isFormer) : [],
-      );
-    return fateAmong(losersOf(conflicts), losersOf(handoffs));
+    const fateIf = (test: (loser: Held) => boolean): Fate | undefined => {
+      const losersOf = (all: Conflict[]): Held[] =>
+        all.flatMap((one) => (one.reason !== 'stale' && isAt(one.path, path) ? one.losers.filter(test) : []));
+      return fateAmong(losersOf(conflicts), losersOf(handoffs));
+    };
+    // The union may name another agent that holds the same value.
+    return fateIf(isFormer) ?? fateIf(({ value }) => same(value, former.value));
   }
 }

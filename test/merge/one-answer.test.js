@@ -102,6 +102,28 @@ describe('the log and the report', () => {
     expect(await told(state)).toEqual(["a overrode b's 2", "a revealed b's 2", "a overrode b's 2"]);
   });
 
+  test('tell of an override of a value that now stands only as a copy', async () => {
+    const [p, state] = start();
+    await state.set('a', { ci: 'old' });
+    await state.get(undefined, { as: 'c' });
+    await state.set('c', { ci: 'new', p: 1, q: 2 });
+    p.edit('c', 'p: 1\nq: 2\n');
+    await state.merge();
+    p.edit('b', 'ci: new\np: 1\nq: 2\n');
+    await state.merge();
+    await state.set('a', { ci: 'third' });
+    expect((await state.conflicts()).value[0].losers).toMatchObject([{ agent: 'b', value: 'new' }]);
+    expect(await told(state)).toEqual([`c replaced a's "old"`, `a overrode b's "new"`]);
+  });
+
+  test('tell of a null that comes back from under a map', async () => {
+    const [, state] = start();
+    await state.set('c', { m: null });
+    await state.set('a', { 'm.p': 1 });
+    await state.unset('a', ['m']);
+    expect([(await state.get('m')).value, await told(state)]).toEqual([null, ["a revealed c's null"]]);
+  });
+
   test('tell an override from a handoff, and name the value that comes back', async () => {
     const [, state] = start();
     await state.set('a', { x: 1 });

@@ -5,6 +5,7 @@ import { fingerprint } from '../../src/model/fingerprint.ts';
 import { formatPath, isAt, overlap, parsePath, startsWith } from '../../src/model/path.ts';
 import { toJson } from '../../src/model/plain.ts';
 import { spliceList, valueAt } from '../../src/model/tree.ts';
+import { same } from '../../src/model/value.ts';
 import { agentValuesAt } from '../../src/union/notes.ts';
 import { removalOf } from '../../src/union/removals.ts';
 import { Rules } from '../../src/union/rules.ts';
@@ -190,7 +191,10 @@ test('a shortlist of a large team gives the winner, and the fate of the last one
           if (listed.some(({ winner }) => winner.agent !== now.winner.agent)) fault('another winner');
           const former = was.winner.agent;
           if (former === `a${10 + change.agent}` || now.kin.some(({ agent }) => agent === former)) continue;
-          const reason = listed.find(({ losers }) => losers.some(({ agent }) => agent === former))?.reason;
+          const reasonOf = (isIt) => listed.find(({ losers }) => losers.some(isIt))?.reason;
+          const reason =
+            reasonOf(({ agent }) => agent === former) ??
+            reasonOf(({ value }) => same(value, was.winner.value));
           const [fate] = leads.fateOf(was.winner, now) ?? [];
           if (fate !== (reason && (reason === 'handoff' ? 'replaced' : 'overrode')))
             fault(`${fate}, not ${reason}`);
