@@ -146,6 +146,15 @@ test.each([
   expect(ask()).toBe(output);
 });
 
+test('a key that was skipped for an edit that no merge had seen stays done when the file is rewritten', async () => {
+  const p = await merged({ z: 'x: 1\n' });
+  p.edit('z', 'idempotency_keys: [k]\n');
+  expect(p.ok(ONCE)).toBe('');
+  p.edit('z', 'x: 2\n');
+  p.remove('.hermes/run');
+  expect(p.ok(ONCE)).toBe('');
+});
+
 test.each([
   ONCE,
   'set --agent a x=1',
