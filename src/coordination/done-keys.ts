@@ -5,7 +5,6 @@ import { keysLeaving } from '../cache/done-keys.js';
 import { now } from '../fs/clock.js';
 import { cachedBytes } from '../fs/read.js';
 import type { Agent } from '../history/agent.js';
-import { publish } from '../merge/apply.js';
 import { badInput } from '../model/errors.js';
 import { CLAIM_KEYS } from '../model/value.js';
 import { historyOf } from '../project/histories.js';
@@ -41,11 +40,8 @@ export async function doneInState(project: Project, key: string): Promise<ClaimR
     history,
     heads: [head],
   } of agents) {
-    if (head && doneKeys.listedIn(head.value).has(key)) {
-      // Until a merge records it, a rewrite of the file would take the key back. It is done even if that merge fails.
-      if (history.pending.length) await publish(project).catch(() => {});
+    if (head && doneKeys.listedIn(head.value).has(key))
       return done(name, (rankingStampAt(head, [CLAIM_KEYS]) ?? head).at);
-    }
     const left = keysLeaving(history.pending).find(([one]) => one === key)?.[1];
     if (left) return done(name, left);
   }
