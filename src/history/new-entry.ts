@@ -2,7 +2,7 @@
 
 import { diff, pathsOf, stampChanges } from '../model/diff.js';
 import { contentStep, digest } from '../model/fingerprint.js';
-import type { Notes } from '../model/note.js';
+import { type Notes, sameNote } from '../model/note.js';
 import {
   cloneStamps,
   type Source,
@@ -64,7 +64,7 @@ function overrides(
 
 function noteChanges(old: Notes | undefined, next: Notes | undefined): Pick<Entry, 'cleared' | 'notes'> {
   const cleared = [...(old ?? [])].flatMap(([key, { path }]) => (next?.has(key) ? [] : [path]));
-  const notes = [...(next ?? [])].flatMap(([key, note]) => (old?.get(key) === note ? [] : note));
+  const notes = [...(next ?? [])].flatMap(([key, note]) => (sameNote(note, old?.get(key)) ? [] : note));
   return { cleared: cleared.length ? cleared : undefined, notes: notes.length ? notes : undefined };
 }
 

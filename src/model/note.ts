@@ -1,5 +1,5 @@
-import { newest, type Stamp, type Stamps } from './stamp.js';
-import type { Path, Value } from './value.js';
+import { newest, type Stamp, type Stamps, sameStamps } from './stamp.js';
+import { type Path, same, type Value } from './value.js';
 
 /**
  * What an agent has to say about a field that its file does not show.
@@ -26,6 +26,10 @@ export type Notes = ReadonlyMap<string, Note>;
 
 export function stampOfNote({ value = null, stamps }: Note): Stamp {
   return newest(value, stamps);
+}
+
+export function sameNote(a: Note, b: Note | undefined): boolean {
+  return a.kind === b?.kind && same(a.value, b.value) && sameStamps(a.stamps, b.stamps);
 }
 
 export function holdsValue({ kind }: Note): boolean {

@@ -71,7 +71,9 @@ export class Timeline {
       const { path, action } = event;
       const was = this.latest.get(event.field) ?? before.at(path);
       if (was) moves.push({ event, was, shown: action === 'removed' ? before.valueOf(was) : undefined });
-      if (action === 'added' && isId(path) && was?.path.length !== path.length) born.push(path.slice(0, -1));
+      if (action !== 'added' || !isId(path)) continue;
+      if (!was || valueAt(was.winner.value, path.slice(was.path.length)) === undefined)
+        born.push(path.slice(0, -1));
     }
     const state = this.advance(played);
     const isBorn = born.length ? coveredBy(born) : undefined;

@@ -124,6 +124,13 @@ describe('the log and the report', () => {
     expect([(await state.get('m')).value, await told(state)]).toEqual([null, ["a revealed c's null"]]);
   });
 
+  test('do not take an item for new that a whole list already had', async () => {
+    const [, state] = start();
+    await state.set('a', { pair: [{ id: 1, status: 'open' }] });
+    await state.set('b', { pair: [{ id: 1, status: 'done' }] });
+    expect((await state.report()).value.markdown).toMatch(/`pair\[id=1\]` \| status: done/);
+  });
+
   test('tell an override from a handoff, and name the value that comes back', async () => {
     const [, state] = start();
     await state.set('a', { x: 1 });
