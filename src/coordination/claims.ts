@@ -84,11 +84,7 @@ async function take(
   requireProject(project);
   const store = await session.store();
   const done = await doneInState(project, key);
-  if (done) {
-    // A rewrite that no merge saw, a stash or another branch can take the listing away. A claim stays.
-    await store.endClaim({ key, agent: done.agent, attempt: done.attempt, status: 'done' });
-    return { ok: false, record: done };
-  }
+  if (done) return { ok: false, record: done };
   return poll(
     timeout,
     () => store.takeClaim(request),

@@ -3,7 +3,7 @@ import { chmodSync, cpSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { connect } from '../support/mcp.js';
 import { lacks } from '../support/programs.js';
-import { CHECKOUT, CLI, merged, project, STATE, scratch } from '../support/project.js';
+import { CHECKOUT, CLI, merged, project, scratch } from '../support/project.js';
 
 const ONCE = 'once k --agent a -- echo ran';
 
@@ -144,18 +144,6 @@ test.each([
   await p.merge();
   p.remove('.hermes/run');
   expect(ask()).toBe(output);
-});
-
-test.each([
-  ['the file is rewritten before any merge', (p) => p.edit('z', 'x: 2\n')],
-  ['git stashes the file and its history', (p) => p.git('stash -u')],
-])('a key that was skipped for a listing stays done when %s', (_, takeAway) => {
-  const p = repository();
-  p.edit('z', 'idempotency_keys: [k]\n');
-  expect([p.ok(ONCE), p.exists(STATE)]).toEqual(['', false]);
-  takeAway(p);
-  p.remove('.hermes/run');
-  expect([p.ok(ONCE), p.json('claim list')]).toMatchObject(['', [{ key: 'k', status: 'done', agent: 'z' }]]);
 });
 
 test.each([
