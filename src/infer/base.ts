@@ -108,7 +108,7 @@ function likeliestState(past: Past, { agent, time }: Clues, document: Field[]): 
     (isDistinctive(atom.value) || isId(atom.path) || isContentStep(atom.path.at(-1))) &&
     past.originalOf(agent, atom) !== undefined;
   const states = [
-    ...past.lastRead(agent, time, MAX_COMPARED),
+    ...past.lastRead(time, MAX_COMPARED),
     ...(moments.length ? moments : [time]).map((at) => past.viewAt(at)),
   ];
   return nearest(states, sectionsOf(document), isBorrowed);

@@ -72,14 +72,10 @@ export class Past {
     return this.bases.get(baseName);
   }
 
-  /**
-   * The states that were last read on this checkout. Once branches are merged, history alone no longer shows them.
-   * A read that showed an unrecorded edit by the `writer` is left out: it would pass for the origin of that edit.
-   */
-  lastRead(writer: string, before: number, count: number): View[] {
+  /** The states that were last read on this checkout. Once branches are merged, history alone no longer shows them. */
+  lastRead(before: number, count: number): View[] {
     return basesRead(this.project, before + TICK)
       .slice(0, count)
-      .filter((baseName) => typeof standingsOf(this.project, baseName)?.get(writer) !== 'object')
       .flatMap((baseName) => this.noted(baseName) ?? []);
   }
 

@@ -230,25 +230,3 @@ describe('plain lists', () => {
     expect([await p.get('l'), await conflictsOf(p)]).toEqual([['x'], ['l: newest, a over b']]);
   });
 });
-
-describe('a read between a save and its merge is not taken for the origin of that save', () => {
-  test('so what was removed for all stays removed', async () => {
-    const p = await merged({ c: 'p: one\nq: two\n', b: 'hold: on\n' });
-    const state = p.open();
-    const { value } = await state.get();
-    await state.unset('c', ['hold'], { all: true });
-    p.edit('a', JSON.stringify({ ...value, note: 'hi' }));
-    await state.get();
-    p.edit('a', JSON.stringify({ ...value, note: 'hi', more: 1 }));
-    await state.merge();
-    expect((await state.get()).value).toEqual({ p: 'one', q: 'two', note: 'hi', more: 1 });
-  });
-
-  test('so the winner stays the same', async () => {
-    const p = await merged({ a: 'ci: red\nx: 1\ny: 2\n', b: 'ci: green\nx: 5\n' });
-    p.edit('c', 'ci: red\nx: 5\ny: 2\n');
-    const { value } = await p.open().get();
-    await p.save('c', 'ci: red\nx: 5\ny: 2\nmore: 1\n');
-    expect([value.ci, await p.get('ci')]).toEqual(['red', 'red']);
-  });
-});
