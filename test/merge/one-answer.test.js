@@ -223,9 +223,9 @@ const PLACES = [
   'idempotency_keys[key=k].status',
 ];
 
-/** By place: what `get` gives there. */
-async function valuesOf(state) {
-  const { value: all } = await state.get();
+/** By place: what `get` gives there, of the merged state or of one agent's. */
+async function valuesOf(state, agent) {
+  const { value: all } = await state.get(undefined, { agent });
   const child = (value, step) => {
     const [by, id] = step.split('=');
     if (id) return Array.isArray(value) ? value.find((item) => String(item?.[by]) === id) : undefined;
@@ -276,21 +276,14 @@ function faultsOf({ agent, path, overrode, replaced, revealed }, before, after) 
   ];
 }
 
-/**
- * The places at which another agent's scalar gave way to the writer's, though the log does not say so. The log
- * tells only of the value that led, so one that the writer had held too, or that led as a copy, does not count.
- */
-function untold(changes, before, after, writer, log) {
+/** The places at which one agent's scalar gave way to the writer's, though the log does not say so. */
+function untold(changes, before, after, writer) {
   return after.conflicts.flatMap(({ path, reason, winner, losers }) => {
     const was = before.values.get(path);
-    const isOwnOrCopy = (change) => change.agent === writer || change.source === 'copied';
-    const mayHaveLed = log.some(
-      (change) =>
-        isOwnOrCopy(change) && leadsTo(change.path, path) && (change.to === was || change.path !== path),
-    );
+    const wasWriters = before.own.get(path) === was;
     const displaced =
       isScalar(was) &&
-      !mayHaveLed &&
+      !wasWriters &&
       winner.agent === writer &&
       isScalar(winner.value) &&
       losers.some(({ value }) => value === was);
@@ -310,6 +303,7 @@ test('every override, handoff and returning value in the log agrees with get and
       await state.set('z', { first: 1 });
       let [before, log] = [await look(state), (await state.log()).value];
       for (const one of steps) {
+        before.own = await valuesOf(state, one.agent);
         // A command that is refused is a step too: it must change nothing.
         await Promise.resolve(STEPS[one.kind]({ p, state }, one)).catch((error) => {
           if (!(error instanceof HermesError) || error.kind === 'io') throw error;
@@ -324,7 +318,7 @@ test('every override, handoff and returning value in the log agrees with get and
           for (const what of Object.keys(counts)) if (change[what]) counts[what]++;
         }
         // An increment adds to the number that stood, and takes over from nobody.
-        if (one.kind !== 'incr') expect(untold(changes, before, after, one.agent, log)).toEqual([]);
+        if (one.kind !== 'incr') expect(untold(changes, before, after, one.agent)).toEqual([]);
         [before, log] = [after, longer];
       }
       const fresh = p.open();

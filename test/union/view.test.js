@@ -100,7 +100,7 @@ const largeTeam = fc
   .chain(({ key, rule, texts }) => {
     const text = fc.constantFrom(...texts.flat());
     const change = fc.record({
-      agent: fc.nat(14),
+      agent: fc.oneof(fc.nat(14), fc.nat(24)),
       text: fc.option(text, { freq: 12 }),
       lag: fc.constantFrom(0, 0, 0, 1, 20),
       more: fc.constantFrom('', '', '', '', '', 'copy', 'guess', 'family', 'knows', 'knows'),
