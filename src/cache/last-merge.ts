@@ -71,37 +71,35 @@ function withDelta<T>(base: Map<string, T>, delta: Delta<T>): Map<string, T> {
   return rows;
 }
 
-/** On disk, the agents' values stand apart. They take most of the time to decode, and `log` needs none. */
+/** On disk, the agents' values stand apart, a line of JSON for each. They take most of the time to decode, and `log` needs none. */
 type StoredBase = Base & { values: Buffer };
 
 function withValuesApart(base: Base): StoredBase {
   const rows = [...base.agents];
   const bare = rows.map(([name, row]) => [name, { ...row, head: row.head && { ...row.head, value: null } }]);
-  return {
-    ...base,
-    agents: new Map(bare as [string, CachedAgent][]),
-    values: Buffer.from(
-      JSON.stringify(
-        rows.map(([, { head }]) => head && [[...head.value.keys()], encodeValue([...head.value.values()])]),
-      ),
-    ),
-  };
+  const lines = rows.map(
+    ([, { head }]) => `${JSON.stringify(encodeValue([...(head?.value ?? [])].flat()))}\n`,
+  );
+  return { ...base, agents: new Map(bare as [string, CachedAgent][]), values: Buffer.from(lines.join('')) };
 }
 
-function fieldsOf(stored: [keys: string[], values: unknown[]] | null): Fields {
-  const fields: Fields = new Map();
-  stored?.[0].forEach((key, i) => void fields.set(key, decodeValue(stored[1][i])));
+function fieldsOf(line: string): Fields {
+  const [parts, fields]: [unknown[], Fields] = [JSON.parse(line), new Map()];
+  for (let i = 0; i < parts.length; i += 2) fields.set(parts[i] as string, decodeValue(parts[i + 1]));
   return fields;
 }
 
-function withValuesOnDemand({ values: bytes, ...base }: StoredBase): Base {
-  let values: Fields[] | undefined;
-  for (const [i, { head }] of [...base.agents.values()].entries()) {
-    const get = (): Fields | undefined => {
-      values ??= JSON.parse(bytes.toString()).map(fieldsOf);
-      return values?.[i];
+function withValuesOnDemand({ values, ...base }: StoredBase): Base {
+  let next = 0;
+  for (const { head } of base.agents.values()) {
+    const [start, end] = [next, values.indexOf('\n', next)];
+    let fields: Fields | undefined;
+    const get = (): Fields => {
+      fields ??= fieldsOf(values.toString('utf8', start, end));
+      return fields;
     };
     if (head) Object.defineProperty(head, 'value', { get });
+    next = end + 1;
   }
   return base;
 }

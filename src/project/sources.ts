@@ -18,7 +18,6 @@ export interface ReportFile extends SourceFile {
 }
 
 const LARGE_BYTES = 3_000_000;
-const MANY_AGENTS = 3000;
 
 async function glob(project: Project, pattern: string | string[], ignore: string[]): Promise<string[]> {
   // The usual patterns need one listing, which takes less time than loading the library.
@@ -77,7 +76,6 @@ export async function discoverStates(project: Project): Promise<Discovery> {
     const nameOf = agentNamer(patterns[0] as string);
     for (const file of await glob(project, patterns, ignore)) enter(file, nameOf(file));
   }
-  if (found.size > MANY_AGENTS) project.options.onLargeInput?.();
   for (const [, file] of aliases) {
     const path = resolve(project.root, file);
     if (statOf(path)) enter(labelOf(project, path), agentOfFile(file, file));

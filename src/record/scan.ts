@@ -56,6 +56,7 @@ export interface Scan {
 }
 
 const MAX_TRIES = 8;
+const MANY_AGENTS = 3000;
 
 /** Whether a field write was at work meanwhile, so that we may have seen its file but not its entry. */
 function racedWrite(project: Project, { history, folder, source }: Agent, waitForWriter = false): boolean {
@@ -141,6 +142,7 @@ export async function scan(project: Project, options: ScanOptions = {}): Promise
   const last = options.only ? noMerge() : cache.lastMerge.load();
   const { only, writer, parsed, defer, waitForWriter, thorough, readOnly, progress } = options;
   const { sources, passedOver, names } = await findAgents(project, options);
+  if (names.length - last.agents.size > MANY_AGENTS) project.options.onLargeInput?.();
   const read = await readerOf(project, sources, options);
   const bitsOf = readBits(project);
   const leaks = leakingSources(project, [...sources.values()], waitForWriter || parsed !== undefined);
