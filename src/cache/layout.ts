@@ -49,7 +49,7 @@ function outlineOf(state: Candidate, named: ReadonlySet<string>, rules: Rules, w
     else outline.push(line ? [line] : key);
   });
   for (const note of notes?.values() ?? []) if (holdsValue(note)) outline.push(note.path[0] as string);
-  return outline.map((one) => (Array.isArray(one) ? { line: one.join('\n') } : one));
+  return outline.map((one) => (Array.isArray(one) ? { line: Buffer.from(one.join('\n')) } : one));
 }
 
 /** The keys without a block that now have a note, or more than one agent. */

@@ -6,6 +6,7 @@ import { badInput, refuseNewer } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 import { bitsForGroup, groupOfCopies } from '../project/privacy.js';
 import { labelOf, type Project } from '../project/project.js';
+import type { Piece } from '../render/state-block.js';
 
 const OUTPUT_FORMAT = 1;
 const FOOTER = /\n<!-- hermes-state format (\d+), checksum ([0-9a-f]+)(?:, inputs ([0-9a-f]+))? -->\n*$/;
@@ -68,7 +69,7 @@ export function planOutput(
   project: Project,
   existing: Existing,
   wantedMode: number,
-  body?: string[],
+  body?: Piece[],
   inputs?: string,
 ): Output {
   const output: Output = {
@@ -87,7 +88,9 @@ export function planOutput(
   const bytes = Buffer.allocUnsafe(
     body.reduce((size, piece) => size + Buffer.byteLength(piece), FOOTER_LENGTH),
   );
-  const size = body.reduce((end, piece) => end + bytes.write(piece, end), 0);
+  const put = (piece: Piece, at: number): number =>
+    typeof piece === 'string' ? bytes.write(piece, at) : piece.copy(bytes, at);
+  const size = body.reduce((end, piece) => end + put(piece, end), 0);
   const hash = digest(bytes.subarray(0, size));
   output.stale = existing.cached?.hash !== hash;
   if (!output.stale && existing.cached?.inputs === inputs) return output;

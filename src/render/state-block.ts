@@ -15,9 +15,12 @@ export interface OwnField {
   values: Merged[];
 }
 
+/** A part of a file. Bytes pass through the cache with no decoding. */
+export type Piece = string | Buffer;
+
 export interface Block {
   /** Its text, in the one of these that says where it goes. */
-  line?: string;
+  line?: Piece;
   short?: string;
   long?: string;
   own?: OwnField[];

@@ -9,7 +9,7 @@ import { plural, printable, some } from '../model/text.js';
 import { isoTime } from '../model/time.js';
 import { byCodePoint, CLAIM_KEYS, type Value } from '../model/value.js';
 import type { Overdue } from '../report/silence.js';
-import type { Block, OwnField } from './state-block.js';
+import type { Block, OwnField, Piece } from './state-block.js';
 import { FieldWriter, fitsCell, inline } from './state-fields.js';
 
 export interface AgentSummary {
@@ -109,16 +109,16 @@ function bulkOf(block: string): number {
     : Math.floor(Math.log10(Math.max(1000, block.length)) * 2);
 }
 
-function section(title: string, blocks: string[], gap = '\n'): string[] {
-  const pieces: string[] = [];
+function section(title: string, blocks: Piece[], gap = '\n'): Piece[] {
+  const pieces: Piece[] = [];
   for (const block of blocks) pieces.push(pieces.length ? gap : `\n\n## ${title}\n\n`, block);
   return pieces;
 }
 
 /** STATE.md in pieces, less its checksum. The clock has no say in it, so equal input gives equal bytes. */
-export function renderState(input: StateInput): string[] {
+export function renderState(input: StateInput): Piece[] {
   const { blocks, agents, writeTo } = input;
-  const [lines, short, long, unplaced]: [string[], string[], string[], string[]] = [[], [], [], []];
+  const [lines, short, long, unplaced]: [Piece[], string[], string[], Piece[]] = [[], [], [], []];
   const own: OwnField[] = [];
   for (const block of blocks) {
     if (block.line) lines.push(block.line);
