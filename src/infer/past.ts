@@ -82,7 +82,6 @@ export class Past {
   /** The states in which an agent was shown a field before some time, newest first. */
   readsOf(agent: string, path: Path, before: number): { state: View; at: number }[] {
     const receipts = remembered(this.receipts, agent, () => receiptsOf(this.project, agent));
-
     return receipts
       .filter(({ at, paths }) => at <= before + TICK && paths.some((shown) => startsWith(path, shown)))
       .slice(0, MAX_RECEIPTS)

@@ -58,7 +58,6 @@ export async function planMerge(project: Project, options: PlanOptions = {}): Pr
   const existing = examine(project, project.mergedFile, last.files.get(project.mergedFile));
   const mode = leastReadable(cached.map((agent) => agent.mode));
   const overdue = overdueAgents(project.expectEvery, found.agents);
-
   const { ordered, contested, ...layout } = layOut(
     view,
     overdue.map(({ agent }) => agent),

@@ -150,8 +150,11 @@ export function countFields(value: Value): number {
   return count || 1;
 }
 
+const HIGH_UNIT = /[\uD800-\uFFFF]/;
+
 /** Order by code point, which `<` on strings is not beyond the first plane. */
 export function byCodePoint(a: string, b: string): number {
+  if (!HIGH_UNIT.test(a)) return a < b ? -1 : Number(a > b);
   let i = 0;
   while (i < a.length && a.charCodeAt(i) === b.charCodeAt(i)) i++;
   return (a.codePointAt(i) ?? -1) - (b.codePointAt(i) ?? -1);

@@ -43,11 +43,14 @@ export async function previewInto(
   if (!repository) throw badInput(`${root} is in no git repository`, 'leave out --into');
   const trial = new TrialMerge(repository, ref, inputPatterns({ ...project, root, configFile }, repository));
   const inTrial = (path: string): string => join(trial.repository.top, relative(repository.top, path));
+  // What the merge leaves as it was is read once.
+  let opened: Project | undefined;
   const read = (): Promise<Current> => {
     makeFolder(inTrial(root));
     const tracked = within(repository.top, configFile) !== undefined && statOf(inTrial(configFile));
     const config = options.config === undefined ? undefined : tracked ? inTrial(configFile) : configFile;
-    return current(openProject({ root: inTrial(root), config }));
+    opened = openProject({ root: inTrial(root), config }, opened?.cache);
+    return current(opened);
   };
   try {
     const before = (await read()).view.whole;
