@@ -21,8 +21,8 @@ class ChildIndex {
   readonly inTheWay = new Set<string>();
   /** The agents that are still asked one by one, each with how many more questions that is worth. */
   private readonly unlisted = new Map<string, number>();
-  /** By child: the agents that have it, or once had. */
-  private readonly listed = new Map<string, Set<string>>();
+  /** By child: the agents that have it, or once had. Most children have one, and a set for each would fill the heap. */
+  private readonly listed = new Map<string, string | Set<string>>();
 
   constructor(private readonly kind: Step) {}
 
@@ -36,7 +36,8 @@ class ChildIndex {
 
   /** An agent's children are listed once it has been asked as often as it has children, so neither way costs much more than the other would have. */
   holdersOf(step: Step, held: ReadonlyMap<string, Candidate>): string[] {
-    const found = new Set(this.listed.get(typeof step === 'string' ? step : step.id));
+    const listed = this.listed.get(typeof step === 'string' ? step : step.id);
+    const found = new Set(typeof listed === 'string' ? [listed] : listed);
     for (const [agent, left] of this.unlisted) {
       const { value } = held.get(agent) as Candidate;
       if (childOf(value, step) !== undefined) found.add(agent);
@@ -52,8 +53,12 @@ class ChildIndex {
       typeof kind === 'string'
         ? (value as Fields).keys()
         : (value as Value[]).map((item) => idBy(item, kind.by));
-    for (const name of names)
-      if (name !== undefined) remembered(listed, name, () => new Set<string>()).add(agent);
+    for (const name of names) {
+      if (name === undefined) continue;
+      const others = listed.get(name) ?? agent;
+      if (typeof others !== 'string') others.add(agent);
+      else listed.set(name, others === agent ? agent : new Set([others, agent]));
+    }
     this.unlisted.delete(agent);
   }
 }
