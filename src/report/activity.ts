@@ -217,10 +217,10 @@ export function addEvent(activity: Activity, week: Week, event: FieldEvent): voi
   if (replaced) activity.handoffs++;
   const other = overrode ?? revealed;
   if (!other) return;
-  const value = overrode && (event.added ? 'an edited list' : short(event.to));
+  const value = overrode && (event.added ? 'an edited list' : (short(event.to) ?? 'what was left'));
   activity.overrides.push({
     day,
-    field,
+    field: event.contested ?? field,
     agent,
     value,
     other: other.agent,

@@ -7,7 +7,8 @@ import { valueAt } from '../model/tree.js';
 import type { Fields, Value } from '../model/value.js';
 import type { FieldEvent } from './events.js';
 
-export interface ChangeInfo extends Omit<FieldEvent, 'at' | 'path' | 'field' | 'inNewItem' | 'title'> {
+export interface ChangeInfo
+  extends Omit<FieldEvent, 'at' | 'path' | 'field' | 'inNewItem' | 'title' | 'contested'> {
   at: string;
   path: string;
 }

@@ -33,6 +33,8 @@ export interface FieldEvent {
   overrode?: Held;
   /** The same, where the writer knew that value: a handoff. */
   replaced?: Held;
+  /** Where that value stood: the field, or a map around it. */
+  contested?: string;
   /** The other agent's older value that this removal brought back. */
   revealed?: Held;
 }

@@ -129,7 +129,10 @@ export class Timeline {
       if (agent === event.agent) {
         // What an entry takes in from another branch was judged there.
         const fate = joins.some((id) => timeOfId(id) >= stamp.at) ? undefined : after.fateOf(was.winner, now);
-        if (fate) event[fate[0]] = fate[1];
+        // A change of the very place tells it better than one inside it.
+        const teller =
+          fate && (place === event.field ? event : moves.find((one) => one.event.field === place)?.event);
+        if (fate) Object.assign(teller ?? event, { [fate[0]]: fate[1], contested: place });
       } else if (shown !== undefined && valueAt(state.value, now.path) === undefined) {
         const value = after.valueOf(now);
         if (value !== undefined && !same(value, shown)) event.revealed = { agent, value: clone(value) };

@@ -45,6 +45,22 @@ describe('the log and the report', () => {
     expect([await told(state), (await state.conflicts({ all: true })).value]).toEqual([[], []]);
   });
 
+  test('tell of an override at the place of the conflict, though the edit was inside it', async () => {
+    const [, state] = start();
+    await state.set('a', { 'm.y': 1, 'n.x': null });
+    await state.set('b', { m: 'off' });
+    await state.unset('a', ['m.y']);
+    await state.set('b', { 'n.x.k': 1 });
+    await state.set('a', { n: 'off' });
+    const { markdown } = (await state.report()).value;
+    expect(markdown).not.toContain('back again');
+    expect(markdown).toContain('| m | what was left _(a)_ | off _(b)_ |');
+    expect((await state.log({ path: 'n' })).value.at(-1)).toMatchObject({
+      path: 'n',
+      overrode: { agent: 'b' },
+    });
+  });
+
   test('do not take two lists with an odd item for rivals', async () => {
     const [, state] = start();
     await state.set('a', { tasks: [{ id: 1 }, 'later'] });
