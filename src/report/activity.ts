@@ -220,7 +220,8 @@ export function addEvent(activity: Activity, week: Week, event: FieldEvent): voi
   const value = overrode && (event.added ? 'an edited list' : (short(event.to) ?? 'what was left'));
   activity.overrides.push({
     day,
-    field: event.contested ?? field,
+    // A removal has no value of its own, so its row is about the map that was left.
+    field: action === 'removed' ? (event.contested ?? field) : field,
     agent,
     value,
     other: other.agent,

@@ -61,6 +61,13 @@ describe('the log and the report', () => {
     });
   });
 
+  test('give a value under its own path, where the map around it overrides a scalar', async () => {
+    const [, state] = start();
+    await state.set('b', { x: 'flat' });
+    await state.set('c', { 'x.q': 3 });
+    expect((await state.report()).value.markdown).toContain('| x.q | 3 _(c)_ | flat _(b)_ |');
+  });
+
   test('do not take two lists with an odd item for rivals', async () => {
     const [, state] = start();
     await state.set('a', { tasks: [{ id: 1 }, 'later'] });
