@@ -5,6 +5,7 @@ import { BaseSequencer } from 'vitest/node';
 // machine for half a minute: the four that start beside it have no deadline of their own.
 const FIRST = [
   'faults/soak',
+  'promise/model',
   'record/simulation',
   'record/guesses/simulation',
   'merge/layout',

@@ -235,7 +235,7 @@ export class HermesState<Exact extends boolean = false> {
     change: Updater<T>,
     options: WriteOptions = {},
   ): Promise<Out<WriteResult, Exact>> {
-    return this.out(await writeFields(this.session, agent, updating(change), options));
+    return this.out(await writeFields(this.session, agent, updating(change, options.base), options));
   }
 
   async import(file: string, options: { agent: string; only?: string[] }): Promise<Out<ImportResult, Exact>> {

@@ -8,6 +8,7 @@ import { badInput } from '../model/errors.js';
 import { agentIfNamed } from '../project/agents.js';
 import { requireProject } from '../project/project.js';
 import { briefBase } from '../project/reads.js';
+import { strayEdits } from '../project/stray-edits.js';
 import { current } from '../query/current.js';
 import { noteRead } from '../query/get.js';
 import { type BriefText, renderBrief } from '../render/brief.js';
@@ -52,7 +53,10 @@ export async function briefFor(
   const lastBrief = agent && briefBase(agent);
   const before = lastBrief ? state.recorder.past.noted(lastBrief) : undefined;
   const overdue = overdueAgents(project.expectEvery, state.agents, now());
-  const matters = attentionFor({ ...state, overdue, held: await heldIn(session) }, agent);
+  const matters = attentionFor(
+    { ...state, overdue, before, edits: [...strayEdits(project).values()], held: await heldIn(session) },
+    agent,
+  );
   const { text, omitted, paths } = renderBrief({ ...state, agent, budget, before, matters });
   return { text, version: noteRead(project, state, agent, paths, lastBrief), omitted };
 }

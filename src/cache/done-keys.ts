@@ -25,8 +25,8 @@ interface FormerKeys {
 export function keysLeaving(entries: Entry[]): [string, number][] {
   // What a half-written file seemed to say was never said.
   const said = entries.filter(({ source, stamps }) => source !== 'restored' || stamps?.[0]?.[0].length !== 0);
-  return said.flatMap(({ at, changes }) =>
-    changes.flatMap(doneKeysBefore).map((key): [string, number] => [key, at]),
+  return said.flatMap(({ at, changes, file = [] }) =>
+    [...changes, ...file].flatMap(doneKeysBefore).map((key): [string, number] => [key, at]),
   );
 }
 

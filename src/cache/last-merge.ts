@@ -5,6 +5,7 @@ import type { Lock } from '../fs/lock.js';
 import { nonce } from '../fs/nonce.js';
 import type { CachedAgent } from '../history/agent.js';
 import { decodeValue, encodeValue } from '../history/codec.js';
+import type { Snapshot } from '../history/snapshot.js';
 import { quietly } from '../model/errors.js';
 import type { Fields } from '../model/value.js';
 import type { Block } from '../render/state-block.js';
@@ -76,10 +77,16 @@ type StoredBase = Base & { values: Buffer };
 
 function withValuesApart(base: Base): StoredBase {
   const rows = [...base.agents];
-  const bare = rows.map(([name, row]) => [name, { ...row, head: row.head && { ...row.head, value: null } }]);
-  const lines = rows.map(
-    ([, { head }]) => `${JSON.stringify(encodeValue([...(head?.value ?? [])].flat()))}\n`,
-  );
+  const bare = rows.map(([name, row]) => [
+    name,
+    {
+      ...row,
+      head: row.head && { ...row.head, value: null, file: row.head.file && null, former: undefined },
+    },
+  ]);
+  const lines = rows
+    .flatMap(([, { head }]) => (head?.file ? [head.value, head.file] : (head?.value ?? [])))
+    .map((fields) => `${JSON.stringify(encodeValue([...fields].flat()))}\n`);
   return { ...base, agents: new Map(bare as [string, CachedAgent][]), values: Buffer.from(lines.join('')) };
 }
 
@@ -91,15 +98,19 @@ function fieldsOf(line: string): Fields {
 
 function withValuesOnDemand({ values, ...base }: StoredBase): Base {
   let next = 0;
-  for (const { head } of base.agents.values()) {
+  const defer = (head: Snapshot, key: 'value' | 'file'): void => {
     const [start, end] = [next, values.indexOf('\n', next)];
     let fields: Fields | undefined;
     const get = (): Fields => {
       fields ??= fieldsOf(values.toString('utf8', start, end));
       return fields;
     };
-    if (head) Object.defineProperty(head, 'value', { get });
+    Object.defineProperty(head, key, { get });
     next = end + 1;
+  };
+  for (const { head } of base.agents.values()) {
+    if (head) defer(head, 'value');
+    if (head?.file === null) defer(head, 'file');
   }
   return base;
 }

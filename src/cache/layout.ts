@@ -6,7 +6,6 @@
 
 import type { CachedAgent } from '../history/agent.js';
 import { candidateOf } from '../history/snapshot.js';
-import { holdsValue } from '../model/note.js';
 import { stampsOfChild } from '../model/stamp.js';
 import { byCodePoint, type Fields, isScalar } from '../model/value.js';
 import { type Block, blockOf } from '../render/state-block.js';
@@ -48,7 +47,8 @@ function outlineOf(state: Candidate, named: ReadonlySet<string>, rules: Rules, w
     if (line && Array.isArray(last)) last.push(line);
     else outline.push(line ? [line] : key);
   });
-  for (const note of notes?.values() ?? []) if (holdsValue(note)) outline.push(note.path[0] as string);
+  for (const note of notes?.values() ?? [])
+    if (note.kind === 'replacing') outline.push(note.path[0] as string);
   return outline.map((one) => (Array.isArray(one) ? { line: Buffer.from(one.join('\n')) } : one));
 }
 
@@ -113,7 +113,7 @@ export function layOut(
 
   for (const key of stale) {
     const { states, whole } = view.ofKey(key);
-    if (states.length) blocks.set(key, blockOf(whole.root.parts?.[0], whole.conflicts, rules, overdue));
+    if (states.length) blocks.set(key, blockOf(whole, rules, overdue));
   }
   const ordered = inOrder(outlines.values(), blocks);
   return {

@@ -5,13 +5,16 @@ import { keysLeaving } from '../cache/done-keys.js';
 import { now } from '../fs/clock.js';
 import { cachedBytes } from '../fs/read.js';
 import type { Agent } from '../history/agent.js';
-import { badInput } from '../model/errors.js';
+import { fileOf } from '../history/snapshot.js';
+import { badInput, quietly } from '../model/errors.js';
 import { CLAIM_KEYS } from '../model/value.js';
 import { historyOf } from '../project/histories.js';
+import { prepareRun } from '../project/locks.js';
 import type { Project } from '../project/project.js';
 import { isMarkdown } from '../project/sources.js';
 import { refuseIncomplete } from '../query/current.js';
 import { scan } from '../record/scan.js';
+import { keepSeen } from '../record/seen.js';
 import { rankingStampAt } from '../union/fields.js';
 import type { ClaimRecord } from './store.js';
 
@@ -28,19 +31,18 @@ function mayMention({ root }: Project, { source }: Agent, key: string): boolean 
 export async function doneInState(project: Project, key: string): Promise<ClaimRecord | undefined> {
   const [scannedAt, { doneKeys }] = [now(), project.cache];
   const { agents, warnings } = await scan(project, { readOnly: true });
-  const done = (agent: string, at: number): ClaimRecord => ({
-    key,
-    status: 'done',
-    agent,
-    attempt: '',
-    at: at / 1000,
-  });
+  const done = (agent: string, at: number): ClaimRecord => {
+    // The key must stay done if its file is rewritten before the next merge.
+    quietly(() => prepareRun(project));
+    keepSeen(project, agents);
+    return { key, status: 'done', agent, attempt: '', at: at / 1000 };
+  };
   for (const {
     name,
     history,
     heads: [head],
   } of agents) {
-    if (head && doneKeys.listedIn(head.value).has(key))
+    if (head && [head.value, fileOf(head)].some((state) => doneKeys.listedIn(state).has(key)))
       return done(name, (rankingStampAt(head, [CLAIM_KEYS]) ?? head).at);
     const left = keysLeaving(history.pending).find(([one]) => one === key)?.[1];
     if (left) return done(name, left);

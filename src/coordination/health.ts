@@ -6,7 +6,9 @@ import { isoTime } from '../model/time.js';
 import { countFields } from '../model/value.js';
 import { type Metric, readMetric } from '../project/metrics.js';
 import type { Project } from '../project/project.js';
+import { strayEdits } from '../project/stray-edits.js';
 import { scan } from '../record/scan.js';
+import type { EditedLines } from '../render/advice.js';
 import { lastActive, overdueAgents } from '../report/silence.js';
 import { matchesAField } from '../union/rules.js';
 import { watchersOf } from '../watch/watchers.js';
@@ -21,6 +23,8 @@ export interface Status {
   overdue: string[];
   /** Claims whose outcome someone has to find out. */
   unknown_claims: Claim[];
+  /** Edits of STATE.md itself that nobody has dismissed. */
+  edits: EditedLines[];
   broken: Problem[];
   warnings: Problem[];
   conflicts: number;
@@ -72,6 +76,7 @@ export async function readStatus(session: Session): Promise<Status> {
       };
     }),
     overdue: overdueAgents(project.expectEvery, agents, now()).map(({ agent }) => agent),
+    edits: [...strayEdits(project).values()],
     broken: problemsOf(agents),
     warnings,
     conflicts: whole.conflicts.length,

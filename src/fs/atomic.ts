@@ -5,7 +5,7 @@ import { errorCode, HermesError } from '../model/errors.js';
 import type { Lock } from './lock.js';
 import { makeFolder, remove, syncFolder } from './plain.js';
 import { closing, isMissing } from './read.js';
-import { leaveNote, readNote, TempList } from './temps.js';
+import { leaveFence, leaveNote, readNote, TempList } from './temps.js';
 
 export interface FileWrite {
   path: string;
@@ -86,21 +86,39 @@ export interface Checks {
   leases(): Promise<void>;
   /** As late as can be, since a writer that takes no lock may change the file at any time. */
   content(): void;
+  /** Files that must be on disk before this one is, and what to call once they are. A lease stops them too. */
+  first?: { writes: FileWrite[]; done(): unknown };
 }
 
 /** Replaces one file, unless a lease on it comes in before the rename. See `revokeWrites`. */
 export async function replaceFenced(lock: Lock, write: FileWrite, checks: Checks): Promise<void> {
   const folders = [...makeFolder(dirname(write.path)), dirname(write.path)];
+  let first = checks.first;
   for (let written = false; !written; ) {
     const intent = leaveNote(lock.presence.path, 'intent', write.path);
-    let note: string | undefined;
+    const notes = [intent];
+    const temps = new TempList(lock.presence.path);
+    const stage = (temp: string, one: FileWrite): void => {
+      notes.push(leaveFence(lock.presence.path, temp, write.path));
+      fill(temp, one);
+      // Throws ENOENT if the intent is gone, as the rename does if the temp file is.
+      readlinkSync(intent);
+      checks.content();
+    };
     try {
       await checks.leases();
       replaceOne(write, true, (temp) => {
-        note = leaveNote(lock.presence.path, 'fenced', temp);
-        fill(temp, write);
-        // Throws ENOENT if the intent is gone, as the rename does if the temp file is.
-        readlinkSync(intent);
+        // The file is staged before anything else is written, so that a full disk changes nothing.
+        stage(temp, write);
+        if (!first) return;
+        const made = first.writes.flatMap(({ path }) => [...makeFolder(dirname(path)), dirname(path)]);
+        for (const one of first.writes) {
+          temps.expect(one.path);
+          replaceOne(one, true, (staged) => stage(staged, one));
+        }
+        first.done();
+        first = undefined;
+        syncFolders(new Set(made), write.path);
         checks.content();
       });
       written = true;
@@ -108,8 +126,8 @@ export async function replaceFenced(lock: Lock, write: FileWrite, checks: Checks
       // After a revocation, the next round's check says whether the write may still go on.
       if (!isMissing(error) || readNote(intent) !== undefined) throw notWritten(write.path, error);
     } finally {
-      remove(intent);
-      if (note) remove(note);
+      notes.forEach(remove);
+      temps.end();
     }
   }
   syncFolders(folders, write.path);

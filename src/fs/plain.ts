@@ -12,6 +12,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { errorCode } from '../model/errors.js';
 import { closing, namesIn, statOf, unlessMissing } from './read.js';
 
 export function syncFolder(folder: string): void {
@@ -81,4 +82,16 @@ export function makeEmptyRepository(folder: string): void {
 
 export function removeFolder(folder: string): void {
   rmSync(folder, { recursive: true, force: true });
+}
+
+/** False if there is such a file. */
+export function createBlank(path: string, mode?: number): boolean {
+  makeFolder(dirname(path)).forEach(syncFolder);
+  try {
+    writeFileSync(path, '', { flag: 'wx', mode });
+    return true;
+  } catch (error) {
+    if (errorCode(error) === 'EEXIST') return false;
+    throw error;
+  }
 }

@@ -40,6 +40,14 @@ export function leaveNote(presence: string, kind: NoteKind, path: string): strin
   return note;
 }
 
+/** No real path has this in it. */
+const BETWEEN = '//';
+
+/** Notes a temp file that must not be renamed once there is a new lease on `target`. */
+export function leaveFence(presence: string, temp: string, target: string): string {
+  return leaveNote(presence, 'fenced', `${temp}${BETWEEN}${target}`);
+}
+
 export function readNote(note: string): string | undefined {
   return unlessMissing(() => readlinkSync(note));
 }
@@ -71,7 +79,7 @@ function tempsIn(note: string, fenced: boolean): string[] {
   }
   const path = note.endsWith(fenced ? '.fenced' : '.intent') ? readNote(note) : undefined;
   if (path === undefined) return [];
-  return fenced ? [path] : unnoted(`${path}.`, note);
+  return fenced ? path.split(BETWEEN, 1) : unnoted(`${path}.`, note);
 }
 
 /** Removes what dead writers left behind. */
@@ -100,7 +108,8 @@ export function revokeWrites(folder: string, affects: (target: string) => boolea
       const path = readNote(join(folder, name));
       if (path === undefined) continue;
       if (kind === 'intent' && affects(path)) remove(join(folder, name));
-      if (kind === 'fenced' && affects(path.replace(/\.\d+$/, ''))) remove(path);
+      const between = path.indexOf(BETWEEN);
+      if (kind === 'fenced' && affects(path.slice(between + BETWEEN.length))) remove(path.slice(0, between));
     }
   }
 }

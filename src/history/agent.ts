@@ -73,6 +73,10 @@ export interface Agent {
   /** When the file last changed on this machine. */
   readonly ctime: number;
   readonly unrecorded?: Unrecorded;
+  /** What its file holds, if that is still the one that its last command was about to replace. */
+  readonly behind?: Unrecorded;
+  /** The last commit of its file that history lacked. */
+  readonly lastCommit?: string;
   readonly parsed?: boolean;
   /** Left for a later scan, so it stands as history has it. */
   readonly deferred?: boolean;

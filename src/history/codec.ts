@@ -5,8 +5,9 @@ import { formatPath } from '../model/path.js';
 import { type Count, type Known, SOURCES, type Source, type Stamp, type Stamps } from '../model/stamp.js';
 import { type Fields, isDigits, type Path, plainScalar, type Step, type Value } from '../model/value.js';
 import type { Checkpoint, Entry } from './snapshot.js';
+import { type FormerStamp, KEPT } from './upgrade.js';
 
-export const HISTORY_FORMAT = 2;
+export const HISTORY_FORMAT = 3;
 /** A report version is stored as it was in format 1. */
 const REPORT_FORMAT = 1;
 
@@ -34,13 +35,15 @@ function encodeStep(step: Step): unknown {
   return typeof step === 'string' ? step : { [step.by]: step.id };
 }
 
-function encodeStamp({ at, source, ...rest }: Stamp): unknown {
-  const more = Object.entries(rest).filter(([, part]) => part !== undefined);
-  if (more.length === 0) return [at, source];
+function encodeStamp({ at, source, ...more }: Stamp): unknown {
+  if (Object.values(more).every((part) => part === undefined)) return [at, source];
   return [
     at,
     source,
-    Object.fromEntries(more.map(([key, part]) => [key === 'othersShare' ? 'less' : key, part])),
+    {
+      ...more,
+      replaces: more.replaces?.map((known) => (known[2] === 'presumed' ? known.slice(0, 2) : known)),
+    },
   ];
 }
 
@@ -86,9 +89,10 @@ function encodeNote({ kind, path, value, stamps }: Note): Json {
   };
 }
 
-export function encodeCheckpoint({ value, stamps, notes }: Checkpoint): Json {
+export function encodeCheckpoint({ value, stamps, notes, file }: Checkpoint): Json {
   return {
     value: encodeValue(value),
+    file: file && encodeValue(file),
     stamps: encodeStamps(stamps),
     notes: notes && [...notes.values()].map(encodeNote),
   };
@@ -96,7 +100,8 @@ export function encodeCheckpoint({ value, stamps, notes }: Checkpoint): Json {
 
 /** One line of JSON, with its line break. */
 export function encodeEntry(entry: Entry): string {
-  const { id, parent, joins, at, source, hash, observedAt, git, base, length, stashed, checkpoint } = entry;
+  const { id, parent, joins, at, source, hash, observedAt, git, base, over, length, stashed, checkpoint } =
+    entry;
   const line = JSON.stringify({
     format: HISTORY_FORMAT,
     id,
@@ -107,14 +112,17 @@ export function encodeEntry(entry: Entry): string {
     seen: observedAt === at ? undefined : observedAt,
     git,
     base,
+    over,
     length,
     stashed,
     changes: entry.changes.map(encodeChange),
+    file: entry.file?.map(encodeChange),
     stamps: entry.stamps?.map(([path, stamps]) => [path.map(encodeStep), encodeStamps(stamps)]),
     touched: entry.touched?.map(([path, stamp]) => [path.map(encodeStep), encodeStamp(stamp)]),
     cleared: entry.cleared?.map((path) => path.map(encodeStep)),
     notes: entry.notes?.map(encodeNote),
     checkpoint: checkpoint && encodeCheckpoint(checkpoint),
+    segments: entry.segments,
   });
   return `${line}\n`;
 }
@@ -195,22 +203,28 @@ function decodeCount(data: unknown): Count {
   };
 }
 
-function decodeStamp(data: unknown): Stamp {
+function decodeKnown(data: unknown): Known {
+  const [print, upTo, basis = 'presumed'] = list(data);
+  check(basis === 'presumed' || basis === 'proven' || basis === 'unseen');
+  return [text(print), whole(upTo), basis];
+}
+
+function decodeStamp(data: unknown): FormerStamp {
   const [at, source, more] = list(data);
   const stamp = { at: whole(at), source: decodeSource(source) };
   if (more === undefined) return stamp;
   // Format 1 has only a copy's agent here.
-  const { of, sentAt, replaces, taken, less, counted, family, orderedAt } =
+  const { of, sentAt, again, append, replaces, taken, less, counted, family, orderedAt } =
     typeof more === 'string' ? ({ of: more } as Json) : (more as Json);
   return {
     ...stamp,
     of: optional(of, text),
     sentAt: optional(sentAt, whole),
-    replaces: optional(replaces, (all) =>
-      list(all).map((one): Known => [text(list(one)[0]), whole(list(one)[1])]),
-    ),
+    again: optional(again, whole),
+    append: optional(append, text),
+    replaces: optional(replaces, (all) => list(all).map(decodeKnown)),
     taken: optional(taken, (how) => (how === 'read' ? 'read' : 'alike')),
-    othersShare: optional(less, digits),
+    less: optional(less, digits),
     counted: optional(counted, decodeCount),
     family: optional(family, text),
     orderedAt: optional(orderedAt, whole),
@@ -256,7 +270,7 @@ function isAbout(key: string, change: Json): boolean {
 
 function decodeNote(data: unknown): Note {
   const note = data as Json;
-  const kind = NOTE_KINDS.find((one) => one in note);
+  const kind = [...NOTE_KINDS, KEPT].find((one) => one in note);
   check(kind);
   return {
     kind,
@@ -270,12 +284,17 @@ function byPath<T>(data: unknown, decode: (data: unknown) => T): [Path, T][] {
   return list(data).map((pair) => [decodePath(list(pair)[0]), decode(list(pair)[1])]);
 }
 
-export function decodeCheckpoint(data: unknown): Checkpoint {
-  const { value, stamps, notes } = data as Json;
-  const fields = decodeValue(value);
+function decodeFields(data: unknown): Fields {
+  const fields = decodeValue(data);
   check(fields instanceof Map);
+  return fields;
+}
+
+export function decodeCheckpoint(data: unknown): Checkpoint {
+  const { value, file, stamps, notes } = data as Json;
   return {
-    value: fields,
+    value: decodeFields(value),
+    file: optional(file, decodeFields),
     stamps: decodeStamps(stamps),
     notes: optional(
       notes,
@@ -300,7 +319,7 @@ function decodeStored<T>(file: string, line: number, source: string, read: (data
   try {
     const data: Json = JSON.parse(source);
     refuseNewer('history', file, data.format, HISTORY_FORMAT);
-    check(data.format === 1 || data.format === 2);
+    check(data.format === 1 || data.format === 2 || data.format === HISTORY_FORMAT);
     return read(data);
   } catch (error) {
     if (error instanceof HermesError) throw error;
@@ -314,12 +333,16 @@ export function decodeEntry(file: string, line: number, source: string, only?: s
     const id = entryId(data.id);
     const at = whole(Number.parseInt(id, 10));
     const parent = optional(data.parent, entryId);
+    const changesIn = (all: unknown): Change[] =>
+      list(all)
+        .filter((change) => only === undefined || isAbout(only, change as Json))
+        .map(decodeChange);
     // Times rise along a chain, so no chain is a loop.
     check(parent === undefined || Number.parseInt(parent, 10) < at);
     return {
       id,
       at,
-      ...(data.format === 1 && { old: true as const }),
+      format: data.format === HISTORY_FORMAT ? undefined : (data.format as 1 | 2),
       parent,
       joins: optional(data.joins, (ids) => list(ids).map(entryId)),
       source: decodeSource(data.source),
@@ -327,16 +350,17 @@ export function decodeEntry(file: string, line: number, source: string, only?: s
       observedAt: whole(data.seen ?? at),
       git: optional(data.git, text),
       base: optional(data.base, text),
+      over: optional(data.over, text),
       length: optional(data.length, whole),
       stashed: optional(data.stashed, () => true as const),
-      changes: list(data.changes)
-        .filter((change) => only === undefined || isAbout(only, change as Json))
-        .map(decodeChange),
+      changes: changesIn(data.changes),
+      file: optional(data.file, changesIn),
       stamps: optional(data.stamps, (all) => byPath(all, decodeStamps)),
       touched: optional(data.touched, (all) => byPath(all, decodeStamp)),
       cleared: optional(data.cleared, (all) => list(all).map((path) => decodePath(path, 1))),
       notes: optional(data.notes, (all) => list(all).map(decodeNote)),
       checkpoint: optional(data.checkpoint, decodeCheckpoint),
+      segments: optional(data.segments, whole),
     };
   });
 }

@@ -12,13 +12,12 @@ import {
   startTime,
   writerOf,
 } from './segments.js';
-import { type Entry, replay, type Snapshot, timeOfId } from './snapshot.js';
+import { type Entry, parentsOf, replay, type Snapshot, timeOfId } from './snapshot.js';
 import { withoutTwins } from './twins.js';
 
 const SEGMENT_BYTES = 32 * 1024;
 /** A replay reads at most this much past its checkpoint, or as much as the checkpoint itself. */
 const REPLAY_BYTES = 16 * 1024;
-const MAX_HEADS = 8;
 /** A segment can be damaged with no change to its folder, so the cache checks this many itself. */
 const WATCHED_SEGMENTS = 4;
 
@@ -38,6 +37,8 @@ export class History {
   readonly damage: Problem[] = [];
   private listing: ReturnType<typeof listSegments> | undefined;
   private readonly loaded = new Map<Segment, Entry[]>();
+  /** Whether segments from before the last checkpoint have come in since, which may end in a head of their own. */
+  private hasArrivals = false;
   private watchedSegments: Segment[] | undefined;
   private readonly byId = new Map<string, Entry>();
   private readonly lines = new Map<Entry, string>();
@@ -209,14 +210,13 @@ export class History {
   heads(): Snapshot[] {
     const chain = this.chainBefore(Number.POSITIVE_INFINITY);
     if (!chain) return [];
-    const entries = this.allBetween(chain[0].checkpoint ? chain[0].at : 0);
-    const taken = new Set([
-      chain.at(-1)?.id,
-      ...entries.flatMap(({ parent, joins }) => [parent, ...(joins ?? [])]),
-    ]);
-    const ends = entries.filter(({ id }) => !taken.has(id) && taken.add(id)).sort(newestFirst);
-    const forks = ends.slice(0, MAX_HEADS).map((end) => this.chainTo(end));
-    return [chain, ...forks].flatMap((one) => (one ? replay(one) : []));
+    const [{ checkpoint, at, segments }] = chain;
+    this.hasArrivals = segments !== undefined && segments !== this.countUpTo(startText(at - 1));
+    const entries = this.allBetween(checkpoint && !this.hasArrivals ? at : 0);
+    const taken = new Set([chain.at(-1)?.id, ...entries.flatMap(parentsOf)]);
+    const isOpen = (end: Entry): boolean => !taken.has(end.id) && !(checkpoint && end.format && end.at < at);
+    const ends = entries.filter((end) => isOpen(end) && taken.add(end.id)).sort(newestFirst);
+    return [chain, ...ends.map((end) => this.chainTo(end))].flatMap((one) => (one ? replay(one) : []));
   }
 
   snapshotOf(id: string): Snapshot | undefined {
@@ -251,16 +251,17 @@ export class History {
   }
 
   /** Takes a new entry. It becomes a checkpoint once a replay would cost more than one does. */
-  add(entry: Entry, { value, stamps, notes }: Snapshot): void {
+  add(entry: Entry, { value, stamps, notes, file }: Snapshot): void {
     let line = encodeEntry(entry);
     const [checkpoint, since] = entry.parent === undefined ? [0, 0] : this.weightOf(entry.parent);
     const grown = since + line.length;
     // After damage, a new entry must not depend on a segment that may be deleted.
     if (
       entry.parent !== undefined &&
-      (grown > Math.max(REPLAY_BYTES, checkpoint) || this.damage.length > 0)
+      (grown > Math.max(REPLAY_BYTES, checkpoint) || this.damage.length > 0 || this.hasArrivals)
     ) {
-      entry.checkpoint = { value, stamps, notes };
+      entry.checkpoint = { value, stamps, notes, file };
+      this.hasArrivals = false;
       line = encodeEntry(entry);
     }
     this.weights ??= new Map();
@@ -296,6 +297,10 @@ export class History {
           this.loaded.set(fresh, []);
         }
         [segment, size] = [fresh, 0];
+      }
+      if (entry.checkpoint) {
+        entry.segments = this.countUpTo(startText(entry.at - 1));
+        this.lines.set(entry, encodeEntry(entry));
       }
       this.entriesIn(segment).push(entry);
       size += this.bytesOf(entry);

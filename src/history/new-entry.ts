@@ -1,24 +1,27 @@
 // Making an entry that replays to the stamps and notes that the recorder chose.
 
-import { diff, pathsOf, stampChanges } from '../model/diff.js';
-import { contentStep, digest } from '../model/fingerprint.js';
+import { nonce } from '../fs/nonce.js';
+import { type Change, diff, pathsOf, stampChanges } from '../model/diff.js';
+import { digest } from '../model/fingerprint.js';
 import { type Notes, sameNote } from '../model/note.js';
 import {
   cloneStamps,
+  itemKeys,
+  putStamps,
   type Source,
   type Stamp,
   type Stamped,
   type Stamps,
   sameStamp,
   sameStamps,
-  stampsOfChild,
+  stampedItems,
   stampTreeAt,
   withStamp,
 } from '../model/stamp.js';
-import type { Fields, Path } from '../model/value.js';
+import { type Fields, itemOf, type Path, same } from '../model/value.js';
 import { fieldsUnder, stampedValueAt } from '../union/fields.js';
 import type { Rules } from '../union/rules.js';
-import { type Entry, type Snapshot, successor } from './snapshot.js';
+import { type Checkpoint, type Contents, type Entry, fileOf, type Snapshot, successor } from './snapshot.js';
 
 export interface FileVersion {
   value: Fields;
@@ -27,6 +30,7 @@ export interface FileVersion {
   git?: string;
   /** The `_base` that the file names. */
   base?: string;
+  over?: string;
 }
 
 export interface Recorded {
@@ -41,11 +45,14 @@ function overrides(
 ): Pick<Entry, 'stamps' | 'touched'> {
   const [stamps, touched]: [[Path, Stamps][], [Path, Stamp][]] = [[], []];
   for (const { path, value, stamps: wanted } of fields) {
-    const got = stampTreeAt(plain, path);
+    const got = { ...stampTreeAt(plain, path) };
     if (sameStamps(wanted, got)) continue;
+    // A later word on the same field is held against this one.
+    putStamps(plain, path, wanted);
     // A long list is patched item by item, until it has gathered as many stamps of removed items.
     if (
       !Array.isArray(value) ||
+      value.some(itemOf) ||
       !wanted.touched ||
       !sameStamp(wanted.stamp, got.stamp) ||
       (got.inner?.size ?? 0) > 2 * value.length
@@ -54,9 +61,13 @@ function overrides(
       continue;
     }
     if (!sameStamp(wanted.touched, got.touched)) touched.push([path, wanted.touched]);
-    for (const step of value.map(contentStep)) {
-      const item = stampsOfChild(wanted, step);
-      if (!sameStamps(item, stampsOfChild(got, step))) stamps.push([[...path, step], item]);
+    const had = stampedItems({ value, stamps: got });
+    const keyOf = itemKeys();
+    for (const [i, { print, stamp }] of stampedItems({ value, stamps: wanted }).entries()) {
+      const key = keyOf(print);
+      const follows = key !== `=${print}` && !got.inner?.has(key);
+      if (follows || !sameStamp(stamp, had[i]?.stamp))
+        stamps.push([[...path, { by: '', id: key.slice(1) }], { stamp }]);
     }
   }
   return { stamps: stamps.length ? stamps : undefined, touched: touched.length ? touched : undefined };
@@ -68,24 +79,33 @@ function noteChanges(old: Notes | undefined, next: Notes | undefined): Pick<Entr
   return { cleared: cleared.length ? cleared : undefined, notes: notes.length ? notes : undefined };
 }
 
-/** An entry for the next version of a file, as yet with no stamps of its own. */
-export function entryFor(heads: readonly Snapshot[], version: FileVersion, source: Source): Entry {
-  const [parent, ...others] = heads;
-  const { hash, time, git, base, value } = version;
-  const at = Math.max(time, ...heads.map((head) => head.at + 1));
-  const id = `${at}-${digest(`${parent?.id} ${hash} ${source}`).slice(0, 8)}`;
-  const joins = others.length ? others.map((head) => head.id) : undefined;
+/** An entry that follows `parent`, as yet with no changes. */
+export function entryFor(
+  parent: Snapshot | undefined,
+  version: Omit<FileVersion, 'value'>,
+  source: Source,
+  joins: Snapshot[] = [],
+): Entry {
+  const { hash, time, git, base, over } = version;
+  const at = Math.max(time, ...[parent ?? [], joins].flat().map((head) => head.at + 1));
+  // Whoever records a version gives it the same id. Two commands are never one, however alike.
+  const name =
+    source === 'write'
+      ? nonce()
+      : digest(`${parent?.id} ${hash} ${source}${joins.map(({ id }) => id).join()}`);
   return {
-    id,
+    id: `${at}-${name.slice(0, 8)}`,
     at,
     source,
     hash,
     observedAt: time,
     git,
     base,
+    over,
     parent: parent?.id,
-    joins,
-    changes: diff(parent?.value ?? new Map(), value),
+    joins: joins.length ? joins.map(({ id }) => id) : undefined,
+    changes: [],
+    file: undefined,
     stamps: undefined,
     touched: undefined,
     cleared: undefined,
@@ -93,30 +113,53 @@ export function entryFor(heads: readonly Snapshot[], version: FileVersion, sourc
   };
 }
 
-/** Completes an entry, so that `fields` get their stamps and the agent has `notes`. */
-export function finishEntry(
+/** What an entry says to bring these contents about. */
+function changesTo(
   parent: Snapshot | undefined,
-  entry: Entry,
-  value: Fields,
-  fields: readonly (Stamped & { path: Path })[],
-  notes: Notes | undefined,
-): Recorded {
-  const usual = { at: entry.at, source: entry.source };
-  const plain = parent ? cloneStamps(parent.stamps) : { stamp: usual };
-  stampChanges(plain, entry.changes, usual);
-  const whole = { ...entry, ...overrides(plain, fields), ...noteChanges(parent?.notes, notes) };
-  return { entry: whole, snapshot: successor(parent, whole, value) };
+  { value, file = value, fileChanges }: Contents & Pick<Recording, 'fileChanges'>,
+): [Pick<Entry, 'changes' | 'file'>, Contents] {
+  const contents = same(value, file) ? { value: file } : { value, file };
+  const inFile = (): Change[] => fileChanges ?? diff(fileOf(parent), file);
+  if (contents.file) return [{ changes: diff(parent?.value ?? new Map(), value), file: inFile() }, contents];
+  return [{ changes: parent?.file ? diff(parent.value, file) : [...inFile()] }, contents];
 }
 
-/** Completes an entry that brings back an earlier state. With `guessed`, its changes may yet have been an agent's. */
+export interface Recording extends Contents {
+  /** The fields that get other stamps. */
+  fields: readonly (Stamped & { path: Path })[];
+  notes: Notes | undefined;
+  /** Fields that were written again, though their values stay. */
+  renewed?: Path[];
+  /** What changed in the file, if that has been worked out. */
+  fileChanges?: Change[];
+}
+
+export function finishEntry(parent: Snapshot | undefined, entry: Entry, outcome: Recording): Recorded {
+  const [{ changes, file }, contents] = changesTo(parent, outcome);
+  for (const path of outcome.renewed ?? []) changes.push({ op: 'renew', path });
+  const usual = { at: entry.at, source: entry.source };
+  const plain = parent ? cloneStamps(parent.stamps) : { stamp: usual };
+  stampChanges(plain, changes, usual);
+  const whole = {
+    ...entry,
+    changes,
+    file,
+    ...overrides(plain, outcome.fields),
+    ...noteChanges(parent?.notes, outcome.notes),
+  };
+  return { entry: whole, snapshot: successor(parent, whole, contents) };
+}
+
+/** Completes an entry that brings back a whole state, stamps and all. With `guessed`, its changes may yet have been an agent's. */
 export function finishReturn(
   parent: Snapshot | undefined,
   entry: Entry,
-  back: Snapshot,
+  back: Checkpoint,
   rules: Rules,
   guessed = false,
 ): Recorded {
-  const resent = fieldsUnder(rules, back.value, guessed ? pathsOf(entry.changes) : []).map(
+  const [{ changes, file }, contents] = changesTo(parent, back);
+  const resent = fieldsUnder(rules, back.value, guessed ? pathsOf(changes) : []).map(
     ({ path }): [Path, Stamps] => [
       path,
       withStamp(stampedValueAt(back, path) as Stamped, { sentAt: entry.observedAt }),
@@ -124,8 +167,10 @@ export function finishReturn(
   );
   const whole: Entry = {
     ...entry,
+    changes,
+    file,
     stamps: [[[], back.stamps], ...resent],
     ...noteChanges(parent?.notes, back.notes),
   };
-  return { entry: whole, snapshot: successor(parent, whole, back.value) };
+  return { entry: whole, snapshot: successor(parent, whole, contents) };
 }

@@ -13,7 +13,7 @@ export interface SegmentContent {
   damage?: Problem;
 }
 
-const COUNT = /^\{"format":2,"entries": *(\d+)\}$/;
+const COUNT = /^\{"format":[23],"entries": *(\d+)\}$/;
 
 export function segmentText(lines: string[]): string {
   return `${lines.join('')}{"format":${HISTORY_FORMAT},"entries":${String(lines.length).padStart(4)}}\n`;
@@ -35,12 +35,7 @@ function readSegment(file: string, text: string, only?: string): SegmentContent 
     number++;
     const count = COUNT.exec(line)?.[1];
     try {
-      if (count === undefined)
-        content.lines.push([
-          decodeEntry(file, number, line, only),
-          `${line}
-`,
-        ]);
+      if (count === undefined) content.lines.push([decodeEntry(file, number, line, only), `${line}\n`]);
       else expected = Number(count);
     } catch (error) {
       const problem = problemOf(error);

@@ -14,6 +14,7 @@ import {
 } from '../model/stamp.js';
 import { clone, type Fields, type Path } from '../model/value.js';
 import type { Candidate } from '../union/ranking.js';
+import { differsNow, upgraded } from './upgrade.js';
 
 /** Which version of an agent's file something is about. */
 export interface VersionInfo {
@@ -29,19 +30,24 @@ export interface VersionInfo {
   git?: string;
   /** The `_base` that the file names. */
   base?: string;
+  /** For a command, whose entry is written first: a hash of the signature of the file that it is about to replace. */
+  over?: string;
 }
 
 /** What replaying an agent's history up to some point yields. */
 export interface Checkpoint {
+  /** The agent's contribution to the merged state. */
   value: Fields;
   stamps: Stamps;
   notes?: Notes;
+  /** What its file holds, where that is something else, as after it saved the merged state. */
+  file?: Fields;
 }
 
-/** One line of history: one version of one agent's file. */
+/** One line of history: one command, or one version of an agent's file. */
 export interface Entry extends VersionInfo {
-  /** Set if it was stored in format 1. */
-  old?: true;
+  /** Set if it was stored in an earlier format. */
+  format?: 1 | 2;
   parent?: string;
   /** The other heads that this entry takes in. */
   joins?: string[];
@@ -49,7 +55,10 @@ export interface Entry extends VersionInfo {
   length?: number;
   /** Set if a stash holds the version that git replaced here. */
   stashed?: true;
+  /** What changed in the contribution. */
   changes: Change[];
+  /** What changed in the file. Left out if the file then holds just the contribution. */
+  file?: Change[];
   /** Fields whose stamp is not simply the entry's time and source. */
   stamps?: [Path, Stamps][];
   /** The same for plain lists, whose items keep their stamps. */
@@ -58,11 +67,23 @@ export interface Entry extends VersionInfo {
   cleared?: Path[];
   notes?: Note[];
   checkpoint?: Checkpoint;
+  /** With a checkpoint: how many segments began before it. Any more have come from another clone. */
+  segments?: number;
 }
 
 export interface Snapshot extends VersionInfo, Checkpoint {
   /** The highest stamp ever given, which a fast clock may have put in the future. */
   maxStamp: number;
+  /** After an entry of an earlier format: the state as that format has it, if it differs. */
+  former?: Checkpoint;
+}
+
+export function fileOf(state: Checkpoint | undefined): Fields {
+  return state?.file ?? state?.value ?? new Map();
+}
+
+export function parentsOf({ parent, joins = [] }: Entry): string[] {
+  return parent === undefined ? joins : [parent, ...joins];
 }
 
 export function timeOfId(id: string): number {
@@ -82,8 +103,10 @@ function notesAfter(old: Notes | undefined, { cleared = [], notes = [] }: Entry)
   return next.size ? next : undefined;
 }
 
-function step(parent: Snapshot | undefined, entry: Entry, value: Fields, old?: Stamps): Snapshot {
-  const { id, at, source, hash, observedAt, git, base } = entry;
+export type Contents = Pick<Checkpoint, 'value' | 'file'>;
+
+function step(parent: Snapshot | undefined, entry: Entry, { value, file }: Contents, old?: Stamps): Snapshot {
+  const { id, at, source, hash, observedAt, git, base, over } = entry;
   const stamp: Stamp = { at, source };
   const stamps = old ?? { stamp };
   stampChanges(stamps, entry.changes, stamp);
@@ -97,33 +120,40 @@ function step(parent: Snapshot | undefined, entry: Entry, value: Fields, old?: S
     maxStamp = Math.max(maxStamp, stamp.at);
   }
   const notes = notesAfter(parent?.notes, entry);
-  return { id, at, source, hash, observedAt, git, base, value, stamps, notes, maxStamp };
+  return { id, at, source, hash, observedAt, git, base, over, value, file, stamps, notes, maxStamp };
 }
 
-/** The snapshot after an entry whose value is at hand. `parent` is left as it is. */
-export function successor(parent: Snapshot | undefined, entry: Entry, value: Fields): Snapshot {
-  return step(parent, entry, value, parent && cloneStamps(parent.stamps));
+/** The snapshot after an entry whose contents are at hand. `parent` is left as it is. */
+export function successor(parent: Snapshot | undefined, entry: Entry, contents: Contents): Snapshot {
+  return step(parent, entry, contents, parent && cloneStamps(parent.stamps));
 }
 
 export function cloneSnapshot(snapshot: Snapshot): Snapshot {
-  return { ...snapshot, value: clone(snapshot.value), stamps: cloneStamps(snapshot.stamps) };
+  const copy = ({ value, file, stamps, notes }: Checkpoint): Checkpoint => {
+    return { value: clone(value), file: file && clone(file), stamps: cloneStamps(stamps), notes };
+  };
+  return { ...snapshot, ...copy(snapshot), former: snapshot.former && copy(snapshot.former) };
 }
 
 /** Replays one entry. It uses `parent` up, so that a replay costs its changes and no more. */
 export function advance(parent: Snapshot | undefined, entry: Entry): Snapshot {
-  const value = parent?.value ?? new Map();
+  const old = entry.format && parent?.former ? { ...parent, ...parent.former } : parent;
+  const value = old?.value ?? new Map();
+  const file = entry.file && (old?.file ?? clone(value));
+  if (file) applyChanges(file, entry.file as Change[]);
   applyChanges(value, entry.changes);
-  return step(parent, entry, value, parent?.stamps);
+  const next = step(old, entry, { value, file }, old?.stamps);
+  const stamps = entry.stamps?.map(([, one]) => one) ?? [];
+  return entry.format && (parent?.former || differsNow(stamps, next.notes)) ? upgraded(next) : next;
 }
 
 /** Replays a chain that starts at a checkpoint or at the very first entry. */
 export function replay([first, ...rest]: [Entry, ...Entry[]]): Snapshot {
-  const { id, at, source, hash, observedAt, git, base, checkpoint } = first;
-  const maxStamp = checkpoint ? Math.max(at, highestStamp(checkpoint.stamps)) : at;
-  const start = checkpoint
-    ? cloneSnapshot({ id, at, source, hash, observedAt, git, base, maxStamp, ...checkpoint })
-    : advance(undefined, first);
-  return rest.reduce(advance, start);
+  const { id, at, source, hash, observedAt, git, base, over, checkpoint } = first;
+  if (!checkpoint) return rest.reduce(advance, advance(undefined, first));
+  const maxStamp = Math.max(at, highestStamp(checkpoint.stamps));
+  const start = cloneSnapshot({ id, at, source, hash, observedAt, git, base, over, maxStamp, ...checkpoint });
+  return rest.reduce(advance, first.format ? upgraded(start) : start);
 }
 
 export function candidateOf(agent: string, { value, stamps, notes }: Checkpoint): Candidate {

@@ -3,13 +3,14 @@
 import type { Snapshot } from '../history/snapshot.js';
 import { compareNumbers } from '../model/decimal.js';
 import { groupBy } from '../model/groups.js';
+import { formatPath } from '../model/path.js';
 import { isRespelled, spelling } from '../model/respelling.js';
 import { isCopy } from '../model/stamp.js';
 import { parseTime } from '../model/time.js';
-import { isDigits, type Path, same, type Value } from '../model/value.js';
+import { isDigits, type Path, type Value } from '../model/value.js';
 import { type Field, fieldsIn, isContentStep, isId, stampedValueAt } from '../union/fields.js';
 import type { View } from '../union/view.js';
-import type { Base } from './edit.js';
+import { type Base, holdsCopy } from './evidence.js';
 import type { Past } from './past.js';
 import { type Atom, atomsOf } from './past-values.js';
 
@@ -49,18 +50,21 @@ function rankMoments(past: Past, atoms: Atom[], time: number): number[] {
 }
 
 /** The state with this name: from a read on this checkout, else from history. */
-function statedBase(past: Past, baseName: string, document: Field[]): View | undefined {
+function statedBase(past: Past, baseName: string, document: () => Field[]): View | undefined {
   const noted = past.noted(baseName);
   if (noted) return noted;
   const moments = past.moments();
-  const best = rankMoments(past, atomsOf(document), Number.POSITIVE_INFINITY).slice(0, MAX_TRIED);
+  const best = rankMoments(past, atomsOf(document()), Number.POSITIVE_INFINITY).slice(0, MAX_TRIED);
   // Entries that changed no field of the document may have followed the moment that explains it best.
   const following = moments.filter((at) => at > (best[0] ?? 0)).slice(-MAX_TRIED);
+  const states: View[] = [];
   for (const at of new Set([...moments.slice(0, 2), ...best, ...following, ...moments.slice(0, MAX_TRIED)])) {
     const state = past.viewAt(at);
-    if (state.baseName === baseName) return state;
+    if (baseName.endsWith(state.stampsName) && state.baseName === baseName) return state;
+    states.push(state);
   }
-  return undefined;
+  // Another clone may have dated the same edits by their commits.
+  return states.find(({ valuesName }) => baseName.startsWith(valuesName));
 }
 
 /** A document's atoms under one top-level key, by their keys. */
@@ -108,7 +112,7 @@ function likeliestState(past: Past, { agent, time }: Clues, document: Field[]): 
     (isDistinctive(atom.value) || isId(atom.path) || isContentStep(atom.path.at(-1))) &&
     past.originalOf(agent, atom) !== undefined;
   const states = [
-    ...past.lastRead(time, MAX_COMPARED),
+    ...past.lastRead(agent, time, MAX_COMPARED),
     ...(moments.length ? moments : [time]).map((at) => past.viewAt(at)),
   ];
   return nearest(states, sectionsOf(document), isBorrowed);
@@ -119,12 +123,13 @@ function likeliestState(past: Past, { agent, time }: Clues, document: Field[]): 
  * sentence, it keeps copies from more than one time, and it brings in other agents' values. What came with
  * a template is all of one time.
  */
-function staysACopy(origin: Snapshot | undefined, document: Field[], borrowed: () => Atom[]): boolean {
-  const kept = document.flatMap(({ path, value }) => {
-    const old = stampedValueAt(origin, path);
-    return old && isCopy(old.stamps.stamp) && same(old.value, value)
-      ? { value, at: old.stamps.stamp.at }
-      : [];
+function staysACopy(past: Past, { agent, origin, document }: Clues, borrowed: () => Atom[]): boolean {
+  const kept = document().flatMap(({ path, value }) => {
+    if (!holdsCopy(origin, { path, value })) return [];
+    const stamp = stampedValueAt(origin, path)?.stamps.stamp;
+    const original =
+      stamp && isCopy(stamp) ? stamp : past.originalOf(agent, { key: formatPath(path), path, value });
+    return original ? { value, at: original.at } : [];
   });
   const signs = [kept.some(({ value }) => isDistinctive(value)), kept.some(({ at }) => at !== kept[0]?.at)];
   return signs.every(Boolean) || (signs.some(Boolean) && borrowed().length > 0);
@@ -150,13 +155,14 @@ export interface Clues {
  * another agent's and that this agent's file has never held there, or that the file is one already.
  */
 function inferBase(past: Past, clues: Clues): View | undefined {
-  const { agent, origin, brought, savesAll } = clues;
+  const { agent, brought, savesAll } = clues;
   const atoms = atomsOf(brought.filter(({ rule }) => rule !== 'per_agent'));
   const neverHeld = (atom: Atom): boolean =>
-    past.heldBy(agent, atom).every(({ print }) => print !== spelling(atom.value));
+    [...past.heldBy(agent, atom), ...past.savedBy(agent, atom)].every(
+      ({ print }) => print !== spelling(atom.value),
+    );
   const borrowed = (): Atom[] => atoms.filter((atom) => past.originalOf(agent, atom) && neverHeld(atom));
-  if (savesAll && staysACopy(origin, clues.document(), borrowed))
-    return likeliestState(past, clues, clues.document());
+  if (savesAll && staysACopy(past, clues, borrowed)) return likeliestState(past, clues, clues.document());
   const evidence = isEvidence(atoms) ? borrowed() : [];
   if (!isEvidence(evidence)) return undefined;
   const state = likeliestState(past, clues, clues.document());
@@ -167,7 +173,7 @@ function inferBase(past: Past, clues: Clues): View | undefined {
 
 export function findBase(past: Past, clues: Clues): Base | undefined {
   const { stated, brought, savesAll, together } = clues;
-  const named = stated === undefined ? undefined : statedBase(past, stated, clues.document());
+  const named = stated === undefined ? undefined : statedBase(past, stated, clues.document);
   if (named) return { state: named, kind: 'stated' };
   const inferred = together || brought.length === 0 ? undefined : inferBase(past, clues);
   if (inferred) return { state: inferred, kind: 'inferred' };

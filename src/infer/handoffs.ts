@@ -1,34 +1,73 @@
 // Which values of other agents an edit replaces: those that its writer knew.
 
+import { fileOf } from '../history/snapshot.js';
 import { fingerprint } from '../model/fingerprint.js';
 import { formatPath, itemPath, startsWith } from '../model/path.js';
-import { isCopy, type Known, rankingStamp, type Stamp } from '../model/stamp.js';
+import { type Basis, isCopy, type Known, rankingStamp, type Stamp, saidAt } from '../model/stamp.js';
 import { reachedPath, valueAt } from '../model/tree.js';
-import { type Path, same } from '../model/value.js';
+import { isScalar, type Path, same } from '../model/value.js';
 import { type Field, isContentStep, isId, stampedValueAt } from '../union/fields.js';
+import { listsOfFamily } from '../union/plain-lists.js';
 import { type AgentValue, byRank, Knowledge } from '../union/ranking.js';
 import { behaviourOf } from '../union/rule-table.js';
-import { baseFor, type Edit, othersAt, ownValue } from './edit.js';
+import { View } from '../union/view.js';
+import { baseFor, type Evidence, othersAt, ownValue } from './evidence.js';
 
 const NAMING_KEYS = ['title', 'name', 'text', 'description', 'summary'];
 
-function knowing(values: AgentValue[], upTo: number): Known[] {
-  return values.map(({ value, stamp }) => [fingerprint(value), Math.max(upTo, stamp.at)]);
+/** What a writer knew who was shown a state. The lists of its own `family` are left out: those are known item by item. */
+function knowing(state: View, path: Path, basis: Basis, family?: string): Known[] {
+  const shown = state.shownAt(path);
+  const relatives = new Set(family === undefined ? [] : listsOfFamily(family, shown));
+  const wholes = shown.filter((one) => !relatives.has(one));
+  // A map shows only the fields in which it won.
+  const { conflicts = [], handoffs = [] } = wholes.some(({ value }) => !isScalar(value))
+    ? state.part([path]).whole
+    : {};
+  const losers = [
+    ...conflicts.flatMap((one) => one.losers),
+    ...handoffs.flatMap((one) => one.losers.filter(({ inSight }) => inSight !== undefined)),
+  ];
+  return wholes.map(({ agent, value, stamp }) => [
+    fingerprint(value),
+    saidAt(stamp),
+    losers.some((one) => one.agent === agent) ? 'presumed' : basis,
+  ]);
+}
+
+/** The merged states that the writer of a field was shown, and whether that proves that it knew them. */
+export function statesSeen(evidence: Evidence, path: Path): [View, Basis][] {
+  const {
+    agent,
+    version: { intent, time },
+    merged,
+    past,
+  } = evidence;
+  const base = baseFor(evidence, path);
+  const sawNow = intent?.seen?.some((seen) => startsWith(path, seen) && merged?.valueAt(seen) !== undefined);
+  const stated = [base?.kind === 'stated' && base.state, sawNow && merged].filter(
+    (state) => state instanceof View,
+  );
+  const reads = merged ? past.readsOf(agent, path, time) : [];
+  return [
+    ...stated.map((state): [View, Basis] => [state, 'proven']),
+    ...reads.map(({ state }): [View, Basis] => [state, intent ? 'proven' : 'presumed']),
+  ];
 }
 
 /** The value that a list item's creator first gave a field, unless two items share the id. */
-function creatorsValue(edit: Edit, path: Path, others: AgentValue[]): AgentValue[] {
+function creatorsValue(evidence: Evidence, path: Path, others: AgentValue[]): AgentValue[] {
   const item = itemPath(path);
   const step = item.at(-1);
-  if (typeof step !== 'object' || !edit.merged) return [];
-  const ids = edit.merged.agentValuesAt([...item, step.by]).filter(({ stamp }) => !isCopy(stamp));
+  if (typeof step !== 'object' || !evidence.merged) return [];
+  const ids = evidence.merged.agentValuesAt([...item, step.by]).filter(({ stamp }) => !isCopy(stamp));
   const creator = ids.sort(byRank).at(-1);
   const first = others.filter(
-    ({ agent, stamp }) => agent === creator?.agent && stamp.at === creator.stamp.at && !stamp.replaces,
+    ({ agent, stamp }) => agent === creator?.agent && stamp.at <= creator.stamp.at && !stamp.replaces,
   );
   const disagrees = (key: string): boolean => {
-    const own = valueAt(edit.version.value, [...item, key]);
-    const theirs = othersAt(edit, [...item, key]).find(({ agent }) => agent === creator?.agent);
+    const own = valueAt(evidence.version.value, [...item, key]);
+    const theirs = othersAt(evidence, [...item, key]).find(({ agent }) => agent === creator?.agent);
     return own !== undefined && theirs !== undefined && !same(own, theirs.value);
   };
   return first.length && NAMING_KEYS.some(disagrees) ? [] : first;
@@ -38,81 +77,76 @@ function creatorsValue(edit: Edit, path: Path, others: AgentValue[]): AgentValue
  * The value that the agent's own file held. That says nothing where another agent has since come
  * back to it, and this version may be a stale copy of what stood in between.
  */
-function heldValue(edit: Edit, field: Field, others: AgentValue[], at: number): Known[] {
-  const { path, value } = field;
-  const old = edit.origin && stampedValueAt(edit.origin, reachedPath(edit.origin.value, path));
-  if (!old || same(old.value, value)) return [];
-  const since = rankingStamp(old).at;
-  const cameBack = others.some((other) => other.stamp.at > since && same(other.value, old.value));
-  const suspect = cameBack && edit.isSent(path) && edit.base?.kind !== 'stated' && !Array.isArray(value);
-  const stale = suspect && edit.past.originalOf(edit.agent, { key: formatPath(path), path, value });
-  return [[fingerprint(old.value), stale ? since : at]];
+function heldValue(evidence: Evidence, { path, value }: Field, others: AgentValue[], at: number): Known[] {
+  const { agent, origin, past, base } = evidence;
+  const place = reachedPath(fileOf(origin), path);
+  const old = valueAt(fileOf(origin), place);
+  if (old === undefined || same(old, value)) return [];
+  const own = stampedValueAt(origin, place);
+  const since = own && same(own.value, old) ? rankingStamp(own).at : (origin?.at ?? 0);
+  // Against a stated base, what the file had before says nothing of values that came later.
+  if (base?.kind === 'stated' && evidence.isSent(path)) return [[fingerprint(old), since, 'presumed']];
+  const cameBack = others.some((other) => other.stamp.at > since && same(other.value, old));
+  const suspect = cameBack && evidence.isSent(path) && !Array.isArray(value);
+  const stale = suspect && past.originalOf(agent, { key: formatPath(path), path, value });
+  return [[fingerprint(old), stale ? since : at, 'presumed']];
 }
 
 /** Of what a writer knew, the part that another agent still holds, with all that this had replaced in turn. */
-export function stillHeld(edit: Edit, path: Path, known: Known[]): Known[] | undefined {
-  if (known.length === 0 || !edit.merged) return known.length ? known : undefined;
-  const others = othersAt(edit, path);
+export function stillHeld(evidence: Evidence, path: Path, known: Known[]): Known[] | undefined {
+  if (known.length === 0 || !evidence.merged) return known.length ? known : undefined;
+  const others = othersAt(evidence, path);
   const knowledge = new Knowledge([], known);
   const inherited = others.flatMap(
-    ({ value, stamp }) => (knowledge.covers(value, stamp) && stamp.replaces) || [],
+    ({ value, stamp }) => (knowledge.covers({ value, stamp }) && stamp.replaces) || [],
   );
   const all = new Knowledge([], [...known, ...inherited]);
   const kept = new Map(others.flatMap((other) => all.about(other)).map((one) => [one.join(), one]));
   return kept.size ? [...kept.values()] : undefined;
 }
 
-/** All that the writer of a field knew to stand there. */
-export function knownValues(edit: Edit, field: Field, at: number): Known[] {
-  const { agent, version, merged, past } = edit;
+/** All that the writer of a field knew to stand there. For a plain list, give its `family`. */
+export function knownValues(evidence: Evidence, field: Field, at: number, family?: string): Known[] {
+  const { version, merged, origin } = evidence;
   const { path } = field;
-  const own = ownValue(edit, path);
-  const before = own ? (rankingStamp(own).replaces ?? []) : [];
-  const base = baseFor(edit, path);
-  const sawNow = version.write?.seen?.some((seen) => startsWith(path, seen));
-  const reads = merged ? past.readsOf(agent, path, version.time) : [];
+  const own = ownValue(evidence, path) ?? (origin && ownValue(evidence, reachedPath(origin.value, path)));
+  const seen = statesSeen(evidence, path);
   const inItem = path.some((step) => typeof step === 'object' && !isContentStep(step));
+  const wasInFile = valueAt(fileOf(origin), reachedPath(fileOf(origin), path)) !== undefined;
   // Asking the other agents costs by their number, and the writer of most new fields can have known nothing.
-  const mayKnow =
-    own ||
-    base ||
-    sawNow ||
-    reads.length > 0 ||
-    inItem ||
-    reachedPath(edit.origin?.value ?? new Map(), path).length < path.length;
-  const others = mayKnow ? othersAt(edit, path) : [];
-  if ((merged && others.length === 0) || version.write?.dated !== undefined) return [];
+  const others = own || seen.length > 0 || inItem || wasInFile ? othersAt(evidence, path) : [];
+  if ((merged && others.length === 0) || version.intent?.dated !== undefined) return [];
   return [
-    ...before,
-    ...heldValue(edit, field, others, at),
-    ...(base?.kind === 'stated' ? knowing(base.state.shownAt(path), at) : []),
-    ...(merged && sawNow ? knowing(merged.shownAt(path), at) : []),
-    ...reads.flatMap((read) => knowing(read.state.shownAt(path), read.at)),
-    ...knowing(creatorsValue(edit, path, others), 0),
+    ...((own && rankingStamp(own).replaces) ?? []),
+    ...heldValue(evidence, field, others, at),
+    ...seen.flatMap(([state, basis]) => knowing(state, path, basis, family)),
+    ...creatorsValue(evidence, path, others).map(
+      ({ value, stamp }): Known => [fingerprint(value), stamp.at, 'presumed'],
+    ),
   ];
 }
 
-function howTaken(edit: Edit, path: Path, replaces: Known[] | undefined): Stamp['taken'] {
-  const own = ownValue(edit, path);
+function howTaken(evidence: Evidence, path: Path, replaces: Known[] | undefined): Stamp['taken'] {
+  const own = ownValue(evidence, path);
   const old = own && rankingStamp(own);
   const inherited = new Set([
-    own && fingerprint(own.value),
+    fingerprint(valueAt(fileOf(evidence.origin), path) ?? null),
     ...(old?.replaces ?? []).map(([print]) => print),
   ]);
-  const checked = edit.version.write?.seen?.some((seen) => startsWith(path, seen));
+  const checked = evidence.version.intent?.seen?.some((seen) => startsWith(path, seen));
   if (checked || old?.taken === 'read' || replaces?.some(([print]) => !inherited.has(print))) return 'read';
   // A write that read no other agent notes its old value, whether or not anyone shares it.
-  return old?.taken || old?.sentAt || (replaces && edit.merged) ? 'alike' : undefined;
+  return old?.taken || old?.sentAt || (replaces && evidence.merged) ? 'alike' : undefined;
 }
 
 /** The stamp of a field that a version edits. */
-export function editStamp(edit: Edit, field: Field): Stamp {
-  const stamp = edit.stamp(field.path);
+export function editStamp(evidence: Evidence, field: Field): Stamp {
+  const stamp = evidence.stamp(field.path);
   const decided = behaviourOf(field.rule).picksOne;
   const replaces =
     decided && !isId(field.path)
-      ? stillHeld(edit, field.path, knownValues(edit, field, stamp.at))
+      ? stillHeld(evidence, field.path, knownValues(evidence, field, stamp.at))
       : undefined;
-  const taken = decided ? howTaken(edit, field.path, replaces) : undefined;
+  const taken = decided ? howTaken(evidence, field.path, replaces) : undefined;
   return replaces || taken ? { ...stamp, replaces, taken } : stamp;
 }

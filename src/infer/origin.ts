@@ -4,11 +4,11 @@ import { textDigest } from '../fs/read.js';
 import { evidenceFor, type GitEvidence } from '../git/evidence.js';
 import type { Trail } from '../git/file-log.js';
 import { type Agent, hasChanged } from '../history/agent.js';
-import type { Entry, Snapshot } from '../history/snapshot.js';
+import { type Entry, fileOf, type Snapshot } from '../history/snapshot.js';
 import { agreeAt, changedPaths, diff } from '../model/diff.js';
 import { DAY, MINUTE, SECOND } from '../model/time.js';
 import type { Project } from '../project/project.js';
-import type { Version } from './edit.js';
+import type { Version } from './evidence.js';
 
 export interface Origin {
   snapshot: Snapshot | undefined;
@@ -25,7 +25,7 @@ export interface Departed {
   modified: number;
 }
 
-export interface Evidence {
+export interface Traces {
   /** For the first of an agent's pending versions. */
   git?: GitEvidence;
   /** Whether git shows that the file had another name at this version. */
@@ -88,7 +88,8 @@ function restoredByGit(
   const put = git?.put()?.hash;
   if (!git || !put || put === head.hash || !fields) return undefined;
   const snapshot = history.snapshotWith(put, head.at - LOOK_BACK);
-  if (!snapshot || diff(snapshot.value, fields).length >= diff(head.value, fields).length) return undefined;
+  if (!snapshot || diff(fileOf(snapshot), fields).length >= diff(fileOf(head), fields).length)
+    return undefined;
   const moved = git.diverged || head.source === 'checkout';
   const stashed = !moved && git.heldElsewhere();
   if (git.committed && !moved && !stashed) return undefined;
@@ -104,7 +105,7 @@ function restoredByGit(
 function unstashed({ history }: Agent, head: Snapshot, { value, hash }: Version): Origin | undefined {
   const entry = head.source === 'checkout' ? history.find(head.id) : undefined;
   const snapshot = entry?.stashed && entry.parent ? history.snapshotOf(entry.parent) : undefined;
-  if (!snapshot || !changedPaths(head.value, snapshot.value).every(agreeAt(snapshot.value, value)))
+  if (!snapshot || !changedPaths(fileOf(head), fileOf(snapshot)).every(agreeAt(fileOf(snapshot), value)))
     return undefined;
   return { snapshot, reason: 'restored-by-git', guessed: snapshot.hash !== hash };
 }
@@ -123,7 +124,8 @@ function beforeTear({ history }: Agent, head: Snapshot, { text, time, value }: V
     whole = entry.parent;
   }
   const snapshot = whole === undefined ? undefined : history.snapshotOf(whole);
-  const regains = snapshot && changedPaths(head.value, snapshot.value).some(agreeAt(snapshot.value, value));
+  const regains =
+    snapshot && changedPaths(fileOf(head), fileOf(snapshot)).some(agreeAt(fileOf(snapshot), value));
   return regains ? { snapshot, reason: 'torn' } : undefined;
 }
 
@@ -131,7 +133,7 @@ export function findOrigin(
   agent: Agent,
   head: Snapshot | undefined,
   version: Version,
-  evidence: Evidence,
+  evidence: Traces,
 ): Origin {
   const { hash, time } = version;
   const last = head?.hash === null ? lastLiving(agent, head) : undefined;

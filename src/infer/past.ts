@@ -6,7 +6,7 @@ import { candidateOf, type Entry } from '../history/snapshot.js';
 import { addTo, remembered } from '../model/groups.js';
 import { startsWith } from '../model/path.js';
 import { spelling } from '../model/respelling.js';
-import { isCopy, rankingStamp } from '../model/stamp.js';
+import { hasStamp, isCopy, rankingStamp, saidAt } from '../model/stamp.js';
 import { byCodePoint, type Path } from '../model/value.js';
 import type { Project } from '../project/project.js';
 import { basesRead, type Receipt, receiptsOf, standingsOf } from '../project/reads.js';
@@ -30,6 +30,7 @@ interface AtomIndex {
 
 export class Past {
   private readonly values = new Map<string, PastValues>();
+  private readonly saved = new Map<string, PastValues>();
   private readonly bases = new Map<string, View | undefined>();
   private readonly receipts = new Map<string, Receipt[]>();
   private probes = 0;
@@ -45,6 +46,7 @@ export class Past {
 
   add(agent: string, entry: Entry): void {
     this.values.get(agent)?.add(entry);
+    this.saved.delete(agent);
     this.index?.newer.add(agent);
   }
 
@@ -72,11 +74,18 @@ export class Past {
     return this.bases.get(baseName);
   }
 
+  /** The same, unless it has the very edit that the agent made at this time. The clocks alone cannot tell which came first. */
+  private readBefore(baseName: string, agent: string, time: number): View | undefined {
+    const state = this.noted(baseName);
+    const own = state?.states.find((one) => one.agent === agent);
+    return own && hasStamp(own.stamps, (stamp) => saidAt(stamp) === time) ? undefined : state;
+  }
+
   /** The states that were last read on this checkout. Once branches are merged, history alone no longer shows them. */
-  lastRead(before: number, count: number): View[] {
+  lastRead(agent: string, before: number, count: number): View[] {
     return basesRead(this.project, before + TICK)
       .slice(0, count)
-      .flatMap((baseName) => this.noted(baseName) ?? []);
+      .flatMap((baseName) => this.readBefore(baseName, agent, before) ?? []);
   }
 
   /** The states in which an agent was shown a field before some time, newest first. */
@@ -86,7 +95,7 @@ export class Past {
       .filter(({ at, paths }) => at <= before + TICK && paths.some((shown) => startsWith(path, shown)))
       .slice(0, MAX_RECEIPTS)
       .flatMap(({ baseName, at }) => {
-        const state = this.noted(baseName);
+        const state = this.readBefore(baseName, agent, before);
         return state ? { state, at } : [];
       });
   }
@@ -142,6 +151,20 @@ export class Past {
     );
   }
 
+  /** What one agent's file has held there while it held more than the agent's contribution. */
+  savedBy(agent: string, atom: Atom): PastValue[] {
+    const { history, heads: [head] = [] } = this.agents.get(agent) ?? {};
+    const read = (): PastValues => {
+      const entries = history?.latest(this.since, MAX_ENTRIES) ?? [];
+      return new PastValues(
+        agent,
+        this.project.rules,
+        entries.flatMap((entry) => (entry.file ? { ...entry, changes: entry.file } : [])),
+      );
+    };
+    return (head?.file && remembered(this.saved, agent, read).of(atom)) ?? [];
+  }
+
   /** What all agents have held there, oldest first. */
   held(atom: Atom): PastValue[] {
     return this.agentsAround(atom)
@@ -150,9 +173,11 @@ export class Past {
   }
 
   /** The last time that another agent wrote this very value there. */
-  originalOf(agent: string, atom: Atom): PastValue | undefined {
+  originalOf(agent: string, atom: Atom, latest = Number.POSITIVE_INFINITY): PastValue | undefined {
     const print = spelling(atom.value);
-    return this.held(atom).findLast((one) => one.agent !== agent && one.print === print && !one.copied);
+    return this.held(atom).findLast(
+      (one) => one.agent !== agent && one.print === print && !one.copied && one.at <= latest,
+    );
   }
 
   /** The times of all entries, newest first. */

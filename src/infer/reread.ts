@@ -1,11 +1,11 @@
 // A text that is read in a new way has not changed, so its fields keep their times.
 
 import { entryFor, finishEntry, type Recorded } from '../history/new-entry.js';
-import type { Snapshot } from '../history/snapshot.js';
-import { pathsOf } from '../model/diff.js';
+import { fileOf, type Snapshot } from '../history/snapshot.js';
+import { applyChanges, diff, pathsOf } from '../model/diff.js';
 import type { Stamped, Stamps } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
-import { type Fields, identity, same, type Value } from '../model/value.js';
+import { clone, type Fields, identity, same, type Value } from '../model/value.js';
 import { type Field, fieldsIn, fieldsUnder, rankingStampAt, stampedValueAt } from '../union/fields.js';
 import type { Rules } from '../union/rules.js';
 
@@ -25,19 +25,22 @@ function formerStamps(head: Snapshot, olds: Map<string, Stamps>, { path, value }
 }
 
 /** An entry that gives the head's text the value that it is read as now. */
-export function reread(head: Snapshot, value: Fields, rules: Rules): Recorded {
-  const entry = entryFor([head], { ...head, value, time: head.observedAt }, 'restored');
+export function reread(head: Snapshot, file: Fields, rules: Rules): Recorded {
+  const changes = diff(fileOf(head), file);
+  const value = clone(head.value);
+  applyChanges(value, changes);
+  const entry = entryFor(head, { ...head, over: undefined, time: head.observedAt }, 'restored');
   const olds = new Map(
     fieldsIn(rules, head.value).map(({ path, value: old }) => [
       `${String(path.at(-1))} ${identity(old)}`,
       (stampedValueAt(head, path) as Stamped).stamps,
     ]),
   );
-  const fields = fieldsUnder(rules, value, pathsOf(entry.changes)).map((field) => ({
+  const fields = fieldsUnder(rules, value, pathsOf(changes)).map((field) => ({
     ...field,
     stamps: formerStamps(head, olds, field),
   }));
-  return finishEntry(head, entry, value, fields, head.notes);
+  return finishEntry(head, entry, { value, file, fields, notes: head.notes });
 }
 
 /** History format 1 has a Markdown section of only text or a list as that alone. Gives it the shape that `next` has. */

@@ -1,73 +1,158 @@
-// Whether a version of a file takes back the latest writes, as a run does that read the file before them.
+// The first direct edit after an agent's commands may come from a run that had not seen them.
 
 import type { History } from '../history/history.js';
-import type { Snapshot } from '../history/snapshot.js';
-import type { Change } from '../model/diff.js';
-import type { Note } from '../model/note.js';
-import type { Stamp } from '../model/stamp.js';
-import { hasItem, valueAt } from '../model/tree.js';
-import { type Fields, same, type Value } from '../model/value.js';
-import { fieldsIn, isId, isPlainList, rankingStampAt, stampedValueAt } from '../union/fields.js';
-import type { Rules } from '../union/rules.js';
+import { type Entry, fileOf, parentsOf } from '../history/snapshot.js';
+import { agreeAt, type Change, changedPaths, diff, replacedBy } from '../model/diff.js';
+import { groupBy } from '../model/groups.js';
+import { droppedNote, type Note } from '../model/note.js';
+import { startsWith } from '../model/path.js';
+import { rankingStamp, type Stamp, type StampedItem, stampedItems } from '../model/stamp.js';
+import { hasItem, reachedPath, valueAt } from '../model/tree.js';
+import { type Fields, isScalar, type Path, same, type Value } from '../model/value.js';
+import { fieldsUnder, isId, isPlainList, stampedValueAt } from '../union/fields.js';
+import { Knowledge } from '../union/ranking.js';
+import {
+  type Evidence,
+  othersAt,
+  type Standing,
+  type Surroundings,
+  standingValue,
+  type Version,
+} from './evidence.js';
 
-const MAX_ENTRIES = 100;
-/** The search ends once this many more changes have survived than were undone. */
-const MAX_SURVIVORS = 3;
-
-function holdsAll(list: Value | undefined, items: Value[], held: boolean): boolean {
-  return items.every((item) => hasItem(list, item) === held);
+/** The commands since the agent's last direct edit, on all the lines that were joined since. */
+function lastCommands(history: History, head: string): Entry[] {
+  const open = new Set([head]);
+  const commands: Entry[] = [];
+  for (const id of open) {
+    const entry = history.find(id);
+    // A commit that was laid over the commands, as its hash shows, came from a branch that lacked them.
+    if (!entry || (entry.source !== 'write' && !entry.joins && !entry.hash?.endsWith('+'))) continue;
+    if (entry.source === 'write') commands.push(entry);
+    for (const parent of parentsOf(entry)) open.add(parent);
+  }
+  return commands;
 }
 
-/** 1 if the version has what a change made, -1 if it has what the change replaced, else 0. */
-function verdictOn(change: Change, version: Fields): number {
-  const now = valueAt(version, change.path);
-  if (change.op === 'splice') {
-    if (holdsAll(now, change.added, true) && holdsAll(now, change.removed, false)) return 1;
-    return holdsAll(now, change.added, false) && holdsAll(now, change.removed, true) ? -1 : 0;
-  }
-  if (change.op !== 'set' && change.op !== 'remove') return 0;
-  if (same(now, change.op === 'set' ? change.to : undefined)) return 1;
-  return same(now, change.from) ? -1 : 0;
+/** What an entry changed in the file. */
+function fileChangesOf(history: History, { id, parent, file, changes }: Entry): Change[] {
+  if (file || parent === undefined || !history.find(parent)?.file) return file ?? changes;
+  return diff(fileOf(history.snapshotOf(parent)), fileOf(history.snapshotOf(id)));
 }
 
 /**
- * Finds the earlier version that is nearest to `version`, if one is as near as the head. Gives the
- * changes that writes have made since then and that `version` undoes.
+ * The file as it was before the agent's last commands, if a version names the base that this one did and has nothing of
+ * those commands. It was then made from that file, and takes none of them back.
  */
-export function writesTakenBack(history: History, head: string, version: Fields): Change[] {
-  const undone: Change[] = [];
-  let [distance, nearest, count, entries] = [0, 0, 0, 0];
-  for (const { changes, source } of history.ancestry(head)) {
-    for (const change of changes) {
-      const verdict = verdictOn(change, version);
-      distance += verdict;
-      if (verdict < 0 && source === 'write') undone.push(change);
-    }
-    if (distance <= nearest) [nearest, count] = [distance, undone.length];
-    if (distance > nearest + MAX_SURVIVORS || ++entries === MAX_ENTRIES) break;
+export function fileBeforeCommands(
+  { history, origin }: Surroundings,
+  { intent, base, value }: Version,
+): Fields | undefined {
+  if (intent || base === undefined || origin?.base !== base || origin.source !== 'write') return undefined;
+  for (const { id, source } of history.ancestry(origin.id)) {
+    if (source === 'write') continue;
+    const earlier = history.snapshotOf(id);
+    const [then, now] = [fileOf(earlier), fileOf(origin)];
+    const isTouched = (change: Change): boolean =>
+      change.op === 'splice'
+        ? change.added.some(
+            (item) =>
+              hasItem(valueAt(value, change.path), item) && !hasItem(valueAt(then, change.path), item),
+          )
+        : change.op !== 'order' && !agreeAt(then, value)(change.path);
+    return earlier?.base === base && !same(now, value) && !diff(then, now).some(isTouched) ? then : undefined;
   }
-  return undone.slice(0, count);
+  return undefined;
 }
 
-/** One note for each field of the changes that a version undid. Of a list, it holds the items that were lost. */
-export function droppedWrites(rules: Rules, origin: Snapshot, version: Fields, changes: Change[]): Note[] {
-  return changes.flatMap((change): Note[] => {
-    const old = stampedValueAt(origin, change.path);
-    if (same(old?.value, valueAt(version, change.path))) return [];
-    if (!old)
-      return [{ kind: 'dropped', path: change.path, stamps: { stamp: { at: origin.at, source: 'write' } } }];
-    return fieldsIn(rules, old.value, change.path).flatMap((field): Note | [] => {
-      const { path } = field;
-      const [stamp, now] = [rankingStampAt(origin, path) as Stamp, valueAt(version, path)];
-      const lone = isId(path) && (valueAt(origin.value, path.slice(0, -1)) as Fields).size === 1;
-      if (
-        (stamp.source !== 'write' && change.op !== 'splice') ||
-        (isId(path) && !lone) ||
-        same(field.value, now)
-      )
-        return [];
-      const lost = isPlainList(field) ? field.value.filter((item) => !hasItem(now, item)) : [];
-      return { kind: 'dropped', path, value: lost.length ? lost : field.value, stamps: { stamp } };
+/** Such a version may yet have put a value back on purpose, so that stays in sight. */
+export function valuesPutBack({ origin, rules, version }: Evidence, latest: Fields): Note[] {
+  return fieldsUnder(rules, version.value, changedPaths(latest, version.value)).flatMap(
+    ({ path, value, rule }): Note | [] => {
+      const isBack =
+        isScalar(value) &&
+        rule !== 'sum' &&
+        !isId(path) &&
+        same(valueAt(fileOf(origin), path), value) &&
+        !same(valueAt(latest, path), value);
+      const stamp = { at: version.time, source: version.source, again: version.time };
+      return isBack && valueAt(origin?.value, path) !== undefined
+        ? { kind: 'stale', path, value, stamps: { stamp } }
+        : [];
+    },
+  );
+}
+
+/** Whether another agent has knowingly replaced or removed a value. It is then no loss. */
+function isSuperseded(evidence: Standing, path: Path, item?: StampedItem): boolean {
+  const own = standingValue(evidence, path);
+  return (
+    evidence.merged !== undefined && (!own || new Knowledge(othersAt(evidence, path)).covers(item ?? own))
+  );
+}
+
+/** A note for each write of those commands that the version leaves out, or where it puts back what stood before. */
+export function writesTakenBack(evidence: Omit<Surroundings, 'past'>, after: Fields): Note[] {
+  const { history, rules, origin } = evidence;
+  if (!origin) return [];
+  const commands = lastCommands(history, origin.id);
+  const since = commands.reduce((time, { at }) => Math.min(time, at), Number.POSITIVE_INFINITY);
+  const changes = groupBy(
+    commands.flatMap((entry) => fileChangesOf(history, entry)),
+    ({ path }) => path[0],
+  );
+  const before = fileOf(origin);
+  const earlierAt = (path: Path): Value[] =>
+    (changes.get(path[0]) ?? []).flatMap((change) => {
+      const old = startsWith(path, change.path)
+        ? valueAt(replacedBy(change), path.slice(change.path.length))
+        : undefined;
+      return old === undefined ? [] : [old];
     });
+  const isWritten = ({ source, at }: Stamp): boolean => source === 'write' && at >= since;
+  const lost = fieldsUnder(rules, before, commands.length ? changedPaths(before, after) : []).flatMap(
+    (field): Note | [] => {
+      const { path } = field;
+      const [own, now] = [stampedValueAt(origin, path), valueAt(after, path)];
+      const isLoneId =
+        isId(path) && (valueAt(origin.value, path.slice(0, -1)) as Fields | undefined)?.size === 1;
+      if (!own || !isWritten(rankingStamp(own)) || same(field.value, now) || (isId(path) && !isLoneId))
+        return [];
+      if (isPlainList(field) && Array.isArray(own.value)) {
+        const items = stampedItems(own).filter(
+          (item) =>
+            isWritten(item.stamp) &&
+            hasItem(field.value, item.value) &&
+            !hasItem(now, item.value) &&
+            !isSuperseded(evidence, path, item),
+        );
+        const back = earlierAt(path)
+          .flat()
+          .filter((item) => hasItem(now, item) && !hasItem(field.value, item));
+        return items.length + back.length
+          ? droppedNote(
+              path,
+              items.map(({ value }) => value),
+              rankingStamp(own),
+              back,
+            )
+          : [];
+      }
+      const isTakenBack =
+        valueAt(after, reachedPath(after, path)) === undefined ||
+        earlierAt(path).some((old) => same(old, now));
+      return isTakenBack && !isSuperseded(evidence, path)
+        ? droppedNote(path, own.value, rankingStamp(own))
+        : [];
+    },
+  );
+  const back = [...changes.values()].flat().flatMap(({ op, path, ...change }): Note | [] => {
+    const isBack =
+      op === 'remove' &&
+      valueAt(before, path) === undefined &&
+      'from' in change &&
+      same(change.from, valueAt(after, path));
+    return isBack ? droppedNote(path, undefined, { at: origin.at, source: 'write' }) : [];
   });
+  return [...lost, ...back];
 }

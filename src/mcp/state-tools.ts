@@ -62,7 +62,7 @@ function bounded(value: Value, path: string, offset: number): [unknown, ...strin
 }
 
 function written(
-  { agent, file, warnings, broken, rescued, copied, conflicts, revealed }: WriteResult,
+  { agent, file, warnings, broken, rescued, copied, conflicts, revealed, presumed }: WriteResult,
   value?: Value,
 ): [unknown, ...string[]] {
   const saved = rescued.map(
@@ -74,6 +74,7 @@ function written(
     ...(copied.length ? [copies] : []),
     ...conflicts.slice(0, 20).map((conflict) => `${toldToWriter(conflict, agent)}.`),
     ...revealed.slice(0, 20),
+    ...presumed.slice(0, 20),
     ...warnings,
     ...saved,
     ...brokenNotes(broken),

@@ -7,6 +7,7 @@ import { digest } from '../model/fingerprint.js';
 import { type Locking, locked } from '../project/locks.js';
 import { recordMetric } from '../project/metrics.js';
 import { labelOf, type Project, rememberConfig } from '../project/project.js';
+import { forgetSeen } from '../record/seen.js';
 import { keepText } from '../record/texts.js';
 import { examine } from './outputs.js';
 import { type Plan, planMerge } from './plan.js';
@@ -54,6 +55,7 @@ function apply(project: Project, lock: Lock, plan: Plan): Rescue[] {
     replaceFiles(lock, [{ path, data, mode: wantedMode }]);
   }
   for (const agent of plan.edited) keepText(project, agent);
+  forgetSeen(project, (agent, time) => time < plan.started && !plan.deferred.has(agent));
   project.cache.highWater.raise(plan.clock.maxStamp, plan.clock.checkout);
   project.cache.lastMerge.save(lock, plan.next, plan.layout, plan.cacheMode);
   project.cache.weeks.remember();

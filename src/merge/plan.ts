@@ -3,12 +3,17 @@
 import { checkoutId, highest } from '../cache/high-water.js';
 import type { LastMerge } from '../cache/last-merge.js';
 import { type CachedLayout, layOut } from '../cache/layout.js';
+import { now, TICK } from '../fs/clock.js';
 import { type Agent, type CachedAgent, hasChanged, isActive, problemsOf } from '../history/agent.js';
 import type { Problem } from '../model/errors.js';
-import { leastReadable } from '../project/privacy.js';
+import { byCodePoint } from '../model/value.js';
+import { historyMode, leastReadable } from '../project/privacy.js';
 import type { Project } from '../project/project.js';
 import { howToWrite } from '../project/sources.js';
+import { isGeneratedText } from '../project/state-file.js';
+import { strayEdits, writeOfEdit } from '../project/stray-edits.js';
 import { current, noStateFile } from '../query/current.js';
+import type { Piece } from '../render/state-block.js';
 import { type AgentSummary, renderState } from '../render/state-md.js';
 import { type ConflictInfo, describeConflicts } from '../report/conflicts.js';
 import type { FieldEvent } from '../report/events.js';
@@ -19,6 +24,7 @@ import { joinUnions } from '../union/by-key.js';
 import { examine, type Output, planOutput } from './outputs.js';
 import { type HistoryPlan, type PlanOptions, planHistory } from './plan-history.js';
 import { planWeekly } from './plan-reports.js';
+import { linesOfLayout, strayEditIn } from './stray-edit.js';
 
 export interface Plan {
   agents: AgentSummary[];
@@ -28,6 +34,9 @@ export interface Plan {
   losses: Loss[];
   /** The agents whose texts `undo` may have to put back. */
   edited: Agent[];
+  /** When the files were read, and the agents whose files were left for later. */
+  started: number;
+  deferred: Set<string>;
   problems: Problem[];
   warnings: Problem[];
   events: FieldEvent[];
@@ -43,7 +52,7 @@ export interface Plan {
 }
 
 export async function planMerge(project: Project, options: PlanOptions = {}): Promise<Plan> {
-  const checkout = checkoutId(project.repository);
+  const [checkout, started] = [checkoutId(project.repository), now() - TICK];
   const found = await current(project, options);
   const { last, view } = found;
   const active = found.agents.filter(isActive);
@@ -58,17 +67,32 @@ export async function planMerge(project: Project, options: PlanOptions = {}): Pr
   const existing = examine(project, project.mergedFile, last.files.get(project.mergedFile));
   const mode = leastReadable(cached.map((agent) => agent.mode));
   const overdue = overdueAgents(project.expectEvery, found.agents);
+  const stored = project.cache.lastMerge.layoutOf(last);
+  const lastLines = existing.foreign ? linesOfLayout(stored) : [];
   const { ordered, contested, ...layout } = layOut(
     view,
     overdue.map(({ agent }) => agent),
     last.agents,
-    project.cache.lastMerge.layoutOf(last),
+    stored,
   );
   const writeTo = howToWrite(
     project,
     agents.map(({ file }) => file),
   );
-  const text = renderState({ blocks: ordered, agents, overdue, writeTo });
+  const edits = strayEdits(project);
+  const render = (): Piece[] => {
+    const inOrder = [...edits].sort(([a], [b]) => byCodePoint(a, b)).map(([, edit]) => edit);
+    return renderState({ blocks: ordered, agents, overdue, writeTo, edits: inOrder });
+  };
+  // A file that was there before the first merge is the team's own, and waits to be imported.
+  const wasOurs = existing.foreign && (last.agents.size > 0 || isGeneratedText(existing.foreign.toString()));
+  const edit = wasOurs && strayEditIn(existing.foreign as Buffer, lastLines, render());
+  if (edit) {
+    const write = writeOfEdit(project, edit, historyMode(mode & (existing.mode ?? mode)));
+    edits.set(write.path, edit);
+    history.writes.push(write);
+  }
+  const text = render();
   const outputs = [planOutput(project, existing, mode, text), ...reports];
   for (const { path, next } of outputs) if (next) files.set(path, next);
   return {
@@ -82,6 +106,8 @@ export async function planMerge(project: Project, options: PlanOptions = {}): Pr
       .filter(({ name }) => weekly.newAfter.has(name))
       .flatMap((agent) => lossOf(agent, weekly.newAfter.get(agent.name) as number) ?? []),
     edited: active.filter(hasChanged),
+    started,
+    deferred: new Set(found.agents.flatMap(({ name, deferred }) => (deferred ? name : []))),
     problems: [...problemsOf(weekly.agents), ...problems],
     warnings: found.warnings,
     events,

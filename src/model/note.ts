@@ -1,17 +1,20 @@
-import { newest, type Stamp, type Stamps, sameStamps } from './stamp.js';
+import { fingerprint } from './fingerprint.js';
+import { formatPath } from './path.js';
+import { type Known, later, newest, type Stamp, type Stamps, sameStamps } from './stamp.js';
+import { hasItem } from './tree.js';
 import { type Path, same, type Value } from './value.js';
 
 /**
- * What an agent has to say about a field that its file does not show.
+ * What an agent has to say about a field, other than that it holds a value there.
  *
- * - `kept`: a value that a saved state did not know of, and so did not take back.
  * - `replacing`: a value that the file left out. It stands while a value that it replaced is there.
  * - `withdrawn`: the agent removed this, so copies of its earlier values must not stand in.
  * - `dropped`: an acknowledged write that a direct edit took back. It is a conflict.
- * - `stale`: a value that was held back where nobody has the field any more. It is a conflict.
+ * - `stale`: a value that a guess held back from a sum, or from a field that nobody has any more. It is a conflict,
+ *   unless it was only saved `again`.
  * - `removed`: the agent removed this for everyone. Its stamp `replaces` each field that it could see.
  */
-export const NOTE_KINDS = ['kept', 'replacing', 'withdrawn', 'dropped', 'stale', 'removed'] as const;
+export const NOTE_KINDS = ['replacing', 'withdrawn', 'dropped', 'stale', 'removed'] as const;
 
 export interface Note {
   readonly kind: (typeof NOTE_KINDS)[number];
@@ -32,6 +35,33 @@ export function sameNote(a: Note, b: Note | undefined): boolean {
   return a.kind === b?.kind && same(a.value, b.value) && sameStamps(a.stamps, b.stamps);
 }
 
-export function holdsValue({ kind }: Note): boolean {
-  return kind === 'kept' || kind === 'replacing';
+/** The note for a write that was lost. `back` are the items of a list that it had taken out, and that are there again. */
+export function droppedNote(
+  path: Path,
+  value: Value | undefined,
+  { at, source, counted }: Stamp,
+  back: Value[] = [],
+): Note {
+  const replaces = back.length ? back.map((item): Known => [fingerprint(item), at, 'proven']) : undefined;
+  return { kind: 'dropped', path, value, stamps: { stamp: { at, source, counted, replaces } } };
+}
+
+/** A note takes the place of the one at its path. But removals add up, and so do the items that a list has lost. */
+export function addNote(notes: Map<string, Note>, note: Note): void {
+  const key = formatPath(note.path);
+  const old = notes.get(key)?.kind === note.kind ? notes.get(key) : undefined;
+  const {
+    kind,
+    value,
+    stamps: { stamp },
+  } = note;
+  if (old && kind === 'removed') {
+    const seen = [...(old.stamps.stamp.replaces ?? []), ...(stamp.replaces ?? [])].sort(
+      (a, b) => a[1] - b[1],
+    );
+    const replaces = [...new Map(seen.map((known) => [known[0], known])).values()];
+    notes.set(key, { ...note, stamps: { stamp: { ...later(old.stamps.stamp, stamp), replaces } } });
+  } else if (kind === 'dropped' && Array.isArray(old?.value) && Array.isArray(value))
+    notes.set(key, { ...note, value: [...old.value, ...value.filter((item) => !hasItem(old.value, item))] });
+  else notes.set(key, note);
 }

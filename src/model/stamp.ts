@@ -1,12 +1,15 @@
-import { contentStep } from './fingerprint.js';
-import { childrenOf, kindOf, type Path, type Step, stepKey, type Value } from './value.js';
+import { contentStep, fingerprint } from './fingerprint.js';
+import { childrenOf, isScalar, kindOf, type Path, type Step, stepKey, type Value } from './value.js';
 
 /** `checkout` and `restored` are only ever an entry's source: what comes back keeps the stamps that it had. */
 export const SOURCES = ['write', 'git', 'mtime', 'declared', 'copied', 'checkout', 'restored'] as const;
 export type Source = (typeof SOURCES)[number];
 
-/** A value, or an item of a plain list, that a writer knew: its fingerprint, and up to which time. */
-export type Known = readonly [fingerprint: string, upTo: number];
+/** How well a writer knew a value that it replaced. Only a command takes out what is `unseen`. */
+export type Basis = 'proven' | 'presumed' | 'unseen';
+
+/** A value, or an item of a plain list, that an edit replaced: its fingerprint, and up to which time. */
+export type Known = readonly [fingerprint: string, upTo: number, basis: Basis];
 
 /** How increments made a number: the time of the value that they started from, and what each agent had added. */
 export interface Count {
@@ -18,16 +21,18 @@ export interface Count {
 export interface Stamp {
   readonly at: number;
   readonly source: Source;
-  /** For a copy that stays if its original is withdrawn: the original's agent. Any other copy says nothing. */
+  /** For a guessed copy, which stays if its original is withdrawn: the original's agent. Any other copy only holds a place in a list. */
   readonly of?: string;
   /** When the agent sent this value, if we only guess that this was no edit. */
   readonly sentAt?: number;
-  /** The values of other agents that this edit knowingly replaced. */
+  /** The values of other agents that this edit replaced. */
   readonly replaces?: readonly Known[];
   /** Stays set once the agent has taken this field over: from a value that it `read`, or that was `alike` in its own file. */
   readonly taken?: 'read' | 'alike';
-  /** Under `sum`: the part of this number that came from a saved total, and so is other agents'. */
-  readonly othersShare?: string;
+  /** When the agent saved this value again, though another had replaced or removed it. */
+  readonly again?: number;
+  /** Names the `append` that made a list item. The stamp of an item's id has it, and so has a plain item's. */
+  readonly append?: string;
   /** Set by `incr`. */
   readonly counted?: Count;
   /** For a plain list: the fingerprint of the list that it descends from. */
@@ -127,9 +132,13 @@ export function isCopy({ source }: Stamp): boolean {
   return source === 'copied';
 }
 
-/** A copy from a stated base. */
 export function isStatedCopy({ source, of }: Stamp): boolean {
   return source === 'copied' && of === undefined;
+}
+
+/** When the agent last said this value, whether or not that counted as an edit. */
+export function saidAt({ at, sentAt = 0, again = 0 }: Stamp): number {
+  return Math.max(at, sentAt, again);
 }
 
 export function highestStamp({ stamp, touched, inner }: Stamps): number {
@@ -156,7 +165,7 @@ export function sameStamps(a: Stamps, b: Stamps | undefined): boolean {
 /** The same stamps, with the one that the value ranks by changed. */
 export function withStamp({ value, stamps }: Stamped, change: Partial<Stamp>): Stamps {
   const stamp = { ...newest(value, stamps), ...change };
-  return Array.isArray(value) ? { ...stamps, touched: stamp } : { stamp };
+  return isScalar(value) ? { stamp } : { ...stamps, touched: stamp };
 }
 
 /** The stamp that a value ranks by. */
@@ -164,6 +173,38 @@ export function rankingStamp({ value, stamps }: Stamped): Stamp {
   return newest(value, stamps);
 }
 
-export function stampOfItem({ stamps }: Stamped, item: Value): Stamp {
-  return stampsOfChild(stamps, contentStep(item)).stamp;
+export interface StampedItem {
+  value: Value;
+  print: string;
+  stamp: Stamp;
+}
+
+/** Gives the key of each item's stamp in turn. An item that a list has again gets a number. */
+export function itemKeys(): (print: string) => string {
+  const counts = new Map<string, number>();
+  return (print) => {
+    const count = (counts.get(print) ?? 0) + 1;
+    counts.set(print, count);
+    return count === 1 ? `=${print}` : `=${print}#${count}`;
+  };
+}
+
+/** The items of a plain list. One that is there again has the first one's stamp, unless it has its own. */
+export function stampedItems({ value: list, stamps: { stamp, inner } }: Stamped): StampedItem[] {
+  const keyOf = itemKeys();
+  return (list as Value[]).map((value) => {
+    const print = fingerprint(value);
+    return { value, print, stamp: (inner?.get(keyOf(print)) ?? inner?.get(`=${print}`))?.stamp ?? stamp };
+  });
+}
+
+/** The reverse. Most items are of one time, which is best given as `usual`. */
+export function listOf(items: StampedItem[], touched: Stamp, usual = items[0]?.stamp ?? touched): Stamped {
+  const [keyOf, inner] = [itemKeys(), new Map<string, Stamps>()];
+  for (const { print, stamp } of items) {
+    const key = keyOf(print);
+    if (key !== `=${print}` || !sameStamp(stamp, usual)) inner.set(key, { stamp });
+  }
+  const stamps = { stamp: usual, touched, inner: inner.size ? inner : undefined };
+  return { value: items.map(({ value }) => value), stamps };
 }

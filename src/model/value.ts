@@ -170,3 +170,7 @@ export function isFinishing(key: Step | undefined, value: Value | undefined): bo
   const said = (key === 'status' || key === 'state') && typeof value === 'string';
   return said && /^\W*(done|completed?|finished|closed|merged|shipped)\b/i.test(value);
 }
+
+export function shapeOf(value: Value): 'scalar' | 'map' | 'list' {
+  return value instanceof Map ? 'map' : Array.isArray(value) ? 'list' : 'scalar';
+}

@@ -6,7 +6,7 @@ import { digest } from '../model/fingerprint.js';
 import type { Project } from './project.js';
 
 /** Each role writes under a lock of its own, so each has files of its own. */
-export type Role = 'merge' | 'write';
+export type Role = 'merge' | 'write' | `write of ${string}`;
 
 export function historyOf(project: Project, agent: string): History {
   return new History(`${project.historyFolder}/${agent}`, `.hermes/history/${agent}`);

@@ -9,13 +9,14 @@ import { appendBounded, keepNewest, makeFolder, overwrite } from '../fs/plain.js
 import { cachedBytes, namesIn, statOf } from '../fs/read.js';
 import { decodeCheckpoint, encodeCheckpoint } from '../history/codec.js';
 import type { Checkpoint } from '../history/snapshot.js';
+import { upgraded } from '../history/upgrade.js';
 import { quietly } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 import type { Path } from '../model/value.js';
 import type { Project } from './project.js';
 
 const RECEIPT_FORMAT = 1;
-const STANDINGS_FORMAT = 2;
+const STANDINGS_FORMAT = 3;
 const MAX_BASES = 200;
 const MAX_RECEIPT_BYTES = 32 * 1024;
 
@@ -57,7 +58,10 @@ export function noteBase(project: Project, baseName: string, standings: Standing
   const path = baseFile(project, baseName);
   quietly(() => {
     if (!statOf(project.runFolder)) return;
-    const data = serialize([STANDINGS_FORMAT, withStates(standings, encodeCheckpoint)]);
+    const data = serialize([
+      STANDINGS_FORMAT,
+      withStates(standings, (state) => encodeCheckpoint({ ...state, file: undefined })),
+    ]);
     if (cachedBytes(path)?.equals(data)) return;
     overwrite(path, data, mode);
     if (!baseName.startsWith('brief_')) keepNewest(dirname(path), MAX_BASES);
@@ -81,7 +85,9 @@ export function standingsOf(project: Project, baseName: string): Standings | und
     const [format, stored] = deserialize(readFileSync(baseFile(project, baseName)));
     // Format 1 has each state as the objects that history's encoder takes.
     const encoded = format === 1 ? withStates(stored, encodeCheckpoint) : stored;
-    return format <= STANDINGS_FORMAT ? withStates(encoded, decodeCheckpoint) : undefined;
+    return format <= STANDINGS_FORMAT
+      ? withStates(encoded, (state) => upgraded(decodeCheckpoint(state)))
+      : undefined;
   });
 }
 

@@ -5,6 +5,7 @@ import { parseJson } from '../formats/json.js';
 import { parseYaml } from '../formats/yaml.js';
 import { statOf } from '../fs/read.js';
 import type { SourceFile, StateFile } from '../history/agent.js';
+import { brokenInput, problemWith } from '../model/errors.js';
 import { BASE_KEY, type Fields, isScalar, scalarText } from '../model/value.js';
 import { ownEntries } from '../union/per-agent.js';
 import { isSafeName } from './agents.js';
@@ -30,6 +31,11 @@ export function splitBase(fields: Fields | undefined, text = ''): StateFile {
 
 export function withoutBaseLine(text: string): string {
   return text.replace(BASE_LINE, '');
+}
+
+/** Whether a text is, or began as, a STATE.md of ours. */
+export function isGeneratedText(text: string): boolean {
+  return /^# State\s+^> Generated: do not edit\. |^<!-- hermes-state format \d+, checksum /m.test(text);
 }
 
 /** Tells whether a name is an agent's, without listing them all. */
@@ -66,6 +72,14 @@ export async function readerFor(
 ): Promise<StateReader> {
   const markdown = [...files].some(isMarkdown) ? await import('../formats/markdown.js') : undefined;
   return ({ agent, file }, text) => {
+    if (isMarkdown(file) && isGeneratedText(text))
+      throw brokenInput(
+        problemWith(
+          file,
+          'is a copy of the generated STATE.md',
+          'write only your own fields, or put your last version back with "undo"',
+        ),
+      );
     const parsed =
       markdown && isMarkdown(file)
         ? markdown.parseMarkdownState(file, withoutBaseLine(text))

@@ -2,6 +2,7 @@
 
 import { now } from '../fs/clock.js';
 import { hasLastGood, isActive, knownAgent, stateAt, viewAt } from '../history/agent.js';
+import { fileOf } from '../history/snapshot.js';
 import { type Moment, spanNamed } from '../model/duration.js';
 import { brokenInput, HermesError, quietly } from '../model/errors.js';
 import { formatPath, parsePath } from '../model/path.js';
@@ -15,9 +16,11 @@ import type { Project } from '../project/project.js';
 import { leaveReceipt, noteBase, type Standings } from '../project/reads.js';
 import { stateFileOf } from '../project/sources.js';
 import { scan } from '../record/scan.js';
+import { keepSeen } from '../record/seen.js';
 import { shownPath } from '../union/per-agent.js';
 import type { Rules } from '../union/rules.js';
 import { type Answer, answer, type Current, current, refuseIncomplete } from './current.js';
+import { goesById, refuseSeveral } from './item-paths.js';
 
 export interface GetOptions {
   /** Give this agent's own value, not the merged one. */
@@ -58,6 +61,7 @@ export function noteRead(
     if (head) standings.set(name, history.pending.length ? head : head.id);
   }
   if (reader) quietly(() => prepareRun(project));
+  keepSeen(project, agents);
   const mode = leastReadable(agents.map(({ mode }) => mode ?? 0o444));
   noteBase(project, baseName, standings, mode);
   if (alsoAs) noteBase(project, alsoAs, standings, mode);
@@ -70,7 +74,8 @@ async function getOwn(project: Project, path: Path, holder: string): Promise<Get
   refuseIncomplete(project, found.agents);
   const unread = found.agents.find((one) => !hasLastGood(one))?.problem;
   if (unread) throw brokenInput(unread);
-  return answer(valueAt(found.agents.find(isActive)?.heads[0]?.value, path), found);
+  const own = found.agents.find(isActive)?.heads[0];
+  return answer(valueAt(own && fileOf(own), path), found);
 }
 
 async function getPast(
@@ -81,8 +86,10 @@ async function getPast(
 ): Promise<GetAnswer> {
   const found = await scan(project);
   refuseIncomplete(project, found.agents);
-  if (holder !== undefined)
-    return answer(valueAt(stateAt(knownAgent(found.agents, holder), time)?.value, path), found);
+  if (holder !== undefined) {
+    const own = stateAt(knownAgent(found.agents, holder), time);
+    return answer(valueAt(own && fileOf(own), path), found);
+  }
   const view = viewAt(found.agents, project.rules, time);
   if (view.states.length > 0) return answer(view.valueAt(path), found);
   throw new HermesError(
@@ -112,6 +119,7 @@ export async function getValue(
   if (holder !== undefined) return getOwn(project, path, holder);
   const reader = agentIfNamed(config, options.as);
   const state = await current(project, { readOnly: true });
+  if (!goesById(rules, path)) refuseSeveral(state.view, path);
   const noting = versioned || reader !== undefined;
   const value = noting ? valueAt(state.view.whole.root.value, path) : state.view.valueAt(path);
   const found = { ...answer(value, state), ...(value === undefined && hintForMissing(rules, path, reader)) };

@@ -9,7 +9,8 @@ import { SECOND, secondOf } from '../model/time.js';
 import { reachedPath } from '../model/tree.js';
 import type { Path } from '../model/value.js';
 import { rankingStampAt } from '../union/fields.js';
-import { editTime, type PendingVersion } from './pending.js';
+import type { PendingVersion } from './pending.js';
+import { editTime } from './seen.js';
 
 /** An mtime this far before the ctime was carried in with the file: the edit was not made here. */
 const CARRIED = 2 * SECOND;
@@ -49,8 +50,11 @@ export class Clock {
     this.commits = new Set([checkedOut, ...pending.flatMap(({ commit }) => commit?.commit ?? [])]);
   }
 
-  before({ agent, time, commit }: PendingVersion): Earlier[] {
-    return time === commit?.time ? this.beforeCommit(time) : this.beforeEdit(agent, time);
+  before({ agent, time, commit, wasSeen }: PendingVersion): Earlier[] {
+    if (time === commit?.time) return this.beforeCommit(time);
+    // The ctime of a version that the file no longer has is not known.
+    if (wasSeen) return this.beforeEdit({ ctime: time }, time);
+    return agent.ctime - editTime(agent) > CARRIED ? [] : this.beforeEdit(agent, time);
   }
 
   note(agent: string, snapshot: Snapshot): void {
@@ -62,8 +66,7 @@ export class Clock {
   }
 
   /** A direct edit follows what the other files held when it was saved. Their ctimes tell. */
-  private beforeEdit(editor: Agent, time: number): Earlier[] {
-    if (editor.ctime - editTime(editor) > CARRIED) return [];
+  private beforeEdit(editor: Pick<Agent, 'ctime'>, time: number): Earlier[] {
     const snapshots = this.contenders.flatMap(({ cached, ctime, unchanged, heads: [head] }) => {
       // A ctime that is equal or in the future tells nothing; then the last merge is the witness.
       const merged = unchanged || cached?.head?.id === head?.id;

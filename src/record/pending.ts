@@ -1,16 +1,18 @@
 // The versions that history lacks, with their times and content, in the order in which they are recorded.
 
-import { micros, now } from '../fs/clock.js';
+import { now } from '../fs/clock.js';
 import { statOf } from '../fs/read.js';
 import type { CommittedVersion, Content } from '../git/blobs.js';
 import type { Trail } from '../git/file-log.js';
 import { type Agent, hasChanged, type StateFile, type Unrecorded } from '../history/agent.js';
+import { fileOf } from '../history/snapshot.js';
 import { declaredOrder } from '../infer/declared.js';
 import { HermesError } from '../model/errors.js';
 import { groupBy } from '../model/groups.js';
 import { secondOf, type Zone } from '../model/time.js';
 import type { Project } from '../project/project.js';
 import { type StateReader, splitBase } from '../project/state-file.js';
+import { editTime, firstSeen, type SeenVersion } from './seen.js';
 
 export interface PendingVersion extends Unrecorded {
   agent: Agent;
@@ -20,6 +22,8 @@ export interface PendingVersion extends Unrecorded {
   /** What the commit's parents held. Undefined if one of them was broken. */
   before?(): StateFile[] | undefined;
   diverged?: boolean;
+  /** Set if a reader saw it, and it is dated by that. */
+  wasSeen?: boolean;
 }
 
 /** Undefined for content that was committed broken, which is no edit. */
@@ -42,6 +46,7 @@ function parse(
 function versionsOf(
   agent: Agent,
   trail: Trail | undefined,
+  seen: SeenVersion[],
   perSecond: Map<number, unknown[]>,
   read: StateReader,
 ): PendingVersion[] {
@@ -54,7 +59,7 @@ function versionsOf(
   const { commits = [], diverged } = trail ?? {};
   const file = problem
     ? undefined
-    : (unrecorded ?? (head && { fields: head.value, base: head.base, hash: head.hash, text: undefined }));
+    : (unrecorded ?? (head && { fields: fileOf(head), base: head.base, hash: head.hash, text: undefined }));
   const held = commits.at(-1)?.hash === file?.hash ? commits.at(-1) : undefined;
   // A pull of a change and its revert never touches the file, whose times then say nothing of either.
   const untouched = held && !unrecorded && ctime < (commits[0]?.time ?? 0);
@@ -67,7 +72,9 @@ function versionsOf(
     if (!state) return [];
     const version = { ...state, agent, commit, diverged, time, hash: commit.hash, text: undefined };
     // A commit time has no fraction. The mtime supplies it, unless commit order must decide.
-    const refines = secondOf(edited) === secondOf(time) && perSecond.get(secondOf(time))?.length === 1;
+    const refines =
+      secondOf(edited) === secondOf(time) &&
+      (perSecond.get(secondOf(time))?.length === 1 || state.base !== undefined);
     if (commit === held) return edited < time || refines ? { ...version, time: edited } : version;
     const before = (): StateFile[] | undefined => {
       const states = commit.before().map((parent) => parse(agent, parent, read));
@@ -75,6 +82,13 @@ function versionsOf(
     };
     return { ...version, before };
   });
+  for (const { time, hash, after, text } of seen.toReversed()) {
+    const state = parse(agent, { text, hash }, read);
+    const committed = versions.find((one) => one.commit && one.hash === hash);
+    const place = versions.findIndex(({ commit }) => commit?.commit === after) + 1;
+    if (committed) Object.assign(committed, { time, before: undefined, wasSeen: true });
+    else if (state) versions.splice(place, 0, { ...state, agent, time, hash, text, wasSeen: true });
+  }
   return file ? [...versions, { agent, time: edited, ...file }] : versions;
 }
 
@@ -82,6 +96,7 @@ function versionsOf(
 export function pendingVersions(
   agents: readonly Agent[],
   trails: Map<Agent, Trail>,
+  seen: Map<Agent, SeenVersion[]>,
   read: StateReader,
   writer?: string,
 ): PendingVersion[] {
@@ -93,7 +108,7 @@ export function pendingVersions(
   const ordered = open.flatMap((agent) => {
     // An agent's versions stay in their order, whatever their times.
     let order = 0;
-    return versionsOf(agent, trails.get(agent), perSecond, read).map((version) => {
+    return versionsOf(agent, trails.get(agent), seen.get(agent) ?? [], perSecond, read).map((version) => {
       order = Math.max(order, version.time);
       return { version, order };
     });
@@ -107,7 +122,7 @@ export function pendingVersions(
 
 /**
  * The versions that are first seen together with others: those of one commit, and the uncommitted files
- * of a folder's first merge. Each comes with the times that the order of declared times gives its keys.
+ * of a folder's first merge or read. Each comes with the times that the order of declared times gives its keys.
  */
 export function seenTogether(
   project: Project,
@@ -115,20 +130,20 @@ export function seenTogether(
   pending: PendingVersion[],
 ): Map<PendingVersion, Map<string, number>> {
   const first = agents.every(({ heads }) => heads.length === 0) || !statOf(project.mergedFile);
+  const read = firstSeen(project);
+  const until = first ? read : -1;
   const committed = new Set(pending.flatMap(({ agent, commit }) => (commit ? agent : [])));
   const versions = pending.filter(
-    ({ agent, commit }) => commit || (first && !agent.heads.length && !committed.has(agent)),
+    ({ agent, commit, time }) => commit || (time <= until && !agent.heads.length && !committed.has(agent)),
   );
-  const groups = [...groupBy(versions, ({ commit }) => commit?.commit).values()].filter(
-    ({ length }) => length > 1,
-  );
+  const groups = [
+    ...groupBy(
+      versions,
+      ({ agent, commit }) => commit && `${commit.commit} ${editTime(agent) > read}`,
+    ).values(),
+  ].filter(({ length }) => length > 1);
   const zoneOf = ({ commit }: PendingVersion): Zone => project.config.timezone ?? commit?.zone;
   return new Map(groups.flatMap((group) => [...declaredOrder(group, project.rules.timestampKeys, zoneOf)]));
-}
-
-/** No edit is later than its file's arrival here, whatever its mtime says. */
-export function editTime({ stats, ctime }: Agent): number {
-  return stats ? Math.min(micros(stats.mtimeMs), ctime) : ctime;
 }
 
 /** After the clock stepped back, edits lie in the future. Gives a function that brings them to now, in their order. */

@@ -3,11 +3,12 @@
 
 import { now } from '../fs/clock.js';
 import { headCommit } from '../git/run.js';
-import { type Agent, type AgentHistory, viewAt } from '../history/agent.js';
-import { applyCommit, isJoined } from '../history/heads.js';
-import { entryFor, finishReturn, type Recorded } from '../history/new-entry.js';
-import { candidateOf, type Snapshot } from '../history/snapshot.js';
-import type { Version } from '../infer/edit.js';
+import { type Agent, type AgentHistory, type Unrecorded, viewAt } from '../history/agent.js';
+import { joinLines, lineOf } from '../history/join.js';
+import { entryFor, finishEntry, finishReturn, type Recorded } from '../history/new-entry.js';
+import { partingOf } from '../history/parting.js';
+import { candidateOf, fileOf, type Snapshot } from '../history/snapshot.js';
+import type { Version } from '../infer/evidence.js';
 import {
   type Departed,
   departedAgents,
@@ -18,54 +19,29 @@ import {
 } from '../infer/origin.js';
 import { Past } from '../infer/past.js';
 import { reread, withSectionsAsMaps } from '../infer/reread.js';
+import { writesTakenBack } from '../infer/taken-back.js';
 import { isUnchanged } from '../model/diff.js';
 import { problemWith } from '../model/errors.js';
-import { SECOND, secondOf } from '../model/time.js';
+import { addNote } from '../model/note.js';
 import { type Fields, same } from '../model/value.js';
 import type { Project } from '../project/project.js';
 import { isMarkdown } from '../project/sources.js';
 import type { StateReader } from '../project/state-file.js';
 import type { View } from '../union/view.js';
 import { Clock, type Earlier } from './clock.js';
+import { afterCommit } from './commit-changes.js';
 import { type Checkout, unrecordedCommits } from './commits.js';
 import { type PendingVersion, pendingVersions, seenTogether } from './pending.js';
-import { stampVersion } from './stamping.js';
+import { seenVersions } from './seen.js';
+import { type Finish, type Stamping, stampVersion } from './stamping.js';
 
 export interface RecorderOptions extends Omit<Checkout, 'commit'> {
   read: StateReader;
-  /** For a write: the only agent whose entries will be kept. */
+  /** For a write: the agent that writes. */
   writer?: string;
 }
 
-type Findings = Pick<Agent, 'problem' | 'undated'>;
-
-/** What a commit makes of an agent's state, which may have changes that the commit's parent lacked. */
-function afterCommit(
-  heads: readonly Snapshot[],
-  { commit, before, diverged }: PendingVersion,
-  version: Version,
-): Version {
-  const [head] = heads;
-  const follows = commit?.before().every(({ hash }) => hash === head?.hash);
-  const parents = head?.hash && version.hash !== null && !follows ? before?.() : undefined;
-  const isNewBase =
-    version.base !== undefined && ![head, ...(parents ?? [])].some((state) => state?.base === version.base);
-  if (!head || !parents || isNewBase) return version;
-  // After a rebase, a commit of the same second as a stamp is the one that the stamp came from.
-  const value = applyCommit(
-    heads,
-    parents.map(({ fields }) => fields ?? new Map()),
-    version.value,
-    secondOf(version.time) + (diverged ? 0 : SECOND),
-  );
-  if (same(value, version.value)) return version;
-  return {
-    ...version,
-    value,
-    base: head.base,
-    hash: same(value, head.value) ? head.hash : `${version.hash}+`,
-  };
-}
+type Findings = Pick<Agent, 'problem' | 'undated' | 'lastCommit'>;
 
 export class Recorder {
   /** The commit that is checked out. */
@@ -114,8 +90,15 @@ export class Recorder {
 
   recordPending(progress?: (done: number, total: number) => void): void {
     const { project, scanned, options, commit } = this;
+    for (const agent of scanned) if (agent.behind) this.leaveFileBehind(agent, agent.behind);
     const trails = unrecordedCommits(project, scanned, { ...options, commit });
-    const pending = pendingVersions(scanned, trails, options.read, options.writer);
+    const pending = pendingVersions(
+      scanned,
+      trails,
+      seenVersions(project, scanned),
+      options.read,
+      options.writer,
+    );
     if (pending.length === 0) return;
     const evidence = gitEvidence(project, scanned, trails);
     const together = seenTogether(project, scanned, pending);
@@ -128,30 +111,44 @@ export class Recorder {
     for (const [i, one] of pending.entries()) {
       const { agent } = one;
       const version = this.versionOf(one, together.get(one));
+      if (one.commit && agent.unrecorded) this.note(agent, { lastCommit: one.commit.commit });
       progress?.(i + 1, pending.length);
       if (!version) continue;
-      const clues = { git: evidence.get(agent), renamed: one.commit?.formerName, departedWith };
+      const clues = {
+        git: one.wasSeen && !one.commit ? undefined : evidence.get(agent),
+        renamed: one.commit?.formerName,
+        departedWith,
+      };
       this.restore(agent, findOrigin(agent, this.headsOf(agent)[0], version, clues), version);
-      evidence.delete(agent);
+      if (clues.git) evidence.delete(agent);
       this.recordVersion(one, one.before ? afterCommit(this.headsOf(agent), one, version) : version, clock);
     }
   }
 
-  /** Records a version that is made now, and so follows every value that is here. */
-  recordNow(agent: AgentHistory, version: Omit<Version, 'git'>): Recorded {
+  /** Records a version that is made now, and so follows every value that is here. A command gives `finish`. */
+  recordNow(agent: AgentHistory, version: Omit<Version, 'git'>, finish?: Finish): Stamping {
     const earlier = [...this.histories.values()].flatMap(({ heads: [snapshot] }) =>
       snapshot ? { snapshot } : [],
     );
-    return this.record(agent, { ...version, git: this.commit }, earlier);
+    return this.record(agent, { ...version, git: this.commit }, earlier, finish);
   }
 
-  /** Records that an agent's file, whose text has this hash, is back at an earlier state, stamps and all. */
-  recordUndo(agent: AgentHistory, back: Snapshot, file: Pick<Version, 'value' | 'hash' | 'base'>): Recorded {
-    const heads = this.headsOf(agent);
-    const entry = entryFor(heads, { ...file, time: now(), git: this.commit }, 'write');
-    const recorded = finishReturn(heads[0], entry, { ...back, value: file.value }, this.project.rules);
+  /** Records that an agent is back at an earlier state, stamps and all, with this file. */
+  recordUndo(
+    agent: AgentHistory,
+    back: Snapshot,
+    file: Pick<Version, 'value' | 'hash' | 'base' | 'over'>,
+  ): Recorded {
+    const [head] = this.headsOf(agent);
+    const entry = entryFor(head, { ...file, time: now(), git: this.commit }, 'write');
+    const state = { ...back, value: back.file ? back.value : file.value, file: file.value };
+    const recorded = finishReturn(head, entry, state, this.project.rules);
     this.add(agent, recorded, []);
     return recorded;
+  }
+
+  private note({ name }: Agent, findings: Findings): void {
+    this.findings.set(name, { ...this.findings.get(name), ...findings });
   }
 
   private headsOf({ name }: AgentHistory): readonly Snapshot[] {
@@ -162,10 +159,10 @@ export class Recorder {
   private versionOf(pending: PendingVersion, declared: Version['declared']): Version | undefined {
     const { agent, time, commit, fields, hash, base, text } = pending;
     const [head] = this.headsOf(agent);
-    if (hash !== null && !fields && head?.value.size) {
+    if (hash !== null && !fields && fileOf(head).size) {
       const hint = 'write its fields again, or write {} to withdraw them all';
       const problem = problemWith(agent.source?.file ?? '', 'is blank, but its agent had fields', hint);
-      if (!commit) this.findings.set(agent.name, { problem });
+      if (!commit) this.note(agent, { problem });
       return undefined;
     }
     const [source, git] = commit ? (['git', commit.commit] as const) : (['mtime', this.commit] as const);
@@ -175,59 +172,109 @@ export class Recorder {
   }
 
   /** Brings back the state that a version was edited from, unless that is the head already. */
-  private restore(
-    agent: Agent,
-    { snapshot, reason, guessed, stashed }: Origin,
-    { time, git }: Version,
-  ): void {
-    if (!snapshot || reason === 'last-recorded') return;
+  private restore(agent: Agent, { snapshot, reason, guessed, stashed }: Origin, version: Version): void {
+    const { time, git } = version;
     const heads = this.headsOf(agent);
+    // A file that is as one of several heads has it comes of a git merge, and the heads are joined.
+    if (!snapshot || reason === 'last-recorded' || heads.some(({ id }) => id === snapshot.id)) return;
     const entry = entryFor(
-      heads,
-      { ...snapshot, time, git },
+      heads[0],
+      { ...snapshot, time, git, over: undefined },
       reason === 'restored-by-git' ? 'checkout' : 'restored',
     );
     if (stashed) entry.stashed = true;
+    // If this may have been an agent's doing, the commands that it takes back must not go unseen.
+    const { rules } = this.project;
+    const notes = new Map(snapshot.notes);
+    const evidence = {
+      agent: agent.name,
+      history: agent.history,
+      rules,
+      origin: heads[0],
+      merged: undefined,
+    };
+    for (const note of guessed ? writesTakenBack(evidence, version.value) : []) addNote(notes, note);
     // What the replaced head had changed is not new if a later version still has it.
-    this.add(agent, finishReturn(heads[0], entry, snapshot, this.project.rules, guessed), heads);
+    this.add(agent, finishReturn(heads[0], entry, { ...snapshot, notes }, rules, guessed), heads);
   }
 
   /** Takes out of a version's changes those that only come from how its file is read. */
   private readAnew(agent: Agent, { hash, value }: Version): void {
     const [head, ...others] = this.headsOf(agent);
     if (!head?.hash) return;
-    const reshaped = isMarkdown(agent.source?.file ?? '') && agent.history.find(head.id)?.old;
+    const reshaped = isMarkdown(agent.source?.file ?? '') && agent.history.find(head.id)?.format === 1;
     if (head.hash !== hash && !reshaped) return;
-    const read = head.hash === hash ? value : (withSectionsAsMaps(head.value, value) as Fields);
-    if (!same(read, head.value)) this.add(agent, reread(head, read, this.project.rules), others);
+    const read = head.hash === hash ? value : (withSectionsAsMaps(fileOf(head), value) as Fields);
+    if (!same(read, fileOf(head))) this.add(agent, reread(head, read, this.project.rules), others);
+  }
+
+  /** A command was recorded, but its writer died before it had replaced the file. The command stands, and the file is as it was. */
+  private leaveFileBehind(agent: Agent, { fields: file = new Map(), hash, base }: Unrecorded): void {
+    const [head, ...others] = this.headsOf(agent) as [Snapshot];
+    const entry = entryFor(head, { hash, base, time: head.observedAt, git: head.git }, 'restored');
+    this.add(
+      agent,
+      finishEntry(head, entry, { value: head.value, file, fields: [], notes: head.notes }),
+      others,
+    );
+  }
+
+  /** Joins the agent's heads, for a version of its file that comes after them all. */
+  private join(agent: Agent, version: Version): void {
+    const heads = this.headsOf(agent);
+    const head = heads.find(({ hash }) => hash === version.hash) ?? (heads[0] as Snapshot);
+    const isBehind = ({ id }: Snapshot): boolean =>
+      partingOf(agent.history, [head.id], [id]).sides[1].length === 0;
+    const others = heads.filter(
+      (other) => other !== head && !(head.hash === version.hash && isBehind(other)),
+    );
+    if (others.length === 0) {
+      this.histories.set(agent.name, { name: agent.name, history: agent.history, heads: [head] });
+      return;
+    }
+    const { rules } = this.project;
+    // A saved state says nothing of what became of the file before it.
+    const isNewBase = version.base !== undefined && heads.every(({ base }) => base !== version.base);
+    const file = isNewBase || version.hash === null ? undefined : version.value;
+    const joined = others.reduce(
+      (line, other) => joinLines(agent, rules, line, lineOf(other), file),
+      lineOf(head),
+    );
+    const isAll = file !== undefined && same(joined.file, file);
+    const hash = isAll ? version.hash : `${head.hash}+`;
+    // The join does not date from the git merge.
+    const time = Math.max(...heads.map(({ observedAt }) => observedAt));
+    const entry = entryFor(
+      head,
+      { hash, time, git: version.git, base: file ? version.base : head.base },
+      'git',
+      others,
+    );
+    this.add(agent, finishReturn(head, entry, isAll ? { ...joined, file } : joined, rules), []);
   }
 
   private recordVersion(pending: PendingVersion, version: Version, clock: Clock): void {
-    const { agent, commit } = pending;
+    const { agent, commit, before } = pending;
+    // A commit that the file no longer has may lie on one branch.
+    if (!before && this.headsOf(agent).length > 1) this.join(agent, version);
     this.readAnew(agent, version);
-    const [head, ...others] = this.headsOf(agent);
-    if (head?.hash !== version.hash || !isUnchanged(head.value, version.value)) {
-      const { snapshot } = this.record(agent, version, clock.before(pending));
-      clock.note(agent.name, snapshot);
-      if (commit?.boundary)
-        this.findings.set(agent.name, { undated: { after: head?.at ?? 0, at: snapshot.at } });
-    } else if (!commit && !others.every((other) => isJoined(agent.history, head, other))) {
-      // This entry only joins heads, and should not date from the git merge.
-      this.record(agent, { ...version, time: head.observedAt }, []);
-    }
+    const [head] = this.headsOf(agent);
+    if (head?.hash === version.hash && isUnchanged(fileOf(head), version.value)) return;
+    const { snapshot } = this.record(agent, version, clock.before(pending));
+    clock.note(agent.name, snapshot);
+    if (commit?.boundary) this.note(agent, { undated: { after: head?.at ?? 0, at: snapshot.at } });
   }
 
-  private record(agent: AgentHistory, version: Version, earlier: Earlier[]): Recorded {
+  private record(agent: AgentHistory, version: Version, earlier: Earlier[], finish?: Finish): Stamping {
     const {
       project: { rules },
       past,
       options,
     } = this;
-    const [heads, merged] = [this.headsOf(agent), options.complete ? this.merged : undefined];
-    const world = { agent: agent.name, history: agent.history, rules, heads, merged, past };
-    const recorded = stampVersion(version, world, earlier);
-    // A commit may lie on one branch, so only the file takes the other heads in for good.
-    this.add(agent, recorded, version.source === 'git' ? heads.slice(1) : []);
+    const [[origin, ...others], merged] = [this.headsOf(agent), options.complete ? this.merged : undefined];
+    const world = { agent: agent.name, history: agent.history, rules, origin, merged, past };
+    const recorded = stampVersion(version, world, earlier, finish);
+    this.add(agent, recorded, others);
     return recorded;
   }
 

@@ -4,7 +4,7 @@ import type { Stats } from 'node:fs';
 import { cutValues, yamlInMarkdown } from '../formats/doubts.js';
 import { micros, now } from '../fs/clock.js';
 import { realPath, statOf, statOrBroken, textDigest, within } from '../fs/read.js';
-import { settledSignature, signatureOf } from '../fs/signature.js';
+import { markOf, settledSignature, signatureOf } from '../fs/signature.js';
 import {
   type Agent,
   blankAgent,
@@ -13,6 +13,7 @@ import {
   type SourceFile,
 } from '../history/agent.js';
 import { History } from '../history/history.js';
+import { fileOf } from '../history/snapshot.js';
 import { isUnchanged } from '../model/diff.js';
 import { HermesError, type Problem, problemOf } from '../model/errors.js';
 import { historyOf } from '../project/histories.js';
@@ -20,12 +21,15 @@ import { confine, type Project } from '../project/project.js';
 import { isJson, isMarkdown, readSource } from '../project/sources.js';
 import { type StateReader, splitBase } from '../project/state-file.js';
 
-function readFile(project: Project, { source, cached, heads }: Agent, read: StateReader): Partial<Agent> {
+function readFile(
+  project: Project,
+  { source, cached, heads, stats }: Agent,
+  read: StateReader,
+): Partial<Agent> {
   const [head, ...others] = heads;
   const text = source && readSource(project, source);
   const hash = text === undefined ? null : textDigest(text);
-  // Another head that ends in a write may hold renewals, which change no content.
-  const recorded = (head?.hash ?? null) === hash && !others.some((other) => other.source === 'write');
+  const recorded = (head?.hash ?? null) === hash && others.length === 0;
   const doubts =
     source && text && !isJson(source.file)
       ? (isMarkdown(source.file) ? yamlInMarkdown : cutValues)(source.file, text)
@@ -33,14 +37,13 @@ function readFile(project: Project, { source, cached, heads }: Agent, read: Stat
   if (recorded && (cached || text === undefined)) return { doubts };
   const { fields, base } = source && text !== undefined ? read(source, text) : splitBase(undefined);
   // With no cache, the file is believed over a history that someone may have edited.
-  if (recorded && isUnchanged(head?.value ?? new Map(), fields ?? new Map())) return { parsed: true, doubts };
+  if (recorded && isUnchanged(fileOf(head), fields ?? new Map())) return { parsed: true, doubts };
+  if (head?.hash !== hash && head?.over === markOf(stats))
+    return { doubts, behind: { text, hash, fields, base } };
   return { doubts, parsed: text !== undefined, unrecorded: { text, hash, fields, base } };
 }
 
-/**
- * History is read before the file, and a field write renames the file before history. So the file is
- * never older than the history we hold, which would look like a return to old content.
- */
+/** History is read before the file. A command changes them in that order too, and its entry names the file that it replaces. */
 export function scanAgent(
   project: Project,
   name: string,
@@ -82,6 +85,7 @@ export function scanAgent(
     historySignature: undefined,
     segments: undefined,
     unrecorded: undefined,
+    behind: undefined,
     parsed: false,
   };
   if (unchanged) return agent;

@@ -5,7 +5,7 @@ import { type LastMerge, noMerge } from '../cache/last-merge.js';
 import { isCurrent } from '../cache/scanned.js';
 import { literal } from '../formats/markdown-emit.js';
 import { cachedBytes, realPath, statOf } from '../fs/read.js';
-import { signatureOf } from '../fs/signature.js';
+import { isSameFile, signatureOf } from '../fs/signature.js';
 import { headCommit } from '../git/run.js';
 import {
   type Agent,
@@ -24,18 +24,19 @@ import { type Discovery, discoverStates } from '../project/sources.js';
 import { agentTest, readerFor, type StateReader } from '../project/state-file.js';
 import { Recorder } from './recorder.js';
 import { scanAgent, withheldAgent } from './scan-agent.js';
+import { markingReturns } from './seen.js';
 import { editsInWorktrees } from './worktrees.js';
 
 export interface ScanOptions {
   /** Scan this agent alone. */
   only?: SourceFile;
-  /** For a write: the only agent whose entries will be kept. */
+  /** For a write: the agent that writes. */
   writer?: SourceFile;
   /** A text of that agent's file that the caller has parsed already. */
   parsed?: { text: string; state: StateFile };
   /** Lets `watch` leave a file that may be half written for a later scan. */
   defer?(agent: Agent): boolean;
-  /** Whether to give a field write in flight a moment to finish. It takes no lock. */
+  /** Set by a merge that will write its outputs. */
   waitForWriter?: boolean;
   /** Look at the segments of history too, which damage can change with no change to their folder. */
   thorough?: boolean;
@@ -58,11 +59,14 @@ export interface Scan {
 const MAX_TRIES = 8;
 const MANY_AGENTS = 3000;
 
-/** Whether a field write was at work meanwhile, so that we may have seen its file but not its entry. */
-function racedWrite(project: Project, { history, folder, source }: Agent, waitForWriter = false): boolean {
+/** Whether a command was recorded meanwhile, so that we may have seen its file but not its entry. */
+function racedWrite(project: Project, { name, history, folder, heads, historySignature }: Agent): boolean {
   if (signatureOf(statOf(history.folder)) !== signatureOf(folder)) return true;
+  // A folder that had only just changed can change again with no sign of it.
   return (
-    waitForWriter && folder !== undefined && source !== undefined && isLocked(project, realPath(source.path))
+    folder !== undefined &&
+    historySignature === undefined &&
+    historyOf(project, name).heads()[0]?.id !== heads[0]?.id
   );
 }
 
@@ -75,37 +79,49 @@ export function mergedFiles(project: Project): (file: string) => boolean {
   };
 }
 
-/** Agents whose fields must be dated anew, though the cache, STATE.md or a later entry shows that they had been. */
-function missingHistory(project: Project, agents: Agent[]): Problem[] {
+/** Agents whose fields must be dated anew, though the cache, STATE.md or a later entry shows that they had been. Ask before recording, and call the result after. */
+function missingHistory(project: Project, agents: Agent[], last: LastMerge): () => Problem[] {
   const wasMerged = mergedFiles(project);
-  return agents.filter(hasChanged).flatMap(({ source, cached, history, heads, unrecorded }) => {
-    if (!source || !unrecorded || history.damage.length) return [];
-    const lost =
-      history.orphan() ??
-      (cached?.head ? !history.find(cached.head.id) : !heads.length && wasMerged(source.file));
+  const found = agents.filter(hasChanged).flatMap(({ name, source, cached, history, heads, unrecorded }) => {
+    if (!source || !unrecorded?.fields?.size || history.damage.length) return [];
+    const known = (heads.length ? cached : last.agents.get(name))?.head;
+    const orphan = history.orphan();
+    if (!orphan && (known ? history.find(known.id) : heads.length || !wasMerged(source.file))) return [];
     const hint =
       'restore it from git, or check "conflicts": its fields are dated anew, which can change a winner';
-    return lost ? problemWith(history.label, `is missing history of ${source.file}`, hint) : [];
+    const problem = problemWith(history.label, `is missing history of ${source.file}`, hint);
+    return {
+      problem,
+      history,
+      cameByGit: !orphan && known && (known.hash !== unrecorded.hash || known.source === 'git'),
+    };
   });
+  // A checkout takes away a branch's history together with the versions that it was about. Commits date the rest.
+  return () =>
+    found.flatMap(({ problem, history, cameByGit }) =>
+      cameByGit && history.pending.at(-1)?.source === 'git' ? [] : problem,
+    );
 }
 
-/** Scans an agent again while a field write of it is at work. */
+/** Scans an agent again while commands of it come in. If they never pause, it stands as its history has it. */
 async function afterWrite(
   project: Project,
   first: Agent,
   look: () => Agent,
-  waitForWriter = false,
+  isWriter: boolean,
 ): Promise<Agent> {
   let agent = first;
-  for (
-    let tries = 1;
-    agent.unrecorded && tries < MAX_TRIES && racedWrite(project, agent, waitForWriter);
-    tries++
-  ) {
+  for (let tries = 1; agent.unrecorded && racedWrite(project, agent); tries++) {
+    if (tries === MAX_TRIES) return isWriter ? agent : deferred(agent);
     await sleep(2);
     agent = look();
   }
-  return agent;
+  const { behind, source, stats } = agent;
+  if (!behind || !source || isWriter) return agent;
+  const isAbandoned = !isLocked(project, realPath(source.path)) && isSameFile(statOf(source.path), stats);
+  return isAbandoned
+    ? { ...agent, signature: undefined }
+    : { ...agent, behind: undefined, signature: undefined };
 }
 
 /** The state files, and the names of all agents that have a file or a history. */
@@ -159,6 +175,7 @@ export async function scan(project: Project, options: ScanOptions = {}): Promise
   });
   const anew = async (): Promise<Pick<Scan, 'agents' | 'recorder'> & { missing: Problem[] }> => {
     const agents: Agent[] = [];
+    const markReturn = markingReturns(project);
     for (const name of names) {
       const [source, known] = [sources.get(name), standing[agents.length]];
       const leak = source && leaks.get(source);
@@ -166,15 +183,16 @@ export async function scan(project: Project, options: ScanOptions = {}): Promise
         agents.push(withheldAgent(project, source, leak));
         continue;
       }
-      const look = (): Agent => scanAgent(project, name, source, cachedOf(name), read, bitsOf);
+      const look = (): Agent => markReturn(scanAgent(project, name, source, cachedOf(name), read, bitsOf));
       // Each scan has a history of its own to add to.
       let agent: Agent = known ? { ...known, history: historyOf(project, name), parsed: false } : look();
-      if (agent.unrecorded) agent = await afterWrite(project, agent, look, waitForWriter);
+      if (agent.unrecorded || agent.behind)
+        agent = await afterWrite(project, agent, look, name === writer?.agent);
       if (!known && !only && name !== writer?.agent) cache.scanned.set(name, agent);
       agents.push(defer?.(agent) ? deferred(agent) : agent);
       progress?.(agents.length, names.length);
     }
-    const missing = missingHistory(project, agents);
+    const missing = missingHistory(project, agents, last);
     const recorder = new Recorder(project, agents, {
       read,
       complete: !only,
@@ -182,7 +200,7 @@ export async function scan(project: Project, options: ScanOptions = {}): Promise
       mergedAt: last.commit,
     });
     recorder.recordPending(progress);
-    return { agents: recorder.agents, recorder, missing };
+    return { agents: recorder.agents, recorder, missing: missing() };
   };
   const isQuiet = readOnly && leaks.size === 0 && standing.every((agent) => agent && !agent.unrecorded);
   const inputs = isQuiet && [...standing, last.commit, project.repository && headCommit(project.repository)];

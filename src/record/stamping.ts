@@ -1,27 +1,30 @@
-// Turns one version of a file into an entry: which fields it edited, and which stamp each gets.
+// Turns one command, or one version of a file, into an entry.
 
-import { fromOtherHead } from '../history/heads.js';
-import { entryFor, finishEntry, type Recorded } from '../history/new-entry.js';
-import type { Entry } from '../history/snapshot.js';
-import { describeEdit, stampsFor } from '../infer/copy-or-edit.js';
-import { baseFor, type Edit, type Surroundings, type Version } from '../infer/edit.js';
-import { notesAfterEdit, type StampedField } from '../infer/notes.js';
-import { pathsOf, replacedBy } from '../model/diff.js';
-import { isAt } from '../model/path.js';
-import { isCopy, newest, type Stamp, type Stamped } from '../model/stamp.js';
-import { same } from '../model/value.js';
-import { countUp } from '../union/counts.js';
-import { changedAt, fieldsIn, fieldsUnder, isContentStep, stampedValueAt } from '../union/fields.js';
+import { entryFor, finishEntry, type Recorded, type Recording } from '../history/new-entry.js';
+import { candidateOf, type Entry, fileOf } from '../history/snapshot.js';
+import { type Evidence, ownValue, type Surroundings, type Version } from '../infer/evidence.js';
+import { repeatedFields } from '../infer/repeats.js';
+import { fileBeforeCommands, valuesPutBack, writesTakenBack } from '../infer/taken-back.js';
+import { replacedBy } from '../model/diff.js';
+import { addNote } from '../model/note.js';
+import { formatPath } from '../model/path.js';
+import type { Stamp } from '../model/stamp.js';
+import { valueAt } from '../model/tree.js';
+import { type Path, same, type Value } from '../model/value.js';
+import { changedAt, isContentStep, isId } from '../union/fields.js';
+import { applyEdits } from './apply.js';
 import { type Earlier, fieldClock } from './clock.js';
+import { Draft } from './draft.js';
+import { editsOf } from './edits.js';
+import { updateNotes } from './notes.js';
 
 /** Gives the stamp of a field that the version changes, less what that replaces. */
 function stamper(
-  version: Version,
+  { intent, source, time, declared }: Version,
   entry: Entry,
-  { agent, heads: [origin], merged }: Surroundings,
+  { origin }: Surroundings,
   earlier: Earlier[],
-): Edit['stamp'] {
-  const { write, source, time, declared } = version;
+): Evidence['stamp'] {
   // A commit keeps its own time, even where its entry has to follow a later one.
   const clock = fieldClock(
     source === 'git' ? time : entry.at,
@@ -29,57 +32,99 @@ function stamper(
   );
   const usual: Stamp = { at: entry.at, source };
   return (path) => {
-    if (write?.dated !== undefined) return { at: write.dated, source: 'mtime' };
+    if (intent?.dated !== undefined) return { at: intent.dated, source: 'mtime' };
     const ordered = declared?.get(path[0] as string);
     if (ordered)
       return { at: Math.max(ordered, origin ? changedAt(origin, path) + 1 : 0), source: 'declared' };
     const at = clock(path);
-    if (!write?.counted || !isAt(write.counted.path, path)) return at === usual.at ? usual : { at, source };
-    return {
-      at,
-      source,
-      counted: countUp((write.seen && merged?.shownAt(path)) ?? [], agent, at, write.counted.amount),
-    };
+    return at === usual.at ? usual : { at, source };
   };
 }
 
+/** Writes what a command has worked out into its file's text. */
+export type Finish = (
+  values: [Path, Value | undefined][],
+) => Pick<Version, 'value' | 'hash' | 'base' | 'over'>;
+
+export interface Stamping extends Recorded {
+  /** The fields that only sent back other agents' values. */
+  copies(): Path[];
+  /** Set if the version names a base that is not known here. */
+  unknownBase?: string;
+}
+
 /** `earlier` are the other agents' states that came before the version. */
-export function stampVersion(version: Version, world: Surroundings, earlier: Earlier[]): Recorded {
-  const { history, rules, heads } = world;
-  const { value, write, source, text } = version;
-  const [origin] = heads;
-  const entry = entryFor(heads, version, source);
-  const touched = fieldsUnder(
-    rules,
-    value,
-    origin ? [...pathsOf(entry.changes), ...(write?.named ?? [])] : [[]],
+export function stampVersion(
+  version: Version,
+  world: Surroundings,
+  earlier: Earlier[],
+  finish?: Finish,
+): Stamping {
+  const { agent, history, rules, origin } = world;
+  const { intent, source, text } = version;
+  const entry = entryFor(origin, version, source);
+  const earlierFile = fileBeforeCommands(world, version);
+  const from = origin && earlierFile ? { ...origin, file: earlierFile } : origin;
+  const { evidence, edits, changes, unedited } = editsOf(
+    version,
+    { ...world, origin: from, lacksCommands: from !== origin },
+    stamper(version, entry, world, earlier),
   );
-  const edit = describeEdit(version, entry, touched, world, stamper(version, entry, world, earlier));
-  // Against a base or another head, a field that the file had already can be news too.
-  const all = heads.length > 1 || (!write && baseFor(edit, []) !== undefined);
-  const fields = (all ? fieldsIn(rules, value) : touched).map((field): StampedField => {
-    const stamps =
-      (edit.isNamed(field.path) ? undefined : fromOtherHead(heads, field)) ?? stampsFor(edit, field);
-    const [stamp, old] = [newest(field.value, stamps), stampedValueAt(origin, field.path)];
-    const changed = !same(old?.value, field.value);
-    const edited =
-      !isCopy(stamp) && (changed || stamp.at !== newest(field.value, (old as Stamped).stamps).at);
-    if (write && edited && !changed && !isContentStep(field.path.at(-1)))
-      entry.changes.push({ op: 'renew', path: field.path });
-    return { path: field.path, value: field.value, rule: field.rule, stamps, edited };
-  });
-  const restamped = write?.restamped ?? [];
-  for (const { path } of restamped) entry.changes.push({ op: 'renew', path });
-  const { notes, heldBack } = notesAfterEdit(edit, fields, entry.changes);
+  const isStated = evidence.base?.kind === 'stated';
+  // Where the file holds just the contribution, it has the edits in it already.
+  const start = from?.file || isStated ? (origin?.value ?? new Map()) : version.value;
+  const draft = new Draft(start, origin?.notes, rules);
+  applyEdits(evidence, draft, edits);
+  updateNotes(evidence, draft, edits);
+  const isDirect = !intent && version.hash !== null && !isStated;
+  const lost = earlierFile
+    ? valuesPutBack(evidence, fileOf(origin))
+    : isDirect
+      ? writesTakenBack(evidence, version.value)
+      : [];
+  // A write that was taken back is no loss if its value stands anyway.
+  for (const note of lost) {
+    const other = draft.notes.get(formatPath(note.path))?.kind;
+    if (other === undefined || (note.kind === 'dropped' && other !== 'replacing')) addNote(draft.notes, note);
+  }
+
+  const { value: file, ...written } = finish?.([
+    ...draft.mirrored.map((path): [Path, Value | undefined] => [path, valueAt(draft.value, path)]),
+    ...draft.totals,
+  ]) ?? { value: version.value };
   // Only a version that lost something, or that follows one, can be half written.
-  const loses = entry.changes.some((change) => replacedBy(change) !== undefined);
+  const loses = changes.some((change) => replacedBy(change) !== undefined);
   if (source === 'mtime' && (loses || (origin && history.find(origin.id)?.length !== undefined)))
     entry.length = text?.length;
-  return finishEntry(
-    origin,
-    entry,
-    value,
-    [...fields, ...heldBack, ...restamped],
-    version.hash === null ? undefined : notes,
-  );
+  const isRenewed = (path: Path): boolean =>
+    !isId(path) &&
+    !isContentStep(path.at(-1)) &&
+    valueAt(draft.value, path) !== undefined &&
+    same(valueAt(origin?.value, path), valueAt(draft.value, path));
+  const outcome: Recording = {
+    value: draft.value,
+    file,
+    fields: draft.fields,
+    notes: draft.notes.size ? draft.notes : undefined,
+    renewed: origin && draft.edited.filter(isRenewed),
+    fileChanges: finish || earlierFile ? undefined : changes,
+  };
+  let recorded = finishEntry(origin, { ...entry, ...written }, outcome);
+  const isRewritten = origin && !isStated && (!intent || intent.actions.some(({ op }) => op === 'send'));
+  const repeated = isRewritten
+    ? repeatedFields(evidence, candidateOf(agent, recorded.snapshot)).filter(({ path }) =>
+        evidence.isSent(path),
+      )
+    : [];
+  if (repeated.length)
+    recorded = finishEntry(
+      origin,
+      { ...entry, ...written },
+      { ...outcome, fields: [...draft.fields, ...repeated] },
+    );
+  const copies = (): Path[] => [
+    ...unedited().filter((path) => !same(ownValue(evidence, path)?.value, valueAt(version.value, path))),
+    ...draft.copies.map(({ path }) => path),
+  ];
+  return { ...recorded, copies, unknownBase: isStated ? undefined : intent?.base };
 }

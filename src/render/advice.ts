@@ -57,3 +57,19 @@ export function ageOf(at: number): string {
   const millis = (now() - at) / 1000;
   return millis < 1000 ? 'just now' : `${formatDuration(millis)} ago`;
 }
+
+/** What someone did to STATE.md itself. */
+export interface EditedLines {
+  added: string[];
+  removed: string[];
+}
+
+export const DISMISSING = "Put it into an agent's own file, then run `hermes-state resolve --dismiss`.";
+
+export function describeEdit({ added, removed }: EditedLines): string {
+  const lines = [
+    ...added.map((line) => `added ${brief(line, 120)}`),
+    ...removed.map((line) => `removed ${brief(line, 120)}`),
+  ];
+  return `Someone edited STATE.md, which changes no field: ${some(lines, 3)}. ${DISMISSING}`;
+}

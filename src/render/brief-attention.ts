@@ -6,15 +6,18 @@ import { formatDuration } from '../model/duration.js';
 import { describeProblem, type Problem } from '../model/errors.js';
 import { groupBy } from '../model/groups.js';
 import { formatPath } from '../model/path.js';
-import { command, pathWord, some } from '../model/text.js';
+import { hasStamp } from '../model/stamp.js';
+import { brief, command, pathWord, some } from '../model/text.js';
 import { DAY } from '../model/time.js';
+import { identity, type Value } from '../model/value.js';
 import { type ConflictSide, describeConflicts } from '../report/conflicts.js';
 import { lossOf } from '../report/losses.js';
 import type { Overdue } from '../report/silence.js';
 import { suggestionsFor } from '../report/suggestions.js';
+import { stampedValueAt } from '../union/fields.js';
 import type { Conflict, Party } from '../union/merged.js';
 import type { View } from '../union/view.js';
-import { ageOf, describeLoss, howToEnd, shownValue } from './advice.js';
+import { ageOf, describeEdit, describeLoss, type EditedLines, howToEnd, shownValue } from './advice.js';
 
 const LOSS_AGE = 7 * DAY;
 
@@ -31,6 +34,9 @@ export interface Situation {
   agents: Agent[];
   warnings: Problem[];
   overdue: Overdue[];
+  edits: EditedLines[];
+  /** The state as of the agent's last brief. */
+  before: View | undefined;
   /** Or why claims and leases cannot be read. */
   held: Holdings | Error;
 }
@@ -61,6 +67,30 @@ function ownConflicts({ whole, rules }: View, agent: string | undefined): string
         `Other agents use the same keys: ${some(mild, 3)}. If each speaks for itself: ${command('resolve', '--suggested')}. If not: ${command('resolve', 'PATH', '--keep', 'AGENT')}`,
       ]
     : races;
+}
+
+/** The values that the agent has saved again since its last brief, though another had replaced or removed them. */
+function savedInVain({ view, before }: Situation, agent: string | undefined): string[] {
+  const savedIn = (state: View | undefined): [string, Conflict, Party][] =>
+    (state?.whole.handoffs ?? []).flatMap((handoff) => {
+      const own = handoff.losers.find((loser) => loser.agent === agent && loser.inSight !== undefined);
+      const held =
+        own &&
+        stampedValueAt(
+          state?.states.find((one) => one.agent === agent),
+          handoff.path,
+        );
+      return held && (own.stamp.again || hasStamp(held.stamps, ({ again }) => again !== undefined))
+        ? [[`${formatPath(handoff.path)} ${identity(own.inSight as Value)}`, handoff, own]]
+        : [];
+    });
+  const found = savedIn(view);
+  const told = new Set(found.length ? savedIn(before).map(([key]) => key) : []);
+  return found.flatMap(([key, { path, winner }, own]) =>
+    told.has(key)
+      ? []
+      : `Your file still has ${formatPath(path)}: ${brief(own.inSight as Value, 60)}, which ${winner.agent} has ${winner.absent ? 'removed' : `replaced with ${shownValue(winner, 60)}`}. Saving it again changes nothing. If you mean it anew: ${command('set', '--agent', own.agent, `${formatPath(path)}=VALUE`)}`,
+  );
 }
 
 /** The agent's own claims and leases, and what it should know of others'. */
@@ -105,6 +135,8 @@ export function attentionFor(state: Situation, agent: string | undefined): strin
   return [
     ownConflicts(state.view, agent),
     own,
+    state.edits.map(describeEdit),
+    savedInVain(state, agent),
     loss ? [`Warning: ${describeLoss(loss)}`] : [],
     problemsOf(state.agents).map((problem) => `Broken: ${describeProblem(problem)}`),
     overdue.map(

@@ -1,13 +1,15 @@
 // What STATE.md shows of one top-level key.
 
 import { literal } from '../formats/markdown-emit.js';
-import { formatPath } from '../model/path.js';
-import { brief } from '../model/text.js';
-import type { Path } from '../model/value.js';
+import { groupBy } from '../model/groups.js';
+import { formatPath, itemPath } from '../model/path.js';
+import { brief, some } from '../model/text.js';
+import type { Item, Path } from '../model/value.js';
 import { isRace } from '../report/suggestions.js';
-import { Branch, type Conflict, type Merged } from '../union/merged.js';
+import { isContentStep } from '../union/fields.js';
+import { Branch, type Conflict, type Merged, type Union } from '../union/merged.js';
 import type { Rules } from '../union/rules.js';
-import { FieldWriter, isLong } from './state-fields.js';
+import { FieldWriter, inline, isLong } from './state-fields.js';
 
 /** A field under the rule `per_agent`. */
 export interface OwnField {
@@ -26,6 +28,8 @@ export interface Block {
   own?: OwnField[];
   /** The lines of conflicts at places that the merged state does not have. */
   unplaced?: string;
+  /** The lines for fields of list items that agents still have, though others have replaced or removed them. */
+  replaced?: string;
   conflicts?: { path: string; race: boolean }[];
 }
 
@@ -72,19 +76,53 @@ function fieldBlock(whole: Merged, writer: FieldWriter): Block {
   };
 }
 
-/** Without `part`, the merged state lacks the key. */
+/** The handoffs that nothing proves, each with as much of its losers as must stay in sight. */
+function inSight(handoffs: Conflict[]): Conflict[] {
+  return handoffs.flatMap((handoff) => {
+    const losers = handoff.losers.flatMap((loser) =>
+      loser.inSight === undefined ? [] : { ...loser, value: loser.inSight },
+    );
+    return losers.length ? { ...handoff, losers } : [];
+  });
+}
+
+/** A line for each value of one field in the items of one list, with the items that have it. */
+function itemLines(handoffs: Conflict[]): string {
+  const rows = handoffs.flatMap(({ path, losers }) => {
+    const item = itemPath(path);
+    const [list, field] = [formatPath(item.slice(0, -1)), formatPath(path.slice(item.length))];
+    const { id } = item.at(-1) as Item;
+    return losers.map(({ agent, value }) => {
+      const what = field ? `${literal(field)}: ${inline(value)}` : 'items that were removed';
+      return {
+        lead: `- ${literal(list)}, ${what} _(${literal(agent)})_`,
+        id: isContentStep(item.at(-1)) ? brief(value) : id,
+      };
+    });
+  });
+  return Array.from(
+    groupBy(rows, ({ lead }) => lead),
+    ([lead, group]) =>
+      `${lead}: ${some(
+        group.map(({ id }) => literal(id)),
+        5,
+      )}`,
+  ).join('\n');
+}
+
+/** `union` is that of one key. */
 export function blockOf(
-  part: Merged | undefined,
-  conflicts: Conflict[],
+  { root, conflicts, handoffs }: Union,
   rules: Rules,
   overdue: ReadonlySet<string>,
 ): Block {
-  const writer = new FieldWriter(conflicts, overdue);
+  const shown = groupBy(inSight(handoffs), ({ path }) => itemPath(path).length > 0);
+  const writer = new FieldWriter([...conflicts, ...(shown.get(false) ?? [])], overdue);
+  const [part] = root.parts ?? [];
   const block = part ? fieldBlock(part, writer) : {};
-  if (conflicts.length === 0) return block;
-  return {
-    ...block,
-    unplaced: unplacedLines(writer),
-    conflicts: conflicts.map((one) => ({ path: formatPath(one.path), race: isRace(one, rules) })),
-  };
+  if (writer.unplaced.size) block.unplaced = unplacedLines(writer);
+  if (shown.has(true)) block.replaced = itemLines(shown.get(true) ?? []);
+  if (conflicts.length)
+    block.conflicts = conflicts.map((one) => ({ path: formatPath(one.path), race: isRace(one, rules) }));
+  return block;
 }

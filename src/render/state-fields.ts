@@ -34,7 +34,7 @@ const WHY: Record<Reason, string> = {
   stale: 'over a stale copy of',
   dropped: 'over a dropped write of',
   duplicate: 'beside another item with this id,',
-  handoff: 'after',
+  handoff: 'still',
 };
 
 function isSentence(text: string): boolean {
@@ -73,7 +73,7 @@ function partsOf({ parts, value }: Pick<Merged, 'parts' | 'value'>): Merged[] | 
 }
 
 export function isLong(lines: string[]): boolean {
-  const own = lines.length === 1 ? lines : lines.filter((line) => !line.includes('- ⚠ '));
+  const own = lines.length === 1 ? lines : lines.filter((line) => !/^ *- [\u26A0\u21B3] /.test(line));
   return own.length > SHORT_LINES || own.some((line) => line.length > SHORT_LINE || /^\s*[>|`]/.test(line));
 }
 
@@ -131,7 +131,8 @@ export class FieldWriter {
       addTo(groups, key, loser);
       listed++;
     }
-    const lead = `- ⚠ ${tie ? 'in a tie, won by name, over' : WHY[reason]}`;
+    const mark = reason === 'handoff' ? '↳' : '⚠';
+    const lead = `- ${mark} ${tie ? 'in a tie, won by name, over' : WHY[reason]}`;
     const lines = [...groups.values()].flatMap((group) => {
       const [{ value, absent }] = group as [Party];
       const tag = `_(${this.names(group.map(({ agent }) => agent))})_`;
@@ -141,7 +142,10 @@ export class FieldWriter {
         : [`${lead} ${absent ? 'no value' : inline(value)} ${tag}`];
     });
     return listed < losers.length
-      ? [...lines, `- ⚠ and ${losers.length - listed} more: see \`hermes-state conflicts\``]
+      ? [
+          ...lines,
+          `- ${mark} and ${losers.length - listed} more: see \`hermes-state conflicts${reason === 'handoff' ? ' --all' : ''}\``,
+        ]
       : lines;
   }
 

@@ -9,6 +9,7 @@ import { plural, printable, some } from '../model/text.js';
 import { isoTime } from '../model/time.js';
 import { byCodePoint, CLAIM_KEYS, type Value } from '../model/value.js';
 import type { Overdue } from '../report/silence.js';
+import { DISMISSING, type EditedLines } from './advice.js';
 import type { Block, OwnField, Piece } from './state-block.js';
 import { FieldWriter, fitsCell, inline } from './state-fields.js';
 
@@ -27,6 +28,7 @@ export interface StateInput {
   overdue: Overdue[];
   /** The advice in the banner. */
   writeTo: string;
+  edits: EditedLines[];
 }
 
 const MAX_OWN_COLUMNS = 7;
@@ -73,7 +75,7 @@ function byAgent(fields: OwnField[], overdue: ReadonlySet<string>): { table: str
   };
 }
 
-function attention({ agents, overdue, blocks }: StateInput): string[] {
+function attention({ agents, overdue, blocks, edits }: StateInput): string[] {
   const lines = agents.flatMap(({ agent, problem, fields }) =>
     problem
       ? `- **${literal(agent)}** is broken, so ${fields ? 'its last good values are' : 'nothing of it is'} shown: ${code(printable(placeOf(problem)))} ${literal(problem.message)}.`
@@ -90,6 +92,16 @@ function attention({ agents, overdue, blocks }: StateInput): string[] {
   }
   for (const doubt of agents.flatMap(({ doubts }) => doubts ?? []))
     lines.push(`- ${code(printable(placeOf(doubt)))} ${doubt.message}: ${doubt.hint}.`);
+  for (const { added, removed } of edits) {
+    const shown = [
+      ...added.map((line) => `added ${code(printable(line))}`),
+      ...removed.map((line) => `removed ${code(printable(line))}`),
+    ];
+    lines.push(
+      `- Someone edited this file, which changes no field. ${DISMISSING}`,
+      ...shown.map((line) => `  - ${line}`),
+    );
+  }
   const conflicts = blocks.filter((block) => block.conflicts).flatMap((block) => block.conflicts ?? []);
   for (const race of [true, false]) {
     const paths = conflicts.flatMap((one) => (one.race === race ? one.path : [])).sort(byCodePoint);
@@ -143,6 +155,10 @@ export function renderState(input: StateInput): Piece[] {
       'Lists and notes',
       long.sort((a, b) => bulkOf(a) - bulkOf(b)),
       '\n\n',
+    ),
+    ...section(
+      'Replaced, but still in a file',
+      blocks.flatMap(({ replaced }) => replaced ?? []),
     ),
     ...section('Agents', [table(['Agent', 'File', 'Fields'], rows)]),
     '\n',

@@ -14,6 +14,8 @@ export interface ConflictSide {
   source: Source;
   /** Set where this side is that there is no such field. Its value is then null. */
   absent?: true;
+  /** In a handoff: set if nothing proves that the value's replacer had seen it. */
+  presumed?: true;
 }
 
 export interface ConflictInfo {
@@ -31,8 +33,15 @@ export function describeConflicts(
   suggestions?: Map<Conflict, Suggestion>,
 ): ConflictInfo[] {
   const time = timeFormatter();
-  const side = ({ agent, value, absent, stamp: { at, source } }: Party): ConflictSide => {
-    return { agent, value, at: time(at), source, ...(absent && { absent }) };
+  const side = ({ agent, value, absent, inSight, stamp: { at, source } }: Party): ConflictSide => {
+    return {
+      agent,
+      value,
+      at: time(at),
+      source,
+      ...(absent && { absent }),
+      ...(inSight !== undefined && { presumed: true }),
+    };
   };
   return conflicts.map((conflict) => {
     const { path, tie, reason, winner, losers } = conflict;

@@ -1,6 +1,7 @@
 // Direct edits that look like a run with no memory: much of the file is gone, or a count starts anew.
 
 import type { Agent } from '../history/agent.js';
+import { KEPT } from '../history/upgrade.js';
 import type { Change } from '../model/diff.js';
 import { formatPath } from '../model/path.js';
 import { command } from '../model/text.js';
@@ -51,10 +52,11 @@ function resetBy(change: Change, now: Fields): Loss['reset'] {
 /** The latest such edit of an agent after some time, unless it has been made good. */
 export function lossOf({ name, history, heads: [head] }: Agent, after: number): Loss | undefined {
   let entries = 0;
-  for (const { at, source, changes, parent, notes } of history.ancestry(head?.id)) {
+  for (const { at, source, changes, parent, notes, joins } of history.ancestry(head?.id)) {
     if (!head || at <= after || parent === undefined || ++entries > MAX_ENTRIES) break;
     // A saved state that leaves values out takes none of them away.
-    if ((source !== 'mtime' && source !== 'git') || notes?.some(({ kind }) => kind === 'kept')) continue;
+    if ((source !== 'mtime' && source !== 'git') || joins || notes?.some(({ kind }) => kind === KEPT))
+      continue;
     const gone = changes.reduce((sum, change) => sum + missingBy(change, head.value), 0);
     const wiped = gone >= MIN_REMOVED && gone >= sizeOf(head.value);
     const reset = changes

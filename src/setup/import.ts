@@ -25,6 +25,7 @@ import { isJson, readSource } from '../project/sources.js';
 import { splitBase } from '../project/state-file.js';
 import type { Rules } from '../union/rules.js';
 import { writeFields } from '../write/fields.js';
+import { actionsOn } from '../write/operations.js';
 import type { WriteResult } from '../write/turn.js';
 
 export interface ImportResult extends WriteResult {
@@ -92,7 +93,7 @@ function addMissing(
   root: Fields,
   value: Value,
   path: Path,
-  tally: { added: Path[]; count: number; kept: string[] },
+  tally: { added: Path[]; extended: Path[]; count: number; kept: string[] },
 ): void {
   const old = valueAt(root, path);
   const kind = kindOf(value);
@@ -107,6 +108,7 @@ function addMissing(
     const present = new Set(old.map(identity));
     const items = value.filter((item) => !present.has(identity(item)));
     setField(root, path, [...old, ...items]);
+    tally.extended.push(path);
     tally.count += items.length;
   } else if (!same(old, value)) tally.kept.push(formatPath(path));
 }
@@ -141,15 +143,19 @@ export async function importState(
   if (!fields?.size) throw badInput(`${file} holds nothing to import`);
   const chosen = only.length ? select(file, fields, only) : fields;
   const dated = writtenAt(project, real, text);
-  let tally = { added: [] as Path[], count: 0, kept: [] as string[] };
+  let tally = { added: [] as Path[], extended: [] as Path[], count: 0, kept: [] as string[] };
   const result = await writeFields(
     session,
     agent,
     {
       edit: (own) => {
-        tally = { added: [], count: 0, kept: [] };
+        tally = { added: [], extended: [], count: 0, kept: [] };
         addMissing(project.rules, own, chosen, [], tally);
-        return { named: tally.added, sent: tally.added, dated, comments: only.length ? [] : comments };
+        return {
+          actions: [...actionsOn('send', tally.added), ...actionsOn('update', tally.extended)],
+          dated,
+          comments: only.length ? [] : comments,
+        };
       },
     },
     // The file may stand where STATE.md goes, and other agents may still have to import from it.

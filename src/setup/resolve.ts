@@ -7,17 +7,20 @@ import { badInput, describeProblem, HermesError } from '../model/errors.js';
 import { groupBy } from '../model/groups.js';
 import { formatPath, overlap, parsePath, parsePattern, startsWith } from '../model/path.js';
 import { fromPlain } from '../model/plain.js';
-import { command } from '../model/text.js';
-import type { Path, Value } from '../model/value.js';
+import { brief, command } from '../model/text.js';
+import { type Path, same, type Value } from '../model/value.js';
 import { agentNamed } from '../project/agents.js';
 import { parseConfig } from '../project/config.js';
 import { labelOf, openProject, type Project, requireProject, rulesOf } from '../project/project.js';
+import { dismissEdits } from '../project/stray-edits.js';
 import { noSuchField } from '../query/conflicts.js';
 import { type Current, current } from '../query/current.js';
 import { agentToKeep, suggestionsFor } from '../report/suggestions.js';
+import { fieldsIn } from '../union/fields.js';
 import type { Conflict, Union } from '../union/merged.js';
 import { ownerOf, RULE_NAMES, type Rule } from '../union/rule-table.js';
-import { matchesAField } from '../union/rules.js';
+import { matches, matchesAField, type Rules } from '../union/rules.js';
+import type { View } from '../union/view.js';
 import { writeFields } from '../write/fields.js';
 import { keeping, lettingGo } from '../write/rulings.js';
 import { changeConfig, withSettings } from './edit-config.js';
@@ -26,6 +29,7 @@ export type ResolveOptions = (
   | { path: string | string[]; keep: string }
   | { path: string; rule: Rule | string }
   | { suggested: true; path?: string }
+  | { dismiss: true }
 ) & { dryRun?: boolean };
 
 export interface ResolveResult {
@@ -34,6 +38,8 @@ export interface ResolveResult {
   /** The paths of the conflicts that ended, and of those that there are now. */
   ended: string[];
   remaining: string[];
+  /** With `dismiss`: how many edits of STATE.md are no longer shown. */
+  dismissed?: number;
   warnings: string[];
 }
 
@@ -70,6 +76,13 @@ function conflictsToRule(project: Project, state: Current, spelled: string, agen
   );
 }
 
+/** Whether a newer value of the winner's would not end a conflict. Its loser has to let go. */
+function isNoted({ reason, path, winner }: Conflict, rules: Rules): boolean {
+  return (
+    reason === 'dropped' || (reason === 'stale' && (winner.absent || rules.governing(path).rule === 'sum'))
+  );
+}
+
 async function keep(
   session: Session,
   state: Current,
@@ -86,9 +99,14 @@ async function keep(
       ...outcome(state, pathsIn({ conflicts: state.view.whole.conflicts.filter((one) => !ruled.has(one)) })),
       warnings: [],
     };
-  const noted = [...ruled].filter(({ reason, losers }) => reason === 'dropped' && losers[0]?.agent !== agent);
-  for (const [other, group] of groupBy(noted, ({ losers }) => losers[0]?.agent))
-    await writeFields(session, other, lettingGo(group.map(({ path }) => path)), { merge: false });
+  const noted = [...ruled].flatMap((conflict) =>
+    isNoted(conflict, project.rules)
+      ? conflict.losers.map((loser) => ({ path: conflict.path, other: loser.agent }))
+      : [],
+  );
+  for (const [other, group] of groupBy(noted, (one) => one.other))
+    if (other !== agent)
+      await writeFields(session, other, lettingGo(group.map(({ path }) => path)), { merge: false });
   const { warnings } = await writeFields(session, agent, keeping([...ruled].map(({ path }) => path)), {});
   return { rules: [], ...outcome(state, pathsIn((await current(project)).view.whole)), warnings };
 }
@@ -129,11 +147,31 @@ function suggestedRules(
   return [...new Map(rules)].map(([path, rule]) => ({ path, rule }));
 }
 
+/** Each agent's number in a shared count holds the others' increments too, and `sum` would count those again. */
+function changedTotal(before: View, after: View, { path, rule }: ResolveResult['rules'][number]): string[] {
+  const counts = fieldsIn(before.rules, rule === 'sum' ? before.valueAt([]) : undefined).filter(
+    (field) =>
+      matches(parsePattern(path), field.path) &&
+      before.shownAt(field.path).some(({ stamp }) => stamp.counted),
+  );
+  return counts.flatMap(({ path: place, value }) => {
+    const total = after.valueAt(place) ?? null;
+    return same(total, value)
+      ? []
+      : `${formatPath(place)} was a shared count of ${brief(value)}, and as a sum it is ${brief(total)}. Have each agent set its own share`;
+  });
+}
+
 export async function resolveConflicts(session: Session, options: ResolveOptions): Promise<ResolveResult> {
   const { project } = session;
   requireProject(project);
   const state = await current(project);
   if ('keep' in options) return keep(session, state, [options.path].flat(), options.keep, options.dryRun);
+  if ('dismiss' in options) {
+    const dismissed = dismissEdits(project, options.dryRun);
+    if (!options.dryRun) await publish(project);
+    return { rules: [], ...outcome(state, pathsIn(state.view.whole)), dismissed, warnings: [] };
+  }
   const rules =
     'rule' in options
       ? statedRule(project, state, options.path, options.rule)
@@ -146,10 +184,11 @@ export async function resolveConflicts(session: Session, options: ResolveOptions
   const next = rules.length
     ? parseConfig(file, withSettings(file, project.configText, settings))
     : project.config;
+  const ruled = viewAt(state.agents, rulesOf(next));
   const result = {
     rules,
-    ...outcome(state, pathsIn(viewAt(state.agents, rulesOf(next)).whole)),
-    warnings: [],
+    ...outcome(state, pathsIn(ruled.whole)),
+    warnings: rules.flatMap((one) => changedTotal(state.view, ruled, one)),
   };
   if (options.dryRun || rules.length === 0) return result;
   // Edits that no merge has seen were made under the old rules.
@@ -162,6 +201,6 @@ export async function resolveConflicts(session: Session, options: ResolveOptions
       state,
       plan.conflicts().map(({ path }) => path),
     ),
-    warnings: plan.problems.map(describeProblem),
+    warnings: [...result.warnings, ...plan.problems.map(describeProblem)],
   };
 }

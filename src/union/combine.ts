@@ -1,7 +1,6 @@
 // The rules `sum`, `max` and `min`.
 
-import { add, compareNumbers, subtract } from '../model/decimal.js';
-import type { Stamp } from '../model/stamp.js';
+import { add, compareNumbers } from '../model/decimal.js';
 import { parseTime } from '../model/time.js';
 import { type Digits, isDigits } from '../model/value.js';
 import { type AgentValue, authors, byRank, originalStillHeld } from './ranking.js';
@@ -12,13 +11,8 @@ export interface Combined {
   by: string[];
   /** Values that the rule cannot combine. */
   unusable: AgentValue[];
-  /** Numbers that a guess left out of the sum, in whole or in part. */
+  /** Numbers that a guess left out of the sum. */
   stale: AgentValue[];
-}
-
-/** What an agent's number adds to a sum. */
-export function shareOf(value: Digits, { othersShare }: Stamp): Digits {
-  return othersShare === undefined ? value : subtract(value, { digits: othersShare });
 }
 
 function timeOf({ value }: AgentValue): number | undefined {
@@ -46,14 +40,13 @@ function bySize(a: AgentValue, b: AgentValue): number {
 export function sumOf(values: AgentValue[]): Combined | undefined {
   const numbers = values.filter(({ value }) => isDigits(value));
   const [counted, isEcho] = [originalsOf(numbers), originalStillHeld(numbers)];
-  const isGuess = ({ stamp }: AgentValue): boolean =>
-    stamp.sentAt !== undefined && (stamp.othersShare !== undefined || isEcho(stamp));
+  const isGuess = ({ stamp }: AgentValue): boolean => stamp.sentAt !== undefined && isEcho(stamp);
   const [top] = counted.toSorted(
     (a, b) => Number(isGuess(a)) - Number(isGuess(b)) || bySize(b, a) || byRank(a, b),
   );
   return (
     top && {
-      winner: { ...top, value: counted.map((one) => shareOf(one.value as Digits, one.stamp)).reduce(add) },
+      winner: { ...top, value: counted.map((one) => one.value as Digits).reduce(add) },
       by: authors(counted),
       unusable: unusableOf(values, numbers),
       stale: numbers.filter(isGuess),

@@ -1,8 +1,8 @@
 // Increments of one number all count, also those that were made on different branches.
 import { add, compareNumbers, subtract, ZERO } from '../model/decimal.js';
-import type { Count } from '../model/stamp.js';
+import type { Count, Stamp } from '../model/stamp.js';
 import { type Digits, isDigits } from '../model/value.js';
-import type { AgentValue } from './ranking.js';
+import { type AgentValue, byRank } from './ranking.js';
 
 /** The values that were counted up from the same start as the winner, itself included. */
 export function fellowCounts({ stamp: { counted } }: AgentValue, values: AgentValue[]): AgentValue[] {
@@ -35,5 +35,29 @@ export function countUp(shown: AgentValue[], agent: string, at: number, amount: 
   return {
     start: newest?.stamp.counted?.start ?? newest?.stamp.at ?? 0,
     shares: [...shares.filter(([name]) => name !== agent), [agent, at, own.digits]],
+  };
+}
+
+/** One agent's count, with the increments that it made on two branches since it had `base`. */
+export function joinCounts(
+  ours: AgentValue,
+  theirs: AgentValue,
+  base: Stamp | undefined,
+): Pick<AgentValue, 'value' | 'stamp'> {
+  const { agent } = ours;
+  const [newest] = [ours, theirs].sort(byRank) as [AgentValue];
+  const { start, shares: own } = newest.stamp.counted as Count;
+  const shareIn = (stamp: Stamp | undefined): Digits =>
+    total(stamp?.counted?.start === start ? stamp.counted.shares.filter(([name]) => name === agent) : []);
+  const share = subtract(add(shareIn(ours.stamp), shareIn(theirs.stamp)), shareIn(base));
+  const all = latestShares([ours, theirs]);
+  const shares = all.map((one): Count['shares'][number] =>
+    one[0] === agent ? [agent, one[1] + 1, share.digits] : one,
+  );
+  const value = add(subtract(newest.value as Digits, total(own)), total(shares));
+  const replaces = [...(ours.stamp.replaces ?? []), ...(theirs.stamp.replaces ?? [])];
+  return {
+    value,
+    stamp: { ...newest.stamp, counted: { start, shares }, replaces: replaces.length ? replaces : undefined },
   };
 }

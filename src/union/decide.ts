@@ -1,6 +1,6 @@
 // What becomes of the agents' values at one place. It picks the winner, and puts nothing together yet.
 
-import { CLAIM_KEYS, isScalar, type Path, type Value } from '../model/value.js';
+import { CLAIM_KEYS, isScalar, type Path, shapeOf, type Value } from '../model/value.js';
 import type { Combined } from './combine.js';
 import { fellowCounts } from './counts.js';
 import { isKeyed } from './fields.js';
@@ -22,10 +22,6 @@ export type Decision =
   | { kind: 'picked'; contest: Contest; kin: AgentValue[] }
   /** The `members` merge by key or by item. In a `contest`, they have won over values of another shape. */
   | { kind: 'map' | 'list'; members: Candidate[]; contest?: Contest };
-
-export function shapeOf(value: Value): 'scalar' | 'map' | 'list' {
-  return value instanceof Map ? 'map' : Array.isArray(value) ? 'list' : 'scalar';
-}
 
 function isKeyedList(value: Value, rule: Rule): boolean {
   return Array.isArray(value) && isKeyed(value, rule);

@@ -122,12 +122,15 @@ export function changedAt(root: Stamped, path: Path): number {
   );
 }
 
-/** The fields at and below some paths, each once. A path inside a `whole` record stands for the record. */
+/** A path inside a `whole` record stands for the record. */
+export function fieldAround(rules: Rules, path: Path): Path {
+  const { rule, final, path: record } = rules.governing(path);
+  return rule === 'whole' && final ? record : path;
+}
+
+/** The fields at and below some paths, each once. */
 export function fieldsUnder(rules: Rules, root: Fields | undefined, paths: readonly Path[]): Field[] {
-  const tops = paths.map((path) => {
-    const { rule, final, path: record } = rules.governing(path);
-    return rule === 'whole' && final ? record : path;
-  });
+  const tops = paths.map((path) => fieldAround(rules, path));
   const distinct = new Map(tops.map((path) => [formatPath(path), path]));
   const inner = distinct.size > 1 ? coveredBy([...distinct.values()]) : () => false;
   return [...distinct.values()].flatMap((path) =>

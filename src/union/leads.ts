@@ -7,6 +7,7 @@ import { canHold, valueAt } from '../model/tree.js';
 import { CLAIM_KEYS, clone, itemOf, type Path, type Step, same, type Value } from '../model/value.js';
 import { decide, winnerOf } from './decide.js';
 import { stampedValueAt } from './fields.js';
+import { byAppend } from './items.js';
 import type { Conflict } from './merged.js';
 import type { NotedStates } from './noted-states.js';
 import {
@@ -47,9 +48,10 @@ function fateAmong([overridden]: Held[], [replaced]: Held[]): Fate | undefined {
 function holdersBelow(holders: readonly Candidate[], step: Step, rule: Rule): Candidate[] {
   const isNamed = ({ value }: Candidate): boolean =>
     typeof step === 'string' || (keyOf(rule) ?? itemOf(value)?.by) === step.by;
-  return holders
+  const below = holders
     .map((holder) => candidateBelow(holder, step))
     .filter((one) => one && isNamed(one)) as Candidate[];
+  return typeof step === 'string' || rule === 'union' ? below : (byAppend(below, step)[0] as Candidate[]);
 }
 
 /** Follows the union's decisions down a path. Undefined where nothing stands, or no one value wins. */

@@ -13,6 +13,8 @@ export interface Party {
   stamp: Stamp;
   /** Set where this side is that there is no such field. Its value is then null. */
   absent?: true;
+  /** In a handoff: as much of the value as was replaced without proof that its replacer had seen it. */
+  inSight?: Value;
 }
 
 export interface Conflict {

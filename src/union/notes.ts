@@ -1,6 +1,6 @@
 // What agents' notes change before the union, and the conflicts that they are after it.
 
-import { setField, unsetField } from '../model/edit.js';
+import { setField } from '../model/edit.js';
 import { remembered } from '../model/groups.js';
 import { type Note, stampOfNote } from '../model/note.js';
 import { startsWith } from '../model/path.js';
@@ -13,7 +13,7 @@ import {
   type Stamp,
   type Stamped,
 } from '../model/stamp.js';
-import { canHold, hasItem, reachedPath, valueAt } from '../model/tree.js';
+import { canHold, childOf, hasItem, reachedPath, valueAt } from '../model/tree.js';
 import { clone, type Fields, type Path, type Step, same, type Value } from '../model/value.js';
 import { winnerOf } from './decide.js';
 import { fieldsIn, rankingStampAt } from './fields.js';
@@ -48,9 +48,8 @@ export function isReplacing(own: Stamped, others: AgentValue[]): boolean {
 }
 
 /** Whether the value in a note counts as its agent's. */
-export function stands(note: Note, others: () => AgentValue[]): boolean {
-  const { kind, value = null, stamps } = note;
-  return kind === 'kept' || (kind === 'replacing' && isReplacing({ value, stamps }, others()));
+export function stands({ kind, value = null, stamps }: Note, others: () => AgentValue[]): boolean {
+  return kind === 'replacing' && isReplacing({ value, stamps }, others());
 }
 
 /** Whether a path can be set with no other value giving way. */
@@ -88,8 +87,12 @@ export function withNotedValues(states: readonly Candidate[], rules: Rules): rea
         }
       } else if (stands(note, () => agentValuesAt(others, path)) && hasRoom(state.value, path)) {
         const draft = draftOf(state);
-        if (value === undefined) unsetField(draft.value as Fields, path);
-        else setField(draft.value as Fields, path, clone(value));
+        const made = path.findIndex((_, i) => valueAt(draft.value, path.slice(0, i + 1)) === undefined);
+        if (made >= 0)
+          putStamps(draft.stamps, path.slice(0, made + 1), {
+            stamp: { ...stampOfNote(note), replaces: undefined },
+          });
+        setField(draft.value as Fields, path, clone(value ?? null));
         putStamps(draft.stamps, path, stamps);
         // The lists on the way may hold nothing else but copies.
         for (let length = 1; length < path.length; length++) {
@@ -102,11 +105,12 @@ export function withNotedValues(states: readonly Candidate[], rules: Rules): rea
   return changed.size ? states.map((state) => changed.get(state) ?? state) : states;
 }
 
-/** Whether the merged state has what a note misses. Of a list, a note holds only the items that were lost. */
-export function isRestored({ value, stamps }: Note, merged: Value | undefined): boolean {
-  if (stamps.stamp.counted) return false;
-  if (!Array.isArray(value) || !Array.isArray(merged) || value.length === 0) return same(value, merged);
-  return value.every((item) => hasItem(merged, item));
+/** Whether the merged state has what a note misses. Of a list, a note has the items that were lost, and `replaces` those that came back. */
+export function isRestored({ value, stamps: { stamp } }: Note, merged: Value | undefined): boolean {
+  if (stamp.counted) return false;
+  if (!Array.isArray(value) || !Array.isArray(merged)) return same(value, merged);
+  const isBack = stamp.replaces?.some(([id]) => childOf(merged, { by: '', id }) !== undefined);
+  return !isBack && value.every((item) => hasItem(merged, item));
 }
 
 /** A conflict for each write that was taken back, and each value that was held back from an empty place. */
@@ -119,7 +123,9 @@ export function conflictsInNotes(states: readonly Candidate[], root: Merged, rul
         const { kind, path, value } = note;
         if (kind !== 'dropped' && kind !== 'stale') return [];
         const merged = valueAt(root.value, path);
-        if (isRestored(note, merged)) return [];
+        const { rule } = rules.governing(path);
+        // A number that was taken for a saved total is in doubt even where it equals the sum.
+        if (isRestored(note, merged) && !(kind === 'stale' && rule === 'sum')) return [];
         const stamp = stampOfNote(note);
         if (removals.some((one) => startsWith(path, removedPath(one)) && one.stamps.stamp.at > stamp.at))
           return [];
@@ -128,13 +134,25 @@ export function conflictsInNotes(states: readonly Candidate[], root: Merged, rul
             ? { agent: name, value: null, stamp: since, absent: true }
             : { agent: name, value: held, stamp: since };
         const values = merged === undefined ? [] : agentValuesAt(states, path);
-        const leader = values.length ? winnerOf(values, path, rules.governing(path).rule) : undefined;
+        const rivals =
+          kind === 'stale' && rule === 'sum' && values.length > 1
+            ? values.filter((one) => one.agent !== agent)
+            : values;
+        const leader = rivals.length ? winnerOf(rivals, path, rule) : undefined;
         const winner = party(
           leader?.agent ?? agent,
           merged,
           leader?.stamp ?? { at: stamp.sentAt ?? stamp.at, source: 'mtime' },
         );
-        return { path, reason: kind, tie: false, winner, losers: [party(agent, value, stamp)] };
+        const loser = party(agent, value, stamp);
+        const isRepeat = kind === 'stale' && stamp.again !== undefined;
+        return {
+          path,
+          reason: isRepeat ? 'handoff' : kind,
+          tie: false,
+          winner,
+          losers: [isRepeat ? { ...loser, inSight: value } : loser],
+        };
       }),
     );
 }

@@ -1,106 +1,120 @@
 // Plain lists that descend from one list merge by item: what any added is added, what any removed is removed.
 
-import { contentStep, fingerprint } from '../model/fingerprint.js';
-import {
-  cloneStamps,
-  isCopy,
-  putStamps,
-  rankingStamp,
-  type Stamp,
-  type Stamped,
-  stampOfItem,
-  stampsOfChild,
-} from '../model/stamp.js';
+import { fingerprint } from '../model/fingerprint.js';
+import { groupBy, remembered } from '../model/groups.js';
+import { isStatedCopy, type Stamp, type StampedItem, stampedItems } from '../model/stamp.js';
 import { hasItem } from '../model/tree.js';
-import type { Value } from '../model/value.js';
-import type { Merged } from './merged.js';
-import { type AgentValue, byRank, Knowledge, originalStillHeld } from './ranking.js';
+import { same, type Value } from '../model/value.js';
+import { type AgentValue, byRank, Knowledge, type Losers, originalStillHeld } from './ranking.js';
 
 /** A list that was never edited from another starts a family of its own. */
 export function familyOf({ value, stamp }: Pick<AgentValue, 'value' | 'stamp'>): string {
   return stamp.family ?? fingerprint(value);
 }
 
-/** The lists that merge with the winner's. A list that was written with no base stands alone. */
-export function relativesOf(winner: AgentValue, values: AgentValue[]): AgentValue[] {
-  const { family } = winner.stamp;
-  if (family === undefined || !Array.isArray(winner.value)) return [];
+export function listsOfFamily(family: string | undefined, values: AgentValue[]): AgentValue[] {
   return values.filter((one) => Array.isArray(one.value) && familyOf(one) === family);
 }
 
-interface Member {
-  value: Value;
-  addedAt: number;
-  by: string[];
+/** The lists that merge with the winner's. A list that was written with no base stands alone. */
+export function relativesOf(winner: AgentValue, values: AgentValue[]): AgentValue[] {
+  const { family } = winner.stamp;
+  return family === undefined || !Array.isArray(winner.value) ? [] : listsOfFamily(family, values);
 }
 
-/** By fingerprint: the items that an agent added, and that nobody removed who knew of them. */
-function membersOf(
-  lists: AgentValue[],
-  knowledge: Knowledge,
-  isEcho: (stamp: Stamp) => boolean,
-): Map<string, Member> {
-  const members = new Map<string, Member>();
-  for (const { agent, value: list, stamps } of lists) {
-    for (const value of list as Value[]) {
-      const step = contentStep(value);
-      const { stamp } = stampsOfChild(stamps, step);
-      if (isEcho(stamp) || knowledge.covers(value, stamp)) continue;
-      const member = members.get(step.id) ?? { value, addedAt: stamp.at, by: [] };
-      member.addedAt = Math.min(member.addedAt, stamp.at);
-      if (member.by.at(-1) !== agent) member.by.push(agent);
-      members.set(step.id, member);
-    }
+/** An item of a merged list, with each agent that stands behind it. */
+export interface Member {
+  value: Value;
+  print: string;
+  holders: { agent: string; stamp: Stamp }[];
+}
+
+/** A list's items by the member that each is. Each append is one. Other equal items are one as far as their counts overlap. */
+export function placesOf(items: StampedItem[]): Map<string, StampedItem> {
+  const places = new Map<string, StampedItem>();
+  for (const item of items) {
+    let key = `${item.print} ${item.stamp.append ?? ''}`;
+    while (places.has(key)) key += '+';
+    places.set(key, item);
   }
-  return members;
+  return places;
 }
 
 /**
  * The list that was last put in order keeps that order. Items from the other lists go among its items
- * by the time at which they were added. An item stands as often as in the list that has it most.
+ * by the time at which they were added.
  */
-export function mergeRelatives(lists: AgentValue[], holders: AgentValue[]): Merged[] {
-  const knowledge = new Knowledge(lists);
-  const members = membersOf(lists, knowledge, originalStillHeld(holders));
-  const placed = new Map<string, number>();
-  const rank = (list: AgentValue): number =>
-    knowledge.covers(list.value, list.stamp) ? -1 : (list.stamp.orderedAt ?? 0);
+export function mergeRelatives(lists: AgentValue[], holders: AgentValue[]): Member[] {
+  const [knowledge, isEcho] = [new Knowledge(lists), originalStillHeld(holders)];
+  const places = new Map(
+    lists.map((list) => [list, placesOf(stampedItems(list).filter((item) => !knowledge.firmness(item)))]),
+  );
+  const members = new Map<string, Member>();
+  const replaced = new Set(lists.filter((list) => knowledge.covers(list)));
+  const kept = new Set(
+    replaced.size
+      ? lists.flatMap((list) => (replaced.has(list) ? [] : [...(places.get(list)?.keys() ?? [])]))
+      : [],
+  );
+  for (const [list, items] of places) {
+    for (const [key, { value, print, stamp }] of items) {
+      // A list that was replaced repeats an item no more often than those that replaced it.
+      const isSpare = replaced.has(list) && !kept.has(key) && kept.has(key.replace(/\++$/, ''));
+      if (isEcho(stamp) || isSpare) continue;
+      remembered(members, key, (): Member => ({ value, print, holders: [] })).holders.push({
+        agent: list.agent,
+        stamp,
+      });
+    }
+  }
+  const rank = (list: AgentValue): number => list.stamp.orderedAt ?? 0;
   const ordered = lists.toSorted((a, b) => rank(b) - rank(a) || byRank(a, b));
-  const timed = ordered.flatMap((list) => {
-    const counts = new Map<string, number>();
-    const own = (list.value as Value[]).flatMap((item) => {
-      const print = fingerprint(item);
-      const count = (counts.get(print) ?? 0) + 1;
-      counts.set(print, count);
-      const member = members.get(print);
-      // A list that was replaced adds only items that no other list has.
-      const superseded = rank(list) < 0 && placed.has(print);
-      if (!member || superseded || count <= (placed.get(print) ?? 0)) return [];
-      placed.set(print, count);
-      return { member, time: count > 1 ? list.stamp.at : member.addedAt };
-    });
-    // No item is later than one that follows it in its own list.
-    own.reduceRight((earliest, item) => {
-      item.time = Math.min(item.time, earliest);
-      return item.time;
-    }, Number.POSITIVE_INFINITY);
-    return own;
-  });
-  return timed.sort((a, b) => a.time - b.time).map(({ member: { value, by } }) => ({ value, by }));
+  const runs = ordered.map((list) =>
+    [...(places.get(list)?.keys() ?? [])].flatMap((key) => {
+      const member = members.get(key);
+      members.delete(key);
+      return member ? { item: member, time: Math.min(...member.holders.map(({ stamp }) => stamp.at)) } : [];
+    }),
+  );
+  return inOrderOfTime(runs);
 }
 
-/** A list with the agent's own items that came after the base, if the saved list lacks any. */
-export function withUnseenItems(own: Stamped, saved: Stamped, since: number): Stamped | undefined {
-  const isUnseen = (item: Value): boolean => {
-    const stamp = stampOfItem(own, item);
-    return stamp.at > since && !isCopy(stamp) && !hasItem(saved.value, item);
-  };
-  const unseen = (own.value as Value[]).filter(isUnseen);
-  if (unseen.length === 0) return undefined;
-  const stamps = cloneStamps(saved.stamps);
-  for (const item of unseen) putStamps(stamps, [contentStep(item)], { stamp: stampOfItem(own, item) });
-  const stamp = rankingStamp(saved);
-  // A list of mere copies would say nothing.
-  stamps.touched = isCopy(stamp) ? { ...rankingStamp(own), family: stamp.family } : stamp;
-  return { value: [...(saved.value as Value[]), ...unseen], stamps };
+/** Puts runs of items together by their times. Each run keeps its order: no item counts as later than one that follows it. */
+export function inOrderOfTime<T>(runs: { item: T; time: number }[][]): T[] {
+  for (const run of runs)
+    run.reduceRight((earliest, one) => {
+      one.time = Math.min(one.time, earliest);
+      return one.time;
+    }, Number.POSITIVE_INFINITY);
+  return runs
+    .flat()
+    .sort((a, b) => a.time - b.time)
+    .map(({ item }) => item);
+}
+
+/** Sorts out the lists that have items which the merged list lacks. */
+export function sortLosingLists(lists: AgentValue[], merged: Value[]): Losers {
+  const sorted: Losers = { overridden: [], replaced: [], stale: [] };
+  const knowledge = new Knowledge(lists);
+  for (const list of lists.filter(({ value }) => !same(value, merged))) {
+    const { sentAt } = list.stamp;
+    const lost = stampedItems(list).filter(
+      ({ value, stamp }) => !isStatedCopy(stamp) && !hasItem(merged, value),
+    );
+    const byFirmness = groupBy(lost, (item) => knowledge.firmness(item) ?? 'presumed');
+    const [unseen, presumed] = (['unseen', 'presumed'] as const).map((key) =>
+      byFirmness.get(key)?.map(({ value }) => value),
+    );
+    if (sentAt !== undefined && lists.every((other) => other === list || other.stamp.at < sentAt))
+      sorted.stale.push(list);
+    else if (unseen)
+      sorted.overridden.push({
+        ...list,
+        value: (list.value as Value[]).filter(
+          (item) => hasItem(merged, item) || hasItem(unseen, item) || hasItem(presumed, item),
+        ),
+      });
+    else if (presumed || knowledge.touches(list)) sorted.replaced.push({ ...list, inSight: presumed });
+  }
+  return sorted;
 }

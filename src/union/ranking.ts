@@ -1,9 +1,10 @@
 // The order of the agents' values at one place, and what the losers are to the winner.
 
-import { contentStep, fingerprint } from '../model/fingerprint.js';
+import { fingerprint } from '../model/fingerprint.js';
 import type { Notes } from '../model/note.js';
 import { isRespelled } from '../model/respelling.js';
 import {
+  type Basis,
   everyStamp,
   isCopy,
   isStatedCopy,
@@ -12,11 +13,14 @@ import {
   type Stamp,
   type Stamped,
   type Stamps,
+  saidAt,
+  stampedItems,
   stampsOfChild,
   stampsOfPart,
 } from '../model/stamp.js';
 import { childOf } from '../model/tree.js';
 import { byCodePoint, isScalar, itemOf, type Step, type Value } from '../model/value.js';
+import type { Party } from './merged.js';
 
 /** What one agent holds at one place. */
 export interface Candidate extends Stamped {
@@ -75,9 +79,15 @@ export function originalStillHeld(holders: { agent: string }[]): (stamp: Stamp) 
   };
 }
 
-/** What the writers of some values knew, and so replaced. */
+/** A value, or an item of a plain list. */
+type Said = Pick<AgentValue, 'value' | 'stamp'> & { print?: string };
+
+const FIRMEST: Basis[] = ['proven', 'presumed', 'unseen'];
+
+/** What the writers of some values replaced. */
 export class Knowledge {
-  private readonly times = new Map<string, number>();
+  /** By fingerprint: for each basis, what reaches furthest. */
+  private readonly known = new Map<string, Known[]>();
 
   constructor(values: Iterable<Stamped>, more?: readonly Known[]) {
     this.learn(more);
@@ -88,31 +98,41 @@ export class Knowledge {
     }
   }
 
-  private find(value: Value, { at }: Stamp): Known | undefined {
-    if (this.times.size === 0) return undefined;
-    const print = fingerprint(value);
-    const upTo = this.times.get(print);
-    return upTo !== undefined && upTo >= at ? [print, upTo] : undefined;
+  private learn(known: readonly Known[] = []): void {
+    for (const one of known) {
+      const all = this.known.get(one[0]) ?? [];
+      if (all.some(([, upTo, basis]) => basis === one[2] && upTo >= one[1])) continue;
+      this.known.set(one[0], [...all.filter(([, , basis]) => basis !== one[2]), one]);
+    }
   }
 
-  private learn(known: readonly Known[] = []): void {
-    for (const [print, upTo] of known) this.times.set(print, Math.max(upTo, this.times.get(print) ?? 0));
+  private find({ value, stamp, print }: Said): Known[] {
+    const all = this.known.size ? this.known.get(print ?? fingerprint(value)) : undefined;
+    return all?.filter(([, upTo]) => upTo >= stamp.at) ?? [];
   }
 
   /** The latest time up to which anything is known. Zero if nothing is. */
   get latest(): number {
-    return [...this.times.values()].reduce((a, b) => Math.max(a, b), 0);
+    return [...this.known.values()].flat().reduce((time, [, upTo]) => Math.max(time, upTo), 0);
   }
 
-  covers(value: Value, stamp: Stamp): boolean {
-    return this.find(value, stamp) !== undefined;
+  /** Undefined if nobody has replaced it. Proof does not reach to what its agent has said again since. */
+  firmness(said: Said): Basis | undefined {
+    const found = this.find(said).map(([, upTo, basis]) =>
+      basis === 'proven' && upTo < saidAt(said.stamp) ? 'presumed' : basis,
+    );
+    return FIRMEST.find((basis) => found.includes(basis));
+  }
+
+  /** Whether its replacer knew it, or is presumed to have. */
+  covers(said: Said): boolean {
+    return this.find(said).some(([, , basis]) => basis !== 'unseen');
   }
 
   /** What is known of a value, and of its items. */
-  about({ value, stamps, stamp }: AgentValue): Known[] {
-    const items = Array.isArray(value) && this.times.size ? value : [];
-    const found = items.map((item) => this.find(item, stampsOfChild(stamps, contentStep(item)).stamp));
-    return [this.find(value, stamp), ...found].filter((known) => known !== undefined);
+  about(held: AgentValue): Known[] {
+    const items = Array.isArray(held.value) && this.known.size ? stampedItems(held) : [];
+    return [held, ...items].flatMap((one) => this.find(one));
   }
 
   touches(value: AgentValue): boolean {
@@ -124,12 +144,12 @@ export interface Losers {
   /** Overridden by someone who did not know them. */
   overridden: AgentValue[];
   /** Knowingly replaced. */
-  replaced: AgentValue[];
+  replaced: (AgentValue & Pick<Party, 'inSight'>)[];
   /** Taken for no edit, by a guess. As edits they would have won, so they are conflicts too. */
   stale: AgentValue[];
 }
 
-/** Sorts out the values that lost. A copy of a value that has moved on is none of the three. */
+/** Sorts out the values that lost. */
 export function sortLosers(winner: AgentValue, losers: AgentValue[], all: AgentValue[]): Losers {
   const sorted: Losers = { overridden: [], replaced: [], stale: [] };
   const knowledge = new Knowledge(losers.length ? all : []);
@@ -137,10 +157,12 @@ export function sortLosers(winner: AgentValue, losers: AgentValue[], all: AgentV
   for (const loser of losers) {
     const { value, stamp } = loser;
     // An owner's value can beat a newer one, which the owner cannot have known.
-    const replaced = stamp.at < winner.stamp.at && knowledge.covers(value, stamp);
-    if (!replaced && !isEcho(stamp)) sorted.overridden.push(loser);
+    const firmness = stamp.at < winner.stamp.at ? knowledge.firmness(loser) : undefined;
+    if ((firmness ?? 'unseen') === 'unseen' && !isEcho(stamp)) sorted.overridden.push(loser);
     else if ((stamp.sentAt ?? 0) > winner.stamp.at && !isRespelled(winner.value, value))
       sorted.stale.push(loser);
+    else if (firmness !== 'proven' && !isRespelled(winner.value, value))
+      sorted.replaced.push({ ...loser, inSight: value });
     else if (!isCopy(stamp)) sorted.replaced.push(loser);
   }
   return sorted;

@@ -4,7 +4,7 @@ import { digest } from '../model/fingerprint.js';
 import { groupBy } from '../model/groups.js';
 import type { Note, Notes } from '../model/note.js';
 import { coveredBy, formatPath } from '../model/path.js';
-import { isCopy, type Stamp, type Stamped } from '../model/stamp.js';
+import { type Basis, cloneStamps, isCopy, ownStamps, type Stamp, type Stamped } from '../model/stamp.js';
 import { parentToChange, removeChildren, valueAt } from '../model/tree.js';
 import { clone, type Fields, type Item, identity, type Path, type Step } from '../model/value.js';
 import { type Field, fieldsIn, rankingStampAt } from './fields.js';
@@ -18,26 +18,34 @@ export function removedPath({ path }: Note): Path {
   return path.slice(0, -1);
 }
 
-function printOf({ path, value }: Field): string {
+export function printOf({ path, value }: Field): string {
   return digest(`${formatPath(path)} ${identity(value)}`);
 }
 
-function stampedFields(rules: Rules, state: Stamped, path: Path): (Field & { stamp: Stamp })[] {
+export function stampedFields(rules: Rules, state: Stamped, path: Path): (Field & { stamp: Stamp })[] {
   return fieldsIn(rules, valueAt(state.value, path), path).map((field) => ({
     ...field,
     stamp: rankingStampAt(state, field.path) as Stamp,
   }));
 }
 
-/** The note by which an agent removes what the `states` have at `path`. It holds none of their values, which may be private. */
-export function removalOf(rules: Rules, states: readonly Candidate[], path: Path, at: number): Note {
+/** The note by which an agent removes what the `states` have at `path`. It holds none of their values, which may be private. What is `unseen` stays in sight. */
+export function removalOf(
+  rules: Rules,
+  states: readonly Candidate[],
+  path: Path,
+  at: number,
+  basis: Basis = 'proven',
+): Note {
   const seen = new Map<string, number>();
   for (const field of states.flatMap((state) => stampedFields(rules, state, path)))
     seen.set(printOf(field), Math.max(field.stamp.at, seen.get(printOf(field)) ?? 0));
   return {
     kind: 'removed',
     path: [...path, EVERYTHING],
-    stamps: { stamp: { at, source: 'write', replaces: [...seen] } },
+    stamps: {
+      stamp: { at, source: 'write', replaces: Array.from(seen, ([print, upTo]) => [print, upTo, basis]) },
+    },
   };
 }
 
@@ -45,7 +53,9 @@ export function removalOf(rules: Rules, states: readonly Candidate[], path: Path
 export function hiddenBy(rules: Rules, note: Note, state: Stamped): Path[] {
   const path = removedPath(note);
   const fields = stampedFields(rules, state, path);
-  const seen = new Map(fields.length ? note.stamps.stamp.replaces : []);
+  const seen = new Map(
+    fields.length ? note.stamps.stamp.replaces?.map(([print, upTo]) => [print, upTo]) : [],
+  );
   const edits = fields.filter(
     (field) => !isCopy(field.stamp) && field.stamp.at > (seen.get(printOf(field)) ?? -1),
   );
@@ -58,7 +68,7 @@ export function hiddenBy(rules: Rules, note: Note, state: Stamped): Path[] {
   return fields.flatMap((field) => (isEdited(field.path) ? [] : [unitOf(field.path)]));
 }
 
-export function removalsIn(states: readonly Candidate[]): Note[] {
+export function removalsIn(states: readonly Pick<Candidate, 'notes'>[]): Note[] {
   return states
     .filter(({ notes }) => notes)
     .flatMap(({ notes }) => [...(notes as Notes).values()].filter(({ kind }) => kind === 'removed'));
@@ -70,12 +80,17 @@ export function applyRemovals(states: readonly Candidate[], rules: Rules): reado
   return states.map((state) => {
     const hidden = removals.flatMap((note) => hiddenBy(rules, note, state));
     if (hidden.length === 0) return state;
-    const value = clone(state.value as Fields);
-    for (const siblings of groupBy(hidden, (path) => formatPath(path.slice(0, -1))).values())
+    const [value, stamps] = [clone(state.value as Fields), cloneStamps(state.stamps)];
+    for (const siblings of groupBy(hidden, (path) => formatPath(path.slice(0, -1))).values()) {
+      const [path] = siblings as [Path];
+      // What is left keeps its rank among values of another shape.
+      const rank = path.length > 1 && rankingStampAt(state, path.slice(0, -1));
+      if (rank) ownStamps(stamps, path.slice(0, -1)).touched = rank;
       removeChildren(
-        parentToChange(value, siblings[0] as Path),
-        siblings.map((path) => path.at(-1) as Step),
+        parentToChange(value, path),
+        siblings.map((one) => one.at(-1) as Step),
       );
-    return { ...state, value };
+    }
+    return { ...state, value, stamps };
   });
 }

@@ -12,27 +12,31 @@ import {
   type Path,
   type Step,
   same,
+  shapeOf,
   stepKey,
   type Value,
 } from '../model/value.js';
 import { claimOf } from './claim-keys.js';
 import { mergeCounts } from './counts.js';
-import { type Contest, decide, isFavoured, shapeOf } from './decide.js';
+import { type Contest, decide, isFavoured } from './decide.js';
 import { isContentStep, itemsOf } from './fields.js';
 import { type Groups, gather, repeatedKeys } from './gather.js';
+import { hiddenByRemovals, hiddenByWithdrawals } from './hidden.js';
+import { itemsInOrder } from './items.js';
 import { Branch, type Conflict, type Merged, type Reason, type Union } from './merged.js';
-import { applyNotes, conflictsInNotes } from './notes.js';
-import { mergeRelatives } from './plain-lists.js';
+import { conflictsInNotes, withNotedValues } from './notes.js';
+import { mergeRelatives, sortLosingLists } from './plain-lists.js';
 import {
   type AgentValue,
   agentValueOf,
   authors,
+  byRank,
   byStamp,
   type Candidate,
   hasOwnContent,
-  Knowledge,
   sortLosers,
 } from './ranking.js';
+import { applyRemovals } from './removals.js';
 import { ownerOf, type Rule } from './rule-table.js';
 import { NO_RULE, type RuleAt, type Rules } from './rules.js';
 
@@ -150,13 +154,22 @@ class Merger {
       }
       return own;
     });
-    const parts = [...gather(groups)].flatMap(([key, group]): Merged[] => {
-      const step = steps.get(key) as Item;
+    const items = itemsInOrder(gather(groups), groups, steps, rule);
+    const parts = items.flatMap(({ step, group, beside }): Merged[] => {
       const [first] = group as [Candidate];
-      if (group.length === 1 && !isContentStep(step) && this.isSimple(first, [...path, step], ruleAt))
+      if (
+        group.length === 1 &&
+        !beside &&
+        !isContentStep(step) &&
+        this.isSimple(first, [...path, step], ruleAt)
+      )
         return [{ step, value: first.value, by: [first.agent] }];
-      if (!isContentStep(step)) return this.mergeChild(group, [...path, step], ruleAt);
-      return [{ value: first.value, by: authors(group.map(agentValueOf)) }];
+      if (isContentStep(step)) return [{ value: first.value, by: authors(group.map(agentValueOf)) }];
+      const merged = this.mergeChild(group, [...path, step], ruleAt);
+      if (!beside) return merged;
+      const value = merged[0]?.value ?? first.value;
+      this.report([...path, step], 'duplicate', agentValueOf(beside), [{ ...agentValueOf(first), value }]);
+      return [{ value, by: authors(group.map(agentValueOf)) }];
     });
     if (parts.length > 0)
       return new Branch(path.at(-1) === CLAIM_KEYS ? this.markDone(parts, path) : parts, 'list');
@@ -207,26 +220,25 @@ class Merger {
     rule: Rule,
   ): Merged {
     const alone = relatives.length === 1 && !hasStamp(newest.stamps, isCopy);
-    const parts = alone ? undefined : mergeRelatives(relatives, values);
-    const winner = parts ? { ...newest, value: parts.map(({ value }) => value) } : newest;
-    const differs = ({ value }: AgentValue): boolean => !same(value, winner.value);
+    const members = alone ? undefined : mergeRelatives(relatives, values);
+    const value = members?.map((member) => member.value) ?? (newest.value as Value[]);
     const related = new Set(relatives);
-    this.reportLosers(
-      path,
-      rule,
-      { winner, values },
-      values.filter((one) => !related.has(one) && differs(one)),
+    const others = values.filter((one) => !related.has(one) && !same(one.value, value));
+    this.reportLosers(path, rule, { winner: { ...newest, value }, values }, others);
+    const { overridden, stale, replaced } = sortLosingLists(relatives, value);
+    // The merged list is no one agent's. Against a loser, it goes by the name of the newest of the others.
+    const against = (losers: AgentValue[]): AgentValue => {
+      const rivals = relatives.filter(({ agent }) => losers.every((loser) => loser.agent !== agent));
+      return { ...(rivals.sort(byRank)[0] ?? newest), value };
+    };
+    this.report(path, 'newest', against(overridden), overridden);
+    this.report(path, 'stale', against(stale), stale);
+    const shown = replaced.filter(({ agent, inSight }) => inSight || agent !== newest.agent);
+    this.report(path, 'handoff', against(shown), shown);
+    const by = [...new Set(members?.flatMap(({ holders }) => holders.map(({ agent }) => agent)))].sort(
+      byCodePoint,
     );
-    const knowledge = new Knowledge(relatives);
-    const isStale = (one: AgentValue): boolean =>
-      relatives.every((other) => other === one || other.stamp.at < (one.stamp.sentAt ?? 0)) &&
-      one.stamp.sentAt !== undefined;
-    const merging = relatives.filter(differs);
-    const replaced = merging.filter((one) => one !== newest && !isStale(one) && knowledge.touches(one));
-    this.report(path, 'stale', winner, merging.filter(isStale));
-    this.report(path, 'handoff', winner, replaced);
-    const by = [...new Set(parts?.flatMap((part) => part.by ?? []))].sort(byCodePoint);
-    return { value: winner.value, by: by.length ? by : [newest.agent] };
+    return { value, by: by.length ? by : [newest.agent] };
   }
 
   private reportLosers(path: Path, rule: Rule, { winner, values }: Contest, losers: AgentValue[]): void {
@@ -252,14 +264,38 @@ function perAgent(holders: Candidate[]): Merged {
   return Object.assign(new Branch(parts, 'map'), { rule: 'per_agent' });
 }
 
+/** All that was held back at one place is one conflict. */
+function withNoted(conflicts: Conflict[], noted: Conflict[]): Conflict[] {
+  for (const one of noted) {
+    const isAlike = ({ reason, path, winner }: Conflict): boolean =>
+      reason === 'stale' && !winner.absent && isAt(path, one.path);
+    const first = isAlike(one) ? conflicts.find(isAlike) : undefined;
+    if (first) first.losers.push(...one.losers);
+    else conflicts.push(one);
+  }
+  return conflicts;
+}
+
 /** `agents` come in order of name. */
 export function union(agents: readonly Candidate[], rules: Rules): Union {
-  const states = applyNotes(agents, rules);
+  const whole = withNotedValues(agents, rules);
+  const states = applyRemovals(whole, rules);
   const merger = new Merger(rules);
   const merged = merger.mergeMaps(states, [], NO_RULE);
   const root = merged?.parts ? merged : new Branch([], 'map');
-  const noted = conflictsInNotes(states, root, rules).filter(({ path }) => !rules.isTimestamp(path));
-  return { root, conflicts: [...merger.conflicts, ...noted], handoffs: merger.handoffs };
+  const noted = [
+    ...conflictsInNotes(states, root, rules),
+    ...hiddenByRemovals(whole, root, rules),
+    ...hiddenByWithdrawals(agents, root, rules),
+  ].filter(({ path }) => !rules.isTimestamp(path));
+  return {
+    root,
+    conflicts: withNoted(
+      merger.conflicts,
+      noted.filter(({ reason }) => reason !== 'handoff'),
+    ),
+    handoffs: [...merger.handoffs, ...noted.filter(({ reason }) => reason === 'handoff')],
+  };
 }
 
 /** The union of one place alone. It has no `root` if all that stands there is copies. */

@@ -4,8 +4,9 @@
 import { digest } from '../model/fingerprint.js';
 import { groupBy, remembered } from '../model/groups.js';
 import { startsWith } from '../model/path.js';
+import { type Stamps, saidAt } from '../model/stamp.js';
 import { reachedPath, valueAt } from '../model/tree.js';
-import { identity, type Path, same, type Value } from '../model/value.js';
+import { identity, isEmpty, type Path, same, type Value } from '../model/value.js';
 import { changedKeys, changesBetween, cutTo, dropOtherItems, keepsKeys, withKeys } from './by-key.js';
 import { fellowCounts } from './counts.js';
 import { isKeyed } from './fields.js';
@@ -13,7 +14,7 @@ import { Leads } from './leads.js';
 import type { Merged, Union } from './merged.js';
 import { NotedStates } from './noted-states.js';
 import { agentValuesAt, withNotedValues } from './notes.js';
-import { relativesOf } from './plain-lists.js';
+import { type Member, mergeRelatives, relativesOf } from './plain-lists.js';
 import { type AgentValue, byName, byRank, type Candidate } from './ranking.js';
 import { removedPath } from './removals.js';
 import type { Rules } from './rules.js';
@@ -24,8 +25,20 @@ const MAX_KEYS = 16;
 
 interface Answers {
   whole?: Union;
-  baseName?: string;
+  valuesName?: string;
+  stampsName?: string;
   keys?: Map<string, View>;
+}
+
+/** Changes with any stamp of a state, and is empty for an agent that has never said anything. */
+function timesOf({ agent, value, stamps, notes }: Candidate): string {
+  if (isEmpty(value) && !stamps.touched && !notes) return '';
+  const sumOf = ({ stamp, touched, inner }: Stamps): number => {
+    let sum = saidAt(stamp) + (touched ? saidAt(touched) : 0);
+    for (const child of inner?.values() ?? []) sum = (sum + sumOf(child)) % 2 ** 48;
+    return sum % 2 ** 48;
+  };
+  return `${agent}/${[stamps, ...Array.from(notes?.values() ?? [], (note) => note.stamps)].map(sumOf)}/`;
 }
 
 export class View {
@@ -59,14 +72,14 @@ export class View {
 
   /** Takes over an earlier view's answers for the keys in which the two do not differ. It must have the same rules. */
   inherit(earlier: View): void {
-    const { whole, baseName, keys } = earlier.answers;
+    const { whole, valuesName, keys } = earlier.answers;
     const changes = [...changesBetween(earlier.states, this.states).values()];
     const changed = new Set(changes.flatMap(changedKeys));
     this.answers.keys = new Map(
       [...(keys ?? [])].filter(([key, part]) => !changed.has(key) && part.states.length > 0),
     );
     if (!whole || changed.size > MAX_KEYS || !changes.every(keepsKeys)) return;
-    if (changed.size === 0) Object.assign(this.answers, { whole, baseName });
+    if (changed.size === 0) Object.assign(this.answers, { whole, valuesName });
     // A note can put a key in a place of its own.
     else if (![...earlier.states, ...this.states].some(({ notes }) => notes))
       this.answers.whole = withKeys(whole, this.ofKeys(changed).whole, changed);
@@ -77,14 +90,25 @@ export class View {
     return this.answers.whole;
   }
 
-  /** The `_base` of this state: a hash of its values. It starts with a letter, so that no YAML reader takes it for a number. */
-  get baseName(): string {
+  /** A hash of the merged values. It starts with a letter, so that no YAML reader takes it for a number. */
+  get valuesName(): string {
     const identityOf = (part: Merged): string => {
       part.identity ??= `${JSON.stringify(part.step)}:${identity(part.value)}`;
       return part.identity;
     };
-    this.answers.baseName ??= `a${digest((this.whole.root.parts ?? []).map(identityOf).join()).slice(1)}`;
-    return this.answers.baseName;
+    this.answers.valuesName ??= `a${digest((this.whole.root.parts ?? []).map(identityOf).join()).slice(1)}`;
+    return this.answers.valuesName;
+  }
+
+  /** A hash of the stamps' times, which takes no merging. */
+  get stampsName(): string {
+    this.answers.stampsName ??= digest(this.states.map(timesOf).join('')).slice(0, 6);
+    return this.answers.stampsName;
+  }
+
+  /** The `_base` of this state. */
+  get baseName(): string {
+    return this.valuesName + this.stampsName;
   }
 
   /** The part for some top-level keys. It stays as it is when this view is `set`. */
@@ -138,9 +162,23 @@ export class View {
     return values.filter((one) => relatives.has(one) || isPart(one) || same(one.value, merged));
   }
 
+  /** The items of the merged plain list at a path, with who stands behind each. */
+  membersAt(path: Path): Member[] {
+    const values = this.agentValuesAt(path);
+    const lists = this.shownAt(path).filter(({ value }) => Array.isArray(value));
+    const [newest] = lists;
+    const relatives = newest ? relativesOf(newest, values) : [];
+    return newest ? mergeRelatives(relatives.length ? relatives : [newest], values) : [];
+  }
+
   /** The agents' states at the key that a path starts with, with what was removed for all still in them. */
   statesAt(path: Path): readonly Candidate[] {
     return withNotedValues(this.ofKey(path[0] as string).states, this.rules);
+  }
+
+  /** Whether someone has removed anything for all under the key that a path starts with. */
+  hasRemovals([key]: Path): boolean {
+    return this.index.notesAt(key as string)?.active.some(({ kind }) => kind === 'removed') ?? false;
   }
 
   /** Whether someone has removed this, or something around it, for all. */

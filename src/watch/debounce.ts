@@ -1,6 +1,7 @@
 import { uptime } from '../fs/clock.js';
 import { signatureOf } from '../fs/signature.js';
 import type { Agent } from '../history/agent.js';
+import { fileOf } from '../history/snapshot.js';
 import { type Change, diff } from '../model/diff.js';
 import { isScalar, scalarText, type Value } from '../model/value.js';
 import { isJson } from '../project/sources.js';
@@ -42,7 +43,7 @@ function isSuspect({ problem, unrecorded, source, heads: [head] }: Agent): boole
   // JSON that is cut short does not parse.
   if (fields && isJson(source?.file ?? '')) return false;
   if (!head?.hash || !fields || !text?.endsWith('\n')) return true;
-  return diff(head.value, fields).some(losesSomething);
+  return diff(fileOf(head), fields).some(losesSomething);
 }
 
 /** Keeps `watch` from publishing a file that is broken, gone, new or shorter until it has been quiet. */

@@ -5,6 +5,7 @@ import { formatPath, itemPath, parsePath } from '../model/path.js';
 import { fromPlain } from '../model/plain.js';
 import { brief } from '../model/text.js';
 import { type Path, same } from '../model/value.js';
+import { goesById, refuseOtherKey } from '../query/item-paths.js';
 import { ownerOf } from '../union/rule-table.js';
 import type { View } from '../union/view.js';
 import type { EditContext } from './context.js';
@@ -25,6 +26,7 @@ export async function checkConditions(context: EditContext, conditions: Assignme
   const merged = await context.merged();
   return (Array.isArray(conditions) ? conditions : Object.entries(conditions)).map(([spelled, input]) => {
     const [path, wanted] = [context.mergedPath(parsePath(spelled)), fromPlain(input)];
+    if (!goesById(context.rules, path)) refuseOtherKey(merged, path);
     requireItem(merged, itemPath(path.slice(0, -1)));
     const found = merged.valueAt(path);
     if (same(found ?? null, wanted)) return path;

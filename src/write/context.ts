@@ -2,18 +2,19 @@
 
 import type { SourceFile } from '../history/agent.js';
 import type { Snapshot } from '../history/snapshot.js';
-import type { WriteIntent } from '../infer/edit.js';
 import { type Atom, atomsOf } from '../infer/past-values.js';
+import type { Intent } from '../model/command.js';
 import { setField, unsetField } from '../model/edit.js';
 import { badInput } from '../model/errors.js';
 import type { Note } from '../model/note.js';
-import { formatPath, overlap } from '../model/path.js';
+import { formatPath, itemPath, overlap } from '../model/path.js';
 import { spelling } from '../model/respelling.js';
 import { reachedPath, valueAt } from '../model/tree.js';
-import { type Fields, itemOf, type Path, same, type Value } from '../model/value.js';
+import { clone, type Fields, itemOf, type Path, same, type Value } from '../model/value.js';
 import type { Project } from '../project/project.js';
 import { agentTest } from '../project/state-file.js';
 import { refuseIncomplete } from '../query/current.js';
+import { goesById, lookalikeIds, plainListOn, refuseOtherKey } from '../query/item-paths.js';
 import type { Scan } from '../record/scan.js';
 import { fieldsIn } from '../union/fields.js';
 import { entryAt, isByAgent, perAgentPaths, perAgentRecord, shownPath } from '../union/per-agent.js';
@@ -21,7 +22,7 @@ import type { Rules } from '../union/rules.js';
 import type { View } from '../union/view.js';
 
 /** What an edit did to the fields that it was given, which it changes in place or replaces. */
-export interface Edited extends WriteIntent {
+export interface Edited extends Intent {
   fields?: Fields;
   /** Comment lines for the end of the file. */
   comments?: string[];
@@ -39,6 +40,9 @@ export interface Operation {
 export class EditContext {
   readonly agent: string;
   readonly rules: Rules;
+  readonly warnings: string[] = [];
+  /** The merged lists that the edit has taken into its fields. */
+  private readonly lists = new Set<string>();
   private readonly isAgent: (name: string) => boolean;
 
   constructor(
@@ -66,19 +70,19 @@ export class EditContext {
     return [...(notes?.values() ?? [])].filter((note) => note.kind !== 'removed' && overlap(note.path, path));
   }
 
-  /** Before a field is set: refuses `tasks.T1` for `tasks[id=T1]`, and drops what the file has of an item that was removed for all. */
-  async prepareFor(fields: Fields, path: Path): Promise<void> {
+  /** The agent's own value at a path, though its file may lack it. */
+  async ownValueAt(path: Path): Promise<Value | undefined> {
+    const { agents } = await this.scan();
+    return valueAt(agents.find(({ name }) => name === this.agent)?.heads[0]?.value, path);
+  }
+
+  /** Before a field is set: refuses `tasks.T1` for `tasks[id=T1]`. */
+  async refuseKeyForItem(fields: Fields, path: Path): Promise<void> {
     const depth = path.findIndex(
       (step, i) => typeof step === 'object' || valueAt(fields, path.slice(0, i + 1)) === undefined,
     );
-    if (depth < 0 || depth === path.length - 1) return;
+    if (depth < 0 || depth === path.length - 1 || typeof path[depth] === 'object') return;
     const { merged } = (await this.scan()).recorder;
-    const item = path.slice(0, depth + 1);
-    if (typeof path[depth] === 'object') {
-      if (merged.wasRemoved(item) && merged.agentValuesAt(item).every(({ agent }) => agent !== this.agent))
-        unsetField(fields, item);
-      return;
-    }
     const list = reachedPath(merged.ofKey(path[0] as string).whole.root.value, path);
     const [held, key] = [merged.valueAt(list), path[list.length]];
     const by = Array.isArray(held) && held[0] !== undefined ? itemOf(held[0])?.by : undefined;
@@ -87,6 +91,24 @@ export class EditContext {
         `${formatPath(list)} is a list, so this would replace it with a map`,
         `write ${formatPath([...list, { by, id: key }, ...path.slice(list.length + 1)])}`,
       );
+  }
+
+  /**
+   * Before a field of a list item is set. If the list's items have no ids, the list is one field: this then
+   * gives its path, and puts the merged list into `fields`.
+   */
+  async checkItems(fields: Fields, path: Path): Promise<Path | undefined> {
+    if (path.every((step) => typeof step === 'string') || perAgentRecord(this.rules, path)) return undefined;
+    const { merged } = (await this.scan()).recorder;
+    const isNew = valueAt(fields, itemPath(path)) === undefined;
+    if (isNew) this.warnings.push(...lookalikeIds(merged, path));
+    if (goesById(this.rules, path)) return undefined;
+    refuseOtherKey(merged, path);
+    const list = plainListOn(merged, path);
+    if (list && !this.lists.has(formatPath(list)))
+      setField(fields, list, clone(merged.valueAt(list) as Value));
+    if (list) this.lists.add(formatPath(list));
+    return list;
   }
 
   private refuseEntry(path: Path): never {

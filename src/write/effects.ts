@@ -1,14 +1,18 @@
 // What a write did to the merged state, for telling its writer at once.
 
-import type { Entry } from '../history/snapshot.js';
-import { formatPath } from '../model/path.js';
-import { isCopy } from '../model/stamp.js';
-import { brief } from '../model/text.js';
-import { type Path, same, type Value } from '../model/value.js';
+import type { Recorded } from '../history/new-entry.js';
+import type { Intent } from '../model/command.js';
+import { formatPath, overlap } from '../model/path.js';
+import { brief, command } from '../model/text.js';
+import { type Fields, isEmpty, type Path, same, type Value } from '../model/value.js';
 import type { Recorder } from '../record/recorder.js';
+import type { Stamping } from '../record/stamping.js';
 import { type ConflictInfo, describeConflicts } from '../report/conflicts.js';
-import { fieldsIn, isContentStep } from '../union/fields.js';
+import { ruleWord } from '../report/suggestions.js';
+import { fieldsIn, fieldsUnder, isContentStep, isId } from '../union/fields.js';
 import type { Conflict, Party } from '../union/merged.js';
+import { shownPath } from '../union/per-agent.js';
+import type { View } from '../union/view.js';
 
 export interface Effects {
   /** The conflicts that this write made: values that it overrode unseen, and its own that were held back. */
@@ -17,6 +21,8 @@ export interface Effects {
   overrode: string[];
   /** Older values of other agents that a removal brought back. */
   revealed: string[];
+  /** Values of other agents that it replaced with no proof of having read them. They stay in STATE.md. */
+  presumed: string[];
   /** Fields that only sent back other agents' values, and so are no edits. */
   copied: string[];
 }
@@ -25,13 +31,49 @@ function keyOfLoss({ path, reason }: Conflict, { agent }: Party): string {
   return `${reason} ${agent} ${formatPath(path)}`;
 }
 
-/** Notes how some paths stand before a write. Call the result with the write's entry. */
-export function watchEffects(recorder: Recorder, agent: string, paths: Path[]): (entry: Entry) => Effects {
+/** The fields that do not have the value that a command set, where no conflict says so. */
+function overruled(
+  after: View,
+  agent: string,
+  { actions }: Intent,
+  given: Fields | undefined,
+  told: Conflict[],
+): string[] {
+  const fields = fieldsUnder(
+    after.rules,
+    given,
+    actions.flatMap(({ op, path }) => (op === 'set' ? [path] : [])),
+  );
+  return fields.flatMap(({ path, value, rule }) => {
+    const now = after.valueAt(shownPath(after.rules, agent, path));
+    if (same(now, value) || isId(path) || told.some((conflict) => overlap(conflict.path, path))) return [];
+    const why =
+      rule !== 'newest'
+        ? `it has the rule ${ruleWord(rule)}`
+        : value === null || isEmpty(value)
+          ? `${brief(value)} takes nothing from other agents. To clear it: ${command('unset', '--all', formatPath(path))}`
+          : 'see "hermes-state conflicts"';
+    return `${formatPath(path)} is now ${now === undefined ? 'not set' : brief(now)}, not ${brief(value)}: ${why}`;
+  });
+}
+
+/** Notes how some paths stand before a write. Call the result once the write is recorded, with what its file was given. */
+export function watchEffects(
+  recorder: Recorder,
+  agent: string,
+  paths: Path[],
+): (
+  recorded: Recorded & Partial<Stamping>,
+  intent?: Intent,
+  given?: Fields,
+) => Effects & { warnings: string[] } {
   const before = recorder.merged.part(paths);
   const known = new Set(
-    before.whole.conflicts.flatMap((one) => one.losers.map((loser) => keyOfLoss(one, loser))),
+    [...before.whole.conflicts, ...before.whole.handoffs].flatMap((one) =>
+      one.losers.map((loser) => keyOfLoss(one, loser)),
+    ),
   );
-  return ({ changes, stamps = [], cleared = [] }) => {
+  return ({ entry: { changes, cleared = [] }, copies, unknownBase }, intent, given) => {
     const removed = [...changes.flatMap(({ op, path }) => (op === 'remove' ? [path] : [])), ...cleared];
     const after = recorder.merged.part(paths);
     const conflicts = after.whole.conflicts.flatMap((conflict) => {
@@ -50,6 +92,13 @@ export function watchEffects(recorder: Recorder, agent: string, paths: Path[]): 
           : [];
       }),
     );
+    const presumed = after.whole.handoffs.flatMap((handoff) =>
+      handoff.losers.flatMap((loser) =>
+        loser.inSight !== undefined && loser.agent !== agent && !known.has(keyOfLoss(handoff, loser))
+          ? `${formatPath(handoff.path)} replaces ${loser.agent}'s ${brief(loser.inSight)}, which STATE.md still shows`
+          : [],
+      ),
+    );
     const overriding = conflicts.filter(
       ({ winner, losers }) => winner.agent === agent && losers.some((loser) => loser.agent !== agent),
     );
@@ -57,9 +106,16 @@ export function watchEffects(recorder: Recorder, agent: string, paths: Path[]): 
       conflicts: describeConflicts(conflicts),
       overrode: overriding.map(({ path }) => formatPath(path)),
       revealed,
-      copied: stamps.flatMap(([path, { stamp, touched }]) =>
-        isCopy(touched ?? stamp) && !isContentStep(path.at(-1)) ? formatPath(path) : [],
-      ),
+      presumed,
+      copied: (copies?.() ?? []).flatMap((path) => (isContentStep(path.at(-1)) ? [] : formatPath(path))),
+      warnings: [
+        ...(unknownBase
+          ? [
+              `the base ${unknownBase} is not known here, so what was sent is taken as if it had none. Give the _base that "get" gave`,
+            ]
+          : []),
+        ...(paths.length && intent ? overruled(after, agent, intent, given, conflicts) : []),
+      ],
     };
   };
 }

@@ -5,14 +5,15 @@ import type { Session } from '../coordination/session.js';
 import { now } from '../fs/clock.js';
 import { realPath, textDigest } from '../fs/read.js';
 import type { Agent } from '../history/agent.js';
-import type { WriteIntent } from '../infer/edit.js';
+import { fileOf } from '../history/snapshot.js';
 import { publish } from '../merge/apply.js';
-import { changedPaths } from '../model/diff.js';
+import type { Intent } from '../model/command.js';
+import { setField, unsetField } from '../model/edit.js';
 import { badInput, describeProblem } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 import { overlap } from '../model/path.js';
-import { valueAt } from '../model/tree.js';
-import { BASE_KEY, clone, type Fields, isScalar, type Path } from '../model/value.js';
+import { reachedPath, valueAt } from '../model/tree.js';
+import { BASE_KEY, clone, type Fields, isScalar, type Path, type Value } from '../model/value.js';
 import type { Project } from '../project/project.js';
 import { receiptsOf } from '../project/reads.js';
 import { isMarkdown, readSource } from '../project/sources.js';
@@ -24,13 +25,12 @@ import { EditContext, type Operation } from './context.js';
 import { notEditable, openDocument } from './document.js';
 import { watchEffects } from './effects.js';
 import { staleVersion } from './files.js';
+import { Landing } from './landing.js';
 import { nameWarnings } from './names.js';
 import {
   asAgent,
   clearanceFor,
-  land,
   overtaken,
-  recordEarlierEdits,
   scanAll,
   type Turn,
   type WriteOptions,
@@ -46,22 +46,22 @@ const editing = new AsyncLocalStorage<string>();
 /** A write that reads no other agent cannot forget the values that it replaced, so now and then one must. */
 const MAX_REPLACED = 16;
 
-/** Whether the stamps of a write depend on what other agents hold. */
+/** Whether the stamps of a write depend on what other agents hold. Only a plain `set` of scalars can do without. */
 function needsOthers(
   project: Project,
   { name, heads: [head], unrecorded }: Agent,
-  intent: WriteIntent,
-  changed: Path[],
+  { actions, base }: Intent,
   next: Fields,
 ): boolean {
-  if (unrecorded || intent.sent || intent.base || head?.notes) return true;
+  if (unrecorded || base || head?.notes) return true;
   const receipts = receiptsOf(project, name).flatMap(({ paths }) => paths);
   const isPlain = (path: Path): boolean => {
     const value = valueAt(next, path);
     return value !== undefined && isScalar(value) && path.every((step) => typeof step === 'string');
   };
-  return changed.some(
-    (path) =>
+  return actions.some(
+    ({ op, path }) =>
+      (op !== 'set' && op !== 'update') ||
       !isPlain(path) ||
       receipts.some((shown) => overlap(shown, path)) ||
       (rankingStampAt(head, path)?.replaces?.length ?? 0) >= MAX_REPLACED,
@@ -82,7 +82,19 @@ function knownFields(project: Project, agent: string, text: string | undefined):
     !project.rules.patterns.some(
       ({ rule, pattern: [key] }) => rule === 'per_agent' && (typeof key !== 'string' || text.includes(key)),
     );
-  return whole ? head.value : undefined;
+  return whole ? fileOf(head) : undefined;
+}
+
+/** A file's fields with some of them as the contribution has them. What is in the way gives way. */
+function withValues(fields: Fields, values: [Path, Value | undefined][]): Fields {
+  const next = clone(fields);
+  for (const [path, value] of values) {
+    const blocked = reachedPath(next, path);
+    if (value !== undefined && blocked.length < path.length) unsetField(next, blocked);
+    if (value === undefined) unsetField(next, path);
+    else setField(next, path, clone(value));
+  }
+  return next;
 }
 
 async function writeUnderLock(turn: Turn, operation: Operation, options: WriteOptions): Promise<Written> {
@@ -108,50 +120,60 @@ async function writeUnderLock(turn: Turn, operation: Operation, options: WriteOp
     comments,
     ...edited
   } = await editing.run(path, () => operation.edit(draft, context));
-  const intent: WriteIntent = {
-    ...edited,
-    seen: checked ? [...checked, ...(edited.seen ?? [])] : edited.seen,
-    base: edited.base ?? (edited.counted || edited.appended || edited.removed ? undefined : options.base),
-  };
-  if (checked) await refuseOwned(context, intent.named ?? []);
-  const { text, fields } = document.rewritten(replaced ?? draft, comments);
-  const { fields: value = new Map(), base } = stateOf(project, name, fields, text);
-  const changed = [
-    ...changedPaths(old.state.fields ?? new Map(), value),
-    ...(intent.named ?? []),
-    ...(intent.removed ?? []),
-  ];
+  const intent: Intent = { ...edited, seen: checked ? [...checked, ...(edited.seen ?? [])] : edited.seen };
+  const paths = intent.actions.map((action) => action.path);
+  if (checked)
+    await refuseOwned(
+      context,
+      intent.actions.flatMap((action) => (action.op === 'unset' ? [] : [action.path])),
+    );
+  const next = replaced ?? draft;
+  const { fields: value = new Map() } = stateOf(project, name, next, '');
 
   const telling = options.merge !== false;
   const clearance = clearanceFor(project, telling || all !== undefined);
-  const own = clearance.clear ? await scan(project, { only: source, parsed: old }) : undefined;
+  const own = clearance.clear
+    ? await scan(project, { only: source, writer: source, parsed: old })
+    : undefined;
   const found =
-    own && !needsOthers(project, writerIn(own, source), intent, changed, value) ? own : await context.scan();
+    own && !needsOthers(project, writerIn(own, source), intent, value) ? own : await context.scan();
   const agent = writerIn(found, source);
   if ((agent.heads[0]?.hash ?? null) !== (before === undefined ? null : textDigest(before)))
     throw overtaken(file);
   const lookalike = before === undefined && agent.heads.length === 0 ? await nameWarnings(project, name) : [];
-  recordEarlierEdits(turn, agent);
-  const effectsOf = watchEffects(found.recorder, name, telling ? changed : []);
-  const recorded = found.recorder.recordNow(agent, {
-    write: intent,
-    source: 'write',
-    value,
-    base,
-    hash: textDigest(text),
-    time: now(),
-  });
-  const effects = effectsOf(recorded.entry);
+  const effectsOf = watchEffects(found.recorder, name, telling ? paths : []);
+  let text = before ?? '';
+  const landing = new Landing(turn, before === undefined ? undefined : digest(before), () =>
+    readSource(project, source),
+  );
+  const recorded = found.recorder.recordNow(
+    agent,
+    { intent, value, source: 'write', hash: '', time: now() },
+    (values) => {
+      const final = values.length && !isMarkdown(file) ? withValues(next, values) : next;
+      const written = document.rewritten(final, comments);
+      const { fields = new Map(), base } = stateOf(project, name, written.fields, written.text);
+      text = written.text;
+      const isUntouched = operation.historyOnly && text === (before ?? '') && before !== undefined;
+      return {
+        value: fields,
+        base,
+        hash: textDigest(text),
+        over: isUntouched ? undefined : landing.prepare(text),
+      };
+    },
+  );
+  const { warnings, ...effects } = effectsOf(recorded, intent, value);
   operation.onRecorded?.(recorded.snapshot);
-  const replacement =
-    operation.historyOnly && text === before
-      ? undefined
-      : { text, unchanged: () => readSource(project, source) === before };
-  await land(turn, found, clearance, replacement);
+  warnings.push(...(await landing.land(found, clearance)));
   const lost = [...found.warnings, ...agent.history.damage].filter((problem) =>
     problem.file.startsWith(agent.history.label),
   );
-  return { version: digest(text), ...effects, warnings: [...lookalike, ...lost.map(describeProblem)] };
+  return {
+    version: digest(text),
+    ...effects,
+    warnings: [...lookalike, ...new Set(context.warnings), ...warnings, ...lost.map(describeProblem)],
+  };
 }
 
 export async function writeFields(

@@ -22,6 +22,8 @@ import {
 } from '../project/project.js';
 import { agentOwning, readSource, stateFileOf } from '../project/sources.js';
 import { readerFor } from '../project/state-file.js';
+import { scan } from '../record/scan.js';
+import { keepSeen } from '../record/seen.js';
 
 export interface FileWriteOptions extends Writer {
   ifVersion?: string;
@@ -100,6 +102,8 @@ async function checkStateFile(
   // This refuses a name that no merge would read.
   const source = { ...(await stateFileOf(project, agent)), path: real, file };
   const read = await readerFor(project, [source.file]);
+  // The version that is replaced may not have been recorded yet.
+  keepSeen(project, (await scan(project, { only: source })).agents);
   if (unseen) read(source, readSource(project, source) ?? '');
   const label = `the new ${source.file}`;
   read({ agent: source.agent, file: label }, typeof data === 'string' ? data : decode(label, data));

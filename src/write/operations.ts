@@ -3,37 +3,32 @@
 import { parseJson } from '../formats/json.js';
 import { parseYaml } from '../formats/yaml.js';
 import { isBlock } from '../formats/yaml-emit.js';
-import { now } from '../fs/clock.js';
-import { add, ZERO } from '../model/decimal.js';
-import { applyChanges } from '../model/diff.js';
-import { refuseKind, setField, unsetField } from '../model/edit.js';
+import type { Action } from '../model/command.js';
+import { applyChanges, changedPaths } from '../model/diff.js';
+import { setField, unsetField } from '../model/edit.js';
 import { badInput, HermesError } from '../model/errors.js';
 import { formatPath, parsePath } from '../model/path.js';
 import { fromPlain, type Origins, type Plain, toPlain, Verbatim } from '../model/plain.js';
-import type { Stamp } from '../model/stamp.js';
-import { brief, command } from '../model/text.js';
-import { childOf, valueAt } from '../model/tree.js';
+import { brief } from '../model/text.js';
+import { valueAt } from '../model/tree.js';
 import {
   BASE_KEY,
   clone,
-  type Digits,
   type Fields,
   isDigits,
   isScalar,
   type Path,
-  same,
-  stepKey,
   typedWord,
   type Value,
 } from '../model/value.js';
 import { isJson, isMarkdown } from '../project/sources.js';
 import { splitBase } from '../project/state-file.js';
-import { shareOf } from '../union/combine.js';
-import { isContentStep, isId, isKeyed, itemsOf, type ListItem, rankingStampAt } from '../union/fields.js';
-import { removalOf } from '../union/removals.js';
+import { goesById, refuseOtherKey } from '../query/item-paths.js';
+import { buildsOnMerged } from '../record/additions.js';
+import { isId, isKeyed, itemsOf } from '../union/fields.js';
 import { keyOf } from '../union/rule-table.js';
 import type { Rules } from '../union/rules.js';
-import type { EditContext, Edited, Operation } from './context.js';
+import type { Edited, Operation } from './context.js';
 
 export type Input = Plain | Verbatim | Date | Input[] | { [key: string]: Input | undefined };
 export type Assignments = Record<string, Input> | [path: string, value: Input][];
@@ -92,6 +87,10 @@ function patchFields(rules: Rules, root: Fields, patch: Value, path: Path = []):
   return [path];
 }
 
+export function actionsOn(op: Exclude<Action['op'], 'append' | 'incr'>, paths: Path[]): Action[] {
+  return paths.map((path) => ({ op, path }));
+}
+
 function writablePath(text: string): Path {
   const path = parsePath(text);
   if (path[0] !== BASE_KEY) return path;
@@ -118,10 +117,17 @@ export function setting(
       const document = patching.fields && clone(patching.fields);
       if (document) await context.dropOthersEntries(fields, document, true);
       const patched = document && patchFields(context.rules, fields, document);
-      const assigned: Path[] = [];
+      const [assigned, seen]: [Path[], Path[]] = [[], []];
       for (const [shown, value] of pairs) {
         const path = context.ownPath(fields, shown);
-        await context.prepareFor(fields, path);
+        await context.refuseKeyForItem(fields, path);
+        const list = await context.checkItems(fields, path);
+        if (list) {
+          setField(fields, path, value);
+          assigned.push(list);
+          seen.push(list);
+          continue;
+        }
         if (typeof path.at(-1) === 'object' && !(value instanceof Map))
           throw badInput(
             `${formatPath(path)} is a list item, and ${brief(value)} is not a map`,
@@ -139,9 +145,9 @@ export function setting(
           assigned.push(path);
         }
       }
-      const named = [...(patched ?? []), ...assigned];
       // A patch's own base says nothing about the assignments beside it.
-      return { named, base, sent: mayHoldCopies || (stated ?? given.base) !== undefined ? named : patched };
+      const op = mayHoldCopies || (stated ?? given.base) !== undefined ? 'send' : 'set';
+      return { base, seen, actions: [...actionsOn('send', patched ?? []), ...actionsOn(op, assigned)] };
     },
   };
 }
@@ -152,7 +158,12 @@ export function unsetting(paths: string[]): Operation {
     edit: async (fields, context) => {
       const removed = parsed.map((path) => context.ownPath(fields, path));
       for (const path of removed) {
-        if (valueAt(fields, path) === undefined && (await context.notesAt(path)).length === 0) {
+        const held = valueAt(fields, path) ?? (await context.ownValueAt(path));
+        if (
+          valueAt(fields, path) === undefined &&
+          held === undefined &&
+          (await context.notesAt(path)).length === 0
+        ) {
           const hint = 'to remove what other agents hold too, unset it for all';
           throw new HermesError(
             'refused',
@@ -162,7 +173,7 @@ export function unsetting(paths: string[]): Operation {
         }
         unsetField(fields, path);
       }
-      return { removed };
+      return { actions: actionsOn('unset', removed) };
     },
   };
 }
@@ -173,7 +184,7 @@ export function unsettingForAll(paths: string[]): Operation {
     historyOnly: true,
     edit: async (fields, context) => {
       const merged = await context.merged();
-      const notes = parsed.map((path) => {
+      for (const path of parsed) {
         const [value, { rule, final, path: record }] = [merged.valueAt(path), context.rules.governing(path)];
         if (value === undefined) throw new HermesError('refused', `there is no field ${formatPath(path)}`);
         if (isId(path) || (final && record.length < path.length))
@@ -181,85 +192,55 @@ export function unsettingForAll(paths: string[]): Operation {
             `${formatPath(path)} ${isId(path) ? 'names its item' : `lies inside a field with the rule ${rule}`}`,
             `remove ${formatPath(isId(path) ? path.slice(0, -1) : record)} for all, or unset your own value`,
           );
-        return removalOf(context.rules, merged.statesAt(path), path, now());
-      });
+      }
       if (!isMarkdown(context.source.file))
         applyChanges(
           fields,
           parsed.map((path) => ({ op: 'remove', path, from: null })),
         );
-      return { removed: parsed, notes };
+      return { actions: actionsOn('remove-for-all', parsed) };
     },
   };
-}
-
-/** Whether `append` and `incr` build on the merged value. Under a rule, they build on the agent's own. */
-function isShared(rules: Rules, path: Path): boolean {
-  const { rule } = rules.governing(path);
-  return rule === 'newest' || keyOf(rule) !== undefined;
-}
-
-/** Puts values that stand only in the agent's notes into its fields, for an edit to build on. */
-async function bringIn(fields: Fields, context: EditContext, path: Path): Promise<void> {
-  for (const { kind, path: noted, value } of await context.notesAt(path))
-    if (kind === 'kept' && value !== undefined) setField(fields, noted, clone(value));
-}
-
-/** The agent's part of a plain list, ready for one more `item`. */
-function partOfList(own: Value[], merged: Value[], related: boolean, item: Value): Value[] {
-  const others = (list: Value[]): Value[] => list.filter((one) => !same(one, item));
-  const part = related ? own : [];
-  // A list has an item as often as the agent that has it most often.
-  const times = merged.length - others(merged).length;
-  return part.length - others(part).length === times ? part : [...others(part), ...Array(times).fill(item)];
 }
 
 export function appending(spelled: string, input: Input): Operation {
   const [shown, item] = [writablePath(spelled), fromPlain(input)];
   return {
-    buildsOnMerged: (rules) => isShared(rules, shown),
+    buildsOnMerged: (rules) => buildsOnMerged(rules, shown),
     edit: async (fields, context) => {
-      const path = context.ownPath(fields, shown);
-      const { rule } = context.rules.governing(path);
-      const merged = isShared(context.rules, path) ? await context.merged() : undefined;
-      await bringIn(fields, context, path);
-      const own = valueAt(fields, path) ?? [];
-      const list = (merged ? merged.valueAt(path) : own) ?? [];
-      if (!Array.isArray(list)) refuseKind(path, list, 'a list');
-      const [{ step }] = itemsOf([item], rule) as [ListItem];
-      if (!isContentStep(step) && childOf(list, step) !== undefined) {
-        const hint = `change it with: ${command('set', `${formatPath([...path, step])}.FIELD=VALUE`)}`;
-        throw badInput(`${formatPath(path)} already has an item with ${stepKey(step)}`, hint);
-      }
-      // The agent's file may still have an item with this id that was removed for all.
-      const removed = isContentStep(step) ? undefined : childOf(own, step);
-      const part = Array.isArray(own) ? own.filter((one) => one !== removed) : [];
-      const plain = merged && !isKeyed([...list, item], rule);
-      const related = merged?.shownAt(path).some(({ agent }) => agent === context.agent) ?? false;
-      setField(fields, path, [...(plain ? partOfList(part, list, related, item) : part), item]);
-      return merged ? { appended: path, named: plain ? [path] : removed ? [[...path, step]] : [] } : {};
+      const [merged, path] = [await context.merged(), context.ownPath(fields, shown)];
+      if (!goesById(context.rules, path)) refuseOtherKey(merged, path);
+      const list =
+        typeof item === 'string' && /^ *[{].*:/s.test(item)
+          ? merged.valueAt(context.mergedPath(path))
+          : undefined;
+      if (Array.isArray(list) && list.length > 0 && list.every((one) => one instanceof Map))
+        throw badInput(
+          `${formatPath(path)} is a list of maps, and ${brief(item)} is text`,
+          'give a map: on the command line, add --yaml',
+        );
+      return { actions: [{ op: 'append', path, item }] };
     },
   };
 }
 
 /** `onSum` gets the merged number, or under a rule the agent's own. */
-export function incrementing(spelled: string, amount: Input, onSum: (sum: Value) => void): Operation {
-  const [shown, by] = [writablePath(spelled), fromPlain(amount)];
-  if (!isDigits(by)) throw badInput('the amount must be a decimal number', 'write it as 1, -3 or 0.5');
+export function incrementing(spelled: string, input: Input, onSum: (sum: Value) => void): Operation {
+  const [shown, amount] = [writablePath(spelled), fromPlain(input)];
+  if (!isDigits(amount)) throw badInput('the amount must be a decimal number', 'write it as 1, -3 or 0.5');
   let path = shown;
   return {
-    buildsOnMerged: (rules) => isShared(rules, shown),
+    buildsOnMerged: (rules) => buildsOnMerged(rules, shown),
     edit: async (fields, context) => {
       path = context.ownPath(fields, shown);
-      const shared = isShared(context.rules, path);
-      if (!shared && valueAt(fields, path) === undefined) await bringIn(fields, context, path);
-      const old = (shared ? (await context.merged()).valueAt(path) : valueAt(fields, path)) ?? ZERO;
-      if (!isDigits(old)) refuseKind(path, old, 'a number');
-      setField(fields, path, add(old, by));
-      return { named: [path], counted: { path, amount: by }, seen: shared ? [path] : undefined };
+      const merged = await context.merged();
+      if (!goesById(context.rules, path)) refuseOtherKey(merged, path);
+      return {
+        actions: [{ op: 'incr', path, amount }],
+        seen: buildsOnMerged(context.rules, path) ? [path] : undefined,
+      };
     },
-    onRecorded: (snapshot) =>
-      onSum(shareOf(valueAt(snapshot.value, path) as Digits, rankingStampAt(snapshot, path) as Stamp)),
+    onRecorded: ({ value }) => onSum(valueAt(value, path) as Value),
   };
 }
 
@@ -274,7 +255,8 @@ function objectsIn(data: unknown, found = new Set<unknown>()): Set<unknown> {
   return found;
 }
 
-export function updating<T>(update: Updater<T>): Operation {
+/** With a `base`, what it changes may be that state sent back. */
+export function updating<T>(update: Updater<T>, base?: string): Operation {
   const edit = async (fields: Fields): Promise<Edited> => {
     const origins: Origins = new Map();
     const state = toPlain(fields, origins) as T;
@@ -282,7 +264,12 @@ export function updating<T>(update: Updater<T>): Operation {
     // `(s) => (s.run = {})` and `(s) => s.queue.shift()` return a part of the state, not a new state.
     const isPart = origins.has(returned as object) || objectsIn(state).has(returned);
     const replaces = typeof returned === 'object' && returned !== null && !Array.isArray(returned) && !isPart;
-    return { fields: fieldsOf(replaces ? returned : state, fields, origins) };
+    const next = fieldsOf(replaces ? returned : state, fields, origins);
+    return {
+      fields: next,
+      base,
+      actions: actionsOn(base === undefined ? 'update' : 'send', changedPaths(fields, next)),
+    };
   };
   return { edit };
 }

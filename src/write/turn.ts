@@ -3,30 +3,24 @@
 import { join } from 'node:path';
 import { type Clearance, checkoutId } from '../cache/high-water.js';
 import { secureRecords } from '../coordination/file-store.js';
-import { inheritedToken, leaseObjection, respectLeases } from '../coordination/leases.js';
+import { inheritedToken, leaseObjection } from '../coordination/leases.js';
 import type { Session } from '../coordination/session.js';
 import { poll } from '../coordination/waiting.js';
-import { replaceFenced, replaceFiles } from '../fs/atomic.js';
 import { now } from '../fs/clock.js';
 import type { Lock } from '../fs/lock.js';
-import { realPath, statOf } from '../fs/read.js';
+import { realPath } from '../fs/read.js';
 import { operationUnderWay } from '../git/repository.js';
-import { type Agent, knownAgent, type SourceFile } from '../history/agent.js';
-import type { History } from '../history/history.js';
+import type { Agent, SourceFile } from '../history/agent.js';
 import { publish, type Rescue } from '../merge/apply.js';
-import { historyWrites } from '../merge/plan-history.js';
 import { brokenInput, describeProblem, HermesError, type Problem } from '../model/errors.js';
 import { agentNamed } from '../project/agents.js';
-import { writerId } from '../project/histories.js';
 import { locked } from '../project/locks.js';
-import { historyMode, readBits } from '../project/privacy.js';
 import { confine, type Project, requireProject } from '../project/project.js';
 import { stateFileOf } from '../project/sources.js';
 import { splitBase } from '../project/state-file.js';
 import { refuseUndated } from '../query/current.js';
 import { type Scan, type ScanOptions, scan } from '../record/scan.js';
 import { scanAgent } from '../record/scan-agent.js';
-import { keepText } from '../record/texts.js';
 import { describeLoss } from '../render/advice.js';
 import { wakeWatchers } from '../watch/watchers.js';
 import type { Effects } from './effects.js';
@@ -115,63 +109,6 @@ export function writerIn({ agents }: Scan, { agent: name }: SourceFile): Agent {
   if (agent.failure) throw agent.failure;
   if (agent.problem) throw brokenInput(agent.problem);
   return agent;
-}
-
-function record({ project, lock, path }: Turn, history: History): void {
-  const { weeks } = project.cache;
-  history.flush(writerId(project, 'write'), weeks.calendar);
-  const stats = statOf(path);
-  replaceFiles(lock, historyWrites(history, historyMode(stats ? readBits(project)(path, stats) : 0o400)));
-  history.unwritten.clear();
-  weeks.remember();
-}
-
-/** Earlier direct edits are recorded first: after a crash they would otherwise get this write's time. */
-export function recordEarlierEdits(turn: Turn, agent: Agent): void {
-  try {
-    if (agent.history.pending.length) record(turn, agent.history);
-  } catch (error) {
-    const { cause } = error as { cause?: Error };
-    throw new HermesError(
-      'io',
-      `could not record the history of ${turn.source.file}: ${(cause ?? (error as Error)).message}`,
-      'the file is as it was; mend the cause and try again',
-    );
-  }
-  keepText(turn.project, agent);
-}
-
-/** Writes the file, if it gets a new text, and then the entry that `found` has recorded for that. */
-export async function land(
-  turn: Turn,
-  found: Scan,
-  clearance: Clearance,
-  replacement?: { text: string; mode?: number; unchanged(): boolean },
-): Promise<void> {
-  const { session, project, lock, source, path, token } = turn;
-  const { history } = knownAgent(found.agents, source.agent);
-  if (!replacement) {
-    record(turn, history);
-    project.cache.highWater.raiseAfter(clearance, found.recorder.agents);
-    return;
-  }
-  await replaceFenced(
-    lock,
-    { path, data: replacement.text, mode: replacement.mode },
-    {
-      leases: () => respectLeases(session, path, { agent: source.agent, token }),
-      content: () => {
-        if (!replacement.unchanged()) throw overtaken(source.file);
-      },
-    },
-  );
-  try {
-    record(turn, history);
-    project.cache.highWater.raiseAfter(clearance, found.recorder.agents);
-  } catch (error) {
-    const message = `the write to ${source.file} was applied, but its history may not have been: ${(error as Error).message}`;
-    throw new HermesError('io', message, 'do not repeat it; the next merge takes it in as a direct edit');
-  }
 }
 
 async function republish(project: Project, result: WriteResult, newSince: number): Promise<void> {

@@ -4,7 +4,7 @@ import type { Session } from '../coordination/session.js';
 import { emitBlock } from '../formats/yaml-emit.js';
 import { bytesOf, statOf, textDigest } from '../fs/read.js';
 import { type Agent, knownAgent, type SourceFile, viewAt } from '../history/agent.js';
-import { candidateOf, type Snapshot } from '../history/snapshot.js';
+import { candidateOf, fileOf, type Snapshot } from '../history/snapshot.js';
 import { rescue } from '../merge/apply.js';
 import { changedPaths } from '../model/diff.js';
 import { type Moment, spanNamed } from '../model/duration.js';
@@ -24,11 +24,10 @@ import { type FieldChange, fieldChanges } from '../report/changes.js';
 import { removedPath } from '../union/removals.js';
 import { openDocument } from './document.js';
 import { watchEffects } from './effects.js';
+import { Landing } from './landing.js';
 import {
   asAgent,
   clearanceFor,
-  land,
-  recordEarlierEdits,
   scanAll,
   type WriteOptions,
   type WriteResult,
@@ -63,8 +62,8 @@ function versionToRestore(
   }
   // What is broken was never recorded, so the last recorded version is the one before it.
   if (problem && head?.hash) return head;
-  for (const { parent, source, changes, notes, cleared } of history.ancestry(head?.id)) {
-    const isEdit = source !== 'restored' && (changes.length > 0 || notes || cleared);
+  for (const { parent, source, changes, file, notes, cleared } of history.ancestry(head?.id)) {
+    const isEdit = source !== 'restored' && (changes.length > 0 || file?.length || notes || cleared);
     const before = isEdit && parent !== undefined ? history.snapshotOf(parent) : undefined;
     if (before?.hash) return before;
   }
@@ -83,8 +82,8 @@ async function textFor(
       ? present
       : textWith(project, source, back.hash as string);
   if (original !== undefined) return original;
-  if (isMarkdown(source.file)) return `---\n${emitBlock(back.value).join('\n')}\n---\n`;
-  return (await openDocument(source.file, present ?? '')).rewritten(back.value).text;
+  if (isMarkdown(source.file)) return `---\n${emitBlock(fileOf(back)).join('\n')}\n---\n`;
+  return (await openDocument(source.file, present ?? '')).rewritten(fileOf(back)).text;
 }
 
 /** What the undo changes in the agent's fields and removals, and where another agent's later write stands all the same. */
@@ -143,7 +142,7 @@ export async function undo(
   // Also before the lock, so that an undo that is refused leaves nothing behind.
   const first = await plan();
   let summary = summaryOf(project, first.found, first.agent, first.back);
-  const nothing = { version: '', conflicts: [], overrode: [], revealed: [], copied: [] };
+  const nothing = { version: '', conflicts: [], overrode: [], revealed: [], presumed: [], copied: [] };
   if (options.dryRun)
     return { agent: source.agent, file: source.file, ...nothing, broken: [], rescued: [], ...summary };
   const result = await asAgent(session, source, options, async (turn) => {
@@ -154,25 +153,26 @@ export async function undo(
     const { fields: value = new Map(), base } = (await readerFor(project, [source.file]))(source, text);
     const saved =
       agent.problem && before?.length ? rescue(project, turn.lock, turn.path, before, 0o600) : undefined;
-    recordEarlierEdits(turn, agent);
     const effectsOf = watchEffects(
       found.recorder,
       source.agent,
-      changedPaths(agent.heads[0]?.value ?? new Map(), value),
+      changedPaths(agent.heads[0]?.value ?? new Map(), back.value),
     );
-    const { entry } = found.recorder.recordUndo(agent, back, { value, base, hash: textDigest(text) });
     // A file that was deleted comes back no more readable than its history.
     const mode = before
       ? undefined
       : historyMode(statOf(`${agent.history.folder}/${agent.history.segments[0]}`)?.mode ?? 0);
-    const unchanged = (): boolean => digest(bytesOf(turn.path) ?? '') === digest(before ?? '');
-    await land(turn, found, clearanceFor(project, true), { text, mode, unchanged });
-    const { revealed } = effectsOf(entry);
+    const landing = new Landing(turn, before && digest(before), () => bytesOf(turn.path));
+    const over = landing.prepare(text, mode);
+    const { revealed } = effectsOf(
+      found.recorder.recordUndo(agent, back, { value, base, over, hash: textDigest(text) }),
+    );
+    const warnings = await landing.land(found, clearanceFor(project, true));
     return {
       ...nothing,
       revealed,
       version: digest(text),
-      warnings: saved ? [`the broken text is saved as ${saved.savedAs}`] : [],
+      warnings: saved ? [`the broken text is saved as ${saved.savedAs}`, ...warnings] : warnings,
     };
   });
   return { ...result, ...summary, warnings: [...summary.warnings, ...result.warnings] };

@@ -15,7 +15,7 @@ test('what commands print, and their exit codes', () => {
   const transcript = (lines) =>
     lines.map((line) => {
       const { code, stdout, stderr } = p.run(line);
-      return `$ ${line}\n${stdout}${stderr.replace(/^(?=.)/gm, '! ')}[${code}]\n`;
+      return `$ ${line}\n${stdout.replace(/(?<=_base: \w{16})\w+/, '…')}${stderr.replace(/^(?=.)/gm, '! ')}[${code}]\n`;
     });
   const healthy = transcript([
     'merge',

@@ -1,6 +1,5 @@
 // Commands that take several writes, and the first commands on data of format 1, killed or failed at every
-// fsync and rename. What agents then read must be as before the command or as after it. A file that was
-// written without its history is a direct edit, whose writer knew nothing: there a conflict must show.
+// fsync and rename. What agents then read must be as before the command or as after it, with no conflict left behind.
 import { cpSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { crashes } from '../support/crash.js';
@@ -17,6 +16,12 @@ const race = () => merged({ a: 'ci: red\n', b: 'ci: green\n' }, '# Our rules\n')
 const RACE = ['ci: green', 'ci: b over a'];
 const board = () => merged({ a: 't: [{id: 1, s: open}]\n', b: 'x: 1\n' });
 
+async function lists() {
+  const p = await merged({ a: 'l: [x]\nn: 1\n' });
+  await p.append('b', 'l', 'y');
+  return p;
+}
+
 async function raceAndWrite() {
   const p = await race();
   await p.set('a', { ci: 'blue' });
@@ -29,20 +34,17 @@ async function jsonAgent() {
   return p;
 }
 
-/** Each with its project, the fields to look at, and their values and conflicts before, after and in between. */
+/** Each with its project, the fields to look at, and their values and conflicts before and after. */
 const CASES = [
   ['resolve ci --keep a', race, ['ci'], RACE, ['ci: red']],
   ['resolve ci --rule per_agent', race, ['ci.a', 'ci.b'], ['ci: b over a'], ['ci.a: red', 'ci.b: green']],
-  [
-    'undo --agent a',
-    raceAndWrite,
-    ['ci'],
-    ['ci: blue', 'ci: a over b'],
-    RACE,
-    ['ci: red', 'ci: a over b', 'ci: a over a'],
-  ],
-  ['set --agent a --if ci=green ci=blue', race, ['ci'], RACE, ['ci: blue'], ['ci: blue', 'ci: a over b']],
+  ['undo --agent a', raceAndWrite, ['ci'], ['ci: blue', 'ci: a over b'], RACE],
+  ['set --agent a --if ci=green ci=blue', race, ['ci'], RACE, ['ci: blue']],
   ['unset --all --agent b t[id=1]', board, ['t[id=1].s'], ['t[id=1].s: open'], []],
+  ['append --agent c l z', lists, ['l'], ['l: x,y'], ['l: x,y,z']],
+  ['incr --agent b n 2', lists, ['n'], ['n: 1'], ['n: 3']],
+  ['set --agent b --yaml --if l=[x,y] l=[] m=5', lists, ['l', 'm'], ['l: x,y'], ['l: ', 'm: 5']],
+  ['unset --agent b ci', race, ['ci'], RACE, ['ci: red']],
   ['set --agent j n=2', jsonAgent, ['n', 'v'], ['n: 1', 'v: 1'], ['n: 2', 'v: 1']],
   [
     'set --agent a fresh=1',
@@ -76,9 +78,9 @@ describe.skipIf(lacks('strace')).each([
   ['/^rename', 'signal=KILL'],
   ['/^rename', 'error=EIO'],
 ])('at every %s, %s', (call, fault) => {
-  test.each(CASES)('%s', async (line, start, paths, before, done, between = done) => {
+  test.each(CASES)('%s', async (line, start, paths, before, done) => {
     for (const [p, { code }, n] of crashes(await start(), line, call, fault)) {
-      expect(code === 0 ? [done] : [before, between, done], `call ${n}`).toContainEqual(await view(p, paths));
+      expect(code === 0 ? [done] : [before, done], `call ${n}`).toContainEqual(await view(p, paths));
       expectNoTemps(p);
     }
   });

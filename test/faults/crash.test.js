@@ -23,11 +23,14 @@ const either = (value, old, next, acknowledged) =>
 
 const WRITES = {
   merge: (p, acknowledged) => either(p.read(STATE).includes('late: b'), false, true, acknowledged),
-  'set --agent a n=2': (p, acknowledged, result) => {
-    either(p.read(stateFile('a')), 'ci: red\nn: 1\nlate: a\n', 'ci: red\nn: 2\nlate: a\n', acknowledged);
-    if (result.code === 74)
-      expect(p.read(stateFile('a')).includes('n: 2')).toBe(result.stderr.includes('was applied'));
-    return { n: p.read(stateFile('a')).includes('n: 2') ? 2 : 1 };
+  'set --agent a n=2': async (p, acknowledged, result) => {
+    const n = await p.get('n');
+    either(n, 1, 2, acknowledged);
+    // The file never runs ahead of the history, and lags only where the writer has said so.
+    const isWhole = acknowledged && !result.stderr.includes('may lack it');
+    either(p.read(stateFile('a')), 'ci: red\nn: 1\nlate: a\n', `ci: red\nn: ${n}\nlate: a\n`, isWhole);
+    if (result.code === 74) expect(n === 2).toBe(result.stderr.includes('was applied'));
+    return { n };
   },
   'write shared.txt --force': (p, acknowledged, result) => {
     either(p.read('shared.txt'), 'old', 'new', acknowledged);

@@ -1,7 +1,7 @@
 import { lstatSync, readdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { lacks } from '../support/programs.js';
-import { agents, project, stateFile } from '../support/project.js';
+import { agents, project } from '../support/project.js';
 import { strace } from '../support/strace.js';
 
 describe.skipIf(lacks('strace'))('a signal in the middle of a write', () => {
@@ -12,7 +12,7 @@ describe.skipIf(lacks('strace'))('a signal in the middle of a write', () => {
     const p = project();
     const code = "await state.set('a', { n: 1 }); console.log('went on');";
     expect(await p.script(code, atRename(signal)).done).toMatchObject({ signal: `SIG${signal}`, stdout: '' });
-    expect(p.read(stateFile('a'))).toBe('n: 1\n');
+    expect([await p.get(), await p.conflicts()]).toEqual([{ n: 1 }, []]);
   });
 
   test('ends a merge, and the next one finishes its work', () => {

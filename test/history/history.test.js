@@ -80,10 +80,10 @@ test('history of a newer format stops the merge, but not other agents', async ()
   const p = agents({ a: 'x: 1\n' });
   await p.merge();
   const [[file, text]] = Object.entries(p.tree('.hermes/history'));
-  const newer = text.replaceAll('"format":2', '"format":3');
+  const newer = text.replaceAll('"format":3', '"format":4');
   p.write(file, newer);
   for (const line of ['merge', 'get', 'set --agent a x=2'])
-    expect(p.run(line)).toMatchObject({ code: 2, stderr: expect.stringContaining('history format 3') });
+    expect(p.run(line)).toMatchObject({ code: 2, stderr: expect.stringContaining('history format 4') });
   expect([p.run('set --agent b y=1').code, p.read(file)]).toEqual([0, newer]);
 });
 

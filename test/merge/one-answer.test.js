@@ -308,6 +308,7 @@ function untold(changes, before, after, writer) {
       isScalar(was) &&
       !wasWriters &&
       winner.agent === writer &&
+      !winner.absent &&
       isScalar(winner.value) &&
       losers.some(({ value }) => value === was);
     const written = changes.filter((change) => leadsTo(change.path, path));

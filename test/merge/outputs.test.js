@@ -66,6 +66,8 @@ describe('an output that is not ours', () => {
     p.write(STATE, change(ours));
     expect(p.run('merge --quiet').stderr).toContain('.hermes/rescued/STATE-');
     expect(Object.values(p.tree('.hermes/rescued'))).toContain(change(ours));
+    expect(p.read(STATE)).toContain('Someone edited this file');
+    p.ok('resolve --dismiss');
     expect(p.read(STATE)).toBe(ours);
   });
 

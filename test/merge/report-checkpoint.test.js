@@ -20,7 +20,10 @@ function busyTeam() {
     for (let n = turn; n < 600; n += 2) {
       const text = `x: ${n}\n`;
       const version = { value: fieldsOf(text), hash: textDigest(text), time: second(n) * 1000 };
-      recorder.recordNow({ name, history }, { ...version, source: 'write', write: {} });
+      recorder.recordNow(
+        { name, history },
+        { ...version, source: 'write', intent: { actions: [{ op: 'set', path: ['x'] }] } },
+      );
       if (n >= 598) p.edit(name, text, second(n));
     }
     history.flush('00000000', new Calendar('UTC'));

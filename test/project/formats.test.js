@@ -1,8 +1,8 @@
-// fixtures/format-1 is what version 1 of each stored format looks like. It is never regenerated.
+// fixtures/format-1 and format-2 are what earlier releases stored. They are never regenerated.
 import { cpSync } from 'node:fs';
 import { serialize } from 'node:v8';
-import { expect, test } from 'vitest';
-import { agents, CHECKOUT, project } from '../support/project.js';
+import { describe, expect, test } from 'vitest';
+import { agents, CHECKOUT, project, stateFile } from '../support/project.js';
 
 test('history, claims and leases of format 1 open whole', () => {
   const p = project();
@@ -37,4 +37,35 @@ test('a state that was read under format 1 is still the base of a save', async (
   await state.set('a', { n: 20 });
   p.edit('c', '# _base: a123456789abcdef\nn: 12\n');
   expect([(await state.get('n')).value, (await state.conflicts()).value]).toEqual([25, []]);
+});
+
+describe('history of format 2', () => {
+  const VALUES = { last_pr: 47, total: 13, runs: 3, queue: ['x', 'y'], deploy: 'done', note: 'hi' };
+  function upgraded() {
+    const p = project();
+    cpSync(`${CHECKOUT}/fixtures/format-2`, p.root, { recursive: true });
+    return p;
+  }
+
+  test('gives the values that it gave, with nothing recorded anew', async () => {
+    const p = upgraded();
+    expect([(await p.merge()).changes, await p.get(), await p.conflicts()]).toEqual([[], VALUES, []]);
+  });
+
+  test('goes on: what a saved state had lacked, and a share of a saved total', async () => {
+    const p = upgraded();
+    await p.incr('a', 'last_pr');
+    p.edit('b', p.read(stateFile('b')).replace('total: 13', 'total: 15'));
+    await p.append('b', 'queue', 'z');
+    await p.incr('c', 'runs');
+    p.remove('.hermes/run');
+    const expected = { ...VALUES, last_pr: 48, total: 15, runs: 4, queue: ['x', 'y', 'z'] };
+    expect([await p.get(), await p.conflicts()]).toEqual([expected, []]);
+  });
+
+  test('has a `_base` line that still names its state', async () => {
+    const p = upgraded();
+    p.edit('d', p.read(stateFile('a')).replace('note: hi', 'more: 1'));
+    expect([await p.get(), await p.conflicts()]).toEqual([{ ...VALUES, more: 1 }, []]);
+  });
 });

@@ -1,7 +1,7 @@
 // What an agent sends back is no edit. A merge runs between steps.
 import { describe, expect, test } from 'vitest';
 import { connect } from '../support/mcp.js';
-import { agents, conflictsOf, merged } from '../support/project.js';
+import { conflictsOf, merged } from '../support/project.js';
 
 const BOARD = 'tasks:\n  - {id: T1, status: open}\n  - {id: T2, status: open}\n';
 const SUM = 'shared_state: {fields: {n: sum, tests_run: sum}}';
@@ -13,7 +13,8 @@ describe('a stated base', () => {
     expect(p.ok('get')).toBe(`# _base: ${version}\nx: 1\n`);
     expect([p.json('get'), p.json('get --with-base')]).toEqual([{ x: 1 }, { _base: version, x: 1 }]);
     expect([p.ok('get --with-base'), p.ok('get --agent a')]).toEqual([`_base: ${version}\nx: 1\n`, 'x: 1\n']);
-    expect((await agents({ other: 'x: 1\n' }).open().get('x')).version).toBe(version);
+    await p.set('a', { x: 1 });
+    expect((await p.open().get('x')).version).not.toBe(version);
   });
 
   const SAVES = {

@@ -42,12 +42,12 @@ describe('append and incr', () => {
     ]);
   });
 
-  test("one agent's equal increments on two branches are a conflict", async () => {
+  test("one agent's equal increments on two branches both count", async () => {
     const p = await onBranches(await merged({ a: 'runs: 1\n' }), [
       ['incr --agent a runs'],
       ['incr --agent a runs'],
     ]);
-    expect(await conflictsOf(p)).toEqual(['runs: dropped, a over a']);
+    expect([await p.get('runs'), await conflictsOf(p)]).toEqual([3, []]);
   });
 
   test('lose nothing among racing processes', async () => {

@@ -186,7 +186,7 @@ test('a shortlist of a large team gives the winner, and the fate of the last one
           const fault = (text) => faults.push(`${time} ${formatPath(now.path)}: ${text}`);
           if (toJson(leads.valueOf(now)) !== toJson(valueAt(root.value, now.path))) fault('another value');
           const listed = [...conflicts, ...handoffs].filter(
-            ({ path, reason }) => isAt(path, now.path) && reason !== 'stale',
+            ({ path, reason, winner }) => isAt(path, now.path) && reason !== 'stale' && !winner.absent,
           );
           if (listed.some(({ winner }) => winner.agent !== now.winner.agent)) fault('another winner');
           const former = was.winner.agent;

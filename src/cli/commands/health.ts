@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { Stats, Status } from '../../index.js';
 import { HermesError, placeOf } from '../../model/errors.js';
 import { plural, printable } from '../../model/text.js';
-import { ageOf } from '../../render/advice.js';
+import { ageOf, describeEdit } from '../../render/advice.js';
 import { type Context, define } from '../context.js';
 import { shortTime } from '../format.js';
 import { leaseLine } from './lease.js';
@@ -63,12 +63,15 @@ function statsLines({ lock_wait: lock, bucket, parse, alarms }: Stats): string[]
 
 export function addHealth(program: Command, context: Context): void {
   define(program, 'status', 'show agents, broken files, leases and the watcher', 'status --check')
-    .option('--check', 'exit 1 if an agent is overdue')
+    .option('--check', 'exit 1 if an agent is overdue, or someone has edited STATE.md')
     .action(async ({ check }: { check?: boolean }) => {
       const status = await context.state.status();
       context.warnOf({ warnings: status.warnings });
-      context.terminal.answer(status, () => statusLines(status));
-      context.exitCode = Number(Boolean(check) && status.overdue.length > 0);
+      context.terminal.answer(status, () => [
+        ...statusLines(status),
+        ...status.edits.map((edit) => printable(describeEdit(edit))),
+      ]);
+      context.exitCode = Number(Boolean(check) && status.overdue.length + status.edits.length > 0);
       if (status.leases_error) throw new HermesError(status.leases_error.kind, status.leases_error.message);
     });
   define(program, 'stats', 'show lock waits, bucket refusals and parse errors', 'stats --check')

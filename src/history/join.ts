@@ -1,0 +1,241 @@
+// Joins two lines of one agent's history, field by field. A command stands whatever became of the file, and so does a save with a base.
+// Any other change stands unless the file shows that git, or whoever merged it, chose the other side.
+
+import { agreeAt, applyChanges, diff, pathsOf } from '../model/diff.js';
+import { unsetField } from '../model/edit.js';
+import { contentStep } from '../model/fingerprint.js';
+import { addNote, droppedNote, type Note, sameNote } from '../model/note.js';
+import { overlap } from '../model/path.js';
+import {
+  cloneStamps,
+  later,
+  listOf,
+  putStamps,
+  rankingStamp,
+  type Stamped,
+  type StampedItem,
+  type Stamps,
+  sameStamps,
+  stampedItems,
+} from '../model/stamp.js';
+import { parentToChange, putChild, spliceList, valueAt } from '../model/tree.js';
+import {
+  clone,
+  type Fields,
+  type Path,
+  type Step,
+  same,
+  shapeOf,
+  stepKey,
+  type Value,
+} from '../model/value.js';
+import { fellowCounts, joinCounts } from '../union/counts.js';
+import { changedAt, isContentStep, isKeyed, itemsOf, stampedValueAt } from '../union/fields.js';
+import { byAppend } from '../union/items.js';
+import { inOrderOfTime, placesOf } from '../union/plain-lists.js';
+import { type AgentValue, agentValueOf } from '../union/ranking.js';
+import type { Rules } from '../union/rules.js';
+import type { AgentHistory } from './agent.js';
+import { lastTwins, partingOf } from './parting.js';
+import { type Checkpoint, type Entry, fileOf, type Snapshot } from './snapshot.js';
+
+/** One line's state, with the entries that it ends in. */
+export type Line = Checkpoint & { ids: string[] };
+
+interface Side {
+  state: Checkpoint;
+  /** Its state where the two parted. */
+  base: Checkpoint | undefined;
+  /** The paths that its commands and such saves have changed since. */
+  commanded: Path[];
+}
+
+/** What one side has at one path. */
+interface Part {
+  now: Stamped | undefined;
+  was: Stamped | undefined;
+  changed: boolean;
+  commanded: boolean;
+  /** Whether the joined file has what this side's file has. */
+  chosen: boolean;
+}
+
+function joinLists(ours: Stamped, theirs: Stamped, base: Stamped | undefined): Stamped {
+  const keyed = (list: Stamped | undefined): Map<string, StampedItem> =>
+    placesOf(list && Array.isArray(list.value) ? stampedItems(list) : []);
+  const [one, other, old] = [keyed(ours), keyed(theirs), keyed(base)];
+  const run = (
+    items: Map<string, StampedItem>,
+    stays: (key: string) => boolean,
+  ): { item: StampedItem; time: number }[] =>
+    [...items].flatMap(([key, item]) => (stays(key) ? { item, time: item.stamp.at } : []));
+  const items = inOrderOfTime([
+    run(one, (key) => other.has(key) || !old.has(key)),
+    run(other, (key) => !one.has(key) && !old.has(key)),
+  ]);
+  const stamps = [rankingStamp(ours), rankingStamp(theirs)] as const;
+  const replaces = stamps.flatMap((stamp) => stamp.replaces ?? []);
+  return listOf(items, { ...later(...stamps), replaces: replaces.length ? replaces : undefined });
+}
+
+class Joiner {
+  readonly value: Fields;
+  readonly stamps: Stamps;
+  readonly notes: Map<string, Note>;
+
+  constructor(
+    private readonly agent: string,
+    private readonly rules: Rules,
+    private readonly sides: [Side, Side],
+    private readonly file: Fields | undefined,
+  ) {
+    const [{ state: ours, base }, theirs] = sides;
+    [this.value, this.stamps, this.notes] = [
+      clone(ours.value),
+      cloneStamps(ours.stamps),
+      new Map(ours.notes),
+    ];
+    for (const [key, note] of theirs.base?.notes ?? [])
+      if (!theirs.state.notes?.has(key) && sameNote(note, base?.notes?.get(key))) this.notes.delete(key);
+    for (const [key, note] of theirs.state.notes ?? [])
+      if (!sameNote(note, theirs.base?.notes?.get(key))) addNote(this.notes, note);
+    this.joinChildren([], ours, theirs.state);
+  }
+
+  private partOf({ state, base, commanded }: Side, path: Path): Part {
+    const [now, was] = [stampedValueAt(state, path), stampedValueAt(base, path)];
+    return {
+      now,
+      was,
+      changed: !same(now?.value, was?.value) || (now !== undefined && !sameStamps(now.stamps, was?.stamps)),
+      commanded: commanded.some((one) => overlap(one, path)),
+      chosen: this.file !== undefined && same(valueAt(fileOf(state), path), valueAt(this.file, path)),
+    };
+  }
+
+  /** Undefined for a value that is one field. */
+  private stepsOf({ value }: Stamped, path: Path): Step[] | undefined {
+    const { rule, final } = this.rules.governing(path);
+    if ((rule === 'whole' && final) || isContentStep(path.at(-1))) return undefined;
+    if (value instanceof Map) return [...value.keys()];
+    return Array.isArray(value) && isKeyed(value, rule)
+      ? itemsOf(value, rule).map(({ step }) => step)
+      : undefined;
+  }
+
+  private joinChildren(path: Path, ours: Stamped, theirs: Stamped): void {
+    const steps = [ours, theirs].flatMap((one) => this.stepsOf(one, path) ?? []);
+    for (const step of new Map(steps.map((one) => [stepKey(one), one])).values()) this.join([...path, step]);
+  }
+
+  private take(path: Path, stamped: Stamped | undefined): void {
+    if (!stamped) unsetField(this.value, path);
+    else {
+      putChild(parentToChange(this.value, path), path.at(-1) as Step, clone(stamped.value));
+      putStamps(this.stamps, path, stamped.stamps);
+    }
+  }
+
+  private join(path: Path): void {
+    const [ours, theirs] = this.sides.map((side) => this.partOf(side, path)) as [Part, Part];
+    if (!ours.changed && !theirs.changed) return;
+    if (ours.now && theirs.now && this.joinBoth(path, ours, theirs)) return;
+    const isPassedOver = (one: Part, other: Part): boolean =>
+      other.chosen && !one.chosen && (other.changed || !one.commanded);
+    const timeOf = ({ changed }: Part, { state }: Side): number => (changed ? changedAt(state, path) : -1);
+    const isTheirs =
+      isPassedOver(ours, theirs) ||
+      (!isPassedOver(theirs, ours) && timeOf(theirs, this.sides[1]) > timeOf(ours, this.sides[0]));
+    const [winner, loser] = isTheirs ? [theirs, ours] : [ours, theirs];
+    if (isTheirs) this.take(path, theirs.now);
+    if (
+      !loser.changed ||
+      !loser.commanded ||
+      (same(winner.now?.value, loser.now?.value) && !loser.now?.stamps.stamp.counted)
+    )
+      return;
+    const stamp = loser.now
+      ? rankingStamp(loser.now)
+      : { at: changedAt(this.sides[isTheirs ? 0 : 1].state, path), source: 'write' as const };
+    addNote(this.notes, droppedNote(path, loser.now?.value, stamp));
+  }
+
+  /** Joins two values of which neither has to give way. False if one has to. */
+  private joinBoth(path: Path, ours: Part, theirs: Part): boolean {
+    const [one, other] = [ours, theirs].map(({ now }) =>
+      agentValueOf({ agent: this.agent, ...(now as Stamped) }),
+    ) as [AgentValue, AgentValue];
+    const step = path.at(-1);
+    if (
+      typeof step === 'object' &&
+      this.rules.governing(path.slice(0, -1)).rule !== 'union' &&
+      byAppend([one, other], step).length > 1
+    ) {
+      if (ours.was) return false;
+      const list = valueAt(this.value, path.slice(0, -1)) as Value[];
+      spliceList(list, list.length, 0, [clone(other.value)]);
+      putStamps(this.stamps, [...path.slice(0, -1), contentStep(other.value)], { stamp: other.stamp });
+      return true;
+    }
+    const isDivided = [one, other].some((held) => this.stepsOf(held, path));
+    if (isDivided && shapeOf(one.value) === shapeOf(other.value)) {
+      this.joinChildren(path, one, other);
+      return true;
+    }
+    if (!ours.changed || !theirs.changed) return false;
+    if (fellowCounts(one, [one, other]).length === 2) {
+      const { value, stamp } = joinCounts(one, other, ours.was?.stamps.stamp);
+      this.take(path, { value, stamps: { stamp } });
+      return true;
+    }
+    const areLists =
+      Array.isArray(one.value) && Array.isArray(other.value) && one.stamp.family === other.stamp.family;
+    if (!areLists || (ours.chosen !== theirs.chosen && !ours.commanded && !theirs.commanded)) return false;
+    this.take(path, joinLists(one, other, ours.was));
+    return true;
+  }
+}
+
+export function lineOf(snapshot: Snapshot): Line {
+  return { ...snapshot, ids: [snapshot.id] };
+}
+
+/** `file` is what the agent's file has come to, if that tells anything. */
+export function joinLines(agent: AgentHistory, rules: Rules, ours: Line, theirs: Line, file?: Fields): Line {
+  const { history, name } = agent;
+  const { sides, common } = partingOf(history, ours.ids, theirs.ids);
+  const twins = lastTwins(sides);
+  const [first, ...more] = common.flatMap((id) => history.snapshotOf(id) ?? []).map(lineOf);
+  // An entry that git put aside is no side of its own. What it had is not new if the file still has it.
+  const base =
+    sides[1].length === 0
+      ? ours
+      : first && more.reduce((all, one) => joinLines(agent, rules, all, one), first);
+  const isStated = ({ source, base: named, parent, joins }: Entry): boolean =>
+    source === 'write' || (named !== undefined && !joins && named !== history.find(parent ?? '0')?.base);
+  const sideOf = (state: Line, i: 0 | 1): Side => {
+    const commands = sides[i].filter((entry) => isStated(entry) && entry.at > (twins?.[i].at ?? 0));
+    return {
+      state,
+      base: twins ? history.snapshotOf(twins[i].id) : base,
+      commanded: commands.flatMap(({ changes }) => pathsOf(changes)),
+    };
+  };
+  const { value, stamps, notes } = new Joiner(name, rules, [sideOf(ours, 0), sideOf(theirs, 1)], file);
+  // The file's changes that came from the other side are no edits.
+  const joinedFile = clone(fileOf(ours));
+  if (file)
+    applyChanges(
+      joinedFile,
+      diff(joinedFile, file).filter(({ path }) =>
+        [fileOf(theirs), value].some((other) => agreeAt(file, other)(path)),
+      ),
+    );
+  return {
+    value,
+    stamps,
+    notes: notes.size ? notes : undefined,
+    file: joinedFile,
+    ids: [...ours.ids, ...theirs.ids],
+  };
+}

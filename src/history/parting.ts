@@ -1,0 +1,51 @@
+// Where two lines of an agent's history parted, as they do when it writes in two clones.
+
+import type { History } from './history.js';
+import { type Entry, parentsOf, timeOfId } from './snapshot.js';
+
+export interface Parting {
+  /** For each line, newest first: the entries that the other lacks. */
+  sides: [Entry[], Entry[]];
+  /** The newest entries that both have. There are several after each has joined an earlier state of the other. */
+  common: string[];
+}
+
+const [OURS, THEIRS, BOTH, BELOW] = [1, 2, 3, 4];
+
+export function partingOf(history: History, ours: string[], theirs: string[]): Parting {
+  const parting: Parting = { sides: [[], []], common: [] };
+  const open = new Map<string, number>();
+  const reach = (ids: string[], from: number): void => {
+    for (const id of ids) open.set(id, (open.get(id) ?? 0) | from);
+  };
+  reach(ours, OURS);
+  reach(theirs, THEIRS);
+  while ([...open.values()].some((from) => from < BELOW)) {
+    const [id, from] = [...open].reduce((a, b) => (timeOfId(b[0]) > timeOfId(a[0]) ? b : a));
+    const entry = history.find(id);
+    open.delete(id);
+    if (!entry) continue;
+    if (from === BOTH) parting.common.push(id);
+    else if (from < BOTH) parting.sides[from === OURS ? 0 : 1].push(entry);
+    reach(parentsOf(entry), from === BOTH ? BOTH | BELOW : from);
+  }
+  return parting;
+}
+
+/** The latest version of the file that each side has recorded by itself. What precedes it is no difference between them. */
+export function lastTwins([ours, theirs]: Parting['sides']): [Entry, Entry] | undefined {
+  const isPlain = (side: Entry[], entry: Entry): boolean =>
+    side.every(({ at, source, joins }) => at > entry.at || (source !== 'write' && !joins));
+  const byHash = new Map(theirs.toReversed().map((entry) => [entry.hash, entry]));
+  for (const entry of ours) {
+    const twin = byHash.get(entry.hash);
+    // Two saves of one text at two times are two edits.
+    const isAnother =
+      twin?.base &&
+      [entry, twin].every(({ source }) => source === 'mtime') &&
+      twin.observedAt !== entry.observedAt;
+    if (twin && !isAnother && !twin.joins && !entry.joins && (isPlain(ours, entry) || isPlain(theirs, twin)))
+      return [entry, twin];
+  }
+  return undefined;
+}

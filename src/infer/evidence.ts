@@ -1,0 +1,100 @@
+// One version of a file, or one command, and all that is known about it when it is recorded.
+
+import type { History } from '../history/history.js';
+import type { FileVersion } from '../history/new-entry.js';
+import { fileOf, type Snapshot } from '../history/snapshot.js';
+import type { Intent } from '../model/command.js';
+import { formatPath } from '../model/path.js';
+import { isCopy, rankingStamp, type Stamp, type Stamped } from '../model/stamp.js';
+import { valueAt } from '../model/tree.js';
+import { type Path, same } from '../model/value.js';
+import { type Field, stampedValueAt } from '../union/fields.js';
+import { type AgentValue, hasOwnContent } from '../union/ranking.js';
+import type { Rules } from '../union/rules.js';
+import type { View } from '../union/view.js';
+import type { Past } from './past.js';
+
+export interface Version extends FileVersion {
+  source: 'write' | 'git' | 'mtime';
+  /** For a direct edit. */
+  text?: string;
+  intent?: Intent;
+  /** Set if it was first seen together with other versions: by top-level key, its time in their declared order. */
+  declared?: Map<string, number>;
+}
+
+/** The merged state that a version came from. */
+export interface Base {
+  state: View;
+  /** `likely`: there is no evidence in this version, but its agent has saved the merged state before. */
+  kind: 'stated' | 'inferred' | 'likely';
+}
+
+/** What recording needs to know beyond the version itself. */
+export interface Surroundings {
+  agent: string;
+  history: History;
+  rules: Rules;
+  /** The recorded state that the version was edited from. */
+  origin: Snapshot | undefined;
+  /** Set if the version was made from the file as it was before the origin's last commands. The origin then has that file. */
+  lacksCommands?: boolean;
+  /** The merged state before the version. Undefined where a write read no other agent. */
+  merged: View | undefined;
+  past: Past;
+}
+
+export type Standing = Pick<Surroundings, 'agent' | 'merged'>;
+
+export interface Evidence extends Surroundings {
+  version: Version;
+  base: Base | undefined;
+  /** Whether it repeats a copy that its file has, as a patch of the whole state does. */
+  repeatsCopy: boolean;
+  /** Whether a field may be a copy. `set PATH=VALUE` never is. */
+  isSent(path: Path): boolean;
+  /** The stamp for a field that it changes, less what it replaces. */
+  stamp(path: Path): Stamp;
+}
+
+/** The base as far as it bears on a field that is not a sum. */
+export function baseFor({ base, isSent }: Evidence, path: Path): Base | undefined {
+  return base && base.kind !== 'likely' && isSent(path) ? base : undefined;
+}
+
+/** The agent's own value before this version: the one in a note, else the one in its contribution. */
+export function ownValue({ origin }: Pick<Evidence, 'origin'>, path: Path): Stamped | undefined {
+  const note = origin?.notes?.get(formatPath(path));
+  if (note?.kind === 'replacing') return { value: note.value ?? null, stamps: note.stamps };
+  const own = stampedValueAt(origin, path);
+  return own && (Array.isArray(own.value) || hasOwnContent(own.value, own.stamps)) ? own : undefined;
+}
+
+/** The same as far as it counts: a removal for all may hide it. */
+export function standingValue({ merged, agent }: Standing, path: Path): AgentValue | undefined {
+  return merged?.agentValuesAt(path).find((one) => one.agent === agent);
+}
+
+export function othersAt({ merged, agent }: Standing, path: Path): AgentValue[] {
+  return merged?.agentValuesAt(path).filter((one) => one.agent !== agent) ?? [];
+}
+
+/** Whether the agent has written a value since the base. */
+export function isSinceBase(
+  { agent }: Pick<Evidence, 'agent'>,
+  base: View,
+  path: Path,
+  own: Stamped,
+): boolean {
+  return rankingStamp(own).at > (base.agentValuesAt(path).find((one) => one.agent === agent)?.stamp.at ?? -1);
+}
+
+/** Whether the agent's file has another agent's value there, which it saved. */
+export function holdsCopy(
+  origin: Snapshot | undefined,
+  { path, value }: Pick<Field, 'path' | 'value'>,
+): boolean {
+  if (!same(valueAt(fileOf(origin), path), value)) return false;
+  const own = stampedValueAt(origin, path);
+  return !own || !same(own.value, value) || isCopy(rankingStamp(own));
+}

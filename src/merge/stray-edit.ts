@@ -1,0 +1,35 @@
+// Which lines of an edited STATE.md are not ours.
+
+import type { CachedLayout } from '../cache/layout.js';
+import type { EditedLines } from '../render/advice.js';
+import type { Piece } from '../render/state-block.js';
+import { isSealed } from './outputs.js';
+
+const OUR_LINE =
+  /^(<!-- hermes-state format |> Generated: do not edit\.|\| \S+ \| \S+ \| \d+( \(last good\))? \|$|- \d+ conflicts? (to decide|that a rule))/;
+
+function linesOf(pieces: (Piece | undefined)[]): string[] {
+  return pieces
+    .join('\n')
+    .split(/\r?\n/)
+    .filter((line) => line.trim() !== '');
+}
+
+function piecesOf({ blocks, outlines }: CachedLayout): (Piece | undefined)[] {
+  const all = [...blocks.values(), ...[...outlines.values()].flat().filter((one) => typeof one !== 'string')];
+  return all.flatMap(({ line, short, long, unplaced, replaced }) => [line, short, long, unplaced, replaced]);
+}
+
+/** What the last merge laid out. Ask before the next layout is made, which reuses it. */
+export function linesOfLayout(layout: CachedLayout | undefined): string[] {
+  return layout ? linesOf(piecesOf(layout)) : [];
+}
+
+/** `last` are the lines that the fields had at the last merge, if those are known, and `next` is STATE.md as it is due now. */
+export function strayEditIn(found: Buffer, last: string[], next: Piece[]): EditedLines | undefined {
+  const lines = linesOf([found]);
+  const [had, ours] = [new Set(lines), new Set([...last, ...linesOf([next.join('')])])];
+  const added = lines.filter((line) => !ours.has(line) && !OUR_LINE.test(line));
+  const removed = isSealed(found.toString()) ? last.filter((line) => !had.has(line)) : [];
+  return added.length + removed.length ? { added, removed } : undefined;
+}

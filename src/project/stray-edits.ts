@@ -1,0 +1,51 @@
+// What someone wrote into STATE.md itself. The next merge replaces the file, so the lines are kept
+// beside the history, where every clone has them, until someone dismisses them.
+
+import { join } from 'node:path';
+import type { FileWrite } from '../fs/atomic.js';
+import { remove } from '../fs/plain.js';
+import { namesIn, textOf } from '../fs/read.js';
+import { quietly, refuseNewer } from '../model/errors.js';
+import { digest } from '../model/fingerprint.js';
+import type { EditedLines } from '../render/advice.js';
+import { labelOf, type Project } from './project.js';
+
+const FORMAT = 1;
+
+function folderOf({ historyFolder }: Project): string {
+  return join(historyFolder, '.edits');
+}
+
+function filesOf(project: Project): string[] {
+  return namesIn(folderOf(project))
+    .filter((name) => name.endsWith('.json'))
+    .sort()
+    .map((name) => join(folderOf(project), name));
+}
+
+/** A file is named after its content, so two clones that find one edit do not conflict. */
+export function writeOfEdit(project: Project, edit: EditedLines, mode: number): FileWrite {
+  const data = `${JSON.stringify({ format: FORMAT, ...edit })}\n`;
+  return { path: join(folderOf(project), `${digest(data)}.json`), data, mode };
+}
+
+/** By file. */
+export function strayEdits(project: Project): Map<string, EditedLines> {
+  const linesOf = (data: unknown): string[] => (Array.isArray(data) ? data.map(String) : []);
+  return new Map(
+    filesOf(project).map((path) => {
+      const text = textOf(path) ?? '';
+      // A record that is damaged is shown as it is.
+      const { format = FORMAT, added = [text], removed } = quietly(() => JSON.parse(text)) ?? {};
+      refuseNewer('edit', labelOf(project, path), format, FORMAT);
+      return [path, { added: linesOf(added), removed: linesOf(removed) }];
+    }),
+  );
+}
+
+/** Gives how many there were. */
+export function dismissEdits(project: Project, dryRun = false): number {
+  const files = filesOf(project);
+  if (!dryRun) files.forEach(remove);
+  return files.length;
+}

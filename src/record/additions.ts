@@ -1,0 +1,113 @@
+// `append` and `incr`: edits that add to what is there.
+
+import { nonce } from '../fs/nonce.js';
+import { type Evidence, othersAt, ownValue, standingValue } from '../infer/evidence.js';
+import { editStamp } from '../infer/handoffs.js';
+import { add, ZERO } from '../model/decimal.js';
+import { refuseKind } from '../model/edit.js';
+import { badInput } from '../model/errors.js';
+import { fingerprint } from '../model/fingerprint.js';
+import { addNote, droppedNote } from '../model/note.js';
+import { formatPath } from '../model/path.js';
+import { listOf, rankingStamp, type Stamped, stampedItems } from '../model/stamp.js';
+import { command } from '../model/text.js';
+import { childOf, hasItem, valueAt } from '../model/tree.js';
+import { type Digits, isDigits, isScalar, type Path, stepKey, type Value } from '../model/value.js';
+import { countUp } from '../union/counts.js';
+import { fieldsIn, isContentStep, isId, isKeyed, itemsOf, type ListItem } from '../union/fields.js';
+import { familyOf } from '../union/plain-lists.js';
+import { type AgentValue, originalStillHeld } from '../union/ranking.js';
+import { keyOf } from '../union/rule-table.js';
+import type { Rules } from '../union/rules.js';
+import { clearAround, isContested } from './dormant.js';
+import type { Draft } from './draft.js';
+import { appendToList } from './list-edits.js';
+import { putEdit } from './put.js';
+
+/** An edit that builds on the merged value takes the place of the agent's own. If that had lost, it must not go unseen. */
+export function noteDisplaced(evidence: Evidence, draft: Draft, path: Path, next: Stamped): void {
+  const own = standingValue(evidence, path);
+  const stays = own && Array.isArray(own.value) && familyOf(own) === rankingStamp(next).family;
+  if (own && !stays && isContested(evidence, path))
+    addNote(draft.notes, droppedNote(path, own.value, { ...own.stamp, counted: undefined }));
+}
+
+/** Whether `append` and `incr` build on the merged value. Under a rule, they build on the agent's own. */
+export function buildsOnMerged(rules: Rules, path: Path): boolean {
+  const { rule } = rules.governing(path);
+  return rule === 'newest' || keyOf(rule) !== undefined;
+}
+
+/** The agent's own value, for an edit to build on. A guessed copy is one only where it stands in for its original. */
+export function ownToBuildOn(evidence: Evidence, path: Path): AgentValue | undefined {
+  const own = ownValue(evidence, path) && standingValue(evidence, path);
+  return own && isScalar(own.value) && originalStillHeld(othersAt(evidence, path))(own.stamp)
+    ? undefined
+    : own;
+}
+
+export function addItem(evidence: Evidence, draft: Draft, path: Path, item: Value): void {
+  const { rules } = evidence;
+  const { rule } = rules.governing(path);
+  const [shared, own] = [buildsOnMerged(rules, path), ownToBuildOn(evidence, path)];
+  const [{ step }] = itemsOf([item], rule) as [ListItem];
+  const list = (shared ? evidence.merged?.valueAt(path) : own?.value) ?? [];
+  if (!Array.isArray(list)) refuseKind(path, list, 'a list');
+  if (!isContentStep(step) && childOf(list, step) !== undefined) {
+    const hint = `change it with: ${command('set', `${formatPath([...path, step])}.FIELD=VALUE`)}`;
+    throw badInput(`${formatPath(path)} already has an item with ${stepKey(step)}`, hint);
+  }
+  const name = nonce().slice(0, 8);
+  const { final } = rules.governing(path);
+  if (!isKeyed([...list, item], rule) || (final && rule === 'whole')) {
+    clearAround(evidence, draft, path, true);
+    const items = [
+      ...(own && Array.isArray(own.value) ? stampedItems(own) : []),
+      { value: item, print: fingerprint(item), stamp: { ...evidence.stamp(path), append: name } },
+    ];
+    const field = { path, value: [...list, item], rule };
+    const next = shared
+      ? appendToList(evidence, path, item, name)
+      : listOf(items, editStamp(evidence, field));
+    if (shared) noteDisplaced(evidence, draft, path, next);
+    putEdit(evidence, draft, field, next);
+    draft.mirrored.push(path);
+    return;
+  }
+  const place = [...path, step];
+  clearAround(evidence, draft, place, true);
+  if (own && !Array.isArray(own.value)) noteDisplaced(evidence, draft, path, own);
+  const isAgain = isContentStep(step) && rule !== 'union' && hasItem(own?.value, item);
+  if (isAgain) draft.place(path, [...(valueAt(draft.value, path) as Value[]), item]);
+  else {
+    draft.drop([place]);
+    draft.place(place, item);
+  }
+  for (const field of fieldsIn(rules, item, place)) {
+    const isName = isId(field.path) && field.path.length === place.length + 1;
+    const stamp = isName && shared ? { ...evidence.stamp(path), append: name } : evidence.stamp(field.path);
+    draft.put(field.path, { value: field.value, stamps: { stamp } }, true);
+  }
+  draft.mirrored.push(isAgain ? path : place);
+}
+
+export function addAmount(evidence: Evidence, draft: Draft, path: Path, amount: Digits): void {
+  const { agent, rules, merged } = evidence;
+  const shared = buildsOnMerged(rules, path);
+  const shown = shared ? (merged?.shownAt(path) ?? []) : [ownToBuildOn(evidence, path) ?? []].flat();
+  const old = (shared ? merged?.valueAt(path) : shown[0]?.value) ?? ZERO;
+  if (!isDigits(old)) refuseKind(path, old, 'a number');
+  clearAround(evidence, draft, path, true);
+  const field = { path, value: add(old, amount), rule: rules.governing(path).rule };
+  const stamp = editStamp(evidence, field);
+  const next = {
+    value: field.value,
+    stamps: { stamp: { ...stamp, counted: countUp(shown, agent, stamp.at, amount) } },
+  };
+  if (shared && !shown.some((one) => one.agent === agent)) noteDisplaced(evidence, draft, path, next);
+  putEdit(evidence, draft, field, next);
+  const saved = valueAt(evidence.version.value, path);
+  if (field.rule === 'sum' && isDigits(saved) && isDigits(merged?.valueAt(path)))
+    draft.totals.push([path, add(saved, amount)]);
+  else draft.mirrored.push(path);
+}

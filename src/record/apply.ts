@@ -1,0 +1,191 @@
+// What each edit does to an agent's contribution.
+
+import { classify, copyOf } from '../infer/classify.js';
+import { type Base, baseFor, type Evidence, ownValue } from '../infer/evidence.js';
+import { add, subtract, ZERO } from '../model/decimal.js';
+import { addNote } from '../model/note.js';
+import { coveredBy, formatPath, startsWith } from '../model/path.js';
+import { isCopy, rankingStamp, type Stamped, withStamp } from '../model/stamp.js';
+import { valueAt } from '../model/tree.js';
+import { type Digits, isDigits, isScalar, type Path, same, type Value } from '../model/value.js';
+import { countUp } from '../union/counts.js';
+import {
+  type Field,
+  fieldsIn,
+  fieldsUnder,
+  isId,
+  isPlainList,
+  itemsOf,
+  stampedValueAt,
+} from '../union/fields.js';
+import { removalOf } from '../union/removals.js';
+import { keyOf } from '../union/rule-table.js';
+import { addAmount, addItem, noteDisplaced, ownToBuildOn } from './additions.js';
+import { clearAround } from './dormant.js';
+import type { Draft } from './draft.js';
+import type { Edit } from './edits.js';
+import { changeList, sendList, setList } from './list-edits.js';
+import { putEdit } from './put.js';
+import { keep } from './rulings.js';
+
+function set(evidence: Evidence, draft: Draft, path: Path, value: Value): void {
+  clearAround(evidence, draft, path, true);
+  draft.place(path, value, evidence.version.value);
+  for (const field of fieldsUnder(evidence.rules, draft.value, [path]))
+    putEdit(
+      evidence,
+      draft,
+      field,
+      isPlainList(field) && isShared(field) ? setList(evidence, field) : undefined,
+    );
+}
+
+function isShared({ rule }: Field): boolean {
+  return rule !== 'union' && keyOf(rule) === undefined;
+}
+
+function change(evidence: Evidence, draft: Draft, field: Field): void {
+  const { path, value, rule } = field;
+  const { state } = baseFor(evidence, path) as Base;
+  clearAround(evidence, draft, path, true);
+  if (isPlainList(field) && isShared(field)) {
+    const list = changeList(evidence, field, state);
+    if (Array.isArray(state.valueAt(path))) noteDisplaced(evidence, draft, path, list);
+    putEdit(evidence, draft, field, list);
+  } else if (rule === 'sum' && isDigits(value)) {
+    const numberOf = (one: Value | undefined): Digits => (isDigits(one) ? one : ZERO);
+    const [own, amount] = [ownToBuildOn(evidence, path), subtract(value, numberOf(state.valueAt(path)))];
+    const stamp = evidence.stamp(path);
+    const counted = countUp(own ? [own] : [], evidence.agent, stamp.at, amount);
+    putEdit(evidence, draft, field, {
+      value: add(numberOf(own?.value), amount),
+      stamps: { stamp: { ...stamp, counted } },
+    });
+  } else putEdit(evidence, draft, field);
+}
+
+function send(evidence: Evidence, draft: Draft, field: Field): void {
+  const { path, value } = field;
+  const { time } = evidence.version;
+  const verdict = classify(field, evidence);
+  const own = ownValue(evidence, path);
+  const isList = isPlainList(field) && isShared(field);
+  switch (verdict.kind) {
+    case 'unchanged': {
+      const held = stampedValueAt(evidence.origin, path);
+      if (held) draft.put(path, held, false);
+      return;
+    }
+    case 'sent-back':
+      draft.put(
+        path,
+        { value, stamps: withStamp(own as Stamped, { sentAt: time }) },
+        false,
+        evidence.version.value,
+      );
+      return;
+    case 'guessed-copy': {
+      const copy = isList
+        ? sendList(evidence, field, verdict)
+        : { value, stamps: { stamp: copyOf(verdict.original, time) } };
+      draft.put(path, copy, false, evidence.version.value);
+      draft.copies.push(field);
+      return;
+    }
+    case 'guessed-total': {
+      const isSame = own && same(own.value, verdict.share);
+      draft.put(
+        path,
+        isSame ? own : { value: verdict.share, stamps: { stamp: evidence.stamp(path) } },
+        false,
+      );
+      addNote(draft.notes, {
+        kind: 'stale',
+        path,
+        value,
+        stamps: { stamp: { ...evidence.stamp(path), sentAt: time } },
+      });
+      return;
+    }
+    case 'edit':
+      putEdit(
+        evidence,
+        draft,
+        { ...field, value: verdict.share ?? value },
+        isList ? sendList(evidence, field, verdict) : undefined,
+      );
+  }
+}
+
+/** Drops fields, and the maps and items around them that the file lacks too, once nothing else is in those. */
+function leaveOut({ version, rules }: Evidence, draft: Draft, paths: Path[]): void {
+  const held = paths.filter((path) => valueAt(draft.value, path) !== undefined);
+  const isGone = coveredBy(held);
+  const topOf = (path: Path): Path =>
+    path.slice(0, path.findIndex((_, i) => valueAt(version.value, path.slice(0, i + 1)) === undefined) + 1);
+  const going = (path: Path): Path[] => {
+    const value = valueAt(draft.value, path) as Value;
+    if (fieldsIn(rules, value, path).every((field) => isGone(field.path) || isId(field.path))) return [path];
+    if (isScalar(value)) return [];
+    const steps =
+      value instanceof Map
+        ? [...value.keys()]
+        : itemsOf(value, rules.governing(path).rule).map(({ step }) => step);
+    return steps.flatMap((step) =>
+      isId([...path, step]) || !held.some((one) => startsWith(one, [...path, step]))
+        ? []
+        : going([...path, step]),
+    );
+  };
+  draft.drop([...new Map(held.map(topOf).map((top) => [formatPath(top), top])).values()].flatMap(going));
+}
+
+export function applyEdits(evidence: Evidence, draft: Draft, edits: Edit[]): void {
+  leaveOut(
+    evidence,
+    draft,
+    edits.flatMap(({ op, path }) => (op === 'leave-out' ? [path] : [])),
+  );
+  for (const edit of edits) {
+    const { op, path } = edit;
+    switch (op) {
+      case 'set':
+        set(evidence, draft, path, edit.value);
+        break;
+      case 'change':
+        change(evidence, draft, edit);
+        break;
+      case 'send':
+        send(evidence, draft, edit);
+        break;
+      case 'append':
+        addItem(evidence, draft, path, edit.item);
+        break;
+      case 'incr':
+        addAmount(evidence, draft, path, edit.amount);
+        break;
+      case 'order':
+        draft.reorder(path, edit.steps);
+        break;
+      case 'remove-for-all':
+        addNote(
+          draft.notes,
+          removalOf(evidence.rules, evidence.merged?.statesAt(path) ?? [], path, evidence.stamp(path).at),
+        );
+        clearAround(evidence, draft, path, false);
+        draft.drop([path]);
+        break;
+      case 'unset':
+        clearAround(evidence, draft, path, false);
+        draft.drop([path]);
+        break;
+      case 'keep':
+        keep(evidence, draft, path);
+        break;
+      case 'let-go': {
+        const own = ownValue(evidence, path);
+        if (own && isCopy(rankingStamp(own))) draft.drop([path]);
+      }
+    }
+  }
+}

@@ -1,0 +1,69 @@
+// Values that agents hold but that do not count: a removal hides them, or a value of another shape has won.
+// An edit beside them must not wake them.
+
+import type { Evidence } from '../infer/evidence.js';
+import { addNote } from '../model/note.js';
+import { isAt } from '../model/path.js';
+import { canHold, valueAt } from '../model/tree.js';
+import type { Path, Step } from '../model/value.js';
+import { fieldsIn } from '../union/fields.js';
+import { type AgentValue, Knowledge } from '../union/ranking.js';
+import { removalOf } from '../union/removals.js';
+import type { View } from '../union/view.js';
+import type { Draft } from './draft.js';
+
+/** Whether the agent's value at a path is the loser of a conflict there. */
+export function isContested({ merged, agent }: Evidence, path: Path): boolean {
+  const conflicts = merged?.part([path]).whole.conflicts ?? [];
+  return conflicts.some(
+    (one) =>
+      one.reason !== 'dropped' && isAt(one.path, path) && one.losers.some((loser) => loser.agent === agent),
+  );
+}
+
+function forget(draft: Draft, path: Path): void {
+  draft.drop([path]);
+  draft.mirrored.push(path);
+}
+
+/** Before a map or a list is made where another shape stands: those that this had replaced stay away. */
+function keepAway(
+  evidence: Evidence,
+  draft: Draft,
+  place: Path,
+  sleeping: AgentValue[],
+  knowledge: Knowledge,
+): void {
+  const { agent, rules, merged } = evidence;
+  for (const one of sleeping.filter((other) => other.agent !== agent && knowledge.covers(other))) {
+    const states = (merged as View).statesAt(place).filter((state) => state.agent === one.agent);
+    const basis = knowledge.firmness(one) === 'proven' ? 'proven' : 'unseen';
+    addNote(draft.notes, removalOf(rules, states, place, evidence.stamp(place).at, basis));
+  }
+}
+
+/** Takes out of the contribution what lies dormant around a path. `making`: a value is about to be put there. */
+export function clearAround(evidence: Evidence, draft: Draft, path: Path, making: boolean): void {
+  const { agent, rules, merged, origin } = evidence;
+  for (let length = 1; merged && length < path.length; length++) {
+    const [place, next] = [path.slice(0, length), path[length] as Step];
+    const values = merged.agentValuesAt(place);
+    const [held, own] = [valueAt(origin?.value, place), values.find((one) => one.agent === agent)];
+    const isBlocked =
+      rules.governing(place).rule !== 'per_agent' && values.some(({ value }) => !canHold(value, next));
+    if (isBlocked && !canHold(merged.valueAt(place) ?? null, next)) {
+      const sleeping = values.filter(({ value }) => canHold(value, next));
+      if (making) keepAway(evidence, draft, place, sleeping, new Knowledge(values));
+      if (held !== undefined && canHold(held, next) && !isContested(evidence, place)) forget(draft, place);
+      return;
+    }
+    // An edit of an item would bring back all of it that was removed.
+    if (held === undefined || typeof place.at(-1) !== 'object' || !merged.hasRemovals(path)) continue;
+    const hidden = own
+      ? fieldsIn(rules, held, place).filter(
+          (field) => valueAt(own.value, field.path.slice(length)) === undefined,
+        )
+      : [{ path: place }];
+    for (const field of hidden) forget(draft, field.path);
+  }
+}

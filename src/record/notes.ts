@@ -1,0 +1,118 @@
+// Which of an agent's notes end with a version, and which begin.
+
+import { copyOf } from '../infer/classify.js';
+import { baseFor, type Evidence, isSinceBase, othersAt, ownValue } from '../infer/evidence.js';
+import { LOOK_BACK } from '../infer/origin.js';
+import { groupBy } from '../model/groups.js';
+import { addNote, droppedNote, type Note } from '../model/note.js';
+import { formatPath, itemPath, overlap } from '../model/path.js';
+import { spelling } from '../model/respelling.js';
+import { hasStamp, isCopy, rankingStamp, type Stamp, type Stamped } from '../model/stamp.js';
+import { reachedPath, valueAt } from '../model/tree.js';
+import { type Path, same } from '../model/value.js';
+import { type Field, fieldsUnder, isPlainList, stampedValueAt } from '../union/fields.js';
+import { isReplacing, isRestored, stands } from '../union/notes.js';
+import { hiddenBy } from '../union/removals.js';
+import type { Draft } from './draft.js';
+import type { Edit } from './edits.js';
+
+/** The copies that other agents hold of an agent's fields, those that its own note hides too. */
+function copiesOfOwn({ agent, merged }: Evidence, path: Path): Stamped[] {
+  const held = merged?.ofKey(path[0] as string).states.flatMap((state) => stampedValueAt(state, path) ?? []);
+  return held?.filter(({ stamps }) => hasStamp(stamps, ({ of }) => of === agent)) ?? [];
+}
+
+/** The note for an own value that the contribution no longer has. */
+function noteOfGone(evidence: Evidence, draft: Draft, path: Path): Note | undefined {
+  const own = ownValue(evidence, path);
+  if (!own || isCopy(rankingStamp(own))) return undefined;
+  if (!evidence.version.intent && isReplacing(own, othersAt(evidence, path)))
+    return { kind: 'replacing', path, ...own };
+  if (!copiesOfOwn(evidence, path).some(({ value }) => !same(value, own.value))) return undefined;
+  // The rest of a removed item goes with its outdated field.
+  const item = itemPath(path);
+  const gone = item.length && valueAt(draft.value, item) === undefined ? item : path;
+  return { kind: 'withdrawn', path: gone, stamps: { stamp: evidence.stamp(path) } };
+}
+
+/** A guessed copy of a value that had moved on, and has since been withdrawn, must not bring it back. */
+function isOutdated(evidence: Evidence, { path, value }: Field, { of }: Stamp): boolean {
+  if (of === undefined || Array.isArray(value) || othersAt(evidence, path).length > 0) return false;
+  const last = evidence.past
+    .heldBy(of, { key: formatPath(path), path, value })
+    .findLast(({ print }) => print);
+  return last !== undefined && last.print !== spelling(value);
+}
+
+/** A guessed copy may have taken the place of a value that the agent wrote after the base, or be outdated itself. */
+function noteCopies(evidence: Evidence, draft: Draft): void {
+  const stamped = new Map(draft.copies.length ? draft.fields.map((one) => [one.path, one]) : []);
+  for (const field of draft.copies) {
+    const { path, value } = field;
+    const [own, base, { stamps }] = [
+      ownValue(evidence, path),
+      baseFor(evidence, path),
+      stamped.get(path) as Stamped,
+    ];
+    const isOwnWord =
+      own &&
+      !isCopy(rankingStamp(own)) &&
+      !same(own.value, value) &&
+      !(isPlainList(field) && Array.isArray(own.value));
+    if (isOutdated(evidence, field, stamps.stamp)) {
+      addNote(draft.notes, { kind: 'stale', path, value, stamps });
+      draft.put(path, { value, stamps: { stamp: copyOf(undefined) } }, false);
+    }
+    if (isOwnWord && base && isSinceBase(evidence, base.state, path, own))
+      addNote(draft.notes, droppedNote(path, own.value, rankingStamp(own)));
+  }
+}
+
+/** A removal is kept while it hides something, and for as long as a saved copy could bring that back. */
+function isSpent({ version, merged, rules }: Evidence, note: Note): boolean {
+  if (!merged || version.time - note.stamps.stamp.at < LOOK_BACK) return false;
+  return merged.statesAt(note.path).every((state) => hiddenBy(rules, note, state).length === 0);
+}
+
+function isOver(evidence: Evidence, draft: Draft, note: Note, edits: Edit[]): boolean {
+  const { kind, path, value } = note;
+  if (kind === 'removed') return isSpent(evidence, note);
+  if (kind === 'stale' && note.stamps.stamp.again && !same(valueAt(evidence.version.value, path), value))
+    return true;
+  const ops = edits.flatMap((edit) => (overlap(edit.path, path) ? edit.op : []));
+  if (ops.includes('let-go') && (kind === 'dropped' || kind === 'stale')) return true;
+  if (ops.some((op) => ['set', 'unset', 'remove-for-all', 'keep'].includes(op))) return true;
+  // Adding one more item, or to a count, does not bring back what was lost.
+  if (kind === 'dropped' && Array.isArray(value))
+    return ops.length > 0 && isRestored(note, valueAt(draft.value, path));
+  const adds = ops.includes('append') || ops.includes('incr');
+  if (draft.edited.some((edited) => overlap(edited, path)) && (kind === 'replacing' || !adds)) return true;
+  if (!evidence.merged) return false;
+  return kind === 'withdrawn'
+    ? copiesOfOwn(evidence, path).length === 0
+    : kind === 'replacing' && !stands(note, () => othersAt(evidence, path));
+}
+
+/** Brings the notes up to date once the edits are made. */
+export function updateNotes(evidence: Evidence, draft: Draft, edits: Edit[]): void {
+  const { origin, version, rules } = evidence;
+  const byKey = groupBy(origin?.notes ? edits : [], ({ path }) => path[0]);
+  for (const [key, note] of origin?.notes ?? []) {
+    const isMoot = version.hash === null && (note.kind === 'dropped' || note.kind === 'stale');
+    const isOld = draft.notes.get(key) === note;
+    if (isOld && (isMoot || isOver(evidence, draft, note, byKey.get(note.path[0]) ?? [])))
+      draft.notes.delete(key);
+  }
+  const places = [
+    ...edits.flatMap(({ op, path }) => (['send', 'order', 'change'].includes(op) ? [] : [path])),
+    ...draft.mirrored,
+  ];
+  for (const { path } of fieldsUnder(rules, origin?.value, places)) {
+    const isGone = valueAt(draft.value, reachedPath(draft.value, path)) === undefined;
+    const note = isGone && noteOfGone(evidence, draft, path);
+    // A write that was dropped earlier stays a conflict.
+    if (note && !(note.kind === 'withdrawn' && draft.notes.get(formatPath(note.path))?.kind === 'dropped'))
+      addNote(draft.notes, note);
+  }
+  noteCopies(evidence, draft);
+}

@@ -1,0 +1,47 @@
+// Puts an edited field into a contribution, with the ids of the list items around it.
+
+import { type Evidence, othersAt, ownValue, standingValue } from '../infer/evidence.js';
+import { editStamp } from '../infer/handoffs.js';
+import { isAt } from '../model/path.js';
+import { isCopy, type Stamped, type Stamps } from '../model/stamp.js';
+import { valueAt } from '../model/tree.js';
+import { type Item, same, typedWord } from '../model/value.js';
+import { type Field, isContentStep, isId } from '../union/fields.js';
+import { byAppend, idStampOf } from '../union/items.js';
+import type { Draft } from './draft.js';
+
+/** An id keeps its stamp, which says when its item was made, and by which append. */
+function idStamps(evidence: Evidence, { path, value }: Field): Stamps {
+  const [item, step] = [path.slice(0, -1), path.at(-2) as Item];
+  const own = ownValue(evidence, path);
+  const stands = !evidence.merged?.hasRemovals(path) || standingValue(evidence, path);
+  if (own && stands && same(own.value, value) && !isCopy(own.stamps.stamp)) return own.stamps;
+  const [first] = evidence.origin || evidence.version.intent ? byAppend(othersAt(evidence, item), step) : [];
+  const append = first?.map((one) => idStampOf(one, step).append).find(Boolean);
+  // An item is made after all that its list has, whatever the clocks say.
+  const stamp = evidence.stamp(item.slice(0, -1));
+  return { stamp: append ? { ...stamp, append } : stamp };
+}
+
+/** Puts an edited field. An item that the agent lacked gets its id with it. */
+export function putEdit(evidence: Evidence, draft: Draft, field: Field, stamped?: Stamped): void {
+  const { path, value } = field;
+  const document = evidence.version.value;
+  for (const [i, step] of path.entries()) {
+    const idPath =
+      typeof step === 'object' && !isContentStep(step) && i < path.length - 1
+        ? [...path.slice(0, i + 1), step.by]
+        : [];
+    if (idPath.length === 0 || isAt(idPath, path) || draft.hasId(idPath, evidence.origin)) continue;
+    const id = valueAt(document, idPath) ?? typedWord((step as Item).id);
+    draft.put(
+      idPath,
+      { value: id, stamps: idStamps(evidence, { ...field, path: idPath, value: id }) },
+      false,
+      document,
+    );
+  }
+  const stamps =
+    stamped?.stamps ?? (isId(path) ? idStamps(evidence, field) : { stamp: editStamp(evidence, field) });
+  draft.put(path, { value: stamped?.value ?? value, stamps }, true, document);
+}

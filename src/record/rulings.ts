@@ -1,0 +1,92 @@
+// `resolve --keep`: the agent's side of each conflict at a path becomes the value, as one that knowingly replaces the others.
+
+import { type Evidence, othersAt, standingValue } from '../infer/evidence.js';
+import { fingerprint } from '../model/fingerprint.js';
+import { isAt } from '../model/path.js';
+import {
+  isCopy,
+  type Known,
+  rankingStamp,
+  type Stamped,
+  type Stamps,
+  saidAt,
+  stampedItems,
+  withStamp,
+} from '../model/stamp.js';
+import { hasItem } from '../model/tree.js';
+import { type Path, same, type Value } from '../model/value.js';
+import { fieldsIn, isPlainList } from '../union/fields.js';
+import type { Conflict, Party } from '../union/merged.js';
+import { type AgentValue, Knowledge } from '../union/ranking.js';
+import { behaviourOf } from '../union/rule-table.js';
+import type { View } from '../union/view.js';
+import type { Draft } from './draft.js';
+import { setList } from './list-edits.js';
+import { putEdit } from './put.js';
+
+/** Proof of every value at a path, and of the items that they have and the merged list lacks. */
+function proofOf(others: AgentValue[], kept: Value, upTo: number): Known[] {
+  return others.flatMap((other): Known[] => {
+    const items = Array.isArray(other.value) && Array.isArray(kept) ? stampedItems(other) : [];
+    const lost = items.filter(({ value }) => !hasItem(kept, value));
+    const whole = same(other.value, kept) ? [] : [fingerprint(other.value)];
+    return [...whole, ...lost.map(({ print }) => print)].map((print) => [print, upTo, 'proven']);
+  });
+}
+
+/** Of a list, a write that was dropped has the items that were lost, and names those that came back. */
+function valueToKeep({ reason, winner }: Conflict, { value, stamp }: Party): Value {
+  if (reason !== 'dropped' || !Array.isArray(value) || !Array.isArray(winner.value)) return value;
+  const back = new Set(stamp.replaces?.map(([print]) => print));
+  return [
+    ...winner.value.filter((item) => !back.has(fingerprint(item))),
+    ...value.filter((item) => !hasItem(winner.value, item)),
+  ];
+}
+
+export function keep(evidence: Evidence, draft: Draft, path: Path): void {
+  const { agent, rules } = evidence;
+  const merged = evidence.merged as View;
+  const conflicts = merged.part([path]).whole.conflicts.filter((one) => isAt(one.path, path));
+  const conflict = conflicts.findLast(({ losers }) => losers.some((loser) => loser.agent === agent));
+  const lost = conflict?.losers.find((loser) => loser.agent === agent);
+  const [own, others] = [standingValue(evidence, path), othersAt(evidence, path)];
+  const at = Math.max(evidence.stamp(path).at, ...others.map(({ stamp }) => saidAt(stamp) + 1));
+  if (conflict?.reason === 'dropped') draft.mirrored.push(path);
+  if (lost?.absent) {
+    draft.drop([path]);
+    draft.edited.push(path);
+    return;
+  }
+  const value = conflict && lost ? valueToKeep(conflict, lost) : (merged.valueAt(path) ?? null);
+  const renewed = (stamped: Stamped): Stamps => {
+    const { replaces = [] } = rankingStamp(stamped);
+    const all = new Knowledge([], [...replaces, ...proofOf(others, value, at - 1)]);
+    const rivals = behaviourOf(rules.governing(path).rule).picksOne ? others : [];
+    const known = [...new Set(rivals.flatMap((other) => all.about(other)))];
+    return withStamp(stamped, {
+      at,
+      source: 'write',
+      taken: 'read',
+      of: undefined,
+      sentAt: undefined,
+      replaces: known.length ? known : undefined,
+    });
+  };
+  // A winning list or count is made of other agents' parts too, and stays so. So does a map.
+  const stays = own && !isCopy(own.stamp) && (!lost || (own.value instanceof Map && same(own.value, value)));
+  const fields = fieldsIn(rules, value, path);
+  const [field] = fields;
+  const isList = field && isAt(field.path, path) && isPlainList(field);
+  const kept = stays
+    ? own
+    : isList
+      ? setList({ ...evidence, stamp: () => ({ at, source: 'write' }) }, field)
+      : { value, stamps: { stamp: { at, source: 'write' as const } } };
+  putEdit(
+    evidence,
+    draft,
+    { path, value, rule: rules.governing(path).rule },
+    { value: kept.value, stamps: renewed(kept) },
+  );
+}

@@ -1,0 +1,127 @@
+// Versions of state files that a reader has seen, but that no merge has recorded. Each is kept under run/ until one
+// does, since the file may be written again first. Without it, a save that builds on such a version would lose its edits.
+
+import { join } from 'node:path';
+import { micros, TICK } from '../fs/clock.js';
+import { overwrite, remove } from '../fs/plain.js';
+import { cachedBytes, namesIn, statOf, textDigest } from '../fs/read.js';
+import { type Agent, hasChanged } from '../history/agent.js';
+import { fileOf } from '../history/snapshot.js';
+import { quietly } from '../model/errors.js';
+import { addTo } from '../model/groups.js';
+import { prepareRun } from '../project/locks.js';
+import type { Project } from '../project/project.js';
+
+export interface SeenVersion {
+  time: number;
+  hash: string;
+  /** The last unrecorded commit of the file that came before it. */
+  after: string;
+  text: string;
+}
+
+const NAME = /^(\d+)-(\w+)-(\w*)-(.+)$/s;
+
+function folderOf({ runFolder }: Project): string {
+  return join(runFolder, 'reads/seen');
+}
+
+/** No edit is later than its file's arrival here, whatever its mtime says. */
+export function editTime({ stats, ctime }: Agent): number {
+  return stats ? Math.min(micros(stats.mtimeMs), ctime) : ctime;
+}
+
+/** `agents` are those of a scan. A failure fails no read. */
+export function keepSeen(project: Project, agents: readonly Agent[]): void {
+  // A mere look at a folder where nothing has run yet leaves it as it is.
+  if (!statOf(project.runFolder) && agents.every(({ unrecorded }) => unrecorded?.base === undefined)) return;
+  for (const agent of agents) {
+    const {
+      name,
+      unrecorded,
+      lastCommit: after = '',
+      heads: [head],
+      mode = 0o400,
+    } = agent;
+    // A version that is dated by its commit can be had from git.
+    if (
+      unrecorded?.text === undefined ||
+      head?.hash !== unrecorded.hash ||
+      head.observedAt !== editTime(agent)
+    )
+      continue;
+    const path = join(folderOf(project), `${head.observedAt}-${head.hash}-${after}-${name}`);
+    quietly(() => {
+      if (statOf(path)) return;
+      prepareRun(project);
+      overwrite(path, unrecorded.text as string, mode);
+    });
+  }
+}
+
+/**
+ * Gives a function that marks a file as changed if it is back at its recorded version, after a reader saw
+ * another. Where git has been at work since, it was git that put it back, and nothing has happened.
+ */
+export function markingReturns(project: Project): (agent: Agent) => Agent {
+  const seen = new Map(
+    namesIn(folderOf(project))
+      .sort()
+      .map((file) => NAME.exec(file) ?? [])
+      .map(([, at, hash, , name]) => [name, { time: Number(at), hash }]),
+  );
+  const gitAt =
+    seen.size && project.repository
+      ? micros(statOf(join(project.repository.gitDir, 'index'))?.mtimeMs ?? 0)
+      : 0;
+  return (agent) => {
+    const [last, [head]] = [seen.get(agent.name), agent.heads];
+    if (
+      !last ||
+      !head ||
+      hasChanged(agent) ||
+      agent.behind ||
+      last.hash === head.hash ||
+      last.time <= Math.max(head.observedAt, gitAt)
+    )
+      return agent;
+    const unrecorded = { fields: fileOf(head), base: head.base, hash: head.hash, text: undefined };
+    return agent.unchanged ? agent : { ...agent, unrecorded };
+  };
+}
+
+/** By agent, oldest first: the versions that were seen between its last recorded one and its file. */
+export function seenVersions(project: Project, agents: readonly Agent[]): Map<Agent, SeenVersion[]> {
+  const changed = new Map(agents.filter(hasChanged).map((agent) => [agent.name, agent]));
+  const found = new Map<Agent, SeenVersion[]>();
+  for (const file of changed.size ? namesIn(folderOf(project)).sort() : []) {
+    const [, at, hash = '', after = '', name = ''] = NAME.exec(file) ?? [];
+    const [agent, time] = [changed.get(name), Number(at)];
+    if (
+      !agent ||
+      agent.withheld ||
+      agent.heads.some((head) => head.observedAt >= time + TICK || (head.hash === hash && !found.has(agent)))
+    )
+      continue;
+    if (hash === agent.unrecorded?.hash && time === editTime(agent)) continue;
+    const text = cachedBytes(join(folderOf(project), file))?.toString();
+    if (text !== undefined && textDigest(text) === hash) addTo(found, agent, { time, hash, after, text });
+  }
+  return found;
+}
+
+/** Once the agents' files are recorded as they were at some time. */
+export function forgetSeen(project: Project, isRecorded: (agent: string, time: number) => boolean): void {
+  for (const file of namesIn(folderOf(project))) {
+    const [, at, , , name = ''] = NAME.exec(file) ?? [];
+    if (isRecorded(name, Number(at))) quietly(() => remove(join(folderOf(project), file)));
+  }
+}
+
+/** When a reader first saw a version that is still unrecorded. */
+export function firstSeen(project: Project): number {
+  const times = namesIn(folderOf(project)).map(
+    (file) => statOf(join(folderOf(project), file))?.mtimeMs ?? Number.POSITIVE_INFINITY,
+  );
+  return micros(times.reduce((a, b) => Math.min(a, b), Number.POSITIVE_INFINITY));
+}

@@ -1,0 +1,69 @@
+// The values that a note of another agent hides, though nothing proves that they should go unseen.
+
+import type { Note } from '../model/note.js';
+import { formatPath } from '../model/path.js';
+import { hasStamp, isCopy, rankingStamp, type Stamped, saidAt } from '../model/stamp.js';
+import { valueAt } from '../model/tree.js';
+import { same } from '../model/value.js';
+import { fieldsIn, isId, stampedValueAt } from './fields.js';
+import type { Conflict, Merged, Party } from './merged.js';
+import type { Candidate } from './ranking.js';
+import { hiddenBy, printOf, removalsIn, stampedFields } from './removals.js';
+import type { Rules } from './rules.js';
+
+function absence(agent: string, { stamps: { stamp } }: Note): Party {
+  return { agent, value: null, stamp, absent: true };
+}
+
+/** Removed values that their agents have sent since, or that the remover had not seen. */
+export function hiddenByRemovals(states: readonly Candidate[], root: Merged, rules: Rules): Conflict[] {
+  const found = new Map<string, Conflict>();
+  const removals = states.flatMap((state) =>
+    removalsIn([state]).map((note) => [absence(state.agent, note), note] as const),
+  );
+  // Of two removals, the later settles what was said before it.
+  for (const [winner, note] of removals.sort(([a], [b]) => a.stamp.at - b.stamp.at)) {
+    const { at, replaces = [] } = winner.stamp;
+    const unseen = new Set(replaces.flatMap(([print, , basis]) => (basis === 'unseen' ? print : [])));
+    for (const state of states) {
+      for (const path of hiddenBy(rules, note, state)) {
+        const [held, merged] = [stampedValueAt(state, path) as Stamped, valueAt(root.value, path)];
+        const { value, stamps } = held;
+        const isUnseen =
+          unseen.size > 0 && fieldsIn(rules, value, path).some((field) => unseen.has(printOf(field)));
+        const isStale =
+          merged === undefined && hasStamp(stamps, (one) => isCopy(one) && (one.sentAt ?? 0) > at);
+        const shows = !same(merged, value) && (isUnseen || hasStamp(stamps, (one) => saidAt(one) > at));
+        const losers = shows
+          ? [{ agent: state.agent, value, stamp: rankingStamp(held), inSight: isStale ? undefined : value }]
+          : [];
+        const conflict: Conflict = {
+          path,
+          reason: isStale ? 'stale' : 'handoff',
+          tie: false,
+          winner,
+          losers,
+        };
+        found.set(`${state.agent} ${formatPath(path)}`, conflict);
+      }
+    }
+  }
+  return [...found.values()].filter(({ losers }) => losers.length > 0);
+}
+
+/** Values that were taken for copies of one that its agent has since changed, and then withdrawn. */
+export function hiddenByWithdrawals(states: readonly Candidate[], root: Merged, rules: Rules): Conflict[] {
+  return states
+    .filter(({ notes }) => notes)
+    .flatMap(({ agent, notes }) =>
+      [...(notes?.values() ?? [])].flatMap((note) =>
+        (note.kind === 'withdrawn' ? states : []).flatMap((other) =>
+          stampedFields(rules, other, note.path).flatMap(({ path, value, stamp }): Conflict | [] => {
+            if (stamp.of !== agent || isId(path) || same(valueAt(root.value, path), value)) return [];
+            const losers = [{ agent: other.agent, value, stamp, inSight: value }];
+            return { path, reason: 'handoff', tie: false, winner: absence(agent, note), losers };
+          }),
+        ),
+      ),
+    );
+}
