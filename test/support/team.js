@@ -1,0 +1,563 @@
+// Three agents take steps on real files. After each step, what they can read is held against one plain document.
+
+import { execFileSync } from 'node:child_process';
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+import { expect } from 'vitest';
+import { parse, stringify } from 'yaml';
+import { open } from '../../src/index.ts';
+import { fieldsOf, isMap, LIST_CHANGES, Owed, overlap, read, remove, write } from './one-document.js';
+
+const FILES = { a: 'a.yml', b: 'b.yml', c: 'c.json' };
+const START = {
+  ci: 'ci-start',
+  queue: ['queue-start'],
+  n: 10,
+  total: 5,
+  tasks: [{ id: 'T1', s: 'T1-start' }],
+};
+/** Within so many milliseconds, the file system's clock cannot order a save and what follows it. */
+const TICK = 11;
+
+const git = (cwd, ...args) => execFileSync('git', args, { cwd, stdio: 'pipe' });
+const sides = ({ path, reason, winner, losers }) => ({
+  path,
+  reason,
+  values: [winner, ...losers].map(({ agent, value }) => [agent, value]),
+});
+const inOrder = (conflicts) => conflicts.map((one) => JSON.stringify(sides(one))).sort();
+const differing = (a, b) =>
+  Object.keys({ ...fieldsOf(a), ...fieldsOf(b) }).filter(
+    (path) => !isDeepStrictEqual(fieldsOf(a)[path], fieldsOf(b)[path]),
+  );
+const listAt = (document, path) => (Array.isArray(read(document, path)) ? read(document, path) : []);
+const count = (list, item) => list.filter((one) => one === item).length;
+
+/** The value that a change gives its field, in the document that its writer has. */
+function changed(document, { path, value, how, by }) {
+  if (how) return LIST_CHANGES[how](listAt(document, path), value);
+  return by ? (read(document, path) ?? 0) + by : value;
+}
+
+const edited = (document, changes) =>
+  changes.reduce(
+    (next, change) => write(next, change.path, changed(next, change)),
+    structuredClone(document),
+  );
+
+export class Team {
+  document = structuredClone(START);
+  conflicts = [];
+  owed = new Owed();
+  /** Every state that was read, and by agent those that it has a receipt for. */
+  reads = [];
+  receipts = { a: [], b: [], c: [] };
+  /** By agent: the fields of its direct edits that hermes-state has had no chance to see. */
+  unseen = {};
+  /** By agent: every field that it has written to. */
+  touched = { a: new Set(Object.keys(fieldsOf(START))), b: new Set(), c: new Set() };
+  /** By agent: what its commands have set since its last direct edit. */
+  commanded = { a: {}, b: {}, c: {} };
+  /** The top-level keys that some direct edit or deletion has touched. */
+  leftOut = new Set();
+  /** Every text that an agent has saved, and by agent whether its last was one of them already. */
+  texts = new Set();
+  putBack = {};
+  /** By agent: the items that it has sent with no base. One that was held back goes when the agent next edits that list. */
+  guesses = { a: [], b: [], c: [] };
+  folders = 0;
+
+  constructor(folder) {
+    this.folder = folder;
+    this.enter(join(folder, 'first'));
+    mkdirSync(join(this.root, '.hermes/state'), { recursive: true });
+    writeFileSync(join(this.root, 'hermes.config.yaml'), 'shared_state: {fields: {total: sum}}\n');
+    writeFileSync(join(this.root, '.gitignore'), '.hermes/STATE.md\nmerged/\n*.lock\n');
+    // As `init` leaves it. With no such folder, a read notes nothing.
+    mkdirSync(join(this.root, '.hermes/run'));
+    writeFileSync(join(this.root, '.hermes/run/.gitignore'), '*\n');
+    writeFileSync(this.fileOf('a'), stringify(START));
+    writeFileSync(this.fileOf('c'), '{}');
+    this.enter(this.root, true);
+    this.unseen.a = Object.keys(fieldsOf(START));
+  }
+
+  enter(root, opened = false) {
+    this.root = root;
+    if (opened) this.state = open({ root });
+  }
+
+  fileOf(agent) {
+    return join(this.root, '.hermes/state', FILES[agent]);
+  }
+
+  /** An agent's file as it would load it, with its `_base`. */
+  load(agent) {
+    const text = existsSync(this.fileOf(agent)) ? readFileSync(this.fileOf(agent), 'utf8') : '';
+    const { _base: base = /^# _base: (\w+)/.exec(text)?.[1], ...fields } = parse(text) ?? {};
+    return { fields, base };
+  }
+
+  async store(agent, fields, base) {
+    await sleep(TICK / 2);
+    const yaml = `${base ? `# _base: ${base}\n` : ''}${stringify(fields)}`;
+    const text = agent === 'c' ? JSON.stringify({ _base: base, ...fields }) : yaml;
+    writeFileSync(this.fileOf(agent), text);
+    this.putBack[agent] = this.texts.has(agent + text);
+    this.texts.add(agent + text);
+    await sleep(TICK);
+  }
+
+  /** Takes one step. It gives the fields whose new value the model cannot know; all others must be as it says. */
+  async take(step) {
+    const before = { document: structuredClone(this.document), conflicts: this.conflicts };
+    // Set by a read, for as long as nothing can have changed since.
+    [this.checks, this.version] = [[], undefined];
+    const open = (await this[step.kind](step).catch((error) => this.refused(error))) ?? [];
+    // These two leave no note, so that looking does not help the merge.
+    const found = (await this.state.get(undefined, { versioned: false })).value ?? {};
+    this.conflicts = (await this.state.conflicts()).value;
+    // A sum is in doubt while a guess holds a number back from it.
+    if (this.conflicts.some(({ path, reason }) => path === 'total' && reason === 'stale')) open.push('total');
+    const isOpen = (path) => open.some((one) => overlap(one, path));
+    const known = (document) => Object.entries(fieldsOf(document)).filter(([path]) => !isOpen(path));
+    expect(Object.fromEntries(known(found))).toEqual(Object.fromEntries(known(this.document)));
+    const ids = ({ tasks = [] }) => tasks.map(({ id }) => id);
+    if (!isOpen('tasks')) expect(ids(found)).toEqual(ids(this.document));
+    this.document = found;
+    for (const check of this.checks) check(before);
+    this.previous = { ...before, agent: step.agent, undoable: this.undoable };
+    this.undoable = false;
+  }
+
+  /** A step that may be refused says so first, and must then have changed nothing. */
+  refused(error) {
+    if (!this.mayRefuse || !['refused', 'input'].includes(error.kind)) throw error;
+    this.mayRefuse = false;
+  }
+
+  async attempt(mayRefuse, call) {
+    this.mayRefuse = mayRefuse;
+    const answer = await call();
+    this.mayRefuse = false;
+    return answer;
+  }
+
+  /** A word that did not become the field's value must be the loser of a conflict there. */
+  standsOrShows(path, words) {
+    this.checks.push(() => {
+      const losers = this.conflicts.filter((one) => overlap(one.path, path)).flatMap((one) => one.losers);
+      const shown = JSON.stringify([read(this.document, path), losers]);
+      for (const word of [words].flat()) if (typeof word === 'string') expect(shown).toContain(word);
+    });
+  }
+
+  wrote(agent, path, value) {
+    this.touched[agent].add(path);
+    this.owed.forget(agent, path);
+    this.owed.add(agent, path, value);
+  }
+
+  /** After any command of an agent. */
+  commandBy(agent, { merge }) {
+    this.undoable = existsSync(this.fileOf(agent)) && this.hadFile;
+    if (merge) this.unseen = {};
+    delete this.unseen[agent];
+  }
+
+  async command(step, mayRefuse, call) {
+    this.hadFile = existsSync(this.fileOf(step.agent));
+    const answer = await this.attempt(mayRefuse, () => call({ merge: step.merge }));
+    this.commandBy(step.agent, step);
+    return answer;
+  }
+
+  /** Whether a path leads through a value that can have no such child. */
+  isBlocked(agent, path) {
+    const blocks = ({ any }) => any !== undefined && !isMap(any);
+    return path.startsWith('any.') && [this.document, this.load(agent).fields].some(blocks);
+  }
+
+  async set(step) {
+    const { agent, path, value, checked } = step;
+    const old = read(this.document, path);
+    const missing = checked && path.startsWith('tasks') && !read(this.document, path.split('.')[0]);
+    const answer = await this.command(step, missing || this.isBlocked(agent, path), (options) =>
+      this.state.set(
+        agent,
+        { [path]: value },
+        { ...options, if: checked ? { [path]: old ?? null } : undefined },
+      ),
+    );
+    if (checked) this.owed.prove(path, old);
+    this.proveByReceipts(agent, path);
+    if (path.startsWith('any.') && !isMap(this.document.any)) this.owed.forget(agent, 'any');
+    this.wrote(agent, path, value);
+    this.commanded[agent][path] = value;
+    write(this.document, path, value);
+    // A null wipes no map and no list, and the answer has to say so.
+    if (value !== null) return this.revived(path);
+    this.checks.push(() => {
+      if (read(this.document, path) !== null && step.merge) expect(answer.warnings.join()).toContain(path);
+    });
+    return [path];
+  }
+
+  /** A command proves what its writer has a receipt for. */
+  proveByReceipts(agent, path) {
+    const place = path.startsWith('any.') && !isMap(this.document.any) ? 'any' : path;
+    for (const { value, at } of this.receipts[agent]) this.owed.prove(place, read(value, place), at);
+  }
+
+  /** Maps merge by key. So where a map is made, the keys of one that had lost in a conflict there come back. */
+  revived(path) {
+    const lost = this.conflicts.filter((one) => one.path === 'any').flatMap(({ losers }) => losers);
+    const paths = lost.flatMap(({ value }) => Object.keys(fieldsOf(value, 'any')));
+    // A value that a file has left out stands only beside the one that it replaced.
+    if (path.startsWith('any.') && this.leftOut.has('any')) return ['any'];
+    return path.startsWith('any.') ? paths.filter((one) => one !== path && one !== 'any') : [];
+  }
+
+  async wrongCondition({ agent }) {
+    await expect(this.state.set(agent, { ci: 'ci-never' }, { if: { ci: 'ci-other' } })).rejects.toMatchObject(
+      {
+        kind: 'refused',
+      },
+    );
+  }
+
+  async append(step) {
+    const { agent, path, value } = step;
+    const old = read(this.document, path) ?? [];
+    const taken = isMap(value) && old.some(({ id }) => id === value.id);
+    await this.command(step, taken || !Array.isArray(old), (options) =>
+      this.state.append(agent, path, value, options),
+    );
+    expect(taken).toBe(false);
+    this.owed.forget(
+      agent,
+      path,
+      this.guesses[agent].filter((item) => !old.includes(item)),
+    );
+    write(this.document, path, [...old, value]);
+    if (isMap(value)) this.wrote(agent, `tasks[id=${value.id}].s`, value.s);
+    else this.owed.add(agent, path, value);
+    this.touched[agent].add(path);
+    delete this.commanded[agent][path];
+  }
+
+  async incr(step) {
+    const { agent, path, by } = step;
+    await this.command(step, false, (options) => this.state.incr(agent, path, by, options));
+    this.touched[agent].add(path);
+    delete this.commanded[agent][path];
+    write(this.document, path, changed(this.document, step));
+  }
+
+  async unset(step) {
+    const { agent, path, all } = step;
+    const absent = !all || read(this.document, path) === undefined;
+    await this.command(step, absent, (options) => this.state.unset(agent, [path], { ...options, all }));
+    for (const one of Object.keys(this.commanded[agent]))
+      if (overlap(one, path)) delete this.commanded[agent][one];
+    this.touched[agent].add(path);
+    if (!all) {
+      this.owed.forget(agent, path);
+      // A map that is withdrawn uncovers whatever it had beaten.
+      return [path.startsWith('any') ? 'any' : path.split('.')[0] === 'm' ? path : path.split('.')[0]];
+    }
+    this.owed.settle(path);
+    for (const set of Object.values(this.commanded))
+      for (const one of Object.keys(set)) if (overlap(one, path)) delete set[one];
+    remove(this.document, path);
+  }
+
+  async resolve({ which, side }) {
+    const conflict = this.conflicts[which % this.conflicts.length];
+    if (!conflict) return;
+    const { path, reason, winner, losers } = conflict;
+    const there = this.conflicts.filter((one) => overlap(one.path, path));
+    const kept = [winner, ...losers][side % (losers.length + 1)];
+    const byRule = path === 'total' || reason === 'duplicate' || kept.absent;
+    await this.attempt(byRule, () => this.state.resolve({ path, keep: kept.agent }));
+    this.unseen = {};
+    this.owed.settle(path);
+    this.touched[kept.agent].add(path);
+    const isPlain = there.length === 1 && !['dropped', 'stale'].includes(reason) && !isMap(kept.value);
+    if (!isPlain || byRule) return [path.startsWith('m.') ? path : path.split('.')[0]];
+    write(this.document, path, kept.value);
+    this.checks.push(() => expect(this.conflicts.filter((one) => one.path === path)).toEqual([]));
+  }
+
+  async undo({ agent }) {
+    const { previous } = this;
+    await this.attempt(true, () => this.state.undo(agent));
+    this.unseen = {};
+    this.commanded[agent] = {};
+    for (const path of this.touched[agent]) this.owed.forget(agent, path);
+    if (previous?.agent !== agent || !previous.undoable) return this.allOf(agent);
+    this.document = previous.document;
+  }
+
+  /** All that an agent's own words can bear on. */
+  allOf(agent) {
+    return [...this.touched[agent]].map((path) => (path.startsWith('m.') ? path : path.split(/[.[]/)[0]));
+  }
+
+  async read({ agent, named }) {
+    const { value = {}, version } = await this.state.get(undefined, named ? { as: agent } : {});
+    const seen = { value, version, at: this.owed.now() };
+    this.version = version;
+    this.reads.push(seen);
+    if (named) this.receipts[agent].push(seen);
+    this.unseen = {};
+  }
+
+  /** A new read, or an earlier one. */
+  async readFor({ agent, age }) {
+    if (!age || this.reads.length === 0) await this.read({ agent });
+    return this.reads.at(age ? -1 - (age % this.reads.length) : -1);
+  }
+
+  /** Lays the difference between a state that was read and what was made of it over the document. */
+  takeDifference(agent, { value: base, version, at }, next) {
+    const open = [];
+    for (const path of differing(base, next).filter((one) => fieldsOf(next)[one] !== undefined)) {
+      const [from, to, now] = [base, next, this.document].map((document) => read(document, path));
+      this.touched[agent].add(path);
+      delete this.commanded[agent][path];
+      if (Array.isArray(from) && Array.isArray(to)) {
+        const [gone, added] = [
+          from.filter((one) => !to.includes(one)),
+          to.filter((one) => !from.includes(one)),
+        ];
+        this.owed.prove(path, gone, at);
+        this.owed.forget(
+          agent,
+          path,
+          this.guesses[agent].filter((item) => ![now].flat().includes(item)),
+        );
+        this.owed.forget(
+          agent,
+          path,
+          from.filter((item) => ![now].flat().includes(item)),
+        );
+        this.owed.add(agent, path, added);
+        if (version !== this.version) {
+          open.push(path);
+          this.mergesByItem(path, from, to, now);
+        }
+      } else {
+        this.owed.prove(path, from, at);
+        if (path.startsWith('any.')) this.owed.prove('any', base.any, at);
+        this.wrote(agent, path, to);
+      }
+      open.push(...this.revived(path), ...(to === null ? [path] : []));
+      // An edit of an item that has since been removed brings back as much of it as its writer had.
+      const item = path.split('.')[0];
+      if (path.startsWith('tasks') && read(base, item) && !read(this.document, item)) open.push(item);
+      write(this.document, path, path === 'total' ? (now ?? 0) + to - (from ?? 0) : to);
+    }
+    return open;
+  }
+
+  /** Of a list that has changed since it was read: what the writer added is there, and the others' changes stand or show. */
+  mergesByItem(path, from, to, now) {
+    const others = [now].flat().filter((item) => count(to, item) >= count(from, item));
+    this.standsOrShows(path, [...to.filter((item) => !from.includes(item)), ...others]);
+  }
+
+  /** Saving changes nothing but what it says: no conflict comes or goes elsewhere. */
+  keepsOtherConflicts(paths) {
+    const top = (path) => (path.startsWith('any') ? 'any' : path);
+    const elsewhere = (all) =>
+      inOrder(all.filter(({ path }) => !paths.some((one) => overlap(top(one), path))));
+    this.checks.push((before) => expect(elsewhere(this.conflicts)).toEqual(elsewhere(before.conflicts)));
+  }
+
+  async save(step) {
+    const { agent, changes } = step;
+    const seen = await this.readFor(step);
+    const next = edited(seen.value, changes);
+    const { fields, base } = this.load(agent);
+    // A file that names the same base again is, to any reader, that file edited in place.
+    if (base === seen.version && seen.version !== this.version && differing(fields, seen.value).length)
+      return this.rewrite(agent, next, base);
+    const lost = this.overwrites(agent);
+    await this.store(agent, next, seen.version);
+    const open = this.takeDifference(agent, seen, next);
+    if (lost.length) this.checks = [];
+    this.unseen[agent] = [...lost, ...differing(seen.value, next)];
+    this.commanded[agent] = {};
+    this.keepsOtherConflicts(this.unseen[agent]);
+    return [...open, ...lost];
+  }
+
+  /** A direct edit that nothing has seen leaves no trace under the next. Then none of the agent's fields can be known. */
+  overwrites(agent) {
+    const paths = this.unseen[agent] ? this.allOf(agent) : [];
+    for (const path of paths) this.owed.forget(agent, path);
+    return paths;
+  }
+
+  async patch(step) {
+    const { agent, changes, stated } = step;
+    const seen = await this.readFor(step);
+    const next = edited(seen.value, changes);
+    await this.command(step, false, (options) =>
+      this.state.set(agent, {}, { ...options, patch: next, base: stated ? seen.version : undefined }),
+    );
+    for (const path of stated ? differing(seen.value, next) : Object.keys(fieldsOf(next)))
+      this.proveByReceipts(agent, path);
+    const meant = differing(seen.value, next).filter((path) => !Array.isArray(read(seen.value, path)));
+    if (!stated) return this.guessed(agent, next, meant, Object.keys(fieldsOf(next)));
+    this.undoable = false;
+    this.keepsOtherConflicts(differing(seen.value, next));
+    return this.takeDifference(agent, seen, next);
+  }
+
+  /** With no base, what was `meant` stands or is a conflict. Anything that was `sent` may be taken for an edit. */
+  guessed(agent, next, meant, sent) {
+    this.guesses[agent].push(...Object.values(fieldsOf(next)).filter(Array.isArray).flat());
+    this.undoable = false;
+    for (const path of sent) {
+      this.touched[agent].add(path);
+      this.owed.forget(agent, path);
+      delete this.commanded[agent][path];
+    }
+    for (const path of meant) this.owed.add(agent, path, fieldsOf(next)[path]);
+    return sent.map((path) => (path.startsWith('m.') ? path : path.split(/[.[]/)[0]));
+  }
+
+  /** A direct edit with no new base. What it leaves out of the agent's commands stands, or is a conflict. */
+  async rewrite(agent, next, base) {
+    const { fields } = this.load(agent);
+    const lost = this.overwrites(agent);
+    await this.store(agent, next, base);
+    const paths = differing(fields, next);
+    for (const [path, value] of Object.entries(this.commanded[agent])) {
+      const stood = isDeepStrictEqual(read(this.document, path), value);
+      if (stood && read(next, path.startsWith('any') ? 'any' : path) === undefined)
+        this.standsOrShows(path, value);
+    }
+    this.commanded[agent] = {};
+    this.unseen[agent] = [...lost, ...paths];
+    for (const path of paths) this.leftOut.add(path.split('.')[0]);
+    if (lost.length)
+      return [...this.guessed(agent, next, [], Object.keys(fieldsOf({ ...fields, ...next }))), ...lost];
+    const isNew = (path) => !Array.isArray(read(fields, path));
+    const named = this.reads.findLast(({ version }) => version === base)?.value;
+    // A file that names a base is proof of what that base held.
+    for (const path of named ? differing(named, next) : []) this.owed.prove(path, read(named, path));
+    const isRegained = (path) =>
+      named && read(fields, path) === undefined && isDeepStrictEqual(read(named, path), read(next, path));
+    const open = this.guessed(
+      agent,
+      next,
+      paths.filter((path) => isNew(path) && !isRegained(path)),
+      paths,
+    );
+    for (const path of paths.filter((one) => !isNew(one)))
+      this.owed.add(
+        agent,
+        path,
+        [fieldsOf(next)[path]].flat().filter((item) => !read(fields, path).includes(item)),
+      );
+    return [...open, ...lost];
+  }
+
+  async edit({ agent, changes }) {
+    const { fields, base } = this.load(agent);
+    return this.rewrite(agent, edited(fields, changes), base);
+  }
+
+  /** A run with no memory writes its file anew. */
+  async startOver({ agent, changes }) {
+    return this.rewrite(agent, edited({}, changes));
+  }
+
+  async saveWithoutBase(step) {
+    return this.rewrite(step.agent, edited((await this.readFor(step)).value, step.changes));
+  }
+
+  async deleteFile({ agent }) {
+    if (Object.keys(FILES).every((other) => other === agent || !existsSync(this.fileOf(other)))) return;
+    // A file that nothing has seen leaves no trace, and c's name would go with it.
+    await this.state.merge();
+    await sleep(TICK);
+    rmSync(this.fileOf(agent), { force: true });
+    await this.state.merge();
+    if (agent === 'c') await this.store('c', {});
+    for (const path of this.allOf(agent)) this.leftOut.add(path);
+    this.unseen = {};
+    this.commanded[agent] = {};
+    for (const path of this.touched[agent]) this.owed.forget(agent, path);
+    return this.allOf(agent);
+  }
+
+  /** All that a checkout answers. */
+  async answers(state, root) {
+    const { conflicts, broken, warnings } = await state.merge();
+    expect([broken, warnings]).toEqual([[], []]);
+    expect(inOrder(conflicts)).toEqual(inOrder(this.conflicts));
+    const [{ value, version }, log] = [await state.get(), await state.log()];
+    return { value, version, log: log.value, text: readFileSync(join(root, '.hermes/STATE.md'), 'utf8') };
+  }
+
+  async merge() {
+    await this.state.merge();
+    this.unseen = {};
+    expect(this.owed.missingFrom(readFileSync(join(this.root, '.hermes/STATE.md'), 'utf8'))).toEqual([]);
+  }
+
+  async deleteCache() {
+    rmSync(join(this.root, '.hermes/run/cache'), { recursive: true, force: true });
+    this.enter(this.root, true);
+  }
+
+  async commit() {
+    if (!existsSync(join(this.root, '.git'))) {
+      git(this.root, 'init', '-qb', 'main');
+      this.enter(this.root, true);
+    }
+    git(this.root, 'add', '-A');
+    git(this.root, 'commit', '-q', '--allow-empty', '-m', 'state');
+    // Git's index cannot tell a file that an agent has put back to the byte from one that git has.
+    return Object.keys(this.putBack).flatMap((agent) => (this.putBack[agent] && this.unseen[agent]) || []);
+  }
+
+  async cloned() {
+    await this.merge();
+    await this.commit();
+    const root = join(this.folder, String(++this.folders));
+    git(this.folder, 'clone', '-q', this.root, root);
+    return root;
+  }
+
+  /** The work goes on in a clone, which must answer the same. */
+  async clone() {
+    const root = await this.cloned();
+    const here = await this.answers(this.state, this.root);
+    expect(await this.answers(open({ root }), root)).toEqual(here);
+    this.receipts = { a: [], b: [], c: [] };
+    this.enter(root, true);
+  }
+
+  /** Some commands are given here and some in a clone, and git then prefers our side of every file. */
+  async branch({ ours, theirs }) {
+    const [here, there] = [this.root, await this.cloned()];
+    for (const [root, steps] of [
+      [there, theirs],
+      [here, ours],
+    ]) {
+      this.enter(root, true);
+      for (const step of steps) await this[step.kind](step);
+      await this.state.merge();
+      await this.commit();
+    }
+    git(here, 'pull', '-q', '--no-edit', '--no-rebase', '-X', 'ours', there, 'main');
+    this.undoable = false;
+  }
+}
