@@ -1,11 +1,7 @@
 import fc from 'fast-check';
 
 // Seeded, so that a failure repeats. SEED and RUNS explore further.
-fc.configureGlobal({
-  endOnFailure: true,
-  seed: Number(process.env.SEED ?? 20270101),
-  numRuns: Number(process.env.RUNS ?? 300),
-});
+fc.configureGlobal({ seed: Number(process.env.SEED ?? 20270101), numRuns: Number(process.env.RUNS ?? 300) });
 
 for (const name of Object.keys(process.env)) {
   if (/^(HERMES_STATE_|GITHUB_|RUNNER_|GIT_|FORCE_COLOR|NODE_EXTRA_CA_CERTS)/.test(name))
