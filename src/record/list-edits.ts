@@ -3,7 +3,7 @@
 
 import { fileOf } from '../history/snapshot.js';
 import { classify, copyOf, familyFor, type Verdict } from '../infer/classify.js';
-import { baseFor, type Evidence, ownValue, standingValue } from '../infer/evidence.js';
+import { baseFor, type Evidence, othersAt, ownValue, standingValue } from '../infer/evidence.js';
 import { editStamp, knownValues, statesSeen, stillHeld } from '../infer/handoffs.js';
 import { fingerprint } from '../model/fingerprint.js';
 import { groupBy } from '../model/groups.js';
@@ -170,10 +170,12 @@ function relist(
     return { value, print, stamp: isExtra ? { ...stamp, append: `${fresh.at}-${count}` } : stamp };
   });
   const held = new Set(items.map(({ print, stamp }) => `${print} ${stamp.at} ${stamp.append}`));
-  const isSeen = ({ print, stamp }: StampedItem): boolean =>
+  // An item that another agent has taken out was not in the list, though an equal one may have been.
+  const replaced = new Knowledge(othersAt(evidence, path));
+  const isSeen = (item: StampedItem, { print, stamp } = item): boolean =>
     held.has(`${print} ${stamp.at} ${stamp.append}`) ||
-    (gone.has(print) &&
-      (before.get(print) ?? []).some(({ removal }) => removal.some(([, upTo]) => upTo >= stamp.at)));
+    ((before.get(print) ?? []).some(({ removal }) => removal.some(([, upTo]) => upTo >= stamp.at)) &&
+      (gone.has(print) || !replaced.firmness(item)));
   const unseen = (own ? stampedItems(own) : []).filter((item) => !isCopy(item.stamp) && !isSeen(item));
   const removed = seen.flatMap(({ print, removal }) => (gone.has(print) ? removal : []));
   const moved = [...gone].some((print) => after.has(print));
