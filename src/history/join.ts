@@ -32,7 +32,7 @@ import {
 import { fellowCounts, joinCounts } from '../union/counts.js';
 import { changedAt, isContentStep, isKeyed, itemsOf, stampedValueAt } from '../union/fields.js';
 import { byAppend } from '../union/items.js';
-import { inOrderOfTime, placesOf } from '../union/plain-lists.js';
+import { byItemName, inOrderOfTime } from '../union/plain-lists.js';
 import { type AgentValue, agentValueOf } from '../union/ranking.js';
 import type { Rules } from '../union/rules.js';
 import type { AgentHistory } from './agent.js';
@@ -62,7 +62,7 @@ interface Part {
 
 function joinLists(ours: Stamped, theirs: Stamped, base: Stamped | undefined): Stamped {
   const keyed = (list: Stamped | undefined): Map<string, StampedItem> =>
-    placesOf(list && Array.isArray(list.value) ? stampedItems(list) : []);
+    byItemName(list && Array.isArray(list.value) ? stampedItems(list) : []);
   const [one, other, old] = [keyed(ours), keyed(theirs), keyed(base)];
   const run = (
     items: Map<string, StampedItem>,

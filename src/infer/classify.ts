@@ -13,9 +13,9 @@ import { type Digits, isDigits, type Path, same, type Value } from '../model/val
 import type { Field } from '../union/fields.js';
 import { shownPath } from '../union/per-agent.js';
 import { familyOf, listsOfFamily } from '../union/plain-lists.js';
-import { type AgentValue, agentValueOf } from '../union/ranking.js';
+import { agentValueOf } from '../union/ranking.js';
 import type { View } from '../union/view.js';
-import { baseFor, type Evidence, othersAt, ownValue } from './evidence.js';
+import { baseFor, type Evidence, isShown, othersAt, ownValue, shownList } from './evidence.js';
 
 export type Verdict =
   /** The file had it already. */
@@ -102,14 +102,12 @@ function classifyItem(evidence: Evidence, { path }: Field, item: Value): Verdict
 /** The family of the list that a version's plain list was edited from, if there was one. */
 export function familyFor(evidence: Evidence, path: Path): string | undefined {
   const { origin, merged, agent } = evidence;
-  const listIn = (state: View | undefined): AgentValue | undefined =>
-    state?.shownAt(path).find(({ value }) => Array.isArray(value));
   const [own, saved] = [ownValue(evidence, path), valueAt(fileOf(origin), path)];
-  const isOwn = own && (same(own.value, saved) || merged?.shownAt(path).some((one) => one.agent === agent));
+  const isOwn = own && (same(own.value, saved) || isShown(evidence, path));
   const isCopied = Array.isArray(saved) && !isOwn;
   const from =
-    listIn(baseFor(evidence, path)?.state) ??
-    (isCopied ? listIn(merged) : own && agentValueOf({ agent, ...own }));
+    shownList(baseFor(evidence, path)?.state, path) ??
+    (isCopied ? shownList(merged, path) : own && agentValueOf({ agent, ...own }));
   return from && Array.isArray(from.value) ? familyOf(from) : undefined;
 }
 

@@ -98,3 +98,13 @@ export function holdsCopy(
   const own = stampedValueAt(origin, path);
   return !own || !same(own.value, value) || isCopy(rankingStamp(own));
 }
+
+/** Whether the merged value at a path has the agent's own value in it. */
+export function isShown({ merged, agent }: Standing, path: Path): boolean {
+  return merged?.shownAt(path).some((one) => one.agent === agent) ?? false;
+}
+
+/** The merged list at a path, by the newest of the lists that make it. */
+export function shownList(state: View | undefined, path: Path): AgentValue | undefined {
+  return state?.shownAt(path).find(({ value }) => Array.isArray(value));
+}

@@ -92,7 +92,10 @@ function restoredByGit(
     return undefined;
   const moved = git.diverged || head.source === 'checkout';
   const stashed = !moved && git.heldElsewhere();
-  if (git.committed && !moved && !stashed) return undefined;
+  // Where nothing shows that git has been at work, a file with another base has been saved anew.
+  const isSaved =
+    snapshot.hash !== unrecorded.hash && unrecorded.base !== undefined && unrecorded.base !== head.base;
+  if ((git.committed || isSaved) && !moved && !stashed) return undefined;
   return {
     snapshot,
     reason: 'restored-by-git',

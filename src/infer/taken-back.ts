@@ -53,12 +53,11 @@ export function fileBeforeCommands(
     if (source === 'write') continue;
     const earlier = history.snapshotOf(id);
     const [then, now] = [fileOf(earlier), fileOf(origin)];
+    const countIn = (file: Fields, path: Path, item: Value): number =>
+      [valueAt(file, path)].flat().filter((one) => same(one, item)).length;
     const isTouched = (change: Change): boolean =>
       change.op === 'splice'
-        ? change.added.some(
-            (item) =>
-              hasItem(valueAt(value, change.path), item) && !hasItem(valueAt(then, change.path), item),
-          )
+        ? change.added.some((item) => countIn(value, change.path, item) > countIn(then, change.path, item))
         : change.op !== 'order' && !agreeAt(then, value)(change.path);
     return earlier?.base === base && !same(now, value) && !diff(then, now).some(isTouched) ? then : undefined;
   }

@@ -8,7 +8,7 @@ export type Source = (typeof SOURCES)[number];
 /** How well a writer knew a value that it replaced. Only a command takes out what is `unseen`. */
 export type Basis = 'proven' | 'presumed' | 'unseen';
 
-/** A value, or an item of a plain list, that an edit replaced: its fingerprint, and up to which time. */
+/** A value, or an item of a plain list, that an edit replaced: its fingerprint or the item's name, and up to which time. */
 export type Known = readonly [fingerprint: string, upTo: number, basis: Basis];
 
 /** How increments made a number: the time of the value that they started from, and what each agent had added. */
@@ -31,7 +31,7 @@ export interface Stamp {
   readonly taken?: 'read' | 'alike';
   /** When the agent saved this value again, though another had replaced or removed it. */
   readonly again?: number;
-  /** Names the `append` that made a list item. The stamp of an item's id has it, and so has a plain item's. */
+  /** Names the `append` that made a list item, or numbers a repeat in a plain list. An item with an id has it in that id's stamp. */
   readonly append?: string;
   /** Set by `incr`. */
   readonly counted?: Count;
@@ -176,7 +176,23 @@ export function rankingStamp({ value, stamps }: Stamped): Stamp {
 export interface StampedItem {
   value: Value;
   print: string;
+  /** Tells it from equal items, in every agent's list: its fingerprint, and its append or which repeat it is. */
+  name: string;
   stamp: Stamp;
+}
+
+/** Gives items their names in turn, each one that is not `taken` yet. */
+export function itemNamer(
+  taken = new Set<string>(),
+): (value: Value, stamp: Stamp, print?: string) => StampedItem {
+  const repeats = new Map<string, number>();
+  return (value, stamp, print = fingerprint(value)) => {
+    let [name, count] = [`${print}/${stamp.append ?? ''}`, repeats.get(print) ?? 1];
+    while (taken.has(name)) name = `${print}/#${++count}`;
+    if (count > 1) repeats.set(print, count);
+    taken.add(name);
+    return { value, print, name, stamp };
+  };
 }
 
 /** Gives the key of each item's stamp in turn. An item that a list has again gets a number. */
@@ -191,18 +207,20 @@ export function itemKeys(): (print: string) => string {
 
 /** The items of a plain list. One that is there again has the first one's stamp, unless it has its own. */
 export function stampedItems({ value: list, stamps: { stamp, inner } }: Stamped): StampedItem[] {
-  const keyOf = itemKeys();
+  const [keyOf, named] = [itemKeys(), itemNamer()];
   return (list as Value[]).map((value) => {
     const print = fingerprint(value);
-    return { value, print, stamp: (inner?.get(keyOf(print)) ?? inner?.get(`=${print}`))?.stamp ?? stamp };
+    return named(value, (inner?.get(keyOf(print)) ?? inner?.get(`=${print}`))?.stamp ?? stamp, print);
   });
 }
 
 /** The reverse. Most items are of one time, which is best given as `usual`. */
 export function listOf(items: StampedItem[], touched: Stamp, usual = items[0]?.stamp ?? touched): Stamped {
   const [keyOf, inner] = [itemKeys(), new Map<string, Stamps>()];
-  for (const { print, stamp } of items) {
-    const key = keyOf(print);
+  for (const { print, name, stamp: given } of items) {
+    const [key, append] = [keyOf(print), name.slice(print.length + 1) || undefined];
+    // A repeat keeps its name when an earlier one goes.
+    const stamp = append === given.append ? given : { ...given, append };
     if (key !== `=${print}` || !sameStamp(stamp, usual)) inner.set(key, { stamp });
   }
   const stamps = { stamp: usual, touched, inner: inner.size ? inner : undefined };

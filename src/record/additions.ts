@@ -1,33 +1,31 @@
 // `append` and `incr`: edits that add to what is there.
 
 import { nonce } from '../fs/nonce.js';
-import { type Evidence, othersAt, ownValue, standingValue } from '../infer/evidence.js';
+import { type Evidence, isShown, othersAt, ownValue, standingValue } from '../infer/evidence.js';
 import { editStamp } from '../infer/handoffs.js';
-import { add, ZERO } from '../model/decimal.js';
+import { add, subtract, ZERO } from '../model/decimal.js';
 import { refuseKind } from '../model/edit.js';
 import { badInput } from '../model/errors.js';
-import { fingerprint } from '../model/fingerprint.js';
 import { addNote, droppedNote } from '../model/note.js';
 import { formatPath } from '../model/path.js';
-import { listOf, rankingStamp, type Stamped, stampedItems } from '../model/stamp.js';
+import { isCopy, itemNamer, listOf, type Stamped, stampedItems } from '../model/stamp.js';
 import { command } from '../model/text.js';
 import { childOf, hasItem, valueAt } from '../model/tree.js';
 import { type Digits, isDigits, isScalar, type Path, stepKey, type Value } from '../model/value.js';
 import { countUp } from '../union/counts.js';
 import { fieldsIn, isContentStep, isId, isKeyed, itemsOf, type ListItem } from '../union/fields.js';
-import { familyOf } from '../union/plain-lists.js';
 import { type AgentValue, originalStillHeld } from '../union/ranking.js';
 import { keyOf } from '../union/rule-table.js';
 import type { Rules } from '../union/rules.js';
 import { clearAround, isContested } from './dormant.js';
 import type { Draft } from './draft.js';
 import { appendToList } from './list-edits.js';
-import { putEdit } from './put.js';
+import { mergedWith, putEdit } from './put.js';
 
 /** An edit that builds on the merged value takes the place of the agent's own. If that had lost, it must not go unseen. */
-export function noteDisplaced(evidence: Evidence, draft: Draft, path: Path, next: Stamped): void {
+export function noteDisplaced(evidence: Evidence, draft: Draft, path: Path): void {
   const own = standingValue(evidence, path);
-  const stays = own && Array.isArray(own.value) && familyOf(own) === rankingStamp(next).family;
+  const stays = Array.isArray(own?.value) && isShown(evidence, path);
   if (own && !stays && isContested(evidence, path))
     addNote(draft.notes, droppedNote(path, own.value, { ...own.stamp, counted: undefined }));
 }
@@ -63,20 +61,20 @@ export function addItem(evidence: Evidence, draft: Draft, path: Path, item: Valu
     clearAround(evidence, draft, path, true);
     const items = [
       ...(own && Array.isArray(own.value) ? stampedItems(own) : []),
-      { value: item, print: fingerprint(item), stamp: { ...evidence.stamp(path), append: name } },
+      itemNamer()(item, { ...evidence.stamp(path), append: name }),
     ];
     const field = { path, value: [...list, item], rule };
     const next = shared
       ? appendToList(evidence, path, item, name)
       : listOf(items, editStamp(evidence, field));
-    if (shared) noteDisplaced(evidence, draft, path, next);
+    if (shared) noteDisplaced(evidence, draft, path);
     putEdit(evidence, draft, field, next);
     draft.mirrored.push(path);
     return;
   }
   const place = [...path, step];
   clearAround(evidence, draft, place, true);
-  if (own && !Array.isArray(own.value)) noteDisplaced(evidence, draft, path, own);
+  if (own && !Array.isArray(own.value)) noteDisplaced(evidence, draft, path);
   const isAgain = isContentStep(step) && rule !== 'union' && hasItem(own?.value, item);
   if (isAgain) draft.place(path, [...(valueAt(draft.value, path) as Value[]), item]);
   else {
@@ -91,6 +89,20 @@ export function addItem(evidence: Evidence, draft: Draft, path: Path, item: Valu
   draft.mirrored.push(isAgain ? path : place);
 }
 
+/** Under `sum`: the agent's share once the total has grown by an amount. It takes in what stood only as copies. */
+export function shareAfter(evidence: Evidence, path: Path, amount: Digits): Stamped {
+  const [stamp, total, own] = [
+    evidence.stamp(path),
+    evidence.merged?.valueAt(path),
+    ownToBuildOn(evidence, path),
+  ];
+  const isGuessed = evidence.merged?.agentValuesAt(path).some((one) => isCopy(one.stamp));
+  const others = isGuessed ? mergedWith(evidence, path, { value: ZERO, stamps: { stamp } }) : undefined;
+  const share = isDigits(total) && isDigits(others) ? subtract(total, others) : own?.value;
+  const counted = countUp(own ? [own] : [], evidence.agent, stamp.at, amount);
+  return { value: add(isDigits(share) ? share : ZERO, amount), stamps: { stamp: { ...stamp, counted } } };
+}
+
 export function addAmount(evidence: Evidence, draft: Draft, path: Path, amount: Digits): void {
   const { agent, rules, merged } = evidence;
   const shared = buildsOnMerged(rules, path);
@@ -100,11 +112,14 @@ export function addAmount(evidence: Evidence, draft: Draft, path: Path, amount: 
   clearAround(evidence, draft, path, true);
   const field = { path, value: add(old, amount), rule: rules.governing(path).rule };
   const stamp = editStamp(evidence, field);
-  const next = {
-    value: field.value,
-    stamps: { stamp: { ...stamp, counted: countUp(shown, agent, stamp.at, amount) } },
-  };
-  if (shared && !shown.some((one) => one.agent === agent)) noteDisplaced(evidence, draft, path, next);
+  const next =
+    field.rule === 'sum'
+      ? shareAfter(evidence, path, amount)
+      : {
+          value: field.value,
+          stamps: { stamp: { ...stamp, counted: countUp(shown, agent, stamp.at, amount) } },
+        };
+  if (shared && !shown.some((one) => one.agent === agent)) noteDisplaced(evidence, draft, path);
   putEdit(evidence, draft, field, next);
   const saved = valueAt(evidence.version.value, path);
   if (field.rule === 'sum' && isDigits(saved) && isDigits(merged?.valueAt(path)))

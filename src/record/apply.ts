@@ -2,13 +2,12 @@
 
 import { classify, copyOf } from '../infer/classify.js';
 import { type Base, baseFor, type Evidence, ownValue } from '../infer/evidence.js';
-import { add, subtract, ZERO } from '../model/decimal.js';
+import { subtract, ZERO } from '../model/decimal.js';
 import { addNote } from '../model/note.js';
 import { coveredBy, formatPath, startsWith } from '../model/path.js';
 import { isCopy, rankingStamp, type Stamped, withStamp } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
-import { type Digits, isDigits, isScalar, type Path, same, type Value } from '../model/value.js';
-import { countUp } from '../union/counts.js';
+import { isDigits, isScalar, type Path, same, type Value } from '../model/value.js';
 import {
   type Field,
   fieldsIn,
@@ -20,13 +19,14 @@ import {
 } from '../union/fields.js';
 import { removalOf } from '../union/removals.js';
 import { keyOf } from '../union/rule-table.js';
-import { addAmount, addItem, noteDisplaced, ownToBuildOn } from './additions.js';
+import { addAmount, addItem, noteDisplaced, shareAfter } from './additions.js';
 import { clearAround } from './dormant.js';
 import type { Draft } from './draft.js';
 import type { Edit } from './edits.js';
-import { changeList, sendList, setList } from './list-edits.js';
+import { changeList, setList } from './list-edits.js';
 import { putEdit } from './put.js';
 import { keep } from './rulings.js';
+import { sendList } from './sent-lists.js';
 
 function set(evidence: Evidence, draft: Draft, path: Path, value: Value): void {
   clearAround(evidence, draft, path, true);
@@ -50,17 +50,16 @@ function change(evidence: Evidence, draft: Draft, field: Field): void {
   clearAround(evidence, draft, path, true);
   if (isPlainList(field) && isShared(field)) {
     const list = changeList(evidence, field, state);
-    if (Array.isArray(state.valueAt(path))) noteDisplaced(evidence, draft, path, list);
+    if (Array.isArray(state.valueAt(path))) noteDisplaced(evidence, draft, path);
     putEdit(evidence, draft, field, list);
   } else if (rule === 'sum' && isDigits(value)) {
-    const numberOf = (one: Value | undefined): Digits => (isDigits(one) ? one : ZERO);
-    const [own, amount] = [ownToBuildOn(evidence, path), subtract(value, numberOf(state.valueAt(path)))];
-    const stamp = evidence.stamp(path);
-    const counted = countUp(own ? [own] : [], evidence.agent, stamp.at, amount);
-    putEdit(evidence, draft, field, {
-      value: add(numberOf(own?.value), amount),
-      stamps: { stamp: { ...stamp, counted } },
-    });
+    const read = state.valueAt(path);
+    putEdit(
+      evidence,
+      draft,
+      field,
+      shareAfter(evidence, path, subtract(value, isDigits(read) ? read : ZERO)),
+    );
   } else putEdit(evidence, draft, field);
 }
 

@@ -82,7 +82,7 @@ function reorderings(changes: Change[], document: Fields): Edit[] {
 }
 
 /** An emptied map or keyed list only leaves its parts out. */
-function differsFrom(read: Value | undefined, { value, rule }: Field): boolean {
+export function differsFrom(read: Value | undefined, { value, rule }: Field): boolean {
   const isDivided = read instanceof Map ? rule !== 'whole' : Array.isArray(read) && isKeyed(read, rule);
   return (
     !isRespelled(read, value) && !(isDivided && isEmpty(value) && shapeOf(value) === shapeOf(read as Value))

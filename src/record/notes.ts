@@ -14,7 +14,7 @@ import { type Field, fieldsUnder, isPlainList, stampedValueAt } from '../union/f
 import { isReplacing, isRestored, stands } from '../union/notes.js';
 import { hiddenBy } from '../union/removals.js';
 import type { Draft } from './draft.js';
-import type { Edit } from './edits.js';
+import { differsFrom, type Edit } from './edits.js';
 
 /** The copies that other agents hold of an agent's fields, those that its own note hides too. */
 function copiesOfOwn({ agent, merged }: Evidence, path: Path): Stamped[] {
@@ -28,7 +28,9 @@ function noteOfGone(evidence: Evidence, draft: Draft, path: Path): Note | undefi
   if (!own || isCopy(rankingStamp(own))) return undefined;
   if (!evidence.version.intent && isReplacing(own, othersAt(evidence, path)))
     return { kind: 'replacing', path, ...own };
-  if (!copiesOfOwn(evidence, path).some(({ value }) => !same(value, own.value))) return undefined;
+  const { rule } = evidence.rules.governing(path);
+  if (!copiesOfOwn(evidence, path).some(({ value }) => differsFrom(value, { ...own, path, rule })))
+    return undefined;
   // The rest of a removed item goes with its outdated field.
   const item = itemPath(path);
   const gone = item.length && valueAt(draft.value, item) === undefined ? item : path;

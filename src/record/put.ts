@@ -2,13 +2,14 @@
 
 import { type Evidence, othersAt, ownValue, standingValue } from '../infer/evidence.js';
 import { editStamp } from '../infer/handoffs.js';
-import { isAt } from '../model/path.js';
-import { isCopy, type Stamped, type Stamps } from '../model/stamp.js';
+import { formatPath, isAt } from '../model/path.js';
+import { cloneStamps, isCopy, putStamps, rankingStamp, type Stamped, type Stamps } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
-import { type Item, same, typedWord } from '../model/value.js';
+import { type Fields, type Item, type Path, same, typedWord, type Value } from '../model/value.js';
 import { type Field, isContentStep, isId } from '../union/fields.js';
 import { byAppend, idStampOf } from '../union/items.js';
-import type { Draft } from './draft.js';
+import { View } from '../union/view.js';
+import { Draft } from './draft.js';
 
 /** An id keeps its stamp, which says when its item was made, and by which append. */
 function idStamps(evidence: Evidence, { path, value }: Field): Stamps {
@@ -44,4 +45,21 @@ export function putEdit(evidence: Evidence, draft: Draft, field: Field, stamped?
   const stamps =
     stamped?.stamps ?? (isId(path) ? idStamps(evidence, field) : { stamp: editStamp(evidence, field) });
   draft.put(path, { value: stamped?.value ?? value, stamps }, true, document);
+}
+
+/** What the merged state would have at a path, if the agent held this there. */
+export function mergedWith(
+  { agent, rules, merged, version }: Evidence,
+  path: Path,
+  held: Stamped,
+): Value | undefined {
+  const view = merged?.ofKeys([path[0] as string]) ?? new View([], rules);
+  const own = view.states.find((state) => state.agent === agent);
+  const draft = new Draft((own?.value as Fields | undefined) ?? new Map(), own?.notes, rules);
+  const stamps = cloneStamps(own?.stamps ?? { stamp: rankingStamp(held) });
+  draft.place(path, held.value, version.value);
+  draft.notes.delete(formatPath(path));
+  putStamps(stamps, path, held.stamps);
+  view.set({ agent, value: draft.value, stamps, notes: draft.notes });
+  return view.valueAt(path);
 }

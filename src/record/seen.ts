@@ -90,6 +90,17 @@ export function markingReturns(project: Project): (agent: Agent) => Agent {
   };
 }
 
+/** Whether a version is the last that was recorded, or was recorded at about its time. */
+function isRecorded({ history, heads }: Agent, time: number, hash: string): boolean {
+  for (const { id } of heads) {
+    for (const entry of history.ancestry(id)) {
+      if (entry.at < time && entry.id !== id) break;
+      if (entry.hash === hash) return true;
+    }
+  }
+  return false;
+}
+
 /** By agent, oldest first: the versions that were seen between its last recorded one and its file. */
 export function seenVersions(project: Project, agents: readonly Agent[]): Map<Agent, SeenVersion[]> {
   const changed = new Map(agents.filter(hasChanged).map((agent) => [agent.name, agent]));
@@ -97,12 +108,8 @@ export function seenVersions(project: Project, agents: readonly Agent[]): Map<Ag
   for (const file of changed.size ? namesIn(folderOf(project)).sort() : []) {
     const [, at, hash = '', after = '', name = ''] = NAME.exec(file) ?? [];
     const [agent, time] = [changed.get(name), Number(at)];
-    if (
-      !agent ||
-      agent.withheld ||
-      agent.heads.some((head) => head.observedAt >= time + TICK || (head.hash === hash && !found.has(agent)))
-    )
-      continue;
+    if (!agent || agent.withheld || agent.heads.some((head) => head.observedAt >= time + TICK)) continue;
+    if (!found.has(agent) && isRecorded(agent, time, hash)) continue;
     if (hash === agent.unrecorded?.hash && time === editTime(agent)) continue;
     const text = cachedBytes(join(folderOf(project), file))?.toString();
     if (text !== undefined && textDigest(text) === hash) addTo(found, agent, { time, hash, after, text });
@@ -111,10 +118,10 @@ export function seenVersions(project: Project, agents: readonly Agent[]): Map<Ag
 }
 
 /** Once the agents' files are recorded as they were at some time. */
-export function forgetSeen(project: Project, isRecorded: (agent: string, time: number) => boolean): void {
+export function forgetSeen(project: Project, isPast: (agent: string, time: number) => boolean): void {
   for (const file of namesIn(folderOf(project))) {
     const [, at, , , name = ''] = NAME.exec(file) ?? [];
-    if (isRecorded(name, Number(at))) quietly(() => remove(join(folderOf(project), file)));
+    if (isPast(name, Number(at))) quietly(() => remove(join(folderOf(project), file)));
   }
 }
 

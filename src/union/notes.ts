@@ -12,11 +12,11 @@ import {
   putStamps,
   type Stamp,
   type Stamped,
+  saidAt,
 } from '../model/stamp.js';
 import { canHold, childOf, hasItem, reachedPath, valueAt } from '../model/tree.js';
 import { clone, type Fields, type Path, type Step, same, type Value } from '../model/value.js';
 import { winnerOf } from './decide.js';
-import { fieldsIn, rankingStampAt } from './fields.js';
 import type { Conflict, Merged, Party } from './merged.js';
 import {
   type AgentValue,
@@ -26,7 +26,7 @@ import {
   hasOwnContent,
   Knowledge,
 } from './ranking.js';
-import { applyRemovals, removalsIn, removedPath } from './removals.js';
+import { applyRemovals, removalsIn, removedPath, stampedFields } from './removals.js';
 import type { Rules } from './rules.js';
 
 /** What each agent holds at a path, or in the way of it. Copies from a stated base are left out. */
@@ -62,47 +62,51 @@ export function applyNotes(states: readonly Candidate[], rules: Rules): readonly
   return applyRemovals(withNotedValues(states, rules), rules);
 }
 
+function putNotedValue({ value: fields, stamps }: Candidate, note: Note): void {
+  const { path, value = null } = note;
+  const made = path.findIndex((_, i) => valueAt(fields, path.slice(0, i + 1)) === undefined);
+  if (made >= 0)
+    putStamps(stamps, path.slice(0, made + 1), { stamp: { ...stampOfNote(note), replaces: undefined } });
+  setField(fields as Fields, path, clone(value));
+  putStamps(stamps, path, note.stamps);
+  // The lists on the way may hold nothing else but copies.
+  for (let length = 1; length < path.length; length++) {
+    const parent = ownStamps(stamps, path.slice(0, length));
+    if (isStatedCopy(parent.touched ?? parent.stamp)) parent.touched = stampOfNote(note);
+  }
+}
+
 /** The states that a note changes are copied first. */
 export function withNotedValues(states: readonly Candidate[], rules: Rules): readonly Candidate[] {
   const changed = new Map<Candidate, Candidate>();
-  const draftOf = (state: Candidate): Candidate => {
-    return remembered(changed, state, () => ({
+  const draftOf = (state: Candidate): Candidate =>
+    remembered(changed, state, () => ({
       ...state,
       value: clone(state.value),
       stamps: cloneStamps(state.stamps),
     }));
-  };
+  const current = (state: Candidate): Candidate => changed.get(state) ?? state;
+  const waiting = new Map<Note, Candidate>();
   for (const state of states) {
-    if (!state.notes?.size) continue;
-    const others = states.filter((other) => other !== state);
-    for (const note of state.notes.values()) {
-      const { kind, path, value, stamps } = note;
-      if (kind === 'withdrawn') {
-        for (const other of others) {
-          for (const field of fieldsIn(rules, valueAt(other.value, path), path)) {
-            const stamp = rankingStampAt(other, field.path) as Stamp;
-            if (stamp.of === state.agent)
-              putStamps(draftOf(other).stamps, field.path, { stamp: { ...stamp, of: undefined } });
-          }
-        }
-      } else if (stands(note, () => agentValuesAt(others, path)) && hasRoom(state.value, path)) {
-        const draft = draftOf(state);
-        const made = path.findIndex((_, i) => valueAt(draft.value, path.slice(0, i + 1)) === undefined);
-        if (made >= 0)
-          putStamps(draft.stamps, path.slice(0, made + 1), {
-            stamp: { ...stampOfNote(note), replaces: undefined },
-          });
-        setField(draft.value as Fields, path, clone(value ?? null));
-        putStamps(draft.stamps, path, stamps);
-        // The lists on the way may hold nothing else but copies.
-        for (let length = 1; length < path.length; length++) {
-          const parent = ownStamps(draft.stamps, path.slice(0, length));
-          if (isStatedCopy(parent.touched ?? parent.stamp)) parent.touched = stampOfNote(note);
-        }
-      }
+    for (const note of state.notes?.values() ?? []) {
+      if (note.kind === 'replacing' && hasRoom(state.value, note.path)) waiting.set(note, state);
+      for (const other of note.kind === 'withdrawn' ? states : [])
+        for (const { path, stamp } of other === state ? [] : stampedFields(rules, other, note.path))
+          if (stamp.of === state.agent)
+            putStamps(draftOf(other).stamps, path, { stamp: { ...stamp, of: undefined } });
     }
   }
-  return changed.size ? states.map((state) => changed.get(state) ?? state) : states;
+  // What one note replaced may stand only by another.
+  for (let before = 0; waiting.size !== before; ) {
+    before = waiting.size;
+    for (const [note, state] of waiting) {
+      const others = states.flatMap((other) => (other === state ? [] : current(other)));
+      if (!stands(note, () => agentValuesAt(others, note.path))) continue;
+      putNotedValue(draftOf(state), note);
+      waiting.delete(note);
+    }
+  }
+  return changed.size ? states.map(current) : states;
 }
 
 /** Whether the merged state has what a note misses. Of a list, a note has the items that were lost, and `replaces` those that came back. */
@@ -127,7 +131,7 @@ export function conflictsInNotes(states: readonly Candidate[], root: Merged, rul
         // A number that was taken for a saved total is in doubt even where it equals the sum.
         if (isRestored(note, merged) && !(kind === 'stale' && rule === 'sum')) return [];
         const stamp = stampOfNote(note);
-        if (removals.some((one) => startsWith(path, removedPath(one)) && one.stamps.stamp.at > stamp.at))
+        if (removals.some((one) => startsWith(path, removedPath(one)) && one.stamps.stamp.at > saidAt(stamp)))
           return [];
         const party = (name: string, held: Value | undefined, since: Stamp): Party =>
           held === undefined

@@ -23,21 +23,12 @@ export function relativesOf(winner: AgentValue, values: AgentValue[]): AgentValu
 }
 
 /** An item of a merged list, with each agent that stands behind it. */
-export interface Member {
-  value: Value;
-  print: string;
+export interface Member extends Omit<StampedItem, 'stamp'> {
   holders: { agent: string; stamp: Stamp }[];
 }
 
-/** A list's items by the member that each is. Each append is one. Other equal items are one as far as their counts overlap. */
-export function placesOf(items: StampedItem[]): Map<string, StampedItem> {
-  const places = new Map<string, StampedItem>();
-  for (const item of items) {
-    let key = `${item.print} ${item.stamp.append ?? ''}`;
-    while (places.has(key)) key += '+';
-    places.set(key, item);
-  }
-  return places;
+export function byItemName<T extends { name: string }>(items: T[]): Map<string, T> {
+  return new Map(items.map((item) => [item.name, item]));
 }
 
 /**
@@ -47,7 +38,7 @@ export function placesOf(items: StampedItem[]): Map<string, StampedItem> {
 export function mergeRelatives(lists: AgentValue[], holders: AgentValue[]): Member[] {
   const [knowledge, isEcho] = [new Knowledge(lists), originalStillHeld(holders)];
   const places = new Map(
-    lists.map((list) => [list, placesOf(stampedItems(list).filter((item) => !knowledge.firmness(item)))]),
+    lists.map((list) => [list, byItemName(stampedItems(list).filter((item) => !knowledge.firmness(item)))]),
   );
   const members = new Map<string, Member>();
   const replaced = new Set(lists.filter((list) => knowledge.covers(list)));
@@ -57,11 +48,11 @@ export function mergeRelatives(lists: AgentValue[], holders: AgentValue[]): Memb
       : [],
   );
   for (const [list, items] of places) {
-    for (const [key, { value, print, stamp }] of items) {
+    for (const [name, { value, print, stamp }] of items) {
       // A list that was replaced repeats an item no more often than those that replaced it.
-      const isSpare = replaced.has(list) && !kept.has(key) && kept.has(key.replace(/\++$/, ''));
+      const isSpare = replaced.has(list) && !kept.has(name) && kept.has(name.replace(/#\d+$/, ''));
       if (isEcho(stamp) || isSpare) continue;
-      remembered(members, key, (): Member => ({ value, print, holders: [] })).holders.push({
+      remembered(members, name, (): Member => ({ value, print, name, holders: [] })).holders.push({
         agent: list.agent,
         stamp,
       });

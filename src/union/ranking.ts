@@ -80,7 +80,7 @@ export function originalStillHeld(holders: { agent: string }[]): (stamp: Stamp) 
 }
 
 /** A value, or an item of a plain list. */
-type Said = Pick<AgentValue, 'value' | 'stamp'> & { print?: string };
+type Said = Pick<AgentValue, 'value' | 'stamp'> & { print?: string; name?: string };
 
 const FIRMEST: Basis[] = ['proven', 'presumed', 'unseen'];
 
@@ -106,9 +106,9 @@ export class Knowledge {
     }
   }
 
-  private find({ value, stamp, print }: Said): Known[] {
-    const all = this.known.size ? this.known.get(print ?? fingerprint(value)) : undefined;
-    return all?.filter(([, upTo]) => upTo >= stamp.at) ?? [];
+  private find({ value, stamp, print, name = '' }: Said): Known[] {
+    const keys = this.known.size ? [print ?? fingerprint(value), name] : [];
+    return keys.flatMap((key) => this.known.get(key) ?? []).filter(([, upTo]) => upTo >= stamp.at);
   }
 
   /** The latest time up to which anything is known. Zero if nothing is. */

@@ -17,7 +17,7 @@ import { isScalar, same } from '../model/value.js';
 import { historyMode } from '../project/privacy.js';
 import type { Project } from '../project/project.js';
 import { isMarkdown } from '../project/sources.js';
-import { readerFor } from '../project/state-file.js';
+import { readerFor, withoutBaseLine } from '../project/state-file.js';
 import type { Scan } from '../record/scan.js';
 import { textWith } from '../record/texts.js';
 import { type FieldChange, fieldChanges } from '../report/changes.js';
@@ -83,7 +83,7 @@ async function textFor(
       : textWith(project, source, back.hash as string);
   if (original !== undefined) return original;
   if (isMarkdown(source.file)) return `---\n${emitBlock(fileOf(back)).join('\n')}\n---\n`;
-  return (await openDocument(source.file, present ?? '')).rewritten(fileOf(back)).text;
+  return (await openDocument(source.file, withoutBaseLine(present ?? ''))).rewritten(fileOf(back)).text;
 }
 
 /** What the undo changes in the agent's fields and removals, and where another agent's later write stands all the same. */

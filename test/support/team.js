@@ -62,11 +62,8 @@ export class Team {
   commanded = { a: {}, b: {}, c: {} };
   /** The top-level keys that some direct edit or deletion has touched. */
   leftOut = new Set();
-  /** Every text that an agent has saved, and by agent whether its last was one of them already. */
-  texts = new Set();
-  putBack = {};
-  /** By agent: the items that it has sent with no base. One that was held back goes when the agent next edits that list. */
-  guesses = { a: [], b: [], c: [] };
+  /** By agent: whether its last direct edit came with no new base. */
+  isGuess = {};
   folders = 0;
 
   constructor(folder) {
@@ -105,8 +102,6 @@ export class Team {
     const yaml = `${base ? `# _base: ${base}\n` : ''}${stringify(fields)}`;
     const text = agent === 'c' ? JSON.stringify({ _base: base, ...fields }) : yaml;
     writeFileSync(this.fileOf(agent), text);
-    this.putBack[agent] = this.texts.has(agent + text);
-    this.texts.add(agent + text);
     await sleep(TICK);
   }
 
@@ -236,11 +231,6 @@ export class Team {
       this.state.append(agent, path, value, options),
     );
     expect(taken).toBe(false);
-    this.owed.forget(
-      agent,
-      path,
-      this.guesses[agent].filter((item) => !old.includes(item)),
-    );
     write(this.document, path, [...old, value]);
     if (isMap(value)) this.wrote(agent, `tasks[id=${value.id}].s`, value.s);
     else this.owed.add(agent, path, value);
@@ -337,12 +327,7 @@ export class Team {
         this.owed.forget(
           agent,
           path,
-          this.guesses[agent].filter((item) => ![now].flat().includes(item)),
-        );
-        this.owed.forget(
-          agent,
-          path,
-          from.filter((item) => ![now].flat().includes(item)),
+          from.filter((item) => gone.includes(item) || ![now].flat().includes(item)),
         );
         this.owed.add(agent, path, added);
         if (version !== this.version) {
@@ -387,6 +372,7 @@ export class Team {
       return this.rewrite(agent, next, base);
     const lost = this.overwrites(agent);
     await this.store(agent, next, seen.version);
+    this.isGuess[agent] = false;
     const open = this.takeDifference(agent, seen, next);
     if (lost.length) this.checks = [];
     this.unseen[agent] = [...lost, ...differing(seen.value, next)];
@@ -420,7 +406,6 @@ export class Team {
 
   /** With no base, what was `meant` stands or is a conflict. Anything that was `sent` may be taken for an edit. */
   guessed(agent, next, meant, sent) {
-    this.guesses[agent].push(...Object.values(fieldsOf(next)).filter(Array.isArray).flat());
     this.undoable = false;
     for (const path of sent) {
       this.touched[agent].add(path);
@@ -436,6 +421,7 @@ export class Team {
     const { fields } = this.load(agent);
     const lost = this.overwrites(agent);
     await this.store(agent, next, base);
+    this.isGuess[agent] = true;
     const paths = differing(fields, next);
     for (const [path, value] of Object.entries(this.commanded[agent])) {
       const stood = isDeepStrictEqual(read(this.document, path), value);
@@ -445,12 +431,12 @@ export class Team {
     this.commanded[agent] = {};
     this.unseen[agent] = [...lost, ...paths];
     for (const path of paths) this.leftOut.add(path.split('.')[0]);
-    if (lost.length)
-      return [...this.guessed(agent, next, [], Object.keys(fieldsOf({ ...fields, ...next }))), ...lost];
-    const isNew = (path) => !Array.isArray(read(fields, path));
     const named = this.reads.findLast(({ version }) => version === base)?.value;
     // A file that names a base is proof of what that base held.
     for (const path of named ? differing(named, next) : []) this.owed.prove(path, read(named, path));
+    if (lost.length)
+      return [...this.guessed(agent, next, [], Object.keys(fieldsOf({ ...fields, ...next }))), ...lost];
+    const isNew = (path) => !Array.isArray(read(fields, path));
     const isRegained = (path) =>
       named && read(fields, path) === undefined && isDeepStrictEqual(read(named, path), read(next, path));
     const open = this.guessed(
@@ -463,7 +449,7 @@ export class Team {
       this.owed.add(
         agent,
         path,
-        [fieldsOf(next)[path]].flat().filter((item) => !read(fields, path).includes(item)),
+        listAt(next, path).filter((item) => ![fields, named].some((old) => listAt(old, path).includes(item))),
       );
     return [...open, ...lost];
   }
@@ -524,8 +510,8 @@ export class Team {
     }
     git(this.root, 'add', '-A');
     git(this.root, 'commit', '-q', '--allow-empty', '-m', 'state');
-    // Git's index cannot tell a file that an agent has put back to the byte from one that git has.
-    return Object.keys(this.putBack).flatMap((agent) => (this.putBack[agent] && this.unseen[agent]) || []);
+    // A commit is more evidence about an edit that nothing has recorded, so a guess about it may come out otherwise.
+    return Object.keys(this.unseen).flatMap((agent) => (this.isGuess[agent] ? this.allOf(agent) : []));
   }
 
   async cloned() {
