@@ -1,7 +1,7 @@
 // `append` and `incr`: edits that add to what is there.
 
 import { nonce } from '../fs/nonce.js';
-import { type Evidence, isShown, othersAt, ownValue, standingValue } from '../infer/evidence.js';
+import { type Evidence, othersAt, ownValue, standingValue } from '../infer/evidence.js';
 import { editStamp } from '../infer/handoffs.js';
 import { add, subtract, ZERO } from '../model/decimal.js';
 import { refuseKind } from '../model/edit.js';
@@ -19,14 +19,13 @@ import { keyOf } from '../union/rule-table.js';
 import type { Rules } from '../union/rules.js';
 import { clearAround, isContested } from './dormant.js';
 import type { Draft } from './draft.js';
-import { appendToList } from './list-edits.js';
+import { appendToList, ownList } from './list-edits.js';
 import { mergedWith, putEdit } from './put.js';
 
 /** An edit that builds on the merged value takes the place of the agent's own. If that had lost, it must not go unseen. */
 export function noteDisplaced(evidence: Evidence, draft: Draft, path: Path): void {
   const own = standingValue(evidence, path);
-  const stays = Array.isArray(own?.value) && isShown(evidence, path);
-  if (own && !stays && isContested(evidence, path))
+  if (own && !ownList(evidence, path) && isContested(evidence, path))
     addNote(draft.notes, droppedNote(path, own.value, { ...own.stamp, counted: undefined }));
 }
 

@@ -3,7 +3,7 @@
 import { fileOf } from '../history/snapshot.js';
 import { copyOf, type Original } from '../infer/classify.js';
 import { type Evidence, isShown, othersAt, shownList, standingValue } from '../infer/evidence.js';
-import { statesSeen, stillHeld } from '../infer/handoffs.js';
+import { knownValues, statesSeen, stillHeld } from '../infer/handoffs.js';
 import { fingerprint } from '../model/fingerprint.js';
 import { formatPath } from '../model/path.js';
 import {
@@ -24,7 +24,7 @@ import { type Path, same, type Value } from '../model/value.js';
 import { byItemName, familyOf, listsOfFamily, type Member } from '../union/plain-lists.js';
 import { type AgentValue, Knowledge } from '../union/ranking.js';
 import type { View } from '../union/view.js';
-import { keepsOrder, type ListField, listStamp, pairOff } from './list-items.js';
+import { keepsOrder, type ListField, pairOff } from './list-items.js';
 import { mergedWith } from './put.js';
 
 /** How many of its items that others have taken out with proof an agent keeps, so that their `undo` can bring them back. */
@@ -34,31 +34,46 @@ function knownOf({ name, holders }: Member, basis: Basis): Known {
   return [name, Math.max(...holders.map(({ stamp }) => saidAt(stamp))), basis];
 }
 
-/** The agent's part of the merged list. */
-function ownPart(evidence: Evidence, path: Path): { own?: AgentValue; items: StampedItem[] } {
-  const own = isShown(evidence, path) ? standingValue(evidence, path) : undefined;
-  if (!own || !Array.isArray(own.value)) return { items: [] };
-  const [items, knowledge] = [stampedItems(own), new Knowledge(othersAt(evidence, path))];
+/** What the agent's own value had replaced. */
+function knownBefore(evidence: Evidence, path: Path): Known[] {
+  return [...(standingValue(evidence, path)?.stamp.replaces ?? [])];
+}
+
+/** The agent's list, if the merged list is made of it. */
+export function ownList(evidence: Evidence, path: Path): AgentValue | undefined {
+  const [own, shown] = [standingValue(evidence, path), shownList(evidence.merged, path)];
+  return own && shown && isShown(evidence, path) ? listsOfFamily(familyOf(shown), [own])[0] : undefined;
+}
+
+function itemsToKeep(evidence: Evidence, path: Path, own: AgentValue | undefined): StampedItem[] {
+  const [items, knowledge] = [own ? stampedItems(own) : [], new Knowledge(othersAt(evidence, path))];
   const spent = new Set(items.filter((item) => knowledge.firmness(item) === 'proven').slice(0, -MAX_TAKEN));
-  return { own, items: items.filter((item) => !spent.has(item)) };
+  return items.filter((item) => !spent.has(item));
 }
 
 /**
- * The merged list's items as the agent would hold them. One that stands only as a guessed copy, or in a list that
- * its file has left out, could go with any edit. So the agent takes it over.
+ * The merged list's items as the agent would hold them. It takes over one that its own unrelated list has too, and
+ * one that could go with any edit, because it stands only as a guessed copy or in a list that a file has left out.
  */
-function heldItems({ agent, merged, version }: Evidence, path: Path): StampedItem[] {
-  const { states } = (merged as View).ofKey(path[0] as string);
+function heldItems(evidence: Evidence, path: Path): StampedItem[] {
+  const { agent, version } = evidence;
+  const merged = evidence.merged as View;
   const leftOut = new Set(
-    states.flatMap((state) => (state.notes?.get(formatPath(path))?.kind === 'replacing' ? state.agent : [])),
+    merged
+      .ofKey(path[0] as string)
+      .states.flatMap((state) =>
+        state.notes?.get(formatPath(path))?.kind === 'replacing' ? state.agent : [],
+      ),
   );
-  return (merged as View).membersAt(path).map(({ holders, ...item }) => {
-    const firm = holders.filter(
-      (one) => !isCopy(one.stamp) && (one.agent === agent || !leftOut.has(one.agent)),
-    );
-    const own = firm.find((one) => one.agent === agent)?.stamp;
+  const unrelated = ownList(evidence, path) ? undefined : standingValue(evidence, path)?.value;
+  return merged.membersAt(path).map(({ holders, ...item }) => {
+    const originals = holders.filter(({ stamp }) => !isCopy(stamp));
+    const own = originals.find((one) => one.agent === agent);
+    const firm = hasItem(unrelated, item.value)
+      ? undefined
+      : originals.find((one) => !leftOut.has(one.agent));
     const { at } = (holders[0] as Original).stamp;
-    return { ...item, stamp: own ?? (firm[0] ? copyOf(firm[0]) : { at, source: version.source }) };
+    return { ...item, stamp: own?.stamp ?? (firm ? copyOf(firm) : { at, source: version.source }) };
   });
 }
 
@@ -79,7 +94,7 @@ function stampFor(
     const wasKnown = isCopy(item.stamp) || hasItem(field.value, item.value) || hasItem(held, item.value);
     return [[item.name, item.stamp.at, wasKnown ? 'presumed' : 'unseen']];
   });
-  const stamp = listStamp(evidence, field, family, [...others, ...seen]);
+  const stamp = { ...evidence.stamp(path), family };
   // What is known must not reach the items that are given.
   const since = new Map<string, number>();
   for (const {
@@ -88,7 +103,7 @@ function stampFor(
     stamp: { at },
   } of items)
     for (const key of [print, name]) since.set(key, Math.min(at, since.get(key) ?? at));
-  const replaces = stamp.replaces?.map(
+  const replaces = stillHeld(evidence, path, [...others, ...seen])?.map(
     ([key, upTo, basis]): Known => [key, Math.min(upTo, (since.get(key) ?? stamp.at) - 1), basis],
   );
   return { ...stamp, replaces };
@@ -116,7 +131,11 @@ export function setList(evidence: Evidence, field: ListField, append?: string): 
   const earlier = listsOfFamily(family, othersAt(evidence, path)).flatMap(
     ({ stamp }) => stamp.replaces ?? [],
   );
-  const stamp = stampFor(evidence, field, family, items, [...seen, ...earlier]);
+  const stamp = stampFor(evidence, field, family, items, [
+    ...knownValues(evidence, field, fresh.at, family),
+    ...seen,
+    ...earlier,
+  ]);
   return listOf(items, { ...stamp, orderedAt: fresh.at }, fresh);
 }
 
@@ -129,12 +148,14 @@ function listWith(
   inOrder: boolean,
 ): Stamped {
   const { path } = field;
-  const { own, items: mine } = ownPart(evidence, path);
+  const own = ownList(evidence, path);
   const names = new Set([...items, ...(evidence.merged as View).membersAt(path)].map(({ name }) => name));
   for (const [name] of removed) names.add(name);
-  const dormant = mine.filter(({ name, stamp }) => !names.has(name) && !isStatedCopy(stamp));
+  const dormant = itemsToKeep(evidence, path, own).filter(
+    ({ name, stamp }) => !names.has(name) && !isStatedCopy(stamp),
+  );
   const family = familyOf(shownList(evidence.merged, path) as AgentValue);
-  const stamp = stampFor(evidence, field, family, items, removed);
+  const stamp = stampFor(evidence, field, family, items, [...removed, ...knownBefore(evidence, path)]);
   const ordered = (orderedAt: number | undefined): Stamped =>
     listOf([...dormant, ...items], { ...stamp, orderedAt }, own?.stamps.stamp);
   // An order that it need not say cannot undo one that was made on another branch.
@@ -153,12 +174,12 @@ export function appendToList(evidence: Evidence, path: Path, value: Value, appen
   const list = [...(shown ? (evidence.merged?.valueAt(path) as Value[]) : []), value];
   const field: ListField = { path, value: list, rule: 'newest' };
   if (!shown) return setList(evidence, field, append);
-  const [fresh, { own, items }] = [evidence.stamp(path), ownPart(evidence, path)];
+  const [fresh, own] = [evidence.stamp(path), ownList(evidence, path)];
   const item = itemNamer()(value, { ...fresh, append });
-  const replaces = stillHeld(evidence, path, [...(standingValue(evidence, path)?.stamp.replaces ?? [])]);
+  const replaces = stillHeld(evidence, path, knownBefore(evidence, path));
   const stamp = { ...fresh, family: familyOf(shown), orderedAt: own?.stamp.orderedAt, replaces };
-  const longer = listOf([...items, item], stamp, own?.stamps.stamp);
-  return same(mergedWith(evidence, path, longer), list)
+  const longer = listOf([...itemsToKeep(evidence, path, own), item], stamp, own?.stamps.stamp);
+  return (own || !standingValue(evidence, path)) && same(mergedWith(evidence, path, longer), list)
     ? longer
     : listWith(evidence, field, [...heldItems(evidence, path), item], [], true);
 }

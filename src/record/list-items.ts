@@ -1,11 +1,8 @@
 // What edits of a plain list have in common. An agent holds the items that it added, and notes which of others' it
 // took out. Where it has seen the whole list, it also holds the places of the others' items, to say their order.
 
-import type { Evidence } from '../infer/evidence.js';
-import { knownValues, stillHeld } from '../infer/handoffs.js';
 import { fingerprint } from '../model/fingerprint.js';
 import { groupBy } from '../model/groups.js';
-import type { Known, Stamp } from '../model/stamp.js';
 import type { Value } from '../model/value.js';
 import type { Field } from '../union/fields.js';
 
@@ -32,11 +29,4 @@ export function pairOff<T extends { print: string }>(list: Value[], items: T[]):
 export function keepsOrder<T>(old: T[], paired: (T | undefined)[]): boolean {
   const staying = new Set(paired);
   return old.filter((item) => staying.has(item)).every((item, i) => item === paired[i]);
-}
-
-/** The stamp of the list itself. */
-export function listStamp(evidence: Evidence, field: ListField, family: string, known: Known[]): Stamp {
-  const stamp = evidence.stamp(field.path);
-  const all = [...knownValues(evidence, field, stamp.at, family), ...known];
-  return { ...stamp, family, replaces: stillHeld(evidence, field.path, all) };
 }

@@ -3,7 +3,7 @@
 import { fileOf } from '../history/snapshot.js';
 import { classify, copyOf, familyFor, type Verdict } from '../infer/classify.js';
 import { baseFor, type Evidence, ownValue } from '../infer/evidence.js';
-import { editStamp } from '../infer/handoffs.js';
+import { editStamp, knownValues, stillHeld } from '../infer/handoffs.js';
 import { fingerprint } from '../model/fingerprint.js';
 import { groupBy } from '../model/groups.js';
 import {
@@ -19,7 +19,7 @@ import { hasItem, valueAt } from '../model/tree.js';
 import type { Path, Value } from '../model/value.js';
 import { byItemName, familyOf } from '../union/plain-lists.js';
 import { agentValueOf } from '../union/ranking.js';
-import { keepsOrder, type ListField, listStamp, pairOff } from './list-items.js';
+import { keepsOrder, type ListField, pairOff } from './list-items.js';
 
 /** The items that the agent's file had: its own, or else places of others'. */
 function savedItems({ origin, merged }: Evidence, path: Path, mine: StampedItem[]): StampedItem[] {
@@ -85,9 +85,6 @@ export function sendList(evidence: Evidence, field: ListField, verdict: Verdict)
   }
   const from = Array.isArray(read) ? read.map((value) => ({ print: fingerprint(value) })) : saved;
   const orderedAt = keepsOrder(from, pairOff(list, from)) ? own?.stamp.orderedAt : fresh.at;
-  return listOf(
-    items,
-    { ...listStamp(evidence, field, family, removed), orderedAt, sentAt },
-    own?.stamps.stamp,
-  );
+  const replaces = stillHeld(evidence, path, [...knownValues(evidence, field, fresh.at, family), ...removed]);
+  return listOf(items, { ...fresh, family, replaces, orderedAt, sentAt }, own?.stamps.stamp);
 }

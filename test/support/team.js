@@ -64,6 +64,8 @@ export class Team {
   leftOut = new Set();
   /** By agent: whether its last direct edit came with no new base. */
   isGuess = {};
+  /** By agent: the fields that it has put back to what its file's base held. They are owed only until it saves another state. */
+  putBack = { a: [], b: [], c: [] };
   folders = 0;
 
   constructor(folder) {
@@ -373,6 +375,7 @@ export class Team {
     const lost = this.overwrites(agent);
     await this.store(agent, next, seen.version);
     this.isGuess[agent] = false;
+    for (const [path, value] of this.putBack[agent].splice(0)) this.owed.forget(agent, path, [value].flat());
     const open = this.takeDifference(agent, seen, next);
     if (lost.length) this.checks = [];
     this.unseen[agent] = [...lost, ...differing(seen.value, next)];
@@ -437,6 +440,9 @@ export class Team {
     if (lost.length)
       return [...this.guessed(agent, next, [], Object.keys(fieldsOf({ ...fields, ...next }))), ...lost];
     const isNew = (path) => !Array.isArray(read(fields, path));
+    for (const path of named ? paths : [])
+      if (isDeepStrictEqual(read(named, path), read(next, path)))
+        this.putBack[agent].push([path, read(next, path)]);
     const isRegained = (path) =>
       named && read(fields, path) === undefined && isDeepStrictEqual(read(named, path), read(next, path));
     const open = this.guessed(
