@@ -97,7 +97,8 @@ function isEditedInPlace({ history, origin, lacksCommands }: Surroundings, { bas
     // Commands that the version was not made from are no edits of it.
     if (skipping && entry.source === 'write') continue;
     skipping = false;
-    if (entry.changes.length > 0 || entry.stamps || entry.touched || entry.notes) return true;
+    const { changes, stamps, touched, notes, source } = entry;
+    if (changes.length > 0 || stamps || touched || notes || source === 'write') return true;
   }
   return false;
 }

@@ -82,6 +82,10 @@ export class Owed {
     );
   }
 
+  forgetAllBut(agent, path, words) {
+    this.#drop((one) => one.agent === agent && overlap(one.path, path) && !words.includes(one.word));
+  }
+
   /** A writer replaced a value, with proof that it had seen it at that moment. */
   prove(path, seen, at = this.now()) {
     const words = Object.values(fieldsOf(seen, path)).flat();

@@ -157,6 +157,13 @@ export class Team {
     this.owed.add(agent, path, value);
   }
 
+  /** An agent's list that another has knowingly replaced gives way when the agent builds on the merged one. */
+  buildsOn(agent, path) {
+    const lost = this.conflicts.filter((one) => one.path === path).flatMap(({ losers }) => losers);
+    const shown = [read(this.document, path), ...lost.map(({ value }) => value)].flat();
+    this.owed.forgetAllBut(agent, path, shown);
+  }
+
   /** After any command of an agent. */
   commandBy(agent, { merge }) {
     this.undoable = existsSync(this.fileOf(agent)) && this.hadFile;
@@ -233,6 +240,7 @@ export class Team {
       this.state.append(agent, path, value, options),
     );
     expect(taken).toBe(false);
+    if (!isMap(value)) this.buildsOn(agent, path);
     write(this.document, path, [...old, value]);
     if (isMap(value)) this.wrote(agent, `tasks[id=${value.id}].s`, value.s);
     else this.owed.add(agent, path, value);
@@ -322,15 +330,12 @@ export class Team {
       delete this.commanded[agent][path];
       if (Array.isArray(from) && Array.isArray(to)) {
         const [gone, added] = [
-          from.filter((one) => !to.includes(one)),
+          from.filter((one) => count(to, one) < count(from, one)),
           to.filter((one) => !from.includes(one)),
         ];
         this.owed.prove(path, gone, at);
-        this.owed.forget(
-          agent,
-          path,
-          from.filter((item) => gone.includes(item) || ![now].flat().includes(item)),
-        );
+        this.owed.forget(agent, path, gone);
+        this.buildsOn(agent, path);
         this.owed.add(agent, path, added);
         if (version !== this.version) {
           open.push(path);
@@ -420,7 +425,7 @@ export class Team {
   }
 
   /** A direct edit with no new base. What it leaves out of the agent's commands stands, or is a conflict. */
-  async rewrite(agent, next, base) {
+  async rewrite(agent, next, base, copied) {
     const { fields } = this.load(agent);
     const lost = this.overwrites(agent);
     await this.store(agent, next, base);
@@ -443,19 +448,21 @@ export class Team {
     for (const path of named ? paths : [])
       if (isDeepStrictEqual(read(named, path), read(next, path)))
         this.putBack[agent].push([path, read(next, path)]);
+    // A list that was only sent back is not this agent's word.
     const isRegained = (path) =>
-      named && read(fields, path) === undefined && isDeepStrictEqual(read(named, path), read(next, path));
+      (named && read(fields, path) === undefined && isDeepStrictEqual(read(named, path), read(next, path))) ||
+      Array.isArray(read(copied, path));
     const open = this.guessed(
       agent,
       next,
       paths.filter((path) => isNew(path) && !isRegained(path)),
       paths,
     );
-    for (const path of paths.filter((one) => !isNew(one)))
+    for (const path of paths.filter((one) => !isNew(one) || Array.isArray(read(copied, one))))
       this.owed.add(
         agent,
         path,
-        listAt(next, path).filter((item) => ![fields, named].some((old) => listAt(old, path).includes(item))),
+        listAt(next, path).filter((item) => ![fields, named, copied].some((old) => listAt(old, path).includes(item))),
       );
     return [...open, ...lost];
   }
@@ -471,7 +478,8 @@ export class Team {
   }
 
   async saveWithoutBase(step) {
-    return this.rewrite(step.agent, edited((await this.readFor(step)).value, step.changes));
+    const { value } = await this.readFor(step);
+    return this.rewrite(step.agent, edited(value, step.changes), undefined, value);
   }
 
   async deleteFile({ agent }) {
