@@ -24,6 +24,8 @@ export interface Trail {
   commits: CommittedVersion[];
   /** Whether HEAD has left the line on which the file was last recorded. */
   diverged: boolean;
+  /** The hashes of the versions that merges have thrown away since. */
+  discarded?: Set<string | null>;
 }
 
 /** A commit time has no fraction, so one of the same second may be the later. */
@@ -61,10 +63,16 @@ function trailsOf({ repository, since, files, range: atHand }: Group, tip: strin
     texts,
   );
   return [...files.values()].map((file, i) => {
-    const commits = versions[i] ?? [];
+    const all = versions[i] ?? [];
+    const commits = all.filter((one) => !one.discarded);
+    const discarded = new Set(all.flatMap((one) => (one.discarded ? one.hash : [])));
     return [
       file,
-      { commits: range ? commits : after(commits, file.recorded), diverged: range?.diverged ?? false },
+      {
+        commits: range ? commits : after(commits, file.recorded),
+        diverged: range?.diverged ?? false,
+        discarded,
+      },
     ];
   });
 }

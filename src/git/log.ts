@@ -16,6 +16,8 @@ export interface FileCommit {
   parents: (string | undefined)[];
   /** Set if the file had another name then. */
   formerName?: true;
+  /** Set if a merge threw this version away: it leads to no version that the file has had since. */
+  discarded?: true;
 }
 
 /** For each file that was asked about, its commits, parents first. */
@@ -36,8 +38,7 @@ function logCommand(range: string[], files: string[]): string[] {
   return ['log', '--format=%x01%m %H %at %aI %P', ...FLAGS.split(' '), ...range, ...pathspecs(files)];
 }
 
-/** A version that a merge threw away leads to no version that the file has had since. */
-function dropDiscarded(repository: Repository, tip: string, log: Log): void {
+function markDiscarded(repository: Repository, tip: string, log: Log): void {
   const changed = [...log].filter(([, commits]) => commits.length);
   if (changed.length === 0) return;
   const tree = git(repository, ['ls-tree', '-r', '-z', tip, ...pathspecs(changed.map(([file]) => file))]);
@@ -46,17 +47,14 @@ function dropDiscarded(repository: Repository, tip: string, log: Log): void {
   );
   for (const [file, commits] of changed) {
     const leading = new Set([blobs.get(file)]);
-    const kept: FileCommit[] = [];
     for (const commit of commits.toReversed()) {
-      if (!leading.has(commit.blob)) continue;
-      for (const parent of commit.parents) leading.add(parent);
-      kept.push(commit);
+      if (!leading.has(commit.blob)) commit.discarded = true;
+      else for (const parent of commit.parents) leading.add(parent);
     }
-    log.set(file, kept.reverse());
   }
 }
 
-/** With a `tip`, versions that do not lead to it are left out. */
+/** With a `tip`, versions that do not lead to it are marked. */
 function parseLog(repository: Repository, tip: string | undefined, output: Buffer, files: string[]): Log {
   const log: Log = new Map(files.map((file) => [file, []]));
   const perSecond = new Map<string, number>();
@@ -80,12 +78,13 @@ function parseLog(repository: Repository, tip: string | undefined, output: Buffe
       log.get(file)?.push({ commit, time, zone: offsetMinutes(date), blob, parents: blobs });
     }
   }
-  if (merges && tip) dropDiscarded(repository, tip, log);
+  if (merges && tip) markDiscarded(repository, tip, log);
   return log;
 }
 
 export function fileCommits(repository: Repository, tip: string, files: string[]): Log {
-  return parseLog(repository, tip, git(repository, logCommand([tip], files)), files);
+  const log = parseLog(repository, tip, git(repository, logCommand([tip], files)), files);
+  return new Map([...log].map(([file, commits]) => [file, commits.filter(({ discarded }) => !discarded)]));
 }
 
 export interface Range {

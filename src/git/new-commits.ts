@@ -25,7 +25,7 @@ function awayAndBack<T extends Followed>(
   const later = files.flatMap((file) => {
     const commits = log
       ?.get(file.listedAs)
-      ?.filter((commit) => file.recorded && mayFollow(commit, file.recorded));
+      ?.filter((commit) => file.recorded && (commit.discarded || mayFollow(commit, file.recorded)));
     return commits?.length ? { file, commits } : [];
   });
   const texts = later.flatMap(({ file }) => cachedBytes(file.path)?.toString() ?? []);

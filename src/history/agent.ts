@@ -5,7 +5,7 @@ import { statOf } from '../fs/read.js';
 import { signatureOf } from '../fs/signature.js';
 import { badInput, type HermesError, type Problem } from '../model/errors.js';
 import { some } from '../model/text.js';
-import type { Fields } from '../model/value.js';
+import type { Fields, Path, Value } from '../model/value.js';
 import type { Candidate } from '../union/ranking.js';
 import type { Rules } from '../union/rules.js';
 import { View } from '../union/view.js';
@@ -27,6 +27,8 @@ export interface StateFile {
   fields: Fields | undefined;
   /** The version of the merged state that it says it was edited from. */
   base: string | undefined;
+  /** What it has in other agents' entries under `per_agent`, by the path of each entry. They are not among its `fields`. */
+  entries?: [Path, Value][];
 }
 
 /** An agent as of the last merge. A signature is left out where it cannot be trusted yet. */

@@ -4,7 +4,7 @@
 import { agreeAt, applyChanges, diff, pathsOf } from '../model/diff.js';
 import { unsetField } from '../model/edit.js';
 import { contentStep } from '../model/fingerprint.js';
-import { addNote, droppedNote, type Note, sameNote } from '../model/note.js';
+import { addNote, droppedNote, type Note, notedValue, sameNote } from '../model/note.js';
 import { overlap } from '../model/path.js';
 import {
   cloneStamps,
@@ -183,15 +183,16 @@ class Joiner {
       return true;
     }
     if (!ours.changed || !theirs.changed) return false;
+    const start = ours.was ?? notedValue(this.sides[0].base?.notes, path);
     if (fellowCounts(one, [one, other]).length === 2) {
-      const { value, stamp } = joinCounts(one, other, ours.was?.stamps.stamp);
+      const { value, stamp } = joinCounts(one, other, start?.stamps.stamp);
       this.take(path, { value, stamps: { stamp } });
       return true;
     }
     const areLists =
       Array.isArray(one.value) && Array.isArray(other.value) && one.stamp.family === other.stamp.family;
     if (!areLists || (ours.chosen !== theirs.chosen && !ours.commanded && !theirs.commanded)) return false;
-    this.take(path, joinLists(one, other, ours.was));
+    this.take(path, joinLists(one, other, start));
     return true;
   }
 }

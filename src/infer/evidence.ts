@@ -4,10 +4,10 @@ import type { History } from '../history/history.js';
 import type { FileVersion } from '../history/new-entry.js';
 import { fileOf, type Snapshot } from '../history/snapshot.js';
 import type { Intent } from '../model/command.js';
-import { formatPath } from '../model/path.js';
+import { notedValue } from '../model/note.js';
 import { isCopy, rankingStamp, type Stamp, type Stamped } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
-import { type Path, same } from '../model/value.js';
+import { type Path, same, type Value } from '../model/value.js';
 import { type Field, stampedValueAt } from '../union/fields.js';
 import { type AgentValue, hasOwnContent } from '../union/ranking.js';
 import type { Rules } from '../union/rules.js';
@@ -18,6 +18,7 @@ export interface Version extends FileVersion {
   source: 'write' | 'git' | 'mtime';
   /** For a direct edit. */
   text?: string;
+  entries?: [Path, Value][];
   intent?: Intent;
   /** Set if it was first seen together with other versions: by top-level key, its time in their declared order. */
   declared?: Map<string, number>;
@@ -64,8 +65,8 @@ export function baseFor({ base, isSent }: Evidence, path: Path): Base | undefine
 
 /** The agent's own value before this version: the one in a note, else the one in its contribution. */
 export function ownValue({ origin }: Pick<Evidence, 'origin'>, path: Path): Stamped | undefined {
-  const note = origin?.notes?.get(formatPath(path));
-  if (note?.kind === 'replacing') return { value: note.value ?? null, stamps: note.stamps };
+  const noted = notedValue(origin?.notes, path);
+  if (noted) return noted;
   const own = stampedValueAt(origin, path);
   return own && (Array.isArray(own.value) || hasOwnContent(own.value, own.stamps)) ? own : undefined;
 }

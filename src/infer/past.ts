@@ -10,9 +10,9 @@ import { hasStamp, isCopy, rankingStamp, saidAt } from '../model/stamp.js';
 import { byCodePoint, type Path } from '../model/value.js';
 import type { Project } from '../project/project.js';
 import { basesRead, type Receipt, receiptsOf, standingsOf } from '../project/reads.js';
-import { stampedValueAt } from '../union/fields.js';
+import { type Field, stampedValueAt } from '../union/fields.js';
 import { View } from '../union/view.js';
-import { type Atom, type PastValue, PastValues } from './past-values.js';
+import { type Atom, atomsOf, type PastValue, PastValues } from './past-values.js';
 
 const MAX_RECEIPTS = 8;
 /** How far back one agent's history is read, however short the time. */
@@ -148,6 +148,13 @@ export class Past {
       (stamp
         ? [{ agent, at: Math.min(stamp.at, head.at), print: spelling(found.value), copied: isCopy(stamp) }]
         : [])
+    );
+  }
+
+  /** Whether an agent has had this very field lately. */
+  hasHeld(agent: string, field: Field): boolean {
+    return atomsOf([field]).every((atom) =>
+      this.heldBy(agent, atom).some(({ print }) => print === spelling(atom.value)),
     );
   }
 

@@ -1,16 +1,18 @@
 // The first direct edit after an agent's commands may come from a run that had not seen them.
 
 import type { History } from '../history/history.js';
-import { type Entry, fileOf, parentsOf } from '../history/snapshot.js';
+import { type Entry, fileOf, parentsOf, type Snapshot } from '../history/snapshot.js';
 import { agreeAt, type Change, changedPaths, diff, replacedBy } from '../model/diff.js';
 import { groupBy } from '../model/groups.js';
 import { droppedNote, type Note } from '../model/note.js';
 import { startsWith } from '../model/path.js';
 import { rankingStamp, type Stamp, type StampedItem, stampedItems } from '../model/stamp.js';
 import { hasItem, reachedPath, valueAt } from '../model/tree.js';
-import { type Fields, isScalar, type Path, same, type Value } from '../model/value.js';
-import { fieldsUnder, isId, isPlainList, stampedValueAt } from '../union/fields.js';
+import { type Fields, type Path, same, type Value } from '../model/value.js';
+import { fieldsUnder, isId, isPlainList, rankingStampAt, stampedValueAt } from '../union/fields.js';
+import { isRestored } from '../union/notes.js';
 import { Knowledge } from '../union/ranking.js';
+import type { Rules } from '../union/rules.js';
 import {
   type Evidence,
   othersAt,
@@ -19,6 +21,7 @@ import {
   standingValue,
   type Version,
 } from './evidence.js';
+import { LOOK_BACK } from './origin.js';
 
 /** The commands since the agent's last direct edit, on all the lines that were joined since. */
 function lastCommands(history: History, head: string): Entry[] {
@@ -69,7 +72,6 @@ export function valuesPutBack({ origin, rules, version }: Evidence, latest: Fiel
   return fieldsUnder(rules, version.value, changedPaths(latest, version.value)).flatMap(
     ({ path, value, rule }): Note | [] => {
       const isBack =
-        isScalar(value) &&
         rule !== 'sum' &&
         !isId(path) &&
         same(valueAt(fileOf(origin), path), value) &&
@@ -154,4 +156,35 @@ export function writesTakenBack(evidence: Omit<Surroundings, 'past'>, after: Fie
     return isBack ? droppedNote(path, undefined, { at: origin.at, source: 'write' }) : [];
   });
   return [...lost, ...back];
+}
+
+/**
+ * A checkout puts commands aside if their history was not committed with their file. Once a git merge has
+ * `discarded` the version that holds them, this gives a note for each that the agent's `head` still lacks.
+ */
+export function writesLeftAside(
+  history: History,
+  rules: Rules,
+  head: Snapshot,
+  discarded: Set<string | null>,
+): Note[] {
+  const [notes, open]: [Note[], Set<string | null>] = [[], new Set(discarded)];
+  for (const { id, at, source, hash, parent = '0' } of history.ancestry(head.id)) {
+    // A version that the file has had since was not left aside.
+    open.delete(hash);
+    if (open.size === 0 || at < head.at - LOOK_BACK) break;
+    if (source !== 'checkout' || !open.has(history.find(parent)?.hash ?? '')) continue;
+    const [aside, back] = [history.snapshotOf(parent), history.snapshotOf(id)] as [Snapshot, Snapshot];
+    for (const { path, value } of fieldsUnder(rules, aside.value, changedPaths(back.value, aside.value))) {
+      const [stamp, was] = [rankingStampAt(aside, path) as Stamp, valueAt(back.value, path)];
+      const note = droppedNote(
+        path,
+        Array.isArray(value) ? value.filter((item) => !hasItem(was, item)) : value,
+        stamp,
+      );
+      const isWrite = stamp.source === 'write' && !isId(path) && !same(was, value);
+      if (isWrite && !isRestored(note, valueAt(head.value, path))) notes.push(note);
+    }
+  }
+  return notes;
 }

@@ -1,6 +1,6 @@
 // What a command says of itself. Nothing about it is inferred.
 
-import type { Digits, Path, Value } from './value.js';
+import type { Digits, Fields, Path, Value } from './value.js';
 
 /** `set`, `send` and `update` take their values from the file that the command writes. */
 export type Action =
@@ -24,6 +24,8 @@ export interface Intent {
   base?: string;
   /** The fields whose merged value it saw just now. */
   seen?: Path[];
+  /** For an update: the fields that it was given, if its file lacked some of the agent's own. */
+  from?: Fields;
   /** For an import: when the values were written, which is not now. */
   dated?: number;
 }

@@ -1,6 +1,6 @@
 import { fingerprint } from './fingerprint.js';
 import { formatPath } from './path.js';
-import { type Known, later, newest, type Stamp, type Stamps, sameStamps } from './stamp.js';
+import { type Known, later, newest, type Stamp, type Stamped, type Stamps, sameStamps } from './stamp.js';
 import { hasItem } from './tree.js';
 import { type Path, same, type Value } from './value.js';
 
@@ -9,7 +9,8 @@ import { type Path, same, type Value } from './value.js';
  *
  * - `replacing`: a value that the file left out. It stands while a value that it replaced is there.
  * - `withdrawn`: the agent removed this, so copies of its earlier values must not stand in.
- * - `dropped`: an acknowledged write that a direct edit took back. It is a conflict.
+ * - `dropped`: an acknowledged write that a direct edit took back. It is a conflict. If its stamp is `of` another agent,
+ *   it is a change to that agent's entry under `per_agent`.
  * - `stale`: a value that a guess held back from a sum, or from a field that nobody has any more. It is a conflict,
  *   unless it was only saved `again`.
  * - `removed`: the agent removed this for everyone. Its stamp `replaces` each field that it could see.
@@ -29,6 +30,12 @@ export type Notes = ReadonlyMap<string, Note>;
 
 export function stampOfNote({ value = null, stamps }: Note): Stamp {
   return newest(value, stamps);
+}
+
+/** The value that a file has left out, if a note holds it. */
+export function notedValue(notes: Notes | undefined, path: Path): Stamped | undefined {
+  const note = notes?.get(formatPath(path));
+  return note?.kind === 'replacing' ? { value: note.value ?? null, stamps: note.stamps } : undefined;
 }
 
 export function sameNote(a: Note, b: Note | undefined): boolean {

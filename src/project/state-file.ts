@@ -7,7 +7,7 @@ import { statOf } from '../fs/read.js';
 import type { SourceFile, StateFile } from '../history/agent.js';
 import { brokenInput, problemWith } from '../model/errors.js';
 import { BASE_KEY, type Fields, isScalar, scalarText } from '../model/value.js';
-import { ownEntries } from '../union/per-agent.js';
+import { othersEntries, ownEntries } from '../union/per-agent.js';
 import { isSafeName } from './agents.js';
 import { candidateFiles } from './patterns.js';
 import type { Project } from './project.js';
@@ -58,9 +58,12 @@ export function stateOf(
   isAgent = agentTest(project),
 ): StateFile {
   const { fields, base } = splitBase(parsed, text);
+  const isName = (name: string): boolean => name === agent || isAgent(name);
+  const own = fields && ownEntries(project.rules, fields, agent, isName);
   return {
-    fields: fields && ownEntries(project.rules, fields, agent, (name) => name === agent || isAgent(name)),
+    fields: own,
     base,
+    entries: fields && own !== fields ? othersEntries(project.rules, fields, agent, isName) : undefined,
   };
 }
 

@@ -36,7 +36,7 @@ export function buildsOnMerged(rules: Rules, path: Path): boolean {
 }
 
 /** The agent's own value, for an edit to build on. A guessed copy is one only where it stands in for its original. */
-export function ownToBuildOn(evidence: Evidence, path: Path): AgentValue | undefined {
+function ownToBuildOn(evidence: Evidence, path: Path): AgentValue | undefined {
   const own = ownValue(evidence, path) && standingValue(evidence, path);
   return own && isScalar(own.value) && originalStillHeld(othersAt(evidence, path))(own.stamp)
     ? undefined

@@ -83,13 +83,19 @@ export function unrecordedCommits(
     return path ? { agent, path, changed, caughtUp, text: unrecorded?.text, recorded: head } : [];
   });
   return new Map(
-    [...newCommits(repository, commit, mergedAt, files)].flatMap(
+    [...newCommits(repository, commit, mergedAt, files)].map(
       ([{ agent, changed, caughtUp, recorded }, found]) => {
         const trail = withoutRecorded(agent, found, !caughtUp || recorded?.git === mergedAt);
         // A pull of a change and its revert leaves the file untouched. So does a commit of what was staged earlier.
-        return changed || isTouched(agent) || trail.commits.at(-1)?.hash === recorded?.hash
-          ? [[agent, trail]]
-          : [];
+        const counts = changed || isTouched(agent) || trail.commits.at(-1)?.hash === recorded?.hash;
+        return [
+          agent,
+          {
+            ...trail,
+            commits: counts ? trail.commits : [],
+            discarded: found.discarded,
+          },
+        ];
       },
     ),
   );

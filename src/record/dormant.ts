@@ -1,11 +1,11 @@
 // Values that agents hold but that do not count: a removal hides them, or a value of another shape has won.
 // An edit beside them must not wake them.
 
-import type { Evidence } from '../infer/evidence.js';
+import { baseFor, type Evidence } from '../infer/evidence.js';
 import { addNote } from '../model/note.js';
 import { isAt } from '../model/path.js';
 import { canHold, valueAt } from '../model/tree.js';
-import type { Path, Step } from '../model/value.js';
+import { type Path, type Step, same } from '../model/value.js';
 import { fieldsIn } from '../union/fields.js';
 import { type AgentValue, Knowledge } from '../union/ranking.js';
 import { removalOf } from '../union/removals.js';
@@ -44,7 +44,7 @@ function keepAway(
 
 /** Takes out of the contribution what lies dormant around a path. `making`: a value is about to be put there. */
 export function clearAround(evidence: Evidence, draft: Draft, path: Path, making: boolean): void {
-  const { agent, rules, merged, origin } = evidence;
+  const { agent, rules, merged, origin, version } = evidence;
   for (let length = 1; merged && length < path.length; length++) {
     const [place, next] = [path.slice(0, length), path[length] as Step];
     const values = merged.agentValuesAt(place);
@@ -53,8 +53,16 @@ export function clearAround(evidence: Evidence, draft: Draft, path: Path, making
       rules.governing(place).rule !== 'per_agent' && values.some(({ value }) => !canHold(value, next));
     if (isBlocked && !canHold(merged.valueAt(place) ?? null, next)) {
       const sleeping = values.filter(({ value }) => canHold(value, next));
-      if (making) keepAway(evidence, draft, place, sleeping, new Knowledge(values));
-      if (held !== undefined && canHold(held, next) && !isContested(evidence, place)) forget(draft, place);
+      const knowledge = new Knowledge(values);
+      if (making) keepAway(evidence, draft, place, sleeping, knowledge);
+      // A save that still has the value does not give it up, unless it was replaced with proof.
+      const isMeant =
+        !version.intent &&
+        own &&
+        same(held, baseFor(evidence, path)?.state.valueAt(place)) &&
+        knowledge.firmness(own) !== 'proven';
+      if (held !== undefined && canHold(held, next) && !isMeant && !isContested(evidence, place))
+        forget(draft, place);
       return;
     }
     // An edit of an item would bring back all of it that was removed.

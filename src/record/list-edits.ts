@@ -5,7 +5,7 @@ import { copyOf, type Original } from '../infer/classify.js';
 import { type Evidence, isShown, othersAt, shownList, standingValue } from '../infer/evidence.js';
 import { knownValues, statesSeen, stillHeld } from '../infer/handoffs.js';
 import { fingerprint } from '../model/fingerprint.js';
-import { formatPath } from '../model/path.js';
+import { notedValue } from '../model/note.js';
 import {
   type Basis,
   isCopy,
@@ -61,9 +61,7 @@ function heldItems(evidence: Evidence, path: Path): StampedItem[] {
   const leftOut = new Set(
     merged
       .ofKey(path[0] as string)
-      .states.flatMap((state) =>
-        state.notes?.get(formatPath(path))?.kind === 'replacing' ? state.agent : [],
-      ),
+      .states.flatMap((state) => (notedValue(state.notes, path) ? state.agent : [])),
   );
   const unrelated = ownList(evidence, path) ? undefined : standingValue(evidence, path)?.value;
   return merged.membersAt(path).map(({ holders, ...item }) => {

@@ -6,12 +6,13 @@ import { LOOK_BACK } from '../infer/origin.js';
 import { groupBy } from '../model/groups.js';
 import { addNote, droppedNote, type Note } from '../model/note.js';
 import { formatPath, itemPath, overlap } from '../model/path.js';
-import { spelling } from '../model/respelling.js';
+import { isRespelled, spelling } from '../model/respelling.js';
 import { hasStamp, isCopy, rankingStamp, type Stamp, type Stamped } from '../model/stamp.js';
 import { reachedPath, valueAt } from '../model/tree.js';
 import { type Path, same } from '../model/value.js';
-import { type Field, fieldsUnder, isPlainList, stampedValueAt } from '../union/fields.js';
-import { isReplacing, isRestored, stands } from '../union/notes.js';
+import { type Field, fieldsIn, fieldsUnder, isPlainList, stampedValueAt } from '../union/fields.js';
+import { isReplacing, isRestored } from '../union/notes.js';
+import { shownPath } from '../union/per-agent.js';
 import { hiddenBy } from '../union/removals.js';
 import type { Draft } from './draft.js';
 import { differsFrom, type Edit } from './edits.js';
@@ -70,6 +71,32 @@ function noteCopies(evidence: Evidence, draft: Draft): void {
   }
 }
 
+/** A save cannot change another agent's entry under `per_agent`. Where it differs from its base there, that is a conflict. */
+function noteEntries({ rules, merged, past, base, version, stamp }: Evidence, draft: Draft): void {
+  const { entries = [], intent } = version;
+  const isLeft = (path: Path): boolean =>
+    !intent || intent.actions.some((action) => action.path[0] === path[0]);
+  for (const [key, { kind, path, stamps }] of draft.notes)
+    if (kind === 'dropped' && stamps.stamp.of !== undefined && isLeft(path)) draft.notes.delete(key);
+  for (const [entry, saved] of entries) {
+    const [owner, read] = [
+      entry.at(-1) as string,
+      base?.state ?? (version.base ? past.noted(version.base) : undefined),
+    ];
+    for (const field of read ? fieldsIn(rules, saved, entry.slice(0, -1)) : []) {
+      const [path, { value }] = [shownPath(rules, owner, field.path), field];
+      if ([read, merged].some((state) => isRespelled(state?.valueAt(path), value))) continue;
+      if (base?.kind !== 'stated' && past.hasHeld(owner, field)) continue;
+      addNote(draft.notes, {
+        kind: 'dropped',
+        path,
+        value,
+        stamps: { stamp: { ...stamp(path), of: owner } },
+      });
+    }
+  }
+}
+
 /** A removal is kept while it hides something, and for as long as a saved copy could bring that back. */
 function isSpent({ version, merged, rules }: Evidence, note: Note): boolean {
   if (!merged || version.time - note.stamps.stamp.at < LOOK_BACK) return false;
@@ -92,7 +119,10 @@ function isOver(evidence: Evidence, draft: Draft, note: Note, edits: Edit[]): bo
   if (!evidence.merged) return false;
   return kind === 'withdrawn'
     ? copiesOfOwn(evidence, path).length === 0
-    : kind === 'replacing' && !stands(note, () => othersAt(evidence, path));
+    : kind === 'replacing' &&
+        !evidence.merged
+          .statesAt(path)
+          .some((state) => state.agent === evidence.agent && stampedValueAt(state, path));
 }
 
 /** Brings the notes up to date once the edits are made. */
@@ -117,4 +147,5 @@ export function updateNotes(evidence: Evidence, draft: Draft, edits: Edit[]): vo
       addNote(draft.notes, note);
   }
   noteCopies(evidence, draft);
+  noteEntries(evidence, draft);
 }

@@ -2,6 +2,7 @@
 // in each agent's `History` until someone writes them.
 
 import { now } from '../fs/clock.js';
+import type { Trail } from '../git/file-log.js';
 import { headCommit } from '../git/run.js';
 import { type Agent, type AgentHistory, type Unrecorded, viewAt } from '../history/agent.js';
 import { joinLines, lineOf } from '../history/join.js';
@@ -19,7 +20,7 @@ import {
 } from '../infer/origin.js';
 import { Past } from '../infer/past.js';
 import { reread, withSectionsAsMaps } from '../infer/reread.js';
-import { writesTakenBack } from '../infer/taken-back.js';
+import { writesLeftAside, writesTakenBack } from '../infer/taken-back.js';
 import { isUnchanged } from '../model/diff.js';
 import { problemWith } from '../model/errors.js';
 import { addNote } from '../model/note.js';
@@ -99,7 +100,16 @@ export class Recorder {
       options.read,
       options.writer,
     );
-    if (pending.length === 0) return;
+    if (pending.length) this.recordVersions(pending, trails, progress);
+    for (const [agent, { discarded }] of trails) if (discarded?.size) this.noteLeftAside(agent, discarded);
+  }
+
+  private recordVersions(
+    pending: PendingVersion[],
+    trails: Map<Agent, Trail>,
+    progress?: (done: number, total: number) => void,
+  ): void {
+    const { project, scanned, commit } = this;
     const evidence = gitEvidence(project, scanned, trails);
     const together = seenTogether(project, scanned, pending);
     const clock = new Clock(scanned, pending, commit);
@@ -157,7 +167,7 @@ export class Recorder {
 
   /** Undefined where there is nothing to record. */
   private versionOf(pending: PendingVersion, declared: Version['declared']): Version | undefined {
-    const { agent, time, commit, fields, hash, base, text } = pending;
+    const { agent, time, commit, fields, entries, hash, base, text } = pending;
     const [head] = this.headsOf(agent);
     if (hash !== null && !fields && fileOf(head).size) {
       const hint = 'write its fields again, or write {} to withdraw them all';
@@ -167,7 +177,7 @@ export class Recorder {
     }
     const [source, git] = commit ? (['git', commit.commit] as const) : (['mtime', this.commit] as const);
     return head || hash !== null
-      ? { value: fields ?? new Map(), hash, base, text, time, source, git, declared }
+      ? { value: fields ?? new Map(), entries, hash, base, text, time, source, git, declared }
       : undefined;
   }
 
@@ -196,6 +206,24 @@ export class Recorder {
     for (const note of guessed ? writesTakenBack(evidence, version.value) : []) addNote(notes, note);
     // What the replaced head had changed is not new if a later version still has it.
     this.add(agent, finishReturn(heads[0], entry, { ...snapshot, notes }, rules, guessed), heads);
+  }
+
+  private noteLeftAside(agent: Agent, hashes: Set<string | null>): void {
+    const [head, ...others] = this.headsOf(agent);
+    const lost = head ? writesLeftAside(agent.history, this.project.rules, head, hashes) : [];
+    if (!head || lost.length === 0) return;
+    const notes = new Map(head.notes);
+    for (const note of lost) addNote(notes, note);
+    const entry = entryFor(
+      head,
+      { ...head, over: undefined, time: head.observedAt, git: this.commit },
+      'restored',
+    );
+    this.add(
+      agent,
+      finishEntry(head, entry, { value: head.value, file: head.file, fields: [], notes }),
+      others,
+    );
   }
 
   /** Takes out of a version's changes those that only come from how its file is read. */

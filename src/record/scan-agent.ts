@@ -35,12 +35,12 @@ function readFile(
       ? (isMarkdown(source.file) ? yamlInMarkdown : cutValues)(source.file, text)
       : [];
   if (recorded && (cached || text === undefined)) return { doubts };
-  const { fields, base } = source && text !== undefined ? read(source, text) : splitBase(undefined);
+  const { fields, base, entries } = source && text !== undefined ? read(source, text) : splitBase(undefined);
   // With no cache, the file is believed over a history that someone may have edited.
   if (recorded && isUnchanged(fileOf(head), fields ?? new Map())) return { parsed: true, doubts };
   if (head?.hash !== hash && head?.over === markOf(stats))
     return { doubts, behind: { text, hash, fields, base } };
-  return { doubts, parsed: text !== undefined, unrecorded: { text, hash, fields, base } };
+  return { doubts, parsed: text !== undefined, unrecorded: { text, hash, fields, base, entries } };
 }
 
 /** History is read before the file. A command changes them in that order too, and its entry names the file that it replaces. */

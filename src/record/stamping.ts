@@ -63,7 +63,7 @@ export function stampVersion(
   const { agent, history, rules, origin } = world;
   const { intent, source, text } = version;
   const entry = entryFor(origin, version, source);
-  const earlierFile = fileBeforeCommands(world, version);
+  const earlierFile = intent?.from ?? fileBeforeCommands(world, version);
   const from = origin && earlierFile ? { ...origin, file: earlierFile } : origin;
   const { evidence, edits, changes, unedited } = editsOf(
     version,
@@ -77,11 +77,12 @@ export function stampVersion(
   applyEdits(evidence, draft, edits);
   updateNotes(evidence, draft, edits);
   const isDirect = !intent && version.hash !== null && !isStated;
-  const lost = earlierFile
-    ? valuesPutBack(evidence, fileOf(origin))
-    : isDirect
-      ? writesTakenBack(evidence, version.value)
-      : [];
+  const lost =
+    earlierFile && !intent
+      ? valuesPutBack(evidence, fileOf(origin))
+      : isDirect
+        ? writesTakenBack(evidence, version.value)
+        : [];
   // A write that was taken back is no loss if its value stands anyway.
   for (const note of lost) {
     const other = draft.notes.get(formatPath(note.path))?.kind;

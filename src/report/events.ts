@@ -1,6 +1,7 @@
 // An entry's changes, field by field, as the log and the reports tell them.
 
 import type { Entry } from '../history/snapshot.js';
+import type { Note } from '../model/note.js';
 import { coveredBy, formatPath } from '../model/path.js';
 import type { Source } from '../model/stamp.js';
 import { eachField, isScalar, type Path, same, type Value } from '../model/value.js';
@@ -39,8 +40,12 @@ export interface FieldEvent {
   revealed?: Held;
 }
 
-/** As yet with no word on what they did to other agents' values. */
-export function eventsOf(agent: string, { at, source, changes, notes = [] }: Entry): FieldEvent[] {
+/** As yet with no word on what they did to other agents' values. `ended` are the values in notes that stood until now. */
+export function eventsOf(
+  agent: string,
+  { at, source, changes, notes = [] }: Entry,
+  ended: Note[] = [],
+): FieldEvent[] {
   const events: FieldEvent[] = [];
   const emit = (path: Path, action: FieldEvent['action'], from?: Value, to?: Value): FieldEvent => {
     const event = { agent, at, source, path, field: formatPath(path), action, from, to };
@@ -49,13 +54,16 @@ export function eventsOf(agent: string, { at, source, changes, notes = [] }: Ent
   };
   const removals = notes.filter(({ kind }) => kind === 'removed').map(removedPath);
   const isRemoved = coveredBy(removals);
+  // A value that a file leaves out stands while it replaces another.
+  const stands = coveredBy(notes.flatMap(({ kind, path }) => (kind === 'replacing' ? [path] : [])));
+  for (const { path, value } of ended) if (!isRemoved(path)) emit(path, 'removed', value);
   for (const path of removals) emit(path, 'removed').forAll = true;
   for (const change of changes) {
     const { path } = change;
     if (change.op === 'remove' && isRemoved(path)) continue;
     if (change.op === 'renew') emit(path, 'renewed');
     else if (change.op === 'remove')
-      eachField(change.from, path, (inner, value) => emit(inner, 'removed', value));
+      eachField(change.from, path, (inner, value) => stands(inner) || emit(inner, 'removed', value));
     else if (change.op === 'splice') {
       const last = events.at(-1);
       const event =

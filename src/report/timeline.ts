@@ -8,11 +8,12 @@ import {
   type Snapshot,
   timeOfId,
 } from '../history/snapshot.js';
-import { coveredBy, formatPath } from '../model/path.js';
+import { coveredBy, formatPath, overlap } from '../model/path.js';
 import { valueAt } from '../model/tree.js';
 import { byCodePoint, clone, isFinishing, type Path, type Step, same, type Value } from '../model/value.js';
 import { isId, rankingStampAt } from '../union/fields.js';
 import type { Lead } from '../union/leads.js';
+import { removedPath } from '../union/removals.js';
 import type { Rules } from '../union/rules.js';
 import { View } from '../union/view.js';
 import { eventsInside, eventsOf, type FieldEvent } from './events.js';
@@ -61,7 +62,22 @@ export class Timeline {
   /** Gives the entry's events, or those under one top-level key. */
   play(played: AgentEntry, key?: Step): FieldEvent[] {
     const { agent, entry } = played;
-    const own = eventsOf(agent, entry).filter(({ path }) => key === undefined || path[0] === key);
+    const isAsked = ({ path }: { path: Path }): boolean => key === undefined || path[0] === key;
+    const cleared = (entry.cleared ?? [])
+      .flatMap((path) => this.states.get(agent)?.notes?.get(formatPath(path)) ?? [])
+      .filter(isAsked);
+    const ended = cleared.filter(
+      ({ kind, path }) =>
+        kind === 'replacing' &&
+        !entry.changes.some(
+          (change) => change.op !== 'remove' && change.op !== 'order' && overlap(change.path, path),
+        ) &&
+        this.view.agentValuesAt(path).some((one) => one.agent === agent),
+    );
+    const lifted = cleared
+      .flatMap((note) => (note.kind === 'removed' ? [removedPath(note)] : []))
+      .filter((path) => this.view.valueAt(path) === undefined);
+    const own = eventsOf(agent, entry, ended).filter(isAsked);
     const inside = own.map((event) => eventsInside(event, this.view.rules));
     const events = own.concat(inside.flat());
     const before = this.view.leads;
@@ -89,8 +105,23 @@ export class Timeline {
         event.title = this.titleOf(path.slice(0, -1));
     }
     this.judge(moves, state, entry);
-    if (events.length === own.length) return own;
-    return own.flatMap((event, index) => {
+    // An undone removal for all brings back the other agents' values.
+    const back = lifted.flatMap((path): FieldEvent | [] => {
+      const to = own.some((event) => overlap(event.path, path)) ? undefined : this.view.valueAt(path);
+      return to === undefined
+        ? []
+        : {
+            agent,
+            at: entry.at,
+            source: entry.source,
+            path,
+            field: formatPath(path),
+            action: 'added',
+            to: clone(to),
+          };
+    });
+    if (events.length === own.length) return back.length ? [...own, ...back] : own;
+    return [...own, ...back].flatMap((event, index) => {
       // A change inside another is told only for what it did to someone else's value, and tells it better.
       const told = inside[index]?.filter((one) => one.overrode ?? one.replaced ?? one.revealed) ?? [];
       return told.length ? [{ ...event, revealed: undefined }, ...told] : event;

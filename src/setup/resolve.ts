@@ -66,7 +66,7 @@ function conflictsToRule(project: Project, state: Current, spelled: string, agen
     throw badInput(`${agent} is no side of a conflict at ${spelled}`, `see ${command('conflicts', spelled)}`);
   const yieldsToRule = (conflict: Conflict): boolean =>
     conflict.reason === 'owner'
-      ? conflict.winner.agent !== agent
+      ? agentToKeep(conflict, project.rules) !== agent
       : !agentToKeep(conflict, project.rules) && !conflict.winner.absent;
   const open = own.filter((conflict) => !yieldsToRule(conflict));
   if (open.length) return open;

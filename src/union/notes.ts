@@ -137,6 +137,14 @@ export function conflictsInNotes(states: readonly Candidate[], root: Merged, rul
           held === undefined
             ? { agent: name, value: null, stamp: since, absent: true }
             : { agent: name, value: held, stamp: since };
+        if (kind === 'dropped' && stamp.of !== undefined)
+          return {
+            path,
+            reason: 'owner',
+            tie: false,
+            winner: party(stamp.of, merged, stamp),
+            losers: [party(agent, value, stamp)],
+          };
         const values = merged === undefined ? [] : agentValuesAt(states, path);
         const rivals =
           kind === 'stale' && rule === 'sum' && values.length > 1

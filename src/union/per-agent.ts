@@ -39,6 +39,22 @@ export function ownEntries(
   return own;
 }
 
+/** The other agents' entries in each saved map by agent. */
+export function othersEntries(
+  rules: Rules,
+  fields: Fields,
+  agent: string,
+  isAgent: (name: string) => boolean,
+): [Path, Value][] {
+  return perAgentPaths(rules, fields).flatMap((path) => {
+    const saved = valueAt(fields, path);
+    const entries = isByAgent(saved, isAgent) ? [...saved] : [];
+    return entries.flatMap(([name, value]): [Path, Value][] =>
+      name === agent ? [] : [[[...path, name], value]],
+    );
+  });
+}
+
 /** The start of a path at which a `per_agent` rule holds, if one does. */
 export function perAgentRecord(rules: Rules, path: Path): Path | undefined {
   const { rule, final, path: record } = rules.governing(path);

@@ -30,7 +30,7 @@ export const RULE_NAMES = Object.keys(NAMED) as RuleName[];
 
 export function behaviourOf(rule: Rule): Behaviour {
   if (typeof rule === 'string') return NAMED[rule];
-  if ('by' in rule) return {};
+  if ('by' in rule) return { picksOne: true };
   return { picksOne: true, favour: ({ agent }) => (agent === rule.owner ? 1 : undefined) };
 }
 

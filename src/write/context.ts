@@ -1,22 +1,22 @@
 // What a field write can ask while it works out its edit.
 
-import type { SourceFile } from '../history/agent.js';
+import { knownAgent, type SourceFile } from '../history/agent.js';
 import type { Snapshot } from '../history/snapshot.js';
-import { type Atom, atomsOf } from '../infer/past-values.js';
+import { isShown } from '../infer/evidence.js';
 import type { Intent } from '../model/command.js';
 import { setField, unsetField } from '../model/edit.js';
 import { badInput } from '../model/errors.js';
 import type { Note } from '../model/note.js';
 import { formatPath, itemPath, overlap } from '../model/path.js';
-import { spelling } from '../model/respelling.js';
+import { isCopy, type Stamp } from '../model/stamp.js';
 import { reachedPath, valueAt } from '../model/tree.js';
 import { clone, type Fields, itemOf, type Path, same, type Value } from '../model/value.js';
 import type { Project } from '../project/project.js';
 import { agentTest } from '../project/state-file.js';
 import { refuseIncomplete } from '../query/current.js';
 import { goesById, lookalikeIds, plainListOn, refuseOtherKey } from '../query/item-paths.js';
-import type { Scan } from '../record/scan.js';
-import { fieldsIn } from '../union/fields.js';
+import { type Scan, scan } from '../record/scan.js';
+import { fieldsIn, rankingStampAt } from '../union/fields.js';
 import { entryAt, isByAgent, perAgentPaths, perAgentRecord, shownPath } from '../union/per-agent.js';
 import type { Rules } from '../union/rules.js';
 import type { View } from '../union/view.js';
@@ -74,6 +74,30 @@ export class EditContext {
   async ownValueAt(path: Path): Promise<Value | undefined> {
     const { agents } = await this.scan();
     return valueAt(agents.find(({ name }) => name === this.agent)?.heads[0]?.value, path);
+  }
+
+  /** The agent's own values that stand but that its file lacks, as after it saved an old state. */
+  async valuesLacking(fields: Fields): Promise<[Path, Value][]> {
+    const { project, source, agent, rules } = this;
+    const [own] = (await scan(project, { only: source })).agents;
+    if (!own?.heads[0]?.file && own?.unrecorded?.base === undefined) return [];
+    const {
+      agents,
+      recorder: { merged },
+    } = await this.scan();
+    const [head] = knownAgent(agents, agent).heads;
+    return fieldsIn(rules, head?.value).flatMap(({ path, value, rule }): [Path, Value][] => {
+      const saved = valueAt(fields, path);
+      // Under `sum`, the file may hold a total.
+      if (
+        same(saved, value) ||
+        (rule === 'sum' && saved !== undefined) ||
+        isCopy(rankingStampAt(head, path) as Stamp)
+      )
+        return [];
+      if (rule !== 'newest') return [[path, value]];
+      return isShown({ merged, agent }, path) ? [[path, merged.valueAt(path) ?? value]] : [];
+    });
   }
 
   /** Before a field is set: refuses `tasks.T1` for `tasks[id=T1]`. */
@@ -157,9 +181,8 @@ export class EditContext {
         const entry = [...path, name];
         if (name === this.agent || same((await this.merged()).valueAt(entry), value)) continue;
         const { past } = (await this.scan()).recorder;
-        const wasHeld = (atom: Atom): boolean =>
-          past.heldBy(name, atom).some(({ print }) => print === spelling(atom.value));
-        if (!sent || !atomsOf(fieldsIn(this.rules, value, path)).every(wasHeld)) this.refuseEntry(entry);
+        if (!sent || !fieldsIn(this.rules, value, path).every((field) => past.hasHeld(name, field)))
+          this.refuseEntry(entry);
       }
       this.keepOwnEntry(document, path);
     }

@@ -6,8 +6,10 @@ import { MAX_BYTES, parseYaml } from '../formats/yaml.js';
 import { spliceKnownYaml } from '../formats/yaml-parts.js';
 import { spliceYaml } from '../formats/yaml-splice.js';
 import { sharing } from '../model/diff.js';
+import { setField, unsetField } from '../model/edit.js';
 import { badInput, type HermesError, tooLarge } from '../model/errors.js';
-import { type Fields, same } from '../model/value.js';
+import { reachedPath } from '../model/tree.js';
+import { clone, type Fields, type Path, same, type Value } from '../model/value.js';
 import { isJson, isMarkdown } from '../project/sources.js';
 import { withoutBaseLine } from '../project/state-file.js';
 
@@ -88,4 +90,16 @@ export async function openDocument(file: string, text: string, known?: Fields): 
       return result;
     },
   };
+}
+
+/** A file's fields with some of them as the contribution has them. What is in the way gives way. */
+export function withValues(fields: Fields, values: [Path, Value | undefined][]): Fields {
+  const next = clone(fields);
+  for (const [path, value] of values) {
+    const blocked = reachedPath(next, path);
+    if (value !== undefined && blocked.length < path.length) unsetField(next, blocked);
+    if (value === undefined) unsetField(next, path);
+    else setField(next, path, clone(value));
+  }
+  return next;
 }

@@ -8,12 +8,11 @@ import type { Agent } from '../history/agent.js';
 import { fileOf } from '../history/snapshot.js';
 import { publish } from '../merge/apply.js';
 import type { Intent } from '../model/command.js';
-import { setField, unsetField } from '../model/edit.js';
 import { badInput, describeProblem } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 import { overlap } from '../model/path.js';
-import { reachedPath, valueAt } from '../model/tree.js';
-import { BASE_KEY, clone, type Fields, isScalar, type Path, type Value } from '../model/value.js';
+import { valueAt } from '../model/tree.js';
+import { BASE_KEY, clone, type Fields, isScalar, type Path } from '../model/value.js';
 import type { Project } from '../project/project.js';
 import { receiptsOf } from '../project/reads.js';
 import { isMarkdown, readSource } from '../project/sources.js';
@@ -22,7 +21,7 @@ import { type Scan, scan } from '../record/scan.js';
 import { rankingStampAt } from '../union/fields.js';
 import { checkConditions, refuseOwned } from './conditions.js';
 import { EditContext, type Operation } from './context.js';
-import { notEditable, openDocument } from './document.js';
+import { notEditable, openDocument, withValues } from './document.js';
 import { watchEffects } from './effects.js';
 import { staleVersion } from './files.js';
 import { Landing } from './landing.js';
@@ -83,18 +82,6 @@ function knownFields(project: Project, agent: string, text: string | undefined):
       ({ rule, pattern: [key] }) => rule === 'per_agent' && (typeof key !== 'string' || text.includes(key)),
     );
   return whole ? fileOf(head) : undefined;
-}
-
-/** A file's fields with some of them as the contribution has them. What is in the way gives way. */
-function withValues(fields: Fields, values: [Path, Value | undefined][]): Fields {
-  const next = clone(fields);
-  for (const [path, value] of values) {
-    const blocked = reachedPath(next, path);
-    if (value !== undefined && blocked.length < path.length) unsetField(next, blocked);
-    if (value === undefined) unsetField(next, path);
-    else setField(next, path, clone(value));
-  }
-  return next;
 }
 
 async function writeUnderLock(turn: Turn, operation: Operation, options: WriteOptions): Promise<Written> {

@@ -28,7 +28,8 @@ import { buildsOnMerged } from '../record/additions.js';
 import { isId, isKeyed, itemsOf } from '../union/fields.js';
 import { keyOf } from '../union/rule-table.js';
 import type { Rules } from '../union/rules.js';
-import type { Edited, Operation } from './context.js';
+import type { EditContext, Edited, Operation } from './context.js';
+import { withValues } from './document.js';
 
 export type Input = Plain | Verbatim | Date | Input[] | { [key: string]: Input | undefined };
 export type Assignments = Record<string, Input> | [path: string, value: Input][];
@@ -256,19 +257,30 @@ function objectsIn(data: unknown, found = new Set<unknown>()): Set<unknown> {
 }
 
 /** With a `base`, what it changes may be that state sent back. */
-export function updating<T>(update: Updater<T>, base?: string): Operation {
-  const edit = async (fields: Fields): Promise<Edited> => {
+export function updating<T>(update: Updater<T>, stated?: string): Operation {
+  const edit = async (saved: Fields, context: EditContext): Promise<Edited> => {
+    const lacking = await context.valuesLacking(saved);
+    const fields = lacking.length ? withValues(saved, lacking) : saved;
     const origins: Origins = new Map();
     const state = toPlain(fields, origins) as T;
     const returned = await update(state);
     // `(s) => (s.run = {})` and `(s) => s.queue.shift()` return a part of the state, not a new state.
     const isPart = origins.has(returned as object) || objectsIn(state).has(returned);
     const replaces = typeof returned === 'object' && returned !== null && !Array.isArray(returned) && !isPart;
-    const next = fieldsOf(replaces ? returned : state, fields, origins);
+    const { fields: next = new Map(), base: returnedBase } = splitBase(
+      fieldsOf(replaces ? returned : state, fields, origins),
+    );
+    // A file's own `_base` says nothing about what the function did, and stays in the file.
+    const [old, base] = [
+      splitBase(fields),
+      stated ?? (returnedBase === splitBase(saved).base ? undefined : returnedBase),
+    ];
+    const paths = changedPaths(old.fields ?? fields, next);
     return {
-      fields: next,
+      fields: returnedBase === undefined ? next : new Map([[BASE_KEY, returnedBase], ...next]),
+      from: lacking.length ? old.fields : undefined,
       base,
-      actions: actionsOn(base === undefined ? 'update' : 'send', changedPaths(fields, next)),
+      actions: actionsOn(base === undefined ? 'update' : 'send', paths),
     };
   };
   return { edit };

@@ -293,6 +293,53 @@ describe('a write is not lost unseen', () => {
     expect(await outcome(p, 'findings')).toEqual([['leak'], []]);
   });
 
+  test('to a git merge, though only its file was committed', async () => {
+    const p = await merged({ a: 'n: 10\n' });
+    p.commit();
+    p.git('checkout -q -b side');
+    await p.incr('a', 'n', 5);
+    p.git('commit -qam side');
+    p.git('checkout -q main');
+    await p.incr('a', 'n', 1);
+    p.commit();
+    p.git('merge -q --no-edit -X ours side');
+    const [conflict] = (await p.call('conflicts')).value;
+    expect(conflict).toMatchObject({ reason: 'dropped', winner: { value: 11 }, losers: [{ value: 15 }] });
+  });
+
+  test('to an update of a file that holds an older state', async () => {
+    const p = await merged({ a: 'runs: 1\nqueue: [x]\n' });
+    const old = p.ok('get');
+    await p.set('a', { runs: 5 });
+    await p.append('a', 'queue', 'y');
+    p.edit('a', `${old}note: hi\n`);
+    await p.call('update', 'a', (own) => {
+      own.runs++;
+      own.queue = own.queue.filter((item) => item !== 'x');
+    });
+    expect(await outcome(p)).toEqual([{ runs: 6, queue: ['y'], note: 'hi' }, []]);
+  });
+
+  test('to an update that returns a state with its base', async () => {
+    const p = await merged({ a: 'x: 1\n' });
+    const { value, version } = await p.call('get');
+    await p.set('a', { x: 2 });
+    await p.call('update', 'b', () => ({ ...value, _base: version, y: 1 }));
+    expect(await outcome(p)).toEqual([{ x: 2, y: 1 }, []]);
+  });
+
+  test("to the rule per_agent, if a save changes another agent's entry", async () => {
+    const p = await merged(
+      { a: 'run: {s: idle}\n', b: 'run: {s: idle}\n' },
+      'shared_state: {fields: {run: per_agent}}',
+    );
+    await saves(p, 'a', (state) => (state.run.b.s = 'stuck'));
+    expect(await outcome(p, 'run.b.s')).toEqual(['idle', ['run.b.s: owner, b over a']]);
+    expect(await shown(p)).toContain('stuck');
+    await saves(p, 'a');
+    expect(await conflictsOf(p)).toEqual([]);
+  });
+
   test('to the deletion of its file', async () => {
     const p = await merged({ planner: `${TASK}old: 1\n` });
     await p.set('w1', { 'tasks[id=T1].status': 'done' });
@@ -324,6 +371,43 @@ describe('a write is not lost unseen', () => {
     p.edit('a', 'x: 1\n');
     p.run('once k --agent b -- touch ran');
     expect(p.exists('ran')).toBe(false);
+  });
+});
+
+describe('the log follows get', () => {
+  const told = async (p, path) =>
+    (await p.call('log', { path })).value.map(({ action, agent, revealed }) => [
+      agent,
+      action,
+      revealed?.value,
+    ]);
+
+  test('where a value that a file has left out stands, and then is unset', async () => {
+    const p = await merged({ a: 'deploy: pending\n' });
+    await p.set('b', { deploy: 'done' }, { if: { deploy: 'pending' } });
+    await p.save('b', 'note: hi\n');
+    await p.unset('b', ['deploy']);
+    expect((await told(p, 'deploy')).slice(1)).toEqual([
+      ['b', 'added', undefined],
+      ['b', 'removed', 'pending'],
+    ]);
+  });
+
+  test('where a removal for all is undone', async () => {
+    const p = await merged({ a: 'task: old\n', b: 'x: 1\n' });
+    await p.unset('b', ['task'], { all: true });
+    await p.call('undo', 'b');
+    expect((await p.call('log', { path: 'task' })).value.at(-1)).toMatchObject({
+      agent: 'b',
+      action: 'added',
+      to: 'old',
+    });
+  });
+
+  test('where a text overrides a list with a rule', async () => {
+    const p = await merged({ a: 'jobs: [{name: build}]\n' }, 'shared_state: {fields: {jobs: {by: name}}}');
+    await p.set('b', { jobs: 'none' });
+    expect((await p.call('log')).value.at(-1).overrode).toEqual({ agent: 'a', value: [{ name: 'build' }] });
   });
 });
 

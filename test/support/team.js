@@ -62,7 +62,8 @@ export class Team {
   commanded = { a: {}, b: {}, c: {} };
   /** The top-level keys that some direct edit or deletion has touched. */
   leftOut = new Set();
-  /** By agent: whether its last direct edit came with no new base. */
+  /** Every text that an agent has saved, and by agent whether its last direct edit has to be guessed about. */
+  texts = new Set();
   isGuess = {};
   /** By agent: the fields that it has put back to what its file's base held. They are owed only until it saves another state. */
   putBack = { a: [], b: [], c: [] };
@@ -104,6 +105,9 @@ export class Team {
     const yaml = `${base ? `# _base: ${base}\n` : ''}${stringify(fields)}`;
     const text = agent === 'c' ? JSON.stringify({ _base: base, ...fields }) : yaml;
     writeFileSync(this.fileOf(agent), text);
+    // Git's index cannot tell a file that an agent has put back to the byte from one that git has.
+    this.isGuess[agent] = this.texts.has(agent + text);
+    this.texts.add(agent + text);
     await sleep(TICK);
   }
 
@@ -346,6 +350,9 @@ export class Team {
         if (path.startsWith('any.')) this.owed.prove('any', base.any, at);
         this.wrote(agent, path, to);
       }
+      // So do those of the writer's own map, if it was only presumed to be replaced.
+      if (path.startsWith('any.') && !isMap(this.document.any))
+        open.push(...Object.keys(fieldsOf(next.any, 'any')).filter((one) => one !== path));
       open.push(...this.revived(path), ...(to === null ? [path] : []));
       // An edit of an item that has since been removed brings back as much of it as its writer had.
       const item = path.split('.')[0];
@@ -379,7 +386,6 @@ export class Team {
       return this.rewrite(agent, next, base);
     const lost = this.overwrites(agent);
     await this.store(agent, next, seen.version);
-    this.isGuess[agent] = false;
     for (const [path, value] of this.putBack[agent].splice(0)) this.owed.forget(agent, path, [value].flat());
     const open = this.takeDifference(agent, seen, next);
     if (lost.length) this.checks = [];
@@ -448,10 +454,11 @@ export class Team {
     for (const path of named ? paths : [])
       if (isDeepStrictEqual(read(named, path), read(next, path)))
         this.putBack[agent].push([path, read(next, path)]);
-    // A list that was only sent back is not this agent's word.
+    // What a list had when it was read is not this agent's word.
     const isRegained = (path) =>
       (named && read(fields, path) === undefined && isDeepStrictEqual(read(named, path), read(next, path))) ||
-      Array.isArray(read(copied, path));
+      Array.isArray(read(copied, path)) ||
+      (path.startsWith('tasks') && read(copied, path) === read(next, path));
     const open = this.guessed(
       agent,
       next,
@@ -462,7 +469,9 @@ export class Team {
       this.owed.add(
         agent,
         path,
-        listAt(next, path).filter((item) => ![fields, named, copied].some((old) => listAt(old, path).includes(item))),
+        listAt(next, path).filter(
+          (item) => ![fields, named, copied].some((old) => listAt(old, path).includes(item)),
+        ),
       );
     return [...open, ...lost];
   }
