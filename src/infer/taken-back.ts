@@ -6,22 +6,31 @@ import { agreeAt, type Change, changedPaths, diff, replacedBy } from '../model/d
 import { groupBy } from '../model/groups.js';
 import { droppedNote, type Note } from '../model/note.js';
 import { startsWith } from '../model/path.js';
+import { isRespelled } from '../model/respelling.js';
 import { rankingStamp, type Stamp, type StampedItem, stampedItems } from '../model/stamp.js';
 import { hasItem, reachedPath, valueAt } from '../model/tree.js';
-import { type Fields, type Path, same, type Value } from '../model/value.js';
+import { type Fields, isEmpty, type Path, same, type Value } from '../model/value.js';
 import { fieldsUnder, isId, isPlainList, rankingStampAt, stampedValueAt } from '../union/fields.js';
 import { isRestored } from '../union/notes.js';
+import { ownEntries } from '../union/per-agent.js';
 import { Knowledge } from '../union/ranking.js';
 import type { Rules } from '../union/rules.js';
 import {
   type Evidence,
   othersAt,
+  ownValue,
   type Standing,
   type Surroundings,
   standingValue,
   type Version,
 } from './evidence.js';
 import { LOOK_BACK } from './origin.js';
+import { type Atom, atomsOf } from './past-values.js';
+
+/** Whether an entry is no direct edit. A commit that was laid over commands, as its hash shows, came from a branch that lacked them. */
+export function keepsCommands({ source, joins, hash }: Entry): boolean {
+  return source === 'write' || joins !== undefined || (hash?.endsWith('+') ?? false);
+}
 
 /** The commands since the agent's last direct edit, on all the lines that were joined since. */
 function lastCommands(history: History, head: string): Entry[] {
@@ -29,8 +38,7 @@ function lastCommands(history: History, head: string): Entry[] {
   const commands: Entry[] = [];
   for (const id of open) {
     const entry = history.find(id);
-    // A commit that was laid over the commands, as its hash shows, came from a branch that lacked them.
-    if (!entry || (entry.source !== 'write' && !entry.joins && !entry.hash?.endsWith('+'))) continue;
+    if (!entry || !keepsCommands(entry)) continue;
     if (entry.source === 'write') commands.push(entry);
     for (const parent of parentsOf(entry)) open.add(parent);
   }
@@ -51,16 +59,18 @@ export function fileBeforeCommands(
   { history, origin }: Surroundings,
   { intent, base, value }: Version,
 ): Fields | undefined {
-  if (intent || base === undefined || origin?.base !== base || origin.source !== 'write') return undefined;
-  for (const { id, source } of history.ancestry(origin.id)) {
-    if (source === 'write') continue;
-    const earlier = history.snapshotOf(id);
+  if (intent || base === undefined || origin?.base !== base) return undefined;
+  for (const entry of history.ancestry(origin.id)) {
+    if (keepsCommands(entry)) continue;
+    if (entry.id === origin.id) break;
+    const earlier = history.snapshotOf(entry.id);
     const [then, now] = [fileOf(earlier), fileOf(origin)];
     const countIn = (file: Fields, path: Path, item: Value): number =>
       [valueAt(file, path)].flat().filter((one) => same(one, item)).length;
     const isTouched = (change: Change): boolean =>
       change.op === 'splice'
-        ? change.added.some((item) => countIn(value, change.path, item) > countIn(then, change.path, item))
+        ? change.added.some((item) => countIn(value, change.path, item) > countIn(then, change.path, item)) ||
+          change.removed.some((item) => countIn(value, change.path, item) < countIn(then, change.path, item))
         : change.op !== 'order' && !agreeAt(then, value)(change.path);
     return earlier?.base === base && !same(now, value) && !diff(then, now).some(isTouched) ? then : undefined;
   }
@@ -187,4 +197,34 @@ export function writesLeftAside(
     }
   }
   return notes;
+}
+
+/**
+ * Two runs of one agent may save from the same read. If a version has something new, and nothing of what its file `had`
+ * changed in their base, this gives a note for each of those changes.
+ */
+export function savesTakenBack(evidence: Evidence, had: Fields): Note[] {
+  const { agent, rules, past, origin, version } = evidence;
+  const base =
+    version.base === undefined || version.base !== origin?.base ? undefined : past.noted(version.base);
+  if (!base) return [];
+  const read = ownEntries(rules, base.valueAt([]) as Fields, agent, () => true);
+  const newIn = (file: Fields, old: Fields): Atom[] =>
+    atomsOf(fieldsUnder(rules, file, changedPaths(old, file))).filter(
+      ({ path, value }) => !isRespelled(valueAt(old, path), value),
+    );
+  const [earlier, later] = [newIn(had, read), newIn(version.value, read)];
+  const keys = new Set(later.map(({ key }) => key));
+  if (later.length === 0 || earlier.some(({ key }) => keys.has(key))) return [];
+  return fieldsUnder(rules, had, changedPaths(read, had)).flatMap(({ path, value }): Note | [] => {
+    const [own, old] = [ownValue(evidence, path), valueAt(read, path)];
+    const lost = Array.isArray(value) ? value.filter((item) => !hasItem(old, item)) : own?.value;
+    const isLost =
+      own &&
+      !isId(path) &&
+      !isRespelled(old, value) &&
+      !isEmpty(lost ?? null) &&
+      !isSuperseded(evidence, path);
+    return isLost ? droppedNote(path, lost, rankingStamp(own)) : [];
+  });
 }

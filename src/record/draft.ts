@@ -4,7 +4,7 @@ import type { Snapshot } from '../history/snapshot.js';
 import { applyChanges } from '../model/diff.js';
 import { setField } from '../model/edit.js';
 import type { Note, Notes } from '../model/note.js';
-import { formatPath, sameStep } from '../model/path.js';
+import { formatPath, sameStep, startsWith } from '../model/path.js';
 import type { Stamped } from '../model/stamp.js';
 import { childOf, reachedPath, reorder, valueAt } from '../model/tree.js';
 import {
@@ -33,6 +33,7 @@ export class Draft {
   /** The fields that were taken for copies. */
   readonly copies: Field[] = [];
   private readonly ids = new Set<string>();
+  private readonly dropped: Path[] = [];
   private isOwn = false;
 
   /** `start` is left as it is. */
@@ -81,13 +82,15 @@ export class Draft {
 
   /** Whether an item's id has its stamp: it had one before, or this was asked already. */
   hasId(path: Path, origin: Snapshot | undefined): boolean {
-    if (valueAt(origin?.value, path) !== undefined && valueAt(this.start, path) !== undefined) return true;
+    if (valueAt(origin?.value, path) !== undefined && !this.dropped.some((one) => startsWith(path, one)))
+      return true;
     const { size } = this.ids;
     return this.ids.add(formatPath(path)).size === size;
   }
 
   drop(paths: Path[]): void {
     const present = paths.filter((path) => valueAt(this.start, path) !== undefined);
+    for (const path of present) this.dropped.push(path);
     if (present.length)
       applyChanges(
         this.changing,

@@ -12,6 +12,7 @@ import {
   type Surroundings,
   type Version,
 } from '../infer/evidence.js';
+import { keepsCommands } from '../infer/taken-back.js';
 import type { Action } from '../model/command.js';
 import { type Change, diff, pathsOf } from '../model/diff.js';
 import { coveredBy } from '../model/path.js';
@@ -95,7 +96,7 @@ function isEditedInPlace({ history, origin, lacksCommands }: Surroundings, { bas
   for (const entry of history.ancestry(base === undefined ? undefined : origin?.id)) {
     if (entry.base !== base) break;
     // Commands that the version was not made from are no edits of it.
-    if (skipping && entry.source === 'write') continue;
+    if (skipping && keepsCommands(entry)) continue;
     skipping = false;
     const { changes, stamps, touched, notes, source } = entry;
     if (changes.length > 0 || stamps || touched || notes || source === 'write') return true;
@@ -183,7 +184,10 @@ export function editsOf(version: Version, world: Surroundings, stamp: Evidence['
   const gone =
     version.hash === null
       ? fieldsIn(rules, origin?.value)
-      : leftOut(rules, before, value, origin ? given : []);
+      : leftOut(rules, before, value, origin ? given : []).filter(({ path }) =>
+          // The agent may have a map or a keyed list there of which its file had nothing.
+          fieldsIn(rules, valueAt(origin?.value, path), path).every((own) => own.path.length === path.length),
+        );
   const sent = all.map((field): Edit => ({ op: 'send', ...field }));
   return {
     evidence,

@@ -82,6 +82,7 @@ function stampFor(
   family: string,
   items: StampedItem[],
   seen: Known[],
+  dormant: StampedItem[] = [],
 ): Stamp {
   const { path } = field;
   const lists = listsOfFamily(family, evidence.merged?.agentValuesAt(path) ?? []);
@@ -101,10 +102,15 @@ function stampFor(
     stamp: { at },
   } of items)
     for (const key of [print, name]) since.set(key, Math.min(at, since.get(key) ?? at));
-  const replaces = stillHeld(evidence, path, [...others, ...seen])?.map(
+  const asleep = new Set(dormant.flatMap(({ print, name }) => [print, name]));
+  const known = [
+    ...(stillHeld(evidence, path, [...others, ...seen]) ?? []),
+    ...seen.filter(([key]) => asleep.has(key)),
+  ];
+  const replaces = [...new Map(known.map((one) => [one.join(), one])).values()].map(
     ([key, upTo, basis]): Known => [key, Math.min(upTo, (since.get(key) ?? stamp.at) - 1), basis],
   );
-  return { ...stamp, replaces };
+  return { ...stamp, replaces: replaces.length ? replaces : undefined };
 }
 
 /** `set`: the list has these items and no others, and all are the agent's own. */
@@ -153,7 +159,14 @@ function listWith(
     ({ name, stamp }) => !names.has(name) && !isStatedCopy(stamp),
   );
   const family = familyOf(shownList(evidence.merged, path) as AgentValue);
-  const stamp = stampFor(evidence, field, family, items, [...removed, ...knownBefore(evidence, path)]);
+  const stamp = stampFor(
+    evidence,
+    field,
+    family,
+    items,
+    [...removed, ...knownBefore(evidence, path)],
+    dormant,
+  );
   const ordered = (orderedAt: number | undefined): Stamped =>
     listOf([...dormant, ...items], { ...stamp, orderedAt }, own?.stamps.stamp);
   // An order that it need not say cannot undo one that was made on another branch.

@@ -24,6 +24,8 @@ export interface PendingVersion extends Unrecorded {
   diverged?: boolean;
   /** Set if a reader saw it, and it is dated by that. */
   wasSeen?: boolean;
+  /** Set if a reader has taken it for an edit that git had no part in. A later commit does not change that. */
+  isEdit?: boolean;
 }
 
 /** Undefined for content that was committed broken, which is no edit. */
@@ -82,14 +84,17 @@ function versionsOf(
     };
     return { ...version, before };
   });
-  for (const { time, hash, after, text } of seen.toReversed()) {
-    const state = parse(agent, { text, hash }, read);
+  const last = file && { agent, time: edited, ...file };
+  for (const { time, hash, after, text, byGit } of seen.toReversed()) {
     const committed = versions.find((one) => one.commit && one.hash === hash);
+    const isLast = last && hash === last.hash && time === edited;
+    const [state, marks] = [parse(agent, { text, hash }, read), { time, wasSeen: true, isEdit: !byGit }];
     const place = versions.findIndex(({ commit }) => commit?.commit === after) + 1;
-    if (committed) Object.assign(committed, { time, before: undefined, wasSeen: true });
-    else if (state) versions.splice(place, 0, { ...state, agent, time, hash, text, wasSeen: true });
+    if (isLast) Object.assign(last, { isEdit: !byGit });
+    if (committed) Object.assign(committed, marks, { before: undefined });
+    else if (state && !isLast) versions.splice(place, 0, { ...state, agent, hash, text, ...marks });
   }
-  return file ? [...versions, { agent, time: edited, ...file }] : versions;
+  return last ? [...versions, last] : versions;
 }
 
 /** Oldest first, so that an original precedes its copies. Only `writer`'s entries will be kept, if one is named. */
@@ -132,15 +137,15 @@ export function seenTogether(
   const first = agents.every(({ heads }) => heads.length === 0) || !statOf(project.mergedFile);
   const read = firstSeen(project);
   const until = first ? read : -1;
-  const committed = new Set(pending.flatMap(({ agent, commit }) => (commit ? agent : [])));
+  // A commit that comes after a read changes nothing about what that read saw first.
+  const commitOf = ({ commit, wasSeen }: PendingVersion): string | undefined =>
+    wasSeen ? undefined : commit?.commit;
+  const committed = new Set(pending.flatMap((one) => (commitOf(one) && one.time <= until ? one.agent : [])));
   const versions = pending.filter(
-    ({ agent, commit, time }) => commit || (time <= until && !agent.heads.length && !committed.has(agent)),
+    (one) => commitOf(one) || (one.time <= until && !one.agent.heads.length && !committed.has(one.agent)),
   );
   const groups = [
-    ...groupBy(
-      versions,
-      ({ agent, commit }) => commit && `${commit.commit} ${editTime(agent) > read}`,
-    ).values(),
+    ...groupBy(versions, (one) => commitOf(one) && `${commitOf(one)} ${editTime(one.agent) > read}`).values(),
   ].filter(({ length }) => length > 1);
   const zoneOf = ({ commit }: PendingVersion): Zone => project.config.timezone ?? commit?.zone;
   return new Map(groups.flatMap((group) => [...declaredOrder(group, project.rules.timestampKeys, zoneOf)]));

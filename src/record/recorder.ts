@@ -125,7 +125,7 @@ export class Recorder {
       progress?.(i + 1, pending.length);
       if (!version) continue;
       const clues = {
-        git: one.wasSeen && !one.commit ? undefined : evidence.get(agent),
+        git: one.isEdit || (one.wasSeen && !one.commit) ? undefined : evidence.get(agent),
         renamed: one.commit?.formerName,
         departedWith,
       };

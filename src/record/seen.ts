@@ -18,9 +18,11 @@ export interface SeenVersion {
   /** The last unrecorded commit of the file that came before it. */
   after: string;
   text: string;
+  /** Whether git had put an earlier version back just before. */
+  byGit: boolean;
 }
 
-const NAME = /^(\d+)-(\w+)-(\w*)-(.+)$/s;
+const NAME = /^(\d+)-(\w+)-(\w*)-(git|)-(.+)$/s;
 
 function folderOf({ runFolder }: Project): string {
   return join(runFolder, 'reads/seen');
@@ -50,7 +52,8 @@ export function keepSeen(project: Project, agents: readonly Agent[]): void {
       head.observedAt !== editTime(agent)
     )
       continue;
-    const path = join(folderOf(project), `${head.observedAt}-${head.hash}-${after}-${name}`);
+    const by = agent.history.pending.some(({ source }) => source === 'checkout') ? 'git' : '';
+    const path = join(folderOf(project), `${head.observedAt}-${head.hash}-${after}-${by}-${name}`);
     quietly(() => {
       if (statOf(path)) return;
       prepareRun(project);
@@ -68,7 +71,7 @@ export function markingReturns(project: Project): (agent: Agent) => Agent {
     namesIn(folderOf(project))
       .sort()
       .map((file) => NAME.exec(file) ?? [])
-      .map(([, at, hash, , name]) => [name, { time: Number(at), hash }]),
+      .map(([, at, hash, , , name]) => [name, { time: Number(at), hash }]),
   );
   const gitAt =
     seen.size && project.repository
@@ -101,18 +104,18 @@ function isRecorded({ history, heads }: Agent, time: number, hash: string): bool
   return false;
 }
 
-/** By agent, oldest first: the versions that were seen between its last recorded one and its file. */
+/** By agent, oldest first: the versions that were seen since its last recorded one. */
 export function seenVersions(project: Project, agents: readonly Agent[]): Map<Agent, SeenVersion[]> {
   const changed = new Map(agents.filter(hasChanged).map((agent) => [agent.name, agent]));
   const found = new Map<Agent, SeenVersion[]>();
   for (const file of changed.size ? namesIn(folderOf(project)).sort() : []) {
-    const [, at, hash = '', after = '', name = ''] = NAME.exec(file) ?? [];
+    const [, at, hash = '', after = '', by, name = ''] = NAME.exec(file) ?? [];
     const [agent, time] = [changed.get(name), Number(at)];
     if (!agent || agent.withheld || agent.heads.some((head) => head.observedAt >= time + TICK)) continue;
     if (!found.has(agent) && isRecorded(agent, time, hash)) continue;
-    if (hash === agent.unrecorded?.hash && time === editTime(agent)) continue;
     const text = cachedBytes(join(folderOf(project), file))?.toString();
-    if (text !== undefined && textDigest(text) === hash) addTo(found, agent, { time, hash, after, text });
+    if (text !== undefined && textDigest(text) === hash)
+      addTo(found, agent, { time, hash, after, text, byGit: by === 'git' });
   }
   return found;
 }
@@ -120,7 +123,7 @@ export function seenVersions(project: Project, agents: readonly Agent[]): Map<Ag
 /** Once the agents' files are recorded as they were at some time. */
 export function forgetSeen(project: Project, isPast: (agent: string, time: number) => boolean): void {
   for (const file of namesIn(folderOf(project))) {
-    const [, at, , , name = ''] = NAME.exec(file) ?? [];
+    const [, at, , , , name = ''] = NAME.exec(file) ?? [];
     if (isPast(name, Number(at))) quietly(() => remove(join(folderOf(project), file)));
   }
 }

@@ -4,7 +4,7 @@ import { entryFor, finishEntry, type Recorded, type Recording } from '../history
 import { candidateOf, type Entry, fileOf } from '../history/snapshot.js';
 import { type Evidence, ownValue, type Surroundings, type Version } from '../infer/evidence.js';
 import { repeatedFields } from '../infer/repeats.js';
-import { fileBeforeCommands, valuesPutBack, writesTakenBack } from '../infer/taken-back.js';
+import { fileBeforeCommands, savesTakenBack, valuesPutBack, writesTakenBack } from '../infer/taken-back.js';
 import { replacedBy } from '../model/diff.js';
 import { addNote } from '../model/note.js';
 import { formatPath } from '../model/path.js';
@@ -77,12 +77,14 @@ export function stampVersion(
   applyEdits(evidence, draft, edits);
   updateNotes(evidence, draft, edits);
   const isDirect = !intent && version.hash !== null && !isStated;
-  const lost =
-    earlierFile && !intent
+  const lost = [
+    ...(isDirect && from?.base !== undefined ? savesTakenBack(evidence, fileOf(from)) : []),
+    ...(earlierFile && !intent
       ? valuesPutBack(evidence, fileOf(origin))
       : isDirect
         ? writesTakenBack(evidence, version.value)
-        : [];
+        : []),
+  ];
   // A write that was taken back is no loss if its value stands anyway.
   for (const note of lost) {
     const other = draft.notes.get(formatPath(note.path))?.kind;

@@ -1,6 +1,6 @@
 // Ways in which an update could be lost without a word, each with the result that users expect.
 import { describe, expect, test } from 'vitest';
-import { stringify } from 'yaml';
+import { parse, stringify } from 'yaml';
 import { connect } from '../support/mcp.js';
 import { agents, conflictsOf, merged, project, STATE, stateFile } from '../support/project.js';
 
@@ -305,6 +305,20 @@ describe('a write is not lost unseen', () => {
     p.git('merge -q --no-edit -X ours side');
     const [conflict] = (await p.call('conflicts')).value;
     expect(conflict).toMatchObject({ reason: 'dropped', winner: { value: 11 }, losers: [{ value: 15 }] });
+  });
+
+  test.each([
+    ['finding: x', 'note: y', 'finding'],
+    ['status: busy', 'note: y', 'status'],
+    ['queue: [x]', 'queue: [y]', 'queue'],
+  ])('to another run that saves from the same read: %s, then %s', async (first, second, path) => {
+    const p = await merged({ a: 'status: idle\nqueue: []\n' });
+    const { value, version } = await p.call('get');
+    for (const change of [first, second])
+      await p.save('a', `# _base: ${version}\n${stringify({ ...value, ...parse(change) })}`);
+    expect((await p.call('conflicts')).value).toMatchObject([
+      { path, reason: 'dropped', losers: [{ value: parse(first)[path] }] },
+    ]);
   });
 
   test('to an update of a file that holds an older state', async () => {

@@ -31,6 +31,7 @@ const change = fc.oneof(
     arbitrary: record({ path: 'queue', how: oneOf(...Object.keys(LIST_CHANGES)), value: word('queue') }),
   },
   record({ path: oneOf('n', 'total'), by: oneOf(1, 2) }),
+  record({ path: oneOf('ci', 'm.x', 'any', 'queue', 'tasks[id=T2]'), drop: true }),
 );
 const changes = fc.array(change, { maxLength: 2 });
 const agent = oneOf('a', 'b', 'c');

@@ -33,6 +33,8 @@ const differing = (a, b) =>
     (path) => !isDeepStrictEqual(fieldsOf(a)[path], fieldsOf(b)[path]),
   );
 const listAt = (document, path) => (Array.isArray(read(document, path)) ? read(document, path) : []);
+/** The part of the document that a path lies in, as far as one edit can bear on all of it. */
+const topOf = (path) => (path.startsWith('m.') ? path : path.split(/[.[]/)[0]);
 const count = (list, item) => list.filter((one) => one === item).length;
 
 /** The value that a change gives its field, in the document that its writer has. */
@@ -43,7 +45,8 @@ function changed(document, { path, value, how, by }) {
 
 const edited = (document, changes) =>
   changes.reduce(
-    (next, change) => write(next, change.path, changed(next, change)),
+    (next, change) =>
+      change.drop ? remove(next, change.path) : write(next, change.path, changed(next, change)),
     structuredClone(document),
   );
 
@@ -307,7 +310,7 @@ export class Team {
 
   /** All that an agent's own words can bear on. */
   allOf(agent) {
-    return [...this.touched[agent]].map((path) => (path.startsWith('m.') ? path : path.split(/[.[]/)[0]));
+    return [...this.touched[agent]].map(topOf);
   }
 
   async read({ agent, named }) {
@@ -328,6 +331,7 @@ export class Team {
   /** Lays the difference between a state that was read and what was made of it over the document. */
   takeDifference(agent, { value: base, version, at }, next) {
     const open = [];
+    for (const [path, value] of this.putBack[agent].splice(0)) this.owed.forget(agent, path, [value].flat());
     for (const path of differing(base, next).filter((one) => fieldsOf(next)[one] !== undefined)) {
       const [from, to, now] = [base, next, this.document].map((document) => read(document, path));
       this.touched[agent].add(path);
@@ -348,6 +352,8 @@ export class Team {
       } else {
         this.owed.prove(path, from, at);
         if (path.startsWith('any.')) this.owed.prove('any', base.any, at);
+        if (path.startsWith('any.') && !isMap(this.document.any))
+          this.owed.forgetAllBut(agent, 'any', Object.values(fieldsOf(next.any, 'any')));
         this.wrote(agent, path, to);
       }
       // So do those of the writer's own map, if it was only presumed to be replaced.
@@ -371,8 +377,10 @@ export class Team {
   /** Saving changes nothing but what it says: no conflict comes or goes elsewhere. */
   keepsOtherConflicts(paths) {
     const top = (path) => (path.startsWith('any') ? 'any' : path);
-    const elsewhere = (all) =>
-      inOrder(all.filter(({ path }) => !paths.some((one) => overlap(top(one), path))));
+    const isAt = (places) => (conflict) => places.some((one) => overlap(top(one), conflict.path));
+    // A conflict over a whole map may come apart into its fields.
+    const isNear = isAt([...paths, ...this.conflicts.filter(isAt(paths)).map(({ path }) => path)]);
+    const elsewhere = (all) => inOrder(all.filter((one) => !isNear(one)));
     this.checks.push((before) => expect(elsewhere(this.conflicts)).toEqual(elsewhere(before.conflicts)));
   }
 
@@ -384,14 +392,22 @@ export class Team {
     // A file that names the same base again is, to any reader, that file edited in place.
     if (base === seen.version && seen.version !== this.version && differing(fields, seen.value).length)
       return this.rewrite(agent, next, base);
-    const lost = this.overwrites(agent);
+    const [lost, existed] = [this.overwrites(agent), existsSync(this.fileOf(agent))];
     await this.store(agent, next, seen.version);
-    for (const [path, value] of this.putBack[agent].splice(0)) this.owed.forget(agent, path, [value].flat());
     const open = this.takeDifference(agent, seen, next);
+    // What the save leaves out is withdrawn, as far as it is the agent's own.
+    const leftOut = differing(seen.value, next).filter((path) => fieldsOf(next)[path] === undefined);
+    for (const path of leftOut) {
+      this.owed.forget(agent, path);
+      if ([...this.touched[agent]].some((one) => overlap(topOf(one), path))) open.push(topOf(path));
+      this.leftOut.add(topOf(path));
+    }
+    // A deleted file that is back to the byte is that file restored.
+    if (!existed && this.isGuess[agent]) lost.push(...this.allOf(agent));
     if (lost.length) this.checks = [];
     this.unseen[agent] = [...lost, ...differing(seen.value, next)];
     this.commanded[agent] = {};
-    this.keepsOtherConflicts(this.unseen[agent]);
+    this.keepsOtherConflicts([...this.unseen[agent], ...leftOut.map(topOf)]);
     return [...open, ...lost];
   }
 
@@ -412,7 +428,13 @@ export class Team {
     for (const path of stated ? differing(seen.value, next) : Object.keys(fieldsOf(next)))
       this.proveByReceipts(agent, path);
     const meant = differing(seen.value, next).filter((path) => !Array.isArray(read(seen.value, path)));
-    if (!stated) return this.guessed(agent, next, meant, Object.keys(fieldsOf(next)));
+    if (!stated)
+      return this.guessed(
+        agent,
+        next,
+        meant.filter((path) => path in fieldsOf(next)),
+        Object.keys(fieldsOf(next)),
+      );
     this.undoable = false;
     this.keepsOtherConflicts(differing(seen.value, next));
     return this.takeDifference(agent, seen, next);
@@ -427,7 +449,7 @@ export class Team {
       delete this.commanded[agent][path];
     }
     for (const path of meant) this.owed.add(agent, path, fieldsOf(next)[path]);
-    return sent.map((path) => (path.startsWith('m.') ? path : path.split(/[.[]/)[0]));
+    return sent.map(topOf);
   }
 
   /** A direct edit with no new base. What it leaves out of the agent's commands stands, or is a conflict. */
