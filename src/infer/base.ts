@@ -104,13 +104,13 @@ function nearest(states: View[], sections: Section[], isBorrowed: (atom: Atom) =
   }
 }
 
-function likeliestState(past: Past, { agent, time }: Clues, document: Field[]): View {
+function likeliestState(past: Past, { agent, time, latest }: Clues, document: Field[]): View {
   const moments = rankMoments(past, atomsOf(document), time)
     .slice(0, MAX_COMPARED)
     .sort((a, b) => b - a);
   const isBorrowed = (atom: Atom): boolean =>
     (isDistinctive(atom.value) || isId(atom.path) || isContentStep(atom.path.at(-1))) &&
-    past.originalOf(agent, atom) !== undefined;
+    past.originalOf(agent, atom, latest) !== undefined;
   const states = [
     ...past.lastRead(agent, time, MAX_COMPARED),
     ...(moments.length ? moments : [time]).map((at) => past.viewAt(at)),
@@ -123,12 +123,12 @@ function likeliestState(past: Past, { agent, time }: Clues, document: Field[]): 
  * sentence, it keeps copies from more than one time, and it brings in other agents' values. What came with
  * a template is all of one time.
  */
-function staysACopy(past: Past, { agent, origin, document }: Clues, borrowed: () => Atom[]): boolean {
+function staysACopy(past: Past, { agent, origin, latest, document }: Clues, borrowed: () => Atom[]): boolean {
   const kept = document().flatMap(({ path, value }) => {
     if (!holdsCopy(origin, { path, value })) return [];
     const stamp = stampedValueAt(origin, path)?.stamps.stamp;
     const original =
-      stamp && isCopy(stamp) ? stamp : past.originalOf(agent, { key: formatPath(path), path, value });
+      stamp && isCopy(stamp) ? stamp : past.originalOf(agent, { key: formatPath(path), path, value }, latest);
     return original ? { value, at: original.at } : [];
   });
   const signs = [kept.some(({ value }) => isDistinctive(value)), kept.some(({ at }) => at !== kept[0]?.at)];
@@ -139,6 +139,8 @@ export interface Clues {
   agent: string;
   origin: Snapshot | undefined;
   time: number;
+  /** Nothing that was written after this can be an original. */
+  latest: number;
   /** A base that is new with this version. */
   stated: string | undefined;
   /** The fields that may be copies: those that it brings in, and all of them. */
@@ -155,13 +157,14 @@ export interface Clues {
  * another agent's and that this agent's file has never held there, or that the file is one already.
  */
 function inferBase(past: Past, clues: Clues): View | undefined {
-  const { agent, brought, savesAll } = clues;
+  const { agent, latest, brought, savesAll } = clues;
   const atoms = atomsOf(brought.filter(({ rule }) => rule !== 'per_agent'));
   const neverHeld = (atom: Atom): boolean =>
     [...past.heldBy(agent, atom), ...past.savedBy(agent, atom)].every(
       ({ print }) => print !== spelling(atom.value),
     );
-  const borrowed = (): Atom[] => atoms.filter((atom) => past.originalOf(agent, atom) && neverHeld(atom));
+  const borrowed = (): Atom[] =>
+    atoms.filter((atom) => past.originalOf(agent, atom, latest) && neverHeld(atom));
   if (savesAll && staysACopy(past, clues, borrowed)) return likeliestState(past, clues, clues.document());
   const evidence = isEvidence(atoms) ? borrowed() : [];
   if (!isEvidence(evidence)) return undefined;

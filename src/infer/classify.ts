@@ -1,13 +1,11 @@
 // The one guess about a value that comes with no stated base: whether its writer means it, or only sends it back.
 
-import { TICK } from '../fs/clock.js';
 import { fileOf } from '../history/snapshot.js';
 import { compareNumbers, subtract, ZERO } from '../model/decimal.js';
 import { contentStep } from '../model/fingerprint.js';
 import { formatPath } from '../model/path.js';
 import { isRespelled } from '../model/respelling.js';
 import { isCopy, rankingStamp, type Stamp, stampedItems } from '../model/stamp.js';
-import { SECOND } from '../model/time.js';
 import { valueAt } from '../model/tree.js';
 import { type Digits, isDigits, type Path, same, type Value } from '../model/value.js';
 import type { Field } from '../union/fields.js';
@@ -15,7 +13,7 @@ import { shownPath } from '../union/per-agent.js';
 import { familyOf, listsOfFamily } from '../union/plain-lists.js';
 import { agentValueOf } from '../union/ranking.js';
 import type { View } from '../union/view.js';
-import { baseFor, type Evidence, isShown, othersAt, ownValue, shownList } from './evidence.js';
+import { baseFor, type Evidence, isShown, latestBefore, othersAt, ownValue, shownList } from './evidence.js';
 
 export type Verdict =
   /** The file had it already. */
@@ -47,9 +45,7 @@ export function copyOf(original: Original | undefined, guessedAt?: number): Stam
 }
 
 function pastOriginal({ past, agent, version }: Evidence, path: Path, value: Value): Original | undefined {
-  // A commit's time has no fraction, and a file's lags the clock.
-  const latest = version.time + (version.source === 'git' ? SECOND : TICK);
-  const found = past.originalOf(agent, { key: formatPath(path), path, value }, latest);
+  const found = past.originalOf(agent, { key: formatPath(path), path, value }, latestBefore(version));
   return found && { agent: found.agent, stamp: { at: found.at, source: 'mtime' } };
 }
 

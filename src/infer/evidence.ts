@@ -1,11 +1,13 @@
 // One version of a file, or one command, and all that is known about it when it is recorded.
 
+import { TICK } from '../fs/clock.js';
 import type { History } from '../history/history.js';
 import type { FileVersion } from '../history/new-entry.js';
 import { fileOf, type Snapshot } from '../history/snapshot.js';
 import type { Intent } from '../model/command.js';
 import { notedValue } from '../model/note.js';
 import { isCopy, rankingStamp, type Stamp, type Stamped } from '../model/stamp.js';
+import { SECOND } from '../model/time.js';
 import { valueAt } from '../model/tree.js';
 import { type Path, same, type Value } from '../model/value.js';
 import { type Field, stampedValueAt } from '../union/fields.js';
@@ -108,4 +110,9 @@ export function isShown({ merged, agent }: Standing, path: Path): boolean {
 /** The merged list at a path, by the newest of the lists that make it. */
 export function shownList(state: View | undefined, path: Path): AgentValue | undefined {
   return state?.shownAt(path).find(({ value }) => Array.isArray(value));
+}
+
+/** The latest time of anything that a version can have copied. A commit's time has no fraction, and a file's lags the clock. */
+export function latestBefore({ time, source }: Version): number {
+  return time + (source === 'git' ? SECOND : TICK);
 }

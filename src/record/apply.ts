@@ -7,7 +7,7 @@ import { addNote } from '../model/note.js';
 import { coveredBy, formatPath, startsWith } from '../model/path.js';
 import { isCopy, rankingStamp, type Stamped, withStamp } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
-import { isDigits, isScalar, type Path, same, type Value } from '../model/value.js';
+import { isDigits, isEmpty, isScalar, type Path, same, type Value } from '../model/value.js';
 import {
   type Field,
   fieldsIn,
@@ -22,7 +22,7 @@ import { keyOf } from '../union/rule-table.js';
 import { addAmount, addItem, noteDisplaced, shareAfter } from './additions.js';
 import { clearAround } from './dormant.js';
 import type { Draft } from './draft.js';
-import type { Edit } from './edits.js';
+import { differsFrom, type Edit } from './edits.js';
 import { changeList, setList } from './list-edits.js';
 import { putEdit } from './put.js';
 import { keep } from './rulings.js';
@@ -66,6 +66,13 @@ function change(evidence: Evidence, draft: Draft, field: Field): void {
 function send(evidence: Evidence, draft: Draft, field: Field): void {
   const { path, value } = field;
   const { time } = evidence.version;
+  // An emptied map or keyed list takes nothing from what the agent has there beside its file.
+  if (
+    isEmpty(value) &&
+    !isEmpty(valueAt(draft.value, path) ?? value) &&
+    !differsFrom(valueAt(draft.value, path), field)
+  )
+    return;
   const verdict = classify(field, evidence);
   const own = ownValue(evidence, path);
   const isList = isPlainList(field) && isShared(field);

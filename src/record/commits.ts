@@ -6,6 +6,7 @@ import type { CommittedVersion } from '../git/blobs.js';
 import type { Trail } from '../git/file-log.js';
 import { type Followed, newCommits } from '../git/new-commits.js';
 import { type Agent, hasChanged } from '../history/agent.js';
+import { partingOf } from '../history/parting.js';
 import { LOOK_BACK } from '../infer/origin.js';
 import type { Project } from '../project/project.js';
 
@@ -32,11 +33,16 @@ function isTouched({ stats, folder }: Agent): boolean {
 
 /** Drops the commits of versions that were recorded before they were committed. */
 function withoutRecorded(
-  { history, heads: [head] }: Agent,
-  { commits, diverged }: Trail,
+  { history, heads: [head, ...others] }: Agent,
+  { commits: all, diverged }: Trail,
   sameCommit: boolean,
 ): Trail {
-  if (!head) return { commits, diverged };
+  if (!head) return { commits: all, diverged };
+  // Another branch has brought its own history along.
+  const brought = new Set(
+    others.flatMap(({ id }) => partingOf(history, [head.id], [id]).sides[1].map(({ hash }) => hash)),
+  );
+  const commits = all.filter(({ hash }) => !brought.has(hash));
   if (diverged || head.source === 'checkout') {
     // Git may have come to commits that were recorded long ago.
     const isOld = (commit: CommittedVersion): boolean =>

@@ -35,11 +35,12 @@ function keepAway(
   knowledge: Knowledge,
 ): void {
   const { agent, rules, merged } = evidence;
-  for (const one of sleeping.filter((other) => other.agent !== agent && knowledge.covers(other))) {
-    const states = (merged as View).statesAt(place).filter((state) => state.agent === one.agent);
-    const basis = knowledge.firmness(one) === 'proven' ? 'proven' : 'unseen';
-    addNote(draft.notes, removalOf(rules, states, place, evidence.stamp(place).at, basis));
-  }
+  const replaced = sleeping.filter((one) => one.agent !== agent && knowledge.covers(one));
+  const basis = replaced.every((one) => knowledge.firmness(one) === 'proven') ? 'proven' : 'unseen';
+  const states = (merged as View)
+    .statesAt(place)
+    .filter((state) => replaced.some((one) => one.agent === state.agent));
+  if (replaced.length) addNote(draft.notes, removalOf(rules, states, place, evidence.stamp(place).at, basis));
 }
 
 /** Takes out of the contribution what lies dormant around a path. `making`: a value is about to be put there. */

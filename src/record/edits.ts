@@ -8,6 +8,7 @@ import {
   type Evidence,
   holdsCopy,
   isSinceBase,
+  latestBefore,
   ownValue,
   type Surroundings,
   type Version,
@@ -113,7 +114,20 @@ function findBaseOf(world: Surroundings, version: Version, brought: Field[]): Ba
     !namesBase && origin !== undefined && (origin.file !== undefined || hasStamp(origin.stamps, isCopy));
   const document = (): Field[] => (intent ? brought : fieldsIn(rules, value));
   const together = version.declared !== undefined;
-  return merged && findBase(past, { agent, origin, time, stated, brought, document, savesAll, together });
+  return (
+    merged &&
+    findBase(past, {
+      agent,
+      origin,
+      time,
+      latest: latestBefore(version),
+      stated,
+      brought,
+      document,
+      savesAll,
+      together,
+    })
+  );
 }
 
 /** An edit is later than the values that it was made from, whatever the clocks say. */
@@ -163,7 +177,10 @@ export function editsOf(version: Version, world: Surroundings, stamp: Evidence['
     const isSeen = ({ path }: Field): boolean => {
       const own = ownValue(evidence, path);
       return (
-        own !== undefined && valueAt(read, path) !== undefined && !isSinceBase(world, base.state, path, own)
+        own !== undefined &&
+        (!intent || valueAt(before, path) !== undefined) &&
+        valueAt(read, path) !== undefined &&
+        !isSinceBase(world, base.state, path, own)
       );
     };
     const gone = leftOut(rules, origin?.value ?? new Map(), value, intent ? pathsOf(changes) : [[]]).filter(

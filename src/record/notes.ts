@@ -5,7 +5,7 @@ import { baseFor, type Evidence, isSinceBase, othersAt, ownValue } from '../infe
 import { LOOK_BACK } from '../infer/origin.js';
 import { groupBy } from '../model/groups.js';
 import { addNote, droppedNote, type Note } from '../model/note.js';
-import { formatPath, itemPath, overlap } from '../model/path.js';
+import { formatPath, itemPath, overlap, startsWith } from '../model/path.js';
 import { isRespelled, spelling } from '../model/respelling.js';
 import { hasStamp, isCopy, rankingStamp, type Stamp, type Stamped } from '../model/stamp.js';
 import { reachedPath, valueAt } from '../model/tree.js';
@@ -110,6 +110,9 @@ function isOver(evidence: Evidence, draft: Draft, note: Note, edits: Edit[]): bo
     return true;
   const ops = edits.flatMap((edit) => (overlap(edit.path, path) ? edit.op : []));
   if (ops.includes('let-go') && (kind === 'dropped' || kind === 'stale')) return true;
+  // An edit of one field of an item does not bring back copies of its others.
+  if (kind === 'withdrawn' && edits.every((edit) => !startsWith(path, edit.path)))
+    return evidence.merged !== undefined && copiesOfOwn(evidence, path).length === 0;
   if (ops.some((op) => ['set', 'unset', 'remove-for-all', 'keep'].includes(op))) return true;
   // Adding one more item, or to a count, does not bring back what was lost.
   if (kind === 'dropped' && Array.isArray(value))
