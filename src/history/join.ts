@@ -18,7 +18,7 @@ import {
   sameStamps,
   stampedItems,
 } from '../model/stamp.js';
-import { parentToChange, putChild, spliceList, valueAt } from '../model/tree.js';
+import { hasItem, parentToChange, putChild, spliceList, valueAt } from '../model/tree.js';
 import {
   clone,
   type Fields,
@@ -197,6 +197,16 @@ class Joiner {
   }
 }
 
+/** Whether git's merge by lines can have made a list of two others: it has no item of its own, and all that both have. */
+function isMixOf(list: Value | undefined, ours: Value | undefined, theirs: Value | undefined): boolean {
+  if (!Array.isArray(list) || !Array.isArray(ours) || !Array.isArray(theirs) || same(ours, theirs))
+    return false;
+  return (
+    list.every((item) => hasItem(ours, item) || hasItem(theirs, item)) &&
+    ours.every((item) => hasItem(list, item) || !hasItem(theirs, item))
+  );
+}
+
 export function lineOf(snapshot: Snapshot): Line {
   return { ...snapshot, ids: [snapshot.id] };
 }
@@ -228,8 +238,10 @@ export function joinLines(agent: AgentHistory, rules: Rules, ours: Line, theirs:
   if (file)
     applyChanges(
       joinedFile,
-      diff(joinedFile, file).filter(({ path }) =>
-        [fileOf(theirs), value].some((other) => agreeAt(file, other)(path)),
+      diff(joinedFile, file).filter(
+        ({ path }) =>
+          [fileOf(theirs), value].some((other) => agreeAt(file, other)(path)) ||
+          isMixOf(valueAt(file, path), valueAt(fileOf(ours), path), valueAt(fileOf(theirs), path)),
       ),
     );
   return {

@@ -22,6 +22,8 @@ export function isContested({ merged, agent }: Evidence, path: Path): boolean {
 }
 
 function forget(draft: Draft, path: Path): void {
+  // An earlier edit of the same version may have put something there since.
+  if (draft.mirrored.some((one) => isAt(one, path))) return;
   draft.drop([path]);
   draft.mirrored.push(path);
 }

@@ -1,6 +1,6 @@
-// The values that a note of another agent hides, though nothing proves that they should go unseen.
+// The values that a note hides, though nothing proves that they should go unseen.
 
-import type { Note } from '../model/note.js';
+import { type Note, stampOfNote } from '../model/note.js';
 import { formatPath } from '../model/path.js';
 import { hasStamp, isCopy, rankingStamp, type Stamped, saidAt } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
@@ -63,6 +63,32 @@ export function hiddenByWithdrawals(states: readonly Candidate[], root: Merged, 
             const losers = [{ agent: other.agent, value, stamp, inSight: value }];
             return { path, reason: 'handoff', tie: false, winner: absence(agent, note), losers };
           }),
+        ),
+      ),
+    );
+}
+
+/** Values that were taken for copies, where their agent's own earlier value stands by a note. */
+export function hiddenByLeftOut(states: readonly Candidate[], root: Merged, rules: Rules): Conflict[] {
+  return states
+    .filter(({ notes }) => notes)
+    .flatMap((state) =>
+      [...(state.notes?.values() ?? [])].flatMap((note) =>
+        (note.kind === 'replacing' ? stampedFields(rules, state, note.path) : []).flatMap(
+          ({ path, value, stamp }): Conflict | [] => {
+            const [{ agent }, merged] = [state, valueAt(root.value, path)];
+            if (
+              stamp.sentAt === undefined ||
+              same(merged, value) ||
+              !same(valueAt(root.value, note.path), note.value)
+            )
+              return [];
+            const winner =
+              merged === undefined
+                ? absence(agent, note)
+                : { agent, value: merged, stamp: stampOfNote(note) };
+            return { path, reason: 'stale', tie: false, winner, losers: [{ agent, value, stamp }] };
+          },
         ),
       ),
     );

@@ -21,7 +21,7 @@ import { mergeCounts } from './counts.js';
 import { type Contest, decide, isFavoured } from './decide.js';
 import { isContentStep, itemsOf } from './fields.js';
 import { type Groups, gather, repeatedKeys } from './gather.js';
-import { hiddenByRemovals, hiddenByWithdrawals } from './hidden.js';
+import { hiddenByLeftOut, hiddenByRemovals, hiddenByWithdrawals } from './hidden.js';
 import { itemsInOrder } from './items.js';
 import { Branch, type Conflict, type Merged, type Reason, type Union } from './merged.js';
 import { conflictsInNotes, withNotedValues } from './notes.js';
@@ -287,6 +287,7 @@ export function union(agents: readonly Candidate[], rules: Rules): Union {
     ...conflictsInNotes(states, root, rules),
     ...hiddenByRemovals(whole, root, rules),
     ...hiddenByWithdrawals(agents, root, rules),
+    ...hiddenByLeftOut(agents, root, rules),
   ].filter(({ path }) => !rules.isTimestamp(path));
   return {
     root,
