@@ -44,23 +44,21 @@ import { type ImportResult, importState } from './setup/import.js';
 import { type InitOptions, type InitResult, init } from './setup/init.js';
 import { type ResolveOptions, type ResolveResult, resolveConflicts } from './setup/resolve.js';
 import type { WatchOptions } from './watch/watch.js';
+import type { Assignments, Input } from './write/assignments.js';
 import { writeFields } from './write/fields.js';
 import { type FileWriteOptions, type LockTarget, readFile, withLock, writeFile } from './write/files.js';
 import {
-  type Assignments,
   appending,
-  type Input,
   incrementing,
   type PlainFields,
   type SetOptions,
   setting,
-  type Updater,
   unsetting,
   unsettingForAll,
-  updating,
 } from './write/operations.js';
 import type { WriteOptions, WriteResult } from './write/turn.js';
 import { type UndoOptions, type UndoResult, undo } from './write/undo.js';
+import { type Updater, updating } from './write/update.js';
 
 export interface OpenOptions<Exact extends boolean = false> extends ProjectOptions {
   /** Give values as `Value`s, which keep their digits and their order of keys, not as plain JavaScript. */

@@ -85,3 +85,18 @@ export function evidenceFor<T extends ChangedFile>(repository: Repository, chang
     return [file, { put, committed: first !== undefined, diverged, heldElsewhere }];
   });
 }
+
+/** Whether a stash or another branch holds a version of a file. */
+export function isHeldElsewhere(
+  repository: Repository,
+  path: string,
+  { hash, observedAt }: ChangedFile['recorded'],
+): boolean {
+  const listedAs = lister(repository)(path);
+  const commits = listedAs.startsWith('../')
+    ? []
+    : commitsElsewhere(repository, observedAt - DAY, [listedAs]).get(listedAs);
+  return withContents(repository, [commits ?? []])
+    .flat()
+    .some((commit) => commit.hash === hash);
+}

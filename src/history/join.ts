@@ -150,7 +150,8 @@ class Joiner {
     if (isTheirs) this.take(path, theirs.now);
     if (
       !loser.changed ||
-      !loser.commanded ||
+      // Whoever merged chose between two edits of one field, but not against an edit that had no rival.
+      (!loser.commanded && winner.changed) ||
       (same(winner.now?.value, loser.now?.value) && !loser.now?.stamps.stamp.counted)
     )
       return;

@@ -3,6 +3,7 @@
 import { fileOf } from '../history/snapshot.js';
 import { fingerprint } from '../model/fingerprint.js';
 import { formatPath, itemPath, startsWith } from '../model/path.js';
+import { spelling } from '../model/respelling.js';
 import { type Basis, isCopy, type Known, rankingStamp, type Stamp, saidAt } from '../model/stamp.js';
 import { reachedPath, valueAt } from '../model/tree.js';
 import { isScalar, type Path, same } from '../model/value.js';
@@ -36,7 +37,7 @@ function knowing(state: View, path: Path, basis: Basis, family?: string): Known[
 }
 
 /** The merged states that the writer of a field was shown, and whether that proves that it knew them. */
-export function statesSeen(evidence: Evidence, path: Path): [View, Basis][] {
+export function statesSeen(evidence: Evidence, { path, value }: Field): [View, Basis][] {
   const {
     agent,
     version: { intent, time },
@@ -49,9 +50,15 @@ export function statesSeen(evidence: Evidence, path: Path): [View, Basis][] {
     (state) => state instanceof View,
   );
   const reads = merged ? past.readsOf(agent, path, time) : [];
+  // A value that stood there before may come from an older read than the receipt's.
+  const mayBeOld = (): boolean =>
+    evidence.isSent(path) &&
+    base?.kind !== 'stated' &&
+    past.held({ key: formatPath(path), path, value }).some(({ print }) => print === spelling(value));
+  const basis = intent && reads.length > 0 && !mayBeOld() ? 'proven' : 'presumed';
   return [
     ...stated.map((state): [View, Basis] => [state, 'proven']),
-    ...reads.map(({ state }): [View, Basis] => [state, intent ? 'proven' : 'presumed']),
+    ...reads.map(({ state }): [View, Basis] => [state, basis]),
   ];
 }
 
@@ -110,7 +117,7 @@ export function knownValues(evidence: Evidence, field: Field, at: number, family
   const { version, merged, origin } = evidence;
   const { path } = field;
   const own = ownValue(evidence, path) ?? (origin && ownValue(evidence, reachedPath(origin.value, path)));
-  const seen = statesSeen(evidence, path);
+  const seen = statesSeen(evidence, field);
   const inItem = path.some((step) => typeof step === 'object' && !isContentStep(step));
   const wasInFile = valueAt(fileOf(origin), reachedPath(fileOf(origin), path)) !== undefined;
   // Asking the other agents costs by their number, and the writer of most new fields can have known nothing.

@@ -2,30 +2,19 @@
 
 import type { History } from '../history/history.js';
 import { type Entry, fileOf, parentsOf, type Snapshot } from '../history/snapshot.js';
-import { agreeAt, type Change, changedPaths, diff, replacedBy } from '../model/diff.js';
+import { type Change, changedPaths, diff, replacedBy } from '../model/diff.js';
 import { groupBy } from '../model/groups.js';
 import { droppedNote, type Note } from '../model/note.js';
 import { startsWith } from '../model/path.js';
-import { isRespelled } from '../model/respelling.js';
 import { rankingStamp, type Stamp, type StampedItem, stampedItems } from '../model/stamp.js';
 import { hasItem, reachedPath, valueAt } from '../model/tree.js';
-import { type Fields, isEmpty, type Path, same, type Value } from '../model/value.js';
+import { type Fields, type Path, same, type Value } from '../model/value.js';
 import { fieldsUnder, isId, isPlainList, rankingStampAt, stampedValueAt } from '../union/fields.js';
 import { isRestored } from '../union/notes.js';
-import { ownEntries } from '../union/per-agent.js';
 import { Knowledge } from '../union/ranking.js';
 import type { Rules } from '../union/rules.js';
-import {
-  type Evidence,
-  othersAt,
-  ownValue,
-  type Standing,
-  type Surroundings,
-  standingValue,
-  type Version,
-} from './evidence.js';
+import { othersAt, type Standing, type Surroundings, standingValue } from './evidence.js';
 import { LOOK_BACK } from './origin.js';
-import { type Atom, atomsOf } from './past-values.js';
 
 /** Whether an entry is no direct edit. A commit that was laid over commands, as its hash shows, came from a branch that lacked them. */
 export function keepsCommands({ source, joins, hash }: Entry): boolean {
@@ -51,51 +40,8 @@ function fileChangesOf(history: History, { id, parent, file, changes }: Entry): 
   return diff(fileOf(history.snapshotOf(parent)), fileOf(history.snapshotOf(id)));
 }
 
-/**
- * The file as it was before the agent's last commands, if a version names the base that this one did and has nothing of
- * those commands. It was then made from that file, and takes none of them back.
- */
-export function fileBeforeCommands(
-  { history, origin }: Surroundings,
-  { intent, base, value }: Version,
-): Fields | undefined {
-  if (intent || base === undefined || origin?.base !== base) return undefined;
-  for (const entry of history.ancestry(origin.id)) {
-    if (keepsCommands(entry)) continue;
-    if (entry.id === origin.id) break;
-    const earlier = history.snapshotOf(entry.id);
-    const [then, now] = [fileOf(earlier), fileOf(origin)];
-    const countIn = (file: Fields, path: Path, item: Value): number =>
-      [valueAt(file, path)].flat().filter((one) => same(one, item)).length;
-    const isTouched = (change: Change): boolean =>
-      change.op === 'splice'
-        ? change.added.some((item) => countIn(value, change.path, item) > countIn(then, change.path, item)) ||
-          change.removed.some((item) => countIn(value, change.path, item) < countIn(then, change.path, item))
-        : change.op !== 'order' && !agreeAt(then, value)(change.path);
-    return earlier?.base === base && !same(now, value) && !diff(then, now).some(isTouched) ? then : undefined;
-  }
-  return undefined;
-}
-
-/** Such a version may yet have put a value back on purpose, so that stays in sight. */
-export function valuesPutBack({ origin, rules, version }: Evidence, latest: Fields): Note[] {
-  return fieldsUnder(rules, version.value, changedPaths(latest, version.value)).flatMap(
-    ({ path, value, rule }): Note | [] => {
-      const isBack =
-        rule !== 'sum' &&
-        !isId(path) &&
-        same(valueAt(fileOf(origin), path), value) &&
-        !same(valueAt(latest, path), value);
-      const stamp = { at: version.time, source: version.source, again: version.time };
-      return isBack && valueAt(origin?.value, path) !== undefined
-        ? { kind: 'stale', path, value, stamps: { stamp } }
-        : [];
-    },
-  );
-}
-
 /** Whether another agent has knowingly replaced or removed a value. It is then no loss. */
-function isSuperseded(evidence: Standing, path: Path, item?: StampedItem): boolean {
+export function isSuperseded(evidence: Standing, path: Path, item?: StampedItem): boolean {
   const own = standingValue(evidence, path);
   return (
     evidence.merged !== undefined && (!own || new Knowledge(othersAt(evidence, path)).covers(item ?? own))
@@ -197,34 +143,4 @@ export function writesLeftAside(
     }
   }
   return notes;
-}
-
-/**
- * Two runs of one agent may save from the same read. If a version has something new, and nothing of what its file `had`
- * changed in their base, this gives a note for each of those changes.
- */
-export function savesTakenBack(evidence: Evidence, had: Fields): Note[] {
-  const { agent, rules, past, origin, version } = evidence;
-  const base =
-    version.base === undefined || version.base !== origin?.base ? undefined : past.noted(version.base);
-  if (!base) return [];
-  const read = ownEntries(rules, base.valueAt([]) as Fields, agent, () => true);
-  const newIn = (file: Fields, old: Fields): Atom[] =>
-    atomsOf(fieldsUnder(rules, file, changedPaths(old, file))).filter(
-      ({ path, value }) => !isRespelled(valueAt(old, path), value),
-    );
-  const [earlier, later] = [newIn(had, read), newIn(version.value, read)];
-  const keys = new Set(later.map(({ key }) => key));
-  if (later.length === 0 || earlier.some(({ key }) => keys.has(key))) return [];
-  return fieldsUnder(rules, had, changedPaths(read, had)).flatMap(({ path, value }): Note | [] => {
-    const [own, old] = [ownValue(evidence, path), valueAt(read, path)];
-    const lost = Array.isArray(value) ? value.filter((item) => !hasItem(old, item)) : own?.value;
-    const isLost =
-      own &&
-      !isId(path) &&
-      !isRespelled(old, value) &&
-      !isEmpty(lost ?? null) &&
-      !isSuperseded(evidence, path);
-    return isLost ? droppedNote(path, lost, rankingStamp(own)) : [];
-  });
 }

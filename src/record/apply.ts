@@ -15,6 +15,7 @@ import {
   isId,
   isPlainList,
   itemsOf,
+  partsLacking,
   stampedValueAt,
 } from '../union/fields.js';
 import { removalOf } from '../union/removals.js';
@@ -28,7 +29,16 @@ import { putEdit } from './put.js';
 import { keep } from './rulings.js';
 import { sendList } from './sent-lists.js';
 
+function removeForAll(evidence: Evidence, draft: Draft, path: Path): void {
+  const { rules, merged } = evidence;
+  addNote(draft.notes, removalOf(rules, merged?.statesAt(path) ?? [], path, evidence.stamp(path).at));
+}
+
 function set(evidence: Evidence, draft: Draft, path: Path, value: Value): void {
+  // A writer that has named all of a map or a list in its condition means to take out what it leaves out.
+  if (evidence.version.intent?.seen?.some((seen) => startsWith(path, seen)))
+    for (const part of partsLacking(evidence.rules, evidence.merged?.valueAt(path), value, path))
+      removeForAll(evidence, draft, part);
   clearAround(evidence, draft, path, true);
   draft.place(path, value, evidence.version.value);
   for (const field of fieldsUnder(evidence.rules, draft.value, [path]))
@@ -174,10 +184,7 @@ export function applyEdits(evidence: Evidence, draft: Draft, edits: Edit[]): voi
         draft.reorder(path, edit.steps);
         break;
       case 'remove-for-all':
-        addNote(
-          draft.notes,
-          removalOf(evidence.rules, evidence.merged?.statesAt(path) ?? [], path, evidence.stamp(path).at),
-        );
+        removeForAll(evidence, draft, path);
         clearAround(evidence, draft, path, false);
         draft.drop([path]);
         break;

@@ -13,7 +13,7 @@ import {
   type Surroundings,
   type Version,
 } from '../infer/evidence.js';
-import { keepsCommands } from '../infer/taken-back.js';
+import { isEditedInPlace } from '../infer/same-base.js';
 import type { Action } from '../model/command.js';
 import { type Change, diff, pathsOf } from '../model/diff.js';
 import { coveredBy } from '../model/path.js';
@@ -30,7 +30,15 @@ import {
   shapeOf,
   type Value,
 } from '../model/value.js';
-import { type Field, fieldAround, fieldsIn, fieldsUnder, isKeyed } from '../union/fields.js';
+import {
+  type Field,
+  fieldAround,
+  fieldsIn,
+  fieldsUnder,
+  isId,
+  isKeyed,
+  partsLacking,
+} from '../union/fields.js';
 import { ownEntries } from '../union/per-agent.js';
 import type { Rules } from '../union/rules.js';
 import type { View } from '../union/view.js';
@@ -54,6 +62,8 @@ export interface Reading {
   changes: Change[];
   /** The fields that equal the stated base. */
   unedited(): Path[];
+  /** The keys and items that a save has taken out of a map or a keyed list of its stated base. */
+  takenOut?: Path[];
 }
 
 /** The base as the agent's own file would hold it: under `per_agent`, with its own entries alone. */
@@ -89,20 +99,6 @@ export function differsFrom(read: Value | undefined, { value, rule }: Field): bo
   return (
     !isRespelled(read, value) && !(isDivided && isEmpty(value) && shapeOf(value) === shapeOf(read as Value))
   );
-}
-
-/** Whether the agent has made an edit since its file first named this base. Until it has, the file is still a save of that state. */
-function isEditedInPlace({ history, origin, lacksCommands }: Surroundings, { base }: Version): boolean {
-  let skipping = lacksCommands;
-  for (const entry of history.ancestry(base === undefined ? undefined : origin?.id)) {
-    if (entry.base !== base) break;
-    // Commands that the version was not made from are no edits of it.
-    if (skipping && keepsCommands(entry)) continue;
-    skipping = false;
-    const { changes, stamps, touched, notes, source } = entry;
-    if (changes.length > 0 || stamps || touched || notes || source === 'write') return true;
-  }
-  return false;
 }
 
 function findBaseOf(world: Surroundings, version: Version, brought: Field[]): Base | undefined {
@@ -196,7 +192,20 @@ export function editsOf(version: Version, world: Surroundings, stamp: Evidence['
     ];
     const unedited = (): Path[] =>
       all.flatMap((field) => (isRespelled(valueAt(read, field.path), field.value) ? [field.path] : []));
-    return { evidence, edits, changes, unedited };
+    // A map that has only its changed keys may be all that its writer meant to send.
+    const isWhole = (parent: Path): boolean => {
+      const parts = childrenOf(valueAt(value, parent) as Value);
+      return (
+        parts.length === 0 ||
+        parts.some(
+          ([step, part]) => !isId([...parent, step]) && isRespelled(valueAt(read, [...parent, step]), part),
+        )
+      );
+    };
+    const takenOut = intent
+      ? []
+      : partsLacking(rules, read, value, []).filter((path) => path.length > 1 && isWhole(path.slice(0, -1)));
+    return { evidence, edits, changes, unedited, takenOut };
   }
   const gone =
     version.hash === null

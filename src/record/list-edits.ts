@@ -105,7 +105,7 @@ function stampFor(
   const asleep = new Set(dormant.flatMap(({ print, name }) => [print, name]));
   const known = [
     ...(stillHeld(evidence, path, [...others, ...seen]) ?? []),
-    ...seen.filter(([key]) => asleep.has(key)),
+    ...[...others, ...seen].filter(([key]) => asleep.has(key)),
   ];
   const replaces = [...new Map(known.map((one) => [one.join(), one])).values()].map(
     ([key, upTo, basis]): Known => [key, Math.min(upTo, (since.get(key) ?? stamp.at) - 1), basis],
@@ -128,7 +128,7 @@ export function setList(evidence: Evidence, field: ListField, append?: string): 
       ? { value, print: member.print, name: member.name, stamp: fresh }
       : named(value, { ...fresh, append });
   });
-  const seen = statesSeen(evidence, path).flatMap(([state, basis]) =>
+  const seen = statesSeen(evidence, field).flatMap(([state, basis]) =>
     state.membersAt(path).map((member) => knownOf(member, basis)),
   );
   // What the others took out stays out, also if they withdraw their lists.
@@ -182,7 +182,7 @@ function listWith(
 
 export function appendToList(evidence: Evidence, path: Path, value: Value, append: string): Stamped {
   const shown = shownList(evidence.merged, path);
-  const list = [...(shown ? (evidence.merged?.valueAt(path) as Value[]) : []), value];
+  const list = [...(shown ? ((evidence.merged as View).valueAt(path) as Value[]) : []), value];
   const field: ListField = { path, value: list, rule: 'newest' };
   if (!shown) return setList(evidence, field, append);
   const [fresh, own] = [evidence.stamp(path), ownList(evidence, path)];

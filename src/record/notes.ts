@@ -5,7 +5,7 @@ import { baseFor, type Evidence, isSinceBase, othersAt, ownValue } from '../infe
 import { LOOK_BACK } from '../infer/origin.js';
 import { groupBy } from '../model/groups.js';
 import { addNote, droppedNote, type Note } from '../model/note.js';
-import { formatPath, itemPath, overlap, startsWith } from '../model/path.js';
+import { formatPath, isAt, itemPath, overlap, startsWith } from '../model/path.js';
 import { isRespelled, spelling } from '../model/respelling.js';
 import { hasStamp, isCopy, rankingStamp, type Stamp, type Stamped } from '../model/stamp.js';
 import { reachedPath, valueAt } from '../model/tree.js';
@@ -13,7 +13,7 @@ import { type Path, same } from '../model/value.js';
 import { type Field, fieldsIn, fieldsUnder, isPlainList, stampedValueAt } from '../union/fields.js';
 import { isReplacing, isRestored } from '../union/notes.js';
 import { shownPath } from '../union/per-agent.js';
-import { hiddenBy } from '../union/removals.js';
+import { hiddenBy, thinnedBy } from '../union/removals.js';
 import type { Draft } from './draft.js';
 import { differsFrom, type Edit } from './edits.js';
 
@@ -100,7 +100,9 @@ function noteEntries({ rules, merged, past, base, version, stamp }: Evidence, dr
 /** A removal is kept while it hides something, and for as long as a saved copy could bring that back. */
 function isSpent({ version, merged, rules }: Evidence, note: Note): boolean {
   if (!merged || version.time - note.stamps.stamp.at < LOOK_BACK) return false;
-  return merged.statesAt(note.path).every((state) => hiddenBy(rules, note, state).length === 0);
+  return merged
+    .statesAt(note.path)
+    .every((state) => hiddenBy(rules, note, state).length + thinnedBy(rules, note, state).length === 0);
 }
 
 function isOver(evidence: Evidence, draft: Draft, note: Note, edits: Edit[]): boolean {
@@ -117,6 +119,8 @@ function isOver(evidence: Evidence, draft: Draft, note: Note, edits: Edit[]): bo
   // Adding one more item, or to a count, does not bring back what was lost.
   if (kind === 'dropped' && Array.isArray(value))
     return ops.length > 0 && isRestored(note, valueAt(draft.value, path));
+  if (kind === 'replacing' && draft.fields.some((one) => isAt(one.path, path) && !isCopy(rankingStamp(one))))
+    return true;
   const adds = ops.includes('append') || ops.includes('incr');
   if (draft.edited.some((edited) => overlap(edited, path)) && (kind === 'replacing' || !adds)) return true;
   if (!evidence.merged) return false;

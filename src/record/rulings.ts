@@ -2,6 +2,7 @@
 
 import { type Evidence, othersAt, standingValue } from '../infer/evidence.js';
 import { fingerprint } from '../model/fingerprint.js';
+import { addNote } from '../model/note.js';
 import { isAt } from '../model/path.js';
 import {
   isCopy,
@@ -18,6 +19,7 @@ import { type Path, same, type Value } from '../model/value.js';
 import { fieldsIn, isPlainList } from '../union/fields.js';
 import type { Conflict, Party } from '../union/merged.js';
 import { type AgentValue, Knowledge } from '../union/ranking.js';
+import { removalOf } from '../union/removals.js';
 import { behaviourOf } from '../union/rule-table.js';
 import type { View } from '../union/view.js';
 import type { Draft } from './draft.js';
@@ -54,6 +56,7 @@ export function keep(evidence: Evidence, draft: Draft, path: Path): void {
   const at = Math.max(evidence.stamp(path).at, ...others.map(({ stamp }) => saidAt(stamp) + 1));
   if (conflict?.reason === 'dropped') draft.mirrored.push(path);
   if (lost?.absent) {
+    if (conflict?.reason === 'stale') addNote(draft.notes, removalOf(rules, merged.statesAt(path), path, at));
     draft.drop([path]);
     draft.edited.push(path);
     return;

@@ -6,6 +6,7 @@ import { isCurrent } from '../cache/scanned.js';
 import { literal } from '../formats/markdown-emit.js';
 import { cachedBytes, realPath, statOf } from '../fs/read.js';
 import { isSameFile, signatureOf } from '../fs/signature.js';
+import { isHeldElsewhere } from '../git/evidence.js';
 import { headCommit } from '../git/run.js';
 import {
   type Agent,
@@ -87,6 +88,15 @@ function missingHistory(project: Project, agents: Agent[], last: LastMerge): () 
     const known = (heads.length ? cached : last.agents.get(name))?.head;
     const orphan = history.orphan();
     if (!orphan && (known ? history.find(known.id) : heads.length || !wasMerged(source.file))) return [];
+    // A checkout has taken it along to another branch.
+    if (
+      !orphan &&
+      known &&
+      heads.length &&
+      project.repository &&
+      isHeldElsewhere(project.repository, source.path, known)
+    )
+      return [];
     const hint =
       'restore it from git, or check "conflicts": its fields are dated anew, which can change a winner';
     const problem = problemWith(history.label, `is missing history of ${source.file}`, hint);

@@ -15,7 +15,7 @@ import {
   type StampedItem,
   stampedItems,
 } from '../model/stamp.js';
-import { hasItem, valueAt } from '../model/tree.js';
+import { valueAt } from '../model/tree.js';
 import type { Path, Value } from '../model/value.js';
 import { byItemName, familyOf } from '../union/plain-lists.js';
 import { agentValueOf } from '../union/ranking.js';
@@ -50,8 +50,10 @@ export function sendList(evidence: Evidence, field: ListField, verdict: Verdict)
   const paired = pairOff(list, saved);
   const [wasSaved, stays] = [new Set(saved), new Set(paired)];
   const lacked = mine.filter((item) => !wasSaved.has(item) && !isCopy(item.stamp));
-  const regained = groupBy(
-    lacked.filter(({ value }) => hasItem(merged?.valueAt(path), value)),
+  const listed = new Set(saved.map(({ name }) => name));
+  const members = paired.every(Boolean) ? [] : (merged?.membersAt(path) ?? []);
+  const unlisted = groupBy(
+    members.filter(({ name }) => !listed.has(name)),
     ({ print }) => print,
   );
   const named = itemNamer(new Set(paired.flatMap((item) => item?.name ?? [])));
@@ -61,10 +63,13 @@ export function sendList(evidence: Evidence, field: ListField, verdict: Verdict)
   ];
   const gained = (value: Value): StampedItem => {
     const print = fingerprint(value);
-    const kept = regained.get(print)?.shift();
+    const member = unlisted.get(print)?.shift();
+    const kept = lacked.find(({ name }) => name === member?.name);
     if (kept) return named(value, { ...kept.stamp, again: version.time });
-    const guess = had.has(print) ? undefined : classify({ ...field, item: value }, evidence);
-    return named(value, guess?.kind === 'guessed-copy' ? copyOf(guess.original, version.time) : fresh);
+    const guess = had.has(print) && !member ? undefined : classify({ ...field, item: value }, evidence);
+    if (guess?.kind !== 'guessed-copy') return named(value, fresh);
+    const original = member?.holders.find((one) => one.agent !== agent && !isCopy(one.stamp));
+    return named(value, copyOf(original ?? guess.original, version.time));
   };
   const given = list.map((value, i) => paired[i] ?? gained(value));
   const removed = saved.flatMap((item): Known[] =>

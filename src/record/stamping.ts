@@ -2,11 +2,12 @@
 
 import { entryFor, finishEntry, type Recorded, type Recording } from '../history/new-entry.js';
 import { candidateOf, type Entry, fileOf } from '../history/snapshot.js';
-import { type Evidence, ownValue, type Surroundings, type Version } from '../infer/evidence.js';
+import { type Evidence, othersAt, ownValue, type Surroundings, type Version } from '../infer/evidence.js';
 import { repeatedFields } from '../infer/repeats.js';
-import { fileBeforeCommands, savesTakenBack, valuesPutBack, writesTakenBack } from '../infer/taken-back.js';
+import { fileBeforeCommands, savesTakenBack, valuesPutBack } from '../infer/same-base.js';
+import { writesTakenBack } from '../infer/taken-back.js';
 import { replacedBy } from '../model/diff.js';
-import { addNote } from '../model/note.js';
+import { addNote, type Note } from '../model/note.js';
 import { formatPath } from '../model/path.js';
 import type { Stamp } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
@@ -65,7 +66,13 @@ export function stampVersion(
   const entry = entryFor(origin, version, source);
   const earlierFile = intent?.from ?? fileBeforeCommands(world, version);
   const from = origin && earlierFile ? { ...origin, file: earlierFile } : origin;
-  const { evidence, edits, changes, unedited } = editsOf(
+  const {
+    evidence,
+    edits,
+    changes,
+    unedited,
+    takenOut = [],
+  } = editsOf(
     version,
     { ...world, origin: from, lacksCommands: from !== origin },
     stamper(version, entry, world, earlier),
@@ -78,6 +85,11 @@ export function stampVersion(
   updateNotes(evidence, draft, edits);
   const isDirect = !intent && version.hash !== null && !isStated;
   const lost = [
+    ...takenOut.flatMap((path): Note | [] =>
+      othersAt(evidence, path).length
+        ? { kind: 'stale', path, stamps: { stamp: { ...evidence.stamp(path), sentAt: version.time } } }
+        : [],
+    ),
     ...(isDirect && from?.base !== undefined ? savesTakenBack(evidence, fileOf(from)) : []),
     ...(earlierFile && !intent
       ? valuesPutBack(evidence, fileOf(origin))

@@ -19,7 +19,9 @@ export function whyItWon({ reason, tie, winner, losers }: ConflictInfo): string 
     kind: `${winner.agent} changed it last, which picks between map, list and scalar`,
     owner: `${winner.agent} owns this field`,
     rule: "the field's rule leaves the other values out",
-    stale: `${loser?.agent} seems to have sent back an older state, so its value was held back`,
+    stale: loser?.absent
+      ? `${loser.agent} left it out of a save, which removes nothing for other agents`
+      : `${loser?.agent} seems to have sent back an older state, so its value was held back`,
     dropped: `a later version of ${loser?.agent}'s file lacks this write`,
     duplicate: `${winner.agent} lists two items with this id`,
     handoff: `the older value was known to whoever replaced it`,

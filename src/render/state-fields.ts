@@ -132,7 +132,7 @@ export class FieldWriter {
       listed++;
     }
     const mark = reason === 'handoff' ? '↳' : '⚠';
-    const lead = `- ${mark} ${tie ? 'in a tie, won by name, over' : WHY[reason]}`;
+    const lead = `- ${mark} ${tie ? 'in a tie, won by name, over' : reason === 'stale' && losers.every(({ absent }) => absent) ? 'over a save that has' : WHY[reason]}`;
     const lines = [...groups.values()].flatMap((group) => {
       const [{ value, absent }] = group as [Party];
       const tag = `_(${this.names(group.map(({ agent }) => agent))})_`;

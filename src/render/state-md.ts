@@ -108,7 +108,7 @@ function attention({ agents, overdue, blocks, edits }: StateInput): string[] {
     const what = race ? 'to decide' : 'that a rule would end (`hermes-state resolve --suggested`)';
     if (paths.length)
       lines.push(
-        `- ${plural(paths.length, 'conflict')} ${what}, marked ⚠ below: ${some(paths.map(literal), 5)}.`,
+        `- ${plural(paths.length, 'conflict')} ${what}, marked ⚠ below: ${some([...new Set(paths)].map(literal), 5)}.`,
       );
   }
   return lines;

@@ -117,7 +117,7 @@ function pathsFor(group: Conflict[], all: Conflict[]): string[] {
 
 /** Undefined where no ruling can end it. A write that was dropped is the newer word, so it is the one to keep. */
 export function agentToKeep({ reason, path, winner, losers }: Conflict, rules: Rules): string | undefined {
-  if (reason === 'dropped') return losers[0]?.agent;
+  if (reason === 'dropped' || losers[0]?.absent) return losers[0]?.agent;
   const byRule =
     reason === 'rule' ||
     (reason === 'owner' && perAgentRecord(rules, path)) ||

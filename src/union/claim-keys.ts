@@ -4,21 +4,26 @@ import { type Change, replacedBy } from '../model/diff.js';
 import { parseTime } from '../model/time.js';
 import { CLAIM_KEYS, idOf, isScalar, scalarText, type Value } from '../model/value.js';
 
+const DONE =
+  /^\W*(done|completed?|finished|succe(ss|eded)|ok|sent|posted|published|delivered|deployed|merged|applied|processed)\b|^[\u2705\u2713\u2714]/i;
+
 /** A key that is listed with no status is done, as a bare one is. */
 function isDone(entry: Value): boolean {
   const status = entry instanceof Map ? entry.get('status') : entry;
   if (status === undefined || status === true) return true;
   if (status === null || !isScalar(status)) return false;
   const text = scalarText(status);
-  return (
-    /^\W*(done|completed?|succe(ss|eded)|ok)\b|^[\u2705\u2713\u2714]/i.test(text) ||
-    parseTime(text, 'UTC') !== undefined
-  );
+  return DONE.test(text) || parseTime(text, 'UTC') !== undefined;
 }
 
 /** The key that an item of `idempotency_keys` is about, and whether it says that the key is done. */
 export function claimOf(item: Value): { key: string | undefined; done: boolean } {
-  if (item instanceof Map) return { key: idOf(item, 'key') ?? idOf(item, 'id'), done: isDone(item) };
+  if (item instanceof Map) {
+    const key = idOf(item, 'key') ?? idOf(item, 'id') ?? idOf(item, 'name');
+    // `- mail-5: done`
+    const [pair] = key === undefined && item.size === 1 ? item : [];
+    return pair ? { key: pair[0], done: isDone(pair[1]) } : { key, done: isDone(item) };
+  }
   return { key: item !== null && isScalar(item) ? scalarText(item) : undefined, done: true };
 }
 

@@ -12,6 +12,7 @@ import {
   kindOf,
   type Path,
   type Step,
+  shapeOf,
   stepKey,
   type Value,
 } from '../model/value.js';
@@ -136,4 +137,32 @@ export function fieldsUnder(rules: Rules, root: Fields | undefined, paths: reado
   return [...distinct.values()].flatMap((path) =>
     path.length && inner(path.slice(0, -1)) ? [] : fieldsIn(rules, valueAt(root, path), path),
   );
+}
+
+/** The keys and the items that a map or a keyed list has, at any depth, and that `next` in its place lacks. */
+export function partsLacking(
+  rules: Rules,
+  old: Value | undefined,
+  next: Value | undefined,
+  path: Path,
+): Path[] {
+  const { rule, final } = rules.governing(path);
+  if (
+    old === undefined ||
+    next === undefined ||
+    final ||
+    shapeOf(old) !== shapeOf(next) ||
+    isContentStep(path.at(-1))
+  )
+    return [];
+  const parts: [Step, Value][] =
+    old instanceof Map
+      ? [...old]
+      : Array.isArray(old) && isKeyed(old, rule)
+        ? itemsOf(old, rule).map(({ step, value }) => [step, value])
+        : [];
+  return parts.flatMap(([step, part]) => {
+    const [inner, kept] = [[...path, step], childOf(next, step)];
+    return kept !== undefined ? partsLacking(rules, part, kept, inner) : isId(inner) ? [] : [inner];
+  });
 }

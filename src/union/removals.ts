@@ -1,13 +1,26 @@
 // `unset --all`: what a remover could see is hidden, in every agent's state. Any other edit there stands.
 
+import { setField } from '../model/edit.js';
 import { digest } from '../model/fingerprint.js';
 import { groupBy } from '../model/groups.js';
 import type { Note, Notes } from '../model/note.js';
 import { coveredBy, formatPath } from '../model/path.js';
-import { type Basis, cloneStamps, isCopy, ownStamps, type Stamp, type Stamped } from '../model/stamp.js';
+import {
+  type Basis,
+  cloneStamps,
+  isCopy,
+  listOf,
+  ownStamps,
+  putStamps,
+  type Stamp,
+  type Stamped,
+  type StampedItem,
+  saidAt,
+  stampedItems,
+} from '../model/stamp.js';
 import { parentToChange, removeChildren, valueAt } from '../model/tree.js';
 import { clone, type Fields, type Item, identity, type Path, type Step } from '../model/value.js';
-import { type Field, fieldsIn, rankingStampAt } from './fields.js';
+import { type Field, fieldsIn, isPlainList, rankingStampAt, stampedValueAt } from './fields.js';
 import type { Candidate } from './ranking.js';
 import type { Rules } from './rules.js';
 
@@ -29,6 +42,30 @@ export function stampedFields(rules: Rules, state: Stamped, path: Path): (Field 
   }));
 }
 
+function printOfItem(path: Path, { name }: StampedItem): string {
+  return digest(`${formatPath(path)} ${name}`);
+}
+
+/** The plain lists under a path, with their items. */
+function listsAt(rules: Rules, state: Stamped, path: Path): [Path, StampedItem[]][] {
+  return stampedFields(rules, state, path).flatMap((field): [Path, StampedItem[]][] =>
+    isPlainList(field) ? [[field.path, stampedItems(stampedValueAt(state, field.path) as Stamped)]] : [],
+  );
+}
+
+/** The lists that a command has added to on another branch, without the items that the remover had seen. */
+export function thinnedBy(rules: Rules, note: Note, state: Stamped): [Path, Stamped][] {
+  const lists = listsAt(rules, state, removedPath(note));
+  const seen = new Map(lists.length ? note.stamps.stamp.replaces?.map(([print, upTo]) => [print, upTo]) : []);
+  return lists.flatMap(([path, items]): [Path, Stamped][] => {
+    const stamp = rankingStampAt(state, path) as Stamp;
+    const left = items.filter((item) => saidAt(item.stamp) > (seen.get(printOfItem(path, item)) ?? -1));
+    return stamp.source === 'write' && left.length > 0 && left.length < items.length
+      ? [[path, listOf(left, stamp)]]
+      : [];
+  });
+}
+
 /** The note by which an agent removes what the `states` have at `path`. It holds none of their values, which may be private. What is `unseen` stays in sight. */
 export function removalOf(
   rules: Rules,
@@ -38,8 +75,12 @@ export function removalOf(
   basis: Basis = 'proven',
 ): Note {
   const seen = new Map<string, number>();
+  const note = (print: string, stamp: Stamp): unknown =>
+    seen.set(print, Math.max(stamp.at, seen.get(print) ?? 0));
   for (const field of states.flatMap((state) => stampedFields(rules, state, path)))
-    seen.set(printOf(field), Math.max(field.stamp.at, seen.get(printOf(field)) ?? 0));
+    note(printOf(field), field.stamp);
+  for (const [list, items] of states.flatMap((state) => listsAt(rules, state, path)))
+    for (const item of items) note(printOfItem(list, item), item.stamp);
   return {
     kind: 'removed',
     path: [...path, EVERYTHING],
@@ -79,8 +120,13 @@ export function applyRemovals(states: readonly Candidate[], rules: Rules): reado
   if (removals.length === 0) return states;
   return states.map((state) => {
     const hidden = removals.flatMap((note) => hiddenBy(rules, note, state));
-    if (hidden.length === 0) return state;
+    const thinned = removals.flatMap((note) => thinnedBy(rules, note, state));
+    if (hidden.length + thinned.length === 0) return state;
     const [value, stamps] = [clone(state.value as Fields), cloneStamps(state.stamps)];
+    for (const [path, list] of thinned) {
+      setField(value, path, list.value);
+      putStamps(stamps, path, list.stamps);
+    }
     for (const siblings of groupBy(hidden, (path) => formatPath(path.slice(0, -1))).values()) {
       const [path] = siblings as [Path];
       // What is left keeps its rank among values of another shape.

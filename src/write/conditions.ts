@@ -8,8 +8,8 @@ import { type Path, same } from '../model/value.js';
 import { goesById, refuseOtherKey } from '../query/item-paths.js';
 import { ownerOf } from '../union/rule-table.js';
 import type { View } from '../union/view.js';
+import { type Assignments, pairsOf } from './assignments.js';
 import type { EditContext } from './context.js';
-import type { Assignments } from './operations.js';
 
 /** An agent that mistypes a task's id must not think that it has taken the task. */
 function requireItem(merged: View, item: Path): void {
@@ -24,7 +24,7 @@ function requireItem(merged: View, item: Path): void {
 /** Refuses the write unless the merged state is as the conditions say. Gives the paths that they named. */
 export async function checkConditions(context: EditContext, conditions: Assignments): Promise<Path[]> {
   const merged = await context.merged();
-  return (Array.isArray(conditions) ? conditions : Object.entries(conditions)).map(([spelled, input]) => {
+  return pairsOf(conditions).map(([spelled, input]) => {
     const [path, wanted] = [context.mergedPath(parsePath(spelled)), fromPlain(input)];
     if (!goesById(context.rules, path)) refuseOtherKey(merged, path);
     requireItem(merged, itemPath(path.slice(0, -1)));

@@ -2,22 +2,23 @@
 
 import { knownAgent, type SourceFile } from '../history/agent.js';
 import type { Snapshot } from '../history/snapshot.js';
-import { isShown } from '../infer/evidence.js';
+import { isShown, othersAt, standingValue } from '../infer/evidence.js';
 import type { Intent } from '../model/command.js';
 import { setField, unsetField } from '../model/edit.js';
 import { badInput } from '../model/errors.js';
 import type { Note } from '../model/note.js';
 import { formatPath, itemPath, overlap } from '../model/path.js';
-import { isCopy, type Stamp } from '../model/stamp.js';
+import { isCopy } from '../model/stamp.js';
 import { reachedPath, valueAt } from '../model/tree.js';
 import { clone, type Fields, itemOf, type Path, same, type Value } from '../model/value.js';
 import type { Project } from '../project/project.js';
 import { agentTest } from '../project/state-file.js';
 import { refuseIncomplete } from '../query/current.js';
 import { goesById, lookalikeIds, plainListOn, refuseOtherKey } from '../query/item-paths.js';
-import { type Scan, scan } from '../record/scan.js';
-import { fieldsIn, rankingStampAt } from '../union/fields.js';
+import type { Scan } from '../record/scan.js';
+import { fieldsIn } from '../union/fields.js';
 import { entryAt, isByAgent, perAgentPaths, perAgentRecord, shownPath } from '../union/per-agent.js';
+import { Knowledge } from '../union/ranking.js';
 import type { Rules } from '../union/rules.js';
 import type { View } from '../union/view.js';
 
@@ -76,27 +77,24 @@ export class EditContext {
     return valueAt(agents.find(({ name }) => name === this.agent)?.heads[0]?.value, path);
   }
 
-  /** The agent's own values that stand but that its file lacks, as after it saved an old state. */
-  async valuesLacking(fields: Fields): Promise<[Path, Value][]> {
-    const { project, source, agent, rules } = this;
-    const [own] = (await scan(project, { only: source })).agents;
-    if (!own?.heads[0]?.file && own?.unrecorded?.base === undefined) return [];
+  /** Where the agent's file is out of date: what it has said since an old state that it saved, and what others have knowingly made of its values. */
+  async newerValues(fields: Fields): Promise<[Path, Value][]> {
+    const { agent, rules } = this;
     const {
       agents,
       recorder: { merged },
     } = await this.scan();
     const [head] = knownAgent(agents, agent).heads;
     return fieldsIn(rules, head?.value).flatMap(({ path, value, rule }): [Path, Value][] => {
-      const saved = valueAt(fields, path);
+      const [saved, own] = [valueAt(fields, path), standingValue({ merged, agent }, path)];
       // Under `sum`, the file may hold a total.
-      if (
-        same(saved, value) ||
-        (rule === 'sum' && saved !== undefined) ||
-        isCopy(rankingStampAt(head, path) as Stamp)
-      )
-        return [];
-      if (rule !== 'newest') return [[path, value]];
-      return isShown({ merged, agent }, path) ? [[path, merged.valueAt(path) ?? value]] : [];
+      if (!own || isCopy(own.stamp) || (rule === 'sum' && saved !== undefined)) return [];
+      const others = rule === 'newest' ? othersAt({ merged, agent }, path) : [];
+      const isContinued =
+        others.length > 0 &&
+        (isShown({ merged, agent }, path) || new Knowledge(others).firmness(own) === 'proven');
+      const now = isContinued ? merged.valueAt(path) : others.length ? undefined : value;
+      return now === undefined || same(saved, now) ? [] : [[path, now]];
     });
   }
 

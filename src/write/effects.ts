@@ -3,13 +3,14 @@
 import type { Recorded } from '../history/new-entry.js';
 import type { Intent } from '../model/command.js';
 import { formatPath, overlap } from '../model/path.js';
-import { brief, command } from '../model/text.js';
+import { brief, command, some } from '../model/text.js';
+import { childOf, valueAt } from '../model/tree.js';
 import { type Fields, isEmpty, type Path, same, type Value } from '../model/value.js';
 import type { Recorder } from '../record/recorder.js';
 import type { Stamping } from '../record/stamping.js';
 import { type ConflictInfo, describeConflicts } from '../report/conflicts.js';
 import { ruleWord } from '../report/suggestions.js';
-import { fieldsIn, fieldsUnder, isContentStep, isId } from '../union/fields.js';
+import { fieldAround, fieldsIn, fieldsUnder, isContentStep, isId, partsLacking } from '../union/fields.js';
 import type { Conflict, Party } from '../union/merged.js';
 import { shownPath } from '../union/per-agent.js';
 import type { View } from '../union/view.js';
@@ -54,6 +55,31 @@ function overruled(
           ? `${brief(value)} takes nothing from other agents. To clear it: ${command('unset', '--all', formatPath(path))}`
           : 'see "hermes-state conflicts"';
     return `${formatPath(path)} is now ${now === undefined ? 'not set' : brief(now)}, not ${brief(value)}: ${why}`;
+  });
+}
+
+/** What a `set` did beside its fields: the parts of other agents that stay, and those that go with a `whole` record. */
+function sideEffects(before: View, after: View, { actions }: Intent, given: Fields | undefined): string[] {
+  const { rules } = after;
+  return actions.flatMap(({ op, path }) => {
+    if (op !== 'set') return [];
+    const [record, value] = [fieldAround(rules, path), valueAt(given, path)];
+    const [old, now] = [before.valueAt(record), after.valueAt(record)];
+    const gone =
+      record.length < path.length && old instanceof Map
+        ? [...old.keys()].filter((key) => childOf(now, key) === undefined)
+        : [];
+    if (gone.length)
+      return `${formatPath(record)} has the rule whole, so it has lost ${some(gone, 5)}. Set the whole record`;
+    const staying = value === undefined || isEmpty(value) ? [] : partsLacking(rules, now, value, path);
+    return staying.length
+      ? `${formatPath(path)} still has other agents' ${some(
+          staying.map((part) =>
+            isContentStep(part.at(-1)) ? brief(after.valueAt(part) ?? null) : formatPath(part),
+          ),
+          3,
+        )}. To remove them, name the present value with --if, or use ${command('unset', '--all', 'PATH')}`
+      : [];
   });
 }
 
@@ -114,7 +140,12 @@ export function watchEffects(
               `the base ${unknownBase} is not known here, so what was sent is taken as if it had none. Give the _base that "get" gave`,
             ]
           : []),
-        ...(paths.length && intent ? overruled(after, agent, intent, given, conflicts) : []),
+        ...(paths.length && intent
+          ? [
+              ...overruled(after, agent, intent, given, conflicts),
+              ...sideEffects(before, after, intent, given),
+            ]
+          : []),
       ],
     };
   };

@@ -4,11 +4,11 @@ import { parseJson } from '../formats/json.js';
 import { parseYaml } from '../formats/yaml.js';
 import { isBlock } from '../formats/yaml-emit.js';
 import type { Action } from '../model/command.js';
-import { applyChanges, changedPaths } from '../model/diff.js';
+import { applyChanges } from '../model/diff.js';
 import { setField, unsetField } from '../model/edit.js';
 import { badInput, HermesError } from '../model/errors.js';
-import { formatPath, parsePath } from '../model/path.js';
-import { fromPlain, type Origins, type Plain, toPlain, Verbatim } from '../model/plain.js';
+import { coveredBy, formatPath, parsePath } from '../model/path.js';
+import { fromPlain, type Origins, type Plain, Verbatim } from '../model/plain.js';
 import { brief } from '../model/text.js';
 import { valueAt } from '../model/tree.js';
 import {
@@ -28,11 +28,10 @@ import { buildsOnMerged } from '../record/additions.js';
 import { isId, isKeyed, itemsOf } from '../union/fields.js';
 import { keyOf } from '../union/rule-table.js';
 import type { Rules } from '../union/rules.js';
-import type { EditContext, Edited, Operation } from './context.js';
-import { withValues } from './document.js';
+import { type Assignments, type Input, pairsOf } from './assignments.js';
+import type { Operation } from './context.js';
+import type { WriteOptions } from './turn.js';
 
-export type Input = Plain | Verbatim | Date | Input[] | { [key: string]: Input | undefined };
-export type Assignments = Record<string, Input> | [path: string, value: Input][];
 export type PlainFields = Record<string, Plain>;
 
 /** A word as the command line types it: `true`, `false`, `null` and decimals are typed, the rest is text. */
@@ -56,7 +55,7 @@ export function yamlDocument(file: string, text: string): Verbatim {
   return new Verbatim(base === undefined ? fields : fields.set(BASE_KEY, base));
 }
 
-function fieldsOf(input: unknown, old?: Fields, origins?: Origins): Fields {
+export function fieldsOf(input: unknown, old?: Fields, origins?: Origins): Fields {
   const fields = fromPlain(input, old, origins);
   if (fields instanceof Map) return fields;
   throw badInput("an agent's state must be a map of fields");
@@ -100,9 +99,15 @@ function writablePath(text: string): Path {
 
 export function setting(
   assignments: Assignments,
-  { patch, overlay, mayHoldCopies = false, base: stated }: SetOptions & { base?: string },
+  {
+    patch,
+    overlay,
+    mayHoldCopies = false,
+    base: stated,
+    if: conditions = [],
+  }: SetOptions & Pick<WriteOptions, 'base' | 'if'>,
 ): Operation {
-  const all = Array.isArray(assignments) ? assignments : Object.entries(assignments);
+  const all = pairsOf(assignments);
   const given = splitBase(
     new Map(all.flatMap(([path, value]) => (path === BASE_KEY ? [[path, fromPlain(value)]] : []))),
   );
@@ -148,7 +153,10 @@ export function setting(
       }
       // A patch's own base says nothing about the assignments beside it.
       const op = mayHoldCopies || (stated ?? given.base) !== undefined ? 'send' : 'set';
-      return { base, seen, actions: [...actionsOn('send', patched ?? []), ...actionsOn(op, assigned)] };
+      // A field whose present value the writer has named is no copy.
+      const isNamed = coveredBy(pairsOf(conditions).map(([path]) => parsePath(path)));
+      const actions = assigned.map((path): Action => ({ op: isNamed(path) ? 'set' : op, path }));
+      return { base, seen, actions: [...actionsOn('send', patched ?? []), ...actions] };
     },
   };
 }
@@ -243,45 +251,4 @@ export function incrementing(spelled: string, input: Input, onSum: (sum: Value) 
     },
     onRecorded: ({ value }) => onSum(valueAt(value, path) as Value),
   };
-}
-
-// biome-ignore lint/suspicious/noConfusingVoidType: a function that changes its argument returns nothing
-export type Updater<T> = (state: T) => T | void | Promise<T | void>;
-
-function objectsIn(data: unknown, found = new Set<unknown>()): Set<unknown> {
-  if (typeof data === 'object' && data !== null && !found.has(data)) {
-    found.add(data);
-    for (const child of Object.values(data)) objectsIn(child, found);
-  }
-  return found;
-}
-
-/** With a `base`, what it changes may be that state sent back. */
-export function updating<T>(update: Updater<T>, stated?: string): Operation {
-  const edit = async (saved: Fields, context: EditContext): Promise<Edited> => {
-    const lacking = await context.valuesLacking(saved);
-    const fields = lacking.length ? withValues(saved, lacking) : saved;
-    const origins: Origins = new Map();
-    const state = toPlain(fields, origins) as T;
-    const returned = await update(state);
-    // `(s) => (s.run = {})` and `(s) => s.queue.shift()` return a part of the state, not a new state.
-    const isPart = origins.has(returned as object) || objectsIn(state).has(returned);
-    const replaces = typeof returned === 'object' && returned !== null && !Array.isArray(returned) && !isPart;
-    const { fields: next = new Map(), base: returnedBase } = splitBase(
-      fieldsOf(replaces ? returned : state, fields, origins),
-    );
-    // A file's own `_base` says nothing about what the function did, and stays in the file.
-    const [old, base] = [
-      splitBase(fields),
-      stated ?? (returnedBase === splitBase(saved).base ? undefined : returnedBase),
-    ];
-    const paths = changedPaths(old.fields ?? fields, next);
-    return {
-      fields: returnedBase === undefined ? next : new Map([[BASE_KEY, returnedBase], ...next]),
-      from: lacking.length ? old.fields : undefined,
-      base,
-      actions: actionsOn(base === undefined ? 'update' : 'send', paths),
-    };
-  };
-  return { edit };
 }

@@ -23,8 +23,8 @@ import { type Scan, type ScanOptions, scan } from '../record/scan.js';
 import { scanAgent } from '../record/scan-agent.js';
 import { describeLoss } from '../render/advice.js';
 import { wakeWatchers } from '../watch/watchers.js';
+import type { Assignments } from './assignments.js';
 import type { Effects } from './effects.js';
-import type { Assignments } from './operations.js';
 
 export interface WriteOptions {
   /** The version of the merged state that the values were worked out from, as `get` gave it. */

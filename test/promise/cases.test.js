@@ -321,6 +321,68 @@ describe('a write is not lost unseen', () => {
     ]);
   });
 
+  test('to such a run that also sets a field of the first', async () => {
+    const p = await merged({ a: 'sent: [m0]\nran: 0\n' });
+    const { version } = await p.call('get');
+    for (const run of [1, 2]) await p.save('a', `# _base: ${version}\nsent: [m0, m${run}]\nran: ${run}\n`);
+    expect((await p.call('conflicts')).value).toMatchObject([{ path: 'sent', losers: [{ value: ['m1'] }] }]);
+  });
+
+  test('to a late save, though an edit in place came between', async () => {
+    const p = await merged({ p: `${TASK}step: 0\n` });
+    const read = p.ok('get');
+    await p.save('w', read.replace('step: 0', 'step: 1'));
+    await p.set('w', { 'tasks[id=T1].status': 'done' }, { if: { 'tasks[id=T1].status': 'open' } });
+    await p.save('w', p.read(stateFile('w')).replace('step: 1', 'step: 2'));
+    await p.save('w', read.replace('step: 0', 'step: 3'));
+    expect(await conflictsOf(p)).toEqual(['tasks[id=T1].status: dropped, w over w']);
+  });
+
+  test('to a git merge that takes the side which had not touched it', async () => {
+    const p = await merged({ a: 'x: 0\ny: 0\n' });
+    await onBranches(
+      p,
+      () => p.save('a', 'x: 0\ny: 1\n'),
+      () => p.save('a', 'x: 1\ny: 0\n'),
+      '-X ours ',
+    );
+    expect(await outcome(p)).toEqual([{ x: 0, y: 1 }, ['x: dropped, a over a']]);
+  });
+
+  test('to an update that builds on what another agent has since made of the field', async () => {
+    const p = await merged({ a: 'x: 1\n' });
+    await p.incr('a', 'n', 1);
+    await p.incr('b', 'n', 5);
+    await p.call('update', 'a', (own) => void own.n++);
+    expect(await p.get('n')).toBe(7);
+  });
+
+  test('to an old map that is sent back after a brief', async () => {
+    const p = await merged({ p: 'dep: {api: pending, web: pending}\n' });
+    await p.set('b', { 'dep.api': 'done' }, { if: { 'dep.api': 'pending' } });
+    await p.call('brief', 'a');
+    await p.set('a', {}, { patch: { dep: { api: 'pending', web: 'done' } } });
+    expect(await shown(p)).toContain('still done _(b)_');
+  });
+
+  test("if it is a save's removal of another agent's item, which a ruling carries out", async () => {
+    const p = await merged({ p: 'todo: [{id: T1}, {id: T2}]\n' });
+    await saves(p, 'a', (state) => state.todo.shift());
+    expect(await conflictsOf(p)).toEqual(['todo[id=T1]: stale, p over a']);
+    await p.call('resolve', { path: 'todo', keep: 'a' });
+    expect(await outcome(p, 'todo')).toEqual([[{ id: 'T2' }], []]);
+  });
+
+  test('if it is the clearing of a list, to which another branch has appended', async () => {
+    const p = await merged({ a: 'q: [j1]\n' });
+    await onBranches(
+      p,
+      () => p.unset('b', ['q'], { all: true }),
+      () => p.append('a', 'q', 'j2'),
+    );
+    expect(await outcome(p, 'q')).toEqual([['j2'], []]);
+  });
+
   test('to an update of a file that holds an older state', async () => {
     const p = await merged({ a: 'runs: 1\nqueue: [x]\n' });
     const old = p.ok('get');
@@ -386,6 +448,57 @@ describe('a write is not lost unseen', () => {
     p.run('once k --agent b -- touch ran');
     expect(p.exists('ran')).toBe(false);
   });
+});
+
+describe('a set of a list that other agents have parts of', () => {
+  test.each([
+    [[{ id: 1 }, { id: 2 }], ''],
+    [['j1', 'j2'], 'shared_state: {fields: {q: union}}'],
+  ])('takes those out if its condition names them, so that one racer wins: %j', async (q, config) => {
+    const p = await merged({ p: stringify({ q }) }, config);
+    await p.set('a', { q: q.slice(1) }, { if: { q } });
+    await expect(p.set('b', { q: q.slice(1) }, { if: { q } })).rejects.toMatchObject({ kind: 'refused' });
+    expect(await outcome(p, 'q')).toEqual([q.slice(1), []]);
+  });
+
+  test('says otherwise that they stay', async () => {
+    const p = await merged({ p: 'q: [{id: 1}, {id: 2}]\n' });
+    expect((await p.set('a', { q: [{ id: 2 }] })).warnings.join()).toContain(
+      "still has other agents' q[id=1]",
+    );
+  });
+});
+
+test('a field that a condition names is set, though it equals the base', async () => {
+  const p = await merged({ p: 'slot: free\n' });
+  const { version: base } = await p.call('get');
+  await p.set('a', { slot: 'a' }, { base, if: { slot: 'free' } });
+  await p.set('a', { slot: 'free' }, { base, if: { slot: 'a' } });
+  expect(await p.get('slot')).toBe('free');
+});
+
+test('a set inside a whole record says what the record has lost', async () => {
+  const p = await merged({ a: 'rel: {sha: abc, status: built}\n' }, 'shared_state: {fields: {rel: whole}}');
+  expect((await p.set('b', { 'rel.status': 'deployed' })).warnings.join()).toContain('it has lost sha');
+});
+
+test.each(['{key: k, status: sent}', '{name: k, status: deployed}', '{k: done}'])(
+  'a key that is listed as %s is done',
+  async (item) => {
+    const p = agents({ a: `idempotency_keys: [${item}]\n` });
+    expect((await p.call('once', 'k', { agent: 'b' }, () => {})).ran).toBe(false);
+  },
+);
+
+test('an edit after a change of branch misses no history', async () => {
+  const p = await merged({ a: 'x: 0\n' });
+  p.commit();
+  p.git('checkout -q -b side');
+  await p.save('a', 'x: 1\n');
+  p.commit();
+  p.git('checkout -q main');
+  p.edit('a', 'x: 2\n');
+  expect((await p.merge()).warnings).toEqual([]);
 });
 
 describe('the log follows get', () => {

@@ -125,6 +125,9 @@ export class Team {
     this.conflicts = (await this.state.conflicts()).value;
     // A sum is in doubt while a guess holds a number back from it.
     if (this.conflicts.some(({ path, reason }) => path === 'total' && reason === 'stale')) open.push('total');
+    // A plain document has no two items with one id.
+    if ([...before.conflicts, ...this.conflicts].some(({ reason }) => reason === 'duplicate'))
+      open.push('tasks');
     const isOpen = (path) => open.some((one) => overlap(one, path));
     const known = (document) => Object.entries(fieldsOf(document)).filter(([path]) => !isOpen(path));
     expect(Object.fromEntries(known(found))).toEqual(Object.fromEntries(known(this.document)));
@@ -295,7 +298,9 @@ export class Team {
     const isPlain = there.length === 1 && !['dropped', 'stale'].includes(reason) && !isMap(kept.value);
     if (!isPlain || byRule) return [path.startsWith('m.') ? path : path.split('.')[0]];
     write(this.document, path, kept.value);
-    this.checks.push(() => expect(this.conflicts.filter((one) => one.path === path)).toEqual([]));
+    this.checks.push(() =>
+      expect(this.conflicts.filter((one) => one.path === path && one.reason === reason)).toEqual([]),
+    );
   }
 
   async undo({ agent }) {

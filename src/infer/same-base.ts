@@ -1,0 +1,118 @@
+// A file that names the same base again may have been edited in place, or saved once more from the same read.
+
+import { fileOf } from '../history/snapshot.js';
+import { agreeAt, type Change, changedPaths, diff } from '../model/diff.js';
+import { droppedNote, type Note } from '../model/note.js';
+import { overlap } from '../model/path.js';
+import { isRespelled } from '../model/respelling.js';
+import { rankingStamp } from '../model/stamp.js';
+import { hasItem, valueAt } from '../model/tree.js';
+import { type Fields, isScalar, type Path, same, type Value } from '../model/value.js';
+import { fieldsUnder, isId } from '../union/fields.js';
+import { ownEntries } from '../union/per-agent.js';
+import { type Evidence, ownValue, type Surroundings, type Version } from './evidence.js';
+import { isSuperseded, keepsCommands } from './taken-back.js';
+
+/** Whether the agent has made an edit since its file first named this base. Until it has, the file is still a save of that state. */
+export function isEditedInPlace(
+  { history, origin, lacksCommands }: Surroundings,
+  { base }: Version,
+): boolean {
+  let skipping = lacksCommands;
+  for (const entry of history.ancestry(base === undefined ? undefined : origin?.id)) {
+    if (entry.base !== base) break;
+    // Commands that the version was not made from are no edits of it.
+    if (skipping && keepsCommands(entry)) continue;
+    skipping = false;
+    const { changes, stamps, touched, notes, source } = entry;
+    if (changes.length > 0 || stamps || touched || notes || source === 'write') return true;
+  }
+  return false;
+}
+
+/**
+ * The file as it was before the agent's last commands, if a version names the base that this one did and has nothing of
+ * those commands. It was then made from that file, and takes none of them back.
+ */
+export function fileBeforeCommands(
+  { history, origin }: Surroundings,
+  { intent, base, value }: Version,
+): Fields | undefined {
+  if (intent || base === undefined || origin?.base !== base) return undefined;
+  for (const entry of history.ancestry(origin.id)) {
+    if (keepsCommands(entry)) continue;
+    if (entry.id === origin.id) break;
+    const earlier = history.snapshotOf(entry.id);
+    const [then, now] = [fileOf(earlier), fileOf(origin)];
+    const countIn = (file: Fields, path: Path, item: Value): number =>
+      [valueAt(file, path)].flat().filter((one) => same(one, item)).length;
+    const isTouched = (change: Change): boolean =>
+      change.op === 'splice'
+        ? change.added.some((item) => countIn(value, change.path, item) > countIn(then, change.path, item)) ||
+          change.removed.some((item) => countIn(value, change.path, item) < countIn(then, change.path, item))
+        : change.op !== 'order' && !agreeAt(then, value)(change.path);
+    return earlier?.base === base && !same(now, value) && !diff(then, now).some(isTouched) ? then : undefined;
+  }
+  return undefined;
+}
+
+/** Such a version may yet have put a value back on purpose, so that stays in sight. */
+export function valuesPutBack({ origin, rules, version }: Evidence, latest: Fields): Note[] {
+  return fieldsUnder(rules, version.value, changedPaths(latest, version.value)).flatMap(
+    ({ path, value, rule }): Note | [] => {
+      const isBack =
+        rule !== 'sum' &&
+        !isId(path) &&
+        same(valueAt(fileOf(origin), path), value) &&
+        !same(valueAt(latest, path), value);
+      const stamp = { at: version.time, source: version.source, again: version.time };
+      return isBack && valueAt(origin?.value, path) !== undefined
+        ? { kind: 'stale', path, value, stamps: { stamp } }
+        : [];
+    },
+  );
+}
+
+/**
+ * A file that names the same base again is taken as edited in place, but may be another save from the same read. If it
+ * takes back at least as many of the changes that it `had` as it keeps, this gives a note for each.
+ */
+export function savesTakenBack(evidence: Evidence, had: Fields): Note[] {
+  const { agent, rules, past, origin, version } = evidence;
+  const base =
+    version.base === undefined || version.base !== origin?.base ? undefined : past.noted(version.base);
+  if (!base) return [];
+  const read = ownEntries(rules, base.valueAt([]) as Fields, agent, () => true);
+  const changed = fieldsUnder(rules, had, changedPaths(read, had)).filter(
+    ({ path, value }) => !isId(path) && !isRespelled(valueAt(read, path), value),
+  );
+  const kept = changed.filter(({ path, value }) => same(valueAt(version.value, path), value));
+  // A status that returns to the base's value is the usual edit in place, unless only other fields have changed with it.
+  const isCycle = changedPaths(read, version.value).every((path) =>
+    changed.some((field) => overlap(field.path, path)),
+  );
+  const lost = changed.flatMap(({ path, value }): Note | [] => {
+    const [own, old, now] = [ownValue(evidence, path), valueAt(read, path), valueAt(version.value, path)];
+    if (!own || isSuperseded(evidence, path)) return [];
+    if (isCycle && old !== undefined && isScalar(value) && rankingStamp(own).source !== 'write') return [];
+    if (!Array.isArray(value))
+      return same(old, now) || isRespelled(old, now ?? null)
+        ? droppedNote(path, own.value, rankingStamp(own))
+        : [];
+    const added = value.filter((item) => !hasItem(old, item));
+    const taken = (Array.isArray(old) ? old : []).filter((item) => !hasItem(value, item));
+    const [gone, back] = [
+      added.filter((item) => !hasItem(now, item)),
+      taken.filter((item) => hasItem(now, item)),
+    ];
+    const isAll = gone.length === added.length && back.length === taken.length;
+    return isAll && gone.length + back.length > 0 ? droppedNote(path, gone, rankingStamp(own), back) : [];
+  });
+  if (lost.length === 0 || lost.length < kept.length) return [];
+  // Two runs that each add one to a total save the same number.
+  const totals = kept.flatMap(({ path, rule }) => {
+    const own = rule === 'sum' ? ownValue(evidence, path) : undefined;
+    return own ? droppedNote(path, own.value, rankingStamp(own)) : [];
+  });
+  return [...lost, ...totals];
+}

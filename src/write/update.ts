@@ -1,0 +1,59 @@
+// `update`: a function of the caller's edits the agent's fields.
+
+import { changedPaths } from '../model/diff.js';
+import { overlap } from '../model/path.js';
+import { type Origins, toPlain } from '../model/plain.js';
+import { valueAt } from '../model/tree.js';
+import { BASE_KEY, type Fields, type Path, type Value } from '../model/value.js';
+import { splitBase } from '../project/state-file.js';
+import type { EditContext, Edited, Operation } from './context.js';
+import { withValues } from './document.js';
+import { actionsOn, fieldsOf } from './operations.js';
+
+// biome-ignore lint/suspicious/noConfusingVoidType: a function that changes its argument returns nothing
+export type Updater<T> = (state: T) => T | void | Promise<T | void>;
+
+function objectsIn(data: unknown, found = new Set<unknown>()): Set<unknown> {
+  if (typeof data === 'object' && data !== null && !found.has(data)) {
+    found.add(data);
+    for (const child of Object.values(data)) objectsIn(child, found);
+  }
+  return found;
+}
+
+/** With a `base`, what it changes may be that state sent back. */
+export function updating<T>(update: Updater<T>, stated?: string): Operation {
+  const edit = async (saved: Fields, context: EditContext): Promise<Edited> => {
+    const newer = await context.newerValues(saved);
+    const fields = newer.length ? withValues(saved, newer) : saved;
+    const origins: Origins = new Map();
+    const state = toPlain(fields, origins) as T;
+    const returned = await update(state);
+    // `(s) => (s.run = {})` and `(s) => s.queue.shift()` return a part of the state, not a new state.
+    const isPart = origins.has(returned as object) || objectsIn(state).has(returned);
+    const replaces = typeof returned === 'object' && returned !== null && !Array.isArray(returned) && !isPart;
+    const { fields: next = new Map(), base: returnedBase } = splitBase(
+      fieldsOf(replaces ? returned : state, fields, origins),
+    );
+    // A file's own `_base` says nothing about what the function did, and stays in the file.
+    const [old, base] = [
+      splitBase(fields),
+      stated ?? (returnedBase === splitBase(saved).base ? undefined : returnedBase),
+    ];
+    const paths = changedPaths(old.fields ?? fields, next);
+    // Where the function has changed nothing, the file stays as it was.
+    const untouched = newer.flatMap(([path]): [Path, Value | undefined][] =>
+      paths.some((one) => overlap(one, path)) || valueAt(saved, path) === undefined
+        ? []
+        : [[path, valueAt(saved, path)]],
+    );
+    const written = untouched.length ? withValues(next, untouched) : next;
+    return {
+      fields: returnedBase === undefined ? written : new Map([[BASE_KEY, returnedBase], ...written]),
+      from: newer.length && old.fields ? withValues(old.fields, untouched) : undefined,
+      base,
+      actions: actionsOn(base === undefined ? 'update' : 'send', paths),
+    };
+  };
+  return { edit };
+}
