@@ -43,9 +43,8 @@ function fileChangesOf(history: History, { id, parent, file, changes }: Entry): 
 /** Whether another agent has knowingly replaced or removed a value. It is then no loss. */
 export function isSuperseded(evidence: Standing, path: Path, item?: StampedItem): boolean {
   const own = standingValue(evidence, path);
-  return (
-    evidence.merged !== undefined && (!own || new Knowledge(othersAt(evidence, path)).covers(item ?? own))
-  );
+  const rivals = othersAt(evidence, path).filter(({ value }) => !same(value, own?.value));
+  return evidence.merged !== undefined && (!own || new Knowledge(rivals).covers(item ?? own));
 }
 
 /** A note for each write of those commands that the version leaves out, or where it puts back what stood before. */

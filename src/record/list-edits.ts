@@ -71,7 +71,10 @@ function heldItems(evidence: Evidence, path: Path): StampedItem[] {
       ? undefined
       : originals.find((one) => !leftOut.has(one.agent));
     const { at } = (holders[0] as Original).stamp;
-    return { ...item, stamp: own?.stamp ?? (firm ? copyOf(firm) : { at, source: version.source }) };
+    return {
+      ...item,
+      stamp: own?.stamp ?? (firm ? copyOf(firm) : { at, source: version.source, again: version.time }),
+    };
   });
 }
 

@@ -53,16 +53,14 @@ function listsAt(rules: Rules, state: Stamped, path: Path): [Path, StampedItem[]
   );
 }
 
-/** The lists that a command has added to on another branch, without the items that the remover had seen. */
+/** The lists that were edited on another branch, without the items that the remover had seen. */
 export function thinnedBy(rules: Rules, note: Note, state: Stamped): [Path, Stamped][] {
   const lists = listsAt(rules, state, removedPath(note));
   const seen = new Map(lists.length ? note.stamps.stamp.replaces?.map(([print, upTo]) => [print, upTo]) : []);
   return lists.flatMap(([path, items]): [Path, Stamped][] => {
     const stamp = rankingStampAt(state, path) as Stamp;
     const left = items.filter((item) => saidAt(item.stamp) > (seen.get(printOfItem(path, item)) ?? -1));
-    return stamp.source === 'write' && left.length > 0 && left.length < items.length
-      ? [[path, listOf(left, stamp)]]
-      : [];
+    return left.length > 0 && left.length < items.length ? [[path, listOf(left, stamp)]] : [];
   });
 }
 

@@ -406,6 +406,7 @@ export class Team {
       this.owed.forget(agent, path);
       if ([...this.touched[agent]].some((one) => overlap(topOf(one), path))) open.push(topOf(path));
       this.leftOut.add(topOf(path));
+      this.touched[agent].add(path);
     }
     // A deleted file that is back to the byte is that file restored.
     if (!existed && this.isGuess[agent]) lost.push(...this.allOf(agent));
@@ -483,7 +484,9 @@ export class Team {
         this.putBack[agent].push([path, read(next, path)]);
     // What a list had when it was read is not this agent's word.
     const isRegained = (path) =>
-      (named && read(fields, path) === undefined && isDeepStrictEqual(read(named, path), read(next, path))) ||
+      (named &&
+        (read(fields, path) === undefined || !this.touched[agent].has(path)) &&
+        isDeepStrictEqual(read(named, path), read(next, path))) ||
       Array.isArray(read(copied, path)) ||
       (path.startsWith('tasks') && read(copied, path) === read(next, path));
     const open = this.guessed(
