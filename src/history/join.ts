@@ -141,7 +141,9 @@ class Joiner {
     if (!ours.changed && !theirs.changed) return;
     if (ours.now && theirs.now && this.joinBoth(path, ours, theirs)) return;
     const isPassedOver = (one: Part, other: Part): boolean =>
-      other.chosen && !one.chosen && (other.changed || !one.commanded);
+      other.chosen &&
+      !one.chosen &&
+      (!one.commanded || (other.changed && !same(one.now?.value, one.was?.value)));
     const timeOf = ({ changed }: Part, { state }: Side): number => (changed ? changedAt(state, path) : -1);
     const isTheirs =
       isPassedOver(ours, theirs) ||

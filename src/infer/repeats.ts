@@ -21,7 +21,7 @@ import { fieldsUnder, isPlainList, stampedValueAt } from '../union/fields.js';
 import type { Candidate } from '../union/ranking.js';
 import { hiddenBy, removalsIn } from '../union/removals.js';
 import type { View } from '../union/view.js';
-import type { Evidence } from './evidence.js';
+import { type Evidence, isShown } from './evidence.js';
 
 /** The top-level keys under which another agent may be hiding a value. */
 function hidingKeys({ agent, merged, version }: Evidence): string[] {
@@ -63,21 +63,25 @@ export function repeatedFields(evidence: Evidence, contribution: Candidate): (St
       ),
     );
     const isRemoved = coveredBy(removed);
-    return fieldsUnder(rules, contribution.value as Fields, [...replaced, ...removed]).flatMap((field) => {
-      const { path, value } = field;
-      const [own, saved] = [stampedValueAt(contribution, path) as Stamped, valueAt(version.value, path)];
-      if (isCopy(rankingStamp(own))) return [];
-      const list = view.valueAt(path);
-      const isRelative =
-        isPlainList(field) && !isRemoved(path) && view.shownAt(path).some((one) => one.agent === agent);
-      if (!isRelative) return same(saved, value) ? { path, value, stamps: withStamp(own, { again }) } : [];
-      const isHidden = ({ value: item, stamp }: StampedItem): boolean =>
-        !isCopy(stamp) && !stamp.again && hasItem(saved, item) && !hasItem(list, item);
-      const items = stampedItems(own);
-      const marked = items.map((item) =>
-        isHidden(item) ? { ...item, stamp: { ...item.stamp, again } } : item,
-      );
-      return items.some(isHidden) ? { path, ...listOf(marked, rankingStamp(own), own.stamps.stamp) } : [];
-    });
+    const lists = fieldsUnder(rules, contribution.value as Fields, [[key]]).flatMap((field) =>
+      isPlainList(field) && isShown({ merged: view, agent }, field.path) ? [field.path] : [],
+    );
+    return fieldsUnder(rules, contribution.value as Fields, [...replaced, ...removed, ...lists]).flatMap(
+      (field) => {
+        const { path, value } = field;
+        const [own, saved] = [stampedValueAt(contribution, path) as Stamped, valueAt(version.value, path)];
+        if (isCopy(rankingStamp(own))) return [];
+        const list = view.valueAt(path);
+        const isRelative = isPlainList(field) && !isRemoved(path) && isShown({ merged: view, agent }, path);
+        if (!isRelative) return same(saved, value) ? { path, value, stamps: withStamp(own, { again }) } : [];
+        const isHidden = ({ value: item, stamp }: StampedItem): boolean =>
+          !isCopy(stamp) && !stamp.again && hasItem(saved, item) && !hasItem(list, item);
+        const items = stampedItems(own);
+        const marked = items.map((item) =>
+          isHidden(item) ? { ...item, stamp: { ...item.stamp, again } } : item,
+        );
+        return items.some(isHidden) ? { path, ...listOf(marked, rankingStamp(own), own.stamps.stamp) } : [];
+      },
+    );
   });
 }

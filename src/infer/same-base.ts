@@ -73,6 +73,13 @@ export function valuesPutBack({ origin, rules, version }: Evidence, latest: Fiel
   );
 }
 
+/** Whether the agent's last direct edit was the first to name its base. */
+function isFirstSave({ history, origin }: Surroundings): boolean {
+  for (const entry of history.ancestry(origin?.id))
+    if (!keepsCommands(entry)) return history.find(entry.parent ?? '0')?.base !== entry.base;
+  return false;
+}
+
 /**
  * A file that names the same base again is taken as edited in place, but may be another save from the same read. If it
  * takes back at least as many of the changes that it `had` as it keeps, this gives a note for each.
@@ -108,7 +115,9 @@ export function savesTakenBack(evidence: Evidence, had: Fields): Note[] {
     const isAll = gone.length === added.length && back.length === taken.length;
     return isAll && gone.length + back.length > 0 ? droppedNote(path, gone, rankingStamp(own), back) : [];
   });
-  if (lost.length === 0 || lost.length < kept.length) return [];
+  // The second save of all may keep much by chance, as when every run sets the same status.
+  if (lost.length < Math.max(1, kept.length))
+    return isFirstSave(evidence) ? lost.filter(({ value }) => Array.isArray(value)) : [];
   // Two runs that each add one to a total save the same number.
   const totals = kept.flatMap(({ path, rule }) => {
     const own = rule === 'sum' ? ownValue(evidence, path) : undefined;

@@ -1,9 +1,17 @@
 // What each edit does to an agent's contribution.
 
 import { classify, copyOf } from '../infer/classify.js';
-import { type Base, baseFor, type Evidence, ownValue } from '../infer/evidence.js';
+import {
+  type Base,
+  baseFor,
+  type Evidence,
+  isSinceBase,
+  ownValue,
+  standingValue,
+} from '../infer/evidence.js';
+import { isSuperseded } from '../infer/taken-back.js';
 import { subtract, ZERO } from '../model/decimal.js';
-import { addNote } from '../model/note.js';
+import { addNote, droppedNote } from '../model/note.js';
 import { coveredBy, formatPath, startsWith } from '../model/path.js';
 import { isCopy, rankingStamp, type Stamped, withStamp } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
@@ -19,13 +27,14 @@ import {
   stampedValueAt,
 } from '../union/fields.js';
 import { removalOf } from '../union/removals.js';
-import { keyOf } from '../union/rule-table.js';
+import { behaviourOf, keyOf } from '../union/rule-table.js';
+import type { View } from '../union/view.js';
 import { addAmount, addItem, noteDisplaced, shareAfter } from './additions.js';
 import { clearAround } from './dormant.js';
 import type { Draft } from './draft.js';
-import { differsFrom, type Edit } from './edits.js';
+import { differsFrom, type Edit } from './edit.js';
 import { changeList, setList } from './list-edits.js';
-import { putEdit } from './put.js';
+import { keptStamp, putEdit } from './put.js';
 import { keep } from './rulings.js';
 import { sendList } from './sent-lists.js';
 
@@ -36,18 +45,33 @@ function removeForAll(evidence: Evidence, draft: Draft, path: Path): void {
 
 function set(evidence: Evidence, draft: Draft, path: Path, value: Value): void {
   // A writer that has named all of a map or a list in its condition means to take out what it leaves out.
-  if (evidence.version.intent?.seen?.some((seen) => startsWith(path, seen)))
+  const isNamed = evidence.version.intent?.seen?.some((seen) => startsWith(path, seen));
+  if (isNamed)
     for (const part of partsLacking(evidence.rules, evidence.merged?.valueAt(path), value, path))
       removeForAll(evidence, draft, part);
   clearAround(evidence, draft, path, true);
   draft.place(path, value, evidence.version.value);
-  for (const field of fieldsUnder(evidence.rules, draft.value, [path]))
-    putEdit(
-      evidence,
-      draft,
-      field,
-      isPlainList(field) && isShared(field) ? setList(evidence, field) : undefined,
-    );
+  for (const field of fieldsUnder(evidence.rules, draft.value, [path])) {
+    const isKept =
+      isNamed &&
+      field.path.length > path.length &&
+      !Array.isArray(field.value) &&
+      !behaviourOf(field.rule).combine &&
+      same(evidence.merged?.valueAt(field.path), field.value);
+    const holders = isKept
+      ? (evidence.merged as View).shownAt(field.path).filter(({ stamp }) => !isCopy(stamp))
+      : [];
+    if (holders.length) {
+      if (isId(field.path)) draft.hasId(field.path, undefined);
+      draft.put(field.path, { value: field.value, stamps: { stamp: keptStamp(evidence, holders) } }, false);
+    } else
+      putEdit(
+        evidence,
+        draft,
+        field,
+        isPlainList(field) && isShared(field) ? setList(evidence, field) : undefined,
+      );
+  }
 }
 
 function isShared({ rule }: Field): boolean {
@@ -70,7 +94,15 @@ function change(evidence: Evidence, draft: Draft, field: Field): void {
       field,
       shareAfter(evidence, path, subtract(value, isDigits(read) ? read : ZERO)),
     );
-  } else putEdit(evidence, draft, field);
+  } else {
+    // The base shows that this save had not seen the agent's own command.
+    const own = evidence.version.intent ? undefined : standingValue(evidence, path);
+    const isUnseen =
+      own?.stamp.source === 'write' && isScalar(own.value) && isSinceBase(evidence, state, path, own);
+    if (isUnseen && !same(own.value, value) && !isSuperseded(evidence, path))
+      addNote(draft.notes, droppedNote(path, own.value, own.stamp));
+    putEdit(evidence, draft, field);
+  }
 }
 
 function send(evidence: Evidence, draft: Draft, field: Field): void {

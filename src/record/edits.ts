@@ -7,99 +7,20 @@ import {
   baseFor,
   type Evidence,
   holdsCopy,
-  isSinceBase,
   latestBefore,
-  ownValue,
   type Surroundings,
   type Version,
 } from '../infer/evidence.js';
 import { isEditedInPlace } from '../infer/same-base.js';
-import type { Action } from '../model/command.js';
-import { type Change, diff, pathsOf } from '../model/diff.js';
+import { diff, pathsOf } from '../model/diff.js';
 import { coveredBy } from '../model/path.js';
-import { isRespelled } from '../model/respelling.js';
 import { hasStamp, isCopy } from '../model/stamp.js';
-import { reachedPath, valueAt } from '../model/tree.js';
-import {
-  childrenOf,
-  type Fields,
-  isEmpty,
-  type Path,
-  type Step,
-  same,
-  shapeOf,
-  type Value,
-} from '../model/value.js';
-import {
-  type Field,
-  fieldAround,
-  fieldsIn,
-  fieldsUnder,
-  isId,
-  isKeyed,
-  partsLacking,
-} from '../union/fields.js';
-import { ownEntries } from '../union/per-agent.js';
-import type { Rules } from '../union/rules.js';
+import { valueAt } from '../model/tree.js';
+import { type Path, same } from '../model/value.js';
+import { type Field, fieldAround, fieldsIn, fieldsUnder } from '../union/fields.js';
 import type { View } from '../union/view.js';
-
-export type Edit =
-  | Exclude<Action, { op: 'set' | 'send' | 'update' }>
-  /** A command states all that the agent has at a path. */
-  | { op: 'set'; path: Path; value: Value }
-  /** A field differs from a stated base. */
-  | ({ op: 'change' } & Field)
-  /** A field comes with no such base. Whether it is an edit is for `classify` to say. */
-  | ({ op: 'send' } & Field)
-  /** A map or a keyed list has its parts in another order. */
-  | { op: 'order'; path: Path; steps: Step[] }
-  | { op: 'leave-out'; path: Path };
-
-export interface Reading {
-  evidence: Evidence;
-  edits: Edit[];
-  /** How the version differs from the file before it. */
-  changes: Change[];
-  /** The fields that equal the stated base. */
-  unedited(): Path[];
-  /** The keys and items that a save has taken out of a map or a keyed list of its stated base. */
-  takenOut?: Path[];
-}
-
-/** The base as the agent's own file would hold it: under `per_agent`, with its own entries alone. */
-function valueOfBase({ rules, agent }: Surroundings, base: View): Fields {
-  return ownEntries(rules, base.valueAt([]) as Fields, agent, () => true);
-}
-
-/** The fields under some paths of `from` that `to` lacks. */
-function leftOut(rules: Rules, from: Fields, to: Fields, paths: Path[]): Field[] {
-  return fieldsUnder(rules, from, paths).filter(
-    ({ path }) => valueAt(to, reachedPath(to, path)) === undefined,
-  );
-}
-
-function reorderings(changes: Change[], document: Fields): Edit[] {
-  const parents = changes.flatMap((change) =>
-    change.op === 'order'
-      ? [change.path]
-      : change.op === 'set' && change.before
-        ? [change.path.slice(0, -1)]
-        : [],
-  );
-  return parents.map((path) => ({
-    op: 'order',
-    path,
-    steps: childrenOf(valueAt(document, path) as Value).map(([step]) => step),
-  }));
-}
-
-/** An emptied map or keyed list only leaves its parts out. */
-export function differsFrom(read: Value | undefined, { value, rule }: Field): boolean {
-  const isDivided = read instanceof Map ? rule !== 'whole' : Array.isArray(read) && isKeyed(read, rule);
-  return (
-    !isRespelled(read, value) && !(isDivided && isEmpty(value) && shapeOf(value) === shapeOf(read as Value))
-  );
-}
+import { type Edit, leaving, leftOut, type Reading, reorderings } from './edit.js';
+import { differenceFrom } from './stated-base.js';
 
 function findBaseOf(world: Surroundings, version: Version, brought: Field[]): Base | undefined {
   const { agent, rules, origin, merged, past } = world;
@@ -159,53 +80,15 @@ export function editsOf(version: Version, world: Surroundings, stamp: Evidence['
     isSent,
     stamp: base?.kind === 'stated' ? after(base.state, stamp) : stamp,
   };
-  // Against a base, a field that the file had already can be news too.
-  const all = !intent && baseFor(evidence, []) ? fieldsIn(rules, value) : fields;
   const commands = (intent?.actions ?? []).flatMap((action): Edit | [] => {
     if (action.op === 'send' || action.op === 'update') return [];
     const stated = action.op === 'set' ? valueAt(value, action.path) : null;
     return action.op !== 'set' ? action : stated === undefined ? [] : { ...action, value: stated };
   });
-  const leaving = (gone: Field[]): Edit[] => gone.map(({ path }) => ({ op: 'leave-out', path }));
 
   if (base?.kind === 'stated') {
-    const read = valueOfBase(world, base.state);
-    const isSeen = ({ path }: Field): boolean => {
-      const own = ownValue(evidence, path);
-      return (
-        own !== undefined &&
-        (!intent || valueAt(before, path) !== undefined) &&
-        valueAt(read, path) !== undefined &&
-        !isSinceBase(world, base.state, path, own)
-      );
-    };
-    const gone = leftOut(rules, origin?.value ?? new Map(), value, intent ? pathsOf(changes) : [[]]).filter(
-      isSeen,
-    );
-    const edits = [
-      ...leaving(gone),
-      ...all
-        .filter((field) => differsFrom(valueAt(read, field.path), field))
-        .map((field): Edit => ({ op: 'change', ...field })),
-      ...commands,
-      ...(intent ? [] : reorderings(diff(read, value), value)),
-    ];
-    const unedited = (): Path[] =>
-      all.flatMap((field) => (isRespelled(valueAt(read, field.path), field.value) ? [field.path] : []));
-    // A map that has only its changed keys may be all that its writer meant to send.
-    const isWhole = (parent: Path): boolean => {
-      const parts = childrenOf(valueAt(value, parent) as Value);
-      return (
-        parts.length === 0 ||
-        parts.some(
-          ([step, part]) => !isId([...parent, step]) && isRespelled(valueAt(read, [...parent, step]), part),
-        )
-      );
-    };
-    const takenOut = intent
-      ? []
-      : partsLacking(rules, read, value, []).filter((path) => path.length > 1 && isWhole(path.slice(0, -1)));
-    return { evidence, edits, changes, unedited, takenOut };
+    const reading = differenceFrom(evidence, base.state, fields, pathsOf(changes));
+    return { evidence, changes, ...reading, edits: [...reading.edits, ...commands] };
   }
   const gone =
     version.hash === null
@@ -214,6 +97,8 @@ export function editsOf(version: Version, world: Surroundings, stamp: Evidence['
           // The agent may have a map or a keyed list there of which its file had nothing.
           fieldsIn(rules, valueAt(origin?.value, path), path).every((own) => own.path.length === path.length),
         );
+  // Against a base, a field that the file had already can be news too.
+  const all = !intent && baseFor(evidence, []) ? fieldsIn(rules, value) : fields;
   const sent = all.map((field): Edit => ({ op: 'send', ...field }));
   return {
     evidence,

@@ -25,7 +25,7 @@ import { byItemName, familyOf, listsOfFamily, type Member } from '../union/plain
 import { type AgentValue, Knowledge } from '../union/ranking.js';
 import type { View } from '../union/view.js';
 import { keepsOrder, type ListField, pairOff } from './list-items.js';
-import { mergedWith } from './put.js';
+import { keptStamp, mergedWith } from './put.js';
 
 /** How many of its items that others have taken out with proof an agent keeps, so that their `undo` can bring them back. */
 const MAX_TAKEN = 16;
@@ -116,7 +116,7 @@ function stampFor(
   return { ...stamp, replaces: replaces.length ? replaces : undefined };
 }
 
-/** `set`: the list has these items and no others, and all are the agent's own. */
+/** `set`: the list has these items and no others. */
 export function setList(evidence: Evidence, field: ListField, append?: string): Stamped {
   const { merged } = evidence;
   const { path, value: list } = field;
@@ -125,15 +125,18 @@ export function setList(evidence: Evidence, field: ListField, append?: string): 
   const family = shown ? familyOf(shown) : fingerprint(append ? [] : list);
   const paired = pairOff(list, shown ? (merged as View).membersAt(path) : []);
   const named = itemNamer(new Set(paired.flatMap((member) => member?.name ?? [])));
-  const items = list.map((value, i): StampedItem => {
-    const member = paired[i];
-    return member
-      ? { value, print: member.print, name: member.name, stamp: fresh }
-      : named(value, { ...fresh, append });
-  });
   const seen = statesSeen(evidence, field).flatMap(([state, basis]) =>
     state.membersAt(path).map((member) => knownOf(member, basis)),
   );
+  const knowledge = new Knowledge([], seen);
+  const items = list.map((value, i): StampedItem => {
+    const { holders = [], ...item } = paired[i] ?? { ...named(value, { ...fresh, append }), holders: [] };
+    const read = holders.filter(
+      ({ agent, stamp }) =>
+        !isCopy(stamp) && (agent === evidence.agent || knowledge.firmness({ ...item, stamp }) === 'proven'),
+    );
+    return { ...item, value, stamp: read.length ? keptStamp(evidence, read) : fresh };
+  });
   // What the others took out stays out, also if they withdraw their lists.
   const earlier = listsOfFamily(family, othersAt(evidence, path)).flatMap(
     ({ stamp }) => stamp.replaces ?? [],

@@ -15,7 +15,7 @@ import { isReplacing, isRestored } from '../union/notes.js';
 import { shownPath } from '../union/per-agent.js';
 import { hiddenBy, thinnedBy } from '../union/removals.js';
 import type { Draft } from './draft.js';
-import { differsFrom, type Edit } from './edits.js';
+import { differsFrom, type Edit } from './edit.js';
 
 /** The copies that other agents hold of an agent's fields, those that its own note hides too. */
 function copiesOfOwn({ agent, merged }: Evidence, path: Path): Stamped[] {

@@ -1,9 +1,18 @@
 // Puts an edited field into a contribution, with the ids of the list items around it.
 
+import { copyOf, type Original } from '../infer/classify.js';
 import { type Evidence, othersAt, ownValue, standingValue } from '../infer/evidence.js';
 import { editStamp } from '../infer/handoffs.js';
 import { formatPath, isAt } from '../model/path.js';
-import { cloneStamps, isCopy, putStamps, rankingStamp, type Stamped, type Stamps } from '../model/stamp.js';
+import {
+  cloneStamps,
+  isCopy,
+  putStamps,
+  rankingStamp,
+  type Stamp,
+  type Stamped,
+  type Stamps,
+} from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
 import { type Fields, type Item, type Path, same, typedWord, type Value } from '../model/value.js';
 import { type Field, isContentStep, isId } from '../union/fields.js';
@@ -62,4 +71,18 @@ export function mergedWith(
   putStamps(stamps, path, held.stamps);
   view.set({ agent, value: draft.value, stamps, notes: draft.notes });
   return view.valueAt(path);
+}
+
+/**
+ * The stamp of a value that a command has read and gives again. It keeps its time, so that it cannot undo a change on
+ * another branch, and it stays if its original is withdrawn.
+ */
+export function keptStamp({ agent }: Evidence, holders: Original[]): Stamp {
+  const [first] = holders as [Original];
+  return (
+    holders.find((one) => one.agent === agent)?.stamp ?? {
+      ...copyOf(first),
+      of: first.stamp.of ?? first.agent,
+    }
+  );
 }

@@ -31,7 +31,7 @@ function proofOf(others: AgentValue[], kept: Value, upTo: number): Known[] {
   return others.flatMap((other): Known[] => {
     const items = Array.isArray(other.value) && Array.isArray(kept) ? stampedItems(other) : [];
     const lost = items.filter(({ value }) => !hasItem(kept, value));
-    const whole = same(other.value, kept) ? [] : [fingerprint(other.value)];
+    const whole = same(other.value, kept) && !other.stamp.counted ? [] : [fingerprint(other.value)];
     return [...whole, ...lost.map(({ print }) => print)].map((print) => [print, upTo, 'proven']);
   });
 }

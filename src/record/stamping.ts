@@ -13,6 +13,7 @@ import type { Stamp } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
 import { type Path, same, type Value } from '../model/value.js';
 import { changedAt, isContentStep, isId } from '../union/fields.js';
+import { shownPath } from '../union/per-agent.js';
 import { applyEdits } from './apply.js';
 import { type Earlier, fieldClock } from './clock.js';
 import { Draft } from './draft.js';
@@ -72,6 +73,7 @@ export function stampVersion(
     changes,
     unedited,
     takenOut = [],
+    isPartial,
   } = editsOf(
     version,
     { ...world, origin: from, lacksCommands: from !== origin },
@@ -84,7 +86,10 @@ export function stampVersion(
   applyEdits(evidence, draft, edits);
   updateNotes(evidence, draft, edits);
   const isDirect = !intent && version.hash !== null && !isStated;
+  const isLeftOut = ({ path }: Note): boolean =>
+    valueAt(origin?.value, path) !== undefined && valueAt(draft.value, path) === undefined;
   const lost = [
+    ...(isPartial ? writesTakenBack(evidence, version.value).filter(isLeftOut) : []),
     ...takenOut.flatMap((path): Note | [] =>
       othersAt(evidence, path).length
         ? { kind: 'stale', path, stamps: { stamp: { ...evidence.stamp(path), sentAt: version.time } } }
@@ -138,7 +143,11 @@ export function stampVersion(
       { ...outcome, fields: [...draft.fields, ...repeated] },
     );
   const copies = (): Path[] => [
-    ...unedited().filter((path) => !same(ownValue(evidence, path)?.value, valueAt(version.value, path))),
+    ...unedited().filter((path) =>
+      [ownValue(evidence, path)?.value, world.merged?.valueAt(shownPath(rules, agent, path))].some(
+        (held) => !same(held, valueAt(version.value, path)),
+      ),
+    ),
     ...draft.copies.map(({ path }) => path),
   ];
   return { ...recorded, copies, unknownBase: isStated ? undefined : intent?.base };

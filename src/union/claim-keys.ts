@@ -4,8 +4,10 @@ import { type Change, replacedBy } from '../model/diff.js';
 import { parseTime } from '../model/time.js';
 import { CLAIM_KEYS, idOf, isScalar, scalarText, type Value } from '../model/value.js';
 
-const DONE =
-  /^\W*(done|completed?|finished|succe(ss|eded)|ok|sent|posted|published|delivered|deployed|merged|applied|processed)\b|^[\u2705\u2713\u2714]/i;
+/** Any word in the past tense says that the work is done, unless it is one of these. */
+const NOT_DONE =
+  /^\W*(fail|error|crash|timed|abort|cancel|interrupt|stopp|reject|denied|refus|revert|roll|skipp|expir|block|paus|defer|postpon|plann|schedul|queu|request|assign|claim|reserv|lock|start|attempt|tried|retri|need|un)/i;
+const DONE = /^\W*(done|complete|success|ok|sent|\w{2,}ed)\b|^[\u2705\u2713\u2714]/i;
 
 /** A key that is listed with no status is done, as a bare one is. */
 function isDone(entry: Value): boolean {
@@ -13,13 +15,13 @@ function isDone(entry: Value): boolean {
   if (status === undefined || status === true) return true;
   if (status === null || !isScalar(status)) return false;
   const text = scalarText(status);
-  return DONE.test(text) || parseTime(text, 'UTC') !== undefined;
+  return (DONE.test(text) && !NOT_DONE.test(text)) || parseTime(text, 'UTC') !== undefined;
 }
 
 /** The key that an item of `idempotency_keys` is about, and whether it says that the key is done. */
 export function claimOf(item: Value): { key: string | undefined; done: boolean } {
   if (item instanceof Map) {
-    const key = idOf(item, 'key') ?? idOf(item, 'id') ?? idOf(item, 'name');
+    const key = idOf(item, 'key') ?? idOf(item, 'id') ?? idOf(item, 'idempotency_key') ?? idOf(item, 'name');
     // `- mail-5: done`
     const [pair] = key === undefined && item.size === 1 ? item : [];
     return pair ? { key: pair[0], done: isDone(pair[1]) } : { key, done: isDone(item) };
@@ -36,7 +38,10 @@ function spellingsOf(key: string): string[] {
   const bare = undated
     .replace(/^[\u2705\u2713\u2714]\uFE0F?\s*|\s*[\u2705\u2713\u2714]\uFE0F?$/g, '')
     .replace(/^`(.*)`$/, '$1');
-  return bare === key ? [key] : [key, undated, bare];
+  // `pr-47: done`, or `pr-47 (2026-06-29)`
+  const [, name, status = '', aside = status] = /^(.+?)(?:: (.+)| \((.+)\))$/.exec(bare) ?? [];
+  const noted = name !== undefined && isDone(aside) ? [name] : [];
+  return bare === key ? [key, ...noted] : [key, undated, bare, ...noted];
 }
 
 function doneIn(keys: Value): string[] {

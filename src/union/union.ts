@@ -207,7 +207,10 @@ class Merger {
   private mergeValues({ winner, values }: Contest, counts: AgentValue[], path: Path, rule: Rule): Merged {
     const value = counts.length > 1 ? mergeCounts(winner, counts) : winner.value;
     const [agreeing, losers]: [AgentValue[], AgentValue[]] = [[], []];
-    for (const one of values) (same(one.value, value) || counts.includes(one) ? agreeing : losers).push(one);
+    // Two counts from different starts do not agree, though they have come to one number.
+    const agrees = (one: AgentValue): boolean =>
+      counts.includes(one) || (same(one.value, value) && !(one.stamp.counted && counts.length));
+    for (const one of values) (agrees(one) ? agreeing : losers).push(one);
     this.reportLosers(path, rule, { winner: { ...winner, value }, values }, losers);
     return { value, by: authors(agreeing) };
   }

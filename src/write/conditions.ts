@@ -1,11 +1,14 @@
 // `set --if`: what must hold in the merged state for a write to go ahead.
 
-import { HermesError } from '../model/errors.js';
-import { formatPath, itemPath, parsePath } from '../model/path.js';
+import type { Action } from '../model/command.js';
+import { badInput, HermesError } from '../model/errors.js';
+import { formatPath, itemPath, parsePath, startsWith } from '../model/path.js';
 import { fromPlain } from '../model/plain.js';
-import { brief } from '../model/text.js';
-import { type Path, same } from '../model/value.js';
+import { brief, command } from '../model/text.js';
+import { valueAt } from '../model/tree.js';
+import { clone, type Fields, type Path, same } from '../model/value.js';
 import { goesById, refuseOtherKey } from '../query/item-paths.js';
+import { perAgentRecord } from '../union/per-agent.js';
 import { ownerOf } from '../union/rule-table.js';
 import type { View } from '../union/view.js';
 import { type Assignments, pairsOf } from './assignments.js';
@@ -48,4 +51,24 @@ export async function refuseOwned(context: EditContext, paths: Path[]): Promise<
         'leave the field to that agent',
       );
   }
+}
+
+/** Gives a check for after the write. If that leaves a value that it tested and meant to change, every racer would win. */
+export function watchConditions(
+  { rules }: EditContext,
+  merged: View,
+  tested: Path[],
+): (actions: Action[], given: Fields) => void {
+  const before = tested.map((path) => clone(merged.valueAt(path) ?? null));
+  return (actions, given) => {
+    for (const [i, path] of tested.entries()) {
+      const isSet = actions.some((one) => one.op === 'set' && startsWith(path, one.path));
+      const isMeant = isSet && !perAgentRecord(rules, path) && !same(valueAt(given, path) ?? null, before[i]);
+      if (isMeant && same(merged.valueAt(path) ?? null, before[i]))
+        throw badInput(
+          `this write would leave ${formatPath(path)} as it is, so nothing was written`,
+          `use incr for a sum, or ${command('unset', '--all', '--if', 'PATH=VALUE', 'PATH')} to remove what other agents hold`,
+        );
+    }
+  };
 }

@@ -19,7 +19,7 @@ import { isMarkdown, readSource } from '../project/sources.js';
 import { stateOf } from '../project/state-file.js';
 import { type Scan, scan } from '../record/scan.js';
 import { rankingStampAt } from '../union/fields.js';
-import { checkConditions, refuseOwned } from './conditions.js';
+import { checkConditions, refuseOwned, watchConditions } from './conditions.js';
 import { EditContext, type Operation } from './context.js';
 import { notEditable, openDocument, withValues } from './document.js';
 import { watchEffects } from './effects.js';
@@ -129,6 +129,7 @@ async function writeUnderLock(turn: Turn, operation: Operation, options: WriteOp
     throw overtaken(file);
   const lookalike = before === undefined && agent.heads.length === 0 ? await nameWarnings(project, name) : [];
   const effectsOf = watchEffects(found.recorder, name, telling ? paths : []);
+  const verify = checked && watchConditions(context, found.recorder.merged, checked);
   let text = before ?? '';
   const landing = new Landing(turn, before === undefined ? undefined : digest(before), () =>
     readSource(project, source),
@@ -150,6 +151,12 @@ async function writeUnderLock(turn: Turn, operation: Operation, options: WriteOp
       };
     },
   );
+  try {
+    verify?.(intent.actions, value);
+  } catch (error) {
+    landing.abandon();
+    throw error;
+  }
   const { warnings, ...effects } = effectsOf(recorded, intent, value);
   operation.onRecorded?.(recorded.snapshot);
   warnings.push(...(await landing.land(found, clearance)));

@@ -72,6 +72,11 @@ export class Landing {
     return found === undefined ? false : this.isBlank ? found.length === 0 : digest(found) === this.version;
   }
 
+  /** For a command that does not go ahead. */
+  abandon(): void {
+    if (this.isBlank && this.isUnchanged()) remove(this.turn.path);
+  }
+
   /** Gives a warning if the command stands but its file could not be replaced. */
   async land(found: Scan, clearance: Clearance): Promise<string[]> {
     const { session, project, lock, source, path, token } = this.turn;
@@ -110,7 +115,7 @@ export class Landing {
       return [];
     } catch (error) {
       if (!stands) {
-        if (this.isBlank && this.isUnchanged()) remove(path);
+        this.abandon();
         throw error;
       }
       quietly(raise);

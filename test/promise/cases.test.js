@@ -482,11 +482,23 @@ test('a set inside a whole record says what the record has lost', async () => {
   expect((await p.set('b', { 'rel.status': 'deployed' })).warnings.join()).toContain('it has lost sha');
 });
 
-test.each(['{key: k, status: sent}', '{name: k, status: deployed}', '{k: done}'])(
-  'a key that is listed as %s is done',
-  async (item) => {
-    const p = agents({ a: `idempotency_keys: [${item}]\n` });
-    expect((await p.call('once', 'k', { agent: 'b' }, () => {})).ran).toBe(false);
+test.each([
+  '{key: k, status: sent}',
+  '{name: k, status: deployed}',
+  '{k: done}',
+  '{idempotency_key: k, status: closed}',
+  '"k: done"',
+  'k (2026-01-01)',
+])('a key that is listed as %s is done', async (item) => {
+  const p = agents({ a: `idempotency_keys: [${item}]\n` });
+  expect((await p.call('once', 'k', { agent: 'b' }, () => {})).ran).toBe(false);
+});
+
+test.each(['failed', 'queued', 'not started', 'unfinished'])(
+  'a key that is listed as %s is not done',
+  async (status) => {
+    const p = agents({ a: `idempotency_keys: [{key: k, status: ${status}}, "k: ${status}"]\n` });
+    expect((await p.call('once', 'k', { agent: 'b' }, () => {})).ran).toBe(true);
   },
 );
 
@@ -499,6 +511,85 @@ test('an edit after a change of branch misses no history', async () => {
   p.git('checkout -q main');
   p.edit('a', 'x: 2\n');
   expect((await p.merge()).warnings).toEqual([]);
+});
+
+describe('commands on two branches', () => {
+  test.each([[['j1', 'j2', 'j3']], [[{ id: 1 }, { id: 2 }, { id: 3 }]]])(
+    'each take a job for good: %j',
+    async (q) => {
+      const p = await merged({ p: stringify({ q }) });
+      const take = (agent, i) => () => p.set(agent, { q: q.toSpliced(i, 1) }, { if: { q } });
+      await onBranches(p, take('a', 0), take('b', 1));
+      expect(await outcome(p, 'q')).toEqual([[q[2]], []]);
+    },
+  );
+
+  test('bring back no job while the planner adds one', async () => {
+    const p = await merged({ p: 'q: [j1, j2]\n' });
+    await onBranches(
+      p,
+      () => p.set('p', { q: ['j1', 'j2', 'j3'] }),
+      () => p.set('a', { q: ['j2'] }, { if: { q: ['j1', 'j2'] } }),
+    );
+    expect(await outcome(p, 'q')).toEqual([['j2', 'j3'], []]);
+  });
+
+  test('that each start a count are a conflict, though the numbers are equal', async () => {
+    const p = await merged({ p: 'x: 1\n' });
+    const count = (agent) => async () => (await p.set(agent, { n: 0 })) && p.incr(agent, 'n', 1);
+    await onBranches(p, count('a'), count('b'));
+    expect(await conflictsOf(p)).toEqual(['n: newest, a over b']);
+    await p.call('resolve', { path: 'n', keep: 'b' });
+    expect(await outcome(p, 'n')).toEqual([1, []]);
+  });
+
+  test('go to the later one, though it set the value that the file had', async () => {
+    const p = await merged({ a: 'x: red\n' });
+    await onBranches(
+      p,
+      () => p.set('a', { x: 'red' }),
+      () => p.set('a', { x: 'green' }),
+    );
+    expect(await outcome(p, 'x')).toEqual(['red', ['x: dropped, a over a']]);
+  });
+});
+
+describe('a save with a base', () => {
+  test('takes the last job by deleting its line', async () => {
+    const p = await merged({ p: 'queue:\n  - j1\n' });
+    p.edit('a', p.ok('get').replace('  - j1\n', ''));
+    expect(await outcome(p, 'queue')).toEqual([[], []]);
+  });
+
+  test("shows the agent's own later command that it overrides", async () => {
+    const p = await merged({ p: 'st: open\n' });
+    const read = p.ok('get');
+    await p.set('a', { st: 'done' }, { if: { st: 'open' } });
+    p.edit('a', read.replace('open', 'doing'));
+    expect(await outcome(p, 'st')).toEqual(['doing', ['st: dropped, a over a']]);
+  });
+
+  test('shows the commands that it leaves out, if it has only a part of the state', async () => {
+    const p = await merged({ p: 'status: idle\nx: 1\n' });
+    await p.incr('a', 'n', 1);
+    p.edit('a', `# _base: ${(await p.call('get')).version}\nstatus: ok\n`);
+    expect(await conflictsOf(p)).toEqual(['n: dropped, a over a']);
+  });
+});
+
+test('a write that would leave what its condition tests is refused, and leaves no file', async () => {
+  const p = await merged({ p: 'job: {sha: abc}\n' });
+  await expect(p.set('a', { job: null }, { if: { 'job.sha': 'abc' } })).rejects.toMatchObject({
+    kind: 'input',
+  });
+  expect([p.exists(stateFile('a')), await p.get()]).toEqual([false, { job: { sha: 'abc' } }]);
+});
+
+test('a taken job that its planner saves again stays in sight', async () => {
+  const p = await merged({ p: 'queue: [backup]\n' });
+  await p.set('a', { queue: [] }, { if: { queue: ['backup'] } });
+  p.edit('p', 'queue: [backup, report]\n');
+  expect(await shown(p)).toContain('still `[backup]` _(p)_');
 });
 
 describe('the log follows get', () => {
