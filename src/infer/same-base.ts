@@ -20,9 +20,9 @@ export function isEditedInPlace(
 ): boolean {
   let skipping = lacksCommands;
   for (const entry of history.ancestry(base === undefined ? undefined : origin?.id)) {
-    if (entry.base !== base) break;
     // Commands that the version was not made from are no edits of it.
     if (skipping && keepsCommands(entry)) continue;
+    if (entry.base !== base) break;
     skipping = false;
     const { changes, stamps, touched, notes, source } = entry;
     if (changes.length > 0 || stamps || touched || notes || source === 'write') return true;

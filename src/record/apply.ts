@@ -26,11 +26,12 @@ import {
   partsLacking,
   stampedValueAt,
 } from '../union/fields.js';
+import { perAgentRecord } from '../union/per-agent.js';
 import { removalOf } from '../union/removals.js';
 import { behaviourOf, keyOf } from '../union/rule-table.js';
 import type { View } from '../union/view.js';
 import { addAmount, addItem, noteDisplaced, shareAfter } from './additions.js';
-import { clearAround } from './dormant.js';
+import { clearAround, makeWayForNull } from './dormant.js';
 import type { Draft } from './draft.js';
 import { differsFrom, type Edit } from './edit.js';
 import { changeList, setList } from './list-edits.js';
@@ -46,9 +47,11 @@ function removeForAll(evidence: Evidence, draft: Draft, path: Path): void {
 function set(evidence: Evidence, draft: Draft, path: Path, value: Value): void {
   // A writer that has named all of a map or a list in its condition means to take out what it leaves out.
   const isNamed = evidence.version.intent?.seen?.some((seen) => startsWith(path, seen));
-  if (isNamed)
+  if (isNamed) {
     for (const part of partsLacking(evidence.rules, evidence.merged?.valueAt(path), value, path))
       removeForAll(evidence, draft, part);
+    if (value === null && !perAgentRecord(evidence.rules, path)) makeWayForNull(evidence, draft, path);
+  }
   clearAround(evidence, draft, path, true);
   draft.place(path, value, evidence.version.value);
   for (const field of fieldsUnder(evidence.rules, draft.value, [path])) {

@@ -1,11 +1,12 @@
 // Values that agents hold but that do not count: a removal hides them, or a value of another shape has won.
 // An edit beside them must not wake them.
 
-import { baseFor, type Evidence } from '../infer/evidence.js';
+import { baseFor, type Evidence, othersAt } from '../infer/evidence.js';
+import { groupBy } from '../model/groups.js';
 import { addNote } from '../model/note.js';
 import { isAt } from '../model/path.js';
 import { canHold, valueAt } from '../model/tree.js';
-import { type Path, type Step, same } from '../model/value.js';
+import { isScalar, type Path, type Step, same } from '../model/value.js';
 import { fieldsIn } from '../union/fields.js';
 import { type AgentValue, Knowledge } from '../union/ranking.js';
 import { removalOf } from '../union/removals.js';
@@ -77,4 +78,17 @@ export function clearAround(evidence: Evidence, draft: Draft, path: Path, making
       : [{ path: place }];
     for (const field of hidden) forget(draft, field.path);
   }
+}
+
+/** A null beats no map and no list, so the other agents' are removed. Those that had lost, and so were not seen, stay in sight. */
+export function makeWayForNull(evidence: Evidence, draft: Draft, path: Path): void {
+  const merged = evidence.merged as View;
+  const shown = new Set(merged.shownAt(path).map(({ agent }) => agent));
+  const blocking = othersAt(evidence, path).filter(({ value }) => !isScalar(value));
+  const states = merged.statesAt(path).filter(({ agent }) => blocking.some((one) => one.agent === agent));
+  for (const [isSeen, some] of groupBy(states, ({ agent }) => shown.has(agent)))
+    addNote(
+      draft.notes,
+      removalOf(evidence.rules, some, path, evidence.stamp(path).at, isSeen ? 'proven' : 'unseen'),
+    );
 }

@@ -17,12 +17,14 @@ import {
   gitEvidence,
   LOOK_BACK,
   type Origin,
+  type Traces,
 } from '../infer/origin.js';
 import { Past } from '../infer/past.js';
 import { reread, withSectionsAsMaps } from '../infer/reread.js';
 import { writesLeftAside, writesTakenBack } from '../infer/taken-back.js';
 import { isUnchanged } from '../model/diff.js';
 import { problemWith } from '../model/errors.js';
+import { groupBy } from '../model/groups.js';
 import { addNote } from '../model/note.js';
 import { type Fields, same } from '../model/value.js';
 import type { Project } from '../project/project.js';
@@ -118,17 +120,33 @@ export class Recorder {
       departed ??= departedAgents(scanned);
       return departed.get(hash);
     };
+    const cluesOf = (one: PendingVersion): Traces => ({
+      git: one.isEdit || (one.wasSeen && !one.commit) ? undefined : evidence.get(one.agent),
+      renamed: one.commit?.formerName,
+      departedWith,
+    });
+    // What a git merge has brought was there before any edit that follows it, whoever made that.
+    for (const [agent, [first]] of groupBy(
+      pending.filter(({ agent }) => agent.heads.length > 1),
+      ({ agent }) => agent,
+    )) {
+      const version = first && !first.before ? this.versionOf(first, undefined) : undefined;
+      if (
+        first &&
+        version &&
+        findOrigin(agent, agent.heads[0], version, cluesOf(first)).reason === 'last-recorded'
+      ) {
+        this.join(agent, version);
+        evidence.delete(agent);
+      }
+    }
     for (const [i, one] of pending.entries()) {
       const { agent } = one;
       const version = this.versionOf(one, together.get(one));
       if (one.commit && agent.unrecorded) this.note(agent, { lastCommit: one.commit.commit });
       progress?.(i + 1, pending.length);
       if (!version) continue;
-      const clues = {
-        git: one.isEdit || (one.wasSeen && !one.commit) ? undefined : evidence.get(agent),
-        renamed: one.commit?.formerName,
-        departedWith,
-      };
+      const clues = cluesOf(one);
       this.restore(agent, findOrigin(agent, this.headsOf(agent)[0], version, clues), version);
       if (clues.git) evidence.delete(agent);
       this.recordVersion(one, one.before ? afterCommit(this.headsOf(agent), one, version) : version, clock);

@@ -62,6 +62,8 @@ export function differenceFrom(
     fields.flatMap((field) => (isRespelled(valueAt(read, field.path), field.value) ? [field.path] : []));
   const takenOut = intent
     ? []
-    : partsLacking(rules, read, saved, []).filter((path) => isInFull(read, saved, path.slice(0, -1)));
+    : partsLacking(rules, read, saved, []).filter(
+        (path) => !isEmpty(valueAt(read, path) ?? null) && isInFull(read, saved, path.slice(0, -1)),
+      );
   return { edits, unedited, takenOut, isPartial: !intent && !isInFull(read, saved, []) };
 }

@@ -585,6 +585,12 @@ test('a write that would leave what its condition tests is refused, and leaves n
   expect([p.exists(stateFile('a')), await p.get()]).toEqual([false, { job: { sha: 'abc' } }]);
 });
 
+test('a null whose condition names a map takes its place', async () => {
+  const p = await merged({ p: 'job: {sha: abc}\n' });
+  await p.set('a', { job: null }, { if: { job: { sha: 'abc' } } });
+  expect(await outcome(p)).toEqual([{ job: null }, []]);
+});
+
 test('a taken job that its planner saves again stays in sight', async () => {
   const p = await merged({ p: 'queue: [backup]\n' });
   await p.set('a', { queue: [] }, { if: { queue: ['backup'] } });

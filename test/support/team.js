@@ -211,8 +211,8 @@ export class Team {
     this.wrote(agent, path, value);
     this.commanded[agent][path] = value;
     write(this.document, path, value);
-    // A null wipes no map and no list, and the answer has to say so.
-    if (value !== null) return this.revived(path);
+    // With no condition, a null wipes no map and no list, and the answer has to say so.
+    if (value !== null || checked) return this.revived(path);
     this.checks.push(() => {
       if (read(this.document, path) !== null && step.merge) expect(answer.warnings.join()).toContain(path);
     });
@@ -530,7 +530,7 @@ export class Team {
     await this.state.merge();
     if (agent === 'c') await this.store('c', {});
     for (const path of this.allOf(agent)) this.leftOut.add(path);
-    this.unseen = {};
+    this.unseen = agent === 'c' ? { c: [] } : {};
     this.commanded[agent] = {};
     for (const path of this.touched[agent]) this.owed.forget(agent, path);
     return this.allOf(agent);
