@@ -49,8 +49,9 @@ export function mergeRelatives(lists: AgentValue[], holders: AgentValue[]): Memb
   );
   for (const [list, items] of places) {
     for (const [name, { value, print, stamp }] of items) {
-      // A list that was replaced repeats an item no more often than those that replaced it.
-      const isSpare = replaced.has(list) && !kept.has(name) && kept.has(name.replace(/#\d+$/, ''));
+      // A list that was replaced repeats an item no more often than those that replaced it, unless the repeat has a name.
+      const isSpare =
+        replaced.has(list) && !stamp.append && !kept.has(name) && kept.has(name.replace(/#\d+$/, ''));
       if (isEcho(stamp) || isSpare) continue;
       remembered(members, name, (): Member => ({ value, print, name, holders: [] })).holders.push({
         agent: list.agent,

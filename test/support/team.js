@@ -465,6 +465,8 @@ export class Team {
     await this.store(agent, next, base);
     this.isGuess[agent] = true;
     const paths = differing(fields, next);
+    // An empty map has no field, but has its say against a value of another shape.
+    if (isDeepStrictEqual(fields.any, {}) !== isDeepStrictEqual(next.any, {})) paths.push('any');
     for (const [path, value] of Object.entries(this.commanded[agent])) {
       const stood = isDeepStrictEqual(read(this.document, path), value);
       if (stood && read(next, path.startsWith('any') ? 'any' : path) === undefined)
