@@ -6,6 +6,7 @@ import type { Agent } from '../history/agent.js';
 import type { History } from '../history/history.js';
 import { dayOf } from '../history/segments.js';
 import type { Entry } from '../history/snapshot.js';
+import type { Change } from '../model/diff.js';
 import { remembered } from '../model/groups.js';
 import { CLAIM_KEYS, type Fields } from '../model/value.js';
 import { doneKeys, doneKeysBefore } from '../union/claim-keys.js';
@@ -25,9 +26,14 @@ interface FormerKeys {
 export function keysLeaving(entries: Entry[]): [string, number][] {
   // What a half-written file seemed to say was never said.
   const said = entries.filter(({ source, stamps }) => source !== 'restored' || stamps?.[0]?.[0].length !== 0);
-  return said.flatMap(({ at, changes, file = [] }) =>
-    [...changes, ...file].flatMap(doneKeysBefore).map((key): [string, number] => [key, at]),
-  );
+  return said.flatMap(({ at, changes, file = [], notes = [] }) => {
+    const dropped = notes.flatMap(({ kind, path, value }): Change | [] =>
+      kind === 'dropped' && value !== undefined ? { op: 'remove', path, from: value } : [],
+    );
+    return [...changes, ...file, ...dropped]
+      .flatMap(doneKeysBefore)
+      .map((key): [string, number] => [key, at]);
+  });
 }
 
 function readFormerKeys(

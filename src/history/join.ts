@@ -150,6 +150,12 @@ class Joiner {
       (!isPassedOver(theirs, ours) && timeOf(theirs, this.sides[1]) > timeOf(ours, this.sides[0]));
     const [winner, loser] = isTheirs ? [theirs, ours] : [ours, theirs];
     if (isTheirs) this.take(path, theirs.now);
+    const added = Array.isArray(loser.now?.value) && !loser.commanded ? loser.now.value : [];
+    const lost = added.filter((item) => ![loser.was, winner.now].some((list) => hasItem(list?.value, item)));
+    if (lost.length) {
+      addNote(this.notes, droppedNote(path, lost, rankingStamp(loser.now as Stamped)));
+      return;
+    }
     if (
       !loser.changed ||
       // Whoever merged chose between two edits of one field, but not against an edit that had no rival.

@@ -4,11 +4,12 @@ import type { Evidence } from '../infer/evidence.js';
 import type { Action } from '../model/command.js';
 import type { Change } from '../model/diff.js';
 import { isRespelled } from '../model/respelling.js';
-import { reachedPath, valueAt } from '../model/tree.js';
+import { childOf, reachedPath, valueAt } from '../model/tree.js';
 import {
   childrenOf,
   type Fields,
   isEmpty,
+  isScalar,
   type Path,
   type Step,
   shapeOf,
@@ -74,4 +75,14 @@ export function differsFrom(read: Value | undefined, { value, rule }: Field): bo
 
 export function leaving(gone: Field[]): Edit[] {
   return gone.map(({ path }) => ({ op: 'leave-out', path }));
+}
+
+/** YAML reads a list or a map whose last line was deleted as null. Gives the document with those empty instead. */
+export function withEmptied(read: Value | undefined, saved: Value): Value {
+  if (saved === null && read !== undefined && !isScalar(read) && !isEmpty(read))
+    return Array.isArray(read) ? [] : new Map();
+  if (!(saved instanceof Map)) return saved;
+  // So reads a Markdown section.
+  if (saved.size === 0 && Array.isArray(childOf(read, 'items'))) return new Map([['items', []]]);
+  return new Map([...saved].map(([key, child]) => [key, withEmptied(childOf(read, key), child)]));
 }

@@ -7,19 +7,22 @@ import {
   baseFor,
   type Evidence,
   holdsCopy,
+  isShown,
   latestBefore,
+  othersAt,
   type Surroundings,
   type Version,
 } from '../infer/evidence.js';
 import { isEditedInPlace } from '../infer/same-base.js';
-import { diff, pathsOf } from '../model/diff.js';
+import { type Change, diff, pathsOf, replacedBy } from '../model/diff.js';
+import { setField } from '../model/edit.js';
 import { coveredBy } from '../model/path.js';
 import { hasStamp, isCopy } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
-import { type Path, same } from '../model/value.js';
+import { clone, type Fields, type Path, same } from '../model/value.js';
 import { type Field, fieldAround, fieldsIn, fieldsUnder } from '../union/fields.js';
 import type { View } from '../union/view.js';
-import { type Edit, leaving, leftOut, type Reading, reorderings } from './edit.js';
+import { type Edit, leaving, leftOut, type Reading, reorderings, withEmptied } from './edit.js';
 import { differenceFrom } from './stated-base.js';
 
 function findBaseOf(world: Surroundings, version: Version, brought: Field[]): Base | undefined {
@@ -56,12 +59,38 @@ function after(base: View, stamp: Evidence['stamp']): Evidence['stamp'] {
   };
 }
 
+/** A file may lose the last item of a list that other agents have too. Withdrawing the list would bring back theirs. */
+function withSharedListsEmptied(
+  world: Surroundings,
+  before: Fields,
+  file: Fields,
+  changes: Change[],
+): Fields {
+  const places = changes.flatMap((change) => {
+    const old = replacedBy(change);
+    const isList = change.op !== 'splice' && Array.isArray(old) && old.length > 0;
+    const top = change.op === 'remove' ? change.path.slice(0, -1) : change.path;
+    const saved = isList && top.length > 0 ? valueAt(file, top) : undefined;
+    const emptied = saved !== undefined && withEmptied(valueAt(before, top), saved);
+    return emptied &&
+      same(valueAt(emptied, change.path.slice(top.length)), []) &&
+      isShown(world, change.path) &&
+      othersAt(world, change.path).length > 0
+      ? [change.path]
+      : [];
+  });
+  const next = places.length ? clone(file) : file;
+  for (const path of places) setField(next, path, []);
+  return next;
+}
+
 /** `stamp` dates a field that the version changes. */
 export function editsOf(version: Version, world: Surroundings, stamp: Evidence['stamp']): Reading {
   const { rules, origin } = world;
-  const { intent, value } = version;
+  const { intent } = version;
   const before = fileOf(origin);
-  const changes = diff(before, value);
+  const changes = diff(before, version.value);
+  const value = intent ? version.value : withSharedListsEmptied(world, before, version.value, changes);
   const pathsWith = (...ops: string[]): Path[] =>
     intent?.actions.flatMap(({ op, path }) => (ops.includes(op) ? [path] : [])) ?? [];
   const given = intent ? pathsWith('send', 'update') : origin ? pathsOf(changes) : [[]];

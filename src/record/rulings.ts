@@ -7,6 +7,7 @@ import { isAt } from '../model/path.js';
 import {
   isCopy,
   type Known,
+  listOf,
   rankingStamp,
   type Stamped,
   type Stamps,
@@ -16,9 +17,10 @@ import {
 } from '../model/stamp.js';
 import { hasItem } from '../model/tree.js';
 import { type Path, same, type Value } from '../model/value.js';
-import { fieldsIn, isPlainList } from '../union/fields.js';
+import { fieldsIn, isKeyed, isPlainList } from '../union/fields.js';
 import type { Conflict, Party } from '../union/merged.js';
-import { type AgentValue, Knowledge } from '../union/ranking.js';
+import { listsOfFamily, mergeRelatives } from '../union/plain-lists.js';
+import { type AgentValue, agentValueOf, Knowledge } from '../union/ranking.js';
 import { removalOf } from '../union/removals.js';
 import { behaviourOf } from '../union/rule-table.js';
 import type { View } from '../union/view.js';
@@ -46,6 +48,18 @@ function valueToKeep({ reason, winner }: Conflict, { value, stamp }: Party): Val
   ];
 }
 
+/** A list that has lost may hold only its agent's own items. Gives it with the others' that stood beside those. */
+function listAsItStood(own: AgentValue, values: AgentValue[]): Value {
+  const [{ family }, mine] = [own.stamp, stampedItems(own)];
+  const lists = (family === undefined ? [own] : listsOfFamily(family, values)).map((list) => {
+    if (list.agent === own.agent || !mine.some((item) => new Knowledge([list]).firmness(item) === 'unseen'))
+      return list;
+    const older = stampedItems(list).filter(({ stamp }) => stamp.at <= own.stamp.at);
+    return agentValueOf({ agent: list.agent, ...listOf(older, { at: 0, source: 'write', family }) });
+  });
+  return mergeRelatives(lists, lists).map(({ value }) => value);
+}
+
 export function keep(evidence: Evidence, draft: Draft, path: Path): void {
   const { agent, rules } = evidence;
   const merged = evidence.merged as View;
@@ -61,7 +75,17 @@ export function keep(evidence: Evidence, draft: Draft, path: Path): void {
     draft.edited.push(path);
     return;
   }
-  const value = conflict && lost ? valueToKeep(conflict, lost) : (merged.valueAt(path) ?? null);
+  const isPart =
+    lost &&
+    own &&
+    ['newest', 'kind'].includes(conflict?.reason ?? '') &&
+    Array.isArray(own.value) &&
+    !isKeyed(own.value, rules.governing(path).rule);
+  const value = isPart
+    ? listAsItStood(own, merged.agentValuesAt(path))
+    : conflict && lost
+      ? valueToKeep(conflict, lost)
+      : (merged.valueAt(path) ?? null);
   const renewed = (stamped: Stamped): Stamps => {
     const { replaces = [] } = rankingStamp(stamped);
     const all = new Knowledge([], [...replaces, ...proofOf(others, value, at - 1)]);

@@ -2,7 +2,7 @@
 
 import { entryFor, finishEntry, type Recorded, type Recording } from '../history/new-entry.js';
 import { candidateOf, type Entry, fileOf } from '../history/snapshot.js';
-import { type Evidence, othersAt, ownValue, type Surroundings, type Version } from '../infer/evidence.js';
+import { type Evidence, ownValue, type Surroundings, type Version } from '../infer/evidence.js';
 import { repeatedFields } from '../infer/repeats.js';
 import { fileBeforeCommands, savesTakenBack, valuesPutBack } from '../infer/same-base.js';
 import { writesTakenBack } from '../infer/taken-back.js';
@@ -90,10 +90,12 @@ export function stampVersion(
     valueAt(origin?.value, path) !== undefined && valueAt(draft.value, path) === undefined;
   const lost = [
     ...(isPartial ? writesTakenBack(evidence, version.value).filter(isLeftOut) : []),
-    ...takenOut.flatMap((path): Note | [] =>
-      othersAt(evidence, path).length
-        ? { kind: 'stale', path, stamps: { stamp: { ...evidence.stamp(path), sentAt: version.time } } }
-        : [],
+    ...takenOut.map(
+      (path): Note => ({
+        kind: 'stale',
+        path,
+        stamps: { stamp: { ...evidence.stamp(path), sentAt: version.time } },
+      }),
     ),
     ...(isDirect && from?.base !== undefined ? savesTakenBack(evidence, fileOf(from)) : []),
     ...(earlierFile && !intent

@@ -2,12 +2,15 @@
 
 import { contentStep } from '../model/fingerprint.js';
 import { coveredBy, formatPath } from '../model/path.js';
+import { isRespelled } from '../model/respelling.js';
 import { rankingStamp, type Stamp, type Stamped, stampsOfPart, stampTreeAt } from '../model/stamp.js';
-import { childOf, valueAt } from '../model/tree.js';
+import { childOf, hasItem, valueAt } from '../model/tree.js';
 import {
   type Fields,
   type Item,
   idOf,
+  isEmpty,
+  isScalar,
   itemOf,
   kindOf,
   type Path,
@@ -165,4 +168,16 @@ export function partsLacking(
     const [inner, kept] = [[...path, step], childOf(next, step)];
     return kept !== undefined ? partsLacking(rules, part, kept, inner) : isId(inner) ? [] : [inner];
   });
+}
+
+/** Whether a writer has given a map or a list in full, but for what it took out. It may also send only the parts that changed. */
+export function isInFull(read: Value | undefined, given: Value | undefined, path: Path): boolean {
+  if (read === undefined || given === undefined || isScalar(given)) return given === null;
+  if (isEmpty(given)) return path.length > 0;
+  if (Array.isArray(given)) return given.some((item) => hasItem(read, item));
+  const shared = [...given].filter(([key]) => childOf(read, key) !== undefined);
+  const keepsOne = shared.some(
+    ([key, part]) => !isId([...path, key]) && isRespelled(childOf(read, key), part),
+  );
+  return keepsOne && (path.length > 0 || 2 * shared.length >= (read as Fields).size);
 }

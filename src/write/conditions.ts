@@ -4,7 +4,7 @@ import type { Action } from '../model/command.js';
 import { badInput, HermesError } from '../model/errors.js';
 import { formatPath, itemPath, parsePath, startsWith } from '../model/path.js';
 import { fromPlain } from '../model/plain.js';
-import { brief, command } from '../model/text.js';
+import { brief } from '../model/text.js';
 import { valueAt } from '../model/tree.js';
 import { clone, type Fields, type Path, same } from '../model/value.js';
 import { goesById, refuseOtherKey } from '../query/item-paths.js';
@@ -67,7 +67,7 @@ export function watchConditions(
       if (isMeant && same(merged.valueAt(path) ?? null, before[i]))
         throw badInput(
           `this write would leave ${formatPath(path)} as it is, so nothing was written`,
-          `use incr for a sum, or ${command('unset', '--all', '--if', 'PATH=VALUE', 'PATH')} to remove what other agents hold`,
+          'use incr for a sum; to take a part out of a map or a list, name all of its present value in the condition',
         );
     }
   };

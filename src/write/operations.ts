@@ -7,7 +7,7 @@ import type { Action } from '../model/command.js';
 import { applyChanges } from '../model/diff.js';
 import { setField, unsetField } from '../model/edit.js';
 import { badInput, HermesError } from '../model/errors.js';
-import { coveredBy, formatPath, parsePath } from '../model/path.js';
+import { coveredBy, formatPath, parsePath, startsWith } from '../model/path.js';
 import { fromPlain, type Origins, type Plain, Verbatim } from '../model/plain.js';
 import { brief } from '../model/text.js';
 import { valueAt } from '../model/tree.js';
@@ -25,7 +25,8 @@ import { isJson, isMarkdown } from '../project/sources.js';
 import { splitBase } from '../project/state-file.js';
 import { goesById, refuseOtherKey } from '../query/item-paths.js';
 import { buildsOnMerged } from '../record/additions.js';
-import { isId, isKeyed, itemsOf } from '../union/fields.js';
+import { fieldsIn, isId, isInFull, isKeyed, itemsOf } from '../union/fields.js';
+import { perAgentRecord } from '../union/per-agent.js';
 import { keyOf } from '../union/rule-table.js';
 import type { Rules } from '../union/rules.js';
 import { type Assignments, type Input, pairsOf } from './assignments.js';
@@ -118,12 +119,24 @@ export function setting(
   const base = stated ?? given.base ?? patching.base;
   if (pairs.length === 0 && !patching.fields)
     throw badInput('nothing to set', 'give PATH=VALUE, or --patch FILE');
+  const named = pairsOf(conditions).map(([path]) => parsePath(path));
+  const isNamed = coveredBy(named);
   return {
     edit: async (fields, context) => {
+      // What is laid over a value that a condition names takes its place, if it is that value in full.
+      const replaces = async (path: Path, given: Value | undefined): Promise<boolean> =>
+        isNamed(path) && isInFull((await context.merged()).valueAt(path), given, path);
       const document = patching.fields && clone(patching.fields);
       if (document) await context.dropOthersEntries(fields, document, true);
       const patched = document && patchFields(context.rules, fields, document);
       const [assigned, seen]: [Path[], Path[]] = [[], []];
+      for (const path of document ? named : []) {
+        const given = valueAt(patching.fields, path);
+        if (perAgentRecord(context.rules, path) || !(await replaces(path, given))) continue;
+        setField(fields, path, clone(given as Value));
+        assigned.push(path);
+      }
+      const sent = patched?.filter((path) => !assigned.some((one) => startsWith(path, one))) ?? [];
       for (const [shown, value] of pairs) {
         const path = context.ownPath(fields, shown);
         await context.refuseKeyForItem(fields, path);
@@ -145,8 +158,12 @@ export function setting(
         const own = valueAt(one, path);
         if (own === undefined) continue;
         const given = typeof path.at(-1) === 'string' ? own : value;
-        if (overlay && isBlock(given)) assigned.push(...patchFields(context.rules, fields, given, path));
-        else {
+        if (overlay && isBlock(given) && !(await replaces(path, given))) {
+          const laid = patchFields(context.rules, fields, given, path);
+          assigned.push(
+            ...(isNamed(path) ? fieldsIn(context.rules, given, path).map((field) => field.path) : laid),
+          );
+        } else {
           setField(fields, path, given);
           assigned.push(path);
         }
@@ -154,9 +171,8 @@ export function setting(
       // A patch's own base says nothing about the assignments beside it.
       const op = mayHoldCopies || (stated ?? given.base) !== undefined ? 'send' : 'set';
       // A field whose present value the writer has named is no copy.
-      const isNamed = coveredBy(pairsOf(conditions).map(([path]) => parsePath(path)));
       const actions = assigned.map((path): Action => ({ op: isNamed(path) ? 'set' : op, path }));
-      return { base, seen, actions: [...actionsOn('send', patched ?? []), ...actions] };
+      return { base, seen, actions: [...actionsOn('send', sent), ...actions] };
     },
   };
 }

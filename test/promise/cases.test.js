@@ -591,6 +591,59 @@ test('a null whose condition names a map takes its place', async () => {
   expect(await outcome(p)).toEqual([{ job: null }, []]);
 });
 
+test.each([{ overlay: true }, { patch: true }])(
+  'conditional pops that are laid over a list each take their job: %j',
+  async ({ overlay, patch }) => {
+    const p = await merged({ p: 'q: [{id: 1, s: a}, {id: 2, s: b}, {id: 3, s: c}]\n' });
+    const send = (q, rest) =>
+      p.set('a', patch ? {} : { q: rest }, { overlay, patch: patch && { q: rest }, if: { q } });
+    await send(await p.get('q'), [{ id: 3, s: 'd' }]);
+    for (const left of [[2, 3], [3], []]) {
+      const q = await p.get('q');
+      await send(q, q.slice(1));
+      expect((await p.get('q')).map(({ id }) => id)).toEqual(left);
+    }
+  },
+);
+
+test.each([
+  ['yml', (items) => `queue:\n${items.map((item) => `  - ${item}\n`).join('')}`, 'queue'],
+  ['md', (items) => `## Queue\n${items.map((item) => `- ${item}\n`).join('')}`, 'queue.items'],
+])('deleting the last line of a shared list brings back no job: %s', async (type, text, path) => {
+  const start = text(['j1', 'j2']);
+  const p = project({
+    'hermes.config.yaml': `shared_state: {source: "s/*.${type}"}`,
+    [`s/a.${type}`]: start,
+    [`s/b.${type}`]: start,
+  });
+  await p.merge();
+  for (const left of [['j2'], []]) {
+    p.write(`s/a.${type}`, text(left));
+    await p.merge();
+    expect(await p.get(path)).toEqual(left);
+  }
+});
+
+test('a ruling for an append keeps the items that it was added to', async () => {
+  const p = await merged({});
+  await p.append('p', 'l', 'x');
+  await p.call('get', undefined, { as: 'c' });
+  await p.append('b', 'l', 'y');
+  await p.set('c', { l: ['x', 'z'] });
+  await p.call('resolve', { path: 'l', keep: 'b' });
+  expect(await outcome(p, 'l')).toEqual([['x', 'y'], []]);
+});
+
+test('an item and a done key that a git merge throws away are shown, and the key stays done', async () => {
+  const p = await merged({ a: 'l: [x]\nidempotency_keys: [k0]\n' });
+  const edit = (item, key) => () => p.save('a', `l: [x, ${item}]\nidempotency_keys: [k0, ${key}]\n`);
+  await onBranches(p, edit('y', 'k1'), edit('z', 'k2'), '-X ours ');
+  expect((await p.call('conflicts')).value.filter(({ path }) => path === 'l')).toMatchObject([
+    { reason: 'dropped', losers: [{ value: ['z'] }] },
+  ]);
+  expect((await p.call('once', 'k2', { agent: 'b' }, () => {})).ran).toBe(false);
+});
+
 test('a taken job that its planner saves again stays in sight', async () => {
   const p = await merged({ p: 'queue: [backup]\n' });
   await p.set('a', { queue: [] }, { if: { queue: ['backup'] } });

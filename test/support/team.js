@@ -35,6 +35,7 @@ const differing = (a, b) =>
 const listAt = (document, path) => (Array.isArray(read(document, path)) ? read(document, path) : []);
 /** The part of the document that a path lies in, as far as one edit can bear on all of it. */
 const topOf = (path) => (path.startsWith('m.') ? path : path.split(/[.[]/)[0]);
+const idsOf = ({ tasks = [] }) => tasks.map(({ id }) => id);
 const count = (list, item) => list.filter((one) => one === item).length;
 
 /** The value that a change gives its field, in the document that its writer has. */
@@ -131,8 +132,7 @@ export class Team {
     const isOpen = (path) => open.some((one) => overlap(one, path));
     const known = (document) => Object.entries(fieldsOf(document)).filter(([path]) => !isOpen(path));
     expect(Object.fromEntries(known(found))).toEqual(Object.fromEntries(known(this.document)));
-    const ids = ({ tasks = [] }) => tasks.map(({ id }) => id);
-    if (!isOpen('tasks')) expect(ids(found)).toEqual(ids(this.document));
+    if (!isOpen('tasks')) expect(idsOf(found)).toEqual(idsOf(this.document));
     this.document = found;
     for (const check of this.checks) check(before);
     this.previous = { ...before, agent: step.agent, undoable: this.undoable };
@@ -221,8 +221,10 @@ export class Team {
 
   /** A command proves what its writer has a receipt for. */
   proveByReceipts(agent, path) {
-    const place = path.startsWith('any.') && !isMap(this.document.any) ? 'any' : path;
-    for (const { value, at } of this.receipts[agent]) this.owed.prove(place, read(value, place), at);
+    for (const { value, at } of this.receipts[agent]) {
+      const place = path.startsWith('any.') && !(isMap(this.document.any) && isMap(value.any)) ? 'any' : path;
+      this.owed.prove(place, read(value, place), at);
+    }
   }
 
   /** Maps merge by key. So where a map is made, the keys of one that had lost in a conflict there come back. */
@@ -297,6 +299,11 @@ export class Team {
     this.touched[kept.agent].add(path);
     const isPlain = there.length === 1 && !['dropped', 'stale'].includes(reason) && !isMap(kept.value);
     if (!isPlain || byRule) return [path.startsWith('m.') ? path : path.split('.')[0]];
+    // A losing list is shown with its agent's own items alone. The others' that stood beside them stay too.
+    if (kept !== winner && Array.isArray(kept.value)) {
+      this.checks.push(() => expect(read(this.document, path)).toEqual(expect.arrayContaining(kept.value)));
+      return [path];
+    }
     write(this.document, path, kept.value);
     this.checks.push(() =>
       expect(this.conflicts.filter((one) => one.path === path && one.reason === reason)).toEqual([]),
@@ -464,7 +471,8 @@ export class Team {
     const lost = this.overwrites(agent);
     await this.store(agent, next, base);
     this.isGuess[agent] = true;
-    const paths = differing(fields, next);
+    const [paths, reordered] = [differing(fields, next), []];
+    if (!isDeepStrictEqual(idsOf(fields), idsOf(next))) reordered.push('tasks');
     // An empty map has no field, but has its say against a value of another shape.
     if (isDeepStrictEqual(fields.any, {}) !== isDeepStrictEqual(next.any, {})) paths.push('any');
     for (const [path, value] of Object.entries(this.commanded[agent])) {
@@ -505,7 +513,7 @@ export class Team {
           (item) => ![fields, named, copied].some((old) => listAt(old, path).includes(item)),
         ),
       );
-    return [...open, ...lost];
+    return [...open, ...lost, ...reordered];
   }
 
   async edit({ agent, changes }) {
