@@ -3,6 +3,7 @@
 import { type Change, replacedBy } from '../model/diff.js';
 import { parseTime } from '../model/time.js';
 import { CLAIM_KEYS, idOf, isScalar, scalarText, type Value } from '../model/value.js';
+import { isContentStep } from './fields.js';
 
 /** Any word in the past tense says that the work is done, unless it is one of these. */
 const NOT_DONE =
@@ -67,7 +68,7 @@ export function doneKeysBefore(change: Change): string[] {
   const depth = change.path.indexOf(CLAIM_KEYS);
   if (depth < 0) return doneKeys(before);
   const [item, ...inner] = change.path.slice(depth + 1);
-  if (item === undefined) return doneIn(before);
+  if (item === undefined || isContentStep(item)) return doneIn(item === undefined ? before : [before]);
   const isStatus = inner.length === 0 || (inner.length === 1 && inner[0] === 'status');
   return isStatus && isDone(before) ? spellingsOf(typeof item === 'string' ? item : item.id) : [];
 }
