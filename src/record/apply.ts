@@ -111,13 +111,6 @@ function change(evidence: Evidence, draft: Draft, field: Field): void {
 function send(evidence: Evidence, draft: Draft, field: Field): void {
   const { path, value } = field;
   const { time } = evidence.version;
-  // An emptied map or keyed list takes nothing from what the agent has there beside its file.
-  if (
-    isEmpty(value) &&
-    !isEmpty(valueAt(draft.value, path) ?? value) &&
-    !differsFrom(valueAt(draft.value, path), field)
-  )
-    return;
   const verdict = classify(field, evidence);
   const own = ownValue(evidence, path);
   const isList = isPlainList(field) && isShared(field);
@@ -191,6 +184,12 @@ function leaveOut({ version, rules }: Evidence, draft: Draft, paths: Path[]): vo
   draft.drop([...new Map(held.map(topOf).map((top) => [formatPath(top), top])).values()].flatMap(going));
 }
 
+/** An empty map or keyed list takes nothing from what the agent has there beside its file. */
+function isMereShell(draft: Draft, field: Field): boolean {
+  const own = isEmpty(field.value) ? valueAt(draft.value, field.path) : undefined;
+  return own !== undefined && !isEmpty(own) && !differsFrom(own, field);
+}
+
 export function applyEdits(evidence: Evidence, draft: Draft, edits: Edit[]): void {
   leaveOut(
     evidence,
@@ -199,6 +198,7 @@ export function applyEdits(evidence: Evidence, draft: Draft, edits: Edit[]): voi
   );
   for (const edit of edits) {
     const { op, path } = edit;
+    if ((op === 'send' || op === 'change') && isMereShell(draft, edit)) continue;
     switch (op) {
       case 'set':
         set(evidence, draft, path, edit.value);

@@ -63,7 +63,9 @@ function heldItems(evidence: Evidence, path: Path): StampedItem[] {
       .ofKey(path[0] as string)
       .states.flatMap((state) => (notedValue(state.notes, path) ? state.agent : [])),
   );
-  const unrelated = ownList(evidence, path) ? undefined : standingValue(evidence, path)?.value;
+  const list = ownList(evidence, path);
+  const unrelated = list ? undefined : standingValue(evidence, path)?.value;
+  const copies = byItemName(list ? stampedItems(list).filter(({ stamp }) => stamp.of !== undefined) : []);
   return merged.membersAt(path).map(({ holders, ...item }) => {
     const originals = holders.filter(({ stamp }) => !isCopy(stamp));
     const own = originals.find((one) => one.agent === agent);
@@ -73,7 +75,11 @@ function heldItems(evidence: Evidence, path: Path): StampedItem[] {
     const { at } = (holders[0] as Original).stamp;
     return {
       ...item,
-      stamp: own?.stamp ?? (firm ? copyOf(firm) : { at, source: version.source, again: version.time }),
+      stamp:
+        own?.stamp ??
+        (firm
+          ? { ...copyOf(firm), of: copies.has(item.name) ? firm.agent : undefined }
+          : { at, source: version.source, again: version.time }),
     };
   });
 }

@@ -49,11 +49,10 @@ function valueToKeep({ reason, winner }: Conflict, { value, stamp }: Party): Val
 }
 
 /** A list that has lost may hold only its agent's own items. Gives it with the others' that stood beside those. */
-function listAsItStood(own: AgentValue, values: AgentValue[]): Value {
-  const [{ family }, mine] = [own.stamp, stampedItems(own)];
+function listAsItStood(own: AgentValue, shown: Value, values: AgentValue[]): Value {
+  const [{ family }, mine] = [own.stamp, stampedItems(own).filter(({ value }) => hasItem(shown, value))];
   const lists = (family === undefined ? [own] : listsOfFamily(family, values)).map((list) => {
-    if (list.agent === own.agent || !mine.some((item) => new Knowledge([list]).firmness(item) === 'unseen'))
-      return list;
+    if (list.agent === own.agent || !mine.some((item) => new Knowledge([list]).firmness(item))) return list;
     const older = stampedItems(list).filter(({ stamp }) => stamp.at <= own.stamp.at);
     return agentValueOf({ agent: list.agent, ...listOf(older, { at: 0, source: 'write', family }) });
   });
@@ -82,7 +81,7 @@ export function keep(evidence: Evidence, draft: Draft, path: Path): void {
     Array.isArray(own.value) &&
     !isKeyed(own.value, rules.governing(path).rule);
   const value = isPart
-    ? listAsItStood(own, merged.agentValuesAt(path))
+    ? listAsItStood(own, lost.value, merged.agentValuesAt(path))
     : conflict && lost
       ? valueToKeep(conflict, lost)
       : (merged.valueAt(path) ?? null);

@@ -82,6 +82,15 @@ export class Owed {
     );
   }
 
+  has(agent, path, word) {
+    return this.#words.some((one) => one.agent === agent && one.path === path && one.word === word);
+  }
+
+  backdate(agent, path, words) {
+    for (const one of this.#words)
+      if (one.agent === agent && one.path === path && words.includes(one.word)) one.at = -1;
+  }
+
   forgetAllBut(agent, path, words) {
     this.#drop((one) => one.agent === agent && overlap(one.path, path) && !words.includes(one.word));
   }

@@ -208,7 +208,10 @@ export class Team {
     if (checked) this.owed.prove(path, old);
     this.proveByReceipts(agent, path);
     if (path.startsWith('any.') && !isMap(this.document.any)) this.owed.forget(agent, 'any');
+    // An item that it knew and has kept is as old as it was, so an earlier read of it is still proof.
+    const kept = listAt(this.document, path).filter((item) => checked || this.owed.has(agent, path, item));
     this.wrote(agent, path, value);
+    this.owed.backdate(agent, path, kept);
     this.commanded[agent][path] = value;
     write(this.document, path, value);
     // With no condition, a null wipes no map and no list, and the answer has to say so.
@@ -468,7 +471,7 @@ export class Team {
   /** A direct edit with no new base. What it leaves out of the agent's commands stands, or is a conflict. */
   async rewrite(agent, next, base, copied) {
     const { fields } = this.load(agent);
-    const lost = this.overwrites(agent);
+    const [lost, wasUnseen] = [this.overwrites(agent), agent in this.unseen];
     await this.store(agent, next, base);
     this.isGuess[agent] = true;
     const [paths, reordered] = [differing(fields, next), []];
@@ -486,7 +489,7 @@ export class Team {
     const named = this.reads.findLast(({ version }) => version === base)?.value;
     // A file that names a base is proof of what that base held.
     for (const path of named ? differing(named, next) : []) this.owed.prove(path, read(named, path));
-    if (lost.length)
+    if (wasUnseen)
       return [...this.guessed(agent, next, [], Object.keys(fieldsOf({ ...fields, ...next }))), ...lost];
     const isNew = (path) => !Array.isArray(read(fields, path));
     for (const path of named ? paths : [])
