@@ -6,7 +6,7 @@ import { type Change, changedPaths, diff, replacedBy } from '../model/diff.js';
 import { groupBy } from '../model/groups.js';
 import { droppedNote, type Note } from '../model/note.js';
 import { startsWith } from '../model/path.js';
-import { rankingStamp, type Stamp, type StampedItem, stampedItems } from '../model/stamp.js';
+import { isStatedCopy, rankingStamp, type Stamp, type StampedItem, stampedItems } from '../model/stamp.js';
 import { hasItem, reachedPath, valueAt } from '../model/tree.js';
 import { type Fields, type Path, same, type Value } from '../model/value.js';
 import { fieldsUnder, isId, isPlainList, rankingStampAt, stampedValueAt } from '../union/fields.js';
@@ -75,9 +75,11 @@ export function writesTakenBack(evidence: Omit<Surroundings, 'past'>, after: Fie
       if (!own || !isWritten(rankingStamp(own)) || same(field.value, now) || (isId(path) && !isLoneId))
         return [];
       if (isPlainList(field) && Array.isArray(own.value)) {
+        // A `set` has written also the items that it kept.
+        const isSet = (rankingStamp(own).orderedAt ?? 0) >= since;
         const items = stampedItems(own).filter(
           (item) =>
-            isWritten(item.stamp) &&
+            (isWritten(item.stamp) || (isSet && !isStatedCopy(item.stamp))) &&
             hasItem(field.value, item.value) &&
             !hasItem(now, item.value) &&
             !isSuperseded(evidence, path, item),

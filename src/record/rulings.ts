@@ -56,7 +56,11 @@ function listAsItStood(own: AgentValue, shown: Value, values: AgentValue[]): Val
     const older = stampedItems(list).filter(({ stamp }) => stamp.at <= own.stamp.at);
     return agentValueOf({ agent: list.agent, ...listOf(older, { at: 0, source: 'write', family }) });
   });
-  return mergeRelatives(lists, lists).map(({ value }) => value);
+  const stood = mergeRelatives(lists, lists).map(({ value }) => value);
+  const items = shown as Value[];
+  return items.every((item) => hasItem(stood, item))
+    ? stood
+    : [...stood.filter((item) => !hasItem(items, item)), ...items];
 }
 
 export function keep(evidence: Evidence, draft: Draft, path: Path): void {
