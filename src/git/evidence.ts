@@ -6,7 +6,7 @@ import { statOf } from '../fs/read.js';
 import { DAY, SECOND } from '../model/time.js';
 import { type Content, contentIn, readBlobs, withContents } from './blobs.js';
 import { lister, type Trail } from './file-log.js';
-import { commitsElsewhere, type Log, pathspecs } from './log.js';
+import { commitsElsewhere, type FileCommit, type Log, pathspecs } from './log.js';
 import type { Repository } from './repository.js';
 import { tryGit } from './run.js';
 
@@ -33,6 +33,12 @@ function writtenByGit(repository: Repository, files: Map<string, number>): Map<s
   );
   const blobs = readBlobs(repository, [...new Set(found.map(({ blob }) => blob))], []);
   return new Map(found.map(({ file, blob }) => [file, contentIn(blobs, blob)]));
+}
+
+function holds(repository: Repository, commits: FileCommit[] | undefined, hash: string | null): boolean {
+  return withContents(repository, [commits ?? []])
+    .flat()
+    .some((commit) => commit.hash === hash);
 }
 
 /** What git shows of a file, as it stands now. */
@@ -77,9 +83,7 @@ export function evidenceFor<T extends ChangedFile>(repository: Repository, chang
         oldest - DAY,
         files.map((one) => one.listedAs),
       );
-      return withContents(repository, [elsewhere.get(listedAs) ?? []])
-        .flat()
-        .some(({ hash }) => hash === file.recorded.hash);
+      return holds(repository, elsewhere.get(listedAs), file.recorded.hash);
     };
     const put = (): Content | undefined => (first ? first.before()[0] : written.get(listedAs));
     return [file, { put, committed: first !== undefined, diverged, heldElsewhere }];
@@ -96,7 +100,5 @@ export function isHeldElsewhere(
   const commits = listedAs.startsWith('../')
     ? []
     : commitsElsewhere(repository, observedAt - DAY, [listedAs]).get(listedAs);
-  return withContents(repository, [commits ?? []])
-    .flat()
-    .some((commit) => commit.hash === hash);
+  return holds(repository, commits, hash);
 }

@@ -9,8 +9,9 @@ import { notedValue } from '../model/note.js';
 import { isCopy, rankingStamp, type Stamp, type Stamped } from '../model/stamp.js';
 import { SECOND } from '../model/time.js';
 import { valueAt } from '../model/tree.js';
-import { type Path, same, type Value } from '../model/value.js';
+import { type Fields, type Path, same, type Value } from '../model/value.js';
 import { type Field, stampedValueAt } from '../union/fields.js';
+import { ownEntries } from '../union/per-agent.js';
 import { type AgentValue, hasOwnContent } from '../union/ranking.js';
 import type { Rules } from '../union/rules.js';
 import type { View } from '../union/view.js';
@@ -115,4 +116,9 @@ export function shownList(state: View | undefined, path: Path): AgentValue | und
 /** The latest time of anything that a version can have copied. A commit's time has no fraction, and a file's lags the clock. */
 export function latestBefore({ time, source }: Version): number {
   return time + (source === 'git' ? SECOND : TICK);
+}
+
+/** The base as the agent's own file would hold it: under `per_agent`, with its own entries alone. */
+export function valueOfBase({ rules, agent }: Surroundings, base: View): Fields {
+  return ownEntries(rules, base.valueAt([]) as Fields, agent, () => true);
 }

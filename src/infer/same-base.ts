@@ -9,8 +9,7 @@ import { rankingStamp } from '../model/stamp.js';
 import { hasItem, valueAt } from '../model/tree.js';
 import { type Fields, isScalar, type Path, same, type Value } from '../model/value.js';
 import { fieldsUnder, isId } from '../union/fields.js';
-import { ownEntries } from '../union/per-agent.js';
-import { type Evidence, ownValue, type Surroundings, type Version } from './evidence.js';
+import { type Evidence, ownValue, type Surroundings, type Version, valueOfBase } from './evidence.js';
 import { isSuperseded, keepsCommands } from './taken-back.js';
 
 /** Whether the agent has made an edit since its file first named this base. Until it has, the file is still a save of that state. */
@@ -85,11 +84,11 @@ function isFirstSave({ history, origin }: Surroundings): boolean {
  * takes back at least as many of the changes that it `had` as it keeps, this gives a note for each.
  */
 export function savesTakenBack(evidence: Evidence, had: Fields): Note[] {
-  const { agent, rules, past, origin, version } = evidence;
+  const { rules, past, origin, version } = evidence;
   const base =
     version.base === undefined || version.base !== origin?.base ? undefined : past.noted(version.base);
   if (!base) return [];
-  const read = ownEntries(rules, base.valueAt([]) as Fields, agent, () => true);
+  const read = valueOfBase(evidence, base);
   const changed = fieldsUnder(rules, had, changedPaths(read, had)).filter(
     ({ path, value }) => !isId(path) && !isRespelled(valueAt(read, path), value),
   );

@@ -1,20 +1,14 @@
 // A save or a patch that states its base is its difference from that base, and no more.
 
 import { fileOf } from '../history/snapshot.js';
-import { type Evidence, isSinceBase, othersAt, ownValue, type Surroundings } from '../infer/evidence.js';
+import { type Evidence, isSinceBase, othersAt, ownValue, valueOfBase } from '../infer/evidence.js';
 import { diff } from '../model/diff.js';
 import { isRespelled } from '../model/respelling.js';
 import { valueAt } from '../model/tree.js';
 import { type Fields, isEmpty, type Path } from '../model/value.js';
 import { type Field, fieldsIn, isInFull, partsLacking } from '../union/fields.js';
-import { ownEntries } from '../union/per-agent.js';
 import type { View } from '../union/view.js';
 import { differsFrom, type Edit, leaving, leftOut, type Reading, reorderings, withEmptied } from './edit.js';
-
-/** The base as the agent's own file would hold it: under `per_agent`, with its own entries alone. */
-function valueOfBase({ rules, agent }: Surroundings, base: View): Fields {
-  return ownEntries(rules, base.valueAt([]) as Fields, agent, () => true);
-}
 
 /** The edits of a version that states its base. A command has `sent` only some fields, and `changed` only some paths of its file. */
 export function differenceFrom(
