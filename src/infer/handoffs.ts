@@ -8,6 +8,7 @@ import { type Basis, isCopy, type Known, rankingStamp, type Stamp, saidAt } from
 import { reachedPath, valueAt } from '../model/tree.js';
 import { isScalar, type Path, same } from '../model/value.js';
 import { type Field, isContentStep, isId, stampedValueAt } from '../union/fields.js';
+import type { Party } from '../union/merged.js';
 import { listsOfFamily } from '../union/plain-lists.js';
 import { type AgentValue, byRank, Knowledge } from '../union/ranking.js';
 import { behaviourOf } from '../union/rule-table.js';
@@ -16,19 +17,22 @@ import { baseFor, type Evidence, othersAt, ownValue } from './evidence.js';
 
 const NAMING_KEYS = ['title', 'name', 'text', 'description', 'summary'];
 
+/** The values at and below a path that have lost, with no proof that anyone knew them. */
+export function losersInSight(state: View, path: Path): Party[] {
+  const { conflicts, handoffs } = state.part([path]).whole;
+  return [
+    ...conflicts.flatMap((one) => one.losers),
+    ...handoffs.flatMap((one) => one.losers.filter(({ inSight }) => inSight !== undefined)),
+  ];
+}
+
 /** What a writer knew who was shown a state. The lists of its own `family` are left out: those are known item by item. */
 function knowing(state: View, path: Path, basis: Basis, family?: string): Known[] {
   const shown = state.shownAt(path);
   const relatives = new Set(family === undefined ? [] : listsOfFamily(family, shown));
   const wholes = shown.filter((one) => !relatives.has(one));
   // A map shows only the fields in which it won.
-  const { conflicts = [], handoffs = [] } = wholes.some(({ value }) => !isScalar(value))
-    ? state.part([path]).whole
-    : {};
-  const losers = [
-    ...conflicts.flatMap((one) => one.losers),
-    ...handoffs.flatMap((one) => one.losers.filter(({ inSight }) => inSight !== undefined)),
-  ];
+  const losers = wholes.some(({ value }) => !isScalar(value)) ? losersInSight(state, path) : [];
   return wholes.map(({ agent, value, stamp }) => [
     fingerprint(value),
     saidAt(stamp),

@@ -47,8 +47,8 @@ export function isSuperseded(evidence: Standing, path: Path, item?: StampedItem)
   return evidence.merged !== undefined && (!own || new Knowledge(rivals).covers(item ?? own));
 }
 
-/** A note for each write of those commands that the version leaves out, or where it puts back what stood before. */
-export function writesTakenBack(evidence: Omit<Surroundings, 'past'>, after: Fields): Note[] {
+/** A note for each write of those commands that the version leaves out, or where it puts back what stood before. `left` is the contribution after it. */
+export function writesTakenBack(evidence: Omit<Surroundings, 'past'>, after: Fields, left: Fields): Note[] {
   const { history, rules, origin } = evidence;
   if (!origin) return [];
   const commands = lastCommands(history, origin.id);
@@ -80,8 +80,7 @@ export function writesTakenBack(evidence: Omit<Surroundings, 'past'>, after: Fie
         const items = stampedItems(own).filter(
           (item) =>
             (isWritten(item.stamp) || (isSet && !isStatedCopy(item.stamp))) &&
-            hasItem(field.value, item.value) &&
-            !hasItem(now, item.value) &&
+            !hasItem(valueAt(left, path), item.value) &&
             !isSuperseded(evidence, path, item),
         );
         const back = earlierAt(path)

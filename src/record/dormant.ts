@@ -2,6 +2,7 @@
 // An edit beside them must not wake them.
 
 import { baseFor, type Evidence, othersAt } from '../infer/evidence.js';
+import { losersInSight } from '../infer/handoffs.js';
 import { groupBy } from '../model/groups.js';
 import { addNote } from '../model/note.js';
 import { isAt } from '../model/path.js';
@@ -84,6 +85,7 @@ export function clearAround(evidence: Evidence, draft: Draft, path: Path, making
 export function makeWayForNull(evidence: Evidence, draft: Draft, path: Path): void {
   const merged = evidence.merged as View;
   const shown = new Set(merged.shownAt(path).map(({ agent }) => agent));
+  for (const { agent } of losersInSight(merged, path)) shown.delete(agent);
   const blocking = othersAt(evidence, path).filter(({ value }) => !isScalar(value));
   const states = merged.statesAt(path).filter(({ agent }) => blocking.some((one) => one.agent === agent));
   for (const [isSeen, some] of groupBy(states, ({ agent }) => shown.has(agent)))

@@ -221,7 +221,8 @@ export class Recorder {
       origin: heads[0],
       merged: undefined,
     };
-    for (const note of guessed ? writesTakenBack(evidence, version.value) : []) addNote(notes, note);
+    for (const note of guessed ? writesTakenBack(evidence, version.value, version.value) : [])
+      addNote(notes, note);
     // What the replaced head had changed is not new if a later version still has it.
     this.add(agent, finishReturn(heads[0], entry, { ...snapshot, notes }, rules, guessed), heads);
   }

@@ -89,7 +89,7 @@ export function stampVersion(
   const isLeftOut = ({ path }: Note): boolean =>
     valueAt(origin?.value, path) !== undefined && valueAt(draft.value, path) === undefined;
   const lost = [
-    ...(isPartial ? writesTakenBack(evidence, version.value).filter(isLeftOut) : []),
+    ...(isPartial ? writesTakenBack(evidence, version.value, draft.value).filter(isLeftOut) : []),
     ...takenOut.map(
       (path): Note => ({
         kind: 'stale',
@@ -101,7 +101,7 @@ export function stampVersion(
     ...(earlierFile && !intent
       ? valuesPutBack(evidence, fileOf(origin))
       : isDirect
-        ? writesTakenBack(evidence, version.value)
+        ? writesTakenBack(evidence, version.value, draft.value)
         : []),
   ];
   // A write that was taken back is no loss if its value stands anyway.

@@ -60,7 +60,7 @@ export function thinnedBy(rules: Rules, note: Note, state: Stamped): [Path, Stam
   return lists.flatMap(([path, items]): [Path, Stamped][] => {
     const stamp = rankingStampAt(state, path) as Stamp;
     const left = items.filter((item) => saidAt(item.stamp) > (seen.get(printOfItem(path, item)) ?? -1));
-    return left.length > 0 && left.length < items.length ? [[path, listOf(left, stamp)]] : [];
+    return left.length < items.length ? [[path, listOf(left, stamp)]] : [];
   });
 }
 

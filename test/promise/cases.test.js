@@ -293,6 +293,33 @@ describe('a write is not lost unseen', () => {
     expect(await outcome(p, 'findings')).toEqual([['leak'], []]);
   });
 
+  test('to a rewrite, after a patch from an old base has changed the list in the file', async () => {
+    const p = await merged({ a: 'q: [old]\n' });
+    const { value, version } = await p.call('get');
+    await p.set('a', { q: ['new'] });
+    await p.set('a', {}, { patch: value, base: version });
+    await p.save('a', 'note: hi\n');
+    expect((await p.call('conflicts')).value).toMatchObject([
+      { reason: 'dropped', losers: [{ value: ['new'] }] },
+    ]);
+  });
+
+  test('to a null whose condition names the list that it had lost to', async () => {
+    const p = await merged({ a: 'x: 1\n' });
+    await p.append('c', 'q', 'unread');
+    await p.set('b', { q: ['read'] });
+    await p.set('b', { q: null }, { if: { q: ['read'] } });
+    expect([await p.get('q'), await shown(p)]).toEqual([null, expect.stringContaining('unread')]);
+  });
+
+  test('to an undo by a holder of a list that was removed for all', async () => {
+    const p = await merged({ a: 'x: 1\n' });
+    for (const item of ['one', 'two']) await p.append('b', 'q', item);
+    await p.call('unset', 'a', ['q'], { all: true });
+    await p.call('undo', 'b');
+    expect(await p.get('q')).toEqual([]);
+  });
+
   test('to a git merge, though only its file was committed', async () => {
     const p = await merged({ a: 'n: 10\n' });
     p.commit();
