@@ -9,7 +9,7 @@ import type { Entry } from '../history/snapshot.js';
 import type { Change } from '../model/diff.js';
 import { remembered } from '../model/groups.js';
 import { CLAIM_KEYS, type Fields } from '../model/value.js';
-import { doneKeys, doneKeysBefore } from '../union/claim-keys.js';
+import { doneKeys, doneKeysBefore, mentionedKeys } from '../union/claim-keys.js';
 import type { CacheFolder } from './folder.js';
 
 /** The done keys that have left one agent's file, as far as its history was read. */
@@ -60,11 +60,16 @@ function readFormerKeys(
 
 export class DoneKeys {
   private readonly byState = new WeakMap<Fields, Set<string>>();
+  private readonly mentions = new WeakMap<Fields, Set<string>>();
 
   constructor(private readonly folder: CacheFolder) {}
 
   listedIn(state: Fields): Set<string> {
     return remembered(this.byState, state, () => new Set(doneKeys(state)));
+  }
+
+  mentionedIn(state: Fields): Set<string> {
+    return remembered(this.mentions, state, () => new Set(mentionedKeys(state)));
   }
 
   /** By agent. `historyOf` gives a history that has not been read yet. */

@@ -83,7 +83,7 @@ async function take(
   };
   requireProject(project);
   const store = await session.store();
-  const done = await doneInState(project, key);
+  const done = await doneInState(project, store, key);
   if (done) return { ok: false, record: done };
   return poll(
     timeout,

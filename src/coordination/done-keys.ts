@@ -7,6 +7,7 @@ import { cachedBytes } from '../fs/read.js';
 import type { Agent } from '../history/agent.js';
 import { fileOf } from '../history/snapshot.js';
 import { badInput, quietly } from '../model/errors.js';
+import { command } from '../model/text.js';
 import { CLAIM_KEYS } from '../model/value.js';
 import { historyOf } from '../project/histories.js';
 import { prepareRun } from '../project/locks.js';
@@ -16,7 +17,7 @@ import { refuseIncomplete } from '../query/current.js';
 import { scan } from '../record/scan.js';
 import { keepSeen } from '../record/seen.js';
 import { rankingStampAt } from '../union/fields.js';
-import type { ClaimRecord } from './store.js';
+import type { ClaimRecord, Store } from './store.js';
 
 /** Whether a file that cannot be merged may say that a key is done. */
 function mayMention({ root }: Project, { source }: Agent, key: string): boolean {
@@ -28,7 +29,12 @@ function mayMention({ root }: Project, { source }: Agent, key: string): boolean 
   );
 }
 
-export async function doneInState(project: Project, key: string): Promise<ClaimRecord | undefined> {
+/** A key that is listed in a form that may or may not mean done is refused, until the `store` has a record of it. */
+export async function doneInState(
+  project: Project,
+  store: Store,
+  key: string,
+): Promise<ClaimRecord | undefined> {
   const [scannedAt, { doneKeys }] = [now(), project.cache];
   const { agents, warnings } = await scan(project, { readOnly: true });
   const done = (agent: string, at: number): ClaimRecord => {
@@ -66,6 +72,12 @@ export async function doneInState(project: Project, key: string): Promise<ClaimR
       `a file that is not merged as written may list ${key} as done, so it was not claimed`,
       undefined,
       problems,
+    );
+  const unclear = agents.find(({ heads: [head] }) => head && doneKeys.mentionedIn(fileOf(head)).has(key));
+  if (unclear && (await store.claims()).every((claim) => claim.key !== key))
+    throw badInput(
+      `${unclear.source?.file ?? unclear.name} lists ${key} in a form that may mean done, so it was not claimed`,
+      `if it is done: ${command('claim', 'done', key)}; if not: ${command('claim', 'fail', key)}`,
     );
   return undefined;
 }

@@ -2,13 +2,15 @@
 
 import { type Change, replacedBy } from '../model/diff.js';
 import { parseTime } from '../model/time.js';
-import { CLAIM_KEYS, idOf, isScalar, scalarText, type Value } from '../model/value.js';
+import { CLAIM_KEYS, idOf, isScalar, type Scalar, scalarText, type Value } from '../model/value.js';
 import { isContentStep } from './fields.js';
 
 /** Any word in the past tense says that the work is done, unless it is one of these. */
 const NOT_DONE =
   /^\W*(fail|error|crash|timed|abort|cancel|interrupt|stopp|reject|denied|refus|revert|roll|skipp|expir|block|paus|defer|postpon|plann|schedul|queu|request|assign|claim|reserv|lock|start|attempt|tried|retri|need|un)/i;
 const DONE = /^\W*(done|complete|success|ok|sent|\w{2,}ed)\b|^[\u2705\u2713\u2714]/i;
+
+const RECORD_KEYS = ['key', 'id', 'idempotency_key', 'name'];
 
 /** A key that is listed with no status is done, as a bare one is. */
 function isDone(entry: Value): boolean {
@@ -22,7 +24,7 @@ function isDone(entry: Value): boolean {
 /** The key that an item of `idempotency_keys` is about, and whether it says that the key is done. */
 export function claimOf(item: Value): { key: string | undefined; done: boolean } {
   if (item instanceof Map) {
-    const key = idOf(item, 'key') ?? idOf(item, 'id') ?? idOf(item, 'idempotency_key') ?? idOf(item, 'name');
+    const key = RECORD_KEYS.map((name) => idOf(item, name)).find((id) => id !== undefined);
     // `- mail-5: done`
     const [pair] = key === undefined && item.size === 1 ? item : [];
     return pair ? { key: pair[0], done: isDone(pair[1]) } : { key, done: isDone(item) };
@@ -71,4 +73,31 @@ export function doneKeysBefore(change: Change): string[] {
   if (item === undefined || isContentStep(item)) return doneIn(item === undefined ? before : [before]);
   const isStatus = inner.length === 0 || (inner.length === 1 && inner[0] === 'status');
   return isStatus && isDone(before) ? spellingsOf(typeof item === 'string' ? item : item.id) : [];
+}
+
+/** The words of an entry that may be keys, less those that have a status in words or as `false`. */
+function wordsOf(entry: Value): string[] {
+  if (isScalar(entry))
+    return scalarText(entry)
+      .split(/[,\n]/)
+      .flatMap((part) => spellingsOf(part.replace(/^[\s"'*-]+|[\s"'*]+$/g, '')));
+  if (Array.isArray(entry)) return entry.flatMap(wordsOf);
+  const isOpen = (one: Value): boolean => {
+    const status = one instanceof Map ? one.get('status') : one;
+    return !isDone(one) && isScalar(status as Value) && !/\d/.test(scalarText(status as Scalar));
+  };
+  if (RECORD_KEYS.some((key) => entry.has(key)))
+    return isOpen(entry) ? [] : wordsOf([claimOf(entry).key ?? [], entry.get('details') ?? []]);
+  return [...entry].flatMap(([key, child]) => [
+    ...(isOpen(child) ? [] : [key]),
+    ...(child instanceof Map ? [] : wordsOf(child)),
+  ]);
+}
+
+/** All that may be meant as a done key, in whatever form, and also under `idempotencyKeys` and the like. */
+export function mentionedKeys(value: Value): string[] {
+  if (isScalar(value)) return [];
+  return [...value.entries()].flatMap(([key, child]) =>
+    typeof key === 'string' && /^idempotency.?keys$/i.test(key) ? wordsOf(child) : mentionedKeys(child),
+  );
 }
