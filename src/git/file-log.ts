@@ -24,8 +24,8 @@ export interface Trail {
   commits: CommittedVersion[];
   /** Whether HEAD has left the line on which the file was last recorded. */
   diverged: boolean;
-  /** The hashes of the versions that merges have thrown away since. */
-  discarded?: Set<string | null>;
+  /** The versions that merges have thrown away since. */
+  discarded?: CommittedVersion[];
 }
 
 /** A commit time has no fraction, so one of the same second may be the later. */
@@ -65,7 +65,9 @@ function trailsOf({ repository, since, files, range: atHand }: Group, tip: strin
   return [...files.values()].map((file, i) => {
     const all = versions[i] ?? [];
     const commits = all.filter((one) => !one.discarded);
-    const discarded = new Set(all.flatMap((one) => (one.discarded ? one.hash : [])));
+    const discarded = all.filter(
+      (one) => one.discarded && file.recorded && (range || mayFollow(one, file.recorded)),
+    );
     return [
       file,
       {

@@ -83,8 +83,7 @@ function parseLog(repository: Repository, tip: string | undefined, output: Buffe
 }
 
 export function fileCommits(repository: Repository, tip: string, files: string[]): Log {
-  const log = parseLog(repository, tip, git(repository, logCommand([tip], files)), files);
-  return new Map([...log].map(([file, commits]) => [file, commits.filter(({ discarded }) => !discarded)]));
+  return parseLog(repository, tip, git(repository, logCommand([tip], files)), files);
 }
 
 export interface Range {
@@ -195,7 +194,7 @@ export function followRenames(repository: Repository, log: Log): void {
     followRenames(repository, earlier);
     for (const [from, to] of names) {
       const [before, [move, ...after] = []] = [earlier.get(from) ?? [], log.get(to)];
-      const parent = before.at(-1)?.blob;
+      const parent = before.findLast(({ discarded }) => !discarded)?.blob;
       log.set(to, [
         ...before.map((one) => ({ ...one, formerName: true as const })),
         ...(move && move.blob !== parent ? [{ ...move, parents: [parent] }] : []),

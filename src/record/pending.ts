@@ -29,7 +29,7 @@ export interface PendingVersion extends Unrecorded {
 }
 
 /** Undefined for content that was committed broken, which is no edit. */
-function parse(
+export function parseVersion(
   { name, unrecorded, source, cached }: Agent,
   { text, hash }: Content,
   read: StateReader,
@@ -68,7 +68,7 @@ function versionsOf(
   const edited = untouched ? held.time : editTime(agent);
   const versions = commits.flatMap((commit): PendingVersion | [] => {
     const [state, time] = [
-      parse(agent, commit, read),
+      parseVersion(agent, commit, read),
       untouched ? commit.time : Math.min(commit.time, ctime),
     ];
     if (!state) return [];
@@ -79,7 +79,7 @@ function versionsOf(
       (perSecond.get(secondOf(time))?.length === 1 || state.base !== undefined);
     if (commit === held) return edited < time || refines ? { ...version, time: edited } : version;
     const before = (): StateFile[] | undefined => {
-      const states = commit.before().map((parent) => parse(agent, parent, read));
+      const states = commit.before().map((parent) => parseVersion(agent, parent, read));
       return states.every((one) => one !== undefined) ? states : undefined;
     };
     return { ...version, before };
@@ -88,7 +88,10 @@ function versionsOf(
   for (const { time, hash, after, text, byGit } of seen.toReversed()) {
     const committed = versions.find((one) => one.commit && one.hash === hash);
     const isLast = last && hash === last.hash && time === edited;
-    const [state, marks] = [parse(agent, { text, hash }, read), { time, wasSeen: true, isEdit: !byGit }];
+    const [state, marks] = [
+      parseVersion(agent, { text, hash }, read),
+      { time, wasSeen: true, isEdit: !byGit },
+    ];
     const place = versions.findIndex(({ commit }) => commit?.commit === after) + 1;
     if (isLast) Object.assign(last, { isEdit: !byGit });
     if (committed) Object.assign(committed, marks, { before: undefined });

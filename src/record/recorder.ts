@@ -2,6 +2,7 @@
 // in each agent's `History` until someone writes them.
 
 import { now } from '../fs/clock.js';
+import type { CommittedVersion } from '../git/blobs.js';
 import type { Trail } from '../git/file-log.js';
 import { headCommit } from '../git/run.js';
 import { type Agent, type AgentHistory, type Unrecorded, viewAt } from '../history/agent.js';
@@ -9,7 +10,7 @@ import { joinLines, lineOf } from '../history/join.js';
 import { entryFor, finishEntry, finishReturn, type Recorded } from '../history/new-entry.js';
 import { partingOf } from '../history/parting.js';
 import { candidateOf, fileOf, type Snapshot } from '../history/snapshot.js';
-import type { Version } from '../infer/evidence.js';
+import type { Surroundings, Version } from '../infer/evidence.js';
 import {
   type Departed,
   departedAgents,
@@ -34,7 +35,7 @@ import type { View } from '../union/view.js';
 import { Clock, type Earlier } from './clock.js';
 import { afterCommit } from './commit-changes.js';
 import { type Checkout, unrecordedCommits } from './commits.js';
-import { type PendingVersion, pendingVersions, seenTogether } from './pending.js';
+import { type PendingVersion, parseVersion, pendingVersions, seenTogether } from './pending.js';
 import { seenVersions } from './seen.js';
 import { type Finish, type Stamping, stampVersion } from './stamping.js';
 
@@ -103,7 +104,11 @@ export class Recorder {
       options.writer,
     );
     if (pending.length) this.recordVersions(pending, trails, progress);
-    for (const [agent, { discarded }] of trails) if (discarded?.size) this.noteLeftAside(agent, discarded);
+    for (const [agent, { discarded = [] }] of trails) {
+      if (discarded.length === 0) continue;
+      this.noteLeftAside(agent, new Set(discarded.map(({ hash }) => hash)));
+      this.recordDiscarded(agent, discarded);
+    }
   }
 
   private recordVersions(
@@ -227,6 +232,47 @@ export class Recorder {
     this.add(agent, finishReturn(heads[0], entry, { ...snapshot, notes }, rules, guessed), heads);
   }
 
+  /** Versions that a git merge has thrown away before anything recorded them become a line of their own, which is then joined. */
+  private recordDiscarded(agent: Agent, commits: CommittedVersion[]): void {
+    const { name, history } = agent;
+    const [head, ...others] = this.headsOf(agent);
+    if (!head?.hash) return;
+    const ends = new Map<string | null, Snapshot>();
+    for (const commit of commits) {
+      const { hash, time } = commit;
+      const [state, from] = [
+        parseVersion(agent, commit, this.options.read),
+        commit.before()[0]?.hash ?? null,
+      ];
+      if (!state?.fields || history.snapshotWith(hash, time - LOOK_BACK)) continue;
+      const origin =
+        ends.get(from) ?? (from === null ? undefined : history.snapshotWith(from, time - LOOK_BACK));
+      if (!origin && from !== null) continue;
+      const version: Version = {
+        ...state,
+        value: state.fields,
+        hash,
+        time,
+        source: 'git',
+        git: commit.commit,
+      };
+      const { entry, snapshot } = stampVersion(version, this.surroundings(agent, origin), []);
+      history.add(entry, snapshot);
+      ends.delete(from);
+      ends.set(hash, snapshot);
+    }
+    if (ends.size === 0) return;
+    this.histories.set(name, { name, history, heads: [head, ...others, ...ends.values()] });
+    this.join(agent, {
+      value: fileOf(head),
+      hash: head.hash,
+      base: head.base,
+      time: head.observedAt,
+      source: 'git',
+      git: this.commit,
+    });
+  }
+
   private noteLeftAside(agent: Agent, hashes: Set<string | null>): void {
     const [head, ...others] = this.headsOf(agent);
     const lost = head ? writesLeftAside(agent.history, this.project.rules, head, hashes) : [];
@@ -312,15 +358,14 @@ export class Recorder {
     if (commit?.boundary) this.note(agent, { undated: { after: head?.at ?? 0, at: snapshot.at } });
   }
 
+  private surroundings({ name, history }: AgentHistory, origin: Snapshot | undefined): Surroundings {
+    const merged = this.options.complete ? this.merged : undefined;
+    return { agent: name, history, rules: this.project.rules, origin, merged, past: this.past };
+  }
+
   private record(agent: AgentHistory, version: Version, earlier: Earlier[], finish?: Finish): Stamping {
-    const {
-      project: { rules },
-      past,
-      options,
-    } = this;
-    const [[origin, ...others], merged] = [this.headsOf(agent), options.complete ? this.merged : undefined];
-    const world = { agent: agent.name, history: agent.history, rules, origin, merged, past };
-    const recorded = stampVersion(version, world, earlier, finish);
+    const [origin, ...others] = this.headsOf(agent);
+    const recorded = stampVersion(version, this.surroundings(agent, origin), earlier, finish);
     this.add(agent, recorded, others);
     return recorded;
   }
