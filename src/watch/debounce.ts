@@ -3,7 +3,8 @@ import { signatureOf } from '../fs/signature.js';
 import type { Agent } from '../history/agent.js';
 import { fileOf } from '../history/snapshot.js';
 import { type Change, diff } from '../model/diff.js';
-import { isScalar, scalarText, type Value } from '../model/value.js';
+import { valueAt } from '../model/tree.js';
+import { type Fields, isScalar, scalarText, type Value } from '../model/value.js';
 import { isJson } from '../project/sources.js';
 
 /** How long a suspect file must stay as it is, and how long one that never does is waited for. */
@@ -30,8 +31,13 @@ function isCutShort(short: Value, full: Value): boolean {
   return start?.startsWith(scalarText(short).trimEnd()) ?? false;
 }
 
-function losesSomething(change: Change): boolean {
-  if (change.op === 'splice') return isCutShort(change.added, change.removed);
+function losesSomething(change: Change, fields: Fields): boolean {
+  // A list that is cut short has lost its end.
+  if (change.op === 'splice')
+    return (
+      change.index + change.added.length >= (valueAt(fields, change.path) as Value[]).length &&
+      isCutShort(change.added, change.removed)
+    );
   if (change.op === 'set') return change.from !== undefined && isCutShort(change.to, change.from);
   return change.op === 'remove';
 }
@@ -43,7 +49,7 @@ function isSuspect({ problem, unrecorded, source, heads: [head] }: Agent): boole
   // JSON that is cut short does not parse.
   if (fields && isJson(source?.file ?? '')) return false;
   if (!head?.hash || !fields || !text?.endsWith('\n')) return true;
-  return diff(fileOf(head), fields).some(losesSomething);
+  return diff(fileOf(head), fields).some((change) => losesSomething(change, fields));
 }
 
 /** Keeps `watch` from publishing a file that is broken, gone, new or shorter until it has been quiet. */
