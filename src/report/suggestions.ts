@@ -49,7 +49,10 @@ export function isRace(conflict: Conflict, rules: Rules): boolean {
   const isOwnAffair = (): boolean => OWN_AFFAIRS.test(String(path[0]));
   return sidesOf(conflict).some(
     ({ stamp }) =>
-      stamp.taken === 'read' || stamp.counted || ((stamp.taken || stamp.sentAt) && !isOwnAffair()),
+      stamp.taken === 'read' ||
+      stamp.counted ||
+      stamp.replaces?.some(([, , basis]) => basis === 'proven') ||
+      ((stamp.taken || stamp.sentAt) && !isOwnAffair()),
   );
 }
 

@@ -2,6 +2,7 @@
 
 import { isAt } from '../model/path.js';
 import { hasContentStamps, hasStamp, isCopy, stampsOfChild, stampsOfPart } from '../model/stamp.js';
+import { parseTime } from '../model/time.js';
 import {
   byCodePoint,
   CLAIM_KEYS,
@@ -12,6 +13,7 @@ import {
   type Path,
   type Step,
   same,
+  scalarText,
   shapeOf,
   stepKey,
   type Value,
@@ -255,11 +257,23 @@ class Merger {
   }
 
   private report(path: Path, reason: Reason, winner: AgentValue, losers: AgentValue[]): void {
-    if (losers.length === 0 || this.rules.isTimestamp(path)) return;
+    if (losers.length === 0) return;
+    // Where files state their times, nothing needs a decision. What is no time stays in sight.
+    if (this.rules.isTimestamp(path)) {
+      const texts = losers.filter(({ value }) => !isTime(value)).sort(byStamp);
+      const shown = reason === 'handoff' ? texts : texts.map((one) => ({ ...one, inSight: one.value }));
+      if (shown.length) this.handoffs.push({ path, reason: 'handoff', tie: false, winner, losers: shown });
+      return;
+    }
     losers.reverse().sort(byStamp);
     const tie = (reason === 'newest' || reason === 'kind') && losers[0]?.stamp.at === winner.stamp.at;
     (reason === 'handoff' ? this.handoffs : this.conflicts).push({ path, reason, tie, winner, losers });
   }
+}
+
+/** Null is a time that is not known yet. */
+function isTime(value: Value): boolean {
+  return value === null || (isScalar(value) && parseTime(scalarText(value), 'UTC') !== undefined);
 }
 
 function perAgent(holders: Candidate[]): Merged {
