@@ -68,7 +68,7 @@ function written(
   const saved = rescued.map(
     (one) => `Someone had edited ${one.file}; their version is saved as ${one.savedAs}.`,
   );
-  const copies = `These repeat other agents' values, and do not override newer ones: ${some(copied, 20)}. If you mean one as your own, set it in a call by itself.`;
+  const copies = `Taken for values that were read, and not written: ${some(copied, 20)}. To write one, set it in a call by itself, with no base.`;
   return [
     { agent, file, value },
     ...(copied.length ? [copies] : []),

@@ -1,11 +1,11 @@
 // Values that agents hold but that do not count: a removal hides them, or a value of another shape has won.
 // An edit beside them must not wake them.
 
-import { baseFor, type Evidence, othersAt } from '../infer/evidence.js';
+import { baseFor, type Evidence, isShown, othersAt, standingValue } from '../infer/evidence.js';
 import { losersInSight } from '../infer/handoffs.js';
 import { groupBy } from '../model/groups.js';
 import { addNote } from '../model/note.js';
-import { isAt } from '../model/path.js';
+import { formatPath, isAt } from '../model/path.js';
 import { canHold, valueAt } from '../model/tree.js';
 import { isScalar, type Path, type Step, same } from '../model/value.js';
 import { fieldsIn } from '../union/fields.js';
@@ -30,7 +30,7 @@ function forget(draft: Draft, path: Path): void {
   draft.mirrored.push(path);
 }
 
-/** Before a map or a list is made where another shape stands: those that this had replaced stay away. */
+/** Before the value at a place gives way: those that it had replaced stay away. */
 function keepAway(
   evidence: Evidence,
   draft: Draft,
@@ -93,4 +93,23 @@ export function makeWayForNull(evidence: Evidence, draft: Draft, path: Path): vo
       draft.notes,
       removalOf(evidence.rules, some, path, evidence.stamp(path).at, isSeen ? 'proven' : 'unseen'),
     );
+}
+
+/** A save has taken out a part of its base. The agent's own value goes, with what it had replaced. Another's is not its to remove. */
+export function takeOut(evidence: Evidence, draft: Draft, path: Path): void {
+  const [key, own] = [formatPath(path), standingValue(evidence, path)];
+  const isOwn =
+    own &&
+    draft.notes.get(key)?.kind === 'replacing' &&
+    evidence.merged?.shownAt(path).length === 1 &&
+    isShown(evidence, path);
+  if (isOwn) {
+    draft.notes.delete(key);
+    keepAway(evidence, draft, path, othersAt(evidence, path), new Knowledge([own]));
+  } else if (!draft.notes.has(key))
+    addNote(draft.notes, {
+      kind: 'stale',
+      path,
+      stamps: { stamp: { ...evidence.stamp(path), sentAt: evidence.version.time } },
+    });
 }

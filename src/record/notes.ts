@@ -1,7 +1,7 @@
 // Which of an agent's notes end with a version, and which begin.
 
 import { copyOf } from '../infer/classify.js';
-import { baseFor, type Evidence, isSinceBase, othersAt, ownValue } from '../infer/evidence.js';
+import { baseFor, type Evidence, isSinceBase, othersAt, ownValue, standingValue } from '../infer/evidence.js';
 import { LOOK_BACK } from '../infer/origin.js';
 import { groupBy } from '../model/groups.js';
 import { addNote, droppedNote, type Note } from '../model/note.js';
@@ -9,9 +9,9 @@ import { formatPath, isAt, itemPath, overlap, startsWith } from '../model/path.j
 import { isRespelled, spelling } from '../model/respelling.js';
 import { hasStamp, isCopy, rankingStamp, type Stamp, type Stamped } from '../model/stamp.js';
 import { reachedPath, valueAt } from '../model/tree.js';
-import { type Path, same } from '../model/value.js';
+import { isScalar, type Path, same } from '../model/value.js';
 import { type Field, fieldsIn, fieldsUnder, isPlainList, stampedValueAt } from '../union/fields.js';
-import { isReplacing, isRestored } from '../union/notes.js';
+import { idPathAround, isReplacing, isRestored } from '../union/notes.js';
 import { shownPath } from '../union/per-agent.js';
 import { hiddenBy, thinnedBy } from '../union/removals.js';
 import type { Draft } from './draft.js';
@@ -23,11 +23,25 @@ function copiesOfOwn({ agent, merged }: Evidence, path: Path): Stamped[] {
   return held?.filter(({ stamps }) => hasStamp(stamps, ({ of }) => of === agent)) ?? [];
 }
 
+/** Whether a command has written a field of another agent's item, and a file now lacks all of that item. */
+function isPartOfItem(evidence: Evidence, path: Path, own: Stamped): boolean {
+  const id = idPathAround(path);
+  if (!id || rankingStamp(own).source !== 'write' || valueAt(evidence.version.value, id) !== undefined)
+    return false;
+  const since = standingValue(evidence, id)?.stamp.at ?? 0;
+  return othersAt(evidence, id).some(
+    ({ value, stamp }) => isScalar(value) && !isCopy(stamp) && stamp.at < since,
+  );
+}
+
 /** The note for an own value that the contribution no longer has. */
 function noteOfGone(evidence: Evidence, draft: Draft, path: Path): Note | undefined {
   const own = ownValue(evidence, path);
   if (!own || isCopy(rankingStamp(own))) return undefined;
-  if (!evidence.version.intent && isReplacing(own, othersAt(evidence, path)))
+  if (
+    !evidence.version.intent &&
+    (isReplacing(own, othersAt(evidence, path)) || isPartOfItem(evidence, path, own))
+  )
     return { kind: 'replacing', path, ...own };
   const { rule } = evidence.rules.governing(path);
   if (!copiesOfOwn(evidence, path).some(({ value }) => differsFrom(value, { ...own, path, rule })))

@@ -16,6 +16,7 @@ import { changedAt, isContentStep, isId } from '../union/fields.js';
 import { shownPath } from '../union/per-agent.js';
 import { applyEdits } from './apply.js';
 import { type Earlier, fieldClock } from './clock.js';
+import { takeOut } from './dormant.js';
 import { Draft } from './draft.js';
 import { editsOf } from './edits.js';
 import { updateNotes } from './notes.js';
@@ -85,18 +86,12 @@ export function stampVersion(
   const draft = new Draft(start, origin?.notes, rules);
   applyEdits(evidence, draft, edits);
   updateNotes(evidence, draft, edits);
+  for (const path of takenOut) takeOut(evidence, draft, path);
   const isDirect = !intent && version.hash !== null && !isStated;
   const isLeftOut = ({ path }: Note): boolean =>
     valueAt(origin?.value, path) !== undefined && valueAt(draft.value, path) === undefined;
   const lost = [
     ...(isPartial ? writesTakenBack(evidence, version.value, draft.value).filter(isLeftOut) : []),
-    ...takenOut.map(
-      (path): Note => ({
-        kind: 'stale',
-        path,
-        stamps: { stamp: { ...evidence.stamp(path), sentAt: version.time } },
-      }),
-    ),
     ...(isDirect && from?.base !== undefined ? savesTakenBack(evidence, fileOf(from)) : []),
     ...(earlierFile && !intent
       ? valuesPutBack(evidence, fileOf(origin))

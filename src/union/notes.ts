@@ -3,20 +3,22 @@
 import { setField } from '../model/edit.js';
 import { remembered } from '../model/groups.js';
 import { type Note, stampOfNote } from '../model/note.js';
-import { startsWith } from '../model/path.js';
+import { itemPath, startsWith } from '../model/path.js';
 import {
   cloneStamps,
   isCopy,
   isStatedCopy,
   ownStamps,
   putStamps,
+  rankingStamp,
   type Stamp,
   type Stamped,
   saidAt,
 } from '../model/stamp.js';
 import { canHold, childOf, hasItem, reachedPath, valueAt } from '../model/tree.js';
-import { clone, type Fields, type Path, type Step, same, type Value } from '../model/value.js';
+import { clone, type Fields, type Item, type Path, type Step, same, type Value } from '../model/value.js';
 import { winnerOf } from './decide.js';
+import { isId, stampedValueAt } from './fields.js';
 import type { Conflict, Merged, Party } from './merged.js';
 import {
   type AgentValue,
@@ -47,9 +49,22 @@ export function isReplacing(own: Stamped, others: AgentValue[]): boolean {
   return others.some((other) => !isCopy(other.stamp) && knowledge.touches(other));
 }
 
-/** Whether the value in a note counts as its agent's. */
-export function stands({ kind, value = null, stamps }: Note, others: () => AgentValue[]): boolean {
-  return kind === 'replacing' && isReplacing({ value, stamps }, others());
+/** Where the list item around a field has its id, if it has one. */
+export function idPathAround(path: Path): Path | undefined {
+  const item = itemPath(path);
+  const step = item.at(-1) as Item | undefined;
+  return step?.by && !isId(path) ? [...item, step.by] : undefined;
+}
+
+/** Whether the value in a note counts as its agent's: while what it replaced is there, or the item that a command added it to. */
+function stands({ path, value = null, stamps }: Note, others: readonly Candidate[]): boolean {
+  if (isReplacing({ value, stamps }, agentValuesAt(others, path))) return true;
+  const id = rankingStamp({ value, stamps }).source === 'write' && idPathAround(path);
+  return !!id && others.some((other) => isOriginal(stampedValueAt(other, id)));
+}
+
+function isOriginal(held: Stamped | undefined): boolean {
+  return held !== undefined && !isCopy(held.stamps.stamp);
 }
 
 /** Whether a path can be set with no other value giving way. */
@@ -101,7 +116,7 @@ export function withNotedValues(states: readonly Candidate[], rules: Rules): rea
     before = waiting.size;
     for (const [note, state] of waiting) {
       const others = states.flatMap((other) => (other === state ? [] : current(other)));
-      if (!stands(note, () => agentValuesAt(others, note.path))) continue;
+      if (!stands(note, others)) continue;
       putNotedValue(draftOf(state), note);
       waiting.delete(note);
     }

@@ -165,7 +165,7 @@ test('case 0: a model that sends back all that it read rolls nobody back, and is
   const { value: stale } = await call('state_get');
   await inspect(14);
   expect((await call('state_set', { agent: 'b', fields: { ...stale, docs: 1 } })).notes[0]).toContain(
-    'do not override newer ones: last',
+    'and not written: last',
   );
   expect((await call('state_get')).value).toEqual({ last: '2026-09-10T14:00:00Z', docs: 1 });
   await call('state_set', { agent: 'b', fields: stale });

@@ -320,6 +320,57 @@ describe('a write is not lost unseen', () => {
     expect(await p.get('q')).toEqual([]);
   });
 
+  test('to a git merge that throws away a version which nothing had recorded', async () => {
+    const p = await merged({ a: 'x: 1\n' });
+    await onBranches(
+      p,
+      () => p.edit('a', 'x: 1\nt2: done\n'),
+      () => p.edit('a', 'x: 1\nt1: done\n'),
+      '-s ours ',
+    );
+    const lost = [{ path: 't1', reason: 'dropped', losers: [{ value: 'done' }] }];
+    for (const place of [p.clone(), p]) expect((await place.merge()).conflicts).toMatchObject(lost);
+    await p.call('resolve', { path: 't1', keep: 'a' });
+    expect(await outcome(p)).toEqual([{ x: 1, t2: 'done', t1: 'done' }, []]);
+  });
+
+  test("to any rewrite, if it is a command's field in another agent's item", async () => {
+    const p = await merged({ p: TASK });
+    const take = (agent) =>
+      p.set(agent, { 'tasks[id=T1].owner': agent }, { if: { 'tasks[id=T1].owner': null } });
+    await take('w');
+    await p.save('w', `${p.read(stateFile('w'))}note: 1\n`);
+    await p.save('w', 'note: 2\n');
+    await expect(take('x')).rejects.toThrow('is w');
+    await p.call('unset', 'w', ['tasks[id=T1].owner']);
+    await take('x');
+    expect(await outcome(p, 'tasks')).toEqual([[{ id: 'T1', status: 'open', owner: 'x' }], []]);
+  });
+
+  test("if it is a save's removal of the agent's own value, and what that had replaced stays away", async () => {
+    const p = await merged({ p: 'deploy: requested\nx: 1\n' });
+    await p.set('w', { deploy: 'done' }, { if: { deploy: 'requested' } });
+    await saves(p, 'w', (state) => delete state.deploy);
+    expect(await outcome(p)).toEqual([{ x: 1 }, []]);
+  });
+
+  test('under a key that usually holds a time', async () => {
+    const p = await merged({ a: 'updated: deployed v2\nupdated_at: 2026-09-01T10:00Z\n' });
+    await p.save('b', 'updated: rotated the keys\nupdated_at: 2026-09-02T10:00Z\n');
+    expect([(await shown(p)).match(/still .*/g), await conflictsOf(p)]).toEqual([
+      ['still deployed v2 _(a)_'],
+      [],
+    ]);
+  });
+
+  test('to a suggested rule, which would bring a taken job back', async () => {
+    const p = await merged({ p: 'q: [j1, j2]\n' });
+    await p.set('w', { q: ['j2'] }, { if: { q: ['j1', 'j2'] } });
+    await p.save('x', 'q: [j7]\n');
+    p.run('resolve --suggested');
+    expect(await p.get('q')).toEqual(['j7']);
+  });
+
   test('to a git merge, though only its file was committed', async () => {
     const p = await merged({ a: 'n: 10\n' });
     p.commit();
@@ -519,6 +570,23 @@ test.each([
 ])('a key that is listed as %s is done', async (item) => {
   const p = agents({ a: `idempotency_keys: [${item}]\n` });
   expect((await p.call('once', 'k', { agent: 'b' }, () => {})).ran).toBe(false);
+});
+
+test.each([
+  ['md', '## Idempotency Keys\n- "k"\n'],
+  ['md', '## Idempotency Keys\n- j, k\n'],
+  ['md', '## Idempotency Keys\n- Sent today:\n  - k\n'],
+  ['md', '## Idempotency Keys\n```\nj\nk\n```\n'],
+  ['json', '{"idempotencyKeys": ["k"]}'],
+  ['json', '{"idempotency_keys": {"k": "https://example.org/c/1"}}'],
+  ['json', '{"idempotency_keys": {"k": {"status": 200}}}'],
+])('a key that may be meant as done is refused until it is settled: %s %j', async (type, text) => {
+  const p = project({ 'hermes.config.yaml': `shared_state: {source: "s/*.${type}"}`, [`s/a.${type}`]: text });
+  const once = (key) => p.call('once', key, { agent: 'b' }, () => {});
+  await expect(once('k')).rejects.toThrow(`s/a.${type} lists k`);
+  expect((await once('other')).ran).toBe(true);
+  p.ok('claim fail k');
+  expect((await once('k')).ran).toBe(true);
 });
 
 test.each(['failed', 'queued', 'not started', 'unfinished'])(

@@ -56,7 +56,9 @@ function finish(context: Context, result: WriteResult, lines?: () => string[]): 
   terminal.answer(result, lines);
   context.warnRescued(result.rescued);
   if (result.copied.length)
-    terminal.say(`No edits, since they repeat other agents' values: ${some(result.copied, 10)}.`);
+    terminal.say(
+      `Taken for values that were read, and not written: ${some(result.copied, 10)}. To write one, set it by itself, with no --base.`,
+    );
   for (const conflict of result.conflicts.slice(0, MAX_TOLD))
     terminal.warn(toldToWriter(conflict, result.agent));
   if (result.conflicts.length > MAX_TOLD)
