@@ -197,7 +197,12 @@ export class HermesState<Exact extends boolean = false> {
     options: WriteOptions & { all?: boolean } = {},
   ): Promise<Out<WriteResult, Exact>> {
     return this.out(
-      await writeFields(this.session, agent, (options.all ? unsettingForAll : unsetting)(paths), options),
+      await writeFields(
+        this.session,
+        agent,
+        options.all ? unsettingForAll(paths, options.base) : unsetting(paths),
+        options,
+      ),
     );
   }
 

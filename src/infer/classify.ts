@@ -121,7 +121,13 @@ function classifyNumber(evidence: Evidence, { path }: Field, value: Digits): Ver
         };
   const total = evidence.isSent(path) ? base?.state.valueAt(path) : undefined;
   // An agent's own count may be anything, but a saved total is hardly lowered.
-  if (base && isDigits(total) && compareNumbers(value, total) >= 0) {
+  const isRaised =
+    isDigits(saved) &&
+    isDigits(total) &&
+    !version.intent &&
+    compareNumbers(total, saved) < 0 &&
+    compareNumbers(saved, value) < 0;
+  if (base && isDigits(total) && compareNumbers(value, total) >= 0 && !isRaised) {
     const original = base.state.agentValuesAt(path).find((one) => one.agent !== agent);
     if (compareNumbers(value, total) === 0 && !share && original) return { kind: 'guessed-copy', original };
     return beside(subtract(total, share ?? ZERO), true);

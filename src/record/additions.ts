@@ -26,7 +26,7 @@ import { mergedWith, putEdit } from './put.js';
 export function noteDisplaced(evidence: Evidence, draft: Draft, path: Path): void {
   const own = standingValue(evidence, path);
   if (own && !ownList(evidence, path) && isContested(evidence, path))
-    addNote(draft.notes, droppedNote(path, own.value, { ...own.stamp, counted: undefined }));
+    addNote(draft.notes, droppedNote(path, own.value, own.stamp));
 }
 
 /** Whether `append` and `incr` build on the merged value. Under a rule, they build on the agent's own. */
@@ -98,7 +98,13 @@ export function shareAfter(evidence: Evidence, path: Path, amount: Digits): Stam
   const isGuessed = evidence.merged?.agentValuesAt(path).some((one) => isCopy(one.stamp));
   const others = isGuessed ? mergedWith(evidence, path, { value: ZERO, stamps: { stamp } }) : undefined;
   const share = isDigits(total) && isDigits(others) ? subtract(total, others) : own?.value;
-  const counted = countUp(own ? [own] : [], evidence.agent, stamp.at, amount);
+  const counted = countUp(
+    own ? [own] : [],
+    evidence.agent,
+    stamp.at,
+    amount,
+    evidence.merged?.removedAt(path),
+  );
   return { value: add(isDigits(share) ? share : ZERO, amount), stamps: { stamp: { ...stamp, counted } } };
 }
 
@@ -116,7 +122,9 @@ export function addAmount(evidence: Evidence, draft: Draft, path: Path, amount: 
       ? shareAfter(evidence, path, amount)
       : {
           value: field.value,
-          stamps: { stamp: { ...stamp, counted: countUp(shown, agent, stamp.at, amount) } },
+          stamps: {
+            stamp: { ...stamp, counted: countUp(shown, agent, stamp.at, amount, merged?.removedAt(path)) },
+          },
         };
   if (shared && !shown.some((one) => one.agent === agent)) noteDisplaced(evidence, draft, path);
   putEdit(evidence, draft, field, next);

@@ -12,8 +12,8 @@ import {
 import { isSuperseded } from '../infer/taken-back.js';
 import { subtract, ZERO } from '../model/decimal.js';
 import { addNote, droppedNote } from '../model/note.js';
-import { coveredBy, formatPath, startsWith } from '../model/path.js';
-import { isCopy, rankingStamp, type Stamped, withStamp } from '../model/stamp.js';
+import { coveredBy, formatPath, itemPath, overlap, startsWith } from '../model/path.js';
+import { type Basis, isCopy, rankingStamp, type Stamped, withStamp } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
 import { isDigits, isEmpty, isScalar, type Path, same, type Value } from '../model/value.js';
 import {
@@ -27,6 +27,7 @@ import {
   stampedValueAt,
 } from '../union/fields.js';
 import { perAgentRecord } from '../union/per-agent.js';
+import type { Candidate } from '../union/ranking.js';
 import { removalOf } from '../union/removals.js';
 import { behaviourOf, keyOf } from '../union/rule-table.js';
 import type { View } from '../union/view.js';
@@ -37,11 +38,25 @@ import { differsFrom, type Edit } from './edit.js';
 import { changeList, setList } from './list-edits.js';
 import { keptStamp, putEdit } from './put.js';
 import { keep } from './rulings.js';
-import { sendList } from './sent-lists.js';
+import { noteUnseenItems, sendList } from './sent-lists.js';
 
+/** It removes what the stated base had, else all. What has come since the remover last read there stays in sight. */
 function removeForAll(evidence: Evidence, draft: Draft, path: Path): void {
-  const { rules, merged } = evidence;
-  addNote(draft.notes, removalOf(rules, merged?.statesAt(path) ?? [], path, evidence.stamp(path).at));
+  const { agent, rules, merged, base, past, version } = evidence;
+  const remove = (states: readonly Candidate[] = [], basis?: Basis): void =>
+    addNote(draft.notes, removalOf(rules, states, path, evidence.stamp(path).at, basis));
+  const isNamed = version.intent?.seen?.some((seen) => overlap(path, seen));
+  if (base?.kind === 'stated' && !isNamed) {
+    const own = standingValue(evidence, path);
+    if (own && isSinceBase(evidence, base.state, path, own))
+      draft.overwritten.push({ path, value: own.value });
+    return remove(base.state.statesAt(path));
+  }
+  const [read] = isNamed ? [] : past.readsOf(agent, path, version.time);
+  const all = merged?.statesAt(path);
+  if (!read) return remove(all);
+  remove(all, 'unseen');
+  remove([...read.state.statesAt(path), ...(all ?? []).filter((state) => state.agent === agent)]);
 }
 
 function set(evidence: Evidence, draft: Draft, path: Path, value: Value): void {
@@ -81,9 +96,39 @@ function isShared({ rule }: Field): boolean {
   return rule !== 'union' && keyOf(rule) === undefined;
 }
 
+/** A base shows what its writer had not seen: the agent's own later value, or increments that have come to the same number. */
+function noteUnseenWrites(evidence: Evidence, draft: Draft, { path, value }: Field, base: View): void {
+  const [own, [shown] = []] = [standingValue(evidence, path), evidence.merged?.shownAt(path)];
+  const isUnseen =
+    own?.stamp.source === 'write' && isScalar(own.value) && isSinceBase(evidence, base, path, own);
+  if (shown?.stamp.counted && same(evidence.merged?.valueAt(path), value))
+    addNote(draft.notes, droppedNote(path, value, shown.stamp));
+  else if (isUnseen && !same(own.value, value) && !isSuperseded(evidence, path)) {
+    // One run may well give the same base to all its commands, and can be told.
+    if (evidence.version.intent) draft.overwritten.push({ path, value: own.value });
+    else addNote(draft.notes, droppedNote(path, own.value, own.stamp));
+  }
+}
+
 function change(evidence: Evidence, draft: Draft, field: Field): void {
   const { path, value, rule } = field;
   const { state } = baseFor(evidence, path) as Base;
+  const item = itemPath(path);
+  // One field would bring back a stump of its item, as if it were new work.
+  if (
+    item.length &&
+    state.valueAt(item) !== undefined &&
+    evidence.merged?.removedAt(item) &&
+    evidence.merged.valueAt(item) === undefined
+  ) {
+    addNote(draft.notes, {
+      kind: 'stale',
+      path,
+      value,
+      stamps: { stamp: { ...evidence.stamp(path), sentAt: evidence.version.time } },
+    });
+    return;
+  }
   clearAround(evidence, draft, path, true);
   if (isPlainList(field) && isShared(field)) {
     const list = changeList(evidence, field, state);
@@ -98,12 +143,7 @@ function change(evidence: Evidence, draft: Draft, field: Field): void {
       shareAfter(evidence, path, subtract(value, isDigits(read) ? read : ZERO)),
     );
   } else {
-    // The base shows that this save had not seen the agent's own command.
-    const own = evidence.version.intent ? undefined : standingValue(evidence, path);
-    const isUnseen =
-      own?.stamp.source === 'write' && isScalar(own.value) && isSinceBase(evidence, state, path, own);
-    if (isUnseen && !same(own.value, value) && !isSuperseded(evidence, path))
-      addNote(draft.notes, droppedNote(path, own.value, own.stamp));
+    noteUnseenWrites(evidence, draft, field, state);
     putEdit(evidence, draft, field);
   }
 }
@@ -134,7 +174,7 @@ function send(evidence: Evidence, draft: Draft, field: Field): void {
         : { value, stamps: { stamp: copyOf(verdict.original, time) } };
       draft.put(path, copy, false, evidence.version.value);
       draft.copies.push(field);
-      return;
+      break;
     }
     case 'guessed-total': {
       const isSame = own && same(own.value, verdict.share);
@@ -159,6 +199,7 @@ function send(evidence: Evidence, draft: Draft, field: Field): void {
         isList ? sendList(evidence, field, verdict) : undefined,
       );
   }
+  if (isList) noteUnseenItems(evidence, draft, path);
 }
 
 /** Drops fields, and the maps and items around them that the file lacks too, once nothing else is in those. */

@@ -2,14 +2,15 @@
 
 import { entryFor, finishEntry, type Recorded, type Recording } from '../history/new-entry.js';
 import { candidateOf, type Entry, fileOf } from '../history/snapshot.js';
-import { type Evidence, ownValue, type Surroundings, type Version } from '../infer/evidence.js';
+import { type Base, type Evidence, ownValue, type Surroundings, type Version } from '../infer/evidence.js';
 import { repeatedFields } from '../infer/repeats.js';
 import { fileBeforeCommands, savesTakenBack, valuesPutBack } from '../infer/same-base.js';
 import { writesTakenBack } from '../infer/taken-back.js';
 import { replacedBy } from '../model/diff.js';
 import { addNote, type Note } from '../model/note.js';
 import { formatPath } from '../model/path.js';
-import type { Stamp } from '../model/stamp.js';
+import { highestStamp, type Stamp } from '../model/stamp.js';
+import { secondOf } from '../model/time.js';
 import { valueAt } from '../model/tree.js';
 import { type Path, same, type Value } from '../model/value.js';
 import { changedAt, isContentStep, isId } from '../union/fields.js';
@@ -52,6 +53,7 @@ export type Finish = (
 export interface Stamping extends Recorded {
   /** The fields that only sent back other agents' values. */
   copies(): Path[];
+  overwritten: Draft['overwritten'];
   /** Set if the version names a base that is not known here. */
   unknownBase?: string;
 }
@@ -65,7 +67,7 @@ export function stampVersion(
 ): Stamping {
   const { agent, history, rules, origin } = world;
   const { intent, source, text } = version;
-  const entry = entryFor(origin, version, source);
+  let entry = entryFor(origin, version, source);
   const earlierFile = intent?.from ?? fileBeforeCommands(world, version);
   const from = origin && earlierFile ? { ...origin, file: earlierFile } : origin;
   const {
@@ -81,6 +83,15 @@ export function stampVersion(
     stamper(version, entry, world, earlier),
   );
   const isStated = evidence.base?.kind === 'stated';
+  // A commit time has no fraction. If that put a save before its base, history would no longer show that base.
+  if (isStated && source === 'git') {
+    const read = (evidence.base as Base).state.states.reduce(
+      (time, { stamps }) => Math.max(time, highestStamp(stamps)),
+      0,
+    );
+    if (secondOf(read) === secondOf(version.time) && read >= entry.at)
+      entry = entryFor(origin, { ...version, time: read + 1 }, source);
+  }
   // Where the file holds just the contribution, it has the edits in it already.
   const start = from?.file || isStated ? (origin?.value ?? new Map()) : version.value;
   const draft = new Draft(start, origin?.notes, rules);
@@ -147,5 +158,10 @@ export function stampVersion(
     ),
     ...draft.copies.map(({ path }) => path),
   ];
-  return { ...recorded, copies, unknownBase: isStated ? undefined : intent?.base };
+  return {
+    ...recorded,
+    copies,
+    overwritten: draft.overwritten,
+    unknownBase: isStated ? undefined : intent?.base,
+  };
 }

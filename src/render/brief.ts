@@ -153,7 +153,6 @@ export function renderBrief({
       room -= section.fill(room * (section === sections[2] || budget < 2000 ? 1 : share));
   const paths = sections.flatMap(({ shown }) => shown.flatMap(({ path }) => (path ? [path] : [])));
   const [attention = 0, changes = 0, fields = 0] = sections.map(({ omitted }) => omitted);
-  const body =
-    sections.map(({ text }) => text).join('') || (rows.length ? '' : 'No agent has written anything yet.\n');
+  const body = sections.map(({ text }) => text).join('') || (rows.length ? '' : 'The state has no fields.\n');
   return { text: `${head}\n${body}${footer(sections)}`, omitted: { attention, changes, fields }, paths };
 }

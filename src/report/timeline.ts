@@ -14,6 +14,7 @@ import { byCodePoint, clone, isFinishing, type Path, type Step, same, type Value
 import { isId, rankingStampAt } from '../union/fields.js';
 import type { Lead } from '../union/leads.js';
 import { removedPath } from '../union/removals.js';
+import { behaviourOf } from '../union/rule-table.js';
 import type { Rules } from '../union/rules.js';
 import { View } from '../union/view.js';
 import { eventsInside, eventsOf, type FieldEvent } from './events.js';
@@ -85,6 +86,8 @@ export class Timeline {
     const born: Path[] = [];
     for (const event of events.filter(({ forAll }) => !forAll)) {
       const { path, action } = event;
+      // Under `max` and `min` nobody overrides, and finding the winner takes asking every agent.
+      if (action !== 'removed' && behaviourOf(this.view.rules.governing(path).rule).extreme) continue;
       const was = this.latest.get(event.field) ?? before.at(path);
       if (was) moves.push({ event, was, shown: action === 'removed' ? before.valueOf(was) : undefined });
       if (action !== 'added' || !isId(path)) continue;

@@ -2,12 +2,13 @@
 
 import { type Change, replacedBy } from '../model/diff.js';
 import { parseTime } from '../model/time.js';
-import { CLAIM_KEYS, idOf, isScalar, type Scalar, scalarText, type Value } from '../model/value.js';
+import { CLAIM_KEYS, idOf, isScalar, scalarText, type Value } from '../model/value.js';
 import { isContentStep } from './fields.js';
 
 /** Any word in the past tense says that the work is done, unless it is one of these. */
 const NOT_DONE =
   /^\W*(fail|error|crash|timed|abort|cancel|interrupt|stopp|reject|denied|refus|revert|roll|skipp|expir|block|paus|defer|postpon|plann|schedul|queu|request|assign|claim|reserv|lock|start|attempt|tried|retri|need|un)/i;
+const NOT_YET = /^(not |in.progress|(pending|running|todo|open|new|waiting|doing|no|false)$)/i;
 const DONE = /^\W*(done|complete|success|ok|sent|\w{2,}ed)\b|^[\u2705\u2713\u2714]/i;
 
 const RECORD_KEYS = ['key', 'id', 'idempotency_key', 'name'];
@@ -75,17 +76,24 @@ export function doneKeysBefore(change: Change): string[] {
   return isStatus && isDone(before) ? spellingsOf(typeof item === 'string' ? item : item.id) : [];
 }
 
-/** The words of an entry that may be keys, less those that have a status in words or as `false`. */
+/** Whether an entry plainly says that its work is not done: its status is one such word, maybe with a reason. */
+function isOpen(entry: Value): boolean {
+  const status = entry instanceof Map ? entry.get('status') : entry;
+  if (status === undefined || !isScalar(status)) return false;
+  const [, word = ''] =
+    /^\W*(not \w+|in.progress|timed.out|rolled.back|\w+)(?:$|[:,;.]| [(\u2013\u2014-]| to )/i.exec(
+      scalarText(status),
+    ) ?? [];
+  return !status || NOT_DONE.test(word) || NOT_YET.test(word);
+}
+
+/** The words of an entry that may be keys, less those that are open. */
 function wordsOf(entry: Value): string[] {
   if (isScalar(entry))
     return scalarText(entry)
       .split(/[,\n]/)
       .flatMap((part) => spellingsOf(part.replace(/^[\s"'*-]+|[\s"'*]+$/g, '')));
   if (Array.isArray(entry)) return entry.flatMap(wordsOf);
-  const isOpen = (one: Value): boolean => {
-    const status = one instanceof Map ? one.get('status') : one;
-    return !isDone(one) && isScalar(status as Value) && !/\d/.test(scalarText(status as Scalar));
-  };
   if (RECORD_KEYS.some((key) => entry.has(key)))
     return isOpen(entry) ? [] : wordsOf([claimOf(entry).key ?? [], entry.get('details') ?? []]);
   return [...entry].flatMap(([key, child]) => [
@@ -98,6 +106,6 @@ function wordsOf(entry: Value): string[] {
 export function mentionedKeys(value: Value): string[] {
   if (isScalar(value)) return [];
   return [...value.entries()].flatMap(([key, child]) =>
-    typeof key === 'string' && /^idempotency.?keys$/i.test(key) ? wordsOf(child) : mentionedKeys(child),
+    typeof key === 'string' && /idempotency.?keys/i.test(key) ? wordsOf(child) : mentionedKeys(child),
   );
 }

@@ -27,13 +27,19 @@ export function mergeCounts(winner: AgentValue, fellows: AgentValue[]): Digits {
   return compareNumbers(unseen, ZERO) === 0 ? (winner.value as Digits) : add(winner.value as Digits, unseen);
 }
 
-/** The count after `agent` adds to the number that the values `shown` make, newest first. */
-export function countUp(shown: AgentValue[], agent: string, at: number, amount: Digits): Count {
+/** The count after `agent` adds to the number that the values `shown` make, newest first. With none, it starts where the last was `removedAt`. */
+export function countUp(
+  shown: AgentValue[],
+  agent: string,
+  at: number,
+  amount: Digits,
+  removedAt = 0,
+): Count {
   const [newest] = shown;
   const shares = newest ? latestShares(fellowCounts(newest, shown)) : [];
   const own = add(total(shares.filter(([name]) => name === agent)), amount);
   return {
-    start: newest?.stamp.counted?.start ?? newest?.stamp.at ?? 0,
+    start: newest?.stamp.counted?.start ?? newest?.stamp.at ?? removedAt,
     shares: [...shares.filter(([name]) => name !== agent), [agent, at, own.digits]],
   };
 }

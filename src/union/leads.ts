@@ -61,14 +61,16 @@ function leadAlong(states: readonly Candidate[], path: Path, rules: Rules): Lead
     const [here, next] = [depth < path.length ? path.slice(0, depth) : path, path[depth]];
     all = holdersBelow(all, path[depth - 1] as Step, ruleAt.rule);
     ruleAt = rules.below(ruleAt, here);
-    const { picksOne } = behaviourOf(ruleAt.rule);
+    const { picksOne, extreme } = behaviourOf(ruleAt.rule);
     const last = next === undefined || ruleAt.final;
-    if (last && !picksOne) break;
+    if (last && !picksOne && !extreme) break;
     const said = last ? [] : all.filter(({ value }) => value !== null);
     if (said.length && said.every(({ value }) => canHold(value, next as Step))) continue;
     const holders = all.filter(({ value, stamps }) => hasOwnContent(value, stamps));
     const decision = holders.length ? decide(holders, here, ruleAt) : undefined;
     if (!last && decision?.kind === (typeof next === 'string' ? 'map' : 'list')) continue;
+    if (extreme && decision?.kind === 'combined')
+      return { path: here, winner: decision.combined.winner, kin: [], rivals: [] };
     if (!picksOne || !decision || decision.kind === 'combined' || decision.kind === 'per-agent') break;
     if (decision.kind === 'picked') {
       const { kin, contest } = decision;

@@ -84,6 +84,23 @@ export function inOrderOfTime<T>(runs: { item: T; time: number }[][]): T[] {
     .map(({ item }) => item);
 }
 
+/** Whether a list that was sent still differs from the merged one, with nothing but appends to that since. Those decide nothing. */
+function isStillHeldBack(list: AgentValue, sentAt: number, lists: AgentValue[], merged: Value[]): boolean {
+  const later = lists.filter((other) => other !== list && other.stamp.at >= sentAt);
+  const added = later.map((other) => stampedItems(other).filter(({ stamp }) => stamp.at >= sentAt));
+  const areAppends = later.every(({ stamp }, i) =>
+    added[i]?.some((item) => item.stamp.append && item.stamp.at === stamp.at),
+  );
+  const values = added.flat().map(({ value }) => value);
+  return (
+    areAppends &&
+    !same(
+      list.value,
+      merged.filter((item) => !hasItem(values, item) || hasItem(list.value, item)),
+    )
+  );
+}
+
 /** Sorts out the lists that have items which the merged list lacks. */
 export function sortLosingLists(lists: AgentValue[], merged: Value[]): Losers {
   const sorted: Losers = { overridden: [], replaced: [], stale: [] };
@@ -97,8 +114,7 @@ export function sortLosingLists(lists: AgentValue[], merged: Value[]): Losers {
     const [unseen, presumed] = (['unseen', 'presumed'] as const).map((key) =>
       byFirmness.get(key)?.map(({ value }) => value),
     );
-    if (sentAt !== undefined && lists.every((other) => other === list || other.stamp.at < sentAt))
-      sorted.stale.push(list);
+    if (sentAt !== undefined && isStillHeldBack(list, sentAt, lists, merged)) sorted.stale.push(list);
     else if (unseen)
       sorted.overridden.push({
         ...list,

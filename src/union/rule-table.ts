@@ -8,6 +8,8 @@ export interface Behaviour {
   picksOne?: true;
   /** A value that gets a number here beats any that gets a lower one or none, however new. It sees no other value. */
   favour?(value: AgentValue): number | undefined;
+  /** What it works out is one agent's value. */
+  extreme?: true;
   /** Works one value out of all agents' values, nulls aside. If it gives undefined, the newest wins. */
   combine?(values: AgentValue[]): Combined | undefined;
 }
@@ -16,8 +18,8 @@ const NAMED = {
   newest: { picksOne: true },
   union: {},
   sum: { combine: sumOf },
-  max: { combine: (values) => extremeOf(values, 'highest') },
-  min: { combine: (values) => extremeOf(values, 'lowest') },
+  max: { extreme: true, combine: (values) => extremeOf(values, 'highest') },
+  min: { extreme: true, combine: (values) => extremeOf(values, 'lowest') },
   per_agent: {},
   whole: { picksOne: true },
 } satisfies Record<string, Behaviour>;

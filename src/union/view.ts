@@ -181,10 +181,11 @@ export class View {
     return this.index.notesAt(key as string)?.active.some(({ kind }) => kind === 'removed') ?? false;
   }
 
-  /** Whether someone has removed this, or something around it, for all. */
-  wasRemoved(path: Path): boolean {
+  /** When someone last removed this, or something around it, for all. Zero if nobody has. */
+  removedAt(path: Path): number {
     const notes = this.index.notesAt(path[0] as string)?.active ?? [];
-    return notes.some((note) => note.kind === 'removed' && startsWith(path, removedPath(note)));
+    const removals = notes.filter((note) => note.kind === 'removed' && startsWith(path, removedPath(note)));
+    return Math.max(0, ...removals.map(({ stamps }) => stamps.stamp.at));
   }
 
   /** Who wins at single paths, without merging what does not bear on them. Ask for it again after a `set`. */

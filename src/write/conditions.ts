@@ -18,7 +18,7 @@ import type { EditContext } from './context.js';
 function requireItem(merged: View, item: Path): void {
   if (item.length === 0 || merged.valueAt(item) !== undefined) return;
   const name = formatPath(item);
-  const [fault, hint] = merged.wasRemoved(item)
+  const [fault, hint] = merged.removedAt(item)
     ? [`${name} was removed`, 'choose other work']
     : [`there is no ${name}`, `check the id; to add the item, make the condition ${name}=null`];
   throw new HermesError('refused', `${fault}, so nothing was written`, hint);
@@ -67,7 +67,7 @@ export function watchConditions(
       if (isMeant && same(merged.valueAt(path) ?? null, before[i]))
         throw badInput(
           `this write would leave ${formatPath(path)} as it is, so nothing was written`,
-          'use incr for a sum; to take a part out of a map or a list, name all of its present value in the condition',
+          'use incr for a sum, and unset --all with this condition to remove a field or an item',
         );
     }
   };

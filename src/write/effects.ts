@@ -58,10 +58,12 @@ function overruled(
   });
 }
 
-/** What a `set` did beside its fields: the parts of other agents that stay, and those that go with a `whole` record. */
+/** What a `set` or a removal did not do, or did beside: the parts of other agents that stay, and those that go with a `whole` record. */
 function sideEffects(before: View, after: View, { actions }: Intent, given: Fields | undefined): string[] {
   const { rules } = after;
   return actions.flatMap(({ op, path }) => {
+    if (op === 'remove-for-all' && after.valueAt(path) !== undefined)
+      return `${formatPath(path)} has changed since the base, so it is still ${brief(after.valueAt(path) as Value)}`;
     if (op !== 'set') return [];
     const [record, value] = [fieldAround(rules, path), valueAt(given, path)];
     const [old, now] = [before.valueAt(record), after.valueAt(record)];
@@ -99,7 +101,7 @@ export function watchEffects(
       one.losers.map((loser) => keyOfLoss(one, loser)),
     ),
   );
-  return ({ entry: { changes, cleared = [] }, copies, unknownBase }, intent, given) => {
+  return ({ entry: { changes, cleared = [] }, copies, overwritten = [], unknownBase }, intent, given) => {
     const removed = [...changes.flatMap(({ op, path }) => (op === 'remove' ? [path] : [])), ...cleared];
     const after = recorder.merged.part(paths);
     const conflicts = after.whole.conflicts.flatMap((conflict) => {
@@ -140,6 +142,10 @@ export function watchEffects(
               `the base ${unknownBase} is not known here, so what was sent is taken as if it had none. Give the _base that "get" gave`,
             ]
           : []),
+        ...overwritten.map(
+          ({ path, value }) =>
+            `${formatPath(path)} replaces your own ${brief(value)}, which came after this base. If another run of you wrote that, look again`,
+        ),
         ...(paths.length && intent
           ? [
               ...overruled(after, agent, intent, given, conflicts),

@@ -203,7 +203,7 @@ export function unsetting(paths: string[]): Operation {
   };
 }
 
-export function unsettingForAll(paths: string[]): Operation {
+export function unsettingForAll(paths: string[], base?: string): Operation {
   const parsed = paths.map(parsePath);
   return {
     historyOnly: true,
@@ -223,7 +223,7 @@ export function unsettingForAll(paths: string[]): Operation {
           fields,
           parsed.map((path) => ({ op: 'remove', path, from: null })),
         );
-      return { actions: actionsOn('remove-for-all', parsed) };
+      return { base, actions: actionsOn('remove-for-all', parsed) };
     },
   };
 }

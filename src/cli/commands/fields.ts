@@ -26,6 +26,10 @@ interface Options extends Omit<WriteOptions, 'if'> {
 
 const MAX_TOLD = 10;
 const YAML_OPTION = ['--yaml', 'read values as YAML or JSON, to write lists, maps or quoted text'] as const;
+const IF_OPTION = [
+  '--if <path=value>',
+  'write only if the merged value is this; null matches a missing field',
+] as const;
 
 function defineWrite(program: Command, usage: string, description: string, example: string): Command {
   return define(program, usage, description, example)
@@ -38,6 +42,12 @@ function defineWrite(program: Command, usage: string, description: string, examp
 
 function valueFrom(words: string, { yaml }: Options): Verbatim {
   return yaml ? yamlValue(words) : word(words);
+}
+
+function pairsOf(words: string[], options: Options): Assignments {
+  return words
+    .map(splitAssignment)
+    .map(([path, value]): [string, Verbatim] => [path, valueFrom(value, options)]);
 }
 
 async function readPatch(file: string): Promise<Verbatim> {
@@ -77,31 +87,26 @@ export function addFieldWrites(program: Command, context: Context): void {
   )
     .option('--patch <file>', 'lay this YAML or JSON over the fields first; - is stdin')
     .option(...YAML_OPTION)
-    .option(
-      '--if <path=value>',
-      'write only if the merged value is this; null matches a missing field',
-      collect,
-    )
+    .option(...IF_OPTION, collect)
     .action(async (words: string[], options: Options & { patch?: string; if?: string[] }) => {
-      const pairsOf = (all: string[]): Assignments =>
-        all
-          .map(splitAssignment)
-          .map(([path, value]): [string, Verbatim] => [path, valueFrom(value, options)]);
       const patch = options.patch === undefined ? undefined : await readPatch(options.patch);
       finish(
         context,
-        await context.state.set(context.agent(options), pairsOf(words), {
+        await context.state.set(context.agent(options), pairsOf(words, options), {
           ...options,
           patch,
-          if: options.if && pairsOf(options.if),
+          if: options.if && pairsOf(options.if, options),
         }),
       );
     });
   defineWrite(program, 'unset <path...>', "withdraw an agent's own values", 'unset --agent ci ci.attempts')
     .option('--all', 'remove it for every agent, as far as it is known here')
-    .action(async (paths: string[], options: Options) =>
-      finish(context, await context.state.unset(context.agent(options), paths, options)),
-    );
+    .option(...IF_OPTION, collect)
+    .option(...YAML_OPTION)
+    .action(async (paths: string[], options: Options & { if?: string[] }) => {
+      const checked = { ...options, if: options.if && pairsOf(options.if, options) };
+      finish(context, await context.state.unset(context.agent(options), paths, checked));
+    });
   defineWrite(
     program,
     'append <path> <value>',

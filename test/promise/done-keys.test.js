@@ -1,0 +1,52 @@
+// However an agent lists a key as done, its work does not run again.
+import { expect, test } from 'vitest';
+import { agents, project } from '../support/project.js';
+
+test.each([
+  '{key: k, status: sent}',
+  '{name: k, status: deployed}',
+  '{k: done}',
+  '{idempotency_key: k, status: closed}',
+  '"k: done"',
+  'k (2026-01-01)',
+])('a key that is listed as %s is done', async (item) => {
+  const p = agents({ a: `idempotency_keys: [${item}]\n` });
+  expect((await p.call('once', 'k', { agent: 'b' }, () => {})).ran).toBe(false);
+});
+
+test.each([
+  ['md', '## Idempotency Keys\n- "k"\n'],
+  ['md', '## Idempotency Keys\n- j, k\n'],
+  ['md', '## Idempotency Keys\n- Sent today:\n  - k\n'],
+  ['md', '## Idempotency Keys\n```\nj\nk\n```\n'],
+  ['md', '## Idempotency Keys\n- j\n\n## Idempotency Keys\n- k\n'],
+  ['md', '## 5. Idempotency Keys\n- k\n'],
+  ['yml', 'idempotency_keys: {k: live}'],
+  ['yml', 'idempotency_keys: {k: Error report emailed}'],
+  ['json', '{"idempotencyKeys": ["k"]}'],
+  ['json', '{"idempotency_keys": {"k": "https://example.org/c/1"}}'],
+  ['json', '{"idempotency_keys": {"k": {"status": 200}}}'],
+])('a key that may be meant as done is refused until it is settled: %s %j', async (type, text) => {
+  const p = project({ 'hermes.config.yaml': `shared_state: {source: "s/*.${type}"}`, [`s/a.${type}`]: text });
+  const once = (key) => p.call('once', key, { agent: 'b' }, () => {});
+  await expect(once('k')).rejects.toThrow(`s/a.${type} lists k`);
+  expect((await once('other')).ran).toBe(true);
+  p.ok('claim fail k');
+  expect((await once('k')).ran).toBe(true);
+});
+
+test.each(['failed', 'queued', 'not started', 'unfinished', 'pending', 'in progress', 'failed (timeout)'])(
+  'a key that is listed as %s is not done',
+  async (status) => {
+    const p = agents({ a: `idempotency_keys: [{key: k, status: ${status}}, "k: ${status}"]\n` });
+    expect((await p.call('once', 'k', { agent: 'b' }, () => {})).ran).toBe(true);
+  },
+);
+
+test('a note that begins like a failure is no status', async () => {
+  const p = project({
+    'hermes.config.yaml': 'shared_state: {source: "s/*.md"}',
+    's/a.md': '## Idempotency Keys\n- k-1: Failed-job alert sent\n',
+  });
+  expect((await p.call('once', 'k-1', { agent: 'b' }, () => {})).ran).toBe(false);
+});

@@ -1,0 +1,348 @@
+// A write that does not stand is shown, or its writer is told.
+import { describe, expect, test } from 'vitest';
+import { parse, stringify } from 'yaml';
+import { onBranches, outcome, saves, shown, TASK } from '../support/cases.js';
+import { agents, conflictsOf, merged, stateFile } from '../support/project.js';
+
+describe('a write is not lost unseen', () => {
+  test('to an increment of the number that had won', async () => {
+    const p = await merged({ a: 'n: 40\n', b: 'n: 3\n' });
+    await p.incr('a', 'n');
+    expect([await p.get('n'), await p.conflicts()]).toMatchObject([4, [{ losers: [{ value: 40 }] }]]);
+  });
+
+  test('to a rewrite that has only the later writes', async () => {
+    const p = await merged({});
+    const five = { a: 1, b: 2, c: 3, d: 4, e: 5 };
+    await p.append('a', 'findings', 'leak');
+    for (const [key, value] of Object.entries(five)) await p.set('a', { [key]: value });
+    await p.save('a', stringify(five));
+    expect(await conflictsOf(p)).toEqual(['findings: dropped, a over a']);
+    await p.call('resolve', { path: 'findings', keep: 'a' });
+    expect(await outcome(p, 'findings')).toEqual([['leak'], []]);
+  });
+
+  test('to a rewrite, after a patch from an old base has changed the list in the file', async () => {
+    const p = await merged({ a: 'q: [old]\n' });
+    const { value, version } = await p.call('get');
+    await p.set('a', { q: ['new'] });
+    await p.set('a', {}, { patch: value, base: version });
+    await p.save('a', 'note: hi\n');
+    expect((await p.call('conflicts')).value).toMatchObject([
+      { reason: 'dropped', losers: [{ value: ['new'] }] },
+    ]);
+  });
+
+  test('to a null whose condition names the list that it had lost to', async () => {
+    const p = await merged({ a: 'x: 1\n' });
+    await p.append('c', 'q', 'unread');
+    await p.set('b', { q: ['read'] });
+    await p.set('b', { q: null }, { if: { q: ['read'] } });
+    expect([await p.get('q'), await shown(p)]).toEqual([null, expect.stringContaining('unread')]);
+  });
+
+  test('to an undo by a holder of a list that was removed for all', async () => {
+    const p = await merged({ a: 'x: 1\n' });
+    for (const item of ['one', 'two']) await p.append('b', 'q', item);
+    await p.call('unset', 'a', ['q'], { all: true });
+    await p.call('undo', 'b');
+    expect(await p.get('q')).toEqual([]);
+  });
+
+  test('to a git merge that throws away a version which nothing had recorded', async () => {
+    const p = await merged({ a: 'x: 1\n' });
+    await onBranches(
+      p,
+      () => p.edit('a', 'x: 1\nt2: done\n'),
+      () => p.edit('a', 'x: 1\nt1: done\n'),
+      '-s ours ',
+    );
+    const lost = [{ path: 't1', reason: 'dropped', losers: [{ value: 'done' }] }];
+    for (const place of [p.clone(), p]) expect((await place.merge()).conflicts).toMatchObject(lost);
+    await p.call('resolve', { path: 't1', keep: 'a' });
+    expect(await outcome(p)).toEqual([{ x: 1, t2: 'done', t1: 'done' }, []]);
+  });
+
+  test("to any rewrite, if it is a command's field in another agent's item", async () => {
+    const p = await merged({ p: TASK });
+    const take = (agent) =>
+      p.set(agent, { 'tasks[id=T1].owner': agent }, { if: { 'tasks[id=T1].owner': null } });
+    await take('w');
+    await p.save('w', `${p.read(stateFile('w'))}note: 1\n`);
+    await p.save('w', 'note: 2\n');
+    await expect(take('x')).rejects.toThrow('is w');
+    await p.call('unset', 'w', ['tasks[id=T1].owner']);
+    await take('x');
+    expect(await outcome(p, 'tasks')).toEqual([[{ id: 'T1', status: 'open', owner: 'x' }], []]);
+  });
+
+  test("if it is a save's removal of the agent's own value, and what that had replaced stays away", async () => {
+    const p = await merged({ p: 'deploy: requested\nx: 1\n' });
+    await p.set('w', { deploy: 'done' }, { if: { deploy: 'requested' } });
+    await saves(p, 'w', (state) => delete state.deploy);
+    expect(await outcome(p)).toEqual([{ x: 1 }, []]);
+  });
+
+  test('under a key that usually holds a time', async () => {
+    const p = await merged({ a: 'updated: deployed v2\nupdated_at: 2026-09-01T10:00Z\n' });
+    await p.save('b', 'updated: rotated the keys\nupdated_at: 2026-09-02T10:00Z\n');
+    expect([(await shown(p)).match(/still .*/g), await conflictsOf(p)]).toEqual([
+      ['still deployed v2 _(a)_'],
+      [],
+    ]);
+  });
+
+  test('to a suggested rule, which would bring a taken job back', async () => {
+    const p = await merged({ p: 'q: [j1, j2]\n' });
+    await p.set('w', { q: ['j2'] }, { if: { q: ['j1', 'j2'] } });
+    await p.save('x', 'q: [j7]\n');
+    p.run('resolve --suggested');
+    expect(await p.get('q')).toEqual(['j7']);
+  });
+
+  test('to a git merge, though only its file was committed', async () => {
+    const p = await merged({ a: 'n: 10\n' });
+    p.commit();
+    p.git('checkout -q -b side');
+    await p.incr('a', 'n', 5);
+    p.git('commit -qam side');
+    p.git('checkout -q main');
+    await p.incr('a', 'n', 1);
+    p.commit();
+    p.git('merge -q --no-edit -X ours side');
+    const [conflict] = (await p.call('conflicts')).value;
+    expect(conflict).toMatchObject({ reason: 'dropped', winner: { value: 11 }, losers: [{ value: 15 }] });
+  });
+
+  test.each([
+    ['finding: x', 'note: y', 'finding'],
+    ['status: busy', 'note: y', 'status'],
+    ['queue: [x]', 'queue: [y]', 'queue'],
+  ])('to another run that saves from the same read: %s, then %s', async (first, second, path) => {
+    const p = await merged({ a: 'status: idle\nqueue: []\n' });
+    const { value, version } = await p.call('get');
+    for (const change of [first, second])
+      await p.save('a', `# _base: ${version}\n${stringify({ ...value, ...parse(change) })}`);
+    expect((await p.call('conflicts')).value).toMatchObject([
+      { path, reason: 'dropped', losers: [{ value: parse(first)[path] }] },
+    ]);
+  });
+
+  test('to such a run that also sets a field of the first', async () => {
+    const p = await merged({ a: 'sent: [m0]\nran: 0\n' });
+    const { version } = await p.call('get');
+    for (const run of [1, 2]) await p.save('a', `# _base: ${version}\nsent: [m0, m${run}]\nran: ${run}\n`);
+    expect((await p.call('conflicts')).value).toMatchObject([{ path: 'sent', losers: [{ value: ['m1'] }] }]);
+  });
+
+  test('to a late save, though an edit in place came between', async () => {
+    const p = await merged({ p: `${TASK}step: 0\n` });
+    const read = p.ok('get');
+    await p.save('w', read.replace('step: 0', 'step: 1'));
+    await p.set('w', { 'tasks[id=T1].status': 'done' }, { if: { 'tasks[id=T1].status': 'open' } });
+    await p.save('w', p.read(stateFile('w')).replace('step: 1', 'step: 2'));
+    await p.save('w', read.replace('step: 0', 'step: 3'));
+    expect(await conflictsOf(p)).toEqual(['tasks[id=T1].status: dropped, w over w']);
+  });
+
+  test('to a git merge that takes the side which had not touched it', async () => {
+    const p = await merged({ a: 'x: 0\ny: 0\n' });
+    await onBranches(
+      p,
+      () => p.save('a', 'x: 0\ny: 1\n'),
+      () => p.save('a', 'x: 1\ny: 0\n'),
+      '-X ours ',
+    );
+    expect(await outcome(p)).toEqual([{ x: 0, y: 1 }, ['x: dropped, a over a']]);
+  });
+
+  test('to an update that builds on what another agent has since made of the field', async () => {
+    const p = await merged({ a: 'x: 1\n' });
+    await p.incr('a', 'n', 1);
+    await p.incr('b', 'n', 5);
+    await p.call('update', 'a', (own) => void own.n++);
+    expect(await p.get('n')).toBe(7);
+  });
+
+  test('to an old map that is sent back after a brief', async () => {
+    const p = await merged({ p: 'dep: {api: pending, web: pending}\n' });
+    await p.set('b', { 'dep.api': 'done' }, { if: { 'dep.api': 'pending' } });
+    await p.call('brief', 'a');
+    await p.set('a', {}, { patch: { dep: { api: 'pending', web: 'done' } } });
+    expect(await shown(p)).toContain('still done _(b)_');
+  });
+
+  test("if it is a save's removal of another agent's item, which a ruling carries out", async () => {
+    const p = await merged({ p: 'todo: [{id: T1}, {id: T2}]\n' });
+    await saves(p, 'a', (state) => state.todo.shift());
+    expect(await conflictsOf(p)).toEqual(['todo[id=T1]: stale, p over a']);
+    await p.call('resolve', { path: 'todo', keep: 'a' });
+    expect(await outcome(p, 'todo')).toEqual([[{ id: 'T2' }], []]);
+  });
+
+  test('if it is the clearing of a list, to which another branch has appended', async () => {
+    const p = await merged({ a: 'q: [j1]\n' });
+    await onBranches(
+      p,
+      () => p.unset('b', ['q'], { all: true }),
+      () => p.append('a', 'q', 'j2'),
+    );
+    expect(await outcome(p, 'q')).toEqual([['j2'], []]);
+  });
+
+  test('to an update of a file that holds an older state', async () => {
+    const p = await merged({ a: 'runs: 1\nqueue: [x]\n' });
+    const old = p.ok('get');
+    await p.set('a', { runs: 5 });
+    await p.append('a', 'queue', 'y');
+    p.edit('a', `${old}note: hi\n`);
+    await p.call('update', 'a', (own) => {
+      own.runs++;
+      own.queue = own.queue.filter((item) => item !== 'x');
+    });
+    expect(await outcome(p)).toEqual([{ runs: 6, queue: ['y'], note: 'hi' }, []]);
+  });
+
+  test('to an update that returns a state with its base', async () => {
+    const p = await merged({ a: 'x: 1\n' });
+    const { value, version } = await p.call('get');
+    await p.set('a', { x: 2 });
+    await p.call('update', 'b', () => ({ ...value, _base: version, y: 1 }));
+    expect(await outcome(p)).toEqual([{ x: 2, y: 1 }, []]);
+  });
+
+  test("to the rule per_agent, if a save changes another agent's entry", async () => {
+    const p = await merged(
+      { a: 'run: {s: idle}\n', b: 'run: {s: idle}\n' },
+      'shared_state: {fields: {run: per_agent}}',
+    );
+    await saves(p, 'a', (state) => (state.run.b.s = 'stuck'));
+    expect(await outcome(p, 'run.b.s')).toEqual(['idle', ['run.b.s: owner, b over a']]);
+    expect(await shown(p)).toContain('stuck');
+    await saves(p, 'a');
+    expect(await conflictsOf(p)).toEqual([]);
+  });
+
+  test('to the deletion of its file', async () => {
+    const p = await merged({ planner: `${TASK}old: 1\n` });
+    await p.set('w1', { 'tasks[id=T1].status': 'done' });
+    await p.unset('w1', ['old'], { all: true });
+    p.remove(stateFile('w1'));
+    await p.merge();
+    expect(await outcome(p)).toEqual([{ tasks: [{ id: 'T1', status: 'done' }] }, []]);
+  });
+
+  test('to another append of the same id', async () => {
+    const p = await merged({ planner: 'tasks: []\n' });
+    const second = async () => [
+      await p.append('b', 'tasks', { id: 7, title: 'B' }),
+      await p.set('w', { 'tasks[id=7].status': 'done' }),
+    ];
+    await onBranches(p, second, () => p.append('a', 'tasks', { id: 7, title: 'A' }));
+    expect(await outcome(p, 'tasks')).toEqual([
+      [
+        { id: 7, title: 'A' },
+        { id: 7, title: 'B', status: 'done' },
+      ],
+      ['tasks[id=7]: duplicate, a over b'],
+    ]);
+  });
+
+  test('to the rewrite of a file whose done key `once` had seen', async () => {
+    const p = agents({ a: 'idempotency_keys: [k]\n' });
+    p.run('once k --agent b -- touch ran');
+    p.edit('a', 'x: 1\n');
+    p.run('once k --agent b -- touch ran');
+    expect(p.exists('ran')).toBe(false);
+  });
+
+  test("to a patch with no base that was read before the agent's own append", async () => {
+    const p = await merged({ p: `queue: [j1]\nenv: prod\nregion: eu\n${TASK}` });
+    const patch = await p.get();
+    await p.append('b', 'queue', 'j2');
+    const { conflicts } = await p.set('b', {}, { patch: { ...patch, note: 'hi' } });
+    expect(conflicts).toMatchObject([{ path: 'queue', reason: 'dropped', losers: [{ value: ['j2'] }] }]);
+  });
+
+  test('to a removal for all whose base lacked it', async () => {
+    const p = await merged({ a: 'inbox: [m1]\n' });
+    const { version: base } = await p.call('get');
+    await p.append('a', 'inbox', 'm2');
+    const { warnings } = await p.call('unset', 'b', ['inbox'], { all: true, base });
+    expect([await p.get('inbox'), warnings]).toEqual([['m2'], [expect.stringContaining('m2')]]);
+  });
+
+  test('to a removal for all that follows an earlier read, or whose condition fails', async () => {
+    const p = await merged({ a: 'inbox: [m1]\nold: read\n' });
+    await p.call('get', undefined, { as: 'b' });
+    await p.append('a', 'inbox', 'm2');
+    expect(p.run('unset -a b --all inbox --yaml --if inbox=[m1]').code).toBe(1);
+    const { presumed } = await p.call('unset', 'b', ['inbox', 'old'], { all: true });
+    expect([presumed, (await shown(p)).match(/still .*/g)]).toEqual([
+      [expect.stringContaining('m2')],
+      [expect.stringContaining('m2')],
+    ]);
+  });
+
+  test('to a command of the same agent from an earlier base, whose writer is told', async () => {
+    const p = await merged({ cron: 'deploy: pending\n' });
+    const { version: base } = await p.call('get');
+    expect((await p.set('cron', { deploy: 'done' }, { base })).warnings).toEqual([]);
+    expect((await p.set('cron', { deploy: 'running' }, { base })).warnings).toEqual([
+      expect.stringContaining('your own done'),
+    ]);
+  });
+
+  test.each([1, 2])('if it is a count of %i that a save comes to by other means', async (times) => {
+    const p = await merged({ a: 'n: 10\n' });
+    const { version } = await p.call('get');
+    for (let i = 0; i < times; i++) await p.call('incr', 'a', 'n', 1);
+    await p.save('b', `# _base: ${version}\nn: 11\n`);
+    await p.call('incr', 'a', 'n', 1);
+    expect(await outcome(p, 'n')).toEqual([12, [expect.stringContaining('n')]]);
+  });
+
+  test('if it is one of two increments on two branches, after the count was removed for all', async () => {
+    const p = await merged({ a: 'x: 1\n' });
+    const count = () => p.call('incr', 'b', 'n', 1);
+    await count();
+    await p.call('unset', 'a', ['n'], { all: true });
+    await onBranches(p, count, count, '-X ours ');
+    expect(await outcome(p, 'n')).toEqual([2, []]);
+  });
+
+  test('if it is the highest under max, and an older one comes back', async () => {
+    const p = await merged(
+      { a: 'cursor: 100\n', b: 'cursor: 150\n' },
+      'shared_state: {fields: {cursor: max}}',
+    );
+    p.edit('b', 'note: hi\n');
+    expect(Object.values(p.run('merge')).join()).toContain("brings back a's older 100");
+  });
+
+  test('if it is a pop that was held back, to a later append', async () => {
+    const p = await merged({ p: `q: [j0]\nn: 0\ns: 0\n${TASK}` });
+    await p.save('b', `q: []\nn: 0\ns: 0\n${TASK}`);
+    await p.append('a', 'q', 'j1');
+    expect((await p.call('conflicts')).value).toMatchObject([{ path: 'q', reason: 'stale' }]);
+  });
+
+  test('if it is the removal of an item, to a save from before it that changes the item', async () => {
+    const p = await merged({ a: TASK });
+    const { version } = await p.call('get');
+    await p.call('unset', 'c', ['tasks[id=T1]'], { all: true });
+    await p.save('b', `# _base: ${version}\ntasks: [{id: T1, status: open, prio: high}]\n`);
+    expect(await p.get('tasks')).toEqual([]);
+    expect((await p.call('conflicts')).value).toMatchObject([
+      { reason: 'stale', losers: [{ value: 'high' }] },
+    ]);
+  });
+});
+
+test('a total that a patch has saved, and an edit then raises, counts once', async () => {
+  const p = await merged({ p: 'n: 0\nx: 1\n' }, 'shared_state: {fields: {n: sum}}');
+  const { version: base } = await p.call('get');
+  await p.set('b', {}, { patch: { n: 1, x: 1 }, base });
+  await p.save('b', p.read(stateFile('b')).replace('n: 1', 'n: 2'));
+  expect(await outcome(p, 'n')).toEqual([2, []]);
+});
