@@ -5,7 +5,7 @@ import { type LastMerge, noMerge } from '../cache/last-merge.js';
 import { isCurrent } from '../cache/scanned.js';
 import { literal } from '../formats/markdown-emit.js';
 import { cachedBytes, realPath, statOf } from '../fs/read.js';
-import { isSameFile, signatureOf } from '../fs/signature.js';
+import { markOf, signatureOf } from '../fs/signature.js';
 import { isHeldElsewhere } from '../git/evidence.js';
 import { headCommit } from '../git/run.js';
 import {
@@ -126,9 +126,11 @@ async function afterWrite(
     await sleep(2);
     agent = look();
   }
-  const { behind, source, stats } = agent;
+  const { behind, source, heads } = agent;
   if (!behind || !source || isWriter) return agent;
-  const isAbandoned = !isLocked(project, realPath(source.path)) && isSameFile(statOf(source.path), stats);
+  // The writer may have replaced the file and left since it was read.
+  const isAbandoned =
+    !isLocked(project, realPath(source.path)) && markOf(statOf(source.path)) === heads[0]?.over;
   return isAbandoned
     ? { ...agent, signature: undefined }
     : { ...agent, behind: undefined, signature: undefined };
