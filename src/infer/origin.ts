@@ -1,6 +1,7 @@
 // Which recorded version of a file a new version was edited from.
 
 import { textDigest } from '../fs/read.js';
+import type { CommittedVersion } from '../git/blobs.js';
 import { evidenceFor, type GitEvidence } from '../git/evidence.js';
 import type { Trail } from '../git/file-log.js';
 import { type Agent, hasChanged } from '../history/agent.js';
@@ -80,14 +81,14 @@ export function departedAgents(agents: readonly Agent[]): Map<string | null, Dep
 
 /** Git wrote an earlier version into the file, and the file is nearer to that than to the last recorded one. */
 function restoredByGit(
-  { history, unrecorded }: Agent,
+  { history, unrecorded, heads }: Agent,
   head: Snapshot,
   git: GitEvidence | undefined,
 ): Origin | undefined {
   const fields = unrecorded?.fields;
   const put = git?.put()?.hash;
   if (!git || !put || put === head.hash || !fields) return undefined;
-  const snapshot = history.snapshotWith(put, head.at - LOOK_BACK);
+  const snapshot = heads.find(({ hash }) => hash === put) ?? history.snapshotWith(put, head.at - LOOK_BACK);
   if (!snapshot || diff(fileOf(snapshot), fields).length >= diff(fileOf(head), fields).length)
     return undefined;
   const moved = git.diverged || head.source === 'checkout';
@@ -150,4 +151,22 @@ export function findOrigin(
       unstashed(agent, head, version) ??
       beforeTear(agent, head, version));
   return earlier ?? { snapshot: head, reason: 'last-recorded' };
+}
+
+/** Whether a git merge has thrown the head's version away for a squash or a cherry-pick of an earlier one. That takes nothing back. */
+export function isEarlierCopy(
+  { history }: Agent,
+  head: Snapshot,
+  commit: CommittedVersion,
+  { discarded = [] }: Trail,
+): boolean {
+  if (commit.hash === null || !discarded.some(({ hash }) => hash === head.hash)) return false;
+  const timeOf = (hash: string | null): number | undefined =>
+    history.snapshotWith(hash, head.at - LOOK_BACK)?.at;
+  const recorded = timeOf(commit.hash);
+  // A revert goes the other way.
+  return (
+    recorded !== undefined &&
+    commit.before().every(({ hash }) => hash === null || (timeOf(hash) ?? 0) < recorded)
+  );
 }

@@ -16,6 +16,7 @@ import {
   departedAgents,
   findOrigin,
   gitEvidence,
+  isEarlierCopy,
   LOOK_BACK,
   type Origin,
   type Traces,
@@ -151,6 +152,17 @@ export class Recorder {
       if (one.commit && agent.unrecorded) this.note(agent, { lastCommit: one.commit.commit });
       progress?.(i + 1, pending.length);
       if (!version) continue;
+      const [head, ...others] = this.headsOf(agent);
+      if (
+        head &&
+        !others.length &&
+        one.commit &&
+        isEarlierCopy(agent, head, one.commit, trails.get(agent) as Trail)
+      ) {
+        this.leaveFileBehind(agent, one);
+        evidence.delete(agent);
+        continue;
+      }
       const clues = cluesOf(one);
       this.restore(agent, findOrigin(agent, this.headsOf(agent)[0], version, clues), version);
       if (clues.git) evidence.delete(agent);
@@ -301,7 +313,7 @@ export class Recorder {
     if (!same(read, fileOf(head))) this.add(agent, reread(head, read, this.project.rules), others);
   }
 
-  /** A command was recorded, but its writer died before it had replaced the file. The command stands, and the file is as it was. */
+  /** The agent's last writes stand, though its file lacks them, as when a command died before it had replaced the file. */
   private leaveFileBehind(agent: Agent, { fields: file = new Map(), hash, base }: Unrecorded): void {
     const [head, ...others] = this.headsOf(agent) as [Snapshot];
     const entry = entryFor(head, { hash, base, time: head.observedAt, git: head.git }, 'restored');

@@ -89,13 +89,7 @@ function missingHistory(project: Project, agents: Agent[], last: LastMerge): () 
     const orphan = history.orphan();
     if (!orphan && (known ? history.find(known.id) : heads.length || !wasMerged(source.file))) return [];
     // A checkout has taken it along to another branch.
-    if (
-      !orphan &&
-      known &&
-      heads.length &&
-      project.repository &&
-      isHeldElsewhere(project.repository, source.path, known)
-    )
+    if (!orphan && known && project.repository && isHeldElsewhere(project.repository, source.path, known))
       return [];
     const hint =
       'restore it from git, or check "conflicts": its fields are dated anew, which can change a winner';
