@@ -2,6 +2,7 @@ import type { ChangeInfo, FieldChange, MergeResult } from '../index.js';
 import { groupBy } from '../model/groups.js';
 import { brief, plural, printable, some } from '../model/text.js';
 import type { Value } from '../model/value.js';
+import { revealedText } from '../render/advice.js';
 
 export function shortTime(iso: string): string {
   return `${iso.slice(0, 10)} ${iso.slice(11, 19)}Z`;
@@ -14,10 +15,6 @@ function effect({ action, forAll, from = null, to = null, added = [], removed = 
   return [removed.length && `removed ${brief(removed)}`, added.length && `added ${brief(added)}`]
     .filter(Boolean)
     .join(', ');
-}
-
-export function revealedText({ revealed }: ChangeInfo): string {
-  return revealed ? `brings back ${revealed.agent}'s older ${brief(revealed.value)}` : '';
 }
 
 export function changeLine(change: ChangeInfo): string {

@@ -70,7 +70,9 @@ export function statesSeen(evidence: Evidence, { path, value }: Field): [View, B
 function creatorsValue(evidence: Evidence, path: Path, others: AgentValue[]): AgentValue[] {
   const item = itemPath(path);
   const step = item.at(-1);
-  if (typeof step !== 'object' || !evidence.merged) return [];
+  const base = baseFor(evidence, path);
+  const isUnseen = base?.kind === 'stated' && base.state.valueAt(item) === undefined;
+  if (typeof step !== 'object' || !evidence.merged || isUnseen) return [];
   const ids = evidence.merged.agentValuesAt([...item, step.by]).filter(({ stamp }) => !isCopy(stamp));
   const creator = ids.sort(byRank).at(-1);
   const first = others.filter(

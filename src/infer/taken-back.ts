@@ -6,14 +6,38 @@ import { type Change, changedPaths, diff, replacedBy } from '../model/diff.js';
 import { groupBy } from '../model/groups.js';
 import { droppedNote, type Note } from '../model/note.js';
 import { startsWith } from '../model/path.js';
-import { isStatedCopy, rankingStamp, type Stamp, type StampedItem, stampedItems } from '../model/stamp.js';
+import {
+  isCopy,
+  isStatedCopy,
+  rankingStamp,
+  type Stamp,
+  type Stamped,
+  type StampedItem,
+  stampedItems,
+} from '../model/stamp.js';
 import { hasItem, reachedPath, valueAt } from '../model/tree.js';
 import { type Fields, type Path, same, type Value } from '../model/value.js';
-import { fieldsUnder, isId, isPlainList, rankingStampAt, stampedValueAt } from '../union/fields.js';
+import {
+  type Field,
+  fieldsUnder,
+  isId,
+  isPlainList,
+  rankingStampAt,
+  stampedValueAt,
+} from '../union/fields.js';
 import { isRestored } from '../union/notes.js';
 import { Knowledge } from '../union/ranking.js';
 import type { Rules } from '../union/rules.js';
-import { othersAt, type Standing, type Surroundings, standingValue } from './evidence.js';
+import type { View } from '../union/view.js';
+import {
+  type Evidence,
+  isSinceBase,
+  othersAt,
+  ownValue,
+  type Standing,
+  type Surroundings,
+  standingValue,
+} from './evidence.js';
 import { LOOK_BACK } from './origin.js';
 
 /** Whether an entry is no direct edit. A commit that was laid over commands, as its hash shows, came from a branch that lacked them. */
@@ -115,7 +139,7 @@ export function writesTakenBack(evidence: Omit<Surroundings, 'past'>, after: Fie
 }
 
 /**
- * A checkout puts commands aside if their history was not committed with their file. Once a git merge has
+ * A checkout puts edits aside if their history was not committed with their file. Once a git merge has
  * `discarded` the version that holds them, this gives a note for each that the agent's `head` still lacks.
  */
 export function writesLeftAside(
@@ -138,9 +162,64 @@ export function writesLeftAside(
         Array.isArray(value) ? value.filter((item) => !hasItem(was, item)) : value,
         stamp,
       );
-      const isWrite = stamp.source === 'write' && !isId(path) && !same(was, value);
+      const isWrite = !isCopy(stamp) && !isId(path) && !same(was, value);
       if (isWrite && !isRestored(note, valueAt(head.value, path))) notes.push(note);
     }
   }
   return notes;
+}
+
+/** The state that a command with no stated base may be sending back: the one that was inferred, or the last read if it has all of that. */
+function stateSentBack(evidence: Evidence, sent: Field[]): View | undefined {
+  const { agent, past, version, base } = evidence;
+  const [first] = sent;
+  const read =
+    first &&
+    (past.readsOf(agent, first.path, version.time)[0]?.state ?? past.lastRead(agent, version.time, 1)[0]);
+  const keys = new Set(sent.map(({ path }) => path[0]));
+  const isWhole =
+    read?.states.every(({ value }) =>
+      [...(value as Fields).keys()].every((key) => keys.has(key) || read.valueAt([key]) === undefined),
+    ) &&
+    // Only who sends everything sends what has not changed.
+    sent.some(
+      ({ path, value }) =>
+        !isId(path) && [read.valueAt(path), evidence.merged?.valueAt(path)].every((one) => same(one, value)),
+    );
+  return isWhole ? read : base?.kind === 'inferred' ? base.state : undefined;
+}
+
+/** A note for each write that the agent has made since that state, and that the command undoes. `left` is the contribution after it. */
+export function writesSentOver(evidence: Evidence, sent: Field[], left: Fields): Note[] {
+  const changing = sent.filter(({ path }) => {
+    const own = ownValue(evidence, path);
+    return own && !isCopy(rankingStamp(own)) && !same(own.value, valueAt(left, path));
+  });
+  const read = changing.length ? stateSentBack(evidence, sent) : undefined;
+  return changing.flatMap((field): Note | [] => {
+    const [{ path, value, rule }, old] = [field, read?.valueAt(field.path)];
+    const own = ownValue(evidence, path) as Stamped;
+    if (!read || rule === 'sum' || !isSinceBase(evidence, read, path, own)) return [];
+    if (!isPlainList(field) || !Array.isArray(own.value))
+      return same(old, value) && !isSuperseded(evidence, path)
+        ? droppedNote(path, own.value, rankingStamp(own))
+        : [];
+    const lost = stampedItems(own).filter(
+      (item) =>
+        !isCopy(item.stamp) &&
+        ![old, valueAt(left, path)].some((list) => hasItem(list, item.value)) &&
+        !isSuperseded(evidence, path, item),
+    );
+    const back = field.value.filter(
+      (item) => hasItem(old, item) && !hasItem(evidence.merged?.valueAt(path), item),
+    );
+    return lost.length + back.length
+      ? droppedNote(
+          path,
+          lost.map((item) => item.value),
+          rankingStamp(own),
+          back,
+        )
+      : [];
+  });
 }

@@ -38,7 +38,7 @@ import { differsFrom, type Edit } from './edit.js';
 import { changeList, setList } from './list-edits.js';
 import { keptStamp, putEdit } from './put.js';
 import { keep } from './rulings.js';
-import { noteUnseenItems, sendList } from './sent-lists.js';
+import { sendList } from './sent-lists.js';
 
 /** It removes what the stated base had, else all. What has come since the remover last read there stays in sight. */
 function removeForAll(evidence: Evidence, draft: Draft, path: Path): void {
@@ -174,7 +174,7 @@ function send(evidence: Evidence, draft: Draft, field: Field): void {
         : { value, stamps: { stamp: copyOf(verdict.original, time) } };
       draft.put(path, copy, false, evidence.version.value);
       draft.copies.push(field);
-      break;
+      return;
     }
     case 'guessed-total': {
       const isSame = own && same(own.value, verdict.share);
@@ -199,7 +199,6 @@ function send(evidence: Evidence, draft: Draft, field: Field): void {
         isList ? sendList(evidence, field, verdict) : undefined,
       );
   }
-  if (isList) noteUnseenItems(evidence, draft, path);
 }
 
 /** Drops fields, and the maps and items around them that the file lacks too, once nothing else is in those. */

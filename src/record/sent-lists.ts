@@ -4,25 +4,21 @@ import { fileOf } from '../history/snapshot.js';
 import { classify, copyOf, familyFor, type Verdict } from '../infer/classify.js';
 import { baseFor, type Evidence, ownValue, standingValue } from '../infer/evidence.js';
 import { editStamp, knownValues, stillHeld } from '../infer/handoffs.js';
-import { isSuperseded } from '../infer/taken-back.js';
 import { fingerprint } from '../model/fingerprint.js';
 import { groupBy } from '../model/groups.js';
-import { addNote, droppedNote } from '../model/note.js';
 import {
   isCopy,
   itemNamer,
   type Known,
   listOf,
-  rankingStamp,
   type Stamped,
   type StampedItem,
   stampedItems,
 } from '../model/stamp.js';
-import { hasItem, valueAt } from '../model/tree.js';
+import { valueAt } from '../model/tree.js';
 import type { Path, Value } from '../model/value.js';
 import { byItemName, familyOf } from '../union/plain-lists.js';
 import { agentValueOf } from '../union/ranking.js';
-import type { Draft } from './draft.js';
 import { keepsOrder, type ListField, pairOff } from './list-items.js';
 
 /** The items that the agent's file had: its own, or else places of others'. */
@@ -101,25 +97,4 @@ export function sendList(evidence: Evidence, field: ListField, verdict: Verdict)
   const orderedAt = keepsOrder(from, pairOff(list, from)) ? own?.stamp.orderedAt : fresh.at;
   const replaces = stillHeld(evidence, path, [...knownValues(evidence, field, fresh.at, family), ...removed]);
   return listOf(items, { ...fresh, family, replaces, orderedAt, sentAt }, own?.stamps.stamp);
-}
-
-/** A command may send back a list that was read before its agent's own last items were added. */
-export function noteUnseenItems(evidence: Evidence, draft: Draft, path: Path): void {
-  const [base, own] = [baseFor(evidence, path)?.state.valueAt(path), ownValue(evidence, path)];
-  if (!evidence.version.intent || !baseFor(evidence, path) || !own || !Array.isArray(own.value)) return;
-  const lost = stampedItems(own).filter(
-    (item) =>
-      !isCopy(item.stamp) &&
-      ![base, valueAt(draft.value, path)].some((list) => hasItem(list, item.value)) &&
-      !isSuperseded(evidence, path, item),
-  );
-  if (lost.length)
-    addNote(
-      draft.notes,
-      droppedNote(
-        path,
-        lost.map(({ value }) => value),
-        rankingStamp(own),
-      ),
-    );
 }

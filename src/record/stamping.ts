@@ -5,7 +5,7 @@ import { candidateOf, type Entry, fileOf } from '../history/snapshot.js';
 import { type Base, type Evidence, ownValue, type Surroundings, type Version } from '../infer/evidence.js';
 import { repeatedFields } from '../infer/repeats.js';
 import { fileBeforeCommands, savesTakenBack, valuesPutBack } from '../infer/same-base.js';
-import { writesTakenBack } from '../infer/taken-back.js';
+import { writesSentOver, writesTakenBack } from '../infer/taken-back.js';
 import { replacedBy } from '../model/diff.js';
 import { addNote, type Note } from '../model/note.js';
 import { formatPath } from '../model/path.js';
@@ -103,6 +103,13 @@ export function stampVersion(
     valueAt(origin?.value, path) !== undefined && valueAt(draft.value, path) === undefined;
   const lost = [
     ...(isPartial ? writesTakenBack(evidence, version.value, draft.value).filter(isLeftOut) : []),
+    ...(intent && !isStated
+      ? writesSentOver(
+          evidence,
+          edits.flatMap((edit) => (edit.op === 'send' && evidence.isSent(edit.path) ? edit : [])),
+          draft.value,
+        )
+      : []),
     ...(isDirect && from?.base !== undefined ? savesTakenBack(evidence, fileOf(from)) : []),
     ...(earlierFile && !intent
       ? valuesPutBack(evidence, fileOf(origin))

@@ -1,6 +1,7 @@
 import { now } from '../fs/clock.js';
 import { formatDuration } from '../model/duration.js';
 import { brief, command, plural, some } from '../model/text.js';
+import type { ChangeInfo } from '../report/changes.js';
 import type { ConflictInfo, ConflictSide } from '../report/conflicts.js';
 import type { Loss } from '../report/losses.js';
 
@@ -75,4 +76,12 @@ export function describeEdit({ added, removed }: EditedLines): string {
     ...removed.map((line) => `removed ${brief(line, 120)}`),
   ];
   return `Someone edited STATE.md, which changes no field: ${some(lines, 3)}. ${DISMISSING}`;
+}
+
+export function revealedText({ revealed }: ChangeInfo): string {
+  return revealed ? `brings back ${revealed.agent}'s older ${brief(revealed.value)}` : '';
+}
+
+export function describeReturn(change: ChangeInfo): string {
+  return `${change.agent} withdrew ${change.path}, which ${revealedText(change)}`;
 }

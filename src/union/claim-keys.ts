@@ -84,7 +84,7 @@ function isOpen(entry: Value): boolean {
     /^\W*(not \w+|in.progress|timed.out|rolled.back|\w+)(?:$|[:,;.]| [(\u2013\u2014-]| to )/i.exec(
       scalarText(status),
     ) ?? [];
-  return !status || NOT_DONE.test(word) || NOT_YET.test(word);
+  return NOT_DONE.test(word) || NOT_YET.test(word);
 }
 
 /** The words of an entry that may be keys, less those that are open. */

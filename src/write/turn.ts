@@ -21,7 +21,8 @@ import { splitBase } from '../project/state-file.js';
 import { refuseUndated } from '../query/current.js';
 import { type Scan, type ScanOptions, scan } from '../record/scan.js';
 import { scanAgent } from '../record/scan-agent.js';
-import { describeLoss } from '../render/advice.js';
+import { describeLoss, describeReturn } from '../render/advice.js';
+import { describeChanges } from '../report/changes.js';
 import { wakeWatchers } from '../watch/watchers.js';
 import type { Assignments } from './assignments.js';
 import type { Effects } from './effects.js';
@@ -125,6 +126,9 @@ async function republish(project: Project, result: WriteResult, newSince: number
       ...new Set([
         ...result.warnings,
         ...plan.losses.map(describeLoss),
+        ...describeChanges(
+          plan.events.filter(({ agent, revealed }) => revealed && agent !== result.agent),
+        ).map(describeReturn),
         ...plan.warnings.map(describeProblem),
       ]),
     ];

@@ -52,6 +52,7 @@ export function updating<T>(update: Updater<T>, stated?: string): Operation {
       fields: returnedBase === undefined ? written : new Map([[BASE_KEY, returnedBase], ...written]),
       from: newer.length && old.fields ? withValues(old.fields, untouched) : undefined,
       base,
+      seen: newer.flatMap(([path]) => (paths.some((one) => overlap(one, path)) ? [path] : [])),
       actions: actionsOn(base === undefined ? 'update' : 'send', paths),
     };
   };

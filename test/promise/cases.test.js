@@ -620,3 +620,16 @@ test.each(['a', 'b'])(
     expect((await p.set(agent, { y: 1 })).warnings).toEqual([]);
   },
 );
+
+test('an edit misses no history of an agent that has only been on another branch', async () => {
+  const p = project();
+  await p.call('init', ['a'], { branches: true });
+  await p.set('a', { x: 1 });
+  p.commit();
+  p.git('checkout -q -b side');
+  await p.set('b', { y: 1 });
+  p.commit();
+  p.git('checkout -q main');
+  p.edit('b', 'z: 1\n');
+  expect((await p.merge()).warnings).toEqual([]);
+});

@@ -22,6 +22,7 @@ test.each([
   ['md', '## Idempotency Keys\n- j\n\n## Idempotency Keys\n- k\n'],
   ['md', '## 5. Idempotency Keys\n- k\n'],
   ['yml', 'idempotency_keys: {k: live}'],
+  ['yml', 'idempotency_keys:\n  k:\n'],
   ['yml', 'idempotency_keys: {k: Error report emailed}'],
   ['json', '{"idempotencyKeys": ["k"]}'],
   ['json', '{"idempotency_keys": {"k": "https://example.org/c/1"}}'],

@@ -264,6 +264,93 @@ describe('a write is not lost unseen', () => {
     expect(conflicts).toMatchObject([{ path: 'queue', reason: 'dropped', losers: [{ value: ['j2'] }] }]);
   });
 
+  test("to a patch of all that was read before the agent's commands, though it is not taken for a copy", async () => {
+    const p = await merged({ w: `deploy: pending\nn: 0\nqueue: [j1]\nenv: prod\n` });
+    const { value: patch } = await p.call('get', undefined, { as: 'w' });
+    await p.set('w', { deploy: 'done' });
+    await p.call('incr', 'w', 'n', 1);
+    await p.append('w', 'queue', 'j2');
+    const { conflicts } = await p.set('w', {}, { patch });
+    expect(conflicts.map(({ reason, losers }) => [reason, losers[0].value])).toEqual([
+      ['dropped', 'done'],
+      ['dropped', 1],
+      ['dropped', ['j2']],
+    ]);
+  });
+
+  test('but a patch of some fields may return them to what was read', async () => {
+    const p = await merged({ w: 'status: idle\nnote: none\n' });
+    await p.call('get', undefined, { as: 'w' });
+    await p.set('w', { status: 'busy' });
+    await p.set('w', {}, { patch: { status: 'idle', note: 'finished' } });
+    expect(await outcome(p)).toEqual([{ status: 'idle', note: 'finished' }, []]);
+  });
+
+  test('to a git merge that takes the squash of an earlier save', async () => {
+    const p = await merged({ p: TASK, w: '{}' });
+    await p.call('init', [], { branches: true });
+    p.commit();
+    const save = async (status) => {
+      await saves(p, 'w', (state) => (state.tasks[0].status = status));
+      await p.merge();
+      p.commit();
+    };
+    p.git('checkout -q -b work');
+    await save('doing');
+    for (const line of [
+      'checkout -q main',
+      'merge -q --squash work',
+      'commit -qm squashed',
+      'checkout -q work',
+    ])
+      p.git(line);
+    await save('done');
+    p.git('merge -q --no-edit -X theirs main');
+    for (const place of [p.clone(), p])
+      expect(await outcome(place, 'tasks[id=T1].status')).toEqual(['done', []]);
+  });
+
+  test('to a git merge that takes a version which both sides had saved', async () => {
+    const p = await merged({ p: 'n: 0\n', a: '{}' }, 'shared_state: {fields: {n: sum}}');
+    const count = async () => {
+      await saves(p, 'a', (state) => (state.n += 2));
+      await p.merge();
+      p.commit();
+    };
+    await onBranches(p, () => count().then(count), count, '-X theirs ');
+    expect(await outcome(p, 'n')).toEqual([6, []]);
+  });
+
+  test('to an update, after another that was given the same value', async () => {
+    const p = await merged({ p: 'job: open\n' });
+    await p.set('w', { job: 'ready' }, { if: { job: 'open' } });
+    const given = [];
+    for (const agent of ['p', 'w'])
+      await p.call('update', agent, (own) => {
+        given.push(own.job);
+        own.job = 'running';
+      });
+    expect(given).toEqual(['ready', 'running']);
+  });
+
+  test('to an item with the same new id, saved from the same base', async () => {
+    const p = await merged({ p: TASK });
+    const { version } = await p.call('get');
+    for (const agent of ['a', 'b'])
+      await p.save(
+        agent,
+        `# _base: ${version}\ntasks: [{id: T1, status: open}, {id: T2, task: of ${agent}}]\n`,
+      );
+    expect((await p.call('conflicts')).value).toMatchObject([{ losers: [{ value: 'of a' }] }]);
+  });
+
+  test("if it is withdrawn, and another agent's command merges that", async () => {
+    const p = await merged({ p: 'deploy: pending\n' });
+    await p.save('w', 'deploy: done\n');
+    p.edit('w', 'beat: 1\n');
+    expect((await p.set('p', { tick: 1 })).warnings).toEqual([expect.stringContaining("p's older pending")]);
+  });
+
   test('to a removal for all whose base lacked it', async () => {
     const p = await merged({ a: 'inbox: [m1]\n' });
     const { version: base } = await p.call('get');

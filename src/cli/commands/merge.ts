@@ -1,10 +1,9 @@
 import { type Command, Option } from 'commander';
 import type { MergeResult } from '../../index.js';
 import { plural, printableLines, some } from '../../model/text.js';
-import { describeLoss } from '../../render/advice.js';
+import { describeLoss, describeReturn } from '../../render/advice.js';
 import { conflictLines } from '../conflict-lines.js';
 import { type Context, define } from '../context.js';
-import { revealedText } from '../format.js';
 import { annotate } from '../github.js';
 import { onRunner } from '../terminal.js';
 
@@ -42,8 +41,7 @@ async function run(context: Context, { check, dryRun: dry, failOnConflict }: Opt
   context.warnOf({ warnings: result.warnings });
   for (const loss of result.losses) terminal.warn(describeLoss(loss));
   for (const change of result.changes) {
-    if (change.revealed)
-      terminal.say(`${change.agent} withdrew ${change.path}, which ${revealedText(change)}.`);
+    if (change.revealed) terminal.say(`${describeReturn(change)}.`);
   }
   for (const problem of broken) terminal.problem(problem);
   if (broken.length)

@@ -3,9 +3,9 @@ import type { ConflictInfo, MergeResult } from '../../index.js';
 import type { Problem } from '../../model/errors.js';
 import { toJson } from '../../model/plain.js';
 import { plural, printable, some } from '../../model/text.js';
-import { describeLoss } from '../../render/advice.js';
+import { describeLoss, revealedText } from '../../render/advice.js';
 import { type Context, define } from '../context.js';
-import { revealedText, shortTime, whoChangedWhat } from '../format.js';
+import { shortTime, whoChangedWhat } from '../format.js';
 
 function line(result: MergeResult, fresh: ConflictInfo[]): string {
   const conflicts = fresh.map(
