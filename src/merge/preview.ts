@@ -1,4 +1,4 @@
-// What a merge would write. Nothing here writes or locks anything.
+// What a merge would write. Nothing here writes an output or takes a lock.
 
 import { createTwoFilesPatch } from 'diff';
 import { now } from '../fs/clock.js';
@@ -38,7 +38,7 @@ function diffOf({ file, path, data }: Output): string {
 }
 
 export async function previewMerge(project: Project): Promise<MergeResult> {
-  const plan = await planMerge(project, { thorough: true });
+  const plan = await planMerge(project, { thorough: true, preview: true });
   return {
     ...describeMerge({ plan, rescued: [] }),
     diff: plan.outputs

@@ -69,7 +69,7 @@ export async function previewConflicts(project: Project, options: ConflictOption
     project,
     trials.map(([, file]) => file),
   );
-  const found = await scan(project, { readOnly: trials.length === 0 });
+  const found = await scan(project, { readOnly: trials.length === 0, preview: true });
   const { agents: scanned, recorder } = found;
   const agents = new Map(scanned.map((agent) => [agent.name, agent]));
   for (const [given, spelled] of trials) {

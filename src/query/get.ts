@@ -60,8 +60,11 @@ export function noteRead(
     // An edit that no merge has recorded may be overwritten before one does.
     if (head) standings.set(name, history.pending.length ? head : head.id);
   }
-  if (reader) quietly(() => prepareRun(project));
-  keepSeen(project, agents);
+  if (reader) {
+    // In a folder where nothing had run, the scan has kept nothing.
+    quietly(() => prepareRun(project));
+    keepSeen(project, agents);
+  }
   const mode = leastReadable(agents.map(({ mode }) => mode ?? 0o444));
   noteBase(project, baseName, standings, mode);
   if (alsoAs) noteBase(project, alsoAs, standings, mode);

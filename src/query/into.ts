@@ -50,7 +50,7 @@ export async function previewInto(
     const tracked = within(repository.top, configFile) !== undefined && statOf(inTrial(configFile));
     const config = options.config === undefined ? undefined : tracked ? inTrial(configFile) : configFile;
     opened = openProject({ root: inTrial(root), config }, opened?.cache);
-    return current(opened);
+    return current(opened, { preview: true });
   };
   try {
     const before = (await read()).view.whole;

@@ -37,11 +37,13 @@ import { Clock, type Earlier } from './clock.js';
 import { afterCommit } from './commit-changes.js';
 import { type Checkout, unrecordedCommits } from './commits.js';
 import { type PendingVersion, parseVersion, pendingVersions, seenTogether } from './pending.js';
-import { seenVersions } from './seen.js';
+import { type Sighting, seenVersions } from './seen.js';
 import { type Finish, type Stamping, stampVersion } from './stamping.js';
 
 export interface RecorderOptions extends Omit<Checkout, 'commit'> {
   read: StateReader;
+  /** What readers had kept when the scan began. */
+  seen: Sighting[];
   /** For a write: the agent that writes. */
   writer?: string;
 }
@@ -100,7 +102,7 @@ export class Recorder {
     const pending = pendingVersions(
       scanned,
       trails,
-      seenVersions(project, scanned),
+      seenVersions(options.seen, scanned),
       options.read,
       options.writer,
     );

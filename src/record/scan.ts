@@ -25,7 +25,7 @@ import { type Discovery, discoverStates } from '../project/sources.js';
 import { agentTest, readerFor, type StateReader } from '../project/state-file.js';
 import { Recorder } from './recorder.js';
 import { scanAgent, withheldAgent } from './scan-agent.js';
-import { markingReturns } from './seen.js';
+import { keepSeen, markingReturns, sightings } from './seen.js';
 import { editsInWorktrees } from './worktrees.js';
 
 export interface ScanOptions {
@@ -43,6 +43,8 @@ export interface ScanOptions {
   thorough?: boolean;
   /** The caller records nothing and reads no history, so it can share a scan with other such callers. */
   readOnly?: boolean;
+  /** The caller has promised to write nothing, so the versions that it sees are not kept. */
+  preview?: boolean;
   progress?(done: number, total: number): void;
 }
 
@@ -175,13 +177,14 @@ export async function scan(project: Project, options: ScanOptions = {}): Promise
   if (among !== cache.scannedAmong)
     for (const [name, agent] of cache.scanned) if (agent.unrecorded?.fields) cache.scanned.delete(name);
   cache.scannedAmong = among;
+  const seen = sightings(project);
   const standing = names.map((name) => {
     const known = thorough ? undefined : cache.scanned.get(name);
     return isCurrent(known, sources.get(name), cachedOf(name), bitsOf) ? known : undefined;
   });
   const anew = async (): Promise<Pick<Scan, 'agents' | 'recorder'> & { missing: Problem[] }> => {
     const agents: Agent[] = [];
-    const markReturn = markingReturns(project);
+    const markReturn = markingReturns(project, seen);
     for (const name of names) {
       const [source, known] = [sources.get(name), standing[agents.length]];
       const leak = source && leaks.get(source);
@@ -201,6 +204,7 @@ export async function scan(project: Project, options: ScanOptions = {}): Promise
     const missing = missingHistory(project, agents, last);
     const recorder = new Recorder(project, agents, {
       read,
+      seen,
       complete: !only,
       writer: writer?.agent,
       mergedAt: last.commit,
@@ -211,6 +215,8 @@ export async function scan(project: Project, options: ScanOptions = {}): Promise
   const isQuiet = readOnly && leaks.size === 0 && standing.every((agent) => agent && !agent.unrecorded);
   const inputs = isQuiet && [...standing, last.commit, project.repository && headCommit(project.repository)];
   const { agents, recorder, missing } = await (inputs ? cache.shared(inputs, anew) : anew());
+  // A merge is about to record them, and a write keeps them as it lands.
+  if (!options.preview && !waitForWriter && !writer) keepSeen(project, agents);
   const edits = only ? [] : await editsInWorktrees(project, agents);
   const doubts = agents.filter(({ doubts }) => doubts).flatMap(({ doubts }) => doubts ?? []);
   return { agents, recorder, last, warnings: [...passedOver, ...missing, ...edits, ...doubts] };

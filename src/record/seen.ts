@@ -28,6 +28,20 @@ function folderOf({ runFolder }: Project): string {
   return join(runFolder, 'reads/seen');
 }
 
+/** A kept version, by its file's name. */
+export type Sighting = Omit<SeenVersion, 'text'> & { agent: string; path: string };
+
+/** Oldest first. List them before any state file is read, or a later version could be taken for an earlier one. */
+export function sightings(project: Project): Sighting[] {
+  const folder = folderOf(project);
+  return namesIn(folder)
+    .sort()
+    .map((file) => {
+      const [, at, hash = '', after = '', by, agent = ''] = NAME.exec(file) ?? [];
+      return { agent, time: Number(at), hash, after, byGit: by === 'git', path: join(folder, file) };
+    });
+}
+
 /** No edit is later than its file's arrival here, whatever its mtime says. */
 export function editTime({ stats, ctime }: Agent): number {
   return stats ? Math.min(micros(stats.mtimeMs), ctime) : ctime;
@@ -36,7 +50,9 @@ export function editTime({ stats, ctime }: Agent): number {
 /** `agents` are those of a scan. A failure fails no read. */
 export function keepSeen(project: Project, agents: readonly Agent[]): void {
   // A mere look at a folder where nothing has run yet leaves it as it is.
-  if (!statOf(project.runFolder) && agents.every(({ unrecorded }) => unrecorded?.base === undefined)) return;
+  const isInUse = ({ unrecorded }: Agent): boolean => unrecorded?.base !== undefined;
+  if (![project.runFolder, project.historyFolder].some((folder) => statOf(folder)) && !agents.some(isInUse))
+    return;
   for (const agent of agents) {
     const {
       name,
@@ -66,13 +82,8 @@ export function keepSeen(project: Project, agents: readonly Agent[]): void {
  * Gives a function that marks a file as changed if it is back at its recorded version, after a reader saw
  * another. Where git has been at work since, it was git that put it back, and nothing has happened.
  */
-export function markingReturns(project: Project): (agent: Agent) => Agent {
-  const seen = new Map(
-    namesIn(folderOf(project))
-      .sort()
-      .map((file) => NAME.exec(file) ?? [])
-      .map(([, at, hash, , , name]) => [name, { time: Number(at), hash }]),
-  );
+export function markingReturns(project: Project, all: Sighting[]): (agent: Agent) => Agent {
+  const seen = new Map(all.map((one) => [one.agent, one]));
   const gitAt =
     seen.size && project.repository
       ? micros(statOf(join(project.repository.gitDir, 'index'))?.mtimeMs ?? 0)
@@ -105,33 +116,28 @@ function isRecorded({ history, heads }: Agent, time: number, hash: string): bool
 }
 
 /** By agent, oldest first: the versions that were seen since its last recorded one. */
-export function seenVersions(project: Project, agents: readonly Agent[]): Map<Agent, SeenVersion[]> {
+export function seenVersions(all: Sighting[], agents: readonly Agent[]): Map<Agent, SeenVersion[]> {
   const changed = new Map(agents.filter(hasChanged).map((agent) => [agent.name, agent]));
   const found = new Map<Agent, SeenVersion[]>();
-  for (const file of changed.size ? namesIn(folderOf(project)).sort() : []) {
-    const [, at, hash = '', after = '', by, name = ''] = NAME.exec(file) ?? [];
-    const [agent, time] = [changed.get(name), Number(at)];
+  for (const { agent: name, path, time, hash, after, byGit } of all) {
+    const agent = changed.get(name);
     if (!agent || agent.withheld || agent.heads.some((head) => head.observedAt >= time + TICK)) continue;
     if (!found.has(agent) && isRecorded(agent, time, hash)) continue;
-    const text = cachedBytes(join(folderOf(project), file))?.toString();
+    const text = cachedBytes(path)?.toString();
     if (text !== undefined && textDigest(text) === hash)
-      addTo(found, agent, { time, hash, after, text, byGit: by === 'git' });
+      addTo(found, agent, { time, hash, after, text, byGit });
   }
   return found;
 }
 
 /** Once the agents' files are recorded as they were at some time. */
 export function forgetSeen(project: Project, isPast: (agent: string, time: number) => boolean): void {
-  for (const file of namesIn(folderOf(project))) {
-    const [, at, , , , name = ''] = NAME.exec(file) ?? [];
-    if (isPast(name, Number(at))) quietly(() => remove(join(folderOf(project), file)));
-  }
+  for (const { agent, time, path } of sightings(project))
+    if (isPast(agent, time)) quietly(() => remove(path));
 }
 
 /** When a reader first saw a version that is still unrecorded. */
 export function firstSeen(project: Project): number {
-  const times = namesIn(folderOf(project)).map(
-    (file) => statOf(join(folderOf(project), file))?.mtimeMs ?? Number.POSITIVE_INFINITY,
-  );
+  const times = sightings(project).map(({ path }) => statOf(path)?.mtimeMs ?? Number.POSITIVE_INFINITY);
   return micros(times.reduce((a, b) => Math.min(a, b), Number.POSITIVE_INFINITY));
 }

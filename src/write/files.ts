@@ -23,7 +23,6 @@ import {
 import { agentOwning, readSource, stateFileOf } from '../project/sources.js';
 import { readerFor } from '../project/state-file.js';
 import { scan } from '../record/scan.js';
-import { keepSeen } from '../record/seen.js';
 
 export interface FileWriteOptions extends Writer {
   ifVersion?: string;
@@ -82,6 +81,8 @@ export async function readFile(
   }
   if (!bytes)
     throw new HermesError('refused', `there is no file ${file}`, 'write it with no version to create it');
+  const agent = await agentOwning(project, real);
+  if (agent !== undefined) await scan(project, { only: { agent, path: real, file } });
   return { file, bytes, version: digest(bytes) };
 }
 
@@ -102,8 +103,8 @@ async function checkStateFile(
   // This refuses a name that no merge would read.
   const source = { ...(await stateFileOf(project, agent)), path: real, file };
   const read = await readerFor(project, [source.file]);
-  // The version that is replaced may not have been recorded yet.
-  keepSeen(project, (await scan(project, { only: source })).agents);
+  // A scan keeps the version that is about to be replaced, if no merge has recorded it.
+  await scan(project, { only: source });
   if (unseen) read(source, readSource(project, source) ?? '');
   const label = `the new ${source.file}`;
   read({ agent: source.agent, file: label }, typeof data === 'string' ? data : decode(label, data));

@@ -1,7 +1,7 @@
 // Three agents take steps on real files. After each step, what they can read is held against one plain document.
 
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
@@ -121,8 +121,7 @@ export class Team {
     // Set by a read, for as long as nothing can have changed since.
     [this.checks, this.version] = [[], undefined];
     const open = (await this[step.kind](step).catch((error) => this.refused(error))) ?? [];
-    // These two leave no note, so that looking does not help the merge.
-    const found = (await this.state.get(undefined, { versioned: false })).value ?? {};
+    const found = await this.look();
     this.conflicts = (await this.state.conflicts()).value;
     // A sum is in doubt while a guess holds a number back from it.
     if (this.conflicts.some(({ path, reason }) => path === 'total' && reason === 'stale')) open.push('total');
@@ -137,6 +136,16 @@ export class Team {
     for (const check of this.checks) check(before);
     this.previous = { ...before, agent: step.agent, undoable: this.undoable };
     this.undoable = false;
+  }
+
+  /** The merged state. What the read keeps of unrecorded edits is deleted, so that looking does not help the merge. */
+  async look() {
+    const folder = join(this.root, '.hermes/run/reads/seen');
+    const kept = () => (existsSync(folder) ? readdirSync(folder) : []);
+    const before = kept();
+    const { value = {} } = await this.state.get(undefined, { versioned: false });
+    for (const name of kept()) if (!before.includes(name)) rmSync(join(folder, name));
+    return value;
   }
 
   /** A step that may be refused says so first, and must then have changed nothing. */
