@@ -33,11 +33,11 @@ function inFull(terminal: Terminal, conflict: ConflictInfo): string[] {
   };
   const hidden = conflict.losers.length - MAX_LOSERS;
   const otherChoice =
-    conflict.suggestion?.keep === conflict.winner.agent &&
-    conflict.reason !== 'owner' &&
-    conflict.reason !== 'dropped'
-      ? '  # or name the other agent'
-      : '';
+    conflict.reason === 'dropped'
+      ? '  # brings back the write that was lost'
+      : conflict.suggestion?.keep === conflict.winner.agent && conflict.reason !== 'owner'
+        ? '  # or name the other agent'
+        : '';
   return [
     terminal.paint('bold', printable(conflict.path)),
     ...sides.map(row),

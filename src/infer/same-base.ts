@@ -10,7 +10,7 @@ import { hasItem, valueAt } from '../model/tree.js';
 import { type Fields, isScalar, type Path, same, type Value } from '../model/value.js';
 import { fieldsUnder, isId } from '../union/fields.js';
 import { type Evidence, ownValue, type Surroundings, type Version, valueOfBase } from './evidence.js';
-import { isSuperseded, keepsCommands } from './taken-back.js';
+import { isSuperseded, keepsCommands, saysSomething } from './taken-back.js';
 
 /** Whether the agent has made an edit since its file first named this base. Until it has, the file is still a save of that state. */
 export function isEditedInPlace(
@@ -23,8 +23,7 @@ export function isEditedInPlace(
     if (skipping && keepsCommands(entry)) continue;
     if (entry.base !== base) break;
     skipping = false;
-    const { changes, stamps, touched, notes, source } = entry;
-    if (changes.length > 0 || stamps || touched || notes || source === 'write') return true;
+    if (saysSomething(entry) || entry.source === 'write') return true;
   }
   return false;
 }
@@ -80,8 +79,8 @@ function isFirstSave({ history, origin }: Surroundings): boolean {
 }
 
 /**
- * A file that names the same base again is taken as edited in place, but may be another save from the same read. If it
- * takes back at least as many of the changes that it `had` as it keeps, this gives a note for each.
+ * A file that names the same base again is taken as edited in place, but may be another save from the same read. This
+ * gives a note for each change that it `had` and now takes back: at the second save always, and later unless it keeps more.
  */
 export function savesTakenBack(evidence: Evidence, had: Fields): Note[] {
   const { rules, past, origin, version } = evidence;
@@ -115,8 +114,7 @@ export function savesTakenBack(evidence: Evidence, had: Fields): Note[] {
     return isAll && gone.length + back.length > 0 ? droppedNote(path, gone, rankingStamp(own), back) : [];
   });
   // The second save of all may keep much by chance, as when every run sets the same status.
-  if (lost.length < Math.max(1, kept.length))
-    return isFirstSave(evidence) ? lost.filter(({ value }) => Array.isArray(value)) : [];
+  if (lost.length < Math.max(1, kept.length)) return isFirstSave(evidence) ? lost : [];
   // Two runs that each add one to a total save the same number.
   const totals = kept.flatMap(({ path, rule }) => {
     const own = rule === 'sum' ? ownValue(evidence, path) : undefined;

@@ -45,6 +45,11 @@ export function keepsCommands({ source, joins, hash }: Entry): boolean {
   return source === 'write' || joins !== undefined || (hash?.endsWith('+') ?? false);
 }
 
+/** Whether an entry changes what its agent has said, and not only its file. */
+export function saysSomething({ changes, stamps, touched, notes }: Entry): boolean {
+  return changes.length > 0 || Boolean(stamps ?? touched ?? notes);
+}
+
 /** The commands since the agent's last direct edit, on all the lines that were joined since. */
 function lastCommands(history: History, head: string): Entry[] {
   const open = new Set([head]);
@@ -52,7 +57,7 @@ function lastCommands(history: History, head: string): Entry[] {
   for (const id of open) {
     const entry = history.find(id);
     if (!entry || !keepsCommands(entry)) continue;
-    if (entry.source === 'write') commands.push(entry);
+    if (entry.source === 'write' && saysSomething(entry)) commands.push(entry);
     for (const parent of parentsOf(entry)) open.add(parent);
   }
   return commands;

@@ -50,13 +50,13 @@ function removeForAll(evidence: Evidence, draft: Draft, path: Path): void {
     const own = standingValue(evidence, path);
     if (own && isSinceBase(evidence, base.state, path, own))
       draft.overwritten.push({ path, value: own.value });
-    return remove(base.state.statesAt(path));
+    remove(base.state.statesAt(path));
+    return;
   }
   const [read] = isNamed ? [] : past.readsOf(agent, path, version.time);
   const all = merged?.statesAt(path);
-  if (!read) return remove(all);
-  remove(all, 'unseen');
-  remove([...read.state.statesAt(path), ...(all ?? []).filter((state) => state.agent === agent)]);
+  remove(all, read && 'unseen');
+  if (read) remove([...read.state.statesAt(path), ...(all ?? []).filter((state) => state.agent === agent)]);
 }
 
 function set(evidence: Evidence, draft: Draft, path: Path, value: Value): void {
@@ -99,8 +99,7 @@ function isShared({ rule }: Field): boolean {
 /** A base shows what its writer had not seen: the agent's own later value, or increments that have come to the same number. */
 function noteUnseenWrites(evidence: Evidence, draft: Draft, { path, value }: Field, base: View): void {
   const [own, [shown] = []] = [standingValue(evidence, path), evidence.merged?.shownAt(path)];
-  const isUnseen =
-    own?.stamp.source === 'write' && isScalar(own.value) && isSinceBase(evidence, base, path, own);
+  const isUnseen = own && !isCopy(own.stamp) && isScalar(own.value) && isSinceBase(evidence, base, path, own);
   if (shown?.stamp.counted && same(evidence.merged?.valueAt(path), value))
     addNote(draft.notes, droppedNote(path, value, shown.stamp));
   else if (isUnseen && !same(own.value, value) && !isSuperseded(evidence, path)) {

@@ -23,7 +23,7 @@ export function whyItWon({ reason, tie, winner, losers }: ConflictInfo): string 
     stale: loser?.absent
       ? `${loser.agent} left it out of a save, which removes nothing for other agents`
       : `${loser?.agent} seems to have sent back an older state, so its value was held back`,
-    dropped: `a later version of ${loser?.agent}'s file lacks this write`,
+    dropped: `something later of ${loser?.agent}'s took this write back, and may not have seen it`,
     duplicate: `${winner.agent} lists two items with this id`,
     handoff: `the older value was known to whoever replaced it`,
   }[reason];

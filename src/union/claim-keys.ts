@@ -106,6 +106,6 @@ function wordsOf(entry: Value): string[] {
 export function mentionedKeys(value: Value): string[] {
   if (isScalar(value)) return [];
   return [...value.entries()].flatMap(([key, child]) =>
-    typeof key === 'string' && /idempotency.?keys/i.test(key) ? wordsOf(child) : mentionedKeys(child),
+    typeof key === 'string' && /idempotency.?key/i.test(key) ? wordsOf(child) : mentionedKeys(child),
   );
 }

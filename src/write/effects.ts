@@ -2,15 +2,24 @@
 
 import type { Recorded } from '../history/new-entry.js';
 import type { Intent } from '../model/command.js';
+import { groupBy } from '../model/groups.js';
 import { formatPath, overlap } from '../model/path.js';
 import { brief, command, some } from '../model/text.js';
-import { childOf, valueAt } from '../model/tree.js';
+import { childOf, hasItem, valueAt } from '../model/tree.js';
 import { type Fields, isEmpty, type Path, same, type Value } from '../model/value.js';
 import type { Recorder } from '../record/recorder.js';
 import type { Stamping } from '../record/stamping.js';
 import { type ConflictInfo, describeConflicts } from '../report/conflicts.js';
 import { ruleWord } from '../report/suggestions.js';
-import { fieldAround, fieldsIn, fieldsUnder, isContentStep, isId, partsLacking } from '../union/fields.js';
+import {
+  fieldAround,
+  fieldsIn,
+  fieldsUnder,
+  isContentStep,
+  isId,
+  isPlainList,
+  partsLacking,
+} from '../union/fields.js';
 import type { Conflict, Party } from '../union/merged.js';
 import { shownPath } from '../union/per-agent.js';
 import type { View } from '../union/view.js';
@@ -85,6 +94,41 @@ function sideEffects(before: View, after: View, { actions }: Intent, given: Fiel
   });
 }
 
+/** A run with no memory may give a list as if it were new. This names the items that its agent had added one by one, and that are gone. */
+function ownItemsGone(
+  before: View,
+  after: View,
+  agent: string,
+  { actions, base, seen = [] }: Intent,
+): string[] {
+  const given = actions.flatMap(({ op, path }) =>
+    (op === 'set' || op === 'send') && !base && !seen.some((named) => overlap(named, path)) ? [path] : [],
+  );
+  const gone = given.flatMap((top): [list: Path, item: Value][] => [
+    ...partsLacking(after.rules, before.valueAt(top), after.valueAt(top), top)
+      .filter(
+        (part) => typeof part.at(-1) === 'object' && before.shownAt(part).some((one) => one.agent === agent),
+      )
+      .map((part): [Path, Value] => [part.slice(0, -1), before.valueAt(part) as Value]),
+    ...fieldsIn(after.rules, before.valueAt(top), top)
+      .filter(isPlainList)
+      .flatMap(({ path }) =>
+        before
+          .membersAt(path)
+          .filter(({ holders }) => holders.some((one) => one.agent === agent && one.stamp.append))
+          .filter(({ value }) => !hasItem(after.valueAt(path), value))
+          .map(({ value }): [Path, Value] => [path, value]),
+      ),
+  ]);
+  return [...groupBy(gone, ([list]) => formatPath(list))].map(
+    ([list, items]) =>
+      `${list} no longer has your own ${some(
+        items.map(([, item]) => brief(item)),
+        3,
+      )}. If you only meant to add to it, undo this, and append`,
+  );
+}
+
 /** Notes how some paths stand before a write. Call the result once the write is recorded, with what its file was given. */
 export function watchEffects(
   recorder: Recorder,
@@ -150,6 +194,7 @@ export function watchEffects(
           ? [
               ...overruled(after, agent, intent, given, conflicts),
               ...sideEffects(before, after, intent, given),
+              ...ownItemsGone(before, after, agent, intent),
             ]
           : []),
       ],

@@ -42,9 +42,8 @@ export function word(text: string): Verbatim {
 
 /** A value written as one line of YAML or JSON. */
 export function yamlValue(text: string): Verbatim {
-  const { fields } = parseYaml('the value', `value: ${text}`);
-  if (fields?.size !== 1) throw badInput('a YAML value must be on one line', 'use --patch for a document');
-  return new Verbatim(fields.get('value') as Value);
+  const { fields } = parseYaml('the value', `value:\n${text.replace(/^/gm, ' ')}`);
+  return new Verbatim(fields?.get('value') as Value);
 }
 
 export function yamlDocument(file: string, text: string): Verbatim {

@@ -21,6 +21,7 @@ test.each([
   ['md', '## Idempotency Keys\n```\nj\nk\n```\n'],
   ['md', '## Idempotency Keys\n- j\n\n## Idempotency Keys\n- k\n'],
   ['md', '## 5. Idempotency Keys\n- k\n'],
+  ['md', '**Idempotency key**: k\n'],
   ['yml', 'idempotency_keys: {k: live}'],
   ['yml', 'idempotency_keys:\n  k:\n'],
   ['yml', 'idempotency_keys: {k: Error report emailed}'],

@@ -433,3 +433,72 @@ test('a total that a patch has saved, and an edit then raises, counts once', asy
   await p.save('b', p.read(stateFile('b')).replace('n: 1', 'n: 2'));
   expect(await outcome(p, 'n')).toEqual([2, []]);
 });
+
+describe('two runs of one agent', () => {
+  const BOARD = 'tasks: [{id: T1, status: open}, {id: T2, status: open}]\nstatus: idle\nruns: 4\nday: mon\n';
+  const save = (p, { value, version }, change) => {
+    const next = structuredClone(value);
+    change(next);
+    return p.save('a', `# _base: ${version}\n${stringify(next)}`);
+  };
+
+  test('conflict if one saves from an older base over what the other has saved', async () => {
+    const p = await merged({ planner: BOARD });
+    const first = await p.call('get');
+    await p.set('b', { other: 1 });
+    await save(p, await p.call('get'), (state) => Object.assign(state.tasks[0], { status: 'done' }));
+    await save(p, first, (state) => Object.assign(state.tasks[0], { status: 'doing' }));
+    expect(await p.conflicts()).toMatchObject([{ reason: 'dropped', losers: [{ value: 'done' }] }]);
+  });
+
+  test('conflict if the second save from one base reopens a task, however much they agree on', async () => {
+    const p = await merged({ planner: BOARD });
+    const read = await p.call('get');
+    for (const task of [0, 1])
+      await save(p, read, (state) => {
+        Object.assign(state, { status: 'ok', runs: 5, day: 'tue' }).tasks[task].status = 'done';
+      });
+    expect(await conflictsOf(p)).toEqual(['tasks[id=T1].status: dropped, a over a']);
+  });
+
+  test.each([
+    ['lessons_learned', 'old', 'new'],
+    ['findings', 'old', 'new'],
+    ['tasks', { id: 'old' }, { id: 'new' }],
+  ])('are told if one sets %s over an item that the other has appended', async (list, old, item) => {
+    const p = await merged({});
+    await p.append('a', list, old);
+    const { warnings } = await p.set('a', { [list]: [item] });
+    expect(warnings).toEqual([expect.stringMatching(new RegExp(`^${list} no longer has your own .*old`))]);
+    await p.call('undo', 'a');
+    const { version: base } = await p.call('get');
+    expect((await p.call('set', 'a', { [list]: [item] }, { base })).warnings).toEqual([]);
+  });
+});
+
+test.each(['get x', 'get --agent a', 'get --at now', 'log', 'report', 'status', 'read .hermes/state/a.yml'])(
+  'an edit that "%s" has seen is recorded, though its file is rewritten before a merge',
+  async (read) => {
+    const p = await merged({ a: 'x: 1\n' });
+    await p.call('init');
+    p.edit('a', 'x: 1\nidempotency_keys: [k]\n');
+    p.ok(read.replace('now', '2100-01-01'));
+    p.edit('a', 'x: 2\n');
+    expect((await p.call('once', 'k', { agent: 'b' }, () => {})).ran).toBe(false);
+  },
+);
+
+test('a slow merge does not take what was seen after it had read a file for an earlier version', async () => {
+  const p = await merged({ a: 'x: 1\n' });
+  p.edit('a', 'x: 2\n');
+  let isLate = false;
+  const progress = () => {
+    if (isLate) return;
+    isLate = true;
+    p.edit('a', 'x: 3\n');
+    p.ok('get');
+  };
+  await p.call('merge', { progress });
+  await p.merge();
+  expect((await p.call('log')).value.map(({ to }) => to)).toEqual([1, 2, 3]);
+});
