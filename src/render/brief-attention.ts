@@ -5,11 +5,11 @@ import { type Agent, problemsOf } from '../history/agent.js';
 import { formatDuration } from '../model/duration.js';
 import { describeProblem, type Problem } from '../model/errors.js';
 import { groupBy } from '../model/groups.js';
-import { formatPath } from '../model/path.js';
+import { formatPath, itemPath } from '../model/path.js';
 import { hasStamp } from '../model/stamp.js';
 import { brief, command, pathWord, some } from '../model/text.js';
 import { DAY } from '../model/time.js';
-import { identity, type Value } from '../model/value.js';
+import { identity } from '../model/value.js';
 import { type ConflictSide, describeConflicts } from '../report/conflicts.js';
 import { lossOf } from '../report/losses.js';
 import type { Overdue } from '../report/silence.js';
@@ -69,28 +69,32 @@ function ownConflicts({ whole, rules }: View, agent: string | undefined): string
     : races;
 }
 
-/** The values that the agent has saved again since its last brief, though another had replaced or removed them. */
-function savedInVain({ view, before }: Situation, agent: string | undefined): string[] {
-  const savedIn = (state: View | undefined): [string, Conflict, Party][] =>
-    (state?.whole.handoffs ?? []).flatMap((handoff) => {
-      const own = handoff.losers.find((loser) => loser.agent === agent && loser.inSight !== undefined);
-      const held =
-        own &&
-        stampedValueAt(
-          state?.states.find((one) => one.agent === agent),
-          handoff.path,
-        );
-      return held && (own.stamp.again || hasStamp(held.stamps, ({ again }) => again !== undefined))
-        ? [[`${formatPath(handoff.path)} ${identity(own.inSight as Value)}`, handoff, own]]
-        : [];
+/** The agent's values that others have replaced with no proof of having read them, or that it has saved again in vain. Each is told once. */
+function replacedValues({ view, before }: Situation, agent: string | undefined): string[] {
+  const linesFor = (state: View | undefined): [key: string, line: string][] =>
+    (state?.whole.handoffs ?? []).flatMap(({ path, winner, losers }) => {
+      const own = losers.find((loser) => loser.agent === agent);
+      if (own?.inSight === undefined) return [];
+      const held = stampedValueAt(
+        state?.states.find((one) => one.agent === agent),
+        path,
+      );
+      const isSavedAgain =
+        held && (own.stamp.again || hasStamp(held.stamps, ({ again }) => again !== undefined));
+      // That someone has taken or finished a list item is the usual course of things.
+      if (!isSavedAgain && itemPath(path).length > 0) return [];
+      const [field, fate] = [
+        formatPath(path),
+        winner.absent ? 'removed' : `replaced with ${shownValue(winner, 60)}`,
+      ];
+      const line = isSavedAgain
+        ? `Your file still has ${field}: ${brief(own.inSight, 60)}, which ${winner.agent} has ${fate}. Saving it again changes nothing. If you mean it anew: ${command('set', '--agent', own.agent, `${field}=VALUE`)}`
+        : `You wrote ${field}: ${brief(own.inSight, 60)}, which ${winner.agent} has ${fate}, perhaps without reading it.`;
+      return [[`${field} ${identity(own.inSight)} ${Boolean(isSavedAgain)}`, line]];
     });
-  const found = savedIn(view);
-  const told = new Set(found.length ? savedIn(before).map(([key]) => key) : []);
-  return found.flatMap(([key, { path, winner }, own]) =>
-    told.has(key)
-      ? []
-      : `Your file still has ${formatPath(path)}: ${brief(own.inSight as Value, 60)}, which ${winner.agent} has ${winner.absent ? 'removed' : `replaced with ${shownValue(winner, 60)}`}. Saving it again changes nothing. If you mean it anew: ${command('set', '--agent', own.agent, `${formatPath(path)}=VALUE`)}`,
-  );
+  const found = linesFor(view);
+  const told = new Set(found.length ? linesFor(before).map(([key]) => key) : []);
+  return found.flatMap(([key, line]) => (told.has(key) ? [] : line));
 }
 
 /** The agent's own claims and leases, and what it should know of others'. */
@@ -136,7 +140,7 @@ export function attentionFor(state: Situation, agent: string | undefined): strin
     ownConflicts(state.view, agent),
     own,
     state.edits.map(describeEdit),
-    savedInVain(state, agent),
+    replacedValues(state, agent),
     loss ? [`Warning: ${describeLoss(loss)}`] : [],
     problemsOf(state.agents).map((problem) => `Broken: ${describeProblem(problem)}`),
     overdue.map(
