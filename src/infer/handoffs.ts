@@ -59,7 +59,9 @@ export function statesSeen(evidence: Evidence, { path, value }: Field): [View, B
     evidence.isSent(path) &&
     base?.kind !== 'stated' &&
     past.held({ key: formatPath(path), path, value }).some(({ print }) => print === spelling(value));
-  const basis = intent && reads.length > 0 && !mayBeOld() ? 'proven' : 'presumed';
+  // The function of an `update` is given the agent's own fields, not what was read.
+  const isCommand = intent?.actions.every(({ op }) => op !== 'update');
+  const basis = isCommand && reads.length > 0 && !mayBeOld() ? 'proven' : 'presumed';
   return [
     ...stated.map((state): [View, Basis] => [state, 'proven']),
     ...reads.map(({ state }): [View, Basis] => [state, basis]),

@@ -8,7 +8,7 @@ import { isRespelled } from '../model/respelling.js';
 import { rankingStamp } from '../model/stamp.js';
 import { hasItem, valueAt } from '../model/tree.js';
 import { type Fields, isScalar, type Path, same, type Value } from '../model/value.js';
-import { fieldsUnder, isId } from '../union/fields.js';
+import { type Field, fieldsUnder, isId } from '../union/fields.js';
 import { type Evidence, ownValue, type Surroundings, type Version, valueOfBase } from './evidence.js';
 import { isSuperseded, keepsCommands, saysSomething } from './taken-back.js';
 
@@ -78,9 +78,41 @@ function isFirstSave({ history, origin }: Surroundings): boolean {
   return false;
 }
 
+/** What became of one change in the next version: the note for what is lost of it, and whether the field is back as it was read. */
+function fateOf(
+  evidence: Evidence,
+  { path, value, rule }: Field,
+  old: Value | undefined,
+): { lost?: Note; isBack?: boolean } {
+  const [own, now] = [ownValue(evidence, path), valueAt(evidence.version.value, path)];
+  if (!own || isSuperseded(evidence, path)) return {};
+  if (!Array.isArray(value)) {
+    // Two runs that each add one to a total save the same number.
+    const stands = same(value, now) && rule !== 'sum';
+    return stands
+      ? {}
+      : {
+          lost: droppedNote(path, own.value, rankingStamp(own)),
+          isBack: same(old, now) || isRespelled(old, now ?? null),
+        };
+  }
+  const added = value.filter((item) => !hasItem(old, item));
+  const taken = (Array.isArray(old) ? old : []).filter((item) => !hasItem(value, item));
+  const [gone, back] = [
+    added.filter((item) => !hasItem(now, item)),
+    taken.filter((item) => hasItem(now, item)),
+  ];
+  return gone.length + back.length === 0
+    ? {}
+    : {
+        lost: droppedNote(path, gone, rankingStamp(own), back),
+        isBack: gone.length === added.length && back.length === taken.length,
+      };
+}
+
 /**
- * A file that names the same base again is taken as edited in place, but may be another save from the same read. This
- * gives a note for each change that it `had` and now takes back: at the second save always, and later unless it keeps more.
+ * A file that names the same base again is taken as edited in place, but may be another save from the same read. Fields
+ * that are back as they were read are the sign of that. This then gives a note for each change that the file `had`, and has lost.
  */
 export function savesTakenBack(evidence: Evidence, had: Fields): Note[] {
   const { rules, past, origin, version } = evidence;
@@ -92,33 +124,22 @@ export function savesTakenBack(evidence: Evidence, had: Fields): Note[] {
     ({ path, value }) => !isId(path) && !isRespelled(valueAt(read, path), value),
   );
   const kept = changed.filter(({ path, value }) => same(valueAt(version.value, path), value));
-  // A status that returns to the base's value is the usual edit in place, unless only other fields have changed with it.
+  const fates = changed.map((field) => ({ ...field, ...fateOf(evidence, field, valueAt(read, field.path)) }));
+  // A status that returns to the base's value is the usual edit in place, unless other fields have changed with it.
   const isCycle = changedPaths(read, version.value).every((path) =>
     changed.some((field) => overlap(field.path, path)),
   );
-  const lost = changed.flatMap(({ path, value }): Note | [] => {
-    const [own, old, now] = [ownValue(evidence, path), valueAt(read, path), valueAt(version.value, path)];
-    if (!own || isSuperseded(evidence, path)) return [];
-    if (isCycle && old !== undefined && isScalar(value) && rankingStamp(own).source !== 'write') return [];
-    if (!Array.isArray(value))
-      return same(old, now) || isRespelled(old, now ?? null)
-        ? droppedNote(path, own.value, rankingStamp(own))
-        : [];
-    const added = value.filter((item) => !hasItem(old, item));
-    const taken = (Array.isArray(old) ? old : []).filter((item) => !hasItem(value, item));
-    const [gone, back] = [
-      added.filter((item) => !hasItem(now, item)),
-      taken.filter((item) => hasItem(now, item)),
-    ];
-    const isAll = gone.length === added.length && back.length === taken.length;
-    return isAll && gone.length + back.length > 0 ? droppedNote(path, gone, rankingStamp(own), back) : [];
-  });
+  const signs = fates.filter(
+    ({ path, value, lost, isBack }) =>
+      isBack &&
+      !(
+        isCycle &&
+        valueAt(read, path) !== undefined &&
+        isScalar(value) &&
+        lost?.stamps.stamp.source !== 'write'
+      ),
+  );
   // The second save of all may keep much by chance, as when every run sets the same status.
-  if (lost.length < Math.max(1, kept.length)) return isFirstSave(evidence) ? lost : [];
-  // Two runs that each add one to a total save the same number.
-  const totals = kept.flatMap(({ path, rule }) => {
-    const own = rule === 'sum' ? ownValue(evidence, path) : undefined;
-    return own ? droppedNote(path, own.value, rankingStamp(own)) : [];
-  });
-  return [...lost, ...totals];
+  const needed = isFirstSave(evidence) ? 1 : Math.max(1, kept.length);
+  return signs.length < needed ? [] : fates.flatMap(({ lost }) => lost ?? []);
 }

@@ -132,7 +132,10 @@ describe('a write is not lost unseen', () => {
     const p = await merged({ a: 'sent: [m0]\nran: 0\n' });
     const { version } = await p.call('get');
     for (const run of [1, 2]) await p.save('a', `# _base: ${version}\nsent: [m0, m${run}]\nran: ${run}\n`);
-    expect((await p.call('conflicts')).value).toMatchObject([{ path: 'sent', losers: [{ value: ['m1'] }] }]);
+    expect((await p.call('conflicts')).value).toMatchObject([
+      { path: 'sent', losers: [{ value: ['m1'] }] },
+      { path: 'ran', losers: [{ value: 1 }] },
+    ]);
   });
 
   test('to a late save, though an edit in place came between', async () => {
@@ -142,7 +145,10 @@ describe('a write is not lost unseen', () => {
     await p.set('w', { 'tasks[id=T1].status': 'done' }, { if: { 'tasks[id=T1].status': 'open' } });
     await p.save('w', p.read(stateFile('w')).replace('step: 1', 'step: 2'));
     await p.save('w', read.replace('step: 0', 'step: 3'));
-    expect(await conflictsOf(p)).toEqual(['tasks[id=T1].status: dropped, w over w']);
+    expect(await conflictsOf(p)).toEqual([
+      'tasks[id=T1].status: dropped, w over w',
+      'step: dropped, w over w',
+    ]);
   });
 
   test('to a git merge that takes the side which had not touched it', async () => {
@@ -461,6 +467,19 @@ describe('two runs of one agent', () => {
     expect(await conflictsOf(p)).toEqual(['tasks[id=T1].status: dropped, a over a']);
   });
 
+  test('conflict also in what both have changed, once one field shows that there were two saves', async () => {
+    const p = await merged({ planner: BOARD });
+    const read = await p.call('get');
+    for (const [status, key] of [
+      ['done', 'x'],
+      ['skipped', 'y'],
+    ])
+      await save(p, read, (state) =>
+        Object.assign(state, { status, [key]: 1 }).tasks.push({ id: 'T3', title: key }),
+      );
+    expect((await p.conflicts()).map(({ losers }) => losers[0].value).sort()).toEqual([1, 'done', 'x']);
+  });
+
   test.each([
     ['lessons_learned', 'old', 'new'],
     ['findings', 'old', 'new'],
@@ -501,4 +520,23 @@ test('a slow merge does not take what was seen after it had read a file for an e
   await p.call('merge', { progress });
   await p.merge();
   expect((await p.call('log')).value.map(({ to }) => to)).toEqual([1, 2, 3]);
+});
+
+test('a brief is no proof for an update, whose function is not given what the brief showed', async () => {
+  const p = await merged({});
+  await p.append('a', 'findings', 'leak');
+  await p.call('brief', 'b');
+  const { presumed, conflicts } = await p.call('update', 'b', (own) =>
+    Object.assign(own, { findings: ['typo'] }),
+  );
+  expect(JSON.stringify([presumed, conflicts])).toContain('leak');
+  expect(await shown(p)).toContain('leak');
+});
+
+test('an agent is told once in its brief that its value was replaced with no proof', async () => {
+  const p = await merged({ a: 'mode: active\n', b: 'mode: active\n' });
+  await p.save('b', 'mode: resting\n');
+  const line = 'You wrote mode: active, which b has replaced with resting';
+  expect((await p.call('brief', 'a')).text).toContain(line);
+  expect((await p.call('brief', 'a')).text).not.toContain(line);
 });
