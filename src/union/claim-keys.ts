@@ -11,6 +11,9 @@ const NOT_DONE =
 const NOT_YET = /^(not |in.progress|(pending|running|todo|open|new|waiting|doing|no|false)$)/i;
 const DONE = /^\W*(done|complete|success|ok|sent|\w{2,}ed)\b|^[\u2705\u2713\u2714]/i;
 
+/** `pr-47: done`, or `pr-47 (2026-06-29)`. */
+const NOTED = /^(.+?)(?:: (.+)| \((.+)\))$/;
+
 const RECORD_KEYS = ['key', 'id', 'idempotency_key', 'name'];
 
 /** A key that is listed with no status is done, as a bare one is. */
@@ -42,8 +45,7 @@ function spellingsOf(key: string): string[] {
   const bare = undated
     .replace(/^[\u2705\u2713\u2714]\uFE0F?\s*|\s*[\u2705\u2713\u2714]\uFE0F?$/g, '')
     .replace(/^`(.*)`$/, '$1');
-  // `pr-47: done`, or `pr-47 (2026-06-29)`
-  const [, name, status = '', aside = status] = /^(.+?)(?:: (.+)| \((.+)\))$/.exec(bare) ?? [];
+  const [, name, status = '', aside = status] = NOTED.exec(bare) ?? [];
   const noted = name !== undefined && isDone(aside) ? [name] : [];
   return bare === key ? [key, ...noted] : [key, undated, bare, ...noted];
 }
@@ -87,12 +89,21 @@ function isOpen(entry: Value): boolean {
   return NOT_DONE.test(word) || NOT_YET.test(word);
 }
 
+/** A text and each word of it, unless it plainly says that its work is not done, as in `pr-47: failed`. */
+function wordsIn(text: string): string[] {
+  const [, , status = '', aside = status] = NOTED.exec(text) ?? [];
+  const words = isOpen(aside)
+    ? []
+    : text.split(/[\s;="'`~*(){}[\]]+/).map((word) => word.replace(/[:.]$/, ''));
+  return [...spellingsOf(text), ...words];
+}
+
 /** The words of an entry that may be keys, less those that are open. */
 function wordsOf(entry: Value): string[] {
   if (isScalar(entry))
     return scalarText(entry)
       .split(/[,\n]/)
-      .flatMap((part) => spellingsOf(part.replace(/^[\s"'*-]+|[\s"'*]+$/g, '')));
+      .flatMap((part) => wordsIn(part.replace(/^[\s"'*-]+|[\s"'*]+$/g, '')));
   if (Array.isArray(entry)) return entry.flatMap(wordsOf);
   if (RECORD_KEYS.some((key) => entry.has(key)))
     return isOpen(entry) ? [] : wordsOf([claimOf(entry).key ?? [], entry.get('details') ?? []]);
@@ -106,6 +117,6 @@ function wordsOf(entry: Value): string[] {
 export function mentionedKeys(value: Value): string[] {
   if (isScalar(value)) return [];
   return [...value.entries()].flatMap(([key, child]) =>
-    typeof key === 'string' && /idempotency.?key/i.test(key) ? wordsOf(child) : mentionedKeys(child),
+    typeof key === 'string' && /idempotency/i.test(key) ? wordsOf(child) : mentionedKeys(child),
   );
 }
