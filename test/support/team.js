@@ -458,7 +458,8 @@ export class Team {
         agent,
         next,
         meant.filter((path) => path in fieldsOf(next)),
-        Object.keys(fieldsOf(next)),
+        // An empty map has no field, but is sent like any other value.
+        [...Object.keys(fieldsOf(next)), ...(isDeepStrictEqual(next.any, {}) ? ['any'] : [])],
       );
     this.undoable = false;
     this.keepsOtherConflicts(differing(seen.value, next));
