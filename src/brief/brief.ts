@@ -5,15 +5,18 @@ import { listLeases } from '../coordination/leases.js';
 import type { Session } from '../coordination/session.js';
 import { now } from '../fs/clock.js';
 import { badInput } from '../model/errors.js';
+import { coveredBy } from '../model/path.js';
 import { agentIfNamed } from '../project/agents.js';
 import { requireProject } from '../project/project.js';
 import { briefBase } from '../project/reads.js';
 import { strayEdits } from '../project/stray-edits.js';
+import { versionOfPart } from '../project/versions.js';
 import { current } from '../query/current.js';
 import { noteRead } from '../query/get.js';
 import { type BriefText, renderBrief } from '../render/brief.js';
 import { attentionFor, type Holdings } from '../render/brief-attention.js';
 import { overdueAgents } from '../report/silence.js';
+import { fieldsIn, isId } from '../union/fields.js';
 
 export interface BriefOptions {
   /** The most characters. The default is 8,000. */
@@ -58,5 +61,9 @@ export async function briefFor(
     agent,
   );
   const { text, omitted, paths } = renderBrief({ ...state, agent, budget, before, matters });
-  return { text, version: noteRead(project, state, agent, paths, lastBrief), omitted };
+  const [baseName, isShown] = [noteRead(project, state, agent, paths, lastBrief), coveredBy(paths)];
+  const isWhole =
+    omitted.fields + omitted.changes === 0 &&
+    fieldsIn(project.rules, state.view.valueAt([])).every(({ path }) => isId(path) || isShown(path));
+  return { text, version: isWhole ? baseName : versionOfPart(baseName), omitted };
 }

@@ -8,6 +8,7 @@ import { isRespelled, spelling } from '../model/respelling.js';
 import { isCopy } from '../model/stamp.js';
 import { parseTime } from '../model/time.js';
 import { isDigits, type Path, type Value } from '../model/value.js';
+import { isOfPart } from '../project/versions.js';
 import { type Field, fieldsIn, isContentStep, isId, stampedValueAt } from '../union/fields.js';
 import type { View } from '../union/view.js';
 import { type Base, holdsCopy } from './evidence.js';
@@ -176,7 +177,8 @@ function inferBase(past: Past, clues: Clues): View | undefined {
 
 export function findBase(past: Past, clues: Clues): Base | undefined {
   const { stated, brought, savesAll, together } = clues;
-  const named = stated === undefined ? undefined : statedBase(past, stated, clues.document);
+  const named =
+    stated === undefined || isOfPart(stated) ? undefined : statedBase(past, stated, clues.document);
   if (named) return { state: named, kind: 'stated' };
   const inferred = together || brought.length === 0 ? undefined : inferBase(past, clues);
   if (inferred) return { state: inferred, kind: 'inferred' };

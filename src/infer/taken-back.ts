@@ -3,9 +3,9 @@
 import type { History } from '../history/history.js';
 import { type Entry, fileOf, parentsOf, type Snapshot } from '../history/snapshot.js';
 import { type Change, changedPaths, diff, replacedBy } from '../model/diff.js';
-import { groupBy } from '../model/groups.js';
+import { groupBy, remembered } from '../model/groups.js';
 import { droppedNote, type Note } from '../model/note.js';
-import { startsWith } from '../model/path.js';
+import { formatPath, itemPath, startsWith } from '../model/path.js';
 import {
   isCopy,
   isStatedCopy,
@@ -22,6 +22,7 @@ import {
   fieldsUnder,
   isId,
   isPlainList,
+  itemsOf,
   rankingStampAt,
   stampedValueAt,
 } from '../union/fields.js';
@@ -174,24 +175,45 @@ export function writesLeftAside(
   return notes;
 }
 
-/** The state that a command with no stated base may be sending back: the one that was inferred, or the last read if it has all of that. */
-function stateSentBack(evidence: Evidence, sent: Field[]): View | undefined {
-  const { agent, past, version, base } = evidence;
-  const [first] = sent;
-  const read =
-    first &&
-    (past.readsOf(agent, first.path, version.time)[0]?.state ?? past.lastRead(agent, version.time, 1)[0]);
+/** Whether a command gives every item of a list with ids, as a read had them. */
+function sendsList({ rules }: Evidence, sent: Field[], read: View, list: Path): boolean {
+  const items = read.valueAt(list);
+  if (!Array.isArray(items) || items.length < 2) return false;
+  const given = new Set(sent.map(({ path }) => formatPath(path.slice(0, list.length + 1))));
+  return itemsOf(items, rules.governing(list).rule).every(({ step }) =>
+    given.has(formatPath([...list, step])),
+  );
+}
+
+/** Whether a command gives every key of a state that was read. */
+function sendsState({ merged }: Evidence, sent: Field[], read: View): boolean {
   const keys = new Set(sent.map(({ path }) => path[0]));
-  const isWhole =
-    read?.states.every(({ value }) =>
+  return (
+    read.states.every(({ value }) =>
       [...(value as Fields).keys()].every((key) => keys.has(key) || read.valueAt([key]) === undefined),
     ) &&
     // Only who sends everything sends what has not changed.
     sent.some(
       ({ path, value }) =>
-        !isId(path) && [read.valueAt(path), evidence.merged?.valueAt(path)].every((one) => same(one, value)),
-    );
-  return isWhole ? read : base?.kind === 'inferred' ? base.state : undefined;
+        !isId(path) && [read.valueAt(path), merged?.valueAt(path)].every((one) => same(one, value)),
+    )
+  );
+}
+
+/**
+ * The state that a command with no stated base may be sending back: the last read, if the command has all of that or of
+ * the `list` in it, and else the one that was inferred.
+ */
+function stateSentBack(evidence: Evidence, sent: Field[], list: Path): View | undefined {
+  const { agent, past, version, base } = evidence;
+  const place = list.length ? list : (sent[0] as Field).path;
+  const read = past.readsOf(agent, place, version.time)[0]?.state ?? past.lastRead(agent, version.time, 1)[0];
+  if (
+    read &&
+    (sendsState(evidence, sent, read) || (list.length > 0 && sendsList(evidence, sent, read, list)))
+  )
+    return read;
+  return base?.kind === 'inferred' ? base.state : undefined;
 }
 
 /** A note for each write that the agent has made since that state, and that the command undoes. `left` is the contribution after it. */
@@ -200,8 +222,10 @@ export function writesSentOver(evidence: Evidence, sent: Field[], left: Fields):
     const own = ownValue(evidence, path);
     return own && !isCopy(rankingStamp(own)) && !same(own.value, valueAt(left, path));
   });
-  const read = changing.length ? stateSentBack(evidence, sent) : undefined;
+  const reads = new Map<string, View | undefined>();
   return changing.flatMap((field): Note | [] => {
+    const list = itemPath(field.path).slice(0, -1);
+    const read = remembered(reads, formatPath(list), () => stateSentBack(evidence, sent, list));
     const [{ path, value, rule }, old] = [field, read?.valueAt(field.path)];
     const own = ownValue(evidence, path) as Stamped;
     if (!read || rule === 'sum' || !isSinceBase(evidence, read, path, own)) return [];

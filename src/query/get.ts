@@ -15,6 +15,7 @@ import { leastReadable } from '../project/privacy.js';
 import type { Project } from '../project/project.js';
 import { leaveReceipt, noteBase, type Standings } from '../project/reads.js';
 import { stateFileOf } from '../project/sources.js';
+import { versionOfPart } from '../project/versions.js';
 import { scan } from '../record/scan.js';
 import { keepSeen } from '../record/seen.js';
 import { shownPath } from '../union/per-agent.js';
@@ -36,7 +37,7 @@ export interface GetOptions {
 }
 
 export interface GetAnswer<T = Value | undefined> extends Answer<T> {
-  /** The version of the merged state, to give as `base` with a write. An agent's own value has none. */
+  /** The version of what was read, to give as `base` with a write. An agent's own value has none. */
   version?: string;
   /** Where to look instead, for a missing field that each agent has for itself. */
   hint?: string;
@@ -129,8 +130,6 @@ export async function getValue(
   if (!noting) return found;
   const seen = value !== undefined && (shown?.(value) ?? true);
   // A read in a folder that is no project must not make one.
-  return {
-    ...found,
-    version: noteRead(project, state, state.agents.length ? reader : undefined, seen ? [path] : []),
-  };
+  const baseName = noteRead(project, state, state.agents.length ? reader : undefined, seen ? [path] : []);
+  return { ...found, version: versionOfPart(baseName, path) };
 }

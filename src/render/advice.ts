@@ -1,6 +1,7 @@
 import { now } from '../fs/clock.js';
 import { formatDuration } from '../model/duration.js';
 import { brief, command, plural, some } from '../model/text.js';
+import { isDigits, same } from '../model/value.js';
 import type { ChangeInfo } from '../report/changes.js';
 import type { ConflictInfo, ConflictSide } from '../report/conflicts.js';
 import type { Loss } from '../report/losses.js';
@@ -22,7 +23,9 @@ export function whyItWon({ reason, tie, winner, losers }: ConflictInfo): string 
     rule: "the field's rule leaves the other values out",
     stale: loser?.absent
       ? `${loser.agent} left it out of a save, which removes nothing for other agents`
-      : `${loser?.agent} seems to have sent back an older state, so its value was held back`,
+      : loser && isDigits(loser.value) && same(loser.value, winner.value)
+        ? `${loser.agent}'s number was taken for the total that it had read, and not added to the others' counts`
+        : `${loser?.agent} seems to have sent back an older state, so its value was held back`,
     dropped: `something later of ${loser?.agent}'s took this write back, and may not have seen it`,
     duplicate: `${winner.agent} lists two items with this id`,
     handoff: `the older value was known to whoever replaced it`,

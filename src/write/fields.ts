@@ -26,6 +26,7 @@ import { watchEffects } from './effects.js';
 import { staleVersion } from './files.js';
 import { Landing } from './landing.js';
 import { nameWarnings } from './names.js';
+import { withinPartRead } from './partial-base.js';
 import {
   asAgent,
   clearanceFor,
@@ -107,15 +108,16 @@ async function writeUnderLock(turn: Turn, operation: Operation, options: WriteOp
     comments,
     ...edited
   } = await editing.run(path, () => operation.edit(draft, context));
-  const intent: Intent = { ...edited, seen: checked ? [...checked, ...(edited.seen ?? [])] : edited.seen };
-  const paths = intent.actions.map((action) => action.path);
+  const paths = edited.actions.map((action) => action.path);
   if (checked)
     await refuseOwned(
       context,
-      intent.actions.flatMap((action) => (action.op === 'unset' ? [] : [action.path])),
+      edited.actions.flatMap((action) => (action.op === 'unset' ? [] : [action.path])),
     );
   const next = replaced ?? draft;
   const { fields: value = new Map() } = stateOf(project, name, next, '');
+  const seen = checked ? [...checked, ...(edited.seen ?? [])] : edited.seen;
+  const intent = withinPartRead(project, name, { ...edited, seen }, value);
 
   const telling = options.merge !== false;
   const clearance = clearanceFor(project, telling || all !== undefined);
