@@ -64,7 +64,11 @@ export async function doneInState(
     const isYamlSource = agents.some(
       ({ source }) => source?.file === warning.file && !isMarkdown(source.file),
     );
-    const text = isYamlSource ? '' : (cachedBytes(resolve(project.root, warning.file))?.toString() ?? '');
+    // All that is doubted of such a file is a value that `#` cuts short.
+    const text =
+      isYamlSource && !key.includes('#')
+        ? ''
+        : (cachedBytes(resolve(project.root, warning.file))?.toString() ?? '');
     if (/idempotency/i.test(text) && text.includes(key)) problems.push(warning);
   }
   if (problems.length)

@@ -78,7 +78,7 @@ export function doneKeysBefore(change: Change): string[] {
   return isStatus && isDone(before) ? spellingsOf(typeof item === 'string' ? item : item.id) : [];
 }
 
-/** Whether an entry plainly says that its work is not done: its status is one such word, maybe with a reason. */
+/** Whether an entry plainly says that its work is not done: its status is one such word, maybe with a reason that tells of no success. */
 function isOpen(entry: Value): boolean {
   const status = entry instanceof Map ? entry.get('status') : entry;
   if (status === undefined || !isScalar(status)) return false;
@@ -86,7 +86,13 @@ function isOpen(entry: Value): boolean {
     /^\W*(not \w+|in.progress|timed.out|rolled.back|\w+)(?:$|[:,;.]| [(\u2013\u2014-]| to )/i.exec(
       scalarText(status),
     ) ?? [];
-  return NOT_DONE.test(word) || NOT_YET.test(word);
+  const note = entry instanceof Map ? entry.get('note') : undefined;
+  const words = `${scalarText(status)} ${typeof note === 'string' ? note : ''}`
+    .replace(/\bnot \w+/gi, '')
+    .split(/[\s,;:()>\u2192]+/);
+  return (
+    (NOT_DONE.test(word) || NOT_YET.test(word)) && !words.some((one) => DONE.test(one) && !NOT_DONE.test(one))
+  );
 }
 
 /** A text and each word of it, unless it plainly says that its work is not done, as in `pr-47: failed`. */
@@ -101,9 +107,9 @@ function wordsIn(text: string): string[] {
 /** The words of an entry that may be keys, less those that are open. */
 function wordsOf(entry: Value): string[] {
   if (isScalar(entry))
-    return scalarText(entry)
-      .split(/[,\n]/)
-      .flatMap((part) => wordsIn(part.replace(/^[\s"'*-]+|[\s"'*]+$/g, '')));
+    return [scalarText(entry), ...scalarText(entry).split(/[,\n]/)].flatMap((part) =>
+      wordsIn(part.replace(/^[\s"'*-]+|[\s"'*]+$/g, '')),
+    );
   if (Array.isArray(entry)) return entry.flatMap(wordsOf);
   if (RECORD_KEYS.some((key) => entry.has(key)))
     return isOpen(entry) ? [] : wordsOf([claimOf(entry).key ?? [], entry.get('details') ?? []]);

@@ -29,6 +29,10 @@ test.each([
   ['yml', 'idempotency_keys: [sent k at noon]'],
   ['yml', 'idempotency_keys: [key=k status=done]'],
   ['yml', 'idempotency_keys: ["done: k"]'],
+  ['md', '## Idempotency Keys\n- k: pending → done\n'],
+  ['yml', 'idempotency_keys: {k: "failed, retried, sent"}'],
+  ['yml', 'idempotency_keys: {k: pending -> sent}'],
+  ['yml', 'idempotency_keys: ["k: queued, then sent"]'],
   ['yml', 'idempotency_keys: {k: live}'],
   ['yml', 'idempotency_keys:\n  k:\n'],
   ['yml', 'idempotency_keys: {k: Error report emailed}'],
@@ -58,4 +62,9 @@ test('a note that begins like a failure is no status', async () => {
     's/a.md': '## Idempotency Keys\n- k-1: Failed-job alert sent\n',
   });
   expect((await p.call('once', 'k-1', { agent: 'b' }, () => {})).ran).toBe(false);
+});
+
+test('a key that # cuts short is refused', async () => {
+  const p = agents({ a: 'idempotency_keys:\n  - comment PR #41\n' });
+  await expect(p.call('once', 'comment PR #41', { agent: 'b' }, () => {})).rejects.toThrow('may list');
 });
