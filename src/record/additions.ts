@@ -4,10 +4,10 @@ import { nonce } from '../fs/nonce.js';
 import { type Evidence, othersAt, ownValue, standingValue } from '../infer/evidence.js';
 import { editStamp } from '../infer/handoffs.js';
 import { add, subtract, ZERO } from '../model/decimal.js';
-import { refuseKind } from '../model/edit.js';
+import { refuseKind, setField } from '../model/edit.js';
 import { badInput } from '../model/errors.js';
-import { addNote, droppedNote } from '../model/note.js';
-import { formatPath } from '../model/path.js';
+import { addNote, droppedNote, stampOfNote } from '../model/note.js';
+import { formatPath, startsWith } from '../model/path.js';
 import { isCopy, itemNamer, listOf, type Stamped, stampedItems } from '../model/stamp.js';
 import { command } from '../model/text.js';
 import { childOf, hasItem, valueAt } from '../model/tree.js';
@@ -15,6 +15,7 @@ import { type Digits, isDigits, isScalar, type Path, stepKey, type Value } from 
 import { countUp } from '../union/counts.js';
 import { fieldsIn, isContentStep, isId, isKeyed, itemsOf, type ListItem } from '../union/fields.js';
 import { type AgentValue, originalStillHeld } from '../union/ranking.js';
+import { removalOf } from '../union/removals.js';
 import { keyOf } from '../union/rule-table.js';
 import type { Rules } from '../union/rules.js';
 import { clearAround, isContested } from './dormant.js';
@@ -41,6 +42,17 @@ function ownToBuildOn(evidence: Evidence, path: Path): AgentValue | undefined {
   return own && isScalar(own.value) && originalStillHeld(othersAt(evidence, path))(own.stamp)
     ? undefined
     : own;
+}
+
+/** What others' commands had added to an earlier item with this id would come back with the id. It is no part of a new item. */
+function removeLeftovers({ agent, rules, merged, stamp }: Evidence, draft: Draft, place: Path): void {
+  for (const state of merged?.ofKey(place[0] as string).states ?? [])
+    for (const note of state.agent === agent ? [] : (state.notes?.values() ?? [])) {
+      if (note.kind !== 'replacing' || !startsWith(note.path, place)) continue;
+      const left = { agent: state.agent, value: new Map(), stamps: { stamp: stampOfNote(note) } };
+      setField(left.value, note.path, note.value ?? null);
+      addNote(draft.notes, removalOf(rules, [left], note.path, stamp(note.path).at - 1));
+    }
 }
 
 export function addItem(evidence: Evidence, draft: Draft, path: Path, item: Value): void {
@@ -73,6 +85,7 @@ export function addItem(evidence: Evidence, draft: Draft, path: Path, item: Valu
   }
   const place = [...path, step];
   clearAround(evidence, draft, place, true);
+  removeLeftovers(evidence, draft, place);
   if (own && !Array.isArray(own.value)) noteDisplaced(evidence, draft, path);
   const isAgain = isContentStep(step) && rule !== 'union' && hasItem(own?.value, item);
   if (isAgain) draft.place(path, [...(valueAt(draft.value, path) as Value[]), item]);

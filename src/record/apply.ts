@@ -104,7 +104,7 @@ function noteUnseenWrites(evidence: Evidence, draft: Draft, { path, value }: Fie
     addNote(draft.notes, droppedNote(path, value, shown.stamp));
   else if (isUnseen && !same(own.value, value) && !isSuperseded(evidence, path)) {
     // One run may well give the same base to all its commands, and can be told.
-    if (evidence.version.intent) draft.overwritten.push({ path, value: own.value });
+    if (evidence.version.intent && !Array.isArray(value)) draft.overwritten.push({ path, value: own.value });
     else addNote(draft.notes, droppedNote(path, own.value, own.stamp));
   }
 }
@@ -131,6 +131,7 @@ function change(evidence: Evidence, draft: Draft, field: Field): void {
   clearAround(evidence, draft, path, true);
   if (isPlainList(field) && isShared(field)) {
     const list = changeList(evidence, field, state);
+    noteUnseenWrites(evidence, draft, field, state);
     if (Array.isArray(state.valueAt(path))) noteDisplaced(evidence, draft, path);
     putEdit(evidence, draft, field, list);
   } else if (rule === 'sum' && isDigits(value)) {

@@ -97,9 +97,12 @@ function stampFor(
   const lists = listsOfFamily(family, evidence.merged?.agentValuesAt(path) ?? []);
   const [knowledge, given] = [new Knowledge(lists, seen), byItemName(items)];
   const held = valueAt(fileOf(evidence.origin), path);
-  const others = lists.flatMap(stampedItems).flatMap((item): Known[] => {
+  const all = lists.flatMap(stampedItems);
+  const originals = byItemName(all.filter(({ stamp }) => !isCopy(stamp)));
+  const others = all.flatMap((item): Known[] => {
     if (given.has(item.name) || isStatedCopy(item.stamp) || knowledge.firmness(item)) return [];
-    const wasKnown = isCopy(item.stamp) || hasItem(field.value, item.value) || hasItem(held, item.value);
+    const wasKnown =
+      !originals.has(item.name) || hasItem(field.value, item.value) || hasItem(held, item.value);
     return [[item.name, item.stamp.at, wasKnown ? 'presumed' : 'unseen']];
   });
   const stamp = { ...evidence.stamp(path), family };

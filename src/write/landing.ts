@@ -31,8 +31,8 @@ function takeWrites({ project, source }: Turn, { name, history }: Agent, mode: n
 }
 
 function keysOf({ history }: Agent): Step[] {
-  return history.pending.flatMap(({ changes, file = [], notes = [] }) =>
-    [...changes, ...file, ...notes].map(({ path }) => path[0] as Step),
+  return history.pending.flatMap(({ changes, file = [], notes = [], cleared = [] }) =>
+    [...[...changes, ...file, ...notes].map(({ path }) => path), ...cleared].map(([key]) => key as Step),
   );
 }
 
