@@ -9,8 +9,18 @@ import {
   timeOfId,
 } from '../history/snapshot.js';
 import { coveredBy, formatPath, overlap } from '../model/path.js';
+import { hasStamp } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
-import { byCodePoint, clone, isFinishing, type Path, type Step, same, type Value } from '../model/value.js';
+import {
+  byCodePoint,
+  clone,
+  identity,
+  isFinishing,
+  type Path,
+  type Step,
+  same,
+  type Value,
+} from '../model/value.js';
 import { isId, rankingStampAt } from '../union/fields.js';
 import type { Lead } from '../union/leads.js';
 import { removedPath } from '../union/removals.js';
@@ -33,8 +43,28 @@ export function inOrder(a: AgentEntry, b: AgentEntry): number {
 interface Move {
   event: FieldEvent;
   was: Lead;
-  /** For a removal: the merged value that stood there. */
+  /** For a removal, and for a list from which other agents' items may go: the merged value that stood there. */
   shown: Value | undefined;
+}
+
+function replacesAny({ stamps = [], touched = [] }: Entry): boolean {
+  return (
+    touched.some(([, stamp]) => stamp.replaces) ||
+    stamps.some(([, tree]) => hasStamp(tree, ({ replaces }) => Boolean(replaces)))
+  );
+}
+
+/** An agent's own list may never have had the items that it takes out of the merged one. The event then tells of the merged list. */
+function tellItems(event: FieldEvent, before: Value[], after: Value | undefined): void {
+  if (event.action === 'removed' || !Array.isArray(after)) return;
+  const [removed, added] = [itemsLacking(before, after), itemsLacking(after, before)];
+  if (itemsLacking(removed, event.removed ?? []).length === 0) return;
+  Object.assign(event, { action: 'edited', from: undefined, to: undefined, removed, added });
+}
+
+function itemsLacking(items: Value[], list: Value[]): Value[] {
+  const held = new Set(list.map((item) => identity(item)));
+  return items.filter((item) => !held.has(identity(item))).map((item) => clone(item));
 }
 
 /** Plays entries forward from a known moment, and says what each did to the merged state. */
@@ -89,7 +119,9 @@ export class Timeline {
       // Under `max` and `min` nobody overrides, and finding the winner takes asking every agent.
       if (action !== 'removed' && behaviourOf(this.view.rules.governing(path).rule).extreme) continue;
       const was = this.latest.get(event.field) ?? before.at(path);
-      if (was) moves.push({ event, was, shown: action === 'removed' ? before.valueOf(was) : undefined });
+      const mayLose = action === 'removed' || (Array.isArray(was?.winner.value) && replacesAny(entry));
+      const shown = was && mayLose ? before.valueOf(was) : undefined;
+      if (was) moves.push({ event, was, shown: Array.isArray(shown) ? [...shown] : shown });
       if (action !== 'added' || !isId(path)) continue;
       if (!was || valueAt(was.winner.value, path.slice(was.path.length)) === undefined)
         born.push(path.slice(0, -1));
@@ -155,6 +187,8 @@ export class Timeline {
     for (const { event, was, shown } of moves) {
       const now = after.at(was.path, was.winner);
       if (now?.path === event.path) this.latest.set(event.field, now);
+      if (now?.path === event.path && now.kin.length > 1 && Array.isArray(shown))
+        tellItems(event, shown, after.valueOf(now));
       if (!now || now.winner.agent === was.winner.agent) continue;
       const place = now.path === event.path ? event.field : formatPath(now.path);
       if (told.has(place) || isId(now.path) || this.view.rules.isTimestamp(now.path)) continue;
@@ -167,7 +201,11 @@ export class Timeline {
         const teller =
           fate && (place === event.field ? event : moves.find((one) => one.event.field === place)?.event);
         if (fate) Object.assign(teller ?? event, { [fate[0]]: fate[1], contested: place });
-      } else if (shown !== undefined && valueAt(state.value, now.path) === undefined) {
+      } else if (
+        event.action === 'removed' &&
+        shown !== undefined &&
+        valueAt(state.value, now.path) === undefined
+      ) {
         const value = after.valueOf(now);
         if (value !== undefined && !same(value, shown)) event.revealed = { agent, value: clone(value) };
       }

@@ -7,7 +7,8 @@ import { badInput, describeProblem, HermesError } from '../model/errors.js';
 import { groupBy } from '../model/groups.js';
 import { formatPath, overlap, parsePath, parsePattern, startsWith } from '../model/path.js';
 import { fromPlain } from '../model/plain.js';
-import { brief, command } from '../model/text.js';
+import { brief, command, some } from '../model/text.js';
+import { hasItem } from '../model/tree.js';
 import { type Path, same, type Value } from '../model/value.js';
 import { agentNamed } from '../project/agents.js';
 import { parseConfig } from '../project/config.js';
@@ -15,9 +16,10 @@ import { labelOf, openProject, type Project, requireProject, rulesOf } from '../
 import { dismissEdits } from '../project/stray-edits.js';
 import { noSuchField } from '../query/conflicts.js';
 import { type Current, current } from '../query/current.js';
+import { shownValue } from '../render/advice.js';
 import { agentToKeep, suggestionsFor } from '../report/suggestions.js';
 import { fieldsIn } from '../union/fields.js';
-import type { Conflict, Union } from '../union/merged.js';
+import type { Conflict, Party, Union } from '../union/merged.js';
 import { ownerOf, RULE_NAMES, type Rule } from '../union/rule-table.js';
 import { matches, matchesAField, type Rules } from '../union/rules.js';
 import type { View } from '../union/view.js';
@@ -38,6 +40,8 @@ export interface ResolveResult {
   /** The paths of the conflicts that ended, and of those that there are now. */
   ended: string[];
   remaining: string[];
+  /** With `keep`: the values that the ruling sets aside. Their agents may have written them since the conflict was read. */
+  overruled?: string[];
   /** With `dismiss`: how many edits of STATE.md are no longer shown. */
   dismissed?: number;
   warnings: string[];
@@ -93,9 +97,20 @@ async function keep(
   const { project } = session;
   const { name: agent } = knownAgent(state.agents, agentNamed(project.config, name));
   const ruled = new Set(paths.flatMap((path) => conflictsToRule(project, state, path, agent)));
+  const overruled = [...ruled].flatMap(({ path, reason, winner, losers }) => {
+    const others = [winner, ...losers].filter(
+      (side) => side.agent !== agent || (reason === 'dropped' && side === winner),
+    );
+    const kept = [winner, ...losers].findLast((side) => side.agent === agent) as Party;
+    const names = others.map((side) => `${side.agent}'s ${shownValue(side, 200)}`);
+    return names.length
+      ? `${formatPath(path)}: keeps ${agent}'s ${shownValue(kept, 200)} over ${some(names, 5)}`
+      : [];
+  });
   if (dryRun)
     return {
       rules: [],
+      overruled,
       ...outcome(state, pathsIn({ conflicts: state.view.whole.conflicts.filter((one) => !ruled.has(one)) })),
       warnings: [],
     };
@@ -108,7 +123,7 @@ async function keep(
     if (other !== agent)
       await writeFields(session, other, lettingGo(group.map(({ path }) => path)), { merge: false });
   const { warnings } = await writeFields(session, agent, keeping([...ruled].map(({ path }) => path)), {});
-  return { rules: [], ...outcome(state, pathsIn((await current(project)).view.whole)), warnings };
+  return { rules: [], overruled, ...outcome(state, pathsIn((await current(project)).view.whole)), warnings };
 }
 
 function ruleNamed(rule: Rule | string): Rule {
@@ -162,6 +177,24 @@ function changedTotal(before: View, after: View, { path, rule }: ResolveResult['
   });
 }
 
+/** A rule looks at what each agent holds, and not at what another has since taken out or replaced. */
+function returningValues(before: View, after: View): string[] {
+  return before.whole.handoffs.flatMap(({ path, winner, losers }) => {
+    const [old, now] = [before.valueAt(path), after.valueAt(path)];
+    const isBack = (value: Value): boolean => !same(old, value) && same(now, value);
+    const back = losers.flatMap(({ value }) =>
+      Array.isArray(value)
+        ? value.filter((item) => hasItem(now, item) && !hasItem(old, item))
+        : isBack(value)
+          ? [value]
+          : [],
+    );
+    return back.length
+      ? `${formatPath(path)} has ${some([...new Set(back.map((item) => brief(item)))], 10)} again, which had been taken out or replaced. If ${winner.agent}'s ${brief(winner.value)} was right, mend it with set or unset --all`
+      : [];
+  });
+}
+
 export async function resolveConflicts(session: Session, options: ResolveOptions): Promise<ResolveResult> {
   const { project } = session;
   requireProject(project);
@@ -188,7 +221,10 @@ export async function resolveConflicts(session: Session, options: ResolveOptions
   const result = {
     rules,
     ...outcome(state, pathsIn(ruled.whole)),
-    warnings: rules.flatMap((one) => changedTotal(state.view, ruled, one)),
+    warnings: [
+      ...rules.flatMap((one) => changedTotal(state.view, ruled, one)),
+      ...returningValues(state.view, ruled),
+    ],
   };
   if (options.dryRun || rules.length === 0) return result;
   // Edits that no merge has seen were made under the old rules.

@@ -46,6 +46,7 @@ export function addResolve(program: Command, context: Context): void {
       terminal.answer(result, () =>
         terminal.quiet ? [] : rules.map(({ path, rule }) => printable(`${path}: ${ruleWord(rule)}`)),
       );
+      for (const line of result.overruled ?? []) terminal.say(printable(line));
       for (const warning of warnings) terminal.warn(warning);
       const left = remaining.length ? `Still open: ${some(remaining, 5)}.` : 'None is left.';
       if (options.dismiss)

@@ -1,0 +1,42 @@
+// What a ruling, a rule or a `set` takes out of the state, or brings back, is told.
+import { expect, test } from 'vitest';
+import { conflictsOf, merged } from '../support/project.js';
+
+/** The worker has read the queue, and taken its first job out. */
+async function halfDone() {
+  const p = await merged({ planner: 'queue: [one, two]\n' });
+  await p.call('get', 'queue', { as: 'worker' });
+  await p.set('worker', { queue: ['two'] });
+  return p;
+}
+
+test('a ruling names the value that it sets aside, which may be newer than the one that was read', async () => {
+  const p = await merged({ a: 'ci: red\n', b: 'ci: green\n' });
+  await p.set('b', { ci: 'fixed' });
+  expect(p.run('resolve ci --keep a').stderr).toContain("ci: keeps a's red over b's fixed");
+});
+
+test('a rule names the items that it brings back, also in a dry run', async () => {
+  const p = await halfDone();
+  const { warnings } = await p.call('resolve', { path: 'queue', rule: 'union', dryRun: true });
+  expect(warnings).toEqual([expect.stringContaining('queue has one again')]);
+});
+
+test("the log names another agent's item that a set takes out", async () => {
+  const { value } = await (await halfDone()).call('log');
+  expect(value.at(-1)).toMatchObject({ agent: 'worker', action: 'edited', removed: ['one'], added: [] });
+});
+
+test('a set that takes an item out unread is a conflict, though a third agent had kept that item', async () => {
+  const p = await halfDone();
+  await p.set('other', { queue: ['three'] });
+  expect((await conflictsOf(p)).join()).toContain('queue: newest, other over');
+});
+
+test("a new item does not inherit what another agent's command had added to an earlier one with its id", async () => {
+  const p = await merged({ a: 'tasks: [{id: 1}]\n' });
+  await p.set('b', { 'tasks[id=1].owner': 'b' });
+  for (const agent of ['b', 'a']) await p.save(agent, '{}');
+  await p.append('a', 'tasks', { id: 1, title: 'new' });
+  expect(await p.get('tasks')).toEqual([{ id: 1, title: 'new' }]);
+});
