@@ -102,7 +102,9 @@ export function stampVersion(
   const isLeftOut = ({ path }: Note): boolean =>
     valueAt(origin?.value, path) !== undefined && valueAt(draft.value, path) === undefined;
   const lost = [
-    ...(isPartial ? writesTakenBack(evidence, version.value, draft.value).filter(isLeftOut) : []),
+    ...(isPartial || (earlierFile && !intent)
+      ? writesTakenBack(evidence, version.value, draft.value).filter(isLeftOut)
+      : []),
     ...(intent && !isStated
       ? writesSentOver(
           evidence,

@@ -69,6 +69,7 @@ export class Team {
   /** Every text that an agent has saved, and by agent whether its last direct edit has to be guessed about. */
   texts = new Set();
   isGuess = {};
+  isRepeat = {};
   /** By agent: the fields that it has put back to what its file's base held. They are owed only until it saves another state. */
   putBack = { a: [], b: [], c: [] };
   folders = 0;
@@ -110,7 +111,7 @@ export class Team {
     const text = agent === 'c' ? JSON.stringify({ _base: base, ...fields }) : yaml;
     writeFileSync(this.fileOf(agent), text);
     // Git's index cannot tell a file that an agent has put back to the byte from one that git has.
-    this.isGuess[agent] = this.texts.has(agent + text);
+    this.isGuess[agent] = this.isRepeat[agent] = this.texts.has(agent + text);
     this.texts.add(agent + text);
     await sleep(TICK);
   }
@@ -586,6 +587,10 @@ export class Team {
     }
     git(this.root, 'add', '-A');
     git(this.root, 'commit', '-q', '--allow-empty', '-m', 'state');
+    // A file that is back to the byte may now pass for git's doing. What it has as its base had it is then only a copy.
+    for (const agent of Object.keys(this.unseen).filter((one) => this.isRepeat[one]))
+      for (const [path, value] of this.putBack[agent].splice(0))
+        this.owed.forget(agent, path, [value].flat());
     // A commit is more evidence about an edit that nothing has recorded, so a guess about it may come out otherwise.
     return Object.keys(this.unseen).flatMap((agent) => (this.isGuess[agent] ? this.allOf(agent) : []));
   }
