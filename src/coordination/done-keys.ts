@@ -2,6 +2,7 @@
 
 import { resolve } from 'node:path';
 import { keysLeaving } from '../cache/done-keys.js';
+import { snakeCase } from '../formats/markdown-labels.js';
 import { now } from '../fs/clock.js';
 import { cachedBytes } from '../fs/read.js';
 import type { Agent } from '../history/agent.js';
@@ -77,7 +78,13 @@ export async function doneInState(
       undefined,
       problems,
     );
-  const unclear = agents.find(({ heads: [head] }) => head && doneKeys.mentionedIn(fileOf(head)).has(key));
+  // Markdown makes `mail_1` of the label in `- mail-1: done`.
+  const spellings = ({ source }: Agent): string[] =>
+    isMarkdown(source?.file ?? '') ? [key, snakeCase(key)] : [key];
+  const unclear = agents.find(
+    (agent) =>
+      agent.heads[0] && spellings(agent).some((one) => doneKeys.mentionedIn(fileOf(agent.heads[0])).has(one)),
+  );
   if (unclear && (await store.claims()).every((claim) => claim.key !== key))
     throw badInput(
       `${unclear.source?.file ?? unclear.name} lists ${key} in a form that may mean done, so it was not claimed`,

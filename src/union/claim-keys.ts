@@ -101,7 +101,7 @@ function wordsIn(text: string): string[] {
   const words = isOpen(aside)
     ? []
     : text.split(/[\s;="'`~*(){}[\]]+/).map((word) => word.replace(/[:.]$/, ''));
-  return [...spellingsOf(text), ...words];
+  return [...spellingsOf(text), ...words, ...words.map((word) => word.replaceAll('\\', ''))];
 }
 
 /** The words of an entry that may be keys, less those that are open. */
@@ -114,7 +114,8 @@ function wordsOf(entry: Value): string[] {
   if (RECORD_KEYS.some((key) => entry.has(key)))
     return isOpen(entry) ? [] : wordsOf([claimOf(entry).key ?? [], entry.get('details') ?? []]);
   return [...entry].flatMap(([key, child]) => [
-    ...(isOpen(child) ? [] : [key]),
+    // YAML reads `- deploy: v1` as a map.
+    ...(isOpen(child) ? [] : [key, ...(isScalar(child) ? [`${key}: ${scalarText(child)}`] : [])]),
     ...(child instanceof Map ? [] : wordsOf(child)),
   ]);
 }

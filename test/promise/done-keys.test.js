@@ -64,6 +64,15 @@ test('a note that begins like a failure is no status', async () => {
   expect((await p.call('once', 'k-1', { agent: 'b' }, () => {})).ran).toBe(false);
 });
 
+test.each([
+  ['yml', 'idempotency_keys:\n  - deploy: v1.2\n', 'deploy: v1.2'],
+  ['md', '## Idempotency Keys\n- comment\\_pr\\_47\n', 'comment_pr_47'],
+  ['md', '## Idempotency\n- Mail-1: done\n', 'Mail-1'],
+])('a key that its format spells otherwise is refused: %s %j', async (type, text, key) => {
+  const p = project({ 'hermes.config.yaml': `shared_state: {source: "s/*.${type}"}`, [`s/a.${type}`]: text });
+  await expect(p.call('once', key, { agent: 'b' }, () => {})).rejects.toThrow('may mean done');
+});
+
 test('a key that # cuts short is refused', async () => {
   const p = agents({ a: 'idempotency_keys:\n  - comment PR #41\n' });
   await expect(p.call('once', 'comment PR #41', { agent: 'b' }, () => {})).rejects.toThrow('may list');
