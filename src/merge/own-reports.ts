@@ -8,7 +8,7 @@ import { commitsAfter } from '../git/file-log.js';
 import { decodeReportVersion, encodeReportVersion } from '../history/codec.js';
 import type { History } from '../history/history.js';
 import { newSegment, type Segment, startTime, writerOf } from '../history/segments.js';
-import { type Problem, problemOf } from '../model/errors.js';
+import { type Problem, problemOf, problemWith } from '../model/errors.js';
 import { byCodePoint } from '../model/value.js';
 import type { Calendar, Week } from '../model/weeks.js';
 import { leakingSources, readBits } from '../project/privacy.js';
@@ -27,6 +27,7 @@ export interface ReportSource extends ReportFile {
 export interface OwnReports {
   sources: ReportSource[];
   problems: Problem[];
+  warnings: Problem[];
 }
 
 function normalized(text: string): string {
@@ -44,8 +45,11 @@ export async function scanReports(
   files: Map<string, CachedFile>,
   remember: boolean,
 ): Promise<OwnReports> {
-  const found: OwnReports = { sources: [], problems: [] };
-  const reports = await discoverReports(project);
+  const found: OwnReports = { sources: [], problems: [], warnings: [] };
+  const hint = 'name it weekly.md, or after its ISO week, as in 2026-W07.md';
+  const reports = await discoverReports(project, (file) =>
+    found.warnings.push(problemWith(file, 'is in no weekly report', hint)),
+  );
   const leaks = leakingSources(project, reports, remember);
   const bitsOf = readBits(project);
   found.problems.push(...leaks.values());

@@ -83,10 +83,15 @@ export async function planHistory(
   history: HistoryPlan;
   files: Map<string, CachedFile>;
   problems: Problem[];
+  warnings: Problem[];
 }> {
   const { calendar } = project.cache.weeks;
   const files = new Map<string, CachedFile>();
-  const { sources: reports, problems } = await scanReports(project, last.files, files, waitForWriter);
+  const {
+    sources: reports,
+    problems,
+    warnings,
+  } = await scanReports(project, last.files, files, waitForWriter);
   const agents = withReporters(project, found, reports);
   const rolling = new Map(reports.flatMap((report) => (report.week ? [] : [[report.agent, report]])));
   const writer = writerId(project, 'merge');
@@ -114,6 +119,7 @@ export async function planHistory(
     history,
     files,
     problems,
+    warnings,
   };
 }
 

@@ -57,7 +57,7 @@ export async function planMerge(project: Project, options: PlanOptions = {}): Pr
   const { last, view } = found;
   const active = found.agents.filter(isActive);
   if (active.length === 0) throw noStateFile(project, found.agents);
-  const { weekly, history, files, problems } = await planHistory(project, found, options);
+  const { weekly, history, files, problems, warnings } = await planHistory(project, found, options);
   const { outputs: reports, events, reportCheckpoint } = await planWeekly(weekly);
   const cached = active.map(({ name }) => weekly.next.get(name) as CachedAgent);
   const agents = active.map(({ name, problem, doubts }, i): AgentSummary => {
@@ -109,7 +109,7 @@ export async function planMerge(project: Project, options: PlanOptions = {}): Pr
     started,
     deferred: new Set(found.agents.flatMap(({ name, deferred }) => (deferred ? name : []))),
     problems: [...problemsOf(weekly.agents), ...problems],
-    warnings: found.warnings,
+    warnings: [...found.warnings, ...warnings],
     events,
     history,
     outputs,

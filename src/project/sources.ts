@@ -86,7 +86,11 @@ export async function discoverStates(project: Project): Promise<Discovery> {
   };
 }
 
-export async function discoverReports(project: Project): Promise<ReportFile[]> {
+/** `misnamed` is told of each file there that seems to be meant for a week, and names none. */
+export async function discoverReports(
+  project: Project,
+  misnamed?: (file: string) => void,
+): Promise<ReportFile[]> {
   const pattern = patternOf(project, project.config.reportSource);
   const [before = '', after = ''] = pattern.split('*');
   if (!statOf(resolve(project.root, dirname(`${before}x`)))) return [];
@@ -94,13 +98,10 @@ export async function discoverReports(project: Project): Promise<ReportFile[]> {
   return files.sort().flatMap((file) => {
     const name = basename(file, '.md');
     const source = sourceAt(project, dirname(file).slice(before.length, -after.length || undefined), file);
-    if (
-      (name !== 'weekly' && !isWeek(name)) ||
-      /^$|^\./.test(source.agent) ||
-      isGenerated(project, source.path)
-    )
-      return [];
-    return { ...source, week: name === 'weekly' ? undefined : name };
+    if (/^$|^\./.test(source.agent) || isGenerated(project, source.path)) return [];
+    if (name === 'weekly' || isWeek(name)) return { ...source, week: name === 'weekly' ? undefined : name };
+    if (/week|(\b|_|\d)w\d/i.test(name)) misnamed?.(file);
+    return [];
   });
 }
 
