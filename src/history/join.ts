@@ -158,6 +158,11 @@ class Joiner {
     }
     if (
       !loser.changed ||
+      // What git had put back on one side is no write.
+      (!loser.commanded &&
+        loser.now &&
+        loser.was &&
+        rankingStamp(loser.now).at < rankingStamp(loser.was).at) ||
       // Whoever merged chose between two edits of one field, but not against an edit that had no rival.
       (!loser.commanded && winner.changed) ||
       (same(winner.now?.value, loser.now?.value) && !loser.now?.stamps.stamp.counted)

@@ -230,7 +230,8 @@ export class Recorder {
       reason === 'restored-by-git' ? 'checkout' : 'restored',
     );
     if (stashed) entry.stashed = true;
-    // If this may have been an agent's doing, the commands that it takes back must not go unseen.
+    // If this may have been an agent's doing, the commands that it takes back must not go unseen. Nor must
+    // an increment in any case: once the agent has counted again, git can bring it back without changing the file.
     const { rules } = this.project;
     const notes = new Map(snapshot.notes);
     const evidence = {
@@ -240,8 +241,10 @@ export class Recorder {
       origin: heads[0],
       merged: undefined,
     };
-    for (const note of guessed ? writesTakenBack(evidence, version.value, version.value) : [])
-      addNote(notes, note);
+    for (const note of reason === 'restored-by-git'
+      ? writesTakenBack(evidence, version.value, version.value)
+      : [])
+      if (guessed || note.stamps.stamp.counted) addNote(notes, note);
     // What the replaced head had changed is not new if a later version still has it.
     this.add(agent, finishReturn(heads[0], entry, { ...snapshot, notes }, rules, guessed), heads);
   }

@@ -26,7 +26,10 @@ export function whyItWon({ reason, tie, winner, losers }: ConflictInfo): string 
       : loser && isDigits(loser.value) && same(loser.value, winner.value)
         ? `${loser.agent}'s number was taken for the total that it had read, and not added to the others' counts`
         : `${loser?.agent} seems to have sent back an older state, so its value was held back`,
-    dropped: `something later of ${loser?.agent}'s took this write back, and may not have seen it`,
+    dropped:
+      loser && isDigits(loser.value) && same(loser.value, winner.value)
+        ? 'two changes came to the same number, so one of them has not counted'
+        : `something later of ${loser?.agent}'s took this write back, and may not have seen it`,
     duplicate: `${winner.agent} lists two items with this id`,
     handoff: `the older value was known to whoever replaced it`,
   }[reason];

@@ -4,6 +4,7 @@ import type { Recorded } from '../history/new-entry.js';
 import type { Intent } from '../model/command.js';
 import { groupBy } from '../model/groups.js';
 import { formatPath, overlap } from '../model/path.js';
+import { isCopy } from '../model/stamp.js';
 import { brief, command, some } from '../model/text.js';
 import { childOf, hasItem, valueAt } from '../model/tree.js';
 import { type Fields, isEmpty, type Path, same, type Value } from '../model/value.js';
@@ -129,6 +130,32 @@ function ownItemsGone(
   );
 }
 
+/** A list that is sent with a base changes by its difference from that. This names the writer's own later items, which stay. */
+function ownItemsStaying(
+  after: View,
+  agent: string,
+  { actions, base }: Intent,
+  given: Fields | undefined,
+): string[] {
+  const sent = actions.flatMap(({ op, path }) => (op === 'send' && base ? [path] : []));
+  return fieldsUnder(after.rules, given, sent)
+    .filter(isPlainList)
+    .flatMap(({ path, value: list }) => {
+      const own = after
+        .membersAt(path)
+        .filter(
+          ({ value, holders }) =>
+            !hasItem(list, value) && holders.some((one) => one.agent === agent && !isCopy(one.stamp)),
+        );
+      return own.length
+        ? `${formatPath(path)} still has your own ${some(
+            own.map(({ value }) => brief(value)),
+            3,
+          )}, which came after this base. To take that out, read again first`
+        : [];
+    });
+}
+
 /** Notes how some paths stand before a write. Call the result once the write is recorded, with what its file was given. */
 export function watchEffects(
   recorder: Recorder,
@@ -194,6 +221,7 @@ export function watchEffects(
           ? [
               ...overruled(after, agent, intent, given, conflicts),
               ...sideEffects(before, after, intent, given),
+              ...ownItemsStaying(after, agent, intent, given),
               ...ownItemsGone(before, after, agent, intent),
             ]
           : []),

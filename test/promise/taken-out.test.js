@@ -40,3 +40,20 @@ test("a new item does not inherit what another agent's command had added to an e
   await p.append('a', 'tasks', { id: 1, title: 'new' });
   expect(await p.get('tasks')).toEqual([{ id: 1, title: 'new' }]);
 });
+
+test('a second set of a list from one base says that the item of the first stays', async () => {
+  const p = await merged({ a: 'todo: [x]\n' });
+  const { version: base } = await p.call('get');
+  await p.set('b', { todo: ['x', 'y'] }, { base });
+  const { warnings } = await p.set('b', { todo: ['x', 'z'] }, { base });
+  expect(warnings).toEqual([expect.stringContaining('todo still has your own y')]);
+});
+
+test.each(['2027-W53', '2026-w53', '2026-W5', 'weekly-2026-W53'])(
+  'a report named %s is warned of',
+  async (name) => {
+    const p = await merged({ a: 'x: 1\n' });
+    for (const one of [name, 'README']) p.write(`agents/a/reports/${one}.md`, 'Done.\n');
+    expect((await p.call('merge')).warnings).toMatchObject([{ file: `agents/a/reports/${name}.md` }]);
+  },
+);
