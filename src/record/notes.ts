@@ -129,7 +129,9 @@ function isOver(evidence: Evidence, draft: Draft, note: Note, edits: Edit[]): bo
   // An edit of one field of an item does not bring back copies of its others.
   if (kind === 'withdrawn' && edits.every((edit) => !startsWith(path, edit.path)))
     return evidence.merged !== undefined && copiesOfOwn(evidence, path).length === 0;
-  if (ops.some((op) => ['set', 'unset', 'remove-for-all', 'keep'].includes(op))) return true;
+  if (ops.some((op) => ['set', 'unset', 'keep'].includes(op))) return true;
+  // A removal hides a value that stands by a note. The note goes on keeping away what that had replaced.
+  if (ops.includes('remove-for-all')) return kind !== 'replacing';
   // Adding one more item, or to a count, does not bring back what was lost.
   if (kind === 'dropped' && Array.isArray(value))
     return ops.length > 0 && isRestored(note, valueAt(draft.value, path));

@@ -9,6 +9,7 @@ import {
   type Basis,
   cloneStamps,
   isCopy,
+  isStatedCopy,
   listOf,
   ownStamps,
   putStamps,
@@ -59,7 +60,10 @@ export function thinnedBy(rules: Rules, note: Note, state: Stamped): [Path, Stam
   const seen = new Map(lists.length ? note.stamps.stamp.replaces?.map(([print, upTo]) => [print, upTo]) : []);
   return lists.flatMap(([path, items]): [Path, Stamped][] => {
     const stamp = rankingStampAt(state, path) as Stamp;
-    const left = items.filter((item) => saidAt(item.stamp) > (seen.get(printOfItem(path, item)) ?? -1));
+    // A stated copy only gives an item its place, should it come back.
+    const left = items.filter(
+      (item) => isStatedCopy(item.stamp) || saidAt(item.stamp) > (seen.get(printOfItem(path, item)) ?? -1),
+    );
     return left.length < items.length ? [[path, listOf(left, stamp)]] : [];
   });
 }
