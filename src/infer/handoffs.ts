@@ -6,7 +6,7 @@ import { formatPath, itemPath, startsWith } from '../model/path.js';
 import { spelling } from '../model/respelling.js';
 import { type Basis, isCopy, type Known, rankingStamp, type Stamp, saidAt } from '../model/stamp.js';
 import { reachedPath, valueAt } from '../model/tree.js';
-import { isScalar, type Path, same } from '../model/value.js';
+import { isDigits, isScalar, NAMING_KEYS, type Path, same } from '../model/value.js';
 import { type Field, isContentStep, isId, stampedValueAt } from '../union/fields.js';
 import type { Party } from '../union/merged.js';
 import { listsOfFamily } from '../union/plain-lists.js';
@@ -14,8 +14,6 @@ import { type AgentValue, byRank, Knowledge } from '../union/ranking.js';
 import { behaviourOf } from '../union/rule-table.js';
 import { View } from '../union/view.js';
 import { baseFor, type Evidence, othersAt, ownValue } from './evidence.js';
-
-const NAMING_KEYS = ['title', 'name', 'text', 'description', 'summary'];
 
 /** The values at and below a path that have lost, with no proof that anyone knew them. */
 export function losersInSight(state: View, path: Path): Party[] {
@@ -149,7 +147,10 @@ function howTaken(evidence: Evidence, path: Path, replaces: Known[] | undefined)
     ...(old?.replaces ?? []).map(([print]) => print),
   ]);
   const checked = evidence.version.intent?.seen?.some((seen) => startsWith(path, seen));
-  if (checked || old?.taken === 'read' || replaces?.some(([print]) => !inherited.has(print))) return 'read';
+  const base = baseFor(evidence, path);
+  const isWorkedOut = base?.kind === 'stated' && isDigits(base.state.valueAt(path));
+  if (checked || isWorkedOut || old?.taken === 'read' || replaces?.some(([print]) => !inherited.has(print)))
+    return 'read';
   // A write that read no other agent notes its old value, whether or not anyone shares it.
   return old?.taken || old?.sentAt || (replaces && evidence.merged) ? 'alike' : undefined;
 }

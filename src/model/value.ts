@@ -171,6 +171,9 @@ export function isFinishing(key: Step | undefined, value: Value | undefined): bo
   return said && /^\W*(done|completed?|finished|closed|merged|shipped)\b/i.test(value);
 }
 
+/** The keys that say which piece of work a list item is. */
+export const NAMING_KEYS = ['title', 'name', 'text', 'description', 'summary'];
+
 export function shapeOf(value: Value): 'scalar' | 'map' | 'list' {
   return value instanceof Map ? 'map' : Array.isArray(value) ? 'list' : 'scalar';
 }

@@ -12,7 +12,7 @@ import { isCopy, itemNamer, listOf, type Stamped, stampedItems } from '../model/
 import { command } from '../model/text.js';
 import { childOf, hasItem, valueAt } from '../model/tree.js';
 import { type Digits, isDigits, isScalar, type Path, stepKey, type Value } from '../model/value.js';
-import { countUp } from '../union/counts.js';
+import { countUp, fellowCounts } from '../union/counts.js';
 import { fieldsIn, isContentStep, isId, isKeyed, itemsOf, type ListItem } from '../union/fields.js';
 import { type AgentValue, originalStillHeld } from '../union/ranking.js';
 import { removalOf } from '../union/removals.js';
@@ -139,7 +139,8 @@ export function addAmount(evidence: Evidence, draft: Draft, path: Path, amount: 
             stamp: { ...stamp, counted: countUp(shown, agent, stamp.at, amount, merged?.removedAt(path)) },
           },
         };
-  if (shared && !shown.some((one) => one.agent === agent)) noteDisplaced(evidence, draft, path);
+  const builtOn = shown[0] ? [shown[0], ...fellowCounts(shown[0], shown)] : [];
+  if (shared && !builtOn.some((one) => one.agent === agent)) noteDisplaced(evidence, draft, path);
   putEdit(evidence, draft, field, next);
   const saved = valueAt(evidence.version.value, path);
   if (field.rule === 'sum' && isDigits(saved) && isDigits(merged?.valueAt(path)))

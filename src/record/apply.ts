@@ -96,11 +96,11 @@ function isShared({ rule }: Field): boolean {
   return rule !== 'union' && keyOf(rule) === undefined;
 }
 
-/** A base shows what its writer had not seen: the agent's own later value, or increments that have come to the same number. */
+/** A base shows what its writer had not seen: the agent's own later value, or its increments that have come to the same number. */
 function noteUnseenWrites(evidence: Evidence, draft: Draft, { path, value }: Field, base: View): void {
   const [own, [shown] = []] = [standingValue(evidence, path), evidence.merged?.shownAt(path)];
   const isUnseen = own && !isCopy(own.stamp) && isScalar(own.value) && isSinceBase(evidence, base, path, own);
-  if (shown?.stamp.counted && same(evidence.merged?.valueAt(path), value))
+  if (shown?.agent === evidence.agent && shown.stamp.counted && same(evidence.merged?.valueAt(path), value))
     addNote(draft.notes, droppedNote(path, value, shown.stamp));
   else if (isUnseen && !same(own.value, value) && !isSuperseded(evidence, path)) {
     // One run may well give the same base to all its commands, and can be told.

@@ -16,7 +16,7 @@ import {
   withStamp,
 } from '../model/stamp.js';
 import { hasItem } from '../model/tree.js';
-import { type Path, same, type Value } from '../model/value.js';
+import { isDigits, type Path, same, type Value } from '../model/value.js';
 import { fieldsIn, isKeyed, isPlainList } from '../union/fields.js';
 import type { Conflict, Party } from '../union/merged.js';
 import { listsOfFamily, mergeRelatives } from '../union/plain-lists.js';
@@ -33,7 +33,7 @@ function proofOf(others: AgentValue[], kept: Value, upTo: number): Known[] {
   return others.flatMap((other): Known[] => {
     const items = Array.isArray(other.value) && Array.isArray(kept) ? stampedItems(other) : [];
     const lost = items.filter(({ value }) => !hasItem(kept, value));
-    const whole = same(other.value, kept) && !other.stamp.counted ? [] : [fingerprint(other.value)];
+    const whole = same(other.value, kept) && !isDigits(kept) ? [] : [fingerprint(other.value)];
     return [...whole, ...lost.map(({ print }) => print)].map((print) => [print, upTo, 'proven']);
   });
 }

@@ -1,7 +1,7 @@
 import { now } from '../fs/clock.js';
 import { formatDuration } from '../model/duration.js';
 import { brief, command, plural, some } from '../model/text.js';
-import { isDigits, same } from '../model/value.js';
+import { isDigits, NAMING_KEYS, same } from '../model/value.js';
 import type { ChangeInfo } from '../report/changes.js';
 import type { ConflictInfo, ConflictSide } from '../report/conflicts.js';
 import type { Loss } from '../report/losses.js';
@@ -13,9 +13,14 @@ export function shownValue(
   return absent ? 'no value' : brief(value, length);
 }
 
-export function whyItWon({ reason, tie, winner, losers }: ConflictInfo): string {
+export function whyItWon({ path, reason, tie, winner, losers }: ConflictInfo): string {
   const [loser] = losers;
   if (tie) return `a tie in time, and the name ${winner.agent} sorts last`;
+  const isOneNumber = loser && isDigits(loser.value) && same(loser.value, winner.value);
+  if (isOneNumber && reason === 'stale')
+    return `${loser.agent}'s number was taken for the total that it had read, and not added to the others' counts`;
+  if (isOneNumber && (reason === 'dropped' || reason === 'newest'))
+    return 'two changes came to the same number, so one of them has not counted';
   return {
     newest: `${winner.agent} changed it last, without knowing the other ${losers.length > 1 ? 'values' : 'value'}`,
     kind: `${winner.agent} changed it last, which picks between map, list and scalar`,
@@ -23,13 +28,8 @@ export function whyItWon({ reason, tie, winner, losers }: ConflictInfo): string 
     rule: "the field's rule leaves the other values out",
     stale: loser?.absent
       ? `${loser.agent} left it out of a save, which removes nothing for other agents`
-      : loser && isDigits(loser.value) && same(loser.value, winner.value)
-        ? `${loser.agent}'s number was taken for the total that it had read, and not added to the others' counts`
-        : `${loser?.agent} seems to have sent back an older state, so its value was held back`,
-    dropped:
-      loser && isDigits(loser.value) && same(loser.value, winner.value)
-        ? 'two changes came to the same number, so one of them has not counted'
-        : `something later of ${loser?.agent}'s took this write back, and may not have seen it`,
+      : `${loser?.agent} seems to have sent back an older state, so its value was held back`,
+    dropped: `something later of ${loser?.agent}'s took this write back, and may not have seen it${NAMING_KEYS.some((key) => path.endsWith(`].${key}`)) ? '. If this is a new item, give it a new id' : ''}`,
     duplicate: `${winner.agent} lists two items with this id`,
     handoff: `the older value was known to whoever replaced it`,
   }[reason];

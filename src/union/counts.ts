@@ -1,14 +1,24 @@
 // Increments of one number all count, also those that were made on different branches.
 import { add, compareNumbers, subtract, ZERO } from '../model/decimal.js';
-import type { Count, Stamp } from '../model/stamp.js';
+import { type Count, isCopy, type Stamp } from '../model/stamp.js';
 import { type Digits, isDigits } from '../model/value.js';
-import { type AgentValue, byRank } from './ranking.js';
+import { type AgentValue, byRank, Knowledge } from './ranking.js';
 
 /** The values that were counted up from the same start as the winner, itself included. */
 export function fellowCounts({ stamp: { counted } }: AgentValue, values: AgentValue[]): AgentValue[] {
   return counted
     ? values.filter(({ stamp, value }) => stamp.counted?.start === counted.start && isDigits(value))
     : [];
+}
+
+/**
+ * Whether two equal numbers that do not merge stand for two changes: they are counts from different starts, or
+ * one is a count and the other was worked out from an earlier number, by a writer who had not seen the count.
+ */
+export function areSeparateChanges(one: AgentValue, winner: AgentValue, all: AgentValue[]): boolean {
+  const [other, ...more] = [one, winner].filter(({ stamp }) => !stamp.counted);
+  if (!other || more.length) return !other;
+  return other.stamp.taken === 'read' && !isCopy(other.stamp) && !new Knowledge(all).covers(one);
 }
 
 /** Each agent's latest share, as far as any of the values knows it. */

@@ -19,7 +19,7 @@ import {
   type Value,
 } from '../model/value.js';
 import { claimOf } from './claim-keys.js';
-import { mergeCounts } from './counts.js';
+import { areSeparateChanges, mergeCounts } from './counts.js';
 import { type Contest, decide, isFavoured } from './decide.js';
 import { isContentStep, itemsOf } from './fields.js';
 import { type Groups, gather, repeatedKeys } from './gather.js';
@@ -209,9 +209,8 @@ class Merger {
   private mergeValues({ winner, values }: Contest, counts: AgentValue[], path: Path, rule: Rule): Merged {
     const value = counts.length > 1 ? mergeCounts(winner, counts) : winner.value;
     const [agreeing, losers]: [AgentValue[], AgentValue[]] = [[], []];
-    // Two counts from different starts do not agree, though they have come to one number.
     const agrees = (one: AgentValue): boolean =>
-      counts.includes(one) || (same(one.value, value) && !(one.stamp.counted && counts.length));
+      counts.includes(one) || (same(one.value, value) && !areSeparateChanges(one, winner, values));
     for (const one of values) (agrees(one) ? agreeing : losers).push(one);
     this.reportLosers(path, rule, { winner: { ...winner, value }, values }, losers);
     return { value, by: authors(agreeing) };

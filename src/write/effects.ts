@@ -130,8 +130,8 @@ function ownItemsGone(
   );
 }
 
-/** A list that is sent with a base changes by its difference from that. This names the writer's own later items, which stay. */
-function ownItemsStaying(
+/** A list that is sent with a base changes by its difference from that. This names the items in which it then differs from what was sent: the writer's own later ones, and those that were taken out since. */
+function itemsSinceBase(
   after: View,
   agent: string,
   { actions, base }: Intent,
@@ -147,12 +147,19 @@ function ownItemsStaying(
           ({ value, holders }) =>
             !hasItem(list, value) && holders.some((one) => one.agent === agent && !isCopy(one.stamp)),
         );
-      return own.length
-        ? `${formatPath(path)} still has your own ${some(
-            own.map(({ value }) => brief(value)),
-            3,
-          )}, which came after this base. To take that out, read again first`
-        : [];
+      const now = after.valueAt(path);
+      const gone = Array.isArray(now) || now === undefined ? list.filter((item) => !hasItem(now, item)) : [];
+      const named = (items: Value[]): string =>
+        some(
+          items.map((item) => brief(item)),
+          3,
+        );
+      return [
+        own.length &&
+          `${formatPath(path)} still has your own ${named(own.map(({ value }) => value))}, which came after this base. To take that out, read again first`,
+        gone.length &&
+          `${formatPath(path)} does not have ${named(gone)}, which was taken out after this base. To put that back, append it`,
+      ].flatMap((warning) => warning || []);
     });
 }
 
@@ -206,7 +213,9 @@ export function watchEffects(
       overrode: overriding.map(({ path }) => formatPath(path)),
       revealed,
       presumed,
-      copied: (copies?.() ?? []).flatMap((path) => (isContentStep(path.at(-1)) ? [] : formatPath(path))),
+      copied: (copies?.() ?? []).flatMap((path) =>
+        isContentStep(path.at(-1)) || isId(path) ? [] : formatPath(path),
+      ),
       warnings: [
         ...(unknownBase
           ? [
@@ -221,7 +230,7 @@ export function watchEffects(
           ? [
               ...overruled(after, agent, intent, given, conflicts),
               ...sideEffects(before, after, intent, given),
-              ...ownItemsStaying(after, agent, intent, given),
+              ...itemsSinceBase(after, agent, intent, given),
               ...ownItemsGone(before, after, agent, intent),
             ]
           : []),

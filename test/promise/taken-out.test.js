@@ -57,3 +57,29 @@ test.each(['2027-W53', '2026-w53', '2026-W5', 'weekly-2026-W53'])(
     expect((await p.call('merge')).warnings).toMatchObject([{ file: `agents/a/reports/${name}.md` }]);
   },
 );
+
+test('a set that puts an item back with the base from before it was taken out says that it has not', async () => {
+  const p = await merged({ a: 'queue: [j1, j2]\n' });
+  const { version: base } = await p.call('get');
+  await p.set('b', { queue: ['j2'] }, { base });
+  const { warnings } = await p.set('b', { queue: ['j2', 'j1'] }, { base });
+  expect(warnings).toEqual([expect.stringContaining('queue does not have j1')]);
+});
+
+test('a new task under the id of one that another agent has finished is a conflict', async () => {
+  const p = await merged({ planner: 'tasks: [{id: 1, title: Fix login}, {id: 2, title: Tpyo}]\n' });
+  await p.set('dev', { 'tasks[id=1].status': 'done', 'tasks[id=2].status': 'doing' });
+  await p.save('planner', 'tasks: [{id: 1, title: Rotate the keys}, {id: 2, title: Typo}]\n');
+  expect(await conflictsOf(p)).toEqual(['tasks[id=1].title: dropped, planner over planner']);
+  expect(p.run('conflicts').stdout).toContain('give it a new id');
+  await p.set('planner', { 'tasks[id=1].title': 'Fix the login' });
+  expect(await conflictsOf(p)).toEqual([]);
+});
+
+test('removing a field that a file had left out does not bring back what that field had replaced', async () => {
+  const p = await merged({ a: 'deploy: pending\n' });
+  await p.set('b', { deploy: { step: 1 } }, { if: { deploy: 'pending' } });
+  for (const note of ['one', 'two']) await p.save('b', `note: ${note}\n`);
+  await p.call('unset', 'b', ['deploy.step'], { all: true });
+  expect(await p.get('deploy')).toEqual({});
+});

@@ -540,3 +540,29 @@ test('an agent is told once in its brief that its value was replaced with no pro
   expect((await p.call('brief', 'a')).text).toContain(line);
   expect((await p.call('brief', 'a')).text).not.toContain(line);
 });
+
+describe('an increment and a save that come to one number', () => {
+  const count = (p) => () => p.incr('b', 'n');
+  const save = (p) => async () => {
+    await saves(p, 'a', (state) => state.n++);
+    await p.merge();
+  };
+
+  test.each([
+    ['a', count, save],
+    ['b', save, count],
+  ])('conflict on two branches, until there is a ruling for %s', async (keep, ours, theirs) => {
+    const p = await merged({ planner: 'n: 10\n' });
+    await onBranches(p, ours(p), theirs(p));
+    expect(p.run('conflicts').stdout).toContain('two changes came to the same number');
+    await p.call('resolve', { path: 'n', keep });
+    expect(await outcome(p, 'n')).toEqual([11, []]);
+  });
+
+  test('agree if the save was made after reading the count', async () => {
+    const p = await merged({ planner: 'n: 10\n' });
+    await count(p)();
+    await p.set('a', { n: 11 }, { if: { n: 11 } });
+    expect(await outcome(p, 'n')).toEqual([11, []]);
+  });
+});
