@@ -8,10 +8,12 @@ import { addNote, droppedNote, type Note, notedValue, sameNote } from '../model/
 import { overlap } from '../model/path.js';
 import {
   cloneStamps,
+  isCopy,
   later,
   listOf,
   putStamps,
   rankingStamp,
+  type Stamp,
   type Stamped,
   type StampedItem,
   type Stamps,
@@ -30,7 +32,16 @@ import {
   type Value,
 } from '../model/value.js';
 import { fellowCounts, joinCounts } from '../union/counts.js';
-import { changedAt, isContentStep, isKeyed, itemsOf, stampedValueAt } from '../union/fields.js';
+import {
+  changedAt,
+  fieldsIn,
+  isContentStep,
+  isId,
+  isKeyed,
+  itemsOf,
+  rankingStampAt,
+  stampedValueAt,
+} from '../union/fields.js';
 import { byAppend } from '../union/items.js';
 import { byItemName, inOrderOfTime } from '../union/plain-lists.js';
 import { type AgentValue, agentValueOf } from '../union/ranking.js';
@@ -219,6 +230,16 @@ function isMixOf(list: Value | undefined, ours: Value | undefined, theirs: Value
     list.every((item) => hasItem(ours, item) || hasItem(theirs, item)) &&
     ours.every((item) => hasItem(list, item) || !hasItem(theirs, item))
   );
+}
+
+/** For a file that one side has deleted or renamed: what the other side wrote meanwhile is no part of that, and must not go unseen. */
+export function withAllDropped(rules: Rules, joined: Line): Line {
+  const notes = new Map(joined.notes);
+  for (const { path, value } of fieldsIn(rules, joined.value)) {
+    const stamp = rankingStampAt(joined, path) as Stamp;
+    if (!isCopy(stamp) && !isId(path)) addNote(notes, droppedNote(path, value, stamp));
+  }
+  return { ...joined, value: new Map(), file: undefined, notes: notes.size ? notes : undefined };
 }
 
 export function lineOf(snapshot: Snapshot): Line {

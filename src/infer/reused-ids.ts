@@ -4,11 +4,12 @@ import type { Change } from '../model/diff.js';
 import { droppedNote, type Note } from '../model/note.js';
 import { isAt } from '../model/path.js';
 import { isCopy, rankingStamp } from '../model/stamp.js';
-import { isFinishing, NAMING_KEYS } from '../model/value.js';
-import { type Evidence, othersAt, ownValue } from './evidence.js';
+import { valueAt } from '../model/tree.js';
+import { NAMING_KEYS, same } from '../model/value.js';
+import { type Evidence, isShown, ownValue } from './evidence.js';
 
-/** A note for each item that another agent has finished, and that gets another title from a writer who may not know that. */
-export function finishedItemsRenamed(evidence: Evidence, changes: Change[]): Note[] {
+/** A note for each item that another agent has changed, and that gets another title from a writer who may not know that. */
+export function itemsRenamed(evidence: Evidence, changes: Change[]): Note[] {
   const { version, base, merged } = evidence;
   return changes.flatMap((change): Note | [] => {
     const { path } = change;
@@ -22,12 +23,13 @@ export function finishedItemsRenamed(evidence: Evidence, changes: Change[]): Not
     const fields = NAMING_KEYS.includes(path.at(-1) as string) ? merged?.valueAt(item) : undefined;
     if (!(fields instanceof Map) || NAMING_KEYS.find((key) => fields.has(key)) !== path.at(-1)) return [];
     const own = ownValue(evidence, path);
-    const isFinished = [...fields].some(
+    const isTaken = [...fields].some(
       ([key, value]) =>
-        isFinishing(key, value) &&
-        othersAt(evidence, [...item, key]).some((other) => isFinishing(key, other.value)),
+        !same(value, valueAt(version.value, [...item, key])) &&
+        key !== path.at(-1) &&
+        !isShown(evidence, [...item, key]),
     );
-    return own && isFinished && !isCopy(rankingStamp(own))
+    return own && isTaken && !isCopy(rankingStamp(own))
       ? droppedNote(path, own.value, rankingStamp(own))
       : [];
   });

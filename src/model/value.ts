@@ -172,7 +172,7 @@ export function isFinishing(key: Step | undefined, value: Value | undefined): bo
 }
 
 /** The keys that say which piece of work a list item is. */
-export const NAMING_KEYS = ['title', 'name', 'text', 'description', 'summary'];
+export const NAMING_KEYS = ['title', 'name', 'task', 'subject', 'text', 'description', 'summary'];
 
 export function shapeOf(value: Value): 'scalar' | 'map' | 'list' {
   return value instanceof Map ? 'map' : Array.isArray(value) ? 'list' : 'scalar';

@@ -6,7 +6,7 @@ import type { CommittedVersion } from '../git/blobs.js';
 import type { Trail } from '../git/file-log.js';
 import { headCommit } from '../git/run.js';
 import { type Agent, type AgentHistory, type Unrecorded, viewAt } from '../history/agent.js';
-import { joinLines, lineOf } from '../history/join.js';
+import { joinLines, lineOf, withAllDropped } from '../history/join.js';
 import { entryFor, finishEntry, finishReturn, type Recorded } from '../history/new-entry.js';
 import { partingOf } from '../history/parting.js';
 import { candidateOf, fileOf, type Snapshot } from '../history/snapshot.js';
@@ -350,8 +350,10 @@ export class Recorder {
       (line, other) => joinLines(agent, rules, line, lineOf(other), file),
       lineOf(head),
     );
+    const isGone = version.hash === null && head.hash === null;
     const isAll = file !== undefined && same(joined.file, file);
-    const hash = isAll ? version.hash : `${head.hash}+`;
+    const hash = isAll || isGone ? version.hash : `${head.hash}+`;
+    const state = isGone ? withAllDropped(rules, joined) : isAll ? { ...joined, file } : joined;
     // The join does not date from the git merge.
     const time = Math.max(...heads.map(({ observedAt }) => observedAt));
     const entry = entryFor(
@@ -360,7 +362,7 @@ export class Recorder {
       'git',
       others,
     );
-    this.add(agent, finishReturn(head, entry, isAll ? { ...joined, file } : joined, rules), []);
+    this.add(agent, finishReturn(head, entry, state, rules), []);
   }
 
   private recordVersion(pending: PendingVersion, version: Version, clock: Clock): void {

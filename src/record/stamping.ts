@@ -4,7 +4,7 @@ import { entryFor, finishEntry, type Recorded, type Recording } from '../history
 import { candidateOf, type Entry, fileOf } from '../history/snapshot.js';
 import { type Base, type Evidence, ownValue, type Surroundings, type Version } from '../infer/evidence.js';
 import { repeatedFields } from '../infer/repeats.js';
-import { finishedItemsRenamed } from '../infer/reused-ids.js';
+import { itemsRenamed } from '../infer/reused-ids.js';
 import { fileBeforeCommands, savesTakenBack, valuesPutBack } from '../infer/same-base.js';
 import { writesSentOver, writesTakenBack } from '../infer/taken-back.js';
 import { replacedBy } from '../model/diff.js';
@@ -103,7 +103,7 @@ export function stampVersion(
   const isLeftOut = ({ path }: Note): boolean =>
     valueAt(origin?.value, path) !== undefined && valueAt(draft.value, path) === undefined;
   const lost = [
-    ...finishedItemsRenamed(evidence, changes),
+    ...itemsRenamed(evidence, changes),
     ...(isPartial || (earlierFile && !intent)
       ? writesTakenBack(evidence, version.value, draft.value).filter(isLeftOut)
       : []),

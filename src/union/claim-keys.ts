@@ -19,7 +19,8 @@ const RECORD_KEYS = ['key', 'id', 'idempotency_key', 'name'];
 /** A key that is listed with no status is done, as a bare one is. */
 function isDone(entry: Value): boolean {
   const status = entry instanceof Map ? entry.get('status') : entry;
-  if (status === undefined || status === true) return true;
+  if (status === undefined) return !(entry instanceof Map) || entry.get('done') !== false;
+  if (status === true) return true;
   if (status === null || !isScalar(status)) return false;
   const text = scalarText(status);
   return (DONE.test(text) && !NOT_DONE.test(text)) || parseTime(text, 'UTC') !== undefined;
@@ -81,7 +82,8 @@ export function doneKeysBefore(change: Change): string[] {
 /** Whether an entry plainly says that its work is not done: its status is one such word, maybe with a reason that tells of no success. */
 function isOpen(entry: Value): boolean {
   const status = entry instanceof Map ? entry.get('status') : entry;
-  if (status === undefined || !isScalar(status)) return false;
+  if (status === undefined || !isScalar(status) || (entry instanceof Map && entry.get('done') === true))
+    return false;
   const [, word = ''] =
     /^\W*(not \w+|in.progress|timed.out|rolled.back|\w+)(?:$|[:,;.]| [(\u2013\u2014-]| to )/i.exec(
       scalarText(status),

@@ -33,6 +33,8 @@ test.each([
   ['yml', 'idempotency_keys: {k: "failed, retried, sent"}'],
   ['yml', 'idempotency_keys: {k: pending -> sent}'],
   ['yml', 'idempotency_keys: ["k: queued, then sent"]'],
+  ['yml', 'idempotency_keys: [{key: k, done: true, status: pending}]'],
+  ['yml', 'idempotency_keys: [{key: k, done: false}]'],
   ['yml', 'idempotency_keys: {k: live}'],
   ['yml', 'idempotency_keys:\n  k:\n'],
   ['yml', 'idempotency_keys: {k: Error report emailed}'],

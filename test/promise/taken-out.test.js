@@ -66,13 +66,17 @@ test('a set that puts an item back with the base from before it was taken out sa
   expect(warnings).toEqual([expect.stringContaining('queue does not have j1')]);
 });
 
-test('a new task under the id of one that another agent has finished is a conflict', async () => {
-  const p = await merged({ planner: 'tasks: [{id: 1, title: Fix login}, {id: 2, title: Tpyo}]\n' });
-  await p.set('dev', { 'tasks[id=1].status': 'done', 'tasks[id=2].status': 'doing' });
-  await p.save('planner', 'tasks: [{id: 1, title: Rotate the keys}, {id: 2, title: Typo}]\n');
-  expect(await conflictsOf(p)).toEqual(['tasks[id=1].title: dropped, planner over planner']);
+test.each([
+  ['title', 'done'],
+  ['title', 'doing'],
+  ['task', 'done'],
+])('a new %s under the id of an item that another agent has set to %s is a conflict', async (key, status) => {
+  const p = await merged({ planner: `tasks: [{id: 1, ${key}: Fix login}, {id: 2, ${key}: Tpyo}]\n` });
+  await p.set('dev', { 'tasks[id=1].status': status });
+  await p.save('planner', `tasks: [{id: 1, ${key}: Rotate the keys}, {id: 2, ${key}: Typo}]\n`);
+  expect(await conflictsOf(p)).toEqual([`tasks[id=1].${key}: dropped, planner over planner`]);
   expect(p.run('conflicts').stdout).toContain('give it a new id');
-  await p.set('planner', { 'tasks[id=1].title': 'Fix the login' });
+  await p.set('planner', { [`tasks[id=1].${key}`]: 'Fix the login' });
   expect(await conflictsOf(p)).toEqual([]);
 });
 

@@ -566,3 +566,21 @@ describe('an increment and a save that come to one number', () => {
     expect(await outcome(p, 'n')).toEqual([11, []]);
   });
 });
+
+test('a command on a branch is a conflict if the other branch has renamed its agent', async () => {
+  // Git only follows a renamed file that is mostly as it was.
+  const goal = 'keep the service up while its database moves';
+  const p = await merged({ dev: `mode: idle\ngoal: ${goal}\nz: 3\n` });
+  const rename = async () => {
+    p.git('mv .hermes/state/dev.yml .hermes/state/backend.yml');
+    await p.merge();
+    await p.set('backend', { mode: 'busy', z: 4 });
+  };
+  await onBranches(p, rename, () => p.set('dev', { migration: 'done' }), '-X ours ');
+  expect(await shown(p)).toContain('migration');
+  expect(await p.conflicts()).toMatchObject([
+    { path: 'migration', reason: 'dropped', losers: [{ value: 'done' }] },
+  ]);
+  await p.set('backend', { migration: 'done' });
+  expect(await outcome(p)).toEqual([{ mode: 'busy', goal, z: 4, migration: 'done' }, []]);
+});
