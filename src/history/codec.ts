@@ -194,12 +194,13 @@ function digits(data: unknown): string {
 }
 
 function decodeCount(data: unknown): Count {
-  const { start, shares } = data as Json;
+  const { start, shares, resumed } = data as Json;
   return {
     start: whole(start),
     shares: list(shares)
       .map(list)
       .map(([agent, at, amount]) => [text(agent), whole(at), digits(amount)]),
+    ...(resumed !== undefined && { resumed: digits(resumed) }),
   };
 }
 

@@ -222,13 +222,17 @@ class Joiner {
   }
 }
 
-/** Whether git's merge by lines can have made a list of two others: it has no item of its own, and all that both have. */
+/** Whether git's merge by lines can have made a list of two others: it has no item of its own, and all that both have in one order. */
 function isMixOf(list: Value | undefined, ours: Value | undefined, theirs: Value | undefined): boolean {
   if (!Array.isArray(list) || !Array.isArray(ours) || !Array.isArray(theirs) || same(ours, theirs))
     return false;
+  const [common, theirCommon] = [
+    ours.filter((item) => hasItem(theirs, item)),
+    theirs.filter((item) => hasItem(ours, item)),
+  ];
   return (
     list.every((item) => hasItem(ours, item) || hasItem(theirs, item)) &&
-    ours.every((item) => hasItem(list, item) || !hasItem(theirs, item))
+    (!same(common, theirCommon) || common.every((item) => hasItem(list, item)))
   );
 }
 

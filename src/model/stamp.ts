@@ -15,6 +15,8 @@ export type Known = readonly [fingerprint: string, upTo: number, basis: Basis];
 export interface Count {
   readonly start: number;
   readonly shares: readonly (readonly [agent: string, at: number, amount: string])[];
+  /** The agent's share when it last took the count up again, after its own value had gone. */
+  readonly resumed?: string;
 }
 
 /** When a field changed, in microseconds since 1970, how we know, and what its writer had seen. */

@@ -46,11 +46,18 @@ export function countUp(
   removedAt = 0,
 ): Count {
   const [newest] = shown;
-  const shares = newest ? latestShares(fellowCounts(newest, shown)) : [];
-  const own = add(total(shares.filter(([name]) => name === agent)), amount);
+  const fellows = newest ? fellowCounts(newest, shown) : [];
+  const shares = latestShares(fellows);
+  const [held, before] = [
+    fellows.find((one) => one.agent === agent),
+    shares.find(([name]) => name === agent),
+  ];
+  const own = add(total(before ? [before] : []), amount);
+  const resumed = held ? held.stamp.counted?.resumed : before?.[2];
   return {
     start: newest?.stamp.counted?.start ?? newest?.stamp.at ?? removedAt,
     shares: [...shares.filter(([name]) => name !== agent), [agent, at, own.digits]],
+    ...(resumed !== undefined && { resumed }),
   };
 }
 
@@ -62,10 +69,12 @@ export function joinCounts(
 ): Pick<AgentValue, 'value' | 'stamp'> {
   const { agent } = ours;
   const [newest] = [ours, theirs].sort(byRank) as [AgentValue];
-  const { start, shares: own } = newest.stamp.counted as Count;
+  const { start, shares: own, resumed } = newest.stamp.counted as Count;
   const shareIn = (stamp: Stamp | undefined): Digits =>
     total(stamp?.counted?.start === start ? stamp.counted.shares.filter(([name]) => name === agent) : []);
-  const share = subtract(add(shareIn(ours.stamp), shareIn(theirs.stamp)), shareIn(base));
+  const common =
+    base?.counted?.start === start || resumed === undefined ? shareIn(base) : { digits: resumed };
+  const share = subtract(add(shareIn(ours.stamp), shareIn(theirs.stamp)), common);
   const all = latestShares([ours, theirs]);
   const shares = all.map((one): Count['shares'][number] =>
     one[0] === agent ? [agent, one[1] + 1, share.digits] : one,
@@ -74,6 +83,10 @@ export function joinCounts(
   const replaces = [...(ours.stamp.replaces ?? []), ...(theirs.stamp.replaces ?? [])];
   return {
     value,
-    stamp: { ...newest.stamp, counted: { start, shares }, replaces: replaces.length ? replaces : undefined },
+    stamp: {
+      ...newest.stamp,
+      counted: { ...newest.stamp.counted, start, shares },
+      replaces: replaces.length ? replaces : undefined,
+    },
   };
 }

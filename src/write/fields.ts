@@ -12,7 +12,7 @@ import { badInput, describeProblem } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 import { overlap } from '../model/path.js';
 import { valueAt } from '../model/tree.js';
-import { BASE_KEY, clone, type Fields, isScalar, type Path } from '../model/value.js';
+import { BASE_KEY, clone, countFields, type Fields, isScalar, type Path } from '../model/value.js';
 import type { Project } from '../project/project.js';
 import { receiptsOf } from '../project/reads.js';
 import { isMarkdown, readSource } from '../project/sources.js';
@@ -55,9 +55,17 @@ function needsOthers(
 ): boolean {
   if (unrecorded || base || head?.notes) return true;
   const receipts = receiptsOf(project, name).flatMap(({ paths }) => paths);
+  // Another agent may have replaced the map, and the other fields in it must then not come back.
+  const hasSiblings = (path: Path): boolean =>
+    path.length > 1 && countFields(valueAt(next, path.slice(0, 1)) ?? null) > 1;
   const isPlain = (path: Path): boolean => {
     const value = valueAt(next, path);
-    return value !== undefined && isScalar(value) && path.every((step) => typeof step === 'string');
+    return (
+      value !== undefined &&
+      isScalar(value) &&
+      path.every((step) => typeof step === 'string') &&
+      !hasSiblings(path)
+    );
   };
   return actions.some(
     ({ op, path }) =>

@@ -11,6 +11,7 @@ import { type Agent, knownAgent } from '../history/agent.js';
 import { historyWrites } from '../merge/plan-history.js';
 import { quietly } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
+import { hasStamp, type Stamp } from '../model/stamp.js';
 import type { Step } from '../model/value.js';
 import { writerId } from '../project/histories.js';
 import { historyMode, readBits } from '../project/privacy.js';
@@ -36,6 +37,15 @@ function keysOf({ history }: Agent): Step[] {
   );
 }
 
+/** Whether an unrecorded edit was taken for a saved copy. That guess rests on all keys. */
+function hasGuess({ history }: Agent): boolean {
+  const isGuess = ({ sentAt }: Stamp): boolean => sentAt !== undefined;
+  return history.pending.some(
+    ({ stamps = [], touched = [] }) =>
+      stamps.some(([, tree]) => hasStamp(tree, isGuess)) || touched.some(([, stamp]) => isGuess(stamp)),
+  );
+}
+
 /** The other agents whose unrecorded edits must be recorded with the command. Later, they would be judged as if they had followed it. */
 function recordedAlong(agents: Agent[], writer: Agent): Agent[] {
   const [keys, time] = [new Set(keysOf(writer)), now()];
@@ -43,7 +53,7 @@ function recordedAlong(agents: Agent[], writer: Agent): Agent[] {
     (one) =>
       one !== writer && one.history.pending.length && one.history.pending.every(({ at }) => at <= time),
   );
-  return others.some((one) => keysOf(one).some((key) => keys.has(key))) ? others : [];
+  return others.some((one) => hasGuess(one) || keysOf(one).some((key) => keys.has(key))) ? others : [];
 }
 
 export class Landing {

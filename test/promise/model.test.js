@@ -1,5 +1,5 @@
 // The five invariants of docs/guarantees.md, over every kind of write. SEED and STEPS explore further.
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { test } from 'vitest';
@@ -26,4 +26,14 @@ test('every write acts on one document, and nothing leaves it unseen', { timeout
   const steps = fc.array(step, { maxLength: 2 * LENGTH, size: 'max' });
   for (let seed = fc.readConfigureGlobal().seed; taken < STEPS; seed++)
     await fc.assert(fc.asyncProperty(steps, run), { seed, numRuns: 1, unbiased: true });
+});
+
+// Shrunk runs that are too rare for a short search to meet.
+const RARE = readFileSync(new URL('model-runs.jsonl', import.meta.url), 'utf8')
+  .trim()
+  .split('\n');
+
+test.each(RARE.map((line, i) => [i + 1, JSON.parse(line)]))('rare run %i holds too', async (_, steps) => {
+  const team = new Team(scratch());
+  for (const one of [...steps, { kind: 'merge' }]) await team.take(one);
 });
