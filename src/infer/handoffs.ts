@@ -1,8 +1,9 @@
 // Which values of other agents an edit replaces: those that its writer knew.
 
 import { fileOf } from '../history/snapshot.js';
+import { changedPaths } from '../model/diff.js';
 import { fingerprint } from '../model/fingerprint.js';
-import { formatPath, itemPath, startsWith } from '../model/path.js';
+import { formatPath, isAt, itemPath, overlap, startsWith } from '../model/path.js';
 import { spelling } from '../model/respelling.js';
 import { type Basis, isCopy, type Known, rankingStamp, type Stamp, saidAt } from '../model/stamp.js';
 import { reachedPath, valueAt } from '../model/tree.js';
@@ -11,7 +12,7 @@ import { type Field, isContentStep, isId, stampedValueAt } from '../union/fields
 import type { Party } from '../union/merged.js';
 import { listsOfFamily } from '../union/plain-lists.js';
 import { type AgentValue, byRank, Knowledge } from '../union/ranking.js';
-import { behaviourOf } from '../union/rule-table.js';
+import { behaviourOf, ownerOf } from '../union/rule-table.js';
 import { View } from '../union/view.js';
 import { baseFor, type Evidence, othersAt, ownValue } from './evidence.js';
 
@@ -38,8 +39,25 @@ function knowing(state: View, path: Path, basis: Basis, family?: string): Known[
   ]);
 }
 
+/**
+ * Whether a command makes a field of the agent's own value, and so replaces more than it names: it writes a part of a `whole`
+ * record, or adds to a field that has an owner. Whatever its writer had read, it cannot have meant that.
+ */
+function replacesUnnamed({ version, merged }: Evidence, { path, value, rule }: Field): boolean {
+  const actions = version.intent?.actions ?? [];
+  if (ownerOf(rule) !== undefined)
+    return actions.some(
+      (action) => (action.op === 'append' || action.op === 'incr') && isAt(action.path, path),
+    );
+  const shown = rule === 'whole' && actions.length ? merged?.valueAt(path) : undefined;
+  const lost = shown instanceof Map && value instanceof Map ? changedPaths(shown, value) : [];
+  return lost.some((inner) => actions.every((action) => !overlap(action.path, [...path, ...inner])));
+}
+
 /** The merged states that the writer of a field was shown, and whether that proves that it knew them. */
-export function statesSeen(evidence: Evidence, { path, value }: Field): [View, Basis][] {
+export function statesSeen(evidence: Evidence, field: Field): [View, Basis][] {
+  if (replacesUnnamed(evidence, field)) return [];
+  const { path, value } = field;
   const {
     agent,
     version: { intent, time },

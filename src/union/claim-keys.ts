@@ -103,7 +103,11 @@ function wordsIn(text: string): string[] {
   const words = isOpen(aside)
     ? []
     : text.split(/[\s;="'`~*(){}[\]]+/).map((word) => word.replace(/[:.]$/, ''));
-  return [...spellingsOf(text), ...words, ...words.map((word) => word.replaceAll('\\', ''))];
+  return [
+    ...spellingsOf(text),
+    ...words,
+    ...words.map((word) => word.replaceAll('\\', '').replace(/^_+|_+$/g, '')),
+  ];
 }
 
 /** The words of an entry that may be keys, less those that are open. */

@@ -16,6 +16,7 @@ export function fellowCounts({ stamp: { counted } }: AgentValue, values: AgentVa
  * one is a count and the other was worked out from an earlier number, by a writer who had not seen the count.
  */
 export function areSeparateChanges(one: AgentValue, winner: AgentValue, all: AgentValue[]): boolean {
+  if (one === winner || !isDigits(one.value)) return false;
   const [other, ...more] = [one, winner].filter(({ stamp }) => !stamp.counted);
   if (!other || more.length) return !other;
   return other.stamp.taken === 'read' && !isCopy(other.stamp) && !new Knowledge(all).covers(one);

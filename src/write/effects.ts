@@ -23,6 +23,7 @@ import {
 } from '../union/fields.js';
 import type { Conflict, Party } from '../union/merged.js';
 import { shownPath } from '../union/per-agent.js';
+import { behaviourOf } from '../union/rule-table.js';
 import type { View } from '../union/view.js';
 
 export interface Effects {
@@ -74,6 +75,9 @@ function sideEffects(before: View, after: View, { actions }: Intent, given: Fiel
   return actions.flatMap(({ op, path }) => {
     if (op === 'remove-for-all' && after.valueAt(path) !== undefined)
       return `${formatPath(path)} has changed since the base, so it is still ${brief(after.valueAt(path) as Value)}`;
+    const { rule } = rules.governing(path);
+    if (op === 'incr' && behaviourOf(rule).extreme && same(before.valueAt(path), after.valueAt(path)))
+      return `${formatPath(path)} is still ${brief(after.valueAt(path) ?? null)}: under the rule ${ruleWord(rule)}, incr adds to your own number`;
     if (op !== 'set') return [];
     const [record, value] = [fieldAround(rules, path), valueAt(given, path)];
     const [old, now] = [before.valueAt(record), after.valueAt(record)];

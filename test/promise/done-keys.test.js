@@ -24,6 +24,7 @@ test.each([
   ['md', '**Idempotency key**: k\n'],
   ['md', '## Idempotency\n- k\n'],
   ['md', '## Idempotency Keys\n- ~~k~~\n'],
+  ['md', '## Idempotency Keys\n- __k__\n'],
   ['yml', 'idempotency_keys: ["{key: k, status: done}"]'],
   ['yml', `idempotency_keys: ['{"key":"k","status":"done"}']`],
   ['yml', 'idempotency_keys: [sent k at noon]'],
