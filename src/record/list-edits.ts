@@ -72,7 +72,8 @@ function heldItems(evidence: Evidence, path: Path): StampedItem[] {
     const firm = hasItem(unrelated, item.value)
       ? undefined
       : originals.find((one) => !leftOut.has(one.agent));
-    const { at } = (holders[0] as Original).stamp;
+    // What stood only as a copy is new here. Its original may have been taken out.
+    const { at } = originals.length ? (holders[0] as Original).stamp : evidence.stamp(path);
     return {
       ...item,
       stamp:

@@ -19,7 +19,7 @@ import { hasItem } from '../model/tree.js';
 import { isDigits, type Path, same, type Value } from '../model/value.js';
 import { fieldsIn, isKeyed, isPlainList } from '../union/fields.js';
 import type { Conflict, Party } from '../union/merged.js';
-import { listsOfFamily, mergeRelatives } from '../union/plain-lists.js';
+import { familyOf, listsOfFamily, mergeRelatives } from '../union/plain-lists.js';
 import { type AgentValue, agentValueOf, Knowledge } from '../union/ranking.js';
 import { removalOf } from '../union/removals.js';
 import { behaviourOf } from '../union/rule-table.js';
@@ -108,8 +108,9 @@ export function keep(evidence: Evidence, draft: Draft, path: Path): void {
   const fields = fieldsIn(rules, value, path);
   const [field] = fields;
   const isList = field && isAt(field.path, path) && isPlainList(field);
+  const isMerged = isList && own && !same(own.value, value);
   const kept = stays
-    ? own
+    ? { value: own.value, stamps: isMerged ? withStamp(own, { family: familyOf(own) }) : own.stamps }
     : isList
       ? setList({ ...evidence, stamp: () => ({ at, source: 'write' }) }, field)
       : { value, stamps: { stamp: { at, source: 'write' as const } } };

@@ -72,6 +72,8 @@ export class Team {
   isRepeat = {};
   /** By agent: the fields that it has put back to what its file's base held. They are owed only until it saves another state. */
   putBack = { a: [], b: [], c: [] };
+  /** By agent: the items that it has appended. They stay its own through a save that has to be guessed about. */
+  appended = { a: new Set(), b: new Set(), c: new Set() };
   folders = 0;
 
   constructor(folder) {
@@ -207,6 +209,7 @@ export class Team {
   async set(step) {
     const { agent, path, value, checked } = step;
     const old = read(this.document, path);
+    const appended = listAt(this.load(agent).fields, path).filter((item) => this.appended[agent].has(item));
     const missing = checked && path.startsWith('tasks') && !read(this.document, path.split('.')[0]);
     const answer = await this.command(step, missing || this.isBlocked(agent, path), (options) =>
       this.state.set(
@@ -219,7 +222,8 @@ export class Team {
     this.proveByReceipts(agent, path);
     if (path.startsWith('any.') && !isMap(this.document.any)) this.owed.forget(agent, 'any');
     // An item that it knew and has kept is as old as it was, so an earlier read of it is still proof.
-    const kept = listAt(this.document, path).filter((item) => checked || this.owed.has(agent, path, item));
+    const isOwn = (item) => this.owed.has(agent, path, item) || appended.includes(item);
+    const kept = listAt(this.document, path).filter((item) => checked || isOwn(item));
     this.wrote(agent, path, value);
     this.owed.backdate(agent, path, kept);
     this.commanded[agent][path] = value;
@@ -269,6 +273,7 @@ export class Team {
     write(this.document, path, [...old, value]);
     if (isMap(value)) this.wrote(agent, `tasks[id=${value.id}].s`, value.s);
     else this.owed.add(agent, path, value);
+    this.appended[agent].add(value);
     this.touched[agent].add(path);
     delete this.commanded[agent][path];
   }
