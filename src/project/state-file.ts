@@ -7,7 +7,7 @@ import { statOf } from '../fs/read.js';
 import type { SourceFile, StateFile } from '../history/agent.js';
 import { brokenInput, problemWith } from '../model/errors.js';
 import { BASE_KEY, type Fields, isScalar, scalarText } from '../model/value.js';
-import { othersEntries, ownEntries } from '../union/per-agent.js';
+import { othersEntries, ownEntries, withStraysInEntry } from '../union/per-agent.js';
 import { isSafeName } from './agents.js';
 import { candidateFiles } from './patterns.js';
 import type { Project } from './project.js';
@@ -57,8 +57,9 @@ export function stateOf(
   text: string,
   isAgent = agentTest(project),
 ): StateFile {
-  const { fields, base } = splitBase(parsed, text);
+  const { fields: saved, base } = splitBase(parsed, text);
   const isName = (name: string): boolean => name === agent || isAgent(name);
+  const fields = saved && withStraysInEntry(project.rules, saved, agent, isName);
   const own = fields && ownEntries(project.rules, fields, agent, isName);
   return {
     fields: own,

@@ -40,7 +40,10 @@ export function differenceFrom(
     ? []
     : partsLacking(rules, read, saved, []).filter((path) => othersAt(evidence, path).length > 0);
   const isMeant = (path: Path, parent = path.slice(0, -1)): boolean =>
-    !isEmpty(valueAt(read, path) ?? null) && isInFull(valueAt(read, parent), valueAt(saved, parent), parent);
+    !isEmpty(valueAt(read, path) ?? null) &&
+    // A list may have been given in full though it has kept no item.
+    (isInFull(valueAt(read, parent), valueAt(saved, parent), parent) ||
+      (typeof path.at(-1) === 'object' && isInFull(read, saved, [])));
   const takenOut = lacking.filter((path) => isMeant(path));
   return { edits, unedited, takenOut, isPartial: lacking.length > 0 && !isInFull(read, saved, []) };
 }

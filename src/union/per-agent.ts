@@ -22,6 +22,26 @@ export function perAgentPaths(rules: Rules, value: Value, path: Path = [], paren
   });
 }
 
+/** An agent may add a field to a saved map by agent as `set` would spell it, beside its entry. This moves such fields into the entry. */
+export function withStraysInEntry(
+  rules: Rules,
+  fields: Fields,
+  agent: string,
+  isAgent: (name: string) => boolean,
+): Fields {
+  const strays = perAgentPaths(rules, fields).flatMap((path) => {
+    const saved = valueAt(fields, path);
+    const keys = saved instanceof Map && saved.get(agent) instanceof Map ? [...saved.keys()] : [];
+    return keys.flatMap((key): [Path, string][] => (isAgent(key) ? [] : [[path, key]]));
+  });
+  const moved = strays.length ? clone(fields) : fields;
+  for (const [path, key] of strays) {
+    setField(moved, [...path, agent, key], valueAt(moved, [...path, key]) as Value);
+    unsetField(moved, [...path, key]);
+  }
+  return moved;
+}
+
 /** Of each saved map by agent, only the agent's own entry is its word. `fields` is left as it is. */
 export function ownEntries(
   rules: Rules,

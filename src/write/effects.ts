@@ -70,7 +70,12 @@ function overruled(
 }
 
 /** What a `set` or a removal did not do, or did beside: the parts of other agents that stay, and those that go with a `whole` record. */
-function sideEffects(before: View, after: View, { actions }: Intent, given: Fields | undefined): string[] {
+function sideEffects(
+  before: View,
+  after: View,
+  { actions, base }: Intent,
+  given: Fields | undefined,
+): string[] {
   const { rules } = after;
   return actions.flatMap(({ op, path }) => {
     if (op === 'remove-for-all' && after.valueAt(path) !== undefined)
@@ -78,7 +83,7 @@ function sideEffects(before: View, after: View, { actions }: Intent, given: Fiel
     const { rule } = rules.governing(path);
     if (op === 'incr' && behaviourOf(rule).extreme && same(before.valueAt(path), after.valueAt(path)))
       return `${formatPath(path)} is still ${brief(after.valueAt(path) ?? null)}: under the rule ${ruleWord(rule)}, incr adds to your own number`;
-    if (op !== 'set') return [];
+    if (op !== 'set' && !(op === 'send' && base && Array.isArray(valueAt(given, path)))) return [];
     const [record, value] = [fieldAround(rules, path), valueAt(given, path)];
     const [old, now] = [before.valueAt(record), after.valueAt(record)];
     const gone =

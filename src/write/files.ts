@@ -67,6 +67,12 @@ function filePath(project: Project, path: string): string {
   return real;
 }
 
+/** A scan keeps a state file's version, if no merge has recorded it. */
+async function keepIfState(project: Project, real: string): Promise<void> {
+  const agent = await agentOwning(project, real);
+  if (agent !== undefined) await scan(project, { only: { agent, path: real, file: labelOf(project, real) } });
+}
+
 export async function readFile(
   project: Project,
   path: string,
@@ -81,8 +87,7 @@ export async function readFile(
   }
   if (!bytes)
     throw new HermesError('refused', `there is no file ${file}`, 'write it with no version to create it');
-  const agent = await agentOwning(project, real);
-  if (agent !== undefined) await scan(project, { only: { agent, path: real, file } });
+  await keepIfState(project, real);
   return { file, bytes, version: digest(bytes) };
 }
 
@@ -103,8 +108,7 @@ async function checkStateFile(
   // This refuses a name that no merge would read.
   const source = { ...(await stateFileOf(project, agent)), path: real, file };
   const read = await readerFor(project, [source.file]);
-  // A scan keeps the version that is about to be replaced, if no merge has recorded it.
-  await scan(project, { only: source });
+  await keepIfState(project, real);
   if (unseen) read(source, readSource(project, source) ?? '');
   const label = `the new ${source.file}`;
   read({ agent: source.agent, file: label }, typeof data === 'string' ? data : decode(label, data));
@@ -146,6 +150,7 @@ export async function writeFile(
   await locked(project, real, { purpose: 'write', agent, signal: options.signal }, async (lock) => {
     await checkStateFile(project, real, data, ifVersion === undefined);
     await replaceFenced(lock, { path: real, data }, { leases, content });
+    await keepIfState(project, real);
   });
   return { file, version: digest(data) };
 }

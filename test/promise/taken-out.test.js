@@ -1,5 +1,6 @@
 // What a ruling, a rule or a `set` takes out of the state, or brings back, is told.
 import { expect, test } from 'vitest';
+import { saves } from '../support/cases.js';
 import { conflictsOf, merged } from '../support/project.js';
 
 /** The worker has read the queue, and taken its first job out. */
@@ -86,4 +87,24 @@ test('removing a field that a file had left out does not bring back what that fi
   for (const note of ['one', 'two']) await p.save('b', `note: ${note}\n`);
   await p.call('unset', 'b', ['deploy.step'], { all: true });
   expect(await p.get('deploy')).toEqual({});
+});
+
+test('a save that replaces every item of a list with ids conflicts over those that it left out', async () => {
+  const p = await merged({ a: 'goal: ship\ntodo: [{id: T1}]\n' });
+  await saves(p, 'b', (state) => Object.assign(state, { todo: [{ id: 'T2' }] }));
+  expect(await conflictsOf(p)).toEqual(['todo[id=T1]: stale, a over b']);
+});
+
+test("a set of a list with a base says that another agent's item stays", async () => {
+  const p = await merged({ a: 'todo: [{id: 1}, {id: 2}]\n' });
+  const { version: base } = await p.call('get');
+  const { warnings } = await p.set('b', { todo: [{ id: 2 }] }, { base });
+  expect(warnings).toEqual([expect.stringContaining("todo still has other agents' todo[id=1]")]);
+});
+
+test('a version that write has stored is recorded, though its file is rewritten before a merge', async () => {
+  const p = await merged({ a: 'x: 1\n' });
+  await p.call('write', p.path('.hermes/state/a.yml'), 'idempotency_keys: [k]\n', { force: true });
+  p.edit('a', 'x: 2\n');
+  expect((await p.call('once', 'k', { agent: 'b' }, () => {})).ran).toBe(false);
 });

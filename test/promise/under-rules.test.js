@@ -1,6 +1,6 @@
 // Under a rule, a command builds on its agent's own value. Having read another's does not make that a handoff.
 import { expect, test } from 'vitest';
-import { outcome } from '../support/cases.js';
+import { outcome, saves } from '../support/cases.js';
 import { conflictsOf, merged } from '../support/project.js';
 
 const ruled = (fields) => merged({}, `shared_state: {fields: {${fields}}}`);
@@ -40,4 +40,15 @@ test('an increment that max leaves without effect says so', async () => {
   const p = await ruled('n: max');
   await p.set('a', { n: 10 });
   expect((await p.call('incr', 'b', 'n')).warnings).toEqual([expect.stringContaining('n is still 10')]);
+});
+
+test("a field that is saved beside the agents' entries under per_agent joins the saver's own", async () => {
+  const p = await ruled('run: per_agent');
+  await p.set('a', { 'run.status': 'busy' });
+  await p.set('b', { 'run.checkpoint': 500 });
+  await saves(p, 'b', (state) => Object.assign(state.run, { status: 'working' }));
+  const run = { a: { status: 'busy' }, b: { checkpoint: 500, status: 'working' } };
+  expect(await outcome(p, 'run')).toEqual([run, []]);
+  await p.set('b', { 'run.checkpoint': 600 });
+  expect(await outcome(p, 'run.b')).toEqual([{ checkpoint: 600, status: 'working' }, []]);
 });
