@@ -16,7 +16,16 @@ import {
   saidAt,
 } from '../model/stamp.js';
 import { canHold, childOf, hasItem, reachedPath, valueAt } from '../model/tree.js';
-import { clone, type Fields, type Item, type Path, type Step, same, type Value } from '../model/value.js';
+import {
+  clone,
+  type Fields,
+  type Item,
+  isScalar,
+  type Path,
+  type Step,
+  same,
+  type Value,
+} from '../model/value.js';
 import { winnerOf } from './decide.js';
 import { isId, stampedValueAt } from './fields.js';
 import type { Conflict, Merged, Party } from './merged.js';
@@ -132,6 +141,12 @@ export function isRestored({ value, stamps: { stamp } }: Note, merged: Value | u
   return !isBack && value.every((item) => hasItem(merged, item));
 }
 
+/** Whether someone has made a dropped write again, and that has since been replaced with proof. */
+function isOvertaken({ value, stamps: { stamp } }: Note, others: AgentValue[]): boolean {
+  const isPlain = value !== undefined && isScalar(value) && !stamp.counted;
+  return isPlain && new Knowledge(others).firmness({ value, stamp }) === 'proven';
+}
+
 /** A conflict for each write that was taken back, and each value that was held back from an empty place. */
 export function conflictsInNotes(states: readonly Candidate[], root: Merged, rules: Rules): Conflict[] {
   const removals = removalsIn(states);
@@ -161,6 +176,14 @@ export function conflictsInNotes(states: readonly Candidate[], root: Merged, rul
             losers: [party(agent, value, stamp)],
           };
         const values = merged === undefined ? [] : agentValuesAt(states, path);
+        if (
+          kind === 'dropped' &&
+          isOvertaken(
+            note,
+            values.filter((one) => one.agent !== agent),
+          )
+        )
+          return [];
         const rivals =
           kind === 'stale' && rule === 'sum' && values.length > 1
             ? values.filter((one) => one.agent !== agent)

@@ -108,3 +108,12 @@ test('a version that write has stored is recorded, though its file is rewritten 
   p.edit('a', 'x: 2\n');
   expect((await p.call('once', 'k', { agent: 'b' }, () => {})).ran).toBe(false);
 });
+
+test('a dropped write that another agent has made again does not come back as a conflict when that is replaced', async () => {
+  const p = await merged({});
+  await p.set('a', { ci: 'red' });
+  await p.save('a', 'note: hi\n');
+  await p.set('b', { ci: 'red' });
+  await p.set('c', { ci: 'green' }, { if: { ci: 'red' } });
+  expect(await conflictsOf(p)).toEqual([]);
+});
