@@ -200,7 +200,7 @@ export class HermesState<Exact extends boolean = false> {
       await writeFields(
         this.session,
         agent,
-        options.all ? unsettingForAll(paths, options.base) : unsetting(paths),
+        options.all ? unsettingForAll(paths, options.base) : unsetting(paths, options.base),
         options,
       ),
     );

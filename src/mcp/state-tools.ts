@@ -57,7 +57,7 @@ function bounded(value: Value, path: string, offset: number): [unknown, ...strin
   const next = shown.length < parts.length ? `, or with offset ${offset + shown.length} for more` : '';
   return [
     shown,
-    `Too large to show whole: this is ${shown.length} of its ${offset + parts.length} parts. Call again with a narrower path${next}.`,
+    `Too large to show whole: this is ${shown.length} of its ${offset + parts.length} parts${Array.isArray(value) ? '' : ', as previews'}. Call again with a narrower path${next}.`,
   ];
 }
 

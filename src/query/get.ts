@@ -131,5 +131,5 @@ export async function getValue(
   const seen = value !== undefined && (shown?.(value) ?? true);
   // A read in a folder that is no project must not make one.
   const baseName = noteRead(project, state, state.agents.length ? reader : undefined, seen ? [path] : []);
-  return { ...found, version: versionOfPart(baseName, path) };
+  return { ...found, version: versionOfPart(baseName, seen || value === undefined ? path : undefined) };
 }

@@ -40,6 +40,13 @@ import { keptStamp, putEdit } from './put.js';
 import { keep } from './rulings.js';
 import { sendList } from './sent-lists.js';
 
+/** A removal takes the agent's own value, also if that came after the stated base. Its writer is then told. */
+function noteRemovedUnseen(evidence: Evidence, draft: Draft, path: Path): void {
+  const [{ base }, own] = [evidence, standingValue(evidence, path)];
+  if (own && base?.kind === 'stated' && isSinceBase(evidence, base.state, path, own))
+    draft.overwritten.push({ path, value: own.value });
+}
+
 /** It removes what the stated base had, else all. What has come since the remover last read there stays in sight. */
 function removeForAll(evidence: Evidence, draft: Draft, path: Path): void {
   const { agent, rules, merged, base, past, version } = evidence;
@@ -47,9 +54,7 @@ function removeForAll(evidence: Evidence, draft: Draft, path: Path): void {
     addNote(draft.notes, removalOf(rules, states, path, evidence.stamp(path).at, basis));
   const isNamed = version.intent?.seen?.some((seen) => overlap(path, seen));
   if (base?.kind === 'stated' && !isNamed) {
-    const own = standingValue(evidence, path);
-    if (own && isSinceBase(evidence, base.state, path, own))
-      draft.overwritten.push({ path, value: own.value });
+    noteRemovedUnseen(evidence, draft, path);
     remove(base.state.statesAt(path));
     return;
   }
@@ -264,6 +269,7 @@ export function applyEdits(evidence: Evidence, draft: Draft, edits: Edit[]): voi
         draft.drop([path]);
         break;
       case 'unset':
+        noteRemovedUnseen(evidence, draft, path);
         clearAround(evidence, draft, path, false);
         draft.drop([path]);
         break;

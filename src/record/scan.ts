@@ -215,8 +215,8 @@ export async function scan(project: Project, options: ScanOptions = {}): Promise
   const isQuiet = readOnly && leaks.size === 0 && standing.every((agent) => agent && !agent.unrecorded);
   const inputs = isQuiet && [...standing, last.commit, project.repository && headCommit(project.repository)];
   const { agents, recorder, missing } = await (inputs ? cache.shared(inputs, anew) : anew());
-  // A merge is about to record them, and a write keeps them as it lands.
-  if (!options.preview && !waitForWriter && !writer) keepSeen(project, agents);
+  // A merge is about to record them. A write may yet be refused.
+  if (!options.preview && !waitForWriter) keepSeen(project, agents);
   const edits = only ? [] : await editsInWorktrees(project, agents);
   const doubts = agents.filter(({ doubts }) => doubts).flatMap(({ doubts }) => doubts ?? []);
   return { agents, recorder, last, warnings: [...passedOver, ...missing, ...edits, ...doubts] };

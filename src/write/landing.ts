@@ -16,7 +16,6 @@ import type { Step } from '../model/value.js';
 import { writerId } from '../project/histories.js';
 import { historyMode, readBits } from '../project/privacy.js';
 import type { Scan } from '../record/scan.js';
-import { keepSeen } from '../record/seen.js';
 import { keepText } from '../record/texts.js';
 import { overtaken, type Turn } from './turn.js';
 
@@ -93,10 +92,6 @@ export class Landing {
     const agent = knownAgent(found.agents, source.agent);
     const others = recordedAlong(found.agents, agent);
     keepText(project, agent);
-    keepSeen(
-      project,
-      found.agents.filter((other) => other !== agent),
-    );
     const stats = statOf(path);
     const entries = takeWrites(this.turn, agent, stats ? readBits(project)(path, stats) : 0o400);
     project.cache.weeks.remember();

@@ -176,7 +176,7 @@ export function setting(
   };
 }
 
-export function unsetting(paths: string[]): Operation {
+export function unsetting(paths: string[], base?: string): Operation {
   const parsed = paths.map(parsePath);
   return {
     edit: async (fields, context) => {
@@ -197,7 +197,7 @@ export function unsetting(paths: string[]): Operation {
         }
         unsetField(fields, path);
       }
-      return { actions: actionsOn('unset', removed) };
+      return { base, actions: actionsOn('unset', removed) };
     },
   };
 }

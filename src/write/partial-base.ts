@@ -22,7 +22,7 @@ export function withinPartRead(project: Project, agent: string, intent: Intent, 
         })),
   );
   const usesBase = actions.filter(
-    ({ op, path }) => (op === 'send' && !isId(path)) || op === 'remove-for-all',
+    ({ op, path }) => (op === 'send' && !isId(path)) || op === 'remove-for-all' || op === 'unset',
   );
   return usesBase.length > 0 && usesBase.every(({ path }) => covers(path))
     ? { ...intent, base: read.baseName, actions }

@@ -1,6 +1,7 @@
 // The version of a read that showed a part of the state is a base for that part, and proves nothing about the rest.
 import { expect, test } from 'vitest';
 import { outcome } from '../support/cases.js';
+import { connect } from '../support/mcp.js';
 import { conflictsOf, merged } from '../support/project.js';
 
 const BOARD = 'ci: red\ntasks: [{id: 1, status: open}, {id: 2, status: open}]\n';
@@ -72,4 +73,17 @@ test('in a file, such a version hides nothing', async () => {
   const { version } = await p.call('get', 'ci');
   await p.save('b', `# _base: ${version}\ndeploy: pending\n`);
   expect(await conflictsOf(p)).toEqual(['deploy: newest, b over a']);
+});
+
+test.each([
+  ['seen', { seen: ['new'] }],
+  [undefined, { release: 'ship' }],
+])('a value that MCP gives in parts is no proof of the rest: %s', async (path, fields) => {
+  const seen = Array.from({ length: 2000 }, (_, i) => `https://example.org/page/${i}`);
+  const p = await merged({ a: JSON.stringify({ seen, release: 'hold' }) });
+  const { call } = await connect(p);
+  const answer = JSON.stringify(await call('state_get', { agent: 'b', path }));
+  const [, base] = /version\W+(a\w{20,})/.exec(answer);
+  await call('state_set', { agent: 'b', fields, base });
+  expect(await conflictsOf(p)).toEqual([`${Object.keys(fields)}: newest, b over a`]);
 });

@@ -117,3 +117,21 @@ test('a dropped write that another agent has made again does not come back as a 
   await p.set('c', { ci: 'green' }, { if: { ci: 'red' } });
   expect(await conflictsOf(p)).toEqual([]);
 });
+
+test('an unset with a base names what its agent has added since', async () => {
+  const p = await merged({});
+  await p.append('a', 'inbox', 'job1');
+  const { version: base } = await p.call('get');
+  await p.append('a', 'inbox', 'job2');
+  expect((await p.call('unset', 'a', ['inbox'], { base })).warnings).toEqual([
+    expect.stringContaining('job2'),
+  ]);
+});
+
+test('an edit that a refused condition has seen is recorded', async () => {
+  const p = await merged({ a: 'x: 0\n' });
+  p.edit('a', 'x: 1\nidempotency_keys: [k]\n');
+  await expect(p.call('set', 'b', { x: 5 }, { if: { x: 0 } })).rejects.toThrow('x is 1');
+  p.edit('a', 'x: 2\n');
+  expect((await p.call('once', 'k', { agent: 'b' }, () => {})).ran).toBe(false);
+});
