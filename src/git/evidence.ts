@@ -102,3 +102,20 @@ export function isHeldElsewhere(
     : commitsElsewhere(repository, observedAt - DAY, [listedAs]).get(listedAs);
   return holds(repository, commits, hash);
 }
+
+/** Whether a stash or another branch has added a text to the files in a folder. */
+export function isTextElsewhere(repository: Repository, folder: string, text: string): boolean {
+  const listedAs = lister(repository)(folder);
+  const args = [
+    'log',
+    '-1',
+    '--full-history',
+    '--format=%H',
+    `-S${text}`,
+    '--all',
+    '--not',
+    'HEAD',
+    ...pathspecs([listedAs]),
+  ];
+  return !listedAs.startsWith('../') && Boolean(tryGit(repository, args)?.length);
+}

@@ -6,7 +6,7 @@ import { isCurrent } from '../cache/scanned.js';
 import { literal } from '../formats/markdown-emit.js';
 import { cachedBytes, realPath, statOf } from '../fs/read.js';
 import { markOf, signatureOf } from '../fs/signature.js';
-import { isHeldElsewhere } from '../git/evidence.js';
+import { isHeldElsewhere, isTextElsewhere } from '../git/evidence.js';
 import { headCommit } from '../git/run.js';
 import {
   type Agent,
@@ -109,6 +109,19 @@ function missingHistory(project: Project, agents: Agent[], last: LastMerge): () 
     );
 }
 
+/** A command may change history alone, so that no file shows its loss. A checkout that leaves it on its branch loses nothing. */
+function lostCommands({ repository }: Project, agents: Agent[]): Problem[] {
+  const hint = 'restore it, or have the agent write again: what it had replaced or removed is back';
+  return agents.flatMap((agent) => {
+    const { name, unchanged, failure, withheld, cached, history } = agent;
+    const known = unchanged || failure || withheld || hasChanged(agent) ? undefined : cached?.head;
+    if (known?.source !== 'write' || history.find(known.id)) return [];
+    return repository && isTextElsewhere(repository, history.folder, known.id)
+      ? []
+      : problemWith(history.label, `is missing history of ${name}'s last commands`, hint);
+  });
+}
+
 /** Scans an agent again while commands of it come in. If they never pause, it stands as its history has it. */
 async function afterWrite(
   project: Project,
@@ -201,7 +214,7 @@ export async function scan(project: Project, options: ScanOptions = {}): Promise
       agents.push(defer?.(agent) ? deferred(agent) : agent);
       progress?.(agents.length, names.length);
     }
-    const missing = missingHistory(project, agents, last);
+    const [missing, lost] = [missingHistory(project, agents, last), lostCommands(project, agents)];
     const recorder = new Recorder(project, agents, {
       read,
       seen,
@@ -210,7 +223,7 @@ export async function scan(project: Project, options: ScanOptions = {}): Promise
       mergedAt: last.commit,
     });
     recorder.recordPending(progress);
-    return { agents: recorder.agents, recorder, missing: missing() };
+    return { agents: recorder.agents, recorder, missing: [...missing(), ...lost] };
   };
   const isQuiet = readOnly && leaks.size === 0 && standing.every((agent) => agent && !agent.unrecorded);
   const inputs = isQuiet && [...standing, last.commit, project.repository && headCommit(project.repository)];

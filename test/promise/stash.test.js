@@ -56,3 +56,20 @@ test('what a stash has put back on another branch is no dropped write', async ()
   p.git('merge -q --no-edit -X ours other');
   expect(await outcome(p)).toEqual([{ n: 5, q: 1 }, []]);
 });
+
+test.each([
+  [['clean -fdq'], 1],
+  [['add -A', 'commit -qm state', 'revert --no-edit HEAD'], 1],
+  [['checkout -qb other', 'add -A', 'commit -qm state', 'checkout -q main'], 0],
+  [['stash -uq'], 0],
+])('a command that changed history alone, and then git %j: %i warnings', async (steps, warned) => {
+  const p = await merged({ a: 'ci: red\n', b: 'ci: green\n' });
+  await p.call('init');
+  p.commit();
+  await p.set('a', { ci: 'red' });
+  for (const step of steps) p.git(step);
+  const missing = expect.objectContaining({
+    message: expect.stringContaining("missing history of a's last commands"),
+  });
+  expect((await p.call('merge')).warnings).toEqual(Array(warned).fill(missing));
+});
