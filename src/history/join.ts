@@ -13,7 +13,6 @@ import {
   listOf,
   putStamps,
   rankingStamp,
-  type Stamp,
   type Stamped,
   type StampedItem,
   type Stamps,
@@ -32,19 +31,11 @@ import {
   type Value,
 } from '../model/value.js';
 import { fellowCounts, joinCounts } from '../union/counts.js';
-import {
-  changedAt,
-  fieldsIn,
-  isContentStep,
-  isId,
-  isKeyed,
-  itemsOf,
-  rankingStampAt,
-  stampedValueAt,
-} from '../union/fields.js';
+import { changedAt, isContentStep, isId, isKeyed, itemsOf, stampedValueAt } from '../union/fields.js';
 import { byAppend } from '../union/items.js';
 import { byItemName, inOrderOfTime } from '../union/plain-lists.js';
 import { type AgentValue, agentValueOf } from '../union/ranking.js';
+import { stampedFields } from '../union/removals.js';
 import type { Rules } from '../union/rules.js';
 import type { AgentHistory } from './agent.js';
 import { lastTwins, partingOf } from './parting.js';
@@ -239,10 +230,8 @@ function isMixOf(list: Value | undefined, ours: Value | undefined, theirs: Value
 /** For a file that one side has deleted or renamed: what the other side wrote meanwhile is no part of that, and must not go unseen. */
 export function withAllDropped(rules: Rules, joined: Line): Line {
   const notes = new Map(joined.notes);
-  for (const { path, value } of fieldsIn(rules, joined.value)) {
-    const stamp = rankingStampAt(joined, path) as Stamp;
+  for (const { path, value, stamp } of stampedFields(rules, joined, []))
     if (!isCopy(stamp) && !isId(path)) addNote(notes, droppedNote(path, value, stamp));
-  }
   return { ...joined, value: new Map(), file: undefined, notes: notes.size ? notes : undefined };
 }
 

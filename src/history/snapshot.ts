@@ -5,6 +5,7 @@ import type { Note, Notes } from '../model/note.js';
 import { formatPath } from '../model/path.js';
 import {
   cloneStamps,
+  hasStamp,
   highestStamp,
   ownStamps,
   putStamps,
@@ -84,6 +85,11 @@ export function fileOf(state: Checkpoint | undefined): Fields {
 
 export function parentsOf({ parent, joins = [] }: Entry): string[] {
   return parent === undefined ? joins : [parent, ...joins];
+}
+
+/** Whether an entry gives any field or list such a stamp. */
+export function givesStamp({ stamps = [], touched = [] }: Entry, test: (stamp: Stamp) => boolean): boolean {
+  return touched.some(([, stamp]) => test(stamp)) || stamps.some(([, tree]) => hasStamp(tree, test));
 }
 
 export function timeOfId(id: string): number {

@@ -49,6 +49,7 @@ export function editTime({ stats, ctime }: Agent): number {
 
 /** `agents` are those of a scan. A failure fails no read. */
 export function keepSeen(project: Project, agents: readonly Agent[]): void {
+  if (!agents.some(({ unrecorded }) => unrecorded)) return;
   // A mere look at a folder where nothing has run yet leaves it as it is.
   const isInUse = ({ unrecorded }: Agent): boolean => unrecorded?.base !== undefined;
   if (![project.runFolder, project.historyFolder].some((folder) => statOf(folder)) && !agents.some(isInUse))

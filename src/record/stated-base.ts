@@ -39,11 +39,12 @@ export function differenceFrom(
   const lacking = intent
     ? []
     : partsLacking(rules, read, saved, []).filter((path) => othersAt(evidence, path).length > 0);
+  const isWhole = lacking.length > 0 && isInFull(read, saved, []);
   const isMeant = (path: Path, parent = path.slice(0, -1)): boolean =>
     !isEmpty(valueAt(read, path) ?? null) &&
     // A list may have been given in full though it has kept no item.
     (isInFull(valueAt(read, parent), valueAt(saved, parent), parent) ||
-      (typeof path.at(-1) === 'object' && isInFull(read, saved, [])));
+      (typeof path.at(-1) === 'object' && isWhole));
   const takenOut = lacking.filter((path) => isMeant(path));
-  return { edits, unedited, takenOut, isPartial: lacking.length > 0 && !isInFull(read, saved, []) };
+  return { edits, unedited, takenOut, isPartial: lacking.length > 0 && !isWhole };
 }

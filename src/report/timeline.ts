@@ -4,12 +4,12 @@ import {
   candidateOf,
   cloneSnapshot,
   type Entry,
+  givesStamp,
   isReturn,
   type Snapshot,
   timeOfId,
 } from '../history/snapshot.js';
 import { coveredBy, formatPath, overlap } from '../model/path.js';
-import { hasStamp } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
 import {
   byCodePoint,
@@ -45,13 +45,6 @@ interface Move {
   was: Lead;
   /** For a removal, and for a list from which other agents' items may go: the merged value that stood there. */
   shown: Value | undefined;
-}
-
-function replacesAny({ stamps = [], touched = [] }: Entry): boolean {
-  return (
-    touched.some(([, stamp]) => stamp.replaces) ||
-    stamps.some(([, tree]) => hasStamp(tree, ({ replaces }) => Boolean(replaces)))
-  );
 }
 
 /** An agent's own list may never have had the items that it takes out of the merged one. The event then tells of the merged list. */
@@ -114,12 +107,13 @@ export class Timeline {
     const before = this.view.leads;
     const moves: Move[] = [];
     const born: Path[] = [];
+    const replacesAny = givesStamp(entry, ({ replaces }) => replaces !== undefined);
     for (const event of events.filter(({ forAll }) => !forAll)) {
       const { path, action } = event;
       // Under `max` and `min` nobody overrides, and finding the winner takes asking every agent.
       if (action !== 'removed' && behaviourOf(this.view.rules.governing(path).rule).extreme) continue;
       const was = this.latest.get(event.field) ?? before.at(path);
-      const mayLose = action === 'removed' || (Array.isArray(was?.winner.value) && replacesAny(entry));
+      const mayLose = action === 'removed' || (Array.isArray(was?.winner.value) && replacesAny);
       const shown = was && mayLose ? before.valueOf(was) : undefined;
       if (was) moves.push({ event, was, shown: Array.isArray(shown) ? [...shown] : shown });
       if (action !== 'added' || !isId(path)) continue;

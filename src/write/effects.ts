@@ -104,6 +104,13 @@ function sideEffects(
   });
 }
 
+function named(items: Value[]): string {
+  return some(
+    items.map((item) => brief(item)),
+    3,
+  );
+}
+
 /** A run with no memory may give a list as if it were new. This names the items that its agent had added one by one, and that are gone. */
 function ownItemsGone(
   before: View,
@@ -132,10 +139,7 @@ function ownItemsGone(
   ]);
   return [...groupBy(gone, ([list]) => formatPath(list))].map(
     ([list, items]) =>
-      `${list} no longer has your own ${some(
-        items.map(([, item]) => brief(item)),
-        3,
-      )}. If you only meant to add to it, undo this, and append`,
+      `${list} no longer has your own ${named(items.map(([, item]) => item))}. If you only meant to add to it, undo this, and append`,
   );
 }
 
@@ -158,11 +162,6 @@ function itemsSinceBase(
         );
       const now = after.valueAt(path);
       const gone = Array.isArray(now) || now === undefined ? list.filter((item) => !hasItem(now, item)) : [];
-      const named = (items: Value[]): string =>
-        some(
-          items.map((item) => brief(item)),
-          3,
-        );
       return [
         own.length &&
           `${formatPath(path)} still has your own ${named(own.map(({ value }) => value))}, which came after this base. To take that out, read again first`,

@@ -8,10 +8,10 @@ import { createBlank, remove } from '../fs/plain.js';
 import { statOf } from '../fs/read.js';
 import { markOf } from '../fs/signature.js';
 import { type Agent, knownAgent } from '../history/agent.js';
+import { givesStamp } from '../history/snapshot.js';
 import { historyWrites } from '../merge/plan-history.js';
 import { quietly } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
-import { hasStamp, type Stamp } from '../model/stamp.js';
 import type { Step } from '../model/value.js';
 import { writerId } from '../project/histories.js';
 import { historyMode, readBits } from '../project/privacy.js';
@@ -38,11 +38,7 @@ function keysOf({ history }: Agent): Step[] {
 
 /** Whether an unrecorded edit was taken for a saved copy. That guess rests on all keys. */
 function hasGuess({ history }: Agent): boolean {
-  const isGuess = ({ sentAt }: Stamp): boolean => sentAt !== undefined;
-  return history.pending.some(
-    ({ stamps = [], touched = [] }) =>
-      stamps.some(([, tree]) => hasStamp(tree, isGuess)) || touched.some(([, stamp]) => isGuess(stamp)),
-  );
+  return history.pending.some((entry) => givesStamp(entry, ({ sentAt }) => sentAt !== undefined));
 }
 
 /** The other agents whose unrecorded edits must be recorded with the command. Later, they would be judged as if they had followed it. */
