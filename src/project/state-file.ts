@@ -59,7 +59,7 @@ export function stateOf(
 ): StateFile {
   const { fields: saved, base } = splitBase(parsed, text);
   const isName = (name: string): boolean => name === agent || isAgent(name);
-  const fields = saved && withStraysInEntry(project.rules, saved, agent, isName);
+  const fields = saved && base !== undefined ? withStraysInEntry(project.rules, saved, agent, isName) : saved;
   const own = fields && ownEntries(project.rules, fields, agent, isName);
   return {
     fields: own,

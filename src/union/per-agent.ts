@@ -22,7 +22,7 @@ export function perAgentPaths(rules: Rules, value: Value, path: Path = [], paren
   });
 }
 
-/** An agent may add a field to a saved map by agent as `set` would spell it, beside its entry. This moves such fields into the entry. */
+/** In a save that states its base, an agent may add a field to a map by agent as `set` would spell it, beside its entry. This moves such fields into the entry. */
 export function withStraysInEntry(
   rules: Rules,
   fields: Fields,

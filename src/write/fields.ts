@@ -123,7 +123,7 @@ async function writeUnderLock(turn: Turn, operation: Operation, options: WriteOp
       edited.actions.flatMap((action) => (action.op === 'unset' ? [] : [action.path])),
     );
   const next = replaced ?? draft;
-  const { fields: value = new Map() } = stateOf(project, name, next, '');
+  const { fields: value = new Map() } = stateOf(project, name, next, before ?? '');
   const seen = checked ? [...checked, ...(edited.seen ?? [])] : edited.seen;
   const intent = withinPartRead(project, name, { ...edited, seen }, value);
 

@@ -52,3 +52,9 @@ test("a field that is saved beside the agents' entries under per_agent joins the
   await p.set('b', { 'run.checkpoint': 600 });
   expect(await outcome(p, 'run.b')).toEqual([{ checkpoint: 600, status: 'working' }, []]);
 });
+
+test("with no base, a per_agent record that has its own agent's name as a key is read as it is", async () => {
+  const p = await ruled('run: per_agent');
+  await p.save('qa', 'run: {qa: {status: a}, status: b}\n');
+  expect(await outcome(p, 'run')).toEqual([{ qa: { qa: { status: 'a' }, status: 'b' } }, []]);
+});
