@@ -18,7 +18,7 @@ export function versionOfPart(baseName: string, path?: Path): string {
 }
 
 export function isOfPart(version: string): boolean {
-  return version.includes('_');
+  return /^a[0-9a-f]{21}_(parts|[0-9a-f]{6})$/.test(version);
 }
 
 /** For the version of a partial read: its state's name, and a test for whether the agent was shown a field of that state. */

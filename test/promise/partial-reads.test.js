@@ -87,3 +87,9 @@ test.each([
   await call('state_set', { agent: 'b', fields, base });
   expect(await conflictsOf(p)).toEqual([`${Object.keys(fields)}: newest, b over a`]);
 });
+
+test('a base that only looks like such a version is not known, and the answer says so', async () => {
+  const p = await merged({ a: 'x: 1\n' });
+  const { warnings } = await p.set('b', { x: 2 }, { base: 'my_base' });
+  expect(warnings).toEqual([expect.stringContaining('the base my_base is not known')]);
+});
