@@ -1,6 +1,7 @@
 // What a write did to the merged state, for telling its writer at once.
 
 import type { Recorded } from '../history/new-entry.js';
+import { isSetByPath, isTitle } from '../infer/reused-ids.js';
 import type { Intent } from '../model/command.js';
 import { groupBy } from '../model/groups.js';
 import { formatPath, overlap } from '../model/path.js';
@@ -111,32 +112,36 @@ function named(items: Value[]): string {
   );
 }
 
-/** A run with no memory may give a list as if it were new. This names the items that its agent had added one by one, and that are gone. */
-function ownItemsGone(
-  before: View,
-  after: View,
-  agent: string,
-  { actions, base, seen = [] }: Intent,
-): string[] {
+/** A run with no memory may give a list as if it were new. This names the items that its agent had added one by one, and that are gone or have another title. */
+function ownItemsGone(before: View, after: View, agent: string, intent: Intent): string[] {
+  const { actions, base, seen = [] } = intent;
   const given = actions.flatMap(({ op, path }) =>
     (op === 'set' || op === 'send') && !base && !seen.some((named) => overlap(named, path)) ? [path] : [],
   );
-  const gone = given.flatMap((top): [list: Path, item: Value][] => [
-    ...partsLacking(after.rules, before.valueAt(top), after.valueAt(top), top)
-      .filter(
-        (part) => typeof part.at(-1) === 'object' && before.shownAt(part).some((one) => one.agent === agent),
-      )
-      .map((part): [Path, Value] => [part.slice(0, -1), before.valueAt(part) as Value]),
-    ...fieldsIn(after.rules, before.valueAt(top), top)
-      .filter(isPlainList)
-      .flatMap(({ path }) =>
+  const gone = given.flatMap((top): [list: Path, item: Value][] => {
+    const fields = fieldsIn(after.rules, before.valueAt(top), top);
+    const isOwn = (path: Path): boolean => before.shownAt(path).some((one) => one.agent === agent);
+    const lacking = partsLacking(after.rules, before.valueAt(top), after.valueAt(top), top).filter(
+      (part) => typeof part.at(-1) === 'object' && isOwn(part),
+    );
+    const renamed = fields
+      .filter(({ path }) => isTitle(before, path) && !isSetByPath(intent, path) && isOwn(path))
+      .filter(({ path, value }) => !same(after.valueAt(path) ?? value, value))
+      .map(({ path }) => path.slice(0, -1));
+    return [
+      ...[...lacking, ...renamed].map((item): [Path, Value] => [
+        item.slice(0, -1),
+        before.valueAt(item) as Value,
+      ]),
+      ...fields.filter(isPlainList).flatMap(({ path }) =>
         before
           .membersAt(path)
           .filter(({ holders }) => holders.some((one) => one.agent === agent && one.stamp.append))
           .filter(({ value }) => !hasItem(after.valueAt(path), value))
           .map(({ value }): [Path, Value] => [path, value]),
       ),
-  ]);
+    ];
+  });
   return [...groupBy(gone, ([list]) => formatPath(list))].map(
     ([list, items]) =>
       `${list} no longer has your own ${named(items.map(([, item]) => item))}. If you only meant to add to it, undo this, and append`,

@@ -135,3 +135,11 @@ test('an edit that a refused condition has seen is recorded', async () => {
   p.edit('a', 'x: 2\n');
   expect((await p.call('once', 'k', { agent: 'b' }, () => {})).ran).toBe(false);
 });
+
+test("a later run that gives a new task the id of its agent's earlier one is told", async () => {
+  const p = await merged({});
+  await p.set('a', {}, { patch: { tasks: [{ id: 1, title: 'Fix login', status: 'done' }] } });
+  const { warnings } = await p.set('a', {}, { patch: { tasks: [{ id: 1, title: 'Rotate the keys' }] } });
+  expect(warnings).toEqual([expect.stringContaining('no longer has your own {id: 1, title: Fix login')]);
+  expect((await p.set('a', { 'tasks[id=1].title': 'Rotate all keys' })).warnings).toEqual([]);
+});
