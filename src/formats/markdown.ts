@@ -10,11 +10,15 @@ const MAX_LINES = 200_000;
 const FRONT_MATTER =
   /^((?:\s*<!--(?:(?!-->).)*-->)*\s*?)(?<![^\n])(---[ \t]*\n.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|$)/s;
 
+/** Models put a whole document into a code fence. */
+const FENCED = /^(\s*)`{3,}(?:markdown|md)[ \t]*(\n.*\n)`{3,}\s*$/is;
+
 function normalized(source: string): string {
   return (
     source
       .replace(/^\uFEFF/, '')
       .replace(/\r\n?/g, '\n')
+      .replace(FENCED, '$1$2')
       // Text pasted from a web page has non-breaking spaces.
       .replace(/[\u00A0\u202F]/g, ' ')
   );

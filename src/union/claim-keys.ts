@@ -2,7 +2,7 @@
 
 import { type Change, replacedBy } from '../model/diff.js';
 import { parseTime } from '../model/time.js';
-import { CLAIM_KEYS, idOf, isScalar, scalarText, type Value } from '../model/value.js';
+import { CLAIM_KEYS, idOf, isScalar, type Path, scalarText, type Value } from '../model/value.js';
 import { isContentStep } from './fields.js';
 
 /** Any word in the past tense says that the work is done, unless it is one of these. */
@@ -13,6 +13,12 @@ const DONE = /^\W*(done|complete|success|ok|sent|\w{2,}ed)\b|^[\u2705\u2713\u271
 
 /** `pr-47: done`, or `pr-47 (2026-06-29)`. */
 const NOTED = /^(.+?)(?:: (.+)| \((.+)\))$/;
+
+/** The heading or the label of the keys inside a text, and all that follows it. */
+const LABELLED = /idempotency[ _-]?keys["'*`]*[ \t]*[:=\n](.*)/is;
+
+/** What the record of one key may say of it. */
+const RECORD_FIELDS = /^(status|state|result|outcome|step|note|notes|details|reason|error)$/;
 
 const RECORD_KEYS = ['key', 'id', 'idempotency_key', 'name'];
 
@@ -126,10 +132,25 @@ function wordsOf(entry: Value): string[] {
   ]);
 }
 
-/** All that may be meant as a done key, in whatever form, and also under `idempotencyKeys` and the like. */
+/** All that may be meant as a done key, in whatever form: also under `idempotencyKeys` and the like, and after such a label in a text. */
 export function mentionedKeys(value: Value): string[] {
+  if (typeof value === 'string') return wordsOf(LABELLED.exec(value)?.[1] ?? []);
   if (isScalar(value)) return [];
+  const title = value instanceof Map ? value.get('title') : undefined;
+  if (typeof title === 'string' && LABELLED.test(`${title}:`)) return wordsOf(value);
   return [...value.entries()].flatMap(([key, child]) =>
     typeof key === 'string' && /idempotency/i.test(key) ? wordsOf(child) : mentionedKeys(child),
   );
+}
+
+/** Whether a write like `idempotency_keys.deploy-v1.2=done` has cut a key at its dots. Gives that key and its list. */
+export function keyCutAtDots(path: Path, value: Value): { list: Path; key: string } | undefined {
+  const start = path.indexOf(CLAIM_KEYS) + 1;
+  const steps = start ? path.slice(start) : [];
+  const isCut =
+    steps.length > 1 &&
+    steps.every((step) => typeof step === 'string' && !RECORD_FIELDS.test(step)) &&
+    typeof value === 'string' &&
+    (DONE.test(value) || isOpen(value));
+  return isCut ? { list: path.slice(0, start), key: steps.join('.') } : undefined;
 }

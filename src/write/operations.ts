@@ -25,6 +25,7 @@ import { isJson, isMarkdown } from '../project/sources.js';
 import { splitBase } from '../project/state-file.js';
 import { goesById, refuseOtherKey } from '../query/item-paths.js';
 import { buildsOnMerged } from '../record/additions.js';
+import { keyCutAtDots } from '../union/claim-keys.js';
 import { fieldsIn, isId, isInFull, isKeyed, itemsOf } from '../union/fields.js';
 import { perAgentRecord } from '../union/per-agent.js';
 import { keyOf } from '../union/rule-table.js';
@@ -114,6 +115,14 @@ export function setting(
   const pairs = all.flatMap(([path, value]) =>
     path === BASE_KEY ? [] : [[writablePath(path), fromPlain(value)] as const],
   );
+  for (const [path, value] of pairs) {
+    const cut = keyCutAtDots(path, value);
+    if (cut)
+      throw badInput(
+        `${formatPath(path)} cuts the key ${cut.key} at its dots`,
+        `write ${formatPath([...cut.list, cut.key])}`,
+      );
+  }
   const patching = splitBase(patch === undefined ? undefined : fieldsOf(patch));
   const base = stated ?? given.base ?? patching.base;
   if (pairs.length === 0 && !patching.fields)

@@ -23,6 +23,11 @@ test.each([
   ['md', '## 5. Idempotency Keys\n- k\n'],
   ['md', '**Idempotency key**: k\n'],
   ['md', '## Idempotency\n- k\n'],
+  ['md', '# Idempotency Keys\n- k\n'],
+  ['md', '## State\n```json\n{"idempotency_keys": ["k"]}\n```\n'],
+  ['md', '## Last error\n```\nboom\n\n## Idempotency Keys\n- k\n'],
+  ['md', '<!-- to do\n\n## Idempotency Keys\n- k\n'],
+  ['md', '{\n  "idempotency_keys": [\n    "k"\n  ]\n}\n'],
   ['md', '## Idempotency Keys\n- ~~k~~\n'],
   ['md', '## Idempotency Keys\n- __k__\n'],
   ['yml', 'idempotency_keys: ["{key: k, status: done}"]'],
@@ -79,4 +84,21 @@ test.each([
 test('a key that # cuts short is refused', async () => {
   const p = agents({ a: 'idempotency_keys:\n  - comment PR #41\n' });
   await expect(p.call('once', 'comment PR #41', { agent: 'b' }, () => {})).rejects.toThrow('may list');
+});
+
+test('a Markdown file inside a fence is read as that Markdown', async () => {
+  const p = project({
+    'hermes.config.yaml': 'shared_state: {source: "s/*.md"}',
+    's/a.md': '```markdown\n## Run\n```\ncode\n```\n## Idempotency Keys\n- k\n```\n',
+  });
+  expect(await p.get()).toEqual({ run: { notes: '```\ncode\n```' }, idempotency_keys: ['k'] });
+});
+
+test('a path that would cut a key at its dots is refused, with the right one', async () => {
+  const p = agents({ a: 'x: 1\n' });
+  await expect(p.set('a', { 'idempotency_keys.v1.2': 'done' })).rejects.toMatchObject({
+    hint: 'write idempotency_keys["v1.2"]',
+  });
+  await p.set('a', { 'idempotency_keys.v1.status': 'done', 'idempotency_keys["v1.2"]': 'done' });
+  expect(await p.get('idempotency_keys')).toEqual({ v1: { status: 'done' }, 'v1.2': 'done' });
 });
