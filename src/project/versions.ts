@@ -21,6 +21,10 @@ export function isOfPart(version: string): boolean {
   return /^a[0-9a-f]{21}_(parts|[0-9a-f]{6})$/.test(version);
 }
 
+export function isOfSeveralParts(version: string): boolean {
+  return version.endsWith(`_${SEVERAL}`);
+}
+
 /** For the version of a partial read: its state's name, and a test for whether the agent was shown a field of that state. */
 export function partRead(
   project: Project,

@@ -26,7 +26,7 @@ import { watchEffects } from './effects.js';
 import { staleVersion } from './files.js';
 import { Landing } from './landing.js';
 import { nameWarnings } from './names.js';
-import { withinPartRead } from './partial-base.js';
+import { refuseCutLists, withinPartRead } from './partial-base.js';
 import {
   asAgent,
   clearanceFor,
@@ -125,6 +125,7 @@ async function writeUnderLock(turn: Turn, operation: Operation, options: WriteOp
   const next = replaced ?? draft;
   const { fields: value = new Map() } = stateOf(project, name, next, before ?? '');
   const seen = checked ? [...checked, ...(edited.seen ?? [])] : edited.seen;
+  await refuseCutLists(context, edited, value);
   const intent = withinPartRead(project, name, { ...edited, seen }, value);
 
   const telling = options.merge !== false;

@@ -55,7 +55,9 @@ test('a brief that cut a list short is no base for it', async () => {
   const queue = Array.from({ length: 40 }, (_, i) => `a job with the number ${i}`);
   const p = await merged({ a: JSON.stringify({ queue }) });
   const { version: base } = await p.call('brief', 'b', { budget: 400 });
-  await p.call('set', 'b', { queue: ['mine'] }, { base });
+  for (const agent of ['a', 'b'])
+    await expect(p.call('set', agent, { queue: ['mine'] }, { base })).rejects.toThrow('take 40 items out');
+  await p.call('set', 'b', { queue: ['mine'] });
   expect(await conflictsOf(p)).toEqual(['queue: newest, b over a']);
 });
 
@@ -76,16 +78,16 @@ test('in a file, such a version hides nothing', async () => {
 });
 
 test.each([
-  ['seen', { seen: ['new'] }],
-  [undefined, { release: 'ship' }],
-])('a value that MCP gives in parts is no proof of the rest: %s', async (path, fields) => {
+  ['seen', { seen: ['new'] }, []],
+  [undefined, { release: 'ship' }, ['release: newest, b over a']],
+])('a value that MCP gives in parts is no proof of the rest: %s', async (path, fields, conflicts) => {
   const seen = Array.from({ length: 2000 }, (_, i) => `https://example.org/page/${i}`);
   const p = await merged({ a: JSON.stringify({ seen, release: 'hold' }) });
   const { call } = await connect(p);
   const answer = JSON.stringify(await call('state_get', { agent: 'b', path }));
   const [, base] = /version\W+(a\w{20,})/.exec(answer);
   await call('state_set', { agent: 'b', fields, base });
-  expect(await conflictsOf(p)).toEqual([`${Object.keys(fields)}: newest, b over a`]);
+  expect(await outcome(p, 'seen')).toEqual([seen, conflicts]);
 });
 
 test('a base that only looks like such a version is not known, and the answer says so', async () => {
