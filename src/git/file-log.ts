@@ -3,11 +3,15 @@
 import { dirname, relative } from 'node:path';
 import { isLink, realPath } from '../fs/read.js';
 import { remembered } from '../model/groups.js';
-import { SECOND } from '../model/time.js';
+import { DAY, SECOND } from '../model/time.js';
 import { type CommittedVersion, withContents } from './blobs.js';
 import { commitsSince, type FileCommit, fileCommits, followRenames, orderAcross, type Range } from './log.js';
 import { findRepository, type Repository } from './repository.js';
 import { headCommit } from './run.js';
+import { type Side, sidesOf } from './sides.js';
+
+/** Where nothing is recorded yet: what merges threw away this long before a file's last commit is not missed any more. */
+const OLD_MERGES = 30 * DAY;
 
 export interface Tracked {
   path: string;
@@ -26,6 +30,8 @@ export interface Trail {
   diverged: boolean;
   /** The versions that merges have thrown away since. */
   discarded?: CommittedVersion[];
+  /** The branches that merges have taken in since. */
+  sides?: Side[];
 }
 
 /** A commit time has no fraction, so one of the same second may be the later. */
@@ -65,15 +71,15 @@ function trailsOf({ repository, since, files, range: atHand }: Group, tip: strin
   return [...files.values()].map((file, i) => {
     const all = versions[i] ?? [];
     const commits = all.filter((one) => !one.discarded);
-    const discarded = all.filter(
-      (one) => one.discarded && file.recorded && (range || mayFollow(one, file.recorded)),
-    );
+    const since = file.recorded ?? { observedAt: (all.at(-1)?.time ?? 0) - OLD_MERGES };
+    const isNew = (one: FileCommit): boolean => range !== undefined || mayFollow(one, since);
     return [
       file,
       {
         commits: range ? commits : after(commits, file.recorded),
         diverged: range?.diverged ?? false,
-        discarded,
+        discarded: all.filter((one) => one.discarded && isNew(one)),
+        sides: sidesOf(all, isNew),
       },
     ];
   });

@@ -16,7 +16,7 @@ export interface Followed extends Tracked {
 
 type Listed<T> = T & { listedAs: string };
 
-/** Of files that hold their recorded version, those that a commit may have given another since. */
+/** Of files that hold their recorded version, those that a commit may have given another since, or that a merge has made of two. */
 function awayAndBack<T extends Followed>(
   repository: Repository,
   files: Listed<T>[],
@@ -35,7 +35,7 @@ function awayAndBack<T extends Followed>(
     texts,
   );
   return later.flatMap(({ file }, i) =>
-    versions[i]?.some(({ hash }) => hash !== file.recorded?.hash) ? file : [],
+    versions[i]?.some(({ hash, parents }) => hash !== file.recorded?.hash || parents.length > 1) ? file : [],
   );
 }
 

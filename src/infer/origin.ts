@@ -18,6 +18,8 @@ export interface Origin {
   guessed?: boolean;
   /** Set if git keeps the version that it replaced, and so may bring it back. */
   stashed?: boolean;
+  /** Set if no stash and no other branch has that version. */
+  isGone?: boolean;
 }
 
 /** The last state of an agent whose file has gone, and the latest mtime that the file can have had. */
@@ -101,6 +103,7 @@ function restoredByGit(
     snapshot,
     reason: 'restored-by-git',
     stashed,
+    isGone: !(moved || stashed),
     guessed: snapshot.hash !== unrecorded.hash || !(moved || stashed),
   };
 }

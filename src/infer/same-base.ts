@@ -58,13 +58,12 @@ export function fileBeforeCommands(
 export function valuesPutBack({ origin, rules, version }: Evidence, latest: Fields): Note[] {
   return fieldsUnder(rules, version.value, changedPaths(latest, version.value)).flatMap(
     ({ path, value, rule }): Note | [] => {
+      const [then, now] = [valueAt(fileOf(origin), path), valueAt(latest, path)];
       const isBack =
-        rule !== 'sum' &&
-        !isId(path) &&
-        same(valueAt(fileOf(origin), path), value) &&
-        !same(valueAt(latest, path), value);
+        same(then, value) ||
+        (Array.isArray(value) && value.some((item) => hasItem(then, item) && !hasItem(now, item)));
       const stamp = { at: version.time, source: version.source, again: version.time };
-      return isBack && valueAt(origin?.value, path) !== undefined
+      return isBack && !same(now, value) && rule !== 'sum' && !isId(path)
         ? { kind: 'stale', path, value, stamps: { stamp } }
         : [];
     },

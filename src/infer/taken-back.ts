@@ -1,7 +1,7 @@
 // The first direct edit after an agent's commands may come from a run that had not seen them.
 
 import type { History } from '../history/history.js';
-import { type Entry, fileOf, parentsOf, type Snapshot } from '../history/snapshot.js';
+import { type Entry, fileOf, parentsOf } from '../history/snapshot.js';
 import { type Change, changedPaths, diff, replacedBy } from '../model/diff.js';
 import { groupBy, remembered } from '../model/groups.js';
 import { droppedNote, type Note } from '../model/note.js';
@@ -17,18 +17,9 @@ import {
 } from '../model/stamp.js';
 import { hasItem, reachedPath, valueAt } from '../model/tree.js';
 import { type Fields, type Path, same, type Value } from '../model/value.js';
-import {
-  type Field,
-  fieldsUnder,
-  isId,
-  isPlainList,
-  itemsOf,
-  rankingStampAt,
-  stampedValueAt,
-} from '../union/fields.js';
-import { isRestored } from '../union/notes.js';
+import { type Field, fieldsUnder, isId, isPlainList, itemsOf, stampedValueAt } from '../union/fields.js';
+import { shownPath } from '../union/per-agent.js';
 import { Knowledge } from '../union/ranking.js';
-import type { Rules } from '../union/rules.js';
 import type { View } from '../union/view.js';
 import {
   type Evidence,
@@ -39,7 +30,6 @@ import {
   type Surroundings,
   standingValue,
 } from './evidence.js';
-import { LOOK_BACK } from './origin.js';
 
 /** Whether an entry is no direct edit. A commit that was laid over commands, as its hash shows, came from a branch that lacked them. */
 export function keepsCommands({ source, joins, hash }: Entry): boolean {
@@ -144,37 +134,6 @@ export function writesTakenBack(evidence: Omit<Surroundings, 'past'>, after: Fie
   return [...lost, ...back];
 }
 
-/**
- * A checkout puts edits aside if their history was not committed with their file. Once a git merge has
- * `discarded` the version that holds them, this gives a note for each that the agent's `head` still lacks.
- */
-export function writesLeftAside(
-  history: History,
-  rules: Rules,
-  head: Snapshot,
-  discarded: Set<string | null>,
-): Note[] {
-  const [notes, open]: [Note[], Set<string | null>] = [[], new Set(discarded)];
-  for (const { id, at, source, hash, parent = '0' } of history.ancestry(head.id)) {
-    // A version that the file has had since was not left aside.
-    open.delete(hash);
-    if (open.size === 0 || at < head.at - LOOK_BACK) break;
-    if (source !== 'checkout' || !open.has(history.find(parent)?.hash ?? '')) continue;
-    const [aside, back] = [history.snapshotOf(parent), history.snapshotOf(id)] as [Snapshot, Snapshot];
-    for (const { path, value } of fieldsUnder(rules, aside.value, changedPaths(back.value, aside.value))) {
-      const [stamp, was] = [rankingStampAt(aside, path) as Stamp, valueAt(back.value, path)];
-      const note = droppedNote(
-        path,
-        Array.isArray(value) ? value.filter((item) => !hasItem(was, item)) : value,
-        stamp,
-      );
-      const isWrite = !isCopy(stamp) && !isId(path) && !same(was, value);
-      if (isWrite && !isRestored(note, valueAt(head.value, path))) notes.push(note);
-    }
-  }
-  return notes;
-}
-
 /** Whether a command gives every item of a list with ids, as a read had them. */
 function sendsList({ rules }: Evidence, sent: Field[], read: View, list: Path): boolean {
   const items = read.valueAt(list);
@@ -200,14 +159,18 @@ function sendsState({ merged }: Evidence, sent: Field[], read: View): boolean {
   );
 }
 
+/** The state in which the agent last read a field, else the last that anyone read on this checkout. */
+function lastRead({ agent, past, version }: Evidence, path: Path): View | undefined {
+  return past.readsOf(agent, path, version.time)[0]?.state ?? past.lastRead(agent, version.time, 1)[0];
+}
+
 /**
  * The state that a command with no stated base may be sending back: the last read, if the command has all of that or of
  * the `list` in it, and else the one that was inferred.
  */
 function stateSentBack(evidence: Evidence, sent: Field[], list: Path): View | undefined {
-  const { agent, past, version, base } = evidence;
-  const place = list.length ? list : (sent[0] as Field).path;
-  const read = past.readsOf(agent, place, version.time)[0]?.state ?? past.lastRead(agent, version.time, 1)[0];
+  const { base } = evidence;
+  const read = lastRead(evidence, list.length ? list : (sent[0] as Field).path);
   if (
     read &&
     (sendsState(evidence, sent, read) || (list.length > 0 && sendsList(evidence, sent, read, list)))
@@ -251,4 +214,16 @@ export function writesSentOver(evidence: Evidence, sent: Field[], left: Fields):
         )
       : [];
   });
+}
+
+/** Whether a command with no base gives a field the value that it was last read with, though its agent has changed it since. */
+export function mayUndoOwn(evidence: Evidence, { path, value, rule }: Field, own: Stamped): boolean {
+  const { agent, version } = evidence;
+  if (!version.intent || !evidence.isSent(path) || rule === 'sum' || isCopy(rankingStamp(own))) return false;
+  const read = same(own.value, value) ? undefined : lastRead(evidence, path);
+  return (
+    read !== undefined &&
+    isSinceBase(evidence, read, path, own) &&
+    same(read.valueAt(shownPath(evidence.rules, agent, path)), value)
+  );
 }

@@ -9,7 +9,7 @@ import {
   ownValue,
   standingValue,
 } from '../infer/evidence.js';
-import { isSuperseded } from '../infer/taken-back.js';
+import { isSuperseded, mayUndoOwn } from '../infer/taken-back.js';
 import { subtract, ZERO } from '../model/decimal.js';
 import { addNote, droppedNote } from '../model/note.js';
 import { coveredBy, formatPath, itemPath, overlap, startsWith } from '../model/path.js';
@@ -197,6 +197,7 @@ function send(evidence: Evidence, draft: Draft, field: Field): void {
       return;
     }
     case 'edit':
+      if (own && mayUndoOwn(evidence, field, own)) draft.overwritten.push({ path, value: own.value });
       putEdit(
         evidence,
         draft,

@@ -100,6 +100,7 @@ export function unrecordedCommits(
             ...trail,
             commits: counts ? trail.commits : [],
             discarded: found.discarded,
+            sides: found.sides,
           },
         ];
       },

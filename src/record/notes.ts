@@ -14,6 +14,7 @@ import { type Field, fieldsIn, fieldsUnder, isPlainList, stampedValueAt } from '
 import { idPathAround, isReplacing, isRestored } from '../union/notes.js';
 import { shownPath } from '../union/per-agent.js';
 import { hiddenBy, thinnedBy } from '../union/removals.js';
+import { isContested } from './dormant.js';
 import type { Draft } from './draft.js';
 import { differsFrom, type Edit } from './edit.js';
 
@@ -61,7 +62,7 @@ function isOutdated(evidence: Evidence, { path, value }: Field, { of }: Stamp): 
   return last !== undefined && last.print !== spelling(value);
 }
 
-/** A guessed copy may have taken the place of a value that the agent wrote after the base, or be outdated itself. */
+/** A guessed copy may have taken the place of a value that the agent wrote after the base or that had lost unseen. Or it may be outdated itself. */
 function noteCopies(evidence: Evidence, draft: Draft): void {
   const stamped = new Map(draft.copies.length ? draft.fields.map((one) => [one.path, one]) : []);
   for (const field of draft.copies) {
@@ -80,7 +81,7 @@ function noteCopies(evidence: Evidence, draft: Draft): void {
       addNote(draft.notes, { kind: 'stale', path, value, stamps });
       draft.put(path, { value, stamps: { stamp: copyOf(undefined) } }, false);
     }
-    if (isOwnWord && base && isSinceBase(evidence, base.state, path, own))
+    if (isOwnWord && ((base && isSinceBase(evidence, base.state, path, own)) || isContested(evidence, path)))
       addNote(draft.notes, droppedNote(path, own.value, rankingStamp(own)));
   }
 }
@@ -129,12 +130,15 @@ function isOver(evidence: Evidence, draft: Draft, note: Note, edits: Edit[]): bo
   // An edit of one field of an item does not bring back copies of its others.
   if (kind === 'withdrawn' && edits.every((edit) => !startsWith(path, edit.path)))
     return evidence.merged !== undefined && copiesOfOwn(evidence, path).length === 0;
-  if (ops.some((op) => ['set', 'unset', 'keep'].includes(op))) return true;
+  if (ops.includes('unset') || ops.includes('keep')) return true;
   // A removal hides a value that stands by a note. The note goes on keeping away what that had replaced.
-  if (ops.includes('remove-for-all')) return kind !== 'replacing';
-  // Adding one more item, or to a count, does not bring back what was lost.
-  if (kind === 'dropped' && Array.isArray(value))
-    return ops.length > 0 && isRestored(note, valueAt(draft.value, path));
+  if (ops.includes('remove-for-all') && !ops.includes('set')) return kind !== 'replacing';
+  // A later list or number was worked out without the items or increments that were lost.
+  if (kind === 'dropped' && (Array.isArray(value) || note.stamps.stamp.counted)) {
+    const now = valueAt(draft.value, path);
+    return ops.length > 0 && (isRestored(note, now) || (ops.includes('set') && same(now, value)));
+  }
+  if (ops.includes('set')) return true;
   if (kind === 'replacing' && draft.fields.some((one) => isAt(one.path, path) && !isCopy(rankingStamp(one))))
     return true;
   const adds = ops.includes('append') || ops.includes('incr');

@@ -2,10 +2,10 @@
 // in each agent's `History` until someone writes them.
 
 import { now } from '../fs/clock.js';
-import type { CommittedVersion } from '../git/blobs.js';
+import type { CommittedVersion, Content } from '../git/blobs.js';
 import type { Trail } from '../git/file-log.js';
 import { headCommit } from '../git/run.js';
-import { type Agent, type AgentHistory, type Unrecorded, viewAt } from '../history/agent.js';
+import { type Agent, type AgentHistory, type StateFile, type Unrecorded, viewAt } from '../history/agent.js';
 import { joinLines, lineOf, withAllDropped } from '../history/join.js';
 import { entryFor, finishEntry, finishReturn, type Recorded } from '../history/new-entry.js';
 import { partingOf } from '../history/parting.js';
@@ -23,15 +23,19 @@ import {
 } from '../infer/origin.js';
 import { Past } from '../infer/past.js';
 import { reread, withSectionsAsMaps } from '../infer/reread.js';
-import { writesLeftAside, writesTakenBack } from '../infer/taken-back.js';
+import { writesTakenBack } from '../infer/taken-back.js';
+import { writesBetween, writesLeftAside, writesNotMerged } from '../infer/thrown-away.js';
 import { isUnchanged } from '../model/diff.js';
 import { problemWith } from '../model/errors.js';
 import { groupBy } from '../model/groups.js';
-import { addNote } from '../model/note.js';
+import { addNote, type Note } from '../model/note.js';
+import { formatPath } from '../model/path.js';
+import { valueAt } from '../model/tree.js';
 import { type Fields, same } from '../model/value.js';
 import type { Project } from '../project/project.js';
 import { isMarkdown } from '../project/sources.js';
 import type { StateReader } from '../project/state-file.js';
+import { isRestored } from '../union/notes.js';
 import type { View } from '../union/view.js';
 import { Clock, type Earlier } from './clock.js';
 import { afterCommit } from './commit-changes.js';
@@ -107,11 +111,7 @@ export class Recorder {
       options.writer,
     );
     if (pending.length) this.recordVersions(pending, trails, progress);
-    for (const [agent, { discarded = [] }] of trails) {
-      if (discarded.length === 0) continue;
-      this.noteLeftAside(agent, new Set(discarded.map(({ hash }) => hash)));
-      this.recordDiscarded(agent, discarded);
-    }
+    for (const [agent, trail] of trails) this.noteThrownAway(agent, trail);
   }
 
   private recordVersions(
@@ -219,7 +219,11 @@ export class Recorder {
   }
 
   /** Brings back the state that a version was edited from, unless that is the head already. */
-  private restore(agent: Agent, { snapshot, reason, guessed, stashed }: Origin, version: Version): void {
+  private restore(
+    agent: Agent,
+    { snapshot, reason, guessed, stashed, isGone }: Origin,
+    version: Version,
+  ): void {
     const { time, git } = version;
     const heads = this.headsOf(agent);
     // A file that is as one of several heads has it comes of a git merge, and the heads are joined.
@@ -245,6 +249,10 @@ export class Recorder {
       ? writesTakenBack(evidence, version.value, version.value)
       : [])
       if (guessed || note.stamps.stamp.counted) addNote(notes, note);
+    // Where git keeps no copy of what it has replaced, the same goes for every write.
+    if (heads[0] && isGone)
+      for (const note of writesBetween(rules, snapshot.value, heads[0]))
+        if (!isRestored(note, valueAt(version.value, note.path))) addNote(notes, note);
     // What the replaced head had changed is not new if a later version still has it.
     this.add(agent, finishReturn(heads[0], entry, { ...snapshot, notes }, rules, guessed), heads);
   }
@@ -290,9 +298,24 @@ export class Recorder {
     });
   }
 
-  private noteLeftAside(agent: Agent, hashes: Set<string | null>): void {
+  /** What git merges have left out of an agent's file must not go unseen. */
+  private noteThrownAway(agent: Agent, { discarded = [], sides = [] }: Trail): void {
+    const [{ history }, { rules }] = [agent, this.project];
+    const parse = (content: Content): StateFile | undefined =>
+      parseVersion(agent, content, this.options.read);
+    const hashes = new Set(discarded.map(({ hash }) => hash));
+    this.noteLost(agent, (head) => writesLeftAside(history, rules, head, hashes));
+    this.recordDiscarded(agent, discarded);
+    this.noteLost(agent, (head) =>
+      sides
+        .flatMap((side) => writesNotMerged(history, rules, head, side, parse))
+        .filter(({ path }) => !head.notes?.has(formatPath(path))),
+    );
+  }
+
+  private noteLost(agent: Agent, lostAt: (head: Snapshot) => Note[]): void {
     const [head, ...others] = this.headsOf(agent);
-    const lost = head ? writesLeftAside(agent.history, this.project.rules, head, hashes) : [];
+    const lost = head ? lostAt(head) : [];
     if (!head || lost.length === 0) return;
     const notes = new Map(head.notes);
     for (const note of lost) addNote(notes, note);

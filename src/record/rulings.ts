@@ -78,12 +78,18 @@ export function keep(evidence: Evidence, draft: Draft, path: Path): void {
     draft.edited.push(path);
     return;
   }
+  const { rule } = rules.governing(path);
+  // A list that merges by item only gets back those that it has lost.
+  if (conflict?.reason === 'dropped' && Array.isArray(lost?.value) && rule === 'union') {
+    for (const field of fieldsIn(rules, lost.value, path)) putEdit(evidence, draft, field);
+    return;
+  }
   const isPart =
     lost &&
     own &&
     ['newest', 'kind'].includes(conflict?.reason ?? '') &&
     Array.isArray(own.value) &&
-    !isKeyed(own.value, rules.governing(path).rule);
+    !isKeyed(own.value, rule);
   const value = isPart
     ? listAsItStood(own, lost.value, merged.agentValuesAt(path))
     : conflict && lost
@@ -92,7 +98,7 @@ export function keep(evidence: Evidence, draft: Draft, path: Path): void {
   const renewed = (stamped: Stamped): Stamps => {
     const { replaces = [] } = rankingStamp(stamped);
     const all = new Knowledge([], [...replaces, ...proofOf(others, value, at - 1)]);
-    const rivals = behaviourOf(rules.governing(path).rule).picksOne ? others : [];
+    const rivals = behaviourOf(rule).picksOne ? others : [];
     const known = [...new Set(rivals.flatMap((other) => all.about(other)))];
     return withStamp(stamped, {
       at,
@@ -114,10 +120,5 @@ export function keep(evidence: Evidence, draft: Draft, path: Path): void {
     : isList
       ? setList({ ...evidence, stamp: () => ({ at, source: 'write' }) }, field)
       : { value, stamps: { stamp: { at, source: 'write' as const } } };
-  putEdit(
-    evidence,
-    draft,
-    { path, value, rule: rules.governing(path).rule },
-    { value: kept.value, stamps: renewed(kept) },
-  );
+  putEdit(evidence, draft, { path, value, rule }, { value: kept.value, stamps: renewed(kept) });
 }

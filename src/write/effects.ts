@@ -235,10 +235,12 @@ export function watchEffects(
               `the base ${unknownBase} is not known here, so what was sent is taken as if it had none. Give the _base that "get" gave`,
             ]
           : []),
-        ...overwritten.map(
-          ({ path, value }) =>
-            `${formatPath(path)} replaces your own ${brief(value)}, which came after this base. If another run of you wrote that, look again`,
-        ),
+        ...overwritten
+          .filter(({ path }) => !conflicts.some((one) => overlap(one.path, path)))
+          .map(
+            ({ path, value }) =>
+              `${formatPath(path)} replaces your own ${brief(value)}, which came after ${intent?.base ? 'this base' : 'the last read'}. If another run of you wrote that, look again`,
+          ),
         ...(paths.length && intent
           ? [
               ...overruled(after, agent, intent, given, conflicts),

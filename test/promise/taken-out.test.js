@@ -143,3 +143,29 @@ test("a later run that gives a new task the id of its agent's earlier one is tol
   expect(warnings).toEqual([expect.stringContaining('no longer has your own {id: 1, title: Fix login')]);
   expect((await p.set('a', { 'tasks[id=1].title': 'Rotate all keys' })).warnings).toEqual([]);
 });
+
+test('the loser of a conflict still has its value in sight after it has sent back what it read', async () => {
+  const p = await merged({ a: 'finding: a hole in the login\n', b: 'finding: a typo in the README\n' });
+  await p.set('a', {}, { patch: await p.get() });
+  expect(await p.conflicts()).toMatchObject([{ losers: [{ agent: 'a', value: 'a hole in the login' }] }]);
+});
+
+test('a lost increment or item stays a conflict when the field is worked out again without it', async () => {
+  const p = await merged({ a: 'n: 1\nl: [x]\n' });
+  await p.incr('a', 'n', 5);
+  await p.append('a', 'l', 'y');
+  await p.save('a', 'n: 1\nl: [x]\nw: 1\n');
+  await p.save('a', 'n: 2\nl: [x]\nw: 1\n');
+  await p.set('a', { l: ['x', 'z'] });
+  expect((await conflictsOf(p)).sort()).toEqual(['l: dropped, a over a', 'n: dropped, a over a']);
+  await p.set('a', { l: ['x', 'y', 'z'], n: 6 });
+  expect(await conflictsOf(p)).toEqual([]);
+});
+
+test("a patch that puts back what was read, over its agent's later write, says so", async () => {
+  const p = await merged({ a: 'job: {status: open, n: 1}\nother: 1\n' });
+  const job = await p.get('job');
+  await p.set('a', { 'job.status': 'done' });
+  const { warnings } = await p.set('a', {}, { patch: { job: { ...job, n: 2 } } });
+  expect(warnings).toEqual([expect.stringContaining('job.status replaces your own done')]);
+});

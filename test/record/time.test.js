@@ -43,7 +43,10 @@ test('where git and an agent cannot be told apart, a value that a handoff would 
   p.commit();
   await p.save('a', 'ci: amber\n');
   p.git('restore .');
-  expect([await p.get('ci'), await conflictsOf(p)]).toEqual(['green', ['ci: stale, b over a']]);
+  expect([await p.get('ci'), await conflictsOf(p)]).toEqual([
+    'green',
+    ['ci: stale, b over a', 'ci: dropped, b over a'],
+  ]);
 });
 
 test.each(['merges', 'commits alone'])(

@@ -1,0 +1,97 @@
+// What git takes out of an agent's file, with nothing in its place, is a conflict.
+import { expect, test } from 'vitest';
+import { outcome } from '../support/cases.js';
+import { agents, conflictsOf, merged, stateFile } from '../support/project.js';
+
+/** Commits `theirs` on the branch `other`, and then `ours` on main. */
+async function fork(p, theirs, ours) {
+  p.write('.gitignore', '.hermes/STATE.md\nmerged/\n*.lock\n');
+  p.commit();
+  for (const [branch, work] of [
+    ['-b other', theirs],
+    ['main', ours],
+  ]) {
+    p.git(`checkout -q ${branch}`);
+    await work();
+    p.commit();
+  }
+}
+
+const KEYED = 'x: 2\ny: 1\nidempotency_keys: [k1]\n';
+const LOST = ['idempotency_keys: dropped, a over a', 'x: dropped, a over a'];
+
+async function expectBothLost(p) {
+  await p.merge();
+  expect((await conflictsOf(p)).sort()).toEqual(LOST);
+  expect(p.run('once k1 -a b -- echo again').stdout).not.toContain('again');
+}
+
+test.each([
+  ['on both branches', {}],
+  ['before anything has recorded it', { a: 'x: 1\ny: 1\n' }],
+])('a file that was made %s', async (_, texts) => {
+  const p = agents({ lead: 'z: 1\n', ...texts });
+  await fork(
+    p,
+    () => p.edit('a', KEYED),
+    () => p.edit('a', texts.a ? 'x: 1\ny: 2\n' : 'y: 2\n'),
+  );
+  p.git('merge -q --no-edit -s ours other');
+  await expectBothLost(p);
+});
+
+test.each([
+  ['command', (p) => p.set('a', { note: 'merged' })],
+  ['direct edit', (p) => p.edit('a', 'x: 1\ny: 2\nnote: merged\n')],
+])('a merge that takes one side, with a %s before its commit', async (_, write) => {
+  const p = await merged({ a: 'x: 1\ny: 1\n' });
+  await fork(
+    p,
+    () => p.edit('a', KEYED),
+    () => p.set('a', { y: 2 }),
+  );
+  p.git('merge -q --no-commit -s ours other');
+  await write(p);
+  p.commit();
+  await expectBothLost(p);
+  await p.call('resolve', { path: 'idempotency_keys', keep: 'a' });
+  expect(await outcome(p, 'idempotency_keys')).toEqual([['k1'], ['x: dropped, a over a']]);
+});
+
+test('a merge that takes both sides is no conflict, whatever is edited after it', async () => {
+  const file = (x, y) => `x: ${x}\nk: 0\nl: 0\nm: 0\ny: ${y}\n`;
+  const p = await merged({ a: file(1, 1) });
+  await fork(
+    p,
+    () => p.edit('a', file(2, 1)),
+    () => p.edit('a', file(1, 2)),
+  );
+  p.git('merge -q --no-edit other');
+  p.edit('a', file(1, 1));
+  p.commit();
+  expect(await outcome(p, 'x')).toEqual([1, []]);
+});
+
+test.each([
+  ['command', (p) => p.set('a', { z: 5 })],
+  ['direct edit', (p) => p.edit('a', 'x: 1\nz: 5\n')],
+])("a merge that takes the other side's deletion of the file, over a %s", async (_, write) => {
+  const p = await merged({ a: 'x: 1\n', b: 'y: 1\n' });
+  await fork(
+    p,
+    () => write(p),
+    () => p.remove(stateFile('a')),
+  );
+  expect(() => p.git('merge -q --no-edit other')).toThrow();
+  p.git(`rm -q ${stateFile('a')}`);
+  p.commit();
+  expect(await conflictsOf(p)).toEqual(['z: dropped, a over a']);
+});
+
+test('a recorded edit that `git restore` throws away', async () => {
+  const p = await merged({ a: 'x: 1\n' });
+  p.commit();
+  await p.save('a', 'x: 1\nfinding: leak\n');
+  p.git(`restore ${stateFile('a')}`);
+  expect(await conflictsOf(p)).toEqual(['finding: dropped, a over a']);
+});
