@@ -128,7 +128,7 @@ function wordsOf(entry: Value): string[] {
   return [...entry].flatMap(([key, child]) => [
     // YAML reads `- deploy: v1` as a map.
     ...(isOpen(child) ? [] : [key, ...(isScalar(child) ? [`${key}: ${scalarText(child)}`] : [])]),
-    ...(child instanceof Map ? [] : wordsOf(child)),
+    ...(child instanceof Map && isOpen(child) ? [] : wordsOf(child)),
   ]);
 }
 

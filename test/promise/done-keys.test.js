@@ -45,6 +45,7 @@ test.each([
   ['yml', 'idempotency_keys:\n  k:\n'],
   ['yml', 'idempotency_keys: {k: Error report emailed}'],
   ['json', '{"idempotencyKeys": ["k"]}'],
+  ['json', '{"idempotency_keys": {"comments": {"k": "done"}}}'],
   ['json', '{"idempotency_keys": {"k": "https://example.org/c/1"}}'],
   ['json', '{"idempotency_keys": {"k": {"status": 200}}}'],
 ])('a key that may be meant as done is refused until it is settled: %s %j', async (type, text) => {
