@@ -123,10 +123,16 @@ function heldValue(evidence: Evidence, { path, value }: Field, others: AgentValu
   return [[fingerprint(old), stale ? since : at, 'presumed']];
 }
 
+/** The other agents' values, with those that their files have left out. */
+function replaceableAt(evidence: Evidence, path: Path): AgentValue[] {
+  const leftOut = evidence.merged?.leftOutAt(path).filter(({ agent }) => agent !== evidence.agent) ?? [];
+  return [...othersAt(evidence, path), ...leftOut];
+}
+
 /** Of what a writer knew, the part that another agent still holds, with all that this had replaced in turn. */
 export function stillHeld(evidence: Evidence, path: Path, known: Known[]): Known[] | undefined {
   if (known.length === 0 || !evidence.merged) return known.length ? known : undefined;
-  const others = othersAt(evidence, path);
+  const others = replaceableAt(evidence, path);
   const knowledge = new Knowledge([], known);
   const inherited = others.flatMap(
     ({ value, stamp }) => (knowledge.covers({ value, stamp }) && stamp.replaces) || [],
@@ -145,7 +151,7 @@ export function knownValues(evidence: Evidence, field: Field, at: number, family
   const inItem = path.some((step) => typeof step === 'object' && !isContentStep(step));
   const wasInFile = valueAt(fileOf(origin), reachedPath(fileOf(origin), path)) !== undefined;
   // Asking the other agents costs by their number, and the writer of most new fields can have known nothing.
-  const others = own || seen.length > 0 || inItem || wasInFile ? othersAt(evidence, path) : [];
+  const others = own || seen.length > 0 || inItem || wasInFile ? replaceableAt(evidence, path) : [];
   if ((merged && others.length === 0) || version.intent?.dated !== undefined) return [];
   return [
     ...((own && rankingStamp(own).replaces) ?? []),

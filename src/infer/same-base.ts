@@ -2,7 +2,7 @@
 
 import { fileOf } from '../history/snapshot.js';
 import { agreeAt, type Change, changedPaths, diff } from '../model/diff.js';
-import { droppedNote, type Note } from '../model/note.js';
+import { droppedNote, type Note, shownNote } from '../model/note.js';
 import { overlap } from '../model/path.js';
 import { isRespelled } from '../model/respelling.js';
 import { rankingStamp } from '../model/stamp.js';
@@ -62,9 +62,8 @@ export function valuesPutBack({ origin, rules, version }: Evidence, latest: Fiel
       const isBack =
         same(then, value) ||
         (Array.isArray(value) && value.some((item) => hasItem(then, item) && !hasItem(now, item)));
-      const stamp = { at: version.time, source: version.source, again: version.time };
       return isBack && !same(now, value) && rule !== 'sum' && !isId(path)
-        ? { kind: 'stale', path, value, stamps: { stamp } }
+        ? shownNote(path, value, version)
         : [];
     },
   );

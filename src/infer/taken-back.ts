@@ -3,11 +3,12 @@
 import type { History } from '../history/history.js';
 import { type Entry, fileOf, parentsOf } from '../history/snapshot.js';
 import { type Change, changedPaths, diff, replacedBy } from '../model/diff.js';
-import { groupBy, remembered } from '../model/groups.js';
+import { fingerprint } from '../model/fingerprint.js';
+import { groupBy } from '../model/groups.js';
 import { droppedNote, type Note } from '../model/note.js';
-import { formatPath, itemPath, startsWith } from '../model/path.js';
+import { startsWith } from '../model/path.js';
+import { spelling } from '../model/respelling.js';
 import {
-  isCopy,
   isStatedCopy,
   rankingStamp,
   type Stamp,
@@ -17,19 +18,11 @@ import {
 } from '../model/stamp.js';
 import { hasItem, reachedPath, valueAt } from '../model/tree.js';
 import { type Fields, type Path, same, type Value } from '../model/value.js';
-import { type Field, fieldsUnder, isId, isPlainList, itemsOf, stampedValueAt } from '../union/fields.js';
-import { shownPath } from '../union/per-agent.js';
+import { fieldsUnder, isId, isPlainList, stampedValueAt } from '../union/fields.js';
 import { Knowledge } from '../union/ranking.js';
-import type { View } from '../union/view.js';
-import {
-  type Evidence,
-  isSinceBase,
-  othersAt,
-  ownValue,
-  type Standing,
-  type Surroundings,
-  standingValue,
-} from './evidence.js';
+import { removedPath } from '../union/removals.js';
+import { type Evidence, othersAt, type Standing, type Surroundings, standingValue } from './evidence.js';
+import { atomsOf } from './past-values.js';
 
 /** Whether an entry is no direct edit. A commit that was laid over commands, as its hash shows, came from a branch that lacked them. */
 export function keepsCommands({ source, joins, hash }: Entry): boolean {
@@ -65,6 +58,26 @@ export function isSuperseded(evidence: Standing, path: Path, item?: StampedItem)
   const own = standingValue(evidence, path);
   const rivals = othersAt(evidence, path).filter(({ value }) => !same(value, own?.value));
   return evidence.merged !== undefined && (!own || new Knowledge(rivals).covers(item ?? own));
+}
+
+/** Whether a write took the place of this value of another agent's, or took this item out of a list. */
+function hadReplaced(write: Stamped, value: Value): boolean {
+  const print = fingerprint(value);
+  return (
+    rankingStamp(write).replaces?.some(([known]) => known === print || known.startsWith(`${print}/`)) ?? false
+  );
+}
+
+/** A note for each field that the agent's last commands had removed for all, and that a direct edit has as it once was. */
+export function removalsTakenBack({ history, origin, rules, past, version }: Evidence): Note[] {
+  const notes = origin?.notes ? lastCommands(history, origin.id).flatMap((entry) => entry.notes ?? []) : [];
+  return notes.flatMap((note): Note | [] => {
+    const path = removedPath(note);
+    if (note.kind !== 'removed' || valueAt(fileOf(origin), path) !== undefined) return [];
+    const atoms = atomsOf(fieldsUnder(rules, version.value, [path])).filter((atom) => !isId(atom.path));
+    const isBack = atoms.some((atom) => past.held(atom).some(({ print }) => print === spelling(atom.value)));
+    return isBack ? droppedNote(path, undefined, { at: note.stamps.stamp.at, source: 'write' }) : [];
+  });
 }
 
 /** A note for each write of those commands that the version leaves out, or where it puts back what stood before. `left` is the contribution after it. */
@@ -103,9 +116,11 @@ export function writesTakenBack(evidence: Omit<Surroundings, 'past'>, after: Fie
             !hasItem(valueAt(left, path), item.value) &&
             !isSuperseded(evidence, path, item),
         );
-        const back = earlierAt(path)
-          .flat()
-          .filter((item) => hasItem(now, item) && !hasItem(field.value, item));
+        const back = (Array.isArray(now) ? now : []).filter(
+          (item) =>
+            !hasItem(field.value, item) &&
+            (earlierAt(path).some((old) => hasItem(old, item)) || hadReplaced(own, item)),
+        );
         return items.length + back.length
           ? droppedNote(
               path,
@@ -117,7 +132,8 @@ export function writesTakenBack(evidence: Omit<Surroundings, 'past'>, after: Fie
       }
       const isTakenBack =
         valueAt(after, reachedPath(after, path)) === undefined ||
-        earlierAt(path).some((old) => same(old, now));
+        earlierAt(path).some((old) => same(old, now)) ||
+        (now !== undefined && hadReplaced(own, now));
       return isTakenBack && !isSuperseded(evidence, path)
         ? droppedNote(path, own.value, rankingStamp(own))
         : [];
@@ -132,98 +148,4 @@ export function writesTakenBack(evidence: Omit<Surroundings, 'past'>, after: Fie
     return isBack ? droppedNote(path, undefined, { at: origin.at, source: 'write' }) : [];
   });
   return [...lost, ...back];
-}
-
-/** Whether a command gives every item of a list with ids, as a read had them. */
-function sendsList({ rules }: Evidence, sent: Field[], read: View, list: Path): boolean {
-  const items = read.valueAt(list);
-  if (!Array.isArray(items) || items.length < 2) return false;
-  const given = new Set(sent.map(({ path }) => formatPath(path.slice(0, list.length + 1))));
-  return itemsOf(items, rules.governing(list).rule).every(({ step }) =>
-    given.has(formatPath([...list, step])),
-  );
-}
-
-/** Whether a command gives every key of a state that was read. */
-function sendsState({ merged }: Evidence, sent: Field[], read: View): boolean {
-  const keys = new Set(sent.map(({ path }) => path[0]));
-  return (
-    read.states.every(({ value }) =>
-      [...(value as Fields).keys()].every((key) => keys.has(key) || read.valueAt([key]) === undefined),
-    ) &&
-    // Only who sends everything sends what has not changed.
-    sent.some(
-      ({ path, value }) =>
-        !isId(path) && [read.valueAt(path), merged?.valueAt(path)].every((one) => same(one, value)),
-    )
-  );
-}
-
-/** The state in which the agent last read a field, else the last that anyone read on this checkout. */
-function lastRead({ agent, past, version }: Evidence, path: Path): View | undefined {
-  return past.readsOf(agent, path, version.time)[0]?.state ?? past.lastRead(agent, version.time, 1)[0];
-}
-
-/**
- * The state that a command with no stated base may be sending back: the last read, if the command has all of that or of
- * the `list` in it, and else the one that was inferred.
- */
-function stateSentBack(evidence: Evidence, sent: Field[], list: Path): View | undefined {
-  const { base } = evidence;
-  const read = lastRead(evidence, list.length ? list : (sent[0] as Field).path);
-  if (
-    read &&
-    (sendsState(evidence, sent, read) || (list.length > 0 && sendsList(evidence, sent, read, list)))
-  )
-    return read;
-  return base?.kind === 'inferred' ? base.state : undefined;
-}
-
-/** A note for each write that the agent has made since that state, and that the command undoes. `left` is the contribution after it. */
-export function writesSentOver(evidence: Evidence, sent: Field[], left: Fields): Note[] {
-  const changing = sent.filter(({ path }) => {
-    const own = ownValue(evidence, path);
-    return own && !isCopy(rankingStamp(own)) && !same(own.value, valueAt(left, path));
-  });
-  const reads = new Map<string, View | undefined>();
-  return changing.flatMap((field): Note | [] => {
-    const list = itemPath(field.path).slice(0, -1);
-    const read = remembered(reads, formatPath(list), () => stateSentBack(evidence, sent, list));
-    const [{ path, value, rule }, old] = [field, read?.valueAt(field.path)];
-    const own = ownValue(evidence, path) as Stamped;
-    if (!read || rule === 'sum' || !isSinceBase(evidence, read, path, own)) return [];
-    if (!isPlainList(field) || !Array.isArray(own.value))
-      return same(old, value) && !isSuperseded(evidence, path)
-        ? droppedNote(path, own.value, rankingStamp(own))
-        : [];
-    const lost = stampedItems(own).filter(
-      (item) =>
-        !isCopy(item.stamp) &&
-        ![old, valueAt(left, path)].some((list) => hasItem(list, item.value)) &&
-        !isSuperseded(evidence, path, item),
-    );
-    const back = field.value.filter(
-      (item) => hasItem(old, item) && !hasItem(evidence.merged?.valueAt(path), item),
-    );
-    return lost.length + back.length
-      ? droppedNote(
-          path,
-          lost.map((item) => item.value),
-          rankingStamp(own),
-          back,
-        )
-      : [];
-  });
-}
-
-/** Whether a command with no base gives a field the value that it was last read with, though its agent has changed it since. */
-export function mayUndoOwn(evidence: Evidence, { path, value, rule }: Field, own: Stamped): boolean {
-  const { agent, version } = evidence;
-  if (!version.intent || !evidence.isSent(path) || rule === 'sum' || isCopy(rankingStamp(own))) return false;
-  const read = same(own.value, value) ? undefined : lastRead(evidence, path);
-  return (
-    read !== undefined &&
-    isSinceBase(evidence, read, path, own) &&
-    same(read.valueAt(shownPath(evidence.rules, agent, path)), value)
-  );
 }

@@ -1,6 +1,15 @@
 import { fingerprint } from './fingerprint.js';
 import { formatPath } from './path.js';
-import { type Known, later, newest, type Stamp, type Stamped, type Stamps, sameStamps } from './stamp.js';
+import {
+  type Known,
+  later,
+  newest,
+  type Source,
+  type Stamp,
+  type Stamped,
+  type Stamps,
+  sameStamps,
+} from './stamp.js';
 import { hasItem } from './tree.js';
 import { type Path, same, type Value } from './value.js';
 
@@ -50,6 +59,15 @@ export function droppedNote(path: Path, value: Value | undefined, stamp: Stamp, 
     return droppedNote(path.slice(0, -1), [value], stamp);
   const replaces = back.length ? back.map((item): Known => [fingerprint(item), at, 'proven']) : undefined;
   return { kind: 'dropped', path, value, stamps: { stamp: { at, source, counted, replaces } } };
+}
+
+/** The note for a value that does not count and is no conflict, but that STATE.md shows until a later version of its agent's file lacks it. */
+export function shownNote(
+  path: Path,
+  value: Value,
+  { time, source }: { time: number; source: Source },
+): Note {
+  return { kind: 'stale', path, value, stamps: { stamp: { at: time, source, again: time } } };
 }
 
 /** A note takes the place of the one at its path. But removals add up, and so do the items that a list has lost. */

@@ -9,7 +9,8 @@ import {
   ownValue,
   standingValue,
 } from '../infer/evidence.js';
-import { isSuperseded, mayUndoOwn } from '../infer/taken-back.js';
+import { mayUndoOwn } from '../infer/sent-back.js';
+import { isSuperseded } from '../infer/taken-back.js';
 import { subtract, ZERO } from '../model/decimal.js';
 import { addNote, droppedNote } from '../model/note.js';
 import { coveredBy, formatPath, itemPath, overlap, startsWith } from '../model/path.js';

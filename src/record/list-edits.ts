@@ -5,7 +5,6 @@ import { copyOf, type Original } from '../infer/classify.js';
 import { type Evidence, isShown, othersAt, shownList, standingValue } from '../infer/evidence.js';
 import { knownValues, statesSeen, stillHeld } from '../infer/handoffs.js';
 import { fingerprint } from '../model/fingerprint.js';
-import { notedValue } from '../model/note.js';
 import {
   type Basis,
   isCopy,
@@ -58,11 +57,7 @@ function itemsToKeep(evidence: Evidence, path: Path, own: AgentValue | undefined
 function heldItems(evidence: Evidence, path: Path): StampedItem[] {
   const { agent, version } = evidence;
   const merged = evidence.merged as View;
-  const leftOut = new Set(
-    merged
-      .ofKey(path[0] as string)
-      .states.flatMap((state) => (notedValue(state.notes, path) ? state.agent : [])),
-  );
+  const leftOut = new Set(merged.leftOutAt(path).map((one) => one.agent));
   const list = ownList(evidence, path);
   const unrelated = list ? undefined : standingValue(evidence, path)?.value;
   const copies = byItemName(list ? stampedItems(list).filter(({ stamp }) => stamp.of !== undefined) : []);

@@ -3,6 +3,7 @@
 import { copyOf } from '../infer/classify.js';
 import { baseFor, type Evidence, isSinceBase, othersAt, ownValue, standingValue } from '../infer/evidence.js';
 import { LOOK_BACK } from '../infer/origin.js';
+import { lostValuesReplaced } from '../infer/sent-back.js';
 import { groupBy } from '../model/groups.js';
 import { addNote, droppedNote, type Note } from '../model/note.js';
 import { formatPath, isAt, itemPath, overlap, startsWith } from '../model/path.js';
@@ -11,10 +12,9 @@ import { hasStamp, isCopy, rankingStamp, type Stamp, type Stamped } from '../mod
 import { reachedPath, valueAt } from '../model/tree.js';
 import { isScalar, type Path, same } from '../model/value.js';
 import { type Field, fieldsIn, fieldsUnder, isPlainList, stampedValueAt } from '../union/fields.js';
-import { idPathAround, isReplacing, isRestored } from '../union/notes.js';
+import { idPathAround, isReplacing, isRestored, lapsed } from '../union/notes.js';
 import { shownPath } from '../union/per-agent.js';
 import { hiddenBy, thinnedBy } from '../union/removals.js';
-import { isContested } from './dormant.js';
 import type { Draft } from './draft.js';
 import { differsFrom, type Edit } from './edit.js';
 
@@ -62,7 +62,7 @@ function isOutdated(evidence: Evidence, { path, value }: Field, { of }: Stamp): 
   return last !== undefined && last.print !== spelling(value);
 }
 
-/** A guessed copy may have taken the place of a value that the agent wrote after the base or that had lost unseen. Or it may be outdated itself. */
+/** A guessed copy may have taken the place of a value that the agent wrote after the base, or be outdated itself. */
 function noteCopies(evidence: Evidence, draft: Draft): void {
   const stamped = new Map(draft.copies.length ? draft.fields.map((one) => [one.path, one]) : []);
   for (const field of draft.copies) {
@@ -81,7 +81,7 @@ function noteCopies(evidence: Evidence, draft: Draft): void {
       addNote(draft.notes, { kind: 'stale', path, value, stamps });
       draft.put(path, { value, stamps: { stamp: copyOf(undefined) } }, false);
     }
-    if (isOwnWord && ((base && isSinceBase(evidence, base.state, path, own)) || isContested(evidence, path)))
+    if (isOwnWord && base && isSinceBase(evidence, base.state, path, own))
       addNote(draft.notes, droppedNote(path, own.value, rankingStamp(own)));
   }
 }
@@ -147,6 +147,7 @@ function isOver(evidence: Evidence, draft: Draft, note: Note, edits: Edit[]): bo
   return kind === 'withdrawn'
     ? copiesOfOwn(evidence, path).length === 0
     : kind === 'replacing' &&
+        !lapsed(note, evidence.merged.agentValuesAt(path), evidence.merged.valueAt(path)) &&
         !evidence.merged
           .statesAt(path)
           .some((state) => state.agent === evidence.agent && stampedValueAt(state, path));
@@ -174,5 +175,7 @@ export function updateNotes(evidence: Evidence, draft: Draft, edits: Edit[]): vo
       addNote(draft.notes, note);
   }
   noteCopies(evidence, draft);
+  for (const note of lostValuesReplaced(evidence, draft.fields))
+    if (note.kind === 'dropped' || !draft.notes.has(formatPath(note.path))) addNote(draft.notes, note);
   noteEntries(evidence, draft);
 }

@@ -6,7 +6,8 @@ import { type Base, type Evidence, ownValue, type Surroundings, type Version } f
 import { repeatedFields } from '../infer/repeats.js';
 import { itemsRenamed } from '../infer/reused-ids.js';
 import { fileBeforeCommands, savesTakenBack, valuesPutBack } from '../infer/same-base.js';
-import { writesSentOver, writesTakenBack } from '../infer/taken-back.js';
+import { writesSentOver } from '../infer/sent-back.js';
+import { removalsTakenBack, writesTakenBack } from '../infer/taken-back.js';
 import { replacedBy } from '../model/diff.js';
 import { addNote, type Note } from '../model/note.js';
 import { formatPath } from '../model/path.js';
@@ -118,7 +119,7 @@ export function stampVersion(
     ...(earlierFile && !intent
       ? valuesPutBack(evidence, fileOf(origin))
       : isDirect
-        ? writesTakenBack(evidence, version.value, draft.value)
+        ? [...writesTakenBack(evidence, version.value, draft.value), ...removalsTakenBack(evidence)]
         : []),
   ];
   // A write that was taken back is no loss if its value stands anyway.

@@ -2,7 +2,7 @@
 
 import { setField } from '../model/edit.js';
 import { remembered } from '../model/groups.js';
-import { type Note, stampOfNote } from '../model/note.js';
+import { droppedNote, type Note, stampOfNote } from '../model/note.js';
 import { itemPath, startsWith } from '../model/path.js';
 import {
   cloneStamps,
@@ -14,6 +14,7 @@ import {
   type Stamp,
   type Stamped,
   saidAt,
+  stampedItems,
 } from '../model/stamp.js';
 import { canHold, childOf, hasItem, reachedPath, valueAt } from '../model/tree.js';
 import {
@@ -147,16 +148,46 @@ function isOvertaken({ value, stamps: { stamp } }: Note, others: AgentValue[]): 
   return isPlain && new Knowledge(others).firmness({ value, stamp }) === 'proven';
 }
 
+/**
+ * A value that a file has left out goes with the one that it had replaced. This gives the note for what is lost by that: all of
+ * a command, where nothing has taken its place, or what a newer writer did not know. `values` are those that stand there.
+ */
+export function lapsed(note: Note, values: AgentValue[], merged: Value | undefined): Note | undefined {
+  const { path, value = null, stamps } = note;
+  const stamp = stampOfNote(note);
+  if (note.kind !== 'replacing' || values.some((one) => one.stamp.at === stamp.at && !isCopy(one.stamp)))
+    return undefined;
+  const newer = values.filter((one) => one.stamp.at > stamp.at && !isCopy(one.stamp));
+  const isBare = merged === undefined && stamp.source === 'write' && itemPath(path).length === 0;
+  if (!isBare && newer.length === 0) return undefined;
+  const knowledge = new Knowledge(newer);
+  if (same(value, merged) || knowledge.covers({ value, stamp })) return undefined;
+  if (!Array.isArray(value)) return droppedNote(path, value, stamp);
+  const items = stampedItems({ value, stamps }).filter(
+    (item) => !isCopy(item.stamp) && !knowledge.covers(item) && !hasItem(merged, item.value),
+  );
+  return items.length
+    ? droppedNote(
+        path,
+        items.map((item) => item.value),
+        stamp,
+      )
+    : undefined;
+}
+
 /** A conflict for each write that was taken back, and each value that was held back from an empty place. */
 export function conflictsInNotes(states: readonly Candidate[], root: Merged, rules: Rules): Conflict[] {
   const removals = removalsIn(states);
   return states
     .filter(({ notes }) => notes)
     .flatMap(({ agent, notes }) =>
-      [...(notes?.values() ?? [])].flatMap((note): Conflict | [] => {
-        const { kind, path, value } = note;
-        if (kind !== 'dropped' && kind !== 'stale') return [];
+      [...(notes?.values() ?? [])].flatMap((stored): Conflict | [] => {
+        const { path } = stored;
         const merged = valueAt(root.value, path);
+        const note =
+          (stored.kind === 'replacing' && lapsed(stored, agentValuesAt(states, path), merged)) || stored;
+        const { kind, value } = note;
+        if (kind !== 'dropped' && kind !== 'stale') return [];
         const { rule } = rules.governing(path);
         // A number that was taken for a saved total is in doubt even where it equals the sum.
         if (isRestored(note, merged) && !(kind === 'stale' && rule === 'sum')) return [];

@@ -3,6 +3,7 @@
 
 import { digest } from '../model/fingerprint.js';
 import { groupBy, remembered } from '../model/groups.js';
+import { notedValue } from '../model/note.js';
 import { startsWith } from '../model/path.js';
 import { type Stamps, saidAt } from '../model/stamp.js';
 import { reachedPath, valueAt } from '../model/tree.js';
@@ -15,7 +16,7 @@ import type { Merged, Union } from './merged.js';
 import { NotedStates } from './noted-states.js';
 import { agentValuesAt, withNotedValues } from './notes.js';
 import { type Member, mergeRelatives, relativesOf } from './plain-lists.js';
-import { type AgentValue, byName, byRank, type Candidate } from './ranking.js';
+import { type AgentValue, agentValueOf, byName, byRank, type Candidate } from './ranking.js';
 import { removedPath } from './removals.js';
 import type { Rules } from './rules.js';
 import { union } from './union.js';
@@ -174,6 +175,14 @@ export class View {
   /** The agents' states at the key that a path starts with, with what was removed for all still in them. */
   statesAt(path: Path): readonly Candidate[] {
     return withNotedValues(this.ofKey(path[0] as string).states, this.rules);
+  }
+
+  /** The values at a path that their agents' files have left out, whether or not they still stand. */
+  leftOutAt(path: Path): AgentValue[] {
+    return [...(this.index.notesAt(path[0] as string)?.byAgent ?? [])].flatMap(([agent, notes]) => {
+      const noted = notedValue(notes, path);
+      return noted ? agentValueOf({ agent, ...noted }) : [];
+    });
   }
 
   /** Whether someone has removed anything for all under the key that a path starts with. */

@@ -144,12 +144,6 @@ test("a later run that gives a new task the id of its agent's earlier one is tol
   expect((await p.set('a', { 'tasks[id=1].title': 'Rotate all keys' })).warnings).toEqual([]);
 });
 
-test('the loser of a conflict still has its value in sight after it has sent back what it read', async () => {
-  const p = await merged({ a: 'finding: a hole in the login\n', b: 'finding: a typo in the README\n' });
-  await p.set('a', {}, { patch: await p.get() });
-  expect(await p.conflicts()).toMatchObject([{ losers: [{ agent: 'a', value: 'a hole in the login' }] }]);
-});
-
 test('a lost increment or item stays a conflict when the field is worked out again without it', async () => {
   const p = await merged({ a: 'n: 1\nl: [x]\n' });
   await p.incr('a', 'n', 5);

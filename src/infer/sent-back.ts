@@ -1,0 +1,152 @@
+import { remembered } from '../model/groups.js';
+import { droppedNote, type Note, shownNote } from '../model/note.js';
+import { formatPath, isAt, itemPath, startsWith } from '../model/path.js';
+import { isCopy, rankingStamp, type Stamped, stampedItems } from '../model/stamp.js';
+import { hasItem, valueAt } from '../model/tree.js';
+import { type Fields, isScalar, type Path, same } from '../model/value.js';
+import { type Field, isId, isPlainList, itemsOf } from '../union/fields.js';
+import { shownPath } from '../union/per-agent.js';
+import type { AgentValue } from '../union/ranking.js';
+import type { View } from '../union/view.js';
+import { baseFor, type Evidence, isSinceBase, othersAt, ownValue, standingValue } from './evidence.js';
+
+import { isSuperseded } from './taken-back.js';
+
+/** Whether a command gives every item of a list with ids, as a read had them. */
+function sendsList({ rules }: Evidence, sent: Field[], read: View, list: Path): boolean {
+  const items = read.valueAt(list);
+  if (!Array.isArray(items) || items.length < 2) return false;
+  const given = new Set(sent.map(({ path }) => formatPath(path.slice(0, list.length + 1))));
+  return itemsOf(items, rules.governing(list).rule).every(({ step }) =>
+    given.has(formatPath([...list, step])),
+  );
+}
+
+/** Whether a command gives every key of a state that was read. */
+function sendsState({ merged }: Evidence, sent: Field[], read: View): boolean {
+  const keys = new Set(sent.map(({ path }) => path[0]));
+  return (
+    read.states.every(({ value }) =>
+      [...(value as Fields).keys()].every((key) => keys.has(key) || read.valueAt([key]) === undefined),
+    ) &&
+    // Only who sends everything sends what has not changed.
+    sent.some(
+      ({ path, value }) =>
+        !isId(path) && [read.valueAt(path), merged?.valueAt(path)].every((one) => same(one, value)),
+    )
+  );
+}
+
+/** The state in which the agent last read a field, else the last that anyone read on this checkout. */
+function lastRead({ agent, past, version }: Evidence, path: Path): View | undefined {
+  return past.readsOf(agent, path, version.time)[0]?.state ?? past.lastRead(agent, version.time, 1)[0];
+}
+
+/**
+ * The state that a command with no stated base may be sending back: the last read, if the command has all of that or of
+ * the `list` in it, and else the one that was inferred.
+ */
+function stateSentBack(evidence: Evidence, sent: Field[], list: Path): View | undefined {
+  const { base } = evidence;
+  const read = lastRead(evidence, list.length ? list : (sent[0] as Field).path);
+  if (
+    read &&
+    (sendsState(evidence, sent, read) || (list.length > 0 && sendsList(evidence, sent, read, list)))
+  )
+    return read;
+  return base?.kind === 'inferred' ? base.state : undefined;
+}
+
+/** A note for each write that the agent has made since that state, and that the command undoes. `left` is the contribution after it. */
+export function writesSentOver(evidence: Evidence, sent: Field[], left: Fields): Note[] {
+  const changing = sent.filter(({ path }) => {
+    const own = ownValue(evidence, path);
+    return own && !isCopy(rankingStamp(own)) && !same(own.value, valueAt(left, path));
+  });
+  const reads = new Map<string, View | undefined>();
+  return changing.flatMap((field): Note | [] => {
+    const list = itemPath(field.path).slice(0, -1);
+    const read = remembered(reads, formatPath(list), () => stateSentBack(evidence, sent, list));
+    const [{ path, value, rule }, old] = [field, read?.valueAt(field.path)];
+    const own = ownValue(evidence, path) as Stamped;
+    if (!read || rule === 'sum' || !isSinceBase(evidence, read, path, own)) return [];
+    if (!isPlainList(field) || !Array.isArray(own.value))
+      return same(old, value) && !isSuperseded(evidence, path)
+        ? droppedNote(path, own.value, rankingStamp(own))
+        : [];
+    const lost = stampedItems(own).filter(
+      (item) =>
+        !isCopy(item.stamp) &&
+        ![old, valueAt(left, path)].some((list) => hasItem(list, item.value)) &&
+        !isSuperseded(evidence, path, item),
+    );
+    const back = field.value.filter(
+      (item) => hasItem(old, item) && !hasItem(evidence.merged?.valueAt(path), item),
+    );
+    return lost.length + back.length
+      ? droppedNote(
+          path,
+          lost.map((item) => item.value),
+          rankingStamp(own),
+          back,
+        )
+      : [];
+  });
+}
+
+/** Whether a command with no base gives a field the value that it was last read with, though its agent has changed it since. */
+export function mayUndoOwn(evidence: Evidence, { path, value, rule }: Field, own: Stamped): boolean {
+  const { agent, version } = evidence;
+  if (!version.intent || !evidence.isSent(path) || rule === 'sum' || isCopy(rankingStamp(own))) return false;
+  const read = same(own.value, value) ? undefined : lastRead(evidence, path);
+  return (
+    read !== undefined &&
+    isSinceBase(evidence, read, path, own) &&
+    same(read.valueAt(shownPath(evidence.rules, agent, path)), value)
+  );
+}
+
+/** Whether a value was made from the winner that a read showed, and not from the agent's own. A plain `set` may mean to agree. */
+function buildsOnWinner(
+  evidence: Evidence,
+  own: AgentValue,
+  { path, value }: Pick<Field, 'path' | 'value'>,
+): boolean {
+  const { intent } = evidence.version;
+  if (baseFor(evidence, path) || intent?.seen?.some((seen) => startsWith(path, seen))) return true;
+  const winner = evidence.merged?.valueAt(path);
+  const isAlike = Array.isArray(value)
+    ? value.some((item) => hasItem(winner, item) && !hasItem(own.value, item))
+    : evidence.isSent(path) && same(value, winner);
+  const read = isAlike ? lastRead(evidence, path) : undefined;
+  return read !== undefined && same(read.valueAt(path), winner);
+}
+
+/** A read shows only the winner of a conflict. So a note is due for each losing value of the agent's that gives way to what was made of that. */
+export function lostValuesReplaced(
+  evidence: Evidence,
+  fields: readonly Pick<Field, 'path' | 'value'>[],
+): Note[] {
+  const { agent, origin, merged, version } = evidence;
+  if (!origin || !merged || version.intent?.actions.some(({ op }) => op === 'keep')) return [];
+  return fields.flatMap((field): Note | [] => {
+    const { path, value } = field;
+    const held = ownValue(evidence, path);
+    const own = held && !same(held.value, value) ? standingValue(evidence, path) : undefined;
+    if (!own || isCopy(own.stamp) || othersAt(evidence, path).length === 0) return [];
+    if (!buildsOnWinner(evidence, own, field)) return [];
+    const loser = merged
+      .part([path])
+      .whole.conflicts.filter((one) => ['newest', 'kind'].includes(one.reason) && isAt(one.path, path))
+      .flatMap(({ losers }) => losers)
+      .find((one) => one.agent === agent);
+    if (!loser) return [];
+    const read = (baseFor(evidence, path)?.state ?? merged).valueAt(path);
+    // A new word takes the place of the agent's earlier one, so there is nothing to decide.
+    if (isScalar(own.value) && !own.stamp.counted && !same(value, read))
+      return shownNote(path, own.value, version);
+    if (!Array.isArray(loser.value) || !Array.isArray(value)) return droppedNote(path, own.value, own.stamp);
+    const items = loser.value.filter((item) => !hasItem(value, item) && !hasItem(merged.valueAt(path), item));
+    return items.length ? droppedNote(path, items, own.stamp) : [];
+  });
+}

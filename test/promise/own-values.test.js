@@ -1,0 +1,100 @@
+// A read shows only winners, and a file may lack what its agent has said. Neither loses an agent's own value.
+import { describe, expect, test } from 'vitest';
+import { stringify } from 'yaml';
+import { outcome, saves, shown } from '../support/cases.js';
+import { conflictsOf, merged } from '../support/project.js';
+
+const losers = async (p) => (await p.conflicts()).flatMap((one) => one.losers.map(({ value }) => value));
+
+describe('the loser of a conflict keeps its value in sight', () => {
+  test.each([
+    ['a patch', (p, patch) => p.set('a', {}, { patch })],
+    ['a file', (p, state) => p.save('a', stringify(state))],
+    ['a condition', (p, state) => p.set('a', state, { if: { blockers: ['no key'] } })],
+  ])("when it adds to the winner's list, by %s", async (_, write) => {
+    const p = await merged({ a: 'blockers: [db down]\n', b: 'blockers: [no key]\n' });
+    await write(p, { blockers: [...(await p.get('blockers', { as: 'a' })), 'disk full'] });
+    expect([await p.get('blockers'), await losers(p)]).toEqual([['no key', 'disk full'], [['db down']]]);
+  });
+
+  test("when it changes the winner's value in a save", async () => {
+    const p = await merged({ a: 'reviewed: 500\n', b: 'reviewed: 3\n' });
+    await saves(p, 'a', (state) => state.reviewed++);
+    expect([await outcome(p, 'reviewed'), await shown(p)]).toEqual([[4, []], expect.stringContaining('500')]);
+  });
+
+  test('and a count that it has lost in that way is a conflict', async () => {
+    const p = await merged({});
+    await p.incr('a', 'reviewed', 500);
+    await p.save('b', 'reviewed: 3\n');
+    await saves(p, 'a', (state) => state.reviewed++);
+    expect([await p.get('reviewed'), await losers(p)]).toEqual([4, [500]]);
+  });
+
+  test('when it saves a copy that is too small to be known for one', async () => {
+    const p = await merged({ a: 'release: new\n', b: 'release: old\n' });
+    await p.save('a', stringify({ ...(await p.get()), note: 'hi' }));
+    expect(await losers(p)).toEqual(['new']);
+  });
+
+  test('when it sends back all that it read', async () => {
+    const p = await merged({ a: 'finding: a hole in the login\n', b: 'finding: a typo in the README\n' });
+    await p.set('a', {}, { patch: await p.get() });
+    expect(await losers(p)).toEqual(['a hole in the login']);
+  });
+
+  test('but not when it agrees by a plain set, or edits its own value', async () => {
+    const p = await merged({ a: 'x: 1\ny: 1\n', b: 'x: 2\ny: 2\n' });
+    await p.get();
+    await p.save('a', 'x: 1\ny: 3\n');
+    await p.set('a', { x: 2 });
+    expect(await conflictsOf(p)).toEqual(['y: newest, a over b']);
+  });
+});
+
+describe("a command over another agent's value", () => {
+  const handedOver = async () => {
+    const p = await merged({ a: 'deploy: pending\n' });
+    await p.get(undefined, { as: 'b' });
+    await p.set('b', { deploy: 'done' });
+    await p.save('b', 'note: hi\n');
+    expect(await outcome(p, 'deploy')).toEqual(['done', []]);
+    return p;
+  };
+
+  test('that a rewrite has left out is a conflict if that agent changes the field unread', async () => {
+    const p = await handedOver();
+    await p.set('a', { deploy: 'running' });
+    await p.save('b', 'note: later\n');
+    expect(await outcome(p, 'deploy')).toEqual(['running', ['deploy: dropped, a over b']]);
+  });
+
+  test('and is none if that agent has read it', async () => {
+    const p = await handedOver();
+    await p.get(undefined, { as: 'a' });
+    for (const deploy of ['running', 'live']) await p.set('a', { deploy });
+    expect(await outcome(p, 'deploy')).toEqual(['live', []]);
+  });
+
+  test('is dropped once that agent has left the field out too', async () => {
+    const p = await handedOver();
+    await p.save('a', 'other: 1\n');
+    await p.save('b', 'note: later\n');
+    expect(await losers(p)).toEqual(['done']);
+    await p.call('resolve', { path: 'deploy', keep: 'b' });
+    expect(await outcome(p, 'deploy')).toEqual(['done', []]);
+  });
+
+  test.each([
+    ['x: pending\n', (p) => p.set('b', { x: 'done' })],
+    ['x: 10\n', (p) => p.incr('b', 'x')],
+    ['x: db\n', (p) => p.unset('b', ['x'], { all: true })],
+    ['x: [job]\n', (p) => p.unset('b', ['x'], { all: true })],
+  ])('is dropped if the next direct edit puts back %j', async (text, command) => {
+    const p = await merged({ a: text });
+    await p.get(undefined, { as: 'b' });
+    await command(p);
+    await p.save('b', text);
+    expect(await conflictsOf(p)).toEqual([expect.stringMatching(/^x: dropped, . over b$/)]);
+  });
+});
