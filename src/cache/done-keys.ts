@@ -8,8 +8,8 @@ import { dayOf } from '../history/segments.js';
 import type { Entry } from '../history/snapshot.js';
 import type { Change } from '../model/diff.js';
 import { remembered } from '../model/groups.js';
-import { CLAIM_KEYS, type Fields } from '../model/value.js';
-import { doneKeys, doneKeysBefore, mentionedKeys } from '../union/claim-keys.js';
+import type { Fields } from '../model/value.js';
+import { doneKeys, doneKeysBefore, mentionedKeys, mentionedKeysBefore } from '../union/claim-keys.js';
 import type { CacheFolder } from './folder.js';
 
 /** The done keys that have left one agent's file, as far as its history was read. */
@@ -21,18 +21,19 @@ interface FormerKeys {
   settled: number;
   /** When each left. */
   keys: Map<string, number>;
+  /** The same for all that may have been meant as a done key. */
+  mentioned: Map<string, number>;
 }
 
-export function keysLeaving(entries: Entry[]): [string, number][] {
+/** The keys that entries take out of a file, each with its time. */
+export function keysLeaving(entries: Entry[], keysBefore = doneKeysBefore): [string, number][] {
   // What a half-written file seemed to say was never said.
   const said = entries.filter(({ source, stamps }) => source !== 'restored' || stamps?.[0]?.[0].length !== 0);
   return said.flatMap(({ at, changes, file = [], notes = [] }) => {
     const dropped = notes.flatMap(({ kind, path, value }): Change | [] =>
       kind === 'dropped' && value !== undefined ? { op: 'remove', path, from: value } : [],
     );
-    return [...changes, ...file, ...dropped]
-      .flatMap(doneKeysBefore)
-      .map((key): [string, number] => [key, at]);
+    return [...changes, ...file, ...dropped].flatMap(keysBefore).map((key): [string, number] => [key, at]);
   });
 }
 
@@ -47,7 +48,9 @@ function readFormerKeys(
   const entries = segments
     .slice(from)
     .flatMap((name) =>
-      cachedBytes(`${folder}/${name}`)?.includes(CLAIM_KEYS) ? history.entriesIn(name) : [],
+      /idempotency/i.test(cachedBytes(`${folder}/${name}`)?.toString('latin1') ?? '')
+        ? history.entriesIn(name)
+        : [],
     );
   const day = dayOf(segments.at(-1) ?? '');
   return {
@@ -55,6 +58,7 @@ function readFormerKeys(
     day,
     settled: countBefore(day),
     keys: new Map([...(known?.keys ?? []), ...keysLeaving(entries)]),
+    mentioned: new Map([...(known?.mentioned ?? []), ...keysLeaving(entries, mentionedKeysBefore)]),
   };
 }
 

@@ -17,6 +17,7 @@ import { isMarkdown } from '../project/sources.js';
 import { refuseIncomplete } from '../query/current.js';
 import { scan } from '../record/scan.js';
 import { keepSeen } from '../record/seen.js';
+import { mentionedKeysBefore } from '../union/claim-keys.js';
 import { rankingStampAt } from '../union/fields.js';
 import type { ClaimRecord, Store } from './store.js';
 
@@ -54,8 +55,8 @@ export async function doneInState(
     const left = keysLeaving(history.pending).find(([one]) => one === key)?.[1];
     if (left) return done(name, left);
   }
-  for (const [name, { keys }] of doneKeys.former(agents, scannedAt, (agent) => historyOf(project, agent)))
-    if (keys.has(key)) return done(name, keys.get(key) as number);
+  const former = doneKeys.former(agents, scannedAt, (agent) => historyOf(project, agent));
+  for (const [name, { keys }] of former) if (keys.has(key)) return done(name, keys.get(key) as number);
   refuseIncomplete(project, agents, 'so nobody can tell which keys are done');
   const problems = agents.flatMap((agent) =>
     agent.problem && mayMention(project, agent, key) ? agent.problem : [],
@@ -81,13 +82,22 @@ export async function doneInState(
   // Markdown makes `mail_1` of the label in `- mail-1: done`.
   const spellings = ({ source }: Agent): string[] =>
     isMarkdown(source?.file ?? '') ? [key, snakeCase(key)] : [key];
-  const unclear = agents.find(
-    (agent) =>
-      agent.heads[0] && spellings(agent).some((one) => doneKeys.mentionedIn(fileOf(agent.heads[0])).has(one)),
-  );
+  const unclear = agents.find((agent) => {
+    const {
+      name,
+      history,
+      heads: [head],
+    } = agent;
+    const mentions = [
+      head && doneKeys.mentionedIn(fileOf(head)),
+      former.get(name)?.mentioned,
+      new Map(keysLeaving(history.pending, mentionedKeysBefore)),
+    ];
+    return spellings(agent).some((one) => mentions.some((keys) => keys?.has(one)));
+  });
   if (unclear && (await store.claims()).every((claim) => claim.key !== key))
     throw badInput(
-      `${unclear.source?.file ?? unclear.name} lists ${key} in a form that may mean done, so it was not claimed`,
+      `${unclear.source?.file ?? unclear.name} lists ${key}, or once did, in a form that may mean done, so it was not claimed`,
       `if it is done: ${command('claim', 'done', key)}; if not: ${command('claim', 'fail', key)}`,
     );
   return undefined;

@@ -1,6 +1,7 @@
 // Markdown blocks become fields.
 
 import { Lexer, type MarkedToken, type Token, type Tokens } from 'marked';
+import { doubtsDone } from '../model/done-words.js';
 import { CLAIM_KEYS, type Fields, type Scalar, typedWord, type Value } from '../model/value.js';
 import {
   bareLabel,
@@ -119,11 +120,12 @@ function claimItem(text: string): Value {
   const status = /^(done|failed|pending|running)(?![\w-])/i.exec(said)?.[0].toLowerCase();
   // With no status, a key must be marked up or look like one, to be told from a line of prose.
   if (!said || (!marked && !status && !/^[a-z].*[\d_:/-]/i.test(bare ?? ''))) return scalar(text);
+  const remark = said.replace(/\)$/, '');
   const claim: Fields = new Map([
     ['key', scalar((marked ?? bare ?? '').replace(/:\*\*$/, '**'))],
-    ['status', status ?? 'done'],
+    ['status', status ?? (doubtsDone(remark) ? remark : 'done')],
   ]);
-  return said.replace(/\)$/, '').toLowerCase() === status
+  return (status ? remark.toLowerCase() === status : doubtsDone(remark))
     ? claim
     : claim.set('note', note.replace(/^[\s:]+/, ''));
 }

@@ -1,15 +1,11 @@
 // What an agent's own `idempotency_keys` say. People and models word "done" in several ways.
 
 import { type Change, replacedBy } from '../model/diff.js';
+import { DONE, NOT_DONE, NOT_YET } from '../model/done-words.js';
+import { setField } from '../model/edit.js';
 import { parseTime } from '../model/time.js';
 import { CLAIM_KEYS, idOf, isScalar, type Path, scalarText, type Value } from '../model/value.js';
 import { isContentStep } from './fields.js';
-
-/** Any word in the past tense says that the work is done, unless it is one of these. */
-const NOT_DONE =
-  /^\W*(fail|error|crash|timed|abort|cancel|interrupt|stopp|reject|denied|refus|revert|roll|skipp|expir|block|paus|defer|postpon|plann|schedul|queu|request|assign|claim|reserv|lock|start|attempt|tried|retri|need|un)/i;
-const NOT_YET = /^(not |in.progress|(pending|running|todo|open|new|waiting|doing|no|false)$)/i;
-const DONE = /^\W*(done|complete|success|ok|sent|\w{2,}ed)\b|^[\u2705\u2713\u2714]/i;
 
 /** `pr-47: done`, or `pr-47 (2026-06-29)`. */
 const NOTED = /^(.+?)(?:: (.+)| \((.+)\))$/;
@@ -153,4 +149,14 @@ export function keyCutAtDots(path: Path, value: Value): { list: Path; key: strin
     typeof value === 'string' &&
     (DONE.test(value) || isOpen(value));
   return isCut ? { list: path.slice(0, start), key: steps.join('.') } : undefined;
+}
+
+/** The same for what a change replaced. A field of a key's record says nothing by itself. */
+export function mentionedKeysBefore(change: Change): string[] {
+  const [{ path }, before, state] = [change, replacedBy(change), new Map()];
+  const depth = path.findIndex((step) => typeof step === 'string' && /idempotency/i.test(step));
+  const isOfRecord = depth >= 0 && path.slice(depth, -1).some((step) => typeof step === 'object');
+  if (before === undefined || isOfRecord) return [];
+  setField(state, path, before);
+  return mentionedKeys(state);
 }

@@ -103,3 +103,38 @@ test('a path that would cut a key at its dots is refused, with the right one', a
   await p.set('a', { 'idempotency_keys.v1.status': 'done', 'idempotency_keys["v1.2"]': 'done' });
   expect(await p.get('idempotency_keys')).toEqual({ v1: { status: 'done' }, 'v1.2': 'done' });
 });
+
+test.each([false, true])(
+  'a key in an unclear form is still refused once its file lacks it: %s',
+  async (merges) => {
+    const p = agents({ a: 'idempotencyKeys: [k]\nidempotency_keys: [{key: j, status: failed, tries: 1}]\n' });
+    await p.merge();
+    p.edit('a', 'idempotencyKeys: [l]\nidempotency_keys: [{key: j, status: failed, tries: 2}]\n');
+    if (merges) await p.merge();
+    await expect(p.call('once', 'k', { agent: 'b' }, () => {})).rejects.toThrow('may mean done');
+    expect((await p.call('once', 'j', { agent: 'b' }, () => {})).ran).toBe(true);
+  },
+);
+
+test.each([
+  ['k-1: not sent', true],
+  ['k-1: timed out', true],
+  ['k-1 (in progress)', true],
+  ['k-1: rejected', true],
+  ['k-1: to be sent', 'input'],
+  ['k-1: blocked by CI', 'input'],
+  ['k-1 (will send tomorrow)', 'input'],
+  ['k-1: sent to the team', false],
+])('in Markdown, `%s` runs: %s', async (line, runs) => {
+  const p = project({
+    'hermes.config.yaml': 'shared_state: {source: "s/*.md"}',
+    's/a.md': `## Idempotency Keys\n- ${line}\n`,
+  });
+  const once = p.call('once', 'k-1', { agent: 'b' }, () => {});
+  expect(
+    await once.then(
+      ({ ran }) => ran,
+      ({ kind }) => kind,
+    ),
+  ).toBe(runs);
+});
