@@ -7,7 +7,7 @@ import { formatPath, isAt, itemPath, overlap, startsWith } from '../model/path.j
 import { spelling } from '../model/respelling.js';
 import { type Basis, isCopy, type Known, rankingStamp, type Stamp, saidAt } from '../model/stamp.js';
 import { reachedPath, valueAt } from '../model/tree.js';
-import { isDigits, isScalar, NAMING_KEYS, type Path, same } from '../model/value.js';
+import { isDigits, isFinishing, isScalar, NAMING_KEYS, type Path, same } from '../model/value.js';
 import { type Field, isContentStep, isId, stampedValueAt } from '../union/fields.js';
 import type { Party } from '../union/merged.js';
 import { listsOfFamily } from '../union/plain-lists.js';
@@ -84,7 +84,7 @@ export function statesSeen(evidence: Evidence, field: Field): [View, Basis][] {
   ];
 }
 
-/** The value that a list item's creator first gave a field, unless two items share the id. */
+/** The value that a list item's creator first gave a field, unless two items share the id, or that value says that the work is done. */
 function creatorsValue(evidence: Evidence, path: Path, others: AgentValue[]): AgentValue[] {
   const item = itemPath(path);
   const step = item.at(-1);
@@ -94,7 +94,11 @@ function creatorsValue(evidence: Evidence, path: Path, others: AgentValue[]): Ag
   const ids = evidence.merged.agentValuesAt([...item, step.by]).filter(({ stamp }) => !isCopy(stamp));
   const creator = ids.sort(byRank).at(-1);
   const first = others.filter(
-    ({ agent, stamp }) => agent === creator?.agent && stamp.at <= creator.stamp.at && !stamp.replaces,
+    ({ agent, value, stamp }) =>
+      agent === creator?.agent &&
+      stamp.at <= creator.stamp.at &&
+      !stamp.replaces &&
+      !isFinishing(path.at(-1), value),
   );
   const disagrees = (key: string): boolean => {
     const own = valueAt(evidence.version.value, [...item, key]);

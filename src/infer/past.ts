@@ -33,6 +33,7 @@ export class Past {
   private readonly saved = new Map<string, PastValues>();
   private readonly bases = new Map<string, View | undefined>();
   private readonly receipts = new Map<string, Receipt[]>();
+  private readonly read = new Map<number, string[]>();
   private probes = 0;
   private index: AtomIndex | undefined;
 
@@ -83,7 +84,7 @@ export class Past {
 
   /** The states that were last read on this checkout. Once branches are merged, history alone no longer shows them. */
   lastRead(agent: string, before: number, count: number): View[] {
-    return basesRead(this.project, before + TICK)
+    return remembered(this.read, before, () => basesRead(this.project, before + TICK))
       .slice(0, count)
       .flatMap((baseName) => this.readBefore(baseName, agent, before) ?? []);
   }

@@ -3,7 +3,7 @@
 import type { Intent } from '../model/command.js';
 import type { Change } from '../model/diff.js';
 import { droppedNote, type Note } from '../model/note.js';
-import { isAt } from '../model/path.js';
+import { formatPath, isAt, itemPath } from '../model/path.js';
 import { isCopy, rankingStamp } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
 import { type Fields, NAMING_KEYS, type Path, same } from '../model/value.js';
@@ -39,5 +39,22 @@ export function itemsRenamed(evidence: Evidence, changes: Change[]): Note[] {
     return own && isTaken && !isCopy(rankingStamp(own))
       ? droppedNote(path, own.value, rankingStamp(own))
       : [];
+  });
+}
+
+/** A note for each item that a writer changes, though another agent has given its id another title since the writer read it. */
+export function itemsRenamedSinceRead(evidence: Evidence, edited: Path[]): Note[] {
+  const { agent, base, merged, past, version } = evidence;
+  const items = new Map(edited.map(itemPath).map((item) => [formatPath(item), item]));
+  return [...items.values()].flatMap((item): Note | [] => {
+    if (item.length === 0 || !merged) return [];
+    const read =
+      base?.kind === 'stated'
+        ? base.state
+        : version.intent && past.readsOf(agent, item, version.time)[0]?.state;
+    const path = read && NAMING_KEYS.map((key) => [...item, key]).find((one) => isTitle(read, one));
+    if (!path || edited.some((one) => isAt(one, path)) || isShown(evidence, path)) return [];
+    const [title, now] = [read.valueAt(path), merged.valueAt(path)];
+    return now === undefined || same(title, now) ? [] : droppedNote(path, title, evidence.stamp(path));
   });
 }

@@ -12,6 +12,14 @@ import { baseFor, type Evidence, isSinceBase, othersAt, ownValue, standingValue 
 
 import { isSuperseded } from './taken-back.js';
 
+const MAX_READS = 8;
+
+/** The states in which the agent has lately read a field, then those that anyone has on this checkout. Each run of it may hold another. */
+function recentReads({ agent, past, version }: Evidence, path: Path): View[] {
+  const own = past.readsOf(agent, path, version.time).map(({ state }) => state);
+  return [...new Set([...own, ...past.lastRead(agent, version.time, MAX_READS)])];
+}
+
 /** Whether a command gives every item of a list with ids, as a read had them. */
 function sendsList({ rules }: Evidence, sent: Field[], read: View, list: Path): boolean {
   const items = read.valueAt(list);
@@ -37,24 +45,22 @@ function sendsState({ merged }: Evidence, sent: Field[], read: View): boolean {
   );
 }
 
-/** The state in which the agent last read a field, else the last that anyone read on this checkout. */
-function lastRead({ agent, past, version }: Evidence, path: Path): View | undefined {
-  return past.readsOf(agent, path, version.time)[0]?.state ?? past.lastRead(agent, version.time, 1)[0];
-}
-
 /**
- * The state that a command with no stated base may be sending back: the last read, if the command has all of that or of
- * the `list` in it, and else the one that was inferred.
+ * The state that a command with no stated base may be sending back: of the reads that it has all of, or all of the `list` in,
+ * the one that it agrees with most. Else the one that was inferred.
  */
 function stateSentBack(evidence: Evidence, sent: Field[], list: Path): View | undefined {
   const { base } = evidence;
-  const read = lastRead(evidence, list.length ? list : (sent[0] as Field).path);
-  if (
-    read &&
-    (sendsState(evidence, sent, read) || (list.length > 0 && sendsList(evidence, sent, read, list)))
-  )
-    return read;
-  return base?.kind === 'inferred' ? base.state : undefined;
+  const agreeing = (read: View): number =>
+    sent.filter(({ path, value }) => same(read.valueAt(path), value)).length;
+  const [best] = recentReads(evidence, list.length ? list : (sent[0] as Field).path)
+    .filter(
+      (read) =>
+        sendsState(evidence, sent, read) || (list.length > 0 && sendsList(evidence, sent, read, list)),
+    )
+    .map((read) => ({ read, count: agreeing(read) }))
+    .sort((a, b) => b.count - a.count);
+  return best?.read ?? (base?.kind === 'inferred' ? base.state : undefined);
 }
 
 /** A note for each write that the agent has made since that state, and that the command undoes. `left` is the contribution after it. */
@@ -94,15 +100,16 @@ export function writesSentOver(evidence: Evidence, sent: Field[], left: Fields):
   });
 }
 
-/** Whether a command with no base gives a field the value that it was last read with, though its agent has changed it since. */
+/** Whether a command with no base gives a field a value that it was read with, though its agent has changed it since. */
 export function mayUndoOwn(evidence: Evidence, { path, value, rule }: Field, own: Stamped): boolean {
   const { agent, version } = evidence;
   if (!version.intent || !evidence.isSent(path) || rule === 'sum' || isCopy(rankingStamp(own))) return false;
-  const read = same(own.value, value) ? undefined : lastRead(evidence, path);
+  const shown = shownPath(evidence.rules, agent, path);
   return (
-    read !== undefined &&
-    isSinceBase(evidence, read, path, own) &&
-    same(read.valueAt(shownPath(evidence.rules, agent, path)), value)
+    !same(own.value, value) &&
+    recentReads(evidence, path).some(
+      (read) => isSinceBase(evidence, read, path, own) && same(read.valueAt(shown), value),
+    )
   );
 }
 
@@ -118,8 +125,7 @@ function buildsOnWinner(
   const isAlike = Array.isArray(value)
     ? value.some((item) => hasItem(winner, item) && !hasItem(own.value, item))
     : evidence.isSent(path) && same(value, winner);
-  const read = isAlike ? lastRead(evidence, path) : undefined;
-  return read !== undefined && same(read.valueAt(path), winner);
+  return isAlike && recentReads(evidence, path).some((read) => same(read.valueAt(path), winner));
 }
 
 /** A read shows only the winner of a conflict. So a note is due for each losing value of the agent's that gives way to what was made of that. */

@@ -4,15 +4,19 @@ import type { Content } from '../git/blobs.js';
 import type { Side } from '../git/sides.js';
 import type { StateFile } from '../history/agent.js';
 import type { History } from '../history/history.js';
-import type { Checkpoint, Snapshot } from '../history/snapshot.js';
+import { type Checkpoint, fileOf, type Snapshot } from '../history/snapshot.js';
 import { changedPaths } from '../model/diff.js';
 import { droppedNote, type Note } from '../model/note.js';
+import { formatPath } from '../model/path.js';
+import { spelling } from '../model/respelling.js';
 import { isCopy, type Stamp, type Stamped, type Stamps } from '../model/stamp.js';
+import { SECOND, secondOf } from '../model/time.js';
 import { hasItem, valueAt } from '../model/tree.js';
 import { type Fields, isEmpty, same } from '../model/value.js';
 import { fieldsUnder, isId, rankingStampAt } from '../union/fields.js';
 import { isRestored } from '../union/notes.js';
 import type { Rules } from '../union/rules.js';
+import type { Evidence } from './evidence.js';
 import { LOOK_BACK } from './origin.js';
 
 /** A note for each write between two states of an agent. Of a list, it has the items that were added. */
@@ -81,5 +85,21 @@ export function writesNotMerged(
       return head.hash === null || kept.every((one) => same(one, valueAt(before.value, path))) ? note : [];
     const lost = value.filter((item) => !kept.some((list) => hasItem(list, item)));
     return lost.length ? { ...note, value: lost } : [];
+  });
+}
+
+/** A commit that a rebase or a cherry-pick has laid over later writes cannot mean to undo them. This gives a note for each that it does. */
+export function writesAfterCommit({ agent, origin, past, rules, version }: Evidence): Note[] {
+  const after = secondOf(version.time) + SECOND;
+  if (!origin || origin.maxStamp < after || version.base !== undefined) return [];
+  return writesBetween(rules, version.value, origin).filter(({ path, value, stamps }) => {
+    const now = valueAt(version.value, path);
+    const isBack =
+      now === undefined ||
+      Array.isArray(value) ||
+      past
+        .heldBy(agent, { key: formatPath(path), path, value: now })
+        .some(({ print }) => print === spelling(now));
+    return stamps.stamp.at >= after && valueAt(fileOf(origin), path) !== undefined && isBack;
   });
 }

@@ -32,7 +32,7 @@ export class Draft {
   readonly totals: [Path, Value][] = [];
   /** The fields that were taken for copies. */
   readonly copies: Field[] = [];
-  /** The agent's own values that a command replaces, though its base or its last read did not have them yet. */
+  /** The agent's own values that a command replaces, though its base or the read that it sends back did not have them yet. */
   readonly overwritten: Pick<Field, 'path' | 'value'>[] = [];
   private readonly ids = new Set<string>();
   private readonly dropped: Path[] = [];

@@ -4,10 +4,11 @@ import { entryFor, finishEntry, type Recorded, type Recording } from '../history
 import { candidateOf, type Entry, fileOf } from '../history/snapshot.js';
 import { type Base, type Evidence, ownValue, type Surroundings, type Version } from '../infer/evidence.js';
 import { repeatedFields } from '../infer/repeats.js';
-import { itemsRenamed } from '../infer/reused-ids.js';
+import { itemsRenamed, itemsRenamedSinceRead } from '../infer/reused-ids.js';
 import { fileBeforeCommands, savesTakenBack, valuesPutBack } from '../infer/same-base.js';
 import { writesSentOver } from '../infer/sent-back.js';
 import { removalsTakenBack, writesTakenBack } from '../infer/taken-back.js';
+import { writesAfterCommit } from '../infer/thrown-away.js';
 import { replacedBy } from '../model/diff.js';
 import { addNote, type Note } from '../model/note.js';
 import { formatPath } from '../model/path.js';
@@ -105,6 +106,8 @@ export function stampVersion(
     valueAt(origin?.value, path) !== undefined && valueAt(draft.value, path) === undefined;
   const lost = [
     ...itemsRenamed(evidence, changes),
+    ...itemsRenamedSinceRead(evidence, draft.edited),
+    ...(source === 'git' ? writesAfterCommit(evidence) : []),
     ...(isPartial || (earlierFile && !intent)
       ? writesTakenBack(evidence, version.value, draft.value).filter(isLeftOut)
       : []),

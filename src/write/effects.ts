@@ -239,7 +239,7 @@ export function watchEffects(
           .filter(({ path }) => !conflicts.some((one) => overlap(one.path, path)))
           .map(
             ({ path, value }) =>
-              `${formatPath(path)} replaces your own ${brief(value)}, which came after ${intent?.base ? 'this base' : 'the last read'}. If another run of you wrote that, look again`,
+              `${formatPath(path)} replaces your own ${brief(value)}, which came after ${intent?.base ? 'this base' : 'a read that had the old value'}. If another run of you wrote that, look again`,
           ),
         ...(paths.length && intent
           ? [

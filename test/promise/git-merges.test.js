@@ -95,3 +95,17 @@ test('a recorded edit that `git restore` throws away', async () => {
   p.git(`restore ${stateFile('a')}`);
   expect(await conflictsOf(p)).toEqual(['finding: dropped, a over a']);
 });
+
+test('a recorded edit that a rebase puts an older commit over', async () => {
+  const p = await merged({ a: 'deploy: open\ntest: open\n' });
+  p.write('.gitignore', '.hermes/STATE.md\nmerged/\n*.lock\n');
+  p.commit();
+  p.git('checkout -q -b other');
+  p.edit('a', 'deploy: open\ntest: done\n');
+  p.commit(new Date(Date.now() - 2000).toISOString());
+  p.git('checkout -q main');
+  await p.save('a', 'deploy: done\ntest: open\n');
+  p.commit();
+  p.git('rebase -q -X theirs main other');
+  expect(await conflictsOf(p)).toEqual(['deploy: dropped, a over a']);
+});

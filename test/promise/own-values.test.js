@@ -98,3 +98,13 @@ describe("a command over another agent's value", () => {
     expect(await conflictsOf(p)).toEqual([expect.stringMatching(/^x: dropped, . over b$/)]);
   });
 });
+
+test('a patch of an earlier read drops what a later run has written after a read of its own', async () => {
+  const p = await merged({ dev: 'deploy: pending\nother: 1\n' });
+  const first = await p.get(undefined, { as: 'dev' });
+  await p.set('ci', { deploy: 'building' });
+  await p.get(undefined, { as: 'dev' });
+  await p.set('dev', { deploy: 'done' });
+  await p.set('dev', {}, { patch: { ...first, note: 'hi' } });
+  expect(await losers(p)).toEqual(['done']);
+});

@@ -163,3 +163,19 @@ test("a patch that puts back what was read, over its agent's later write, says s
   const { warnings } = await p.set('a', {}, { patch: { job: { ...job, n: 2 } } });
   expect(warnings).toEqual([expect.stringContaining('job.status replaces your own done')]);
 });
+
+test.each([
+  ['base', (base) => ({ base })],
+  ['receipt', () => ({})],
+])('a change of an item that has got another title since its %s is a conflict', async (_, options) => {
+  const p = await merged({ planner: 'tasks: [{id: 1, title: Email}, {id: 2, title: Fix}]\n' });
+  const { version } = await p.call('get', undefined, { as: 'dev' });
+  await p.save('planner', 'tasks: [{id: 1, title: Fix}, {id: 2, title: Email}]\n');
+  const { conflicts } = await p.set('dev', { 'tasks[id=1].status': 'done' }, options(version));
+  expect(conflicts).toMatchObject([{ path: 'tasks[id=1].title', losers: [{ value: 'Email' }] }]);
+});
+
+test("a newcomer's template does not reopen a finished task unseen", async () => {
+  const p = await merged({ a: 'tasks: [{id: 1, status: done}]\n', b: 'tasks: [{id: 1, status: open}]\n' });
+  expect(await conflictsOf(p)).toEqual(['tasks[id=1].status: newest, b over a']);
+});
