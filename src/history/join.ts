@@ -1,5 +1,5 @@
 // Joins two lines of one agent's history, field by field. A command stands whatever became of the file, and so does a save with a base.
-// Any other change stands unless the file shows that git, or whoever merged it, chose the other side.
+// Any other change stands unless the file shows that git, or whoever merged it, chose the other side. It is then dropped.
 
 import { agreeAt, applyChanges, diff, pathsOf } from '../model/diff.js';
 import { unsetField } from '../model/edit.js';
@@ -165,8 +165,6 @@ class Joiner {
         loser.now &&
         loser.was &&
         rankingStamp(loser.now).at < rankingStamp(loser.was).at) ||
-      // Whoever merged chose between two edits of one field, but not against an edit that had no rival.
-      (!loser.commanded && winner.changed) ||
       (same(winner.now?.value, loser.now?.value) && !loser.now?.stamps.stamp.counted)
     )
       return;

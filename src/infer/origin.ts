@@ -68,15 +68,16 @@ function lastLiving({ history }: Agent, head: Snapshot): Snapshot | undefined {
 /** By content. A new file with that content and no later mtime is that file under another name. */
 export function departedAgents(agents: readonly Agent[]): Map<string | null, Departed> {
   const found = new Map<string | null, Departed>();
-  for (const agent of agents) {
-    const last = !agent.source && agent.heads[0] && lastLiving(agent, agent.heads[0]);
-    if (!last) continue;
-    // A write is stamped just before its file is written.
-    const recordedAt = last.observedAt + (last.source === 'write' ? SECOND : 0);
-    found.set(last.hash, {
-      last,
-      modified: Math.max(recordedAt, last === agent.heads[0] ? (agent.cached?.ctime ?? 0) : 0),
-    });
+  for (const agent of agents.filter(({ source }) => !source)) {
+    // After a git merge, its file may have been as any of its heads has it.
+    for (const head of agent.heads.toReversed()) {
+      const last = lastLiving(agent, head);
+      if (!last) continue;
+      // A write is stamped just before its file is written.
+      const recordedAt = last.observedAt + (last.source === 'write' ? SECOND : 0);
+      const modified = Math.max(recordedAt, last === head ? (agent.cached?.ctime ?? 0) : 0);
+      found.set(last.hash, { last, modified });
+    }
   }
   return found;
 }

@@ -1,7 +1,6 @@
 // A run with no memory numbers its tasks from 1 again. A new task would then take over what others did for the old one.
 
 import type { Intent } from '../model/command.js';
-import type { Change } from '../model/diff.js';
 import { droppedNote, type Note } from '../model/note.js';
 import { formatPath, isAt, itemPath } from '../model/path.js';
 import { isCopy, rankingStamp } from '../model/stamp.js';
@@ -23,11 +22,9 @@ export function isSetByPath(intent: Intent | undefined, path: Path): boolean {
 }
 
 /** A note for each item that another agent has changed, and that gets another title from a writer who may not know that. */
-export function itemsRenamed(evidence: Evidence, changes: Change[]): Note[] {
-  const { version, base, merged } = evidence;
-  return (base?.kind === 'stated' ? [] : changes).flatMap((change): Note | [] => {
-    const { path } = change;
-    if (change.op !== 'set' || change.from === undefined) return [];
+export function itemsRenamed(evidence: Evidence, edited: Path[]): Note[] {
+  const { version, merged } = evidence;
+  return edited.flatMap((path): Note | [] => {
     if (!isTitle(merged, path) || isSetByPath(version.intent, path)) return [];
     const [item, own] = [path.slice(0, -1), ownValue(evidence, path)];
     const isTaken = [...((merged as View).valueAt(item) as Fields)].some(
@@ -36,7 +33,7 @@ export function itemsRenamed(evidence: Evidence, changes: Change[]): Note[] {
         key !== path.at(-1) &&
         !isShown(evidence, [...item, key]),
     );
-    return own && isTaken && !isCopy(rankingStamp(own))
+    return own && isTaken && !isCopy(rankingStamp(own)) && !same(own.value, valueAt(version.value, path))
       ? droppedNote(path, own.value, rankingStamp(own))
       : [];
   });

@@ -6,15 +6,16 @@ import type { StateFile } from '../history/agent.js';
 import type { History } from '../history/history.js';
 import { type Checkpoint, fileOf, type Snapshot } from '../history/snapshot.js';
 import { changedPaths } from '../model/diff.js';
-import { droppedNote, type Note } from '../model/note.js';
+import { addNote, droppedNote, type Note } from '../model/note.js';
 import { formatPath } from '../model/path.js';
 import { spelling } from '../model/respelling.js';
 import { isCopy, type Stamp, type Stamped, type Stamps } from '../model/stamp.js';
 import { SECOND, secondOf } from '../model/time.js';
 import { hasItem, valueAt } from '../model/tree.js';
-import { type Fields, isEmpty, same } from '../model/value.js';
-import { fieldsUnder, isId, rankingStampAt } from '../union/fields.js';
+import { type Fields, isEmpty, type Path, same, type Value } from '../model/value.js';
+import { fieldsIn, fieldsUnder, isId, rankingStampAt } from '../union/fields.js';
 import { isRestored } from '../union/notes.js';
+import { removedPath } from '../union/removals.js';
 import type { Rules } from '../union/rules.js';
 import type { Evidence } from './evidence.js';
 import { LOOK_BACK } from './origin.js';
@@ -60,7 +61,7 @@ function recordedEnds(history: History, { from, to }: Side): Checkpoint[] {
   return [];
 }
 
-/** A note for each write of a merged branch that neither the merge nor the agent's `head` has, and that nothing took the place of. */
+/** A note for each write of a merged branch where the merge and the agent's `head` have what stood before, or what another branch had. */
 export function writesNotMerged(
   history: History,
   rules: Rules,
@@ -77,12 +78,14 @@ export function writesNotMerged(
   const [before, after] =
     (start?.base ?? end?.base) ? recordedEnds(history, side) : [asFile(start), asFile(end)];
   const results = [head.value, ...(merge ? [parse(merge)?.fields] : [])];
+  const others = merge?.before().map((parent) => parse(parent)?.fields) ?? [];
   if (!before || !after) return [];
   return writesBetween(rules, before.value, after).flatMap((note) => {
     const { path, value } = note;
     const kept = results.map((result) => valueAt(result, path));
-    if (!Array.isArray(value))
-      return head.hash === null || kept.every((one) => same(one, valueAt(before.value, path))) ? note : [];
+    const rivals = [before.value, ...others].map((state) => valueAt(state, path));
+    const isPassedOver = rivals.some((rival) => !same(rival, value) && kept.every((one) => same(one, rival)));
+    if (!Array.isArray(value)) return head.hash === null || isPassedOver ? note : [];
     const lost = value.filter((item) => !kept.some((list) => hasItem(list, item)));
     return lost.length ? { ...note, value: lost } : [];
   });
@@ -102,4 +105,23 @@ export function writesAfterCommit({ agent, origin, past, rules, version }: Evide
         .some(({ print }) => print === spelling(now));
     return stamps.stamp.at >= after && valueAt(fileOf(origin), path) !== undefined && isBack;
   });
+}
+
+/** A note for each write of the commands that history has but cannot replay, as after a revert of the commit that held an earlier one. */
+export function writesOrphaned(history: History, rules: Rules, head: Snapshot): Note[] {
+  const orphans = history.orphan() ? history.allBetween(head.at + 1) : [];
+  const notes = new Map<string, Note>();
+  for (const { at, source, changes, notes: given = [] } of orphans.sort((a, b) => a.at - b.at)) {
+    const lose = (path: Path, value?: Value): void =>
+      addNote(notes, droppedNote(path, value, { at, source }));
+    for (const change of source === 'write' ? changes : []) {
+      if (change.op === 'remove') lose(change.path);
+      if (change.op === 'splice' && change.added.length) lose(change.path, change.added);
+      if (change.op === 'set')
+        for (const { path, value } of fieldsIn(rules, change.to, change.path))
+          if (!isId(path)) lose(path, value);
+    }
+    for (const note of given) if (note.kind === 'removed') lose(removedPath(note));
+  }
+  return [...notes.values()];
 }

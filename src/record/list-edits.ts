@@ -2,7 +2,14 @@
 
 import { fileOf } from '../history/snapshot.js';
 import { copyOf, type Original } from '../infer/classify.js';
-import { type Evidence, isShown, othersAt, shownList, standingValue } from '../infer/evidence.js';
+import {
+  type Evidence,
+  isShown,
+  isSinceBase,
+  othersAt,
+  shownList,
+  standingValue,
+} from '../infer/evidence.js';
 import { knownValues, statesSeen, stillHeld } from '../infer/handoffs.js';
 import { fingerprint } from '../model/fingerprint.js';
 import {
@@ -208,6 +215,22 @@ export function appendToList(evidence: Evidence, path: Path, value: Value, appen
     : listWith(evidence, field, [...heldItems(evidence, path), item], [], true);
 }
 
+/** The lists that other agents have put in another order since the base. A new order overrides those unseen. */
+function ordersUnseen(evidence: Evidence, path: Path, base: View): Known[] {
+  const [read, now] = [base.membersAt(path), (evidence.merged as View).membersAt(path)];
+  const stay = new Set(byItemName(read).keys());
+  if (
+    keepsOrder(
+      [...stay],
+      now.flatMap(({ name }) => (stay.has(name) ? name : [])),
+    )
+  )
+    return [];
+  return othersAt(evidence, path)
+    .filter((other) => other.stamp.orderedAt && isSinceBase(other, base, path, other))
+    .map(({ value, stamp }) => [fingerprint(value), stamp.at, 'unseen']);
+}
+
 /** A list that differs from a stated base. The difference is made to the list that stands now. */
 export function changeList(evidence: Evidence, field: ListField, base: View): Stamped {
   const { path, value: list } = field;
@@ -234,5 +257,11 @@ export function changeList(evidence: Evidence, field: ListField, base: View): St
   const inOrder = keepsOrder(read, paired);
   const places = byItemName(inOrder ? [...standing.values(), ...given] : [...given, ...standing.values()]);
   for (const item of given) places.set(item.name, item);
-  return listWith(evidence, field, [...places.values()], removed, inOrder);
+  return listWith(
+    evidence,
+    field,
+    [...places.values()],
+    [...removed, ...(inOrder ? [] : ordersUnseen(evidence, path, base))],
+    inOrder,
+  );
 }

@@ -77,12 +77,13 @@ function noteCopies(evidence: Evidence, draft: Draft): void {
       !isCopy(rankingStamp(own)) &&
       !same(own.value, value) &&
       !(isPlainList(field) && Array.isArray(own.value));
-    if (isOutdated(evidence, field, stamps.stamp)) {
+    // A field has one note. Where that is for the agent's own value, the copy stands.
+    if (isOwnWord && base && isSinceBase(evidence, base.state, path, own) && standingValue(evidence, path))
+      addNote(draft.notes, droppedNote(path, own.value, rankingStamp(own)));
+    else if (isOutdated(evidence, field, stamps.stamp)) {
       addNote(draft.notes, { kind: 'stale', path, value, stamps });
       draft.put(path, { value, stamps: { stamp: copyOf(undefined) } }, false);
     }
-    if (isOwnWord && base && isSinceBase(evidence, base.state, path, own))
-      addNote(draft.notes, droppedNote(path, own.value, rankingStamp(own)));
   }
 }
 

@@ -24,7 +24,7 @@ import {
 import { Past } from '../infer/past.js';
 import { reread, withSectionsAsMaps } from '../infer/reread.js';
 import { writesTakenBack } from '../infer/taken-back.js';
-import { writesBetween, writesLeftAside, writesNotMerged } from '../infer/thrown-away.js';
+import { writesBetween, writesLeftAside, writesNotMerged, writesOrphaned } from '../infer/thrown-away.js';
 import { isUnchanged } from '../model/diff.js';
 import { problemWith } from '../model/errors.js';
 import { groupBy } from '../model/groups.js';
@@ -102,6 +102,14 @@ export class Recorder {
   recordPending(progress?: (done: number, total: number) => void): void {
     const { project, scanned, options, commit } = this;
     for (const agent of scanned) if (agent.behind) this.leaveFileBehind(agent, agent.behind);
+    const orphaned = scanned.flatMap((agent): [Agent, Note[]][] => {
+      const {
+        unchanged,
+        history,
+        heads: [head],
+      } = agent;
+      return head && !unchanged ? [[agent, writesOrphaned(history, project.rules, head)]] : [];
+    });
     const trails = unrecordedCommits(project, scanned, { ...options, commit });
     const pending = pendingVersions(
       scanned,
@@ -112,6 +120,10 @@ export class Recorder {
     );
     if (pending.length) this.recordVersions(pending, trails, progress);
     for (const [agent, trail] of trails) this.noteThrownAway(agent, trail);
+    for (const [agent, notes] of orphaned)
+      this.noteLost(agent, (head) =>
+        notes.filter((note) => note.value === undefined || !isRestored(note, valueAt(head.value, note.path))),
+      );
   }
 
   private recordVersions(
@@ -307,15 +319,13 @@ export class Recorder {
     this.noteLost(agent, (head) => writesLeftAside(history, rules, head, hashes));
     this.recordDiscarded(agent, discarded);
     this.noteLost(agent, (head) =>
-      sides
-        .flatMap((side) => writesNotMerged(history, rules, head, side, parse))
-        .filter(({ path }) => !head.notes?.has(formatPath(path))),
+      sides.flatMap((side) => writesNotMerged(history, rules, head, side, parse)),
     );
   }
 
   private noteLost(agent: Agent, lostAt: (head: Snapshot) => Note[]): void {
     const [head, ...others] = this.headsOf(agent);
-    const lost = head ? lostAt(head) : [];
+    const lost = head ? lostAt(head).filter(({ path }) => !head.notes?.has(formatPath(path))) : [];
     if (!head || lost.length === 0) return;
     const notes = new Map(head.notes);
     for (const note of lost) addNote(notes, note);

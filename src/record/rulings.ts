@@ -29,12 +29,16 @@ import { setList } from './list-edits.js';
 import { putEdit } from './put.js';
 
 /** Proof of every value at a path, and of the items that they have and the merged list lacks. */
-function proofOf(others: AgentValue[], kept: Value, upTo: number): Known[] {
+function proofOf(others: AgentValue[], kept: Value): Known[] {
   return others.flatMap((other): Known[] => {
     const items = Array.isArray(other.value) && Array.isArray(kept) ? stampedItems(other) : [];
     const lost = items.filter(({ value }) => !hasItem(kept, value));
     const whole = same(other.value, kept) && !isDigits(kept) ? [] : [fingerprint(other.value)];
-    return [...whole, ...lost.map(({ print }) => print)].map((print) => [print, upTo, 'proven']);
+    return [...whole, ...lost.map(({ print }) => print)].map((print) => [
+      print,
+      saidAt(other.stamp),
+      'proven',
+    ]);
   });
 }
 
@@ -73,7 +77,8 @@ export function keep(evidence: Evidence, draft: Draft, path: Path): void {
   const at = Math.max(evidence.stamp(path).at, ...others.map(({ stamp }) => saidAt(stamp) + 1));
   if (conflict?.reason === 'dropped') draft.mirrored.push(path);
   if (lost?.absent) {
-    if (conflict?.reason === 'stale') addNote(draft.notes, removalOf(rules, merged.statesAt(path), path, at));
+    if (conflict?.reason === 'stale' || !own)
+      addNote(draft.notes, removalOf(rules, merged.statesAt(path), path, at));
     draft.drop([path]);
     draft.edited.push(path);
     return;
@@ -97,7 +102,7 @@ export function keep(evidence: Evidence, draft: Draft, path: Path): void {
       : (merged.valueAt(path) ?? null);
   const renewed = (stamped: Stamped): Stamps => {
     const { replaces = [] } = rankingStamp(stamped);
-    const all = new Knowledge([], [...replaces, ...proofOf(others, value, at - 1)]);
+    const all = new Knowledge([], [...replaces, ...proofOf(others, value)]);
     const rivals = behaviourOf(rule).picksOne ? others : [];
     const known = [...new Set(rivals.flatMap((other) => all.about(other)))];
     return withStamp(stamped, {

@@ -105,7 +105,7 @@ export function stampVersion(
   const isLeftOut = ({ path }: Note): boolean =>
     valueAt(origin?.value, path) !== undefined && valueAt(draft.value, path) === undefined;
   const lost = [
-    ...itemsRenamed(evidence, changes),
+    ...itemsRenamed(evidence, draft.edited),
     ...itemsRenamedSinceRead(evidence, draft.edited),
     ...(source === 'git' ? writesAfterCommit(evidence) : []),
     ...(isPartial || (earlierFile && !intent)

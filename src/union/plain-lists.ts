@@ -115,7 +115,7 @@ export function sortLosingLists(lists: AgentValue[], merged: Value[]): Losers {
       byFirmness.get(key)?.map(({ value }) => value),
     );
     if (sentAt !== undefined && isStillHeldBack(list, sentAt, lists, merged)) sorted.stale.push(list);
-    else if (unseen)
+    else if (unseen || knowledge.firmness(list) === 'unseen')
       sorted.overridden.push({
         ...list,
         value: (list.value as Value[]).filter(

@@ -34,7 +34,7 @@ test.each([
   await fork(
     p,
     () => p.edit('a', KEYED),
-    () => p.edit('a', texts.a ? 'x: 1\ny: 2\n' : 'y: 2\n'),
+    () => p.edit('a', texts.a ? 'x: 1\ny: 2\n' : 'y: 1\n'),
   );
   p.git('merge -q --no-edit -s ours other');
   await expectBothLost(p);
@@ -108,4 +108,56 @@ test('a recorded edit that a rebase puts an older commit over', async () => {
   p.commit();
   p.git('rebase -q -X theirs main other');
   expect(await conflictsOf(p)).toEqual(['deploy: dropped, a over a']);
+});
+
+test.each(['merge -q --no-edit -X ours other', 'rebase -q -X theirs main other'])(
+  'of two direct edits of one field, the one that is not taken: git %s',
+  async (line) => {
+    const p = await merged({ a: 'deploy: none\n' });
+    await fork(
+      p,
+      () => p.save('a', 'deploy: pending\n'),
+      () => p.save('a', 'deploy: shipped\n'),
+    );
+    p.git(line);
+    const [{ winner, losers }] = await p.conflicts();
+    expect([winner.value, losers[0].value].sort()).toEqual(['pending', 'shipped']);
+  },
+);
+
+test('a command whose history follows one that a revert has deleted', async () => {
+  const p = await merged({ planner: 'tasks: [{id: T1}]\n', dev: 'phase: one\n' });
+  p.write('.gitignore', '.hermes/STATE.md\nmerged/\n*.lock\n');
+  p.commit();
+  // Each clone has history files of its own, so git can revert the first without the second.
+  await p.set('dev', { phase: 'two' });
+  p.commit();
+  const clone = p.clone();
+  await clone.unset('dev', ['tasks[id=T1]'], { all: true });
+  clone.commit();
+  clone.git('revert --no-edit HEAD~1');
+  expect(await conflictsOf(clone)).toEqual(['tasks[id=T1]: dropped, planner over dev']);
+  await clone.call('resolve', { path: 'tasks[id=T1]', keep: 'dev' });
+  expect(await outcome(clone, 'tasks')).toEqual([[], []]);
+});
+
+test('opposite rulings on two branches are a conflict', async () => {
+  const p = await merged({ a: 'release: old\n', b: 'release: new\n' });
+  const rule = (keep) => () => p.call('resolve', { path: 'release', keep });
+  await fork(p, rule('a'), rule('b'));
+  p.git('merge -q --no-edit other');
+  expect(await outcome(p, 'release')).toEqual(['new', ['release: newest, b over a']]);
+});
+
+test('an increment counts though its agent is renamed before its two lines of history are joined', async () => {
+  const p = agents({ a: '{}\n', b: '{}\n' });
+  await fork(
+    p,
+    () => p.incr('a', 'n', 2),
+    () => p.incr('b', 'n', 2),
+  );
+  p.git('merge -q --no-edit other');
+  p.git(`mv ${stateFile('a')} ${stateFile('c')}`);
+  p.commit();
+  expect(await outcome(p, 'n')).toEqual([4, []]);
 });

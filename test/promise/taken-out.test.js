@@ -179,3 +179,19 @@ test("a newcomer's template does not reopen a finished task unseen", async () =>
   const p = await merged({ a: 'tasks: [{id: 1, status: done}]\n', b: 'tasks: [{id: 1, status: open}]\n' });
   expect(await conflictsOf(p)).toEqual(['tasks[id=1].status: newest, b over a']);
 });
+
+test('a new title is a conflict if it is saved with a base from before another agent finished the item', async () => {
+  const p = await merged({ planner: 'tasks: [{id: 1, title: Send, status: open}]\n' });
+  const { version } = await p.call('get');
+  await p.set('dev', { 'tasks[id=1].status': 'done' });
+  await p.save('planner', `# _base: ${version}\ntasks: [{id: 1, title: Fix, status: open}]\n`);
+  expect(await conflictsOf(p)).toEqual(['tasks[id=1].title: dropped, planner over planner']);
+});
+
+test('two new orders of a list from one base are a conflict', async () => {
+  const p = await merged({ p: 'queue: [docs, tests, hotfix]\n' });
+  const { version: base } = await p.call('get');
+  await p.set('a', { queue: ['hotfix', 'docs', 'tests'] }, { base });
+  await p.set('b', { queue: ['tests', 'docs', 'hotfix'] }, { base });
+  expect(await conflictsOf(p)).toEqual(['queue: newest, b over a']);
+});

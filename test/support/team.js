@@ -210,6 +210,12 @@ export class Team {
     const { agent, path, value, checked } = step;
     const old = read(this.document, path);
     const appended = listAt(this.load(agent).fields, path).filter((item) => this.appended[agent].has(item));
+    // An item that it knew and keeps is as old as it was, so an earlier read of it is still proof.
+    const isKnown = (item) =>
+      this.owed.has(agent, path, item) ||
+      appended.includes(item) ||
+      this.receipts[agent].some((seen) => listAt(seen.value, path).includes(item));
+    const kept = listAt(this.document, path).filter((item) => checked || isKnown(item));
     const missing = checked && path.startsWith('tasks') && !read(this.document, path.split('.')[0]);
     const answer = await this.command(step, missing || this.isBlocked(agent, path), (options) =>
       this.state.set(
@@ -221,9 +227,6 @@ export class Team {
     if (checked) this.owed.prove(path, old);
     this.proveByReceipts(agent, path);
     if (path.startsWith('any.') && !isMap(this.document.any)) this.owed.forget(agent, 'any');
-    // An item that it knew and has kept is as old as it was, so an earlier read of it is still proof.
-    const isOwn = (item) => this.owed.has(agent, path, item) || appended.includes(item);
-    const kept = listAt(this.document, path).filter((item) => checked || isOwn(item));
     this.wrote(agent, path, value);
     this.owed.backdate(agent, path, kept);
     this.commanded[agent][path] = value;
