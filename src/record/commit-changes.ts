@@ -4,10 +4,20 @@ import { fileOf, type Snapshot } from '../history/snapshot.js';
 import type { Version } from '../infer/evidence.js';
 import { applyChanges, type Change, diff } from '../model/diff.js';
 import { SECOND, secondOf } from '../model/time.js';
-import { valueAt } from '../model/tree.js';
+import { hasItem, valueAt } from '../model/tree.js';
 import { clone, type Fields, same } from '../model/value.js';
 import { changedAt } from '../union/fields.js';
 import type { PendingVersion } from './pending.js';
+
+/** Whether a head's list has gained and lost the same items. Git may have mixed those with another branch's. */
+function hasSplice(head: Snapshot, change: Change): boolean {
+  const list = valueAt(fileOf(head), change.path);
+  return (
+    change.op === 'splice' &&
+    change.added.every((item) => hasItem(list, item)) &&
+    !change.removed.some((item) => hasItem(list, item))
+  );
+}
 
 /**
  * A commit changes only the fields in which it differs from its parents. Gives the first head's file with those changes,
@@ -20,7 +30,9 @@ function applyCommit(heads: readonly Snapshot[], before: Fields[], after: Fields
     const { op, path } = change;
     const to = valueAt(after, path);
     const isKnown = (head: Snapshot): boolean =>
-      same(valueAt(fileOf(head), path), to) || changedAt(head, path) >= latest;
+      same(valueAt(fileOf(head), path), to) ||
+      changedAt(head, path) >= latest ||
+      (head !== heads[0] && hasSplice(head, change));
     if (op === 'order' || merged.some((parent) => same(valueAt(parent, path), to)) || heads.some(isKnown))
       return [];
     return op === 'splice' && to !== undefined ? { op: 'set', path, to } : change;
@@ -36,17 +48,19 @@ export function afterCommit(
   version: Version,
 ): Version {
   const [head] = heads;
-  const follows = commit?.before().every(({ hash }) => hash === head?.hash);
+  // With several heads, a rebase may have made this commit of one that another head has recorded.
+  const follows = heads.length === 1 && commit?.before().every(({ hash }) => hash === head?.hash);
   const parents = head?.hash && version.hash !== null && !follows ? before?.() : undefined;
   const isNewBase =
-    version.base !== undefined && ![head, ...(parents ?? [])].some((state) => state?.base === version.base);
+    version.base !== undefined &&
+    ![...heads, ...(parents ?? [])].some((state) => state?.base === version.base);
   if (!head || !parents || isNewBase) return version;
   // After a rebase, a commit of the same second as a stamp is the one that the stamp came from.
   const value = applyCommit(
     heads,
     parents.map(({ fields }) => fields ?? new Map()),
     version.value,
-    secondOf(version.time) + (diverged ? 0 : SECOND),
+    secondOf(version.time) + (diverged || heads.length > 1 ? 0 : SECOND),
   );
   if (same(value, version.value)) return version;
   return {

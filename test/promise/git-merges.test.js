@@ -18,6 +18,7 @@ async function fork(p, theirs, ours) {
 }
 
 const KEYED = 'x: 2\ny: 1\nidempotency_keys: [k1]\n';
+const PADDING = 'k: 0\nl: 0\nm: 0\nn: 0\no: 0\nqueue:\n  - t\n';
 const LOST = ['idempotency_keys: dropped, a over a', 'x: dropped, a over a'];
 
 async function expectBothLost(p) {
@@ -160,4 +161,27 @@ test('an increment counts though its agent is renamed before its two lines of hi
   p.git(`mv ${stateFile('a')} ${stateFile('c')}`);
   p.commit();
   expect(await outcome(p, 'n')).toEqual([4, []]);
+});
+
+test.each([
+  ['an append counts once', (p) => p.append('a', 'queue', 'job'), { queue: ['t', 'job'] }, []],
+  [
+    "main's command is dropped",
+    (p) => p.save('a', `ci: red\n${PADDING}`),
+    { ci: 'red' },
+    ['ci: dropped, a over a'],
+  ],
+])('after a rebase of two commits, %s', async (_, first, values, conflicts) => {
+  const p = await merged({ a: `ci: none\n${PADDING}` });
+  await fork(
+    p,
+    async () => {
+      await first(p);
+      p.commit();
+      await p.set('a', { m: 1 });
+    },
+    () => p.set('a', { ci: 'green' }),
+  );
+  p.git('rebase -q -X theirs main other');
+  expect([await p.get(), await conflictsOf(p)]).toMatchObject([values, conflicts]);
 });
