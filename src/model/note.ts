@@ -61,7 +61,7 @@ export function droppedNote(path: Path, value: Value | undefined, stamp: Stamp, 
   return { kind: 'dropped', path, value, stamps: { stamp: { at, source, counted, replaces } } };
 }
 
-/** The note for a value that does not count and is no conflict, but that STATE.md shows until a later version of its agent's file lacks it. */
+/** The note for a value that does not count and is no conflict, but that STATE.md shows until its agent edits the field. */
 export function shownNote(
   path: Path,
   value: Value,

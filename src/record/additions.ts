@@ -2,32 +2,40 @@
 
 import { nonce } from '../fs/nonce.js';
 import { type Evidence, othersAt, ownValue, standingValue } from '../infer/evidence.js';
-import { editStamp } from '../infer/handoffs.js';
+import { editStamp, losersInSight } from '../infer/handoffs.js';
 import { add, subtract, ZERO } from '../model/decimal.js';
 import { refuseKind, setField } from '../model/edit.js';
 import { badInput } from '../model/errors.js';
-import { addNote, droppedNote, stampOfNote } from '../model/note.js';
+import { addNote, droppedNote, shownNote, stampOfNote } from '../model/note.js';
 import { formatPath, startsWith } from '../model/path.js';
 import { isCopy, itemNamer, listOf, type Stamped, stampedItems } from '../model/stamp.js';
 import { command } from '../model/text.js';
 import { childOf, hasItem, valueAt } from '../model/tree.js';
-import { type Digits, isDigits, isScalar, type Path, stepKey, type Value } from '../model/value.js';
+import { type Digits, isDigits, isEmpty, isScalar, type Path, stepKey, type Value } from '../model/value.js';
 import { countUp, fellowCounts } from '../union/counts.js';
 import { fieldsIn, isContentStep, isId, isKeyed, itemsOf, type ListItem } from '../union/fields.js';
 import { type AgentValue, originalStillHeld } from '../union/ranking.js';
 import { removalOf } from '../union/removals.js';
 import { keyOf } from '../union/rule-table.js';
 import type { Rules } from '../union/rules.js';
+import type { View } from '../union/view.js';
 import { clearAround, isContested } from './dormant.js';
 import type { Draft } from './draft.js';
 import { appendToList, ownList } from './list-edits.js';
 import { mergedWith, putEdit } from './put.js';
 
-/** An edit that builds on the merged value takes the place of the agent's own. If that had lost, it must not go unseen. */
+/** An edit that builds on the merged value takes the place of the agent's own. If that had lost and was in sight, it stays so. */
 export function noteDisplaced(evidence: Evidence, draft: Draft, path: Path): void {
   const own = standingValue(evidence, path);
-  if (own && !ownList(evidence, path) && isContested(evidence, path))
-    addNote(draft.notes, droppedNote(path, own.value, own.stamp));
+  if (!own || ownList(evidence, path)) return;
+  if (isContested(evidence, path)) addNote(draft.notes, droppedNote(path, own.value, own.stamp));
+  else if (
+    !isCopy(own.stamp) &&
+    !isEmpty(own.value) &&
+    !draft.notes.has(formatPath(path)) &&
+    losersInSight(evidence.merged as View, path).some(({ agent }) => agent === evidence.agent)
+  )
+    addNote(draft.notes, shownNote(path, own.value, evidence.version));
 }
 
 /** Whether `append` and `incr` build on the merged value. Under a rule, they build on the agent's own. */

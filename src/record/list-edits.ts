@@ -208,7 +208,9 @@ export function appendToList(evidence: Evidence, path: Path, value: Value, appen
   const [fresh, own] = [evidence.stamp(path), ownList(evidence, path)];
   const item = itemNamer()(value, { ...fresh, append });
   const replaces = stillHeld(evidence, path, knownBefore(evidence, path));
-  const stamp = { ...fresh, family: familyOf(shown), orderedAt: own?.stamp.orderedAt, replaces };
+  // An append does not settle what a guess has held back.
+  const { orderedAt, sentAt } = own?.stamp ?? {};
+  const stamp = { ...fresh, family: familyOf(shown), orderedAt, sentAt, replaces };
   const longer = listOf([...itemsToKeep(evidence, path, own), item], stamp, own?.stamps.stamp);
   return (own || !standingValue(evidence, path)) && same(mergedWith(evidence, path, longer), list)
     ? longer

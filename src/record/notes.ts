@@ -1,5 +1,6 @@
 // Which of an agent's notes end with a version, and which begin.
 
+import { fileOf } from '../history/snapshot.js';
 import { copyOf } from '../infer/classify.js';
 import { baseFor, type Evidence, isSinceBase, othersAt, ownValue, standingValue } from '../infer/evidence.js';
 import { LOOK_BACK } from '../infer/origin.js';
@@ -124,8 +125,10 @@ function isSpent({ version, merged, rules }: Evidence, note: Note): boolean {
 function isOver(evidence: Evidence, draft: Draft, note: Note, edits: Edit[]): boolean {
   const { kind, path, value } = note;
   if (kind === 'removed') return isSpent(evidence, note);
-  if (kind === 'stale' && note.stamps.stamp.again && !same(valueAt(evidence.version.value, path), value))
-    return true;
+  const [had, has] = [fileOf(evidence.origin), evidence.version.value].map((file) =>
+    same(valueAt(file, path), value),
+  );
+  if (kind === 'stale' && note.stamps.stamp.again && had && !has) return true;
   const ops = edits.flatMap((edit) => (overlap(edit.path, path) ? edit.op : []));
   if (ops.includes('let-go') && (kind === 'dropped' || kind === 'stale')) return true;
   // An edit of one field of an item does not bring back copies of its others.

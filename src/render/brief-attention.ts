@@ -88,7 +88,7 @@ function replacedValues({ view, before }: Situation, agent: string | undefined):
         winner.absent ? 'removed' : `replaced with ${shownValue(winner, 60)}`,
       ];
       const line = isSavedAgain
-        ? `Your file still has ${field}: ${brief(own.inSight, 60)}, which ${winner.agent} has ${fate}. Saving it again changes nothing. If you mean it anew: ${command('set', '--agent', own.agent, `${field}=VALUE`)}`
+        ? `You had ${field}: ${brief(own.inSight, 60)}, which ${winner.agent} has ${fate}. Saving it again changes nothing. If you mean it anew: ${command('set', '--agent', own.agent, `${field}=VALUE`)}`
         : `You wrote ${field}: ${brief(own.inSight, 60)}, which ${winner.agent} has ${fate}, perhaps without reading it.`;
       return [[`${field} ${identity(own.inSight)} ${Boolean(isSavedAgain)}`, line]];
     });

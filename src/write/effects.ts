@@ -213,8 +213,8 @@ export function watchEffects(
     );
     const presumed = after.whole.handoffs.flatMap((handoff) =>
       handoff.losers.flatMap((loser) =>
-        loser.inSight !== undefined && loser.agent !== agent && !known.has(keyOfLoss(handoff, loser))
-          ? `${formatPath(handoff.path)} replaces ${loser.agent}'s ${brief(loser.inSight)}, which STATE.md still shows`
+        loser.inSight !== undefined && !known.has(keyOfLoss(handoff, loser))
+          ? `${formatPath(handoff.path)} ${loser.agent === agent ? 'does not have your own' : `replaces ${loser.agent}'s`} ${brief(loser.inSight)}, which STATE.md still shows`
           : [],
       ),
     );

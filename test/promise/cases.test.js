@@ -538,8 +538,8 @@ describe('a value that is only presumed to be known stays in STATE.md', () => {
       ['done', []],
       expect.stringContaining('still requested'),
     ]);
-    expect((await p.call('brief', 'a')).text).toContain('Your file still has deploy: requested');
-    expect((await p.call('brief', 'a')).text).not.toContain('Your file still has');
+    expect((await p.call('brief', 'a')).text).toContain('You had deploy: requested');
+    expect((await p.call('brief', 'a')).text).not.toContain('You had');
   });
 });
 

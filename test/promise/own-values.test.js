@@ -108,3 +108,25 @@ test('a patch of an earlier read drops what a later run has written after a read
   await p.set('dev', {}, { patch: { ...first, note: 'hi' } });
   expect(await losers(p)).toEqual(['done']);
 });
+
+test.each([
+  ['append', 'db-down', 'x: [flaky]', 'expired'],
+  ['incr', 40, 'x: 0', 1],
+])(
+  "what was only presumed replaced stays in sight after its agent's next %s",
+  async (op, first, text, next) => {
+    const p = await merged({});
+    await p[op]('b', 'x', first);
+    await p.call('brief', 'c');
+    await p.save('c', text);
+    for (const _ of [1, 2]) await p[op]('b', 'x', next);
+    expect([await conflictsOf(p), await shown(p)]).toEqual([[], expect.stringMatching(`still .*${first}`)]);
+  },
+);
+
+test("a removal that a guess has held back stays a conflict after its agent's append", async () => {
+  const p = await merged({ a: 'queue: [job1, job2]\nenv: prod\nregion: eu\nrelease: new\n' });
+  await p.save('b', stringify({ ...(await p.get()), queue: ['job2'] }));
+  await p.append('b', 'queue', 'job3');
+  expect(await conflictsOf(p)).toEqual(['queue: stale, a over b']);
+});
