@@ -2,7 +2,6 @@
 
 import { resolve } from 'node:path';
 import { keysLeaving } from '../cache/done-keys.js';
-import { snakeCase } from '../formats/markdown-labels.js';
 import { now } from '../fs/clock.js';
 import { cachedBytes } from '../fs/read.js';
 import type { Agent } from '../history/agent.js';
@@ -79,9 +78,12 @@ export async function doneInState(
       undefined,
       problems,
     );
-  // Markdown makes `mail_1` of the label in `- mail-1: done`.
-  const spellings = ({ source }: Agent): string[] =>
-    isMarkdown(source?.file ?? '') ? [key, snakeCase(key)] : [key];
+  // Markdown makes `mail_1` of the label in `- mail-1: done`. Its parser is loaded only where it has work.
+  const writesMarkdown = ({ source }: Agent): boolean => isMarkdown(source?.file ?? '');
+  const label = agents.some(writesMarkdown)
+    ? (await import('../formats/markdown-labels.js')).snakeCase(key)
+    : key;
+  const spellings = (agent: Agent): string[] => (writesMarkdown(agent) ? [key, label] : [key]);
   const unclear = agents.find((agent) => {
     const {
       name,

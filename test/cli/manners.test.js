@@ -103,3 +103,10 @@ test('under GitHub Actions, conflicts and broken files are annotations and a sum
     /\| ci \| green _\(inspector\)_ \| red _\(docs\)_ \|[\s\S]*duplicate key/,
   );
 });
+
+test('a team with no Markdown does not wait for its parser to load', () => {
+  const loaded = (p) => p.run('claim take k -a a', { env: { NODE_DEBUG: 'module' } }).stderr;
+  const markdown = { 'hermes.config.yaml': 'shared_state: {source: "s/*.md"}', 's/a.md': 'X: 1\n' };
+  expect(loaded(project(markdown))).toContain('marked');
+  expect(loaded(project({ '.hermes/state/a.yml': 'x: 1\n' }))).not.toContain('marked');
+});
