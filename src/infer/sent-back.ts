@@ -1,9 +1,10 @@
 import { remembered } from '../model/groups.js';
 import { droppedNote, type Note, shownNote } from '../model/note.js';
 import { formatPath, isAt, itemPath, startsWith } from '../model/path.js';
+import { spelling } from '../model/respelling.js';
 import { isCopy, rankingStamp, type Stamped, stampedItems } from '../model/stamp.js';
 import { hasItem, valueAt } from '../model/tree.js';
-import { type Fields, isScalar, type Path, same } from '../model/value.js';
+import { type Fields, isDigits, isScalar, type Path, same, type Value } from '../model/value.js';
 import { type Field, isId, isPlainList, itemsOf } from '../union/fields.js';
 import { shownPath } from '../union/per-agent.js';
 import type { AgentValue } from '../union/ranking.js';
@@ -18,6 +19,14 @@ const MAX_READS = 8;
 function recentReads({ agent, past, version }: Evidence, path: Path): View[] {
   const own = past.readsOf(agent, path, version.time).map(({ state }) => state);
   return [...new Set([...own, ...past.lastRead(agent, version.time, MAX_READS)])];
+}
+
+/** Whether a read can have shown this value: an agent has had it, or it can be made of several. That is quicker to tell than what the reads showed. */
+function mayHaveBeenRead({ past }: Evidence, { path, value }: Pick<Field, 'path' | 'value'>): boolean {
+  const atom = { key: formatPath(path), path, value };
+  return (
+    !isScalar(value) || isDigits(value) || past.held(atom).some(({ print }) => print === spelling(value))
+  );
 }
 
 /** Whether a command gives every item of a list with ids, as a read had them. */
@@ -65,9 +74,14 @@ function stateSentBack(evidence: Evidence, sent: Field[], list: Path): View | un
 
 /** A note for each write that the agent has made since that state, and that the command undoes. `left` is the contribution after it. */
 export function writesSentOver(evidence: Evidence, sent: Field[], left: Fields): Note[] {
-  const changing = sent.filter(({ path }) => {
-    const own = ownValue(evidence, path);
-    return own && !isCopy(rankingStamp(own)) && !same(own.value, valueAt(left, path));
+  const changing = sent.filter((field) => {
+    const own = ownValue(evidence, field.path);
+    return (
+      own &&
+      !isCopy(rankingStamp(own)) &&
+      !same(own.value, valueAt(left, field.path)) &&
+      mayHaveBeenRead(evidence, field)
+    );
   });
   const reads = new Map<string, View | undefined>();
   return changing.flatMap((field): Note | [] => {
@@ -107,6 +121,7 @@ export function mayUndoOwn(evidence: Evidence, { path, value, rule }: Field, own
   const shown = shownPath(evidence.rules, agent, path);
   return (
     !same(own.value, value) &&
+    mayHaveBeenRead(evidence, { path, value }) &&
     recentReads(evidence, path).some(
       (read) => isSinceBase(evidence, read, path, own) && same(read.valueAt(shown), value),
     )
@@ -121,11 +136,13 @@ function buildsOnWinner(
 ): boolean {
   const { intent } = evidence.version;
   if (baseFor(evidence, path) || intent?.seen?.some((seen) => startsWith(path, seen))) return true;
+  const isAlike = (other: Value | undefined): boolean =>
+    Array.isArray(value)
+      ? value.some((item) => hasItem(other, item) && !hasItem(own.value, item))
+      : evidence.isSent(path) && same(value, other);
+  if (!othersAt(evidence, path).some((other) => isAlike(other.value))) return false;
   const winner = evidence.merged?.valueAt(path);
-  const isAlike = Array.isArray(value)
-    ? value.some((item) => hasItem(winner, item) && !hasItem(own.value, item))
-    : evidence.isSent(path) && same(value, winner);
-  return isAlike && recentReads(evidence, path).some((read) => same(read.valueAt(path), winner));
+  return isAlike(winner) && recentReads(evidence, path).some((read) => same(read.valueAt(path), winner));
 }
 
 /** A read shows only the winner of a conflict. So a note is due for each losing value of the agent's that gives way to what was made of that. */

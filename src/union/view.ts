@@ -4,7 +4,7 @@
 import { digest } from '../model/fingerprint.js';
 import { groupBy, remembered } from '../model/groups.js';
 import { notedValue } from '../model/note.js';
-import { startsWith } from '../model/path.js';
+import { isAt, startsWith } from '../model/path.js';
 import { type Stamps, saidAt } from '../model/stamp.js';
 import { reachedPath, valueAt } from '../model/tree.js';
 import { identity, isEmpty, type Path, same, type Value } from '../model/value.js';
@@ -29,6 +29,7 @@ interface Answers {
   valuesName?: string;
   stampsName?: string;
   keys?: Map<string, View>;
+  values?: { path: Path; values: AgentValue[] };
 }
 
 /** Changes with any stamp of a state, and is empty for an agent that has never said anything. */
@@ -146,7 +147,12 @@ export class View {
 
   /** What each agent holds at a path, or in the way of it. */
   agentValuesAt(path: Path): AgentValue[] {
-    return agentValuesAt(this.index.at(path).around(path), path);
+    const known = this.answers.values;
+    // An edit asks about its field many times in a row.
+    const values =
+      known && isAt(known.path, path) ? known.values : agentValuesAt(this.index.at(path).around(path), path);
+    this.answers.values = { path, values };
+    return [...values];
   }
 
   /** The agent values that the merged value at a path shows, newest first. */
