@@ -10,7 +10,7 @@ export type Pattern = readonly (Step | typeof ONE | typeof ANY)[];
 const QUOTED = String.raw`"(?:[^"\\]|\\.)*"`;
 const KEY = /[^.[\]=]+/y;
 const BRACKET = new RegExp(
-  String.raw`\[(?:(${QUOTED})|'([^']*)'|([^\][="'*]+)=(?:(${QUOTED})|([^\]"]+))|(\*))\]`,
+  String.raw`\[(?:(${QUOTED})|'([^']*)'|([^\][="'*]*)=(?:(${QUOTED})|([^\]"]+))|(\*))\]`,
   'y',
 );
 
@@ -44,7 +44,7 @@ function scan(text: string, wild: boolean): { steps: Pattern; end: number } {
     if (wild && (whole === '*' || star || id === '*')) steps.push(ONE);
     else if (wild && whole === '**') steps.push(ANY);
     else if (star) throw badPath(text);
-    else if (by) steps.push({ by, id: id ?? unquote(quotedId as string, text) });
+    else if (by !== undefined) steps.push({ by, id: id ?? unquote(quotedId as string, text) });
     else steps.push(quoted ? unquote(quoted, text) : (single ?? whole));
   } while (end < text.length && text[end] !== '=');
   if (steps.length > MAX_DEPTH) throw badPath(text);

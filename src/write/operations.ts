@@ -26,7 +26,7 @@ import { splitBase } from '../project/state-file.js';
 import { goesById, refuseOtherKey } from '../query/item-paths.js';
 import { buildsOnMerged } from '../record/additions.js';
 import { keyCutAtDots } from '../union/claim-keys.js';
-import { fieldsIn, isId, isInFull, isKeyed, itemsOf } from '../union/fields.js';
+import { fieldsIn, isContentStep, isId, isInFull, isKeyed, itemsOf } from '../union/fields.js';
 import { perAgentRecord } from '../union/per-agent.js';
 import { keyOf } from '../union/rule-table.js';
 import type { Rules } from '../union/rules.js';
@@ -94,6 +94,8 @@ export function actionsOn(op: Exclude<Action['op'], 'append' | 'incr'>, paths: P
 
 function writablePath(text: string): Path {
   const path = parsePath(text);
+  if (path.some(isContentStep))
+    throw badInput(`${text} names an item with no id`, 'set the whole list, or append to it');
   if (path[0] !== BASE_KEY) return path;
   throw badInput(`${BASE_KEY} is not a field`, 'give the version with --base');
 }
