@@ -50,6 +50,8 @@ export interface GitEvidence {
   diverged: boolean;
   /** Whether a stash or another branch holds the recorded version. */
   heldElsewhere(): boolean;
+  /** Whether git's index has a text in the files of a folder. */
+  isTracked(folder: string, text: string): boolean;
 }
 
 interface ChangedFile {
@@ -74,6 +76,10 @@ export function evidenceFor<T extends ChangedFile>(repository: Repository, chang
     new Map(uncommitted.map(({ listedAs, since }) => [listedAs, since])),
   );
   const oldest = files.reduce((time, { since }) => Math.min(time, since), Number.POSITIVE_INFINITY);
+  const isTracked = (folder: string, text: string): boolean =>
+    Boolean(
+      tryGit(repository, ['grep', '--cached', '-lF', '-e', text, ...pathspecs([list(folder)])])?.length,
+    );
   let elsewhere: Log | undefined;
   return files.map(({ file, listedAs }) => {
     const { commits: [first] = [], diverged = false } = file.trail ?? {};
@@ -86,7 +92,7 @@ export function evidenceFor<T extends ChangedFile>(repository: Repository, chang
       return holds(repository, elsewhere.get(listedAs), file.recorded.hash);
     };
     const put = (): Content | undefined => (first ? first.before()[0] : written.get(listedAs));
-    return [file, { put, committed: first !== undefined, diverged, heldElsewhere }];
+    return [file, { put, committed: first !== undefined, diverged, heldElsewhere, isTracked }];
   });
 }
 

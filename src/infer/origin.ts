@@ -94,8 +94,10 @@ function restoredByGit(
   const snapshot = heads.find(({ hash }) => hash === put) ?? history.snapshotWith(put, head.at - LOOK_BACK);
   if (!snapshot || diff(fileOf(snapshot), fields).length >= diff(fileOf(head), fields).length)
     return undefined;
-  const moved = git.diverged || head.source === 'checkout';
-  const stashed = !moved && git.heldElsewhere();
+  // A checkout or a stash would have taken a command's history along, if git tracks that.
+  const stays = head.source === 'write' && git.isTracked(history.folder, head.id);
+  const moved = !stays && (git.diverged || head.source === 'checkout');
+  const stashed = !stays && !moved && git.heldElsewhere();
   // Where nothing shows that git has been at work, a file with another base has been saved anew.
   const isSaved =
     snapshot.hash !== unrecorded.hash && unrecorded.base !== undefined && unrecorded.base !== head.base;

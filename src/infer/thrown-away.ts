@@ -1,8 +1,10 @@
 // The writes that git has taken out of an agent's file.
 
+import { statOf } from '../fs/read.js';
+import { signatureOf } from '../fs/signature.js';
 import type { Content } from '../git/blobs.js';
 import type { Side } from '../git/sides.js';
-import type { StateFile } from '../history/agent.js';
+import type { Agent, StateFile } from '../history/agent.js';
 import type { History } from '../history/history.js';
 import { type Checkpoint, fileOf, type Snapshot } from '../history/snapshot.js';
 import { changedPaths } from '../model/diff.js';
@@ -107,9 +109,16 @@ export function writesAfterCommit({ agent, origin, past, rules, version }: Evide
   });
 }
 
-/** A note for each write of the commands that history has but cannot replay, as after a revert of the commit that held an earlier one. */
-export function writesOrphaned(history: History, rules: Rules, head: Snapshot): Note[] {
-  const orphans = history.orphan() ? history.allBetween(head.at + 1) : [];
+/** Whether history ends in entries that it cannot replay, as after a revert of the commit that held an earlier one. */
+export function hasOrphans({ unchanged, heads, history, folder }: Agent): boolean {
+  if (unchanged || heads.length === 0 || !history.orphan()) return false;
+  // It looks the same where a writer has come between the reading of two segments.
+  return signatureOf(statOf(history.folder)) === signatureOf(folder);
+}
+
+/** A note for each write of the commands among those entries. */
+export function writesOrphaned({ history, heads: [head] }: Agent, rules: Rules): Note[] {
+  const orphans = history.allBetween((head?.at ?? 0) + 1);
   const notes = new Map<string, Note>();
   for (const { at, source, changes, notes: given = [] } of orphans.sort((a, b) => a.at - b.at)) {
     const lose = (path: Path, value?: Value): void =>

@@ -24,7 +24,13 @@ import {
 import { Past } from '../infer/past.js';
 import { reread, withSectionsAsMaps } from '../infer/reread.js';
 import { writesTakenBack } from '../infer/taken-back.js';
-import { writesBetween, writesLeftAside, writesNotMerged, writesOrphaned } from '../infer/thrown-away.js';
+import {
+  hasOrphans,
+  writesBetween,
+  writesLeftAside,
+  writesNotMerged,
+  writesOrphaned,
+} from '../infer/thrown-away.js';
 import { isUnchanged } from '../model/diff.js';
 import { problemWith } from '../model/errors.js';
 import { groupBy } from '../model/groups.js';
@@ -102,14 +108,9 @@ export class Recorder {
   recordPending(progress?: (done: number, total: number) => void): void {
     const { project, scanned, options, commit } = this;
     for (const agent of scanned) if (agent.behind) this.leaveFileBehind(agent, agent.behind);
-    const orphaned = scanned.flatMap((agent): [Agent, Note[]][] => {
-      const {
-        unchanged,
-        history,
-        heads: [head],
-      } = agent;
-      return head && !unchanged ? [[agent, writesOrphaned(history, project.rules, head)]] : [];
-    });
+    const orphaned = scanned
+      .filter(hasOrphans)
+      .map((agent) => [agent, writesOrphaned(agent, project.rules)] as const);
     const trails = unrecordedCommits(project, scanned, { ...options, commit });
     const pending = pendingVersions(
       scanned,

@@ -1,6 +1,6 @@
 // What git takes out of an agent's file, with nothing in its place, is a conflict.
 import { expect, test } from 'vitest';
-import { outcome } from '../support/cases.js';
+import { outcome, shown } from '../support/cases.js';
 import { agents, conflictsOf, merged, stateFile } from '../support/project.js';
 
 /** Commits `theirs` on the branch `other`, and then `ours` on main. */
@@ -184,4 +184,25 @@ test.each([
   );
   p.git('rebase -q -X theirs main other');
   expect([await p.get(), await conflictsOf(p)]).toMatchObject([values, conflicts]);
+});
+
+test('a command that a second squash leaves out', async () => {
+  const p = await merged({ a: 'phase: start\n' });
+  await fork(
+    p,
+    () => p.set('a', { pr: 'done' }),
+    () => p.set('a', { ci: 'green' }),
+  );
+  const squash = async (line) => {
+    p.git(`merge -q --squash ${line}`);
+    await p.merge();
+    p.commit();
+  };
+  await squash('-X theirs other');
+  await p.set('a', { deploy: 'done' });
+  p.commit();
+  p.git('checkout -q other');
+  p.git('merge -q --squash -X ours main');
+  p.commit();
+  expect(await shown(p)).toContain('deploy');
 });
