@@ -164,10 +164,10 @@ export function addStateTools(tools: Toolbox): void {
       if (conditions !== undefined && !isMap(conditions))
         throw badInput('"if" is not a map', 'send it as {"tasks[id=2].owner": null}');
       for (const [path, value] of Object.entries(fields)) await refuseJsonText(state, path, value);
-      // A model may send back all that it read. One plain value alone is surely meant.
+      // A model may send back all that it read. One plain value or list alone is surely meant.
+      const isPlain = (value: unknown): boolean => [value].flat().every((part) => !isMap(part));
       const mayHoldCopies =
-        conditions === undefined &&
-        Object.values(fields).some((value, i) => i > 0 || (typeof value === 'object' && value !== null));
+        conditions === undefined && Object.values(fields).some((value, i) => i > 0 || !isPlain(value));
       return written(
         await state.set(tools.agent(agent), fields, {
           token,

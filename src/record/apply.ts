@@ -156,10 +156,14 @@ function change(evidence: Evidence, draft: Draft, field: Field): void {
 
 function send(evidence: Evidence, draft: Draft, field: Field): void {
   const { path, value } = field;
-  const { time } = evidence.version;
-  const verdict = classify(field, evidence);
-  const own = ownValue(evidence, path);
+  const { time, intent } = evidence.version;
   const isList = isPlainList(field) && isShared(field);
+  // With no sign of a saved copy, a command's list is meant as it is given.
+  if (isList && intent && evidence.isSent(path) && !evidence.base && !evidence.repeatsCopy) {
+    putEdit(evidence, draft, field, setList(evidence, field));
+    return;
+  }
+  const [verdict, own] = [classify(field, evidence), ownValue(evidence, path)];
   switch (verdict.kind) {
     case 'unchanged': {
       const held = stampedValueAt(evidence.origin, path);

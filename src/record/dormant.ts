@@ -106,7 +106,7 @@ export function takeOut(evidence: Evidence, draft: Draft, path: Path): void {
   if (isOwn) {
     draft.notes.delete(key);
     keepAway(evidence, draft, path, othersAt(evidence, path), new Knowledge([own]));
-  } else if (!draft.notes.has(key))
+  } else if ((draft.notes.get(key)?.kind ?? 'replacing') === 'replacing')
     addNote(draft.notes, {
       kind: 'stale',
       path,

@@ -2,7 +2,7 @@
 
 import type { Recorded } from '../history/new-entry.js';
 import { isSetByPath, isTitle } from '../infer/reused-ids.js';
-import type { Intent } from '../model/command.js';
+import type { Action, Intent } from '../model/command.js';
 import { groupBy } from '../model/groups.js';
 import { formatPath, overlap } from '../model/path.js';
 import { isCopy } from '../model/stamp.js';
@@ -14,11 +14,13 @@ import type { Stamping } from '../record/stamping.js';
 import { type ConflictInfo, describeConflicts } from '../report/conflicts.js';
 import { ruleWord } from '../report/suggestions.js';
 import {
+  type Field,
   fieldAround,
   fieldsIn,
   fieldsUnder,
   isContentStep,
   isId,
+  isKeyed,
   isPlainList,
   partsLacking,
 } from '../union/fields.js';
@@ -52,16 +54,27 @@ function overruled(
   given: Fields | undefined,
   told: Conflict[],
 ): string[] {
-  const fields = fieldsUnder(
-    after.rules,
-    given,
-    actions.flatMap(({ op, path }) => (op === 'set' ? [path] : [])),
-  );
+  const fieldsOf = (kind: Action['op']): Field[] =>
+    fieldsUnder(
+      after.rules,
+      given,
+      actions.flatMap(({ op, path }) => (op === kind ? [path] : [])),
+    );
+  // What is sent may be a copy, but one that is empty may well be meant to clear the field.
+  const isClearing = ({ path, value, rule }: Field): boolean => {
+    const now = after.valueAt(path);
+    return (
+      (value === null || isEmpty(value)) &&
+      rule !== 'per_agent' &&
+      (now instanceof Map || (Array.isArray(now) && isKeyed(now, rule)))
+    );
+  };
+  const fields = [...fieldsOf('set'), ...fieldsOf('send').filter(isClearing)];
   return fields.flatMap(({ path, value, rule }) => {
     const now = after.valueAt(shownPath(after.rules, agent, path));
     if (same(now, value) || isId(path) || told.some((conflict) => overlap(conflict.path, path))) return [];
     const why =
-      rule !== 'newest'
+      rule !== 'newest' && !isClearing({ path, value, rule })
         ? `it has the rule ${ruleWord(rule)}`
         : value === null || isEmpty(value)
           ? `${brief(value)} takes nothing from other agents. To clear it: ${command('unset', '--all', formatPath(path))}`

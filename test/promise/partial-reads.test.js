@@ -95,3 +95,24 @@ test('a base that only looks like such a version is not known, and the answer sa
   const { warnings } = await p.set('b', { x: 2 }, { base: 'my_base' });
   expect(warnings).toEqual([expect.stringContaining('the base my_base is not known')]);
 });
+
+test.each([
+  ['MCP', async (p, queue) => (await connect(p)).call('state_set', { agent: 'worker', fields: { queue } })],
+  ['a patch', (p, queue) => p.set('worker', {}, { patch: { queue, note: 'hi' } })],
+])('a list that is given with no base through %s is that list, each time', async (_, give) => {
+  const p = await merged({});
+  for (const job of ['one', 'two']) {
+    await p.append('planner', 'queue', job);
+    await p.get(undefined, { as: 'worker' });
+    await give(p, []);
+    expect(await outcome(p, 'queue')).toEqual([[], []]);
+  }
+});
+
+test('a list that MCP is given alone is no copy, however many items of others it has', async () => {
+  const p = await merged({ planner: 'queue: [a, b, c, d]\n' });
+  const { call } = await connect(p);
+  await call('state_get', { agent: 'worker' });
+  await call('state_set', { agent: 'worker', fields: { queue: ['b', 'c', 'd'] } });
+  expect(await outcome(p, 'queue')).toEqual([['b', 'c', 'd'], []]);
+});

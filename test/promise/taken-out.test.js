@@ -1,6 +1,6 @@
 // What a ruling, a rule or a `set` takes out of the state, or brings back, is told.
 import { expect, test } from 'vitest';
-import { saves } from '../support/cases.js';
+import { outcome, saves } from '../support/cases.js';
 import { conflictsOf, merged } from '../support/project.js';
 
 /** The worker has read the queue, and taken its first job out. */
@@ -194,4 +194,33 @@ test('two new orders of a list from one base are a conflict', async () => {
   await p.set('a', { queue: ['hotfix', 'docs', 'tests'] }, { base });
   await p.set('b', { queue: ['tests', 'docs', 'hotfix'] }, { base });
   expect(await conflictsOf(p)).toEqual(['queue: newest, b over a']);
+});
+
+test('a conflict over an item with no id can be ruled on by the path that it is shown with', async () => {
+  const p = await merged({ a: 'lessons_learned: [one, two]\n' });
+  await saves(p, 'b', (state) => state.lessons_learned.shift());
+  const [{ path }] = await p.conflicts();
+  await expect(p.set('b', { [path]: 'x' })).rejects.toThrow('an item with no id');
+  await p.call('resolve', { path, keep: 'b' });
+  expect(await outcome(p, 'lessons_learned')).toEqual([['two'], []]);
+});
+
+test.each([
+  ['tasks', '[{id: 1}]', []],
+  ['tasks', '[{id: 1}]', null],
+  ['blockers', '{db: down}', {}],
+  ['lessons_learned', '[one]', []],
+])('a set with a base that cannot clear %s: %s by %j says so', async (key, text, empty) => {
+  const p = await merged({ a: `${key}: ${text}\n` });
+  const { version: base } = await p.call('get');
+  const { warnings } = await p.set('b', { [key]: empty }, { base });
+  expect(warnings).toEqual([expect.stringContaining(`unset --all ${key}`)]);
+});
+
+test('a save that takes out an item which its agent and another both hold is a conflict', async () => {
+  const p = await merged({ a: 'lessons_learned: [right, wrong]\n' });
+  await p.get(undefined, { as: 'b' });
+  await p.set('b', { lessons_learned: ['right', 'wrong', 'new'] });
+  await saves(p, 'b', (state) => state.lessons_learned.splice(1, 1));
+  expect(await p.conflicts()).toMatchObject([{ reason: 'stale', winner: { value: 'wrong' } }]);
 });
