@@ -4,7 +4,6 @@ import { fileOf } from '../history/snapshot.js';
 import { copyOf } from '../infer/classify.js';
 import { baseFor, type Evidence, isSinceBase, othersAt, ownValue, standingValue } from '../infer/evidence.js';
 import { LOOK_BACK } from '../infer/origin.js';
-import { lostValuesReplaced } from '../infer/sent-back.js';
 import { groupBy } from '../model/groups.js';
 import { addNote, droppedNote, type Note } from '../model/note.js';
 import { formatPath, isAt, itemPath, overlap, startsWith } from '../model/path.js';
@@ -179,7 +178,5 @@ export function updateNotes(evidence: Evidence, draft: Draft, edits: Edit[]): vo
       addNote(draft.notes, note);
   }
   noteCopies(evidence, draft);
-  for (const note of lostValuesReplaced(evidence, draft.fields))
-    if (note.kind === 'dropped' || !draft.notes.has(formatPath(note.path))) addNote(draft.notes, note);
   noteEntries(evidence, draft);
 }

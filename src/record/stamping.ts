@@ -4,14 +4,8 @@ import { entryFor, finishEntry, type Recorded, type Recording } from '../history
 import { candidateOf, type Entry, fileOf } from '../history/snapshot.js';
 import { type Base, type Evidence, ownValue, type Surroundings, type Version } from '../infer/evidence.js';
 import { repeatedFields } from '../infer/repeats.js';
-import { itemsRenamed, itemsRenamedSinceRead } from '../infer/reused-ids.js';
-import { fileBeforeCommands, savesTakenBack, valuesPutBack } from '../infer/same-base.js';
-import { writesSentOver } from '../infer/sent-back.js';
-import { removalsTakenBack, writesTakenBack } from '../infer/taken-back.js';
-import { writesAfterCommit } from '../infer/thrown-away.js';
+import { fileBeforeCommands } from '../infer/same-base.js';
 import { replacedBy } from '../model/diff.js';
-import { addNote, type Note } from '../model/note.js';
-import { formatPath } from '../model/path.js';
 import { highestStamp, type Stamp } from '../model/stamp.js';
 import { secondOf } from '../model/time.js';
 import { valueAt } from '../model/tree.js';
@@ -23,6 +17,7 @@ import { type Earlier, fieldClock } from './clock.js';
 import { takeOut } from './dormant.js';
 import { Draft } from './draft.js';
 import { editsOf } from './edits.js';
+import { noteLosses } from './losses.js';
 import { updateNotes } from './notes.js';
 
 /** Gives the stamp of a field that the version changes, less what that replaces. */
@@ -73,18 +68,12 @@ export function stampVersion(
   let entry = entryFor(origin, version, source);
   const earlierFile = intent?.from ?? fileBeforeCommands(world, version);
   const from = origin && earlierFile ? { ...origin, file: earlierFile } : origin;
-  const {
-    evidence,
-    edits,
-    changes,
-    unedited,
-    takenOut = [],
-    isPartial,
-  } = editsOf(
+  const reading = editsOf(
     version,
     { ...world, origin: from, lacksCommands: from !== origin },
     stamper(version, entry, world, earlier),
   );
+  const { evidence, edits, changes, unedited, takenOut = [] } = reading;
   const isStated = evidence.base?.kind === 'stated';
   // A commit time has no fraction. If that put a save before its base, history would no longer show that base.
   if (isStated && source === 'git') {
@@ -101,35 +90,7 @@ export function stampVersion(
   applyEdits(evidence, draft, edits);
   updateNotes(evidence, draft, edits);
   for (const path of takenOut) takeOut(evidence, draft, path);
-  const isDirect = !intent && version.hash !== null && !isStated;
-  const isLeftOut = ({ path }: Note): boolean =>
-    valueAt(origin?.value, path) !== undefined && valueAt(draft.value, path) === undefined;
-  const lost = [
-    ...itemsRenamed(evidence, draft.edited),
-    ...itemsRenamedSinceRead(evidence, draft.edited),
-    ...(source === 'git' ? writesAfterCommit(evidence) : []),
-    ...(isPartial || (earlierFile && !intent)
-      ? writesTakenBack(evidence, version.value, draft.value).filter(isLeftOut)
-      : []),
-    ...(intent && !isStated
-      ? writesSentOver(
-          evidence,
-          edits.flatMap((edit) => (edit.op === 'send' && evidence.isSent(edit.path) ? edit : [])),
-          draft.value,
-        )
-      : []),
-    ...(isDirect && from?.base !== undefined ? savesTakenBack(evidence, fileOf(from)) : []),
-    ...(earlierFile && !intent
-      ? valuesPutBack(evidence, fileOf(origin))
-      : isDirect
-        ? [...writesTakenBack(evidence, version.value, draft.value), ...removalsTakenBack(evidence)]
-        : []),
-  ];
-  // A write that was taken back is no loss if its value stands anyway.
-  for (const note of lost) {
-    const other = draft.notes.get(formatPath(note.path))?.kind;
-    if (other === undefined || (note.kind === 'dropped' && other !== 'replacing')) addNote(draft.notes, note);
-  }
+  noteLosses(reading, draft, earlierFile && !intent ? fileOf(origin) : undefined);
 
   const { value: file, ...written } = finish?.([
     ...draft.mirrored.map((path): [Path, Value | undefined] => [path, valueAt(draft.value, path)]),

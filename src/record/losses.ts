@@ -1,0 +1,50 @@
+// Which of an agent's earlier writes a version undoes, though its writer may not have known them.
+
+import { fileOf } from '../history/snapshot.js';
+import { itemsRenamed, itemsRenamedSinceRead } from '../infer/reused-ids.js';
+import { savesTakenBack, valuesPutBack } from '../infer/same-base.js';
+import { lostValuesReplaced, writesSentOver } from '../infer/sent-back.js';
+import { removalsTakenBack, writesTakenBack } from '../infer/taken-back.js';
+import { writesAfterCommit } from '../infer/thrown-away.js';
+import { addNote, type Note } from '../model/note.js';
+import { formatPath } from '../model/path.js';
+import { valueAt } from '../model/tree.js';
+import type { Fields } from '../model/value.js';
+import type { Draft } from './draft.js';
+import type { Reading } from './edit.js';
+
+function lostToCommand({ evidence, edits }: Reading, draft: Draft): Note[] {
+  const sent = edits.flatMap((edit) => (edit.op === 'send' && evidence.isSent(edit.path) ? edit : []));
+  return evidence.base?.kind === 'stated' ? [] : writesSentOver(evidence, sent, draft.value);
+}
+
+function lostToFile({ evidence, isPartial }: Reading, draft: Draft, latest: Fields | undefined): Note[] {
+  const { origin, version, base } = evidence;
+  const isEdit = version.hash !== null && base?.kind !== 'stated';
+  const takenBack = (): Note[] => writesTakenBack(evidence, version.value, draft.value);
+  const isLeftOut = ({ path }: Note): boolean =>
+    valueAt(origin?.value, path) !== undefined && valueAt(draft.value, path) === undefined;
+  return [
+    ...(version.source === 'git' ? writesAfterCommit(evidence) : []),
+    ...(isPartial || latest ? takenBack().filter(isLeftOut) : []),
+    ...(isEdit && origin?.base !== undefined ? savesTakenBack(evidence, fileOf(origin)) : []),
+    ...(latest ? valuesPutBack(evidence, latest) : []),
+    ...(isEdit && !latest ? [...takenBack(), ...removalsTakenBack(evidence)] : []),
+  ];
+}
+
+/** `latest` is the file after the agent's last commands, if the version was made from the one before them. */
+export function noteLosses(reading: Reading, draft: Draft, latest: Fields | undefined): void {
+  const { evidence } = reading;
+  const lost = [
+    ...lostValuesReplaced(evidence, draft.fields),
+    ...itemsRenamed(evidence, draft.edited),
+    ...itemsRenamedSinceRead(evidence, draft.edited),
+    ...(evidence.version.intent ? lostToCommand(reading, draft) : lostToFile(reading, draft, latest)),
+  ];
+  // A write that was taken back is no loss if its value stands anyway.
+  for (const note of lost) {
+    const other = draft.notes.get(formatPath(note.path))?.kind;
+    if (other === undefined || (note.kind === 'dropped' && other !== 'replacing')) addNote(draft.notes, note);
+  }
+}
