@@ -165,7 +165,7 @@ class Joiner {
         loser.now &&
         loser.was &&
         rankingStamp(loser.now).at < rankingStamp(loser.was).at) ||
-      (same(winner.now?.value, loser.now?.value) && !loser.now?.stamps.stamp.counted)
+      (same(winner.now?.value, loser.now?.value) && !(loser.now && rankingStamp(loser.now).counted))
     )
       return;
     const stamp = loser.now

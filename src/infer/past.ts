@@ -89,11 +89,11 @@ export class Past {
       .flatMap((baseName) => this.readBefore(baseName, agent, before) ?? []);
   }
 
-  /** The states in which an agent was shown a field before some time, newest first. */
-  readsOf(agent: string, path: Path, before: number): { state: View; at: number }[] {
+  /** The states in which an agent was shown a field before some time, newest first. Give `overlap` if a part of the field will do. */
+  readsOf(agent: string, path: Path, before: number, shows = startsWith): { state: View; at: number }[] {
     const receipts = remembered(this.receipts, agent, () => receiptsOf(this.project, agent));
     return receipts
-      .filter(({ at, paths }) => at <= before + TICK && paths.some((shown) => startsWith(path, shown)))
+      .filter(({ at, paths }) => at <= before + TICK && paths.some((shown) => shows(path, shown)))
       .slice(0, MAX_RECEIPTS)
       .flatMap(({ baseName, at }) => {
         const state = this.readBefore(baseName, agent, before);

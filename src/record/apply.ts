@@ -36,7 +36,7 @@ import { addAmount, addItem, noteDisplaced, shareAfter } from './additions.js';
 import { clearAround, makeWayForNull } from './dormant.js';
 import type { Draft } from './draft.js';
 import { differsFrom, type Edit } from './edit.js';
-import { changeList, setList } from './list-edits.js';
+import { changeList, changeOwnList, setList } from './list-edits.js';
 import { keptStamp, putEdit } from './put.js';
 import { keep } from './rulings.js';
 import { sendList } from './sent-lists.js';
@@ -59,7 +59,7 @@ function removeForAll(evidence: Evidence, draft: Draft, path: Path): void {
     remove(base.state.statesAt(path));
     return;
   }
-  const [read] = isNamed ? [] : past.readsOf(agent, path, version.time);
+  const [read] = isNamed ? [] : past.readsOf(agent, path, version.time, overlap);
   const all = merged?.statesAt(path);
   remove(all, read && 'unseen');
   if (read) remove([...read.state.statesAt(path), ...(all ?? []).filter((state) => state.agent === agent)]);
@@ -103,12 +103,19 @@ function isShared({ rule }: Field): boolean {
 }
 
 /** A base shows what its writer had not seen: the agent's own later value, or its increments that have come to the same number. */
-function noteUnseenWrites(evidence: Evidence, draft: Draft, { path, value }: Field, base: View): void {
-  const [own, [shown] = []] = [standingValue(evidence, path), evidence.merged?.shownAt(path)];
-  const isUnseen = own && !isCopy(own.stamp) && isScalar(own.value) && isSinceBase(evidence, base, path, own);
-  if (shown?.agent === evidence.agent && shown.stamp.counted && same(evidence.merged?.valueAt(path), value))
+function noteUnseenWrites(evidence: Evidence, draft: Draft, field: Field, base: View): void {
+  const { path, value, rule } = field;
+  const own = standingValue(evidence, path);
+  if (!own || isCopy(own.stamp)) return;
+  const isUnseen = isSinceBase(evidence, base, path, own);
+  const [shown, now] =
+    rule === 'per_agent'
+      ? [own, own.value]
+      : [evidence.merged?.shownAt(path)[0], evidence.merged?.valueAt(path)];
+  const isOneValue = isScalar(own.value) || rule === 'whole';
+  if (shown?.agent === evidence.agent && shown.stamp.counted && same(now, value))
     addNote(draft.notes, droppedNote(path, value, shown.stamp));
-  else if (isUnseen && !same(own.value, value) && !isSuperseded(evidence, path)) {
+  else if (isUnseen && isOneValue && !same(own.value, value) && !isSuperseded(evidence, path)) {
     // One run may well give the same base to all its commands, and can be told.
     if (evidence.version.intent && !Array.isArray(value)) draft.overwritten.push({ path, value: own.value });
     else addNote(draft.notes, droppedNote(path, own.value, own.stamp));
@@ -150,7 +157,12 @@ function change(evidence: Evidence, draft: Draft, field: Field): void {
     );
   } else {
     noteUnseenWrites(evidence, draft, field, state);
-    putEdit(evidence, draft, field);
+    const isOwnList = rule === 'per_agent' && Array.isArray(value);
+    putEdit(
+      evidence,
+      draft,
+      isOwnList ? { ...field, value: changeOwnList(evidence, { ...field, value }, state) } : field,
+    );
   }
 }
 

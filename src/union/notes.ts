@@ -30,6 +30,7 @@ import {
 import { winnerOf } from './decide.js';
 import { isId, stampedValueAt } from './fields.js';
 import type { Conflict, Merged, Party } from './merged.js';
+import { shownPath } from './per-agent.js';
 import {
   type AgentValue,
   agentValueOf,
@@ -183,7 +184,9 @@ export function conflictsInNotes(states: readonly Candidate[], root: Merged, rul
     .flatMap(({ agent, notes }) =>
       [...(notes?.values() ?? [])].flatMap((stored): Conflict | [] => {
         const { path } = stored;
-        const merged = valueAt(root.value, path);
+        // A note on another agent's entry has the path that it is shown at already.
+        const shown = stored.stamps.stamp.of === undefined ? shownPath(rules, agent, path) : path;
+        const merged = valueAt(root.value, shown);
         const note =
           (stored.kind === 'replacing' && lapsed(stored, agentValuesAt(states, path), merged)) || stored;
         const { kind, value } = note;
@@ -206,7 +209,8 @@ export function conflictsInNotes(states: readonly Candidate[], root: Merged, rul
             winner: party(stamp.of, merged, stamp),
             losers: [party(agent, value, stamp)],
           };
-        const values = merged === undefined ? [] : agentValuesAt(states, path);
+        const holders = shown.length > path.length ? states.filter((state) => state.agent === agent) : states;
+        const values = merged === undefined ? [] : agentValuesAt(holders, path);
         if (
           kind === 'dropped' &&
           isOvertaken(

@@ -7,7 +7,7 @@ import type { Intent } from '../model/command.js';
 import { setField, unsetField } from '../model/edit.js';
 import { badInput } from '../model/errors.js';
 import type { Note } from '../model/note.js';
-import { formatPath, itemPath, overlap } from '../model/path.js';
+import { formatPath, isAt, itemPath, overlap } from '../model/path.js';
 import { isCopy } from '../model/stamp.js';
 import { reachedPath, valueAt } from '../model/tree.js';
 import { clone, type Fields, itemOf, type Path, same, type Value } from '../model/value.js';
@@ -131,6 +131,22 @@ export class EditContext {
       setField(fields, list, clone(merged.valueAt(list) as Value));
     if (list) this.lists.add(formatPath(list));
     return list;
+  }
+
+  /** An agent can give a new id only to an item that is its alone. Other agents' parts would stay under the old one. */
+  async refuseRenaming(fields: Fields, item: Path): Promise<void> {
+    const merged = await this.merged();
+    const isShared =
+      !perAgentRecord(this.rules, item) &&
+      othersAt({ merged, agent: this.agent }, item).some(({ value }) => value instanceof Map) &&
+      !merged
+        .part([item])
+        .whole.conflicts.some(({ path, reason }) => reason === 'duplicate' && isAt(path, item));
+    if (isShared || valueAt(fields, item) === undefined)
+      throw badInput(
+        `${formatPath(item)} is not this agent's alone, so it cannot get another id`,
+        'append a new item, and unset the old one for all',
+      );
   }
 
   private refuseEntry(path: Path): never {

@@ -27,7 +27,8 @@ import {
 import type { Conflict, Party } from '../union/merged.js';
 import { shownPath } from '../union/per-agent.js';
 import { behaviourOf } from '../union/rule-table.js';
-import type { View } from '../union/view.js';
+import { Rules } from '../union/rules.js';
+import { View } from '../union/view.js';
 
 export interface Effects {
   /** The conflicts that this write made: values that it overrode unseen, and its own that were held back. */
@@ -126,12 +127,22 @@ function named(items: Value[]): string {
 }
 
 /** A run with no memory may give a list as if it were new. This names the items that its agent had added one by one, and that are gone or have another title. */
-function ownItemsGone(before: View, after: View, agent: string, intent: Intent): string[] {
+function ownItemsGone(views: [before: View, after: View], agent: string, intent: Intent): string[] {
   const { actions, base, seen = [] } = intent;
   const given = actions.flatMap(({ op, path }) =>
     (op === 'set' || op === 'send') && !base && !seen.some((named) => overlap(named, path)) ? [path] : [],
   );
   const gone = given.flatMap((top): [list: Path, item: Value][] => {
+    // Under `per_agent`, the agent's own state is all that there is to merge.
+    const isAlone = views[0].rules.governing(top).rule === 'per_agent';
+    const [before, after] = views.map((view) =>
+      isAlone
+        ? new View(
+            view.states.filter((state) => state.agent === agent),
+            new Rules(),
+          )
+        : view,
+    ) as typeof views;
     const fields = fieldsIn(after.rules, before.valueAt(top), top);
     const isOwn = (path: Path): boolean => before.shownAt(path).some((one) => one.agent === agent);
     const lacking = partsLacking(after.rules, before.valueAt(top), after.valueAt(top), top).filter(
@@ -157,7 +168,7 @@ function ownItemsGone(before: View, after: View, agent: string, intent: Intent):
   });
   return [...groupBy(gone, ([list]) => formatPath(list))].map(
     ([list, items]) =>
-      `${list} no longer has your own ${named(items.map(([, item]) => item))}. If you only meant to add to it, undo this, and append`,
+      `${list} no longer has your own ${named(items.map(([, item]) => item))}. If you only meant to add to it, put that back, and append`,
   );
 }
 
@@ -259,7 +270,7 @@ export function watchEffects(
               ...overruled(after, agent, intent, given, conflicts),
               ...sideEffects(before, after, intent, given),
               ...itemsSinceBase(after, agent, intent, given),
-              ...ownItemsGone(before, after, agent, intent),
+              ...ownItemsGone([before, after], agent, intent),
             ]
           : []),
       ],

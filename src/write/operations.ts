@@ -15,6 +15,7 @@ import {
   BASE_KEY,
   clone,
   type Fields,
+  idOf,
   isDigits,
   isScalar,
   type Path,
@@ -100,6 +101,16 @@ function writablePath(text: string): Path {
   throw badInput(`${BASE_KEY} is not a field`, 'give the version with --base');
 }
 
+/** The list item to which an assignment gives another id, if it does. */
+function renamedItem(path: Path, value: Value): Path | undefined {
+  const [item, given] = isId(path)
+    ? [path.slice(0, -1), new Map([[path.at(-1) as string, value]])]
+    : [path, value];
+  const step = item.at(-1);
+  const isGiven = typeof step === 'object' && given instanceof Map && given.has(step.by);
+  return isGiven && idOf(given, step.by) !== step.id ? item : undefined;
+}
+
 export function setting(
   assignments: Assignments,
   {
@@ -139,7 +150,7 @@ export function setting(
       const document = patching.fields && clone(patching.fields);
       if (document) await context.dropOthersEntries(fields, document, true);
       const patched = document && patchFields(context.rules, fields, document);
-      const [assigned, seen]: [Path[], Path[]] = [[], []];
+      const [assigned, seen, renamed]: [Path[], Path[], Path[]] = [[], [], []];
       for (const path of document ? named : []) {
         const given = valueAt(patching.fields, path);
         if (perAgentRecord(context.rules, path) || !(await replaces(path, given))) continue;
@@ -162,6 +173,13 @@ export function setting(
             `${formatPath(path)} is a list item, and ${brief(value)} is not a map`,
             `give a map, or set one field, as in ${formatPath([...path, 'status'])}`,
           );
+        const item = renamedItem(path, value);
+        if (item) {
+          await context.refuseRenaming(fields, item);
+          setField(fields, path, value);
+          renamed.push(item.slice(0, -1));
+          continue;
+        }
         const one: Fields = new Map();
         setField(one, path, clone(value));
         await context.dropOthersEntries(fields, one, mayHoldCopies || base !== undefined);
@@ -182,7 +200,11 @@ export function setting(
       const op = mayHoldCopies || (stated ?? given.base) !== undefined ? 'send' : 'set';
       // A field whose present value the writer has named is no copy.
       const actions = assigned.map((path): Action => ({ op: isNamed(path) ? 'set' : op, path }));
-      return { base, seen, actions: [...actionsOn('send', sent), ...actions] };
+      return {
+        base,
+        seen,
+        actions: [...actionsOn('send', sent), ...actionsOn('update', renamed), ...actions],
+      };
     },
   };
 }

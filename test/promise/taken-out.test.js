@@ -224,3 +224,18 @@ test('a save that takes out an item which its agent and another both hold is a c
   await saves(p, 'b', (state) => state.lessons_learned.splice(1, 1));
   expect(await p.conflicts()).toMatchObject([{ reason: 'stale', winner: { value: 'wrong' } }]);
 });
+
+test("a set of an item's id renames the item, or is refused if another agent has a part in it", async () => {
+  const p = await merged({ a: 'tasks: [{id: 1, title: one}, {id: 2, title: two}]\n' });
+  await p.set('a', { 'tasks[id=1].id': 9 });
+  await p.set('b', { 'tasks[id=2].status': 'done' });
+  for (const agent of ['a', 'b'])
+    await expect(p.set(agent, { 'tasks[id=2].id': 8 })).rejects.toThrow('another id');
+  expect(await outcome(p, 'tasks')).toEqual([
+    [
+      { id: 9, title: 'one' },
+      { id: 2, title: 'two', status: 'done' },
+    ],
+    [],
+  ]);
+});

@@ -1,6 +1,6 @@
 // Under a rule, a command builds on its agent's own value. Having read another's does not make that a handoff.
 import { expect, test } from 'vitest';
-import { outcome, saves } from '../support/cases.js';
+import { onBranches, outcome, saves, shown } from '../support/cases.js';
 import { conflictsOf, merged } from '../support/project.js';
 
 const ruled = (fields) => merged({}, `shared_state: {fields: {${fields}}}`);
@@ -57,4 +57,48 @@ test("with no base, a per_agent record that has its own agent's name as a key is
   const p = await ruled('run: per_agent');
   await p.save('qa', 'run: {qa: {status: a}, status: b}\n');
   expect(await outcome(p, 'run')).toEqual([{ qa: { qa: { status: 'a' }, status: 'b' } }, []]);
+});
+
+test("under per_agent, a save from an older base keeps its agent's later append, and shows its later count", async () => {
+  const p = await ruled('run: per_agent');
+  await p.set('a', { run: { done: ['x'], n: 1 } });
+  const { version } = await p.call('get');
+  await p.append('a', 'run.done', 'y');
+  await p.incr('a', 'run.n');
+  await p.save('a', `# _base: ${version}\nrun: {a: {done: [x, z], n: 2}}\n`);
+  expect(await outcome(p, 'run.a.done')).toEqual([['x', 'y', 'z'], ['run.n: dropped, a over a']]);
+  expect((await p.conflicts())[0].winner.value).toBe(2);
+});
+
+test('under whole, such a save is a conflict', async () => {
+  const p = await ruled('run: whole');
+  await p.set('a', { run: { done: ['x'] } });
+  const { version } = await p.call('get');
+  await p.append('a', 'run.done', 'y');
+  await p.save('a', `# _base: ${version}\nrun: {done: [x, z]}\n`);
+  expect(await p.conflicts()).toMatchObject([{ losers: [{ value: { done: ['x', 'y'] } }] }]);
+});
+
+test("a removal for all leaves in sight the per_agent entries that came after its writer's brief", async () => {
+  const p = await ruled('run: per_agent');
+  await p.set('b', { 'run.status': 'busy' });
+  await p.call('brief', 'b');
+  await p.set('a', { 'run.checkpoint': 41 });
+  await p.unset('b', ['run'], { all: true });
+  expect(await shown(p)).toContain('checkpoint: 41');
+});
+
+test('under per_agent, a set names the appended items that it takes out', async () => {
+  const p = await ruled('run: per_agent');
+  await p.append('a', 'run.done', 'one');
+  const { warnings } = await p.set('a', { 'run.done': ['two'] });
+  expect(warnings).toEqual([expect.stringContaining('run.done no longer has your own one')]);
+});
+
+test('under whole, increments on two branches are a conflict', async () => {
+  const p = await ruled('build: whole');
+  await p.set('a', { build: { tries: 1 } });
+  const count = () => p.incr('a', 'build.tries');
+  await onBranches(p, count, count);
+  expect(await outcome(p, 'build.tries')).toEqual([2, ['build: dropped, a over a']]);
 });
