@@ -181,8 +181,16 @@ export class Timeline {
     for (const { event, was, shown } of moves) {
       const now = after.at(was.path, was.winner);
       if (now?.path === event.path) this.latest.set(event.field, now);
-      if (now?.path === event.path && now.kin.length > 1 && Array.isArray(shown))
-        tellItems(event, shown, after.valueOf(now));
+      if (now?.path === event.path && now.kin.length > 1 && Array.isArray(shown)) {
+        const list = after.valueOf(now);
+        tellItems(event, shown, list);
+        const removed = Array.isArray(list) && joins.length === 0 ? itemsLacking(shown, list) : [];
+        const overrode = removed.length ? after.overriddenBy(event.agent, removed, now) : undefined;
+        if (overrode) {
+          Object.assign(event, { overrode, contested: event.field });
+          continue;
+        }
+      }
       if (!now || now.winner.agent === was.winner.agent) continue;
       const place = now.path === event.path ? event.field : formatPath(now.path);
       if (told.has(place) || isId(now.path) || this.view.rules.isTimestamp(now.path)) continue;

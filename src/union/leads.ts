@@ -3,7 +3,7 @@
 import { remembered } from '../model/groups.js';
 import { formatPath, isAt } from '../model/path.js';
 import { isCopy } from '../model/stamp.js';
-import { canHold, valueAt } from '../model/tree.js';
+import { canHold, hasItem, valueAt } from '../model/tree.js';
 import { CLAIM_KEYS, clone, itemOf, type Path, type Step, same, type Value } from '../model/value.js';
 import { decide, winnerOf } from './decide.js';
 import { stampedValueAt } from './fields.js';
@@ -126,6 +126,18 @@ export class Leads {
     if (kin.length === 0 && !path.includes(CLAIM_KEYS)) return winner.value;
     const [{ root }, inner] = this.unionAround(path);
     return valueAt(root?.value, inner);
+  }
+
+  /** The list of another agent's from which these items were taken out unseen, if there is one. */
+  overriddenBy(agent: string, removed: Value[], { path }: Lead): Held | undefined {
+    const [{ conflicts }] = this.unionAround(path);
+    const losers = conflicts.flatMap((one) =>
+      one.reason === 'newest' && isAt(one.path, path) ? one.losers : [],
+    );
+    return fateAmong(
+      losers.filter((loser) => loser.agent !== agent && removed.some((item) => hasItem(loser.value, item))),
+      [],
+    )?.[1];
   }
 
   /** Whether the union has a former winner's value as the loser of a conflict, or of a handoff. */

@@ -239,3 +239,11 @@ test("a set of an item's id renames the item, or is refused if another agent has
     [],
   ]);
 });
+
+test('the log and the report tell of an item that a set has taken out unread', async () => {
+  const p = await merged({});
+  await p.append('ops', 'blockers', 'down');
+  await p.set('dev', { blockers: ['review'] });
+  expect(p.ok('log blockers')).toContain("overrides ops's [down]");
+  expect(p.ok('report')).toContain('**Contested:** blockers');
+});
