@@ -3,9 +3,9 @@ import { droppedNote, type Note, shownNote } from '../model/note.js';
 import { formatPath, isAt, itemPath, startsWith } from '../model/path.js';
 import { spelling } from '../model/respelling.js';
 import { isCopy, rankingStamp, type Stamped, stampedItems } from '../model/stamp.js';
-import { hasItem, valueAt } from '../model/tree.js';
-import { type Fields, isDigits, isScalar, type Path, same, type Value } from '../model/value.js';
-import { type Field, isId, isPlainList, itemsOf } from '../union/fields.js';
+import { hasItem, reachedPath, valueAt } from '../model/tree.js';
+import { type Fields, isDigits, isEmpty, isScalar, type Path, same, type Value } from '../model/value.js';
+import { type Field, fieldsIn, isId, isPlainList, itemsOf, stampedValueAt } from '../union/fields.js';
 import { shownPath } from '../union/per-agent.js';
 import type { AgentValue } from '../union/ranking.js';
 import type { View } from '../union/view.js';
@@ -171,5 +171,48 @@ export function lostValuesReplaced(
     if (!Array.isArray(loser.value) || !Array.isArray(value)) return droppedNote(path, own.value, own.stamp);
     const items = loser.value.filter((item) => !hasItem(value, item) && !hasItem(merged.valueAt(path), item));
     return items.length ? droppedNote(path, items, own.stamp) : [];
+  });
+}
+
+/** A note for each write that the agent has made since a stated base, and that a change of a field undoes. `left` is the contribution after it. */
+export function writesSinceBase(
+  evidence: Evidence,
+  base: View,
+  { path, value, rule }: Field,
+  left: Fields,
+): Note[] {
+  const { agent, merged, origin, rules } = evidence;
+  const place = reachedPath(origin?.value ?? new Map(), path);
+  const own = rule === 'sum' ? undefined : standingValue(evidence, place);
+  if (!own) return [];
+  const [shown, now] =
+    rule === 'per_agent' ? [own, own.value] : [merged?.shownAt(path)[0], merged?.valueAt(path)];
+  // An increment and a change have come to one number.
+  if (shown?.agent === agent && shown.stamp.counted && same(now, value))
+    return [droppedNote(path, value, shown.stamp)];
+  return fieldsIn(rules, own.value, place).flatMap((field): Note | [] => {
+    const [held, kept] = [
+      stampedValueAt(own, field.path.slice(place.length)) ?? own,
+      valueAt(left, field.path),
+    ];
+    const stamp = rankingStamp(held);
+    if (isCopy(stamp) || isId(field.path) || isEmpty(field.value) || same(field.value, kept)) return [];
+    if (!isSinceBase(evidence, base, field.path, held)) return [];
+    if (!Array.isArray(field.value))
+      return isSuperseded(evidence, field.path) ? [] : droppedNote(field.path, field.value, stamp);
+    const read = base.valueAt(shownPath(rules, agent, field.path));
+    const lost = stampedItems(held).filter(
+      (item) =>
+        !isCopy(item.stamp) &&
+        ![read, kept].some((list) => hasItem(list, item.value)) &&
+        !isSuperseded(evidence, field.path, item),
+    );
+    return lost.length
+      ? droppedNote(
+          field.path,
+          lost.map((item) => item.value),
+          stamp,
+        )
+      : [];
   });
 }

@@ -10,9 +10,8 @@ import {
   standingValue,
 } from '../infer/evidence.js';
 import { mayUndoOwn } from '../infer/sent-back.js';
-import { isSuperseded } from '../infer/taken-back.js';
 import { subtract, ZERO } from '../model/decimal.js';
-import { addNote, droppedNote } from '../model/note.js';
+import { addNote } from '../model/note.js';
 import { coveredBy, formatPath, itemPath, overlap, startsWith } from '../model/path.js';
 import { type Basis, isCopy, rankingStamp, type Stamped, withStamp } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
@@ -102,26 +101,6 @@ function isShared({ rule }: Field): boolean {
   return rule !== 'union' && keyOf(rule) === undefined;
 }
 
-/** A base shows what its writer had not seen: the agent's own later value, or its increments that have come to the same number. */
-function noteUnseenWrites(evidence: Evidence, draft: Draft, field: Field, base: View): void {
-  const { path, value, rule } = field;
-  const own = standingValue(evidence, path);
-  if (!own || isCopy(own.stamp)) return;
-  const isUnseen = isSinceBase(evidence, base, path, own);
-  const [shown, now] =
-    rule === 'per_agent'
-      ? [own, own.value]
-      : [evidence.merged?.shownAt(path)[0], evidence.merged?.valueAt(path)];
-  const isOneValue = isScalar(own.value) || rule === 'whole';
-  if (shown?.agent === evidence.agent && shown.stamp.counted && same(now, value))
-    addNote(draft.notes, droppedNote(path, value, shown.stamp));
-  else if (isUnseen && isOneValue && !same(own.value, value) && !isSuperseded(evidence, path)) {
-    // One run may well give the same base to all its commands, and can be told.
-    if (evidence.version.intent && !Array.isArray(value)) draft.overwritten.push({ path, value: own.value });
-    else addNote(draft.notes, droppedNote(path, own.value, own.stamp));
-  }
-}
-
 function change(evidence: Evidence, draft: Draft, field: Field): void {
   const { path, value, rule } = field;
   const { state } = baseFor(evidence, path) as Base;
@@ -144,7 +123,6 @@ function change(evidence: Evidence, draft: Draft, field: Field): void {
   clearAround(evidence, draft, path, true);
   if (isPlainList(field) && isShared(field)) {
     const list = changeList(evidence, field, state);
-    noteUnseenWrites(evidence, draft, field, state);
     if (Array.isArray(state.valueAt(path))) noteDisplaced(evidence, draft, path);
     putEdit(evidence, draft, field, list);
   } else if (rule === 'sum' && isDigits(value)) {
@@ -156,7 +134,6 @@ function change(evidence: Evidence, draft: Draft, field: Field): void {
       shareAfter(evidence, path, subtract(value, isDigits(read) ? read : ZERO)),
     );
   } else {
-    noteUnseenWrites(evidence, draft, field, state);
     const isOwnList = rule === 'per_agent' && Array.isArray(value);
     putEdit(
       evidence,

@@ -3,15 +3,29 @@
 import { fileOf } from '../history/snapshot.js';
 import { itemsRenamed, itemsRenamedSinceRead } from '../infer/reused-ids.js';
 import { savesTakenBack, valuesPutBack } from '../infer/same-base.js';
-import { lostValuesReplaced, writesSentOver } from '../infer/sent-back.js';
+import { lostValuesReplaced, writesSentOver, writesSinceBase } from '../infer/sent-back.js';
 import { removalsTakenBack, writesTakenBack } from '../infer/taken-back.js';
 import { writesAfterCommit } from '../infer/thrown-away.js';
 import { addNote, type Note } from '../model/note.js';
 import { formatPath } from '../model/path.js';
 import { valueAt } from '../model/tree.js';
-import type { Fields } from '../model/value.js';
+import { type Fields, same } from '../model/value.js';
 import type { Draft } from './draft.js';
 import type { Reading } from './edit.js';
+
+/** One run may well give the same base to all its commands. So a command is only told of what it replaces, but for lists and counts. */
+function lostSinceBase({ evidence, edits }: Reading, draft: Draft): Note[] {
+  const { base, version } = evidence;
+  const notes = edits.flatMap((edit) =>
+    edit.op === 'change' && base ? writesSinceBase(evidence, base.state, edit, draft.value) : [],
+  );
+  return notes.filter(({ path, value = null }) => {
+    const now = valueAt(draft.value, path);
+    const isTold = version.intent && ![value, now].some(Array.isArray) && !same(value, now);
+    if (isTold) draft.overwritten.push({ path, value });
+    return !isTold;
+  });
+}
 
 function lostToCommand({ evidence, edits }: Reading, draft: Draft): Note[] {
   const sent = edits.flatMap((edit) => (edit.op === 'send' && evidence.isSent(edit.path) ? edit : []));
@@ -37,6 +51,7 @@ function lostToFile({ evidence, isPartial }: Reading, draft: Draft, latest: Fiel
 export function noteLosses(reading: Reading, draft: Draft, latest: Fields | undefined): void {
   const { evidence } = reading;
   const lost = [
+    ...lostSinceBase(reading, draft),
     ...lostValuesReplaced(evidence, draft.fields),
     ...itemsRenamed(evidence, draft.edited),
     ...itemsRenamedSinceRead(evidence, draft.edited),

@@ -130,3 +130,19 @@ test("a removal that a guess has held back stays a conflict after its agent's ap
   await p.append('b', 'queue', 'job3');
   expect(await conflictsOf(p)).toEqual(['queue: stale, a over b']);
 });
+
+describe('a save from an older base drops what its agent has written since', () => {
+  const append = (p) => p.append('a', 'x', 'later');
+  test.each([
+    ['to a list that the base lacked', 'k: 1', append, '[mine]', ['later']],
+    ['to a list that it makes a text', 'x: [first]', append, 'none', ['later']],
+    ['in a map that it makes a text', 'x: {k: 1}', (p) => p.set('a', { 'x.l': 'later' }), 'none', 'later'],
+    ['as a text, where it has a map', 'k: 1', (p) => p.set('a', { x: 'later' }), '{k: 1}', 'later'],
+  ])('%s', async (_, start, write, saved, lost) => {
+    const p = await merged({ a: `${start}\n` });
+    const { version } = await p.call('get');
+    await write(p);
+    await p.save('a', `# _base: ${version}\nk: 1\nx: ${saved}\n`);
+    expect(await losers(p)).toEqual([lost]);
+  });
+});
