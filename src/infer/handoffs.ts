@@ -157,8 +157,11 @@ export function knownValues(evidence: Evidence, field: Field, at: number, family
   // Asking the other agents costs by their number, and the writer of most new fields can have known nothing.
   const others = own || seen.length > 0 || inItem || wasInFile ? replaceableAt(evidence, path) : [];
   if ((merged && others.length === 0) || version.intent?.dated !== undefined) return [];
+  const { replaces = [], counted } = own ? rankingStamp(own) : {};
+  // An increment took the others' numbers in. That is no proof that whoever rewrites the file knows them.
+  const isGuess = counted && !version.intent && evidence.base?.kind !== 'stated';
   return [
-    ...((own && rankingStamp(own).replaces) ?? []),
+    ...(isGuess ? replaces.map(([print, upTo]): Known => [print, upTo, 'presumed']) : replaces),
     ...heldValue(evidence, field, others, at),
     ...seen.flatMap(([state, basis]) => knowing(state, path, basis, family)),
     ...creatorsValue(evidence, path, others).map(

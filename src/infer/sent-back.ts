@@ -87,9 +87,9 @@ export function writesSentOver(evidence: Evidence, sent: Field[], left: Fields):
   return changing.flatMap((field): Note | [] => {
     const list = itemPath(field.path).slice(0, -1);
     const read = remembered(reads, formatPath(list), () => stateSentBack(evidence, sent, list));
-    const [{ path, value, rule }, old] = [field, read?.valueAt(field.path)];
+    const [{ path, value }, old] = [field, read?.valueAt(field.path)];
     const own = ownValue(evidence, path) as Stamped;
-    if (!read || rule === 'sum' || !isSinceBase(evidence, read, path, own)) return [];
+    if (!read || !isSinceBase(evidence, read, path, own)) return [];
     if (!isPlainList(field) || !Array.isArray(own.value))
       return same(old, value) && !isSuperseded(evidence, path)
         ? droppedNote(path, own.value, rankingStamp(own))
@@ -115,9 +115,9 @@ export function writesSentOver(evidence: Evidence, sent: Field[], left: Fields):
 }
 
 /** Whether a command with no base gives a field a value that it was read with, though its agent has changed it since. */
-export function mayUndoOwn(evidence: Evidence, { path, value, rule }: Field, own: Stamped): boolean {
+export function mayUndoOwn(evidence: Evidence, { path, value }: Field, own: Stamped): boolean {
   const { agent, version } = evidence;
-  if (!version.intent || !evidence.isSent(path) || rule === 'sum' || isCopy(rankingStamp(own))) return false;
+  if (!version.intent || !evidence.isSent(path) || isCopy(rankingStamp(own))) return false;
   const shown = shownPath(evidence.rules, agent, path);
   return (
     !same(own.value, value) &&

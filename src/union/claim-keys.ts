@@ -119,8 +119,15 @@ function wordsOf(entry: Value): string[] {
       wordsIn(part.replace(/^[\s"'*-]+|[\s"'*]+$/g, '')),
     );
   if (Array.isArray(entry)) return entry.flatMap(wordsOf);
-  if (RECORD_KEYS.some((key) => entry.has(key)))
-    return isOpen(entry) ? [] : wordsOf([claimOf(entry).key ?? [], entry.get('details') ?? []]);
+  if (RECORD_KEYS.some((key) => entry.has(key))) {
+    // A record may number its key, and have the key itself in any other field.
+    const texts = [...entry].flatMap(([key, part]) =>
+      key !== 'status' && typeof part === 'string' ? part : [],
+    );
+    return isOpen(entry)
+      ? []
+      : [...texts, ...wordsOf([claimOf(entry).key ?? [], entry.get('details') ?? []])];
+  }
   return [...entry].flatMap(([key, child]) => [
     // YAML reads `- deploy: v1` as a map.
     ...(isOpen(child) ? [] : [key, ...(isScalar(child) ? [`${key}: ${scalarText(child)}`] : [])]),

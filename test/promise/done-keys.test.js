@@ -45,6 +45,8 @@ test.each([
   ['yml', 'idempotency_keys:\n  k:\n'],
   ['yml', 'idempotency_keys: {k: Error report emailed}'],
   ['json', '{"idempotencyKeys": ["k"]}'],
+  ['yml', 'idempotency_keys: [{id: 1, idempotency_key: k, status: done}]'],
+  ['md', '## Idempotency Keys\n| ID | Action |\n|---|---|\n| 1 | k |\n'],
   ['json', '{"idempotency_keys": {"comments": {"k": "done"}}}'],
   ['json', '{"idempotency_keys": {"k": "https://example.org/c/1"}}'],
   ['json', '{"idempotency_keys": {"k": {"status": 200}}}'],

@@ -146,3 +146,12 @@ describe('a save from an older base drops what its agent has written since', () 
     expect(await losers(p)).toEqual([lost]);
   });
 });
+
+test("a template that resets a counter leaves the other agents' counts in sight", async () => {
+  const p = await merged({ b: 'n: 0\nrun: 1\n' });
+  await p.incr('a', 'n', 40);
+  await p.incr('b', 'n');
+  await p.save('b', 'n: 41\nrun: 2\n');
+  await p.save('b', 'n: 0\nrun: 3\n');
+  expect(await shown(p)).toContain('still 40');
+});

@@ -102,3 +102,12 @@ test('under whole, increments on two branches are a conflict', async () => {
   await onBranches(p, count, count);
   expect(await outcome(p, 'build.tries')).toEqual([2, ['build: dropped, a over a']]);
 });
+
+test('under sum, a patch that sends back a total from before an increment is a conflict', async () => {
+  const p = await ruled('n: sum');
+  await p.set('a', { n: 10, phase: 'start', repo: 'api' });
+  const read = await p.get(undefined, { as: 'a' });
+  await p.incr('a', 'n', 5);
+  await p.set('a', {}, { patch: { ...read, phase: 'end' } });
+  expect(await p.conflicts()).toMatchObject([{ path: 'n', losers: [{ value: 15 }] }]);
+});
