@@ -1,7 +1,7 @@
 // The first direct edit after an agent's commands may come from a run that had not seen them.
 
 import type { History } from '../history/history.js';
-import { type Entry, fileOf, parentsOf } from '../history/snapshot.js';
+import { type Entry, fileOf, parentsOf, type Snapshot } from '../history/snapshot.js';
 import { type Change, changedPaths, diff, replacedBy } from '../model/diff.js';
 import { fingerprint } from '../model/fingerprint.js';
 import { groupBy } from '../model/groups.js';
@@ -22,6 +22,7 @@ import { fieldsUnder, isId, isPlainList, stampedValueAt } from '../union/fields.
 import { Knowledge } from '../union/ranking.js';
 import { removedPath } from '../union/removals.js';
 import { type Evidence, othersAt, type Standing, type Surroundings, standingValue } from './evidence.js';
+import { LOOK_BACK } from './origin.js';
 import { atomsOf } from './past-values.js';
 
 /** Whether an entry is no direct edit. A commit that was laid over commands, as its hash shows, came from a branch that lacked them. */
@@ -34,17 +35,24 @@ export function saysSomething({ changes, stamps, touched, notes }: Entry): boole
   return changes.length > 0 || Boolean(stamps ?? touched ?? notes);
 }
 
-/** The commands since the agent's last direct edit, on all the lines that were joined since. */
-function lastCommands(history: History, head: string): Entry[] {
-  const open = new Set([head]);
+/**
+ * The commands since the agent's last direct edit, on all the lines that were joined since, and the time of the first.
+ * Old ones are not read. If there are any, the time is zero, so that every command's value counts as written since.
+ */
+function lastCommands(history: History, head: Snapshot): { commands: Entry[]; since: number } {
+  const open = new Set([head.id]);
   const commands: Entry[] = [];
+  let since = Number.POSITIVE_INFINITY;
   for (const id of open) {
     const entry = history.find(id);
     if (!entry || !keepsCommands(entry)) continue;
-    if (entry.source === 'write' && saysSomething(entry)) commands.push(entry);
-    for (const parent of parentsOf(entry)) open.add(parent);
+    const isOld = entry.at < head.at - LOOK_BACK;
+    const isCommand = entry.source === 'write' && saysSomething(entry);
+    if (isCommand) commands.push(entry);
+    if (isCommand || isOld) since = Math.min(since, isOld ? 0 : entry.at);
+    for (const parent of isOld ? [] : parentsOf(entry)) open.add(parent);
   }
-  return commands;
+  return { commands, since };
 }
 
 /** What an entry changed in the file. */
@@ -70,7 +78,9 @@ function hadReplaced(write: Stamped, value: Value): boolean {
 
 /** A note for each field that the agent's last commands had removed for all, and that a direct edit has as it once was. */
 export function removalsTakenBack({ history, origin, rules, past, version }: Evidence): Note[] {
-  const notes = origin?.notes ? lastCommands(history, origin.id).flatMap((entry) => entry.notes ?? []) : [];
+  const notes = origin?.notes
+    ? lastCommands(history, origin).commands.flatMap((entry) => entry.notes ?? [])
+    : [];
   return notes.flatMap((note): Note | [] => {
     const path = removedPath(note);
     if (note.kind !== 'removed' || valueAt(fileOf(origin), path) !== undefined) return [];
@@ -84,8 +94,7 @@ export function removalsTakenBack({ history, origin, rules, past, version }: Evi
 export function writesTakenBack(evidence: Omit<Surroundings, 'past'>, after: Fields, left: Fields): Note[] {
   const { history, rules, origin } = evidence;
   if (!origin) return [];
-  const commands = lastCommands(history, origin.id);
-  const since = commands.reduce((time, { at }) => Math.min(time, at), Number.POSITIVE_INFINITY);
+  const { commands, since } = lastCommands(history, origin);
   const changes = groupBy(
     commands.flatMap((entry) => fileChangesOf(history, entry)),
     ({ path }) => path[0],
@@ -99,7 +108,7 @@ export function writesTakenBack(evidence: Omit<Surroundings, 'past'>, after: Fie
       return old === undefined ? [] : [old];
     });
   const isWritten = ({ source, at }: Stamp): boolean => source === 'write' && at >= since;
-  const lost = fieldsUnder(rules, before, commands.length ? changedPaths(before, after) : []).flatMap(
+  const lost = fieldsUnder(rules, before, Number.isFinite(since) ? changedPaths(before, after) : []).flatMap(
     (field): Note | [] => {
       const { path } = field;
       const [own, now] = [stampedValueAt(origin, path), valueAt(after, path)];

@@ -1,5 +1,5 @@
 // A read shows only winners, and a file may lack what its agent has said. Neither loses an agent's own value.
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { outcome, saves, shown } from '../support/cases.js';
 import { conflictsOf, merged } from '../support/project.js';
@@ -154,4 +154,18 @@ test("a template that resets a counter leaves the other agents' counts in sight"
   await p.save('b', 'n: 41\nrun: 2\n');
   await p.save('b', 'n: 0\nrun: 3\n');
   expect(await shown(p)).toContain('still 40');
+});
+
+test('a rewrite drops a command of long ago too, if no direct edit has come between', async () => {
+  const p = await merged({});
+  onTestFinished(() => vi.useRealTimers());
+  for (const days of [90, 60, 1]) {
+    vi.useRealTimers();
+    vi.useFakeTimers({ now: Date.now() - days * 86_400_000, toFake: ['Date'] });
+    await p.set('a', { [`day${days}`]: days });
+  }
+  vi.useRealTimers();
+  await p.save('a', 'day60: 60\nday1: 1\n');
+  expect(await p.conflicts()).toMatchObject([{ path: 'day90' }]);
+  expect(Date.now() - Date.parse((await p.conflicts())[0].losers[0].at)).toBeGreaterThan(80 * 86_400_000);
 });
