@@ -98,16 +98,17 @@ function restoredByGit(
   const stays = head.source === 'write' && git.isTracked(history.folder, head.id);
   const moved = !stays && (git.diverged || head.source === 'checkout');
   const stashed = !stays && !moved && git.heldElsewhere();
+  const isGone = !moved && !stashed;
   // Where nothing shows that git has been at work, a file with another base has been saved anew.
   const isSaved =
     snapshot.hash !== unrecorded.hash && unrecorded.base !== undefined && unrecorded.base !== head.base;
-  if ((git.committed || isSaved) && !moved && !stashed) return undefined;
+  if ((git.committed || isSaved) && isGone) return undefined;
   return {
     snapshot,
     reason: 'restored-by-git',
     stashed,
-    isGone: !(moved || stashed),
-    guessed: snapshot.hash !== unrecorded.hash || !(moved || stashed),
+    isGone,
+    guessed: snapshot.hash !== unrecorded.hash || isGone,
   };
 }
 

@@ -1,3 +1,5 @@
+// A write that was made from a read may undo a value of its agent's which that read did not show.
+
 import { remembered } from '../model/groups.js';
 import { droppedNote, type Note, shownNote } from '../model/note.js';
 import { formatPath, isAt, itemPath, startsWith } from '../model/path.js';
@@ -10,7 +12,6 @@ import { shownPath } from '../union/per-agent.js';
 import type { AgentValue } from '../union/ranking.js';
 import type { View } from '../union/view.js';
 import { baseFor, type Evidence, isSinceBase, othersAt, ownValue, standingValue } from './evidence.js';
-
 import { isSuperseded } from './taken-back.js';
 
 const MAX_READS = 8;
@@ -27,6 +28,18 @@ function mayHaveBeenRead({ past }: Evidence, { path, value }: Pick<Field, 'path'
   return (
     !isScalar(value) || isDigits(value) || past.held(atom).some(({ print }) => print === spelling(value))
   );
+}
+
+/** The agent's own items that none of the `lists` has, and that nobody has knowingly taken out. */
+function itemsLost(evidence: Evidence, path: Path, own: Stamped, lists: (Value | undefined)[]): Value[] {
+  return stampedItems(own)
+    .filter(
+      (item) =>
+        !isCopy(item.stamp) &&
+        !lists.some((list) => hasItem(list, item.value)) &&
+        !isSuperseded(evidence, path, item),
+    )
+    .map(({ value }) => value);
 }
 
 /** Whether a command gives every item of a list with ids, as a read had them. */
@@ -94,23 +107,11 @@ export function writesSentOver(evidence: Evidence, sent: Field[], left: Fields):
       return same(old, value) && !isSuperseded(evidence, path)
         ? droppedNote(path, own.value, rankingStamp(own))
         : [];
-    const lost = stampedItems(own).filter(
-      (item) =>
-        !isCopy(item.stamp) &&
-        ![old, valueAt(left, path)].some((list) => hasItem(list, item.value)) &&
-        !isSuperseded(evidence, path, item),
-    );
+    const lost = itemsLost(evidence, path, own, [old, valueAt(left, path)]);
     const back = field.value.filter(
       (item) => hasItem(old, item) && !hasItem(evidence.merged?.valueAt(path), item),
     );
-    return lost.length + back.length
-      ? droppedNote(
-          path,
-          lost.map((item) => item.value),
-          rankingStamp(own),
-          back,
-        )
-      : [];
+    return lost.length + back.length ? droppedNote(path, lost, rankingStamp(own), back) : [];
   });
 }
 
@@ -201,18 +202,7 @@ export function writesSinceBase(
     if (!Array.isArray(field.value))
       return isSuperseded(evidence, field.path) ? [] : droppedNote(field.path, field.value, stamp);
     const read = base.valueAt(shownPath(rules, agent, field.path));
-    const lost = stampedItems(held).filter(
-      (item) =>
-        !isCopy(item.stamp) &&
-        ![read, kept].some((list) => hasItem(list, item.value)) &&
-        !isSuperseded(evidence, field.path, item),
-    );
-    return lost.length
-      ? droppedNote(
-          field.path,
-          lost.map((item) => item.value),
-          stamp,
-        )
-      : [];
+    const lost = itemsLost(evidence, field.path, held, [read, kept]);
+    return lost.length ? droppedNote(field.path, lost, stamp) : [];
   });
 }

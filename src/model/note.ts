@@ -54,7 +54,7 @@ export function sameNote(a: Note, b: Note | undefined): boolean {
 /** The note for a write that was lost. `back` are the items of a list that it had taken out, and that are there again. */
 export function droppedNote(path: Path, value: Value | undefined, stamp: Stamp, back: Value[] = []): Note {
   const [{ at, source, counted }, step] = [stamp, path.at(-1)];
-  // An item with no id has no path that a user could give.
+  // An item with no id is told of at its list, whose path a user can read.
   if (typeof step === 'object' && step.by === '' && value !== undefined)
     return droppedNote(path.slice(0, -1), [value], stamp);
   const replaces = back.length ? back.map((item): Known => [fingerprint(item), at, 'proven']) : undefined;

@@ -10,7 +10,7 @@ import { formatPath, isAt, itemPath, overlap, startsWith } from '../model/path.j
 import { isRespelled, spelling } from '../model/respelling.js';
 import { hasStamp, isCopy, rankingStamp, type Stamp, type Stamped } from '../model/stamp.js';
 import { reachedPath, valueAt } from '../model/tree.js';
-import { isScalar, type Path, same } from '../model/value.js';
+import { type Fields, isScalar, type Path, same } from '../model/value.js';
 import { type Field, fieldsIn, fieldsUnder, isPlainList, stampedValueAt } from '../union/fields.js';
 import { idPathAround, isReplacing, isRestored, lapsed } from '../union/notes.js';
 import { shownPath } from '../union/per-agent.js';
@@ -124,10 +124,14 @@ function isSpent({ version, merged, rules }: Evidence, note: Note): boolean {
 function isOver(evidence: Evidence, draft: Draft, note: Note, edits: Edit[]): boolean {
   const { kind, path, value } = note;
   if (kind === 'removed') return isSpent(evidence, note);
-  const [had, has] = [fileOf(evidence.origin), evidence.version.value].map((file) =>
-    same(valueAt(file, path), value),
-  );
-  if (kind === 'stale' && note.stamps.stamp.again && had && !has) return true;
+  const isIn = (file: Fields): boolean => same(valueAt(file, path), value);
+  if (
+    kind === 'stale' &&
+    note.stamps.stamp.again &&
+    isIn(fileOf(evidence.origin)) &&
+    !isIn(evidence.version.value)
+  )
+    return true;
   const ops = edits.flatMap((edit) => (overlap(edit.path, path) ? edit.op : []));
   if (ops.includes('let-go') && (kind === 'dropped' || kind === 'stale')) return true;
   // An edit of one field of an item does not bring back copies of its others.

@@ -158,7 +158,7 @@ export function keyCutAtDots(path: Path, value: Value): { list: Path; key: strin
   return isCut ? { list: path.slice(0, start), key: steps.join('.') } : undefined;
 }
 
-/** The same for what a change replaced. A field of a key's record says nothing by itself. */
+/** The `mentionedKeys` of what a change replaced. A field of a key's record says nothing by itself. */
 export function mentionedKeysBefore(change: Change): string[] {
   const [{ path }, before, state] = [change, replacedBy(change), new Map()];
   const depth = path.findIndex((step) => typeof step === 'string' && /idempotency/i.test(step));

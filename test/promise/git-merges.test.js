@@ -1,20 +1,11 @@
 // What git takes out of an agent's file, with nothing in its place, is a conflict.
 import { expect, test } from 'vitest';
-import { outcome, shown } from '../support/cases.js';
+import { diverge, outcome, shown } from '../support/cases.js';
 import { agents, conflictsOf, merged, stateFile } from '../support/project.js';
 
-/** Commits `theirs` on the branch `other`, and then `ours` on main. */
-async function fork(p, theirs, ours) {
+function fork(p, theirs, ours) {
   p.write('.gitignore', '.hermes/STATE.md\nmerged/\n*.lock\n');
-  p.commit();
-  for (const [branch, work] of [
-    ['-b other', theirs],
-    ['main', ours],
-  ]) {
-    p.git(`checkout -q ${branch}`);
-    await work();
-    p.commit();
-  }
+  return diverge(p, ours, theirs);
 }
 
 const KEYED = 'x: 2\ny: 1\nidempotency_keys: [k1]\n';

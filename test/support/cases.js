@@ -9,9 +9,8 @@ export async function saves(p, agent, change = () => {}) {
   p.edit(agent, `# _base: ${version}\n${stringify(value)}`);
 }
 
-/** Gives commands on two branches, and has git merge them. */
-export async function onBranches(p, ours, theirs, strategy = '') {
-  await p.call('init', [], { branches: true });
+/** Commits `theirs` on the branch `other`, and then `ours` on main. */
+export async function diverge(p, ours, theirs) {
   p.commit();
   for (const [branch, work] of [
     ['-b other', theirs],
@@ -21,6 +20,12 @@ export async function onBranches(p, ours, theirs, strategy = '') {
     await work();
     p.commit();
   }
+}
+
+/** Gives commands on two branches, and has git merge them. */
+export async function onBranches(p, ours, theirs, strategy = '') {
+  await p.call('init', [], { branches: true });
+  await diverge(p, ours, theirs);
   p.git(`merge -q --no-edit ${strategy}other`);
 }
 
