@@ -100,8 +100,22 @@ export function encodeCheckpoint({ value, stamps, notes, file }: Checkpoint): Js
 
 /** One line of JSON, with its line break. */
 export function encodeEntry(entry: Entry): string {
-  const { id, parent, joins, at, source, hash, observedAt, git, base, over, length, stashed, checkpoint } =
-    entry;
+  const {
+    id,
+    parent,
+    joins,
+    at,
+    source,
+    hash,
+    observedAt,
+    git,
+    base,
+    over,
+    length,
+    stashed,
+    guessed,
+    checkpoint,
+  } = entry;
   const line = JSON.stringify({
     format: HISTORY_FORMAT,
     id,
@@ -115,6 +129,7 @@ export function encodeEntry(entry: Entry): string {
     over,
     length,
     stashed,
+    guessed,
     changes: entry.changes.map(encodeChange),
     file: entry.file?.map(encodeChange),
     stamps: entry.stamps?.map(([path, stamps]) => [path.map(encodeStep), encodeStamps(stamps)]),
@@ -354,6 +369,7 @@ export function decodeEntry(file: string, line: number, source: string, only?: s
       over: optional(data.over, text),
       length: optional(data.length, whole),
       stashed: optional(data.stashed, () => true as const),
+      guessed: optional(data.guessed, () => true as const),
       changes: changesIn(data.changes),
       file: optional(data.file, changesIn),
       stamps: optional(data.stamps, (all) => byPath(all, decodeStamps)),

@@ -16,6 +16,7 @@ import {
   type Stamped,
   type StampedItem,
   type Stamps,
+  sameStamp,
   sameStamps,
   stampedItems,
 } from '../model/stamp.js';
@@ -38,7 +39,7 @@ import { type AgentValue, agentValueOf } from '../union/ranking.js';
 import { stampedFields } from '../union/removals.js';
 import type { Rules } from '../union/rules.js';
 import type { AgentHistory } from './agent.js';
-import { lastTwins, partingOf } from './parting.js';
+import { lastTwins, onlyJoins, partingOf } from './parting.js';
 import { type Checkpoint, type Entry, fileOf, type Snapshot } from './snapshot.js';
 
 /** One line's state, with the entries that it ends in. */
@@ -60,6 +61,11 @@ interface Part {
   commanded: boolean;
   /** Whether the joined file has what this side's file has. */
   chosen: boolean;
+}
+
+/** A saved state brings in other agents' values. Those are no writes, so they neither beat one nor are missed. */
+function isOnlyCopy(held: Stamped | undefined): boolean {
+  return held !== undefined && isCopy(rankingStamp(held));
 }
 
 function joinLists(ours: Stamped, theirs: Stamped, base: Stamped | undefined): Stamped {
@@ -140,10 +146,13 @@ class Joiner {
 
   private join(path: Path): void {
     const [ours, theirs] = this.sides.map((side) => this.partOf(side, path)) as [Part, Part];
-    if (!ours.changed && !theirs.changed) return;
+    const isAlike =
+      ours.now && same(ours.now.value, theirs.now?.value) && sameStamps(ours.now.stamps, theirs.now?.stamps);
+    if (isAlike || (!ours.changed && !theirs.changed)) return;
     if (ours.now && theirs.now && this.joinBoth(path, ours, theirs)) return;
     const isPassedOver = (one: Part, other: Part): boolean =>
       other.chosen &&
+      !isOnlyCopy(other.now) &&
       !one.chosen &&
       (!one.commanded || (other.changed && !same(one.now?.value, one.was?.value)));
     const timeOf = ({ changed }: Part, { state }: Side): number => (changed ? changedAt(state, path) : -1);
@@ -152,26 +161,29 @@ class Joiner {
       (!isPassedOver(theirs, ours) && timeOf(theirs, this.sides[1]) > timeOf(ours, this.sides[0]));
     const [winner, loser] = isTheirs ? [theirs, ours] : [ours, theirs];
     if (isTheirs) this.take(path, theirs.now);
-    const added = Array.isArray(loser.now?.value) && !loser.commanded ? loser.now.value : [];
-    const lost = added.filter((item) => ![loser.was, winner.now].some((list) => hasItem(list?.value, item)));
-    if (lost.length) {
-      addNote(this.notes, droppedNote(path, lost, rankingStamp(loser.now as Stamped)));
+    this.noteLoser(path, loser, winner, this.sides[isTheirs ? 0 : 1]);
+  }
+
+  private noteLoser(path: Path, loser: Part, winner: Part, { state, base }: Side): void {
+    if (!loser.changed) return;
+    if (!loser.now) {
+      if (winner.now && !isOnlyCopy(loser.was))
+        addNote(this.notes, droppedNote(path, undefined, { at: changedAt(state, path), source: 'write' }));
       return;
     }
-    if (
-      !loser.changed ||
+    for (const { path: field, value, stamp } of stampedFields(this.rules, state, path)) {
+      const [was, kept] = [stampedValueAt(base, field), stampedValueAt(this, field)];
+      const added = Array.isArray(value) && !loser.commanded ? value : [];
+      const lost = added.filter((item) => ![was, kept].some((list) => hasItem(list?.value, item)));
+      const isCount = stamp.counted ?? (winner.changed && kept && rankingStamp(kept).counted);
       // What git had put back on one side is no write.
-      (!loser.commanded &&
-        loser.now &&
-        loser.was &&
-        rankingStamp(loser.now).at < rankingStamp(loser.was).at) ||
-      (same(winner.now?.value, loser.now?.value) && !(loser.now && rankingStamp(loser.now).counted))
-    )
-      return;
-    const stamp = loser.now
-      ? rankingStamp(loser.now)
-      : { at: changedAt(this.sides[isTheirs ? 0 : 1].state, path), source: 'write' as const };
-    addNote(this.notes, droppedNote(path, loser.now?.value, stamp));
+      const isOld =
+        was && (stamp.at < rankingStamp(was).at ? !loser.commanded : sameStamp(stamp, rankingStamp(was)));
+      if (isCopy(stamp) || isId(field)) continue;
+      if (lost.length) addNote(this.notes, droppedNote(field, lost, stamp));
+      else if (!isOld && (isCount || !same(kept?.value, value)))
+        addNote(this.notes, droppedNote(field, value, stamp));
+    }
   }
 
   /** Joins two values of which neither has to give way. False if one has to. */
@@ -242,23 +254,36 @@ export function joinLines(agent: AgentHistory, rules: Rules, ours: Line, theirs:
   const { history, name } = agent;
   const { sides, common } = partingOf(history, ours.ids, theirs.ids);
   const twins = lastTwins(sides);
-  const [first, ...more] = common.flatMap((id) => history.snapshotOf(id) ?? []).map(lineOf);
+  // Where neither has changed a field since, it stands as `ours` has it. So that must be the one that had less to guess.
+  const guesses = (i: 0 | 1): number =>
+    sides[i].filter(({ guessed, at }) => guessed && at <= (twins?.[i].at ?? 0)).length;
+  if (guesses(0) > guesses(1)) return joinLines(agent, rules, theirs, ours, file);
+  const joined = (ids: string[]): Line | undefined => {
+    const [first, ...more] = ids.flatMap((id) => history.snapshotOf(id) ?? []).map(lineOf);
+    return first && more.reduce((all, one) => joinLines(agent, rules, all, one), first);
+  };
+  // Twins are one more entry that both sides have.
+  const withTwin = ({ id }: Entry): string[] => [
+    id,
+    ...common.filter((one) => partingOf(history, [id], [one]).sides[1].length > 0),
+  ];
   // An entry that git put aside is no side of its own. What it had is not new if the file still has it.
-  const base =
-    sides[1].length === 0
-      ? ours
-      : first && more.reduce((all, one) => joinLines(agent, rules, all, one), first);
+  const base = sides[1].length === 0 ? ours : twins ? undefined : joined(common);
   const isStated = ({ source, base: named, parent, joins }: Entry): boolean =>
     source === 'write' || (named !== undefined && !joins && named !== history.find(parent ?? '0')?.base);
   const sideOf = (state: Line, i: 0 | 1): Side => {
     const commands = sides[i].filter((entry) => isStated(entry) && entry.at > (twins?.[i].at ?? 0));
     return {
       state,
-      base: twins ? history.snapshotOf(twins[i].id) : base,
+      base: twins ? joined(withTwin(twins[i])) : base,
       commanded: commands.flatMap(({ changes }) => pathsOf(changes)),
     };
   };
-  const { value, stamps, notes } = new Joiner(name, rules, [sideOf(ours, 0), sideOf(theirs, 1)], file);
+  const { value, stamps, notes } = onlyJoins(sides[1])
+    ? ours
+    : onlyJoins(sides[0])
+      ? theirs
+      : new Joiner(name, rules, [sideOf(ours, 0), sideOf(theirs, 1)], file);
   // The file's changes that came from the other side are no edits.
   const joinedFile = clone(fileOf(ours));
   if (file)
@@ -273,7 +298,7 @@ export function joinLines(agent: AgentHistory, rules: Rules, ours: Line, theirs:
   return {
     value,
     stamps,
-    notes: notes.size ? notes : undefined,
+    notes: notes?.size ? notes : undefined,
     file: joinedFile,
     ids: [...ours.ids, ...theirs.ids],
   };

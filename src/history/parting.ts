@@ -32,11 +32,18 @@ export function partingOf(history: History, ours: string[], theirs: string[]): P
   return parting;
 }
 
+/** Whether a side has nothing but another clone's way to join the same entries. To join that again would never end. */
+export function onlyJoins(side: Entry[]): boolean {
+  return side.length > 0 && side.every(({ joins }) => joins);
+}
+
 /** The latest version of the file that each side has recorded by itself. What precedes it is no difference between them. */
 export function lastTwins([ours, theirs]: Parting['sides']): [Entry, Entry] | undefined {
   const isPlain = (side: Entry[], entry: Entry): boolean =>
     side.every(({ at, source, joins }) => at > entry.at || (source !== 'write' && !joins));
-  const byHash = new Map(theirs.toReversed().map((entry) => [entry.hash, entry]));
+  const byHash = new Map(
+    theirs.toReversed().flatMap((entry) => (entry.joins ? [] : [[entry.hash, entry] as const])),
+  );
   for (const entry of ours) {
     const twin = byHash.get(entry.hash);
     // Two saves of one text at two times are two edits.
@@ -44,7 +51,7 @@ export function lastTwins([ours, theirs]: Parting['sides']): [Entry, Entry] | un
       twin?.base &&
       [entry, twin].every(({ source }) => source === 'mtime') &&
       twin.observedAt !== entry.observedAt;
-    if (twin && !isAnother && !twin.joins && !entry.joins && (isPlain(ours, entry) || isPlain(theirs, twin)))
+    if (twin && !isAnother && !entry.joins && (isPlain(ours, entry) || isPlain(theirs, twin)))
       return [entry, twin];
   }
   return undefined;

@@ -56,6 +56,8 @@ export interface Entry extends VersionInfo {
   length?: number;
   /** Set if a stash holds the version that git replaced here. */
   stashed?: true;
+  /** Set if the version names a new base that was not known here. Another clone may know it, and record the version better. */
+  guessed?: true;
   /** What changed in the contribution. */
   changes: Change[];
   /** What changed in the file. Left out if the file then holds just the contribution. */

@@ -106,7 +106,7 @@ function nearest(states: View[], sections: Section[], isBorrowed: (atom: Atom) =
 }
 
 function likeliestState(past: Past, { agent, time, latest }: Clues, document: Field[]): View {
-  const moments = rankMoments(past, atomsOf(document), time)
+  const moments = rankMoments(past, atomsOf(document), latest)
     .slice(0, MAX_COMPARED)
     .sort((a, b) => b - a);
   const isBorrowed = (atom: Atom): boolean =>

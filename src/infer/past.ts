@@ -101,6 +101,12 @@ export class Past {
       });
   }
 
+  /** The states in which an agent has lately read a field, then those that anyone has on this checkout. Each run of it may hold another. */
+  recentReads(agent: string, path: Path, before: number): View[] {
+    const own = this.readsOf(agent, path, before).map(({ state }) => state);
+    return [...new Set([...own, ...this.lastRead(agent, before, MAX_RECEIPTS)])];
+  }
+
   private valuesOf(agent: string): PastValues {
     return remembered(
       this.values,

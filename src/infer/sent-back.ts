@@ -14,12 +14,8 @@ import type { View } from '../union/view.js';
 import { baseFor, type Evidence, isSinceBase, othersAt, ownValue, standingValue } from './evidence.js';
 import { isSuperseded } from './taken-back.js';
 
-const MAX_READS = 8;
-
-/** The states in which the agent has lately read a field, then those that anyone has on this checkout. Each run of it may hold another. */
 function recentReads({ agent, past, version }: Evidence, path: Path): View[] {
-  const own = past.readsOf(agent, path, version.time).map(({ state }) => state);
-  return [...new Set([...own, ...past.lastRead(agent, version.time, MAX_READS)])];
+  return past.recentReads(agent, path, version.time);
 }
 
 /** Whether a read can have shown this value: an agent has had it, or it can be made of several. That is quicker to tell than what the reads showed. */
@@ -100,7 +96,9 @@ export function writesSentOver(evidence: Evidence, sent: Field[], left: Fields):
   return changing.flatMap((field): Note | [] => {
     const list = itemPath(field.path).slice(0, -1);
     const read = remembered(reads, formatPath(list), () => stateSentBack(evidence, sent, list));
-    const [{ path, value }, old] = [field, read?.valueAt(field.path)];
+    const { path, value } = field;
+    const shown = shownPath(evidence.rules, evidence.agent, path);
+    const old = read?.valueAt(shown);
     const own = ownValue(evidence, path) as Stamped;
     if (!read || !isSinceBase(evidence, read, path, own)) return [];
     if (!isPlainList(field) || !Array.isArray(own.value))
@@ -109,7 +107,7 @@ export function writesSentOver(evidence: Evidence, sent: Field[], left: Fields):
         : [];
     const lost = itemsLost(evidence, path, own, [old, valueAt(left, path)]);
     const back = field.value.filter(
-      (item) => hasItem(old, item) && !hasItem(evidence.merged?.valueAt(path), item),
+      (item) => hasItem(old, item) && !hasItem(evidence.merged?.valueAt(shown), item),
     );
     return lost.length + back.length ? droppedNote(path, lost, rankingStamp(own), back) : [];
   });
@@ -161,7 +159,9 @@ export function lostValuesReplaced(
     if (!buildsOnWinner(evidence, own, field)) return [];
     const loser = merged
       .part([path])
-      .whole.conflicts.filter((one) => ['newest', 'kind'].includes(one.reason) && isAt(one.path, path))
+      .whole.conflicts.filter(
+        (one) => !['stale', 'dropped', 'duplicate'].includes(one.reason) && isAt(one.path, path),
+      )
       .flatMap(({ losers }) => losers)
       .find((one) => one.agent === agent);
     if (!loser) return [];

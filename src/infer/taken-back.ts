@@ -2,7 +2,7 @@
 
 import type { History } from '../history/history.js';
 import { type Entry, fileOf, parentsOf, type Snapshot } from '../history/snapshot.js';
-import { type Change, changedPaths, diff, replacedBy } from '../model/diff.js';
+import { type Change, changedPaths, diff, pathsOf, replacedBy } from '../model/diff.js';
 import { fingerprint } from '../model/fingerprint.js';
 import { groupBy } from '../model/groups.js';
 import { droppedNote, type Note } from '../model/note.js';
@@ -141,7 +141,10 @@ export function writesTakenBack(evidence: Omit<Surroundings, 'past'>, after: Fie
       }
       const isTakenBack =
         valueAt(after, reachedPath(after, path)) === undefined ||
-        earlierAt(path).some((old) => same(old, now)) ||
+        // A `whole` record is one field, but history has the changes of its parts.
+        pathsOf(diff(field.value, now ?? null, path)).some((part) =>
+          earlierAt(part).some((old) => same(old, valueAt(after, part))),
+        ) ||
         (now !== undefined && hadReplaced(own, now));
       return isTakenBack && !isSuperseded(evidence, path)
         ? droppedNote(path, own.value, rankingStamp(own))

@@ -89,3 +89,13 @@ export function addNote(notes: Map<string, Note>, note: Note): void {
     notes.set(key, { ...note, value: [...old.value, ...value.filter((item) => !hasItem(old.value, item))] });
   else notes.set(key, note);
 }
+
+/** Adds the note of a loss, unless its field has one that says more: a value that stands anyway, or a loss that is no older. */
+export function addLoss(notes: Map<string, Note>, note: Note): void {
+  const old = notes.get(formatPath(note.path));
+  const isNews =
+    old?.kind !== 'dropped' ||
+    (Array.isArray(note.value) && note.value.some((item) => !hasItem(old.value, item))) ||
+    stampOfNote(note).at > stampOfNote(old).at;
+  if (!old || (note.kind === 'dropped' && old.kind !== 'replacing' && isNews)) addNote(notes, note);
+}

@@ -1,5 +1,6 @@
 // What each edit does to an agent's contribution.
 
+import { fileOf } from '../history/snapshot.js';
 import { classify, copyOf } from '../infer/classify.js';
 import {
   type Base,
@@ -21,15 +22,15 @@ import {
   fieldsIn,
   fieldsUnder,
   isId,
-  isPlainList,
+  isSharedList,
   itemsOf,
   partsLacking,
   stampedValueAt,
 } from '../union/fields.js';
-import { perAgentRecord } from '../union/per-agent.js';
+import { perAgentRecord, shownPath } from '../union/per-agent.js';
 import type { Candidate } from '../union/ranking.js';
 import { removalOf } from '../union/removals.js';
-import { behaviourOf, keyOf } from '../union/rule-table.js';
+import { behaviourOf } from '../union/rule-table.js';
 import type { View } from '../union/view.js';
 import { addAmount, addItem, noteDisplaced, shareAfter } from './additions.js';
 import { clearAround, makeWayForNull } from './dormant.js';
@@ -87,18 +88,8 @@ function set(evidence: Evidence, draft: Draft, path: Path, value: Value): void {
     if (holders.length) {
       if (isId(field.path)) draft.hasId(field.path, undefined);
       draft.put(field.path, { value: field.value, stamps: { stamp: keptStamp(evidence, holders) } }, false);
-    } else
-      putEdit(
-        evidence,
-        draft,
-        field,
-        isPlainList(field) && isShared(field) ? setList(evidence, field) : undefined,
-      );
+    } else putEdit(evidence, draft, field, isSharedList(field) ? setList(evidence, field) : undefined);
   }
-}
-
-function isShared({ rule }: Field): boolean {
-  return rule !== 'union' && keyOf(rule) === undefined;
 }
 
 function change(evidence: Evidence, draft: Draft, field: Field): void {
@@ -121,7 +112,7 @@ function change(evidence: Evidence, draft: Draft, field: Field): void {
     return;
   }
   clearAround(evidence, draft, path, true);
-  if (isPlainList(field) && isShared(field)) {
+  if (isSharedList(field)) {
     const list = changeList(evidence, field, state);
     if (Array.isArray(state.valueAt(path))) noteDisplaced(evidence, draft, path);
     putEdit(evidence, draft, field, list);
@@ -134,19 +125,15 @@ function change(evidence: Evidence, draft: Draft, field: Field): void {
       shareAfter(evidence, path, subtract(value, isDigits(read) ? read : ZERO)),
     );
   } else {
-    const isOwnList = rule === 'per_agent' && Array.isArray(value);
-    putEdit(
-      evidence,
-      draft,
-      isOwnList ? { ...field, value: changeOwnList(evidence, { ...field, value }, state) } : field,
-    );
+    const read = state.valueAt(shownPath(evidence.rules, evidence.agent, path));
+    putEdit(evidence, draft, { ...field, value: changeOwnList(evidence, field, read) });
   }
 }
 
 function send(evidence: Evidence, draft: Draft, field: Field): void {
   const { path, value } = field;
   const { time, intent } = evidence.version;
-  const isList = isPlainList(field) && isShared(field);
+  const isList = isSharedList(field);
   // With no sign of a saved copy, a command's list is meant as it is given.
   if (isList && intent && evidence.isSent(path) && !evidence.base && !evidence.repeatsCopy) {
     putEdit(evidence, draft, field, setList(evidence, field));
@@ -195,7 +182,10 @@ function send(evidence: Evidence, draft: Draft, field: Field): void {
       putEdit(
         evidence,
         draft,
-        { ...field, value: verdict.share ?? value },
+        {
+          ...field,
+          value: verdict.share ?? changeOwnList(evidence, field, valueAt(fileOf(evidence.origin), path)),
+        },
         isList ? sendList(evidence, field, verdict) : undefined,
       );
   }

@@ -27,7 +27,7 @@ import {
 } from '../model/stamp.js';
 import { hasItem, valueAt } from '../model/tree.js';
 import { type Path, same, type Value } from '../model/value.js';
-import { shownPath } from '../union/per-agent.js';
+import type { Field } from '../union/fields.js';
 import { byItemName, familyOf, listsOfFamily, type Member } from '../union/plain-lists.js';
 import { type AgentValue, Knowledge } from '../union/ranking.js';
 import type { View } from '../union/view.js';
@@ -269,11 +269,14 @@ export function changeList(evidence: Evidence, field: ListField, base: View): St
   );
 }
 
-/** The same under `per_agent`, where the list is the agent's alone: what it has added and taken out since the base stays so. */
-export function changeOwnList(evidence: Evidence, { path, value: list }: ListField, base: View): Value[] {
-  const read = base.valueAt(shownPath(evidence.rules, evidence.agent, path));
-  const own = standingValue(evidence, path)?.value;
-  if (!Array.isArray(own)) return list;
+/** The same under `per_agent`, where a list is the agent's alone: what it has added and taken out since it was `read` stays so. */
+export function changeOwnList(
+  evidence: Evidence,
+  { path, value: list, rule }: Field,
+  read: Value | undefined,
+): Value {
+  const own = rule === 'per_agent' ? standingValue(evidence, path)?.value : undefined;
+  if (!Array.isArray(own) || !Array.isArray(list)) return list;
   const kept = list.filter((item) => hasItem(own, item) || !hasItem(read, item));
   const added = own.filter((item) => !hasItem(read, item) && !hasItem(list, item));
   return kept.toSpliced(kept.findLastIndex((item) => hasItem(read, item)) + 1, 0, ...added);

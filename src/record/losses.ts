@@ -6,8 +6,8 @@ import { savesTakenBack, valuesPutBack } from '../infer/same-base.js';
 import { lostValuesReplaced, writesSentOver, writesSinceBase } from '../infer/sent-back.js';
 import { removalsTakenBack, writesTakenBack } from '../infer/taken-back.js';
 import { writesAfterCommit } from '../infer/thrown-away.js';
-import { addNote, type Note } from '../model/note.js';
-import { formatPath } from '../model/path.js';
+import type { Note } from '../model/note.js';
+import { addLoss } from '../model/note.js';
 import { valueAt } from '../model/tree.js';
 import { type Fields, same } from '../model/value.js';
 import type { Draft } from './draft.js';
@@ -57,9 +57,5 @@ export function noteLosses(reading: Reading, draft: Draft, latest: Fields | unde
     ...itemsRenamedSinceRead(evidence, draft.edited),
     ...(evidence.version.intent ? lostToCommand(reading, draft) : lostToFile(reading, draft, latest)),
   ];
-  // A write that was taken back is no loss if its value stands anyway.
-  for (const note of lost) {
-    const other = draft.notes.get(formatPath(note.path))?.kind;
-    if (other === undefined || (note.kind === 'dropped' && other !== 'replacing')) addNote(draft.notes, note);
-  }
+  for (const note of lost) addLoss(draft.notes, note);
 }

@@ -148,6 +148,9 @@ function isOver(evidence: Evidence, draft: Draft, note: Note, edits: Edit[]): bo
   if (ops.includes('set')) return true;
   if (kind === 'replacing' && draft.fields.some((one) => isAt(one.path, path) && !isCopy(rankingStamp(one))))
     return true;
+  // To send the winner back with the rest of a state is no decision.
+  if (kind === 'dropped' && same(valueAt(evidence.origin?.value, path), valueAt(draft.value, path)))
+    return false;
   const adds = ops.includes('append') || ops.includes('incr');
   if (draft.edited.some((edited) => overlap(edited, path)) && (kind === 'replacing' || !adds)) return true;
   if (!evidence.merged) return false;

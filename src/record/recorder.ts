@@ -34,8 +34,7 @@ import {
 import { isUnchanged } from '../model/diff.js';
 import { problemWith } from '../model/errors.js';
 import { groupBy } from '../model/groups.js';
-import { addNote, type Note } from '../model/note.js';
-import { formatPath } from '../model/path.js';
+import { addLoss, addNote, type Note, sameNote } from '../model/note.js';
 import { valueAt } from '../model/tree.js';
 import { type Fields, same } from '../model/value.js';
 import type { Project } from '../project/project.js';
@@ -282,7 +281,9 @@ export class Recorder {
         parseVersion(agent, commit, this.options.read),
         commit.before()[0]?.hash ?? null,
       ];
-      if (!state?.fields || history.snapshotWith(hash, time - LOOK_BACK)) continue;
+      // A merge only has what its parents had.
+      if (!state?.fields || commit.parents.length > 1 || history.snapshotWith(hash, time - LOOK_BACK))
+        continue;
       const origin =
         ends.get(from) ?? (from === null ? undefined : history.snapshotWith(from, time - LOOK_BACK));
       if (!origin && from !== null) continue;
@@ -326,10 +327,10 @@ export class Recorder {
 
   private noteLost(agent: Agent, lostAt: (head: Snapshot) => Note[]): void {
     const [head, ...others] = this.headsOf(agent);
-    const lost = head ? lostAt(head).filter(({ path }) => !head.notes?.has(formatPath(path))) : [];
-    if (!head || lost.length === 0) return;
+    if (!head) return;
     const notes = new Map(head.notes);
-    for (const note of lost) addNote(notes, note);
+    for (const note of lostAt(head)) addLoss(notes, note);
+    if ([...notes].every(([key, note]) => sameNote(note, head.notes?.get(key)))) return;
     const entry = entryFor(
       head,
       { ...head, over: undefined, time: head.observedAt, git: this.commit },
@@ -368,7 +369,7 @@ export class Recorder {
     const heads = this.headsOf(agent);
     const head = heads.find(({ hash }) => hash === version.hash) ?? (heads[0] as Snapshot);
     const isBehind = ({ id }: Snapshot): boolean =>
-      partingOf(agent.history, [head.id], [id]).sides[1].length === 0;
+      partingOf(agent.history, [head.id], [id]).sides[1].every(({ joins }) => joins);
     const others = heads.filter(
       (other) => other !== head && !(head.hash === version.hash && isBehind(other)),
     );

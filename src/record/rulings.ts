@@ -17,7 +17,7 @@ import {
 } from '../model/stamp.js';
 import { hasItem } from '../model/tree.js';
 import { isDigits, type Path, same, type Value } from '../model/value.js';
-import { fieldsIn, isKeyed, isPlainList } from '../union/fields.js';
+import { fieldsIn, isKeyed, isSharedList } from '../union/fields.js';
 import type { Conflict, Party } from '../union/merged.js';
 import { familyOf, listsOfFamily, mergeRelatives } from '../union/plain-lists.js';
 import { type AgentValue, agentValueOf, Knowledge } from '../union/ranking.js';
@@ -118,7 +118,7 @@ export function keep(evidence: Evidence, draft: Draft, path: Path): void {
   const stays = own && !isCopy(own.stamp) && (!lost || (own.value instanceof Map && same(own.value, value)));
   const fields = fieldsIn(rules, value, path);
   const [field] = fields;
-  const isList = field && isAt(field.path, path) && isPlainList(field);
+  const isList = field && isAt(field.path, path) && isSharedList(field);
   const isMerged = isList && own && !same(own.value, value);
   const kept = stays
     ? { value: own.value, stamps: isMerged ? withStamp(own, { family: familyOf(own) }) : own.stamps }

@@ -51,6 +51,7 @@ export type Finish = (
 export interface Stamping extends Recorded {
   /** The fields that only sent back other agents' values. */
   copies(): Path[];
+  edited: Path[];
   overwritten: Draft['overwritten'];
   /** Set if the version names a base that is not known here. */
   unknownBase?: string;
@@ -84,6 +85,8 @@ export function stampVersion(
     if (secondOf(read) === secondOf(version.time) && read >= entry.at)
       entry = entryFor(origin, { ...version, time: read + 1 }, source);
   }
+  if (!intent && !isStated && version.base !== undefined && version.base !== origin?.base)
+    entry.guessed = true;
   // Where the file holds just the contribution, it has the edits in it already.
   const start = from?.file || isStated ? (origin?.value ?? new Map()) : version.value;
   const draft = new Draft(start, origin?.notes, rules);
@@ -137,6 +140,7 @@ export function stampVersion(
   return {
     ...recorded,
     copies,
+    edited: draft.edited,
     overwritten: draft.overwritten,
     unknownBase: isStated ? undefined : intent?.base,
   };

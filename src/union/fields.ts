@@ -89,10 +89,16 @@ export function fieldsIn(rules: Rules, value: Value | undefined, path: Path = []
   return found;
 }
 
-/** Whether a field is a list whose changes merge by item. */
+/** Whether a plain list is one that agents change together. Under `per_agent` it is one agent's, and under `union` or `by` it is still empty. */
+export function isSharedList(field: Field): field is Field & { value: Value[] } {
+  const { rule } = field;
+  return isPlainList(field) && rule !== 'per_agent' && rule !== 'union' && keyOf(rule) === undefined;
+}
+
+/** Whether a field is a list whose items come and go one by one. */
 export function isPlainList(field: Field): field is Field & { value: Value[] } {
   const { value, rule, path } = field;
-  return Array.isArray(value) && rule !== 'whole' && rule !== 'per_agent' && !isContentStep(path.at(-1));
+  return Array.isArray(value) && rule !== 'whole' && !isContentStep(path.at(-1));
 }
 
 /** The stamps of the value at a path, if there is one. */

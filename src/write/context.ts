@@ -19,6 +19,7 @@ import type { Scan } from '../record/scan.js';
 import { fieldsIn } from '../union/fields.js';
 import { entryAt, isByAgent, perAgentPaths, perAgentRecord, shownPath } from '../union/per-agent.js';
 import { Knowledge } from '../union/ranking.js';
+import { behaviourOf } from '../union/rule-table.js';
 import type { Rules } from '../union/rules.js';
 import type { View } from '../union/view.js';
 
@@ -89,7 +90,7 @@ export class EditContext {
       const [saved, own] = [valueAt(fields, path), standingValue({ merged, agent }, path)];
       // Under `sum`, the file may hold a total.
       if (!own || isCopy(own.stamp) || (rule === 'sum' && saved !== undefined)) return [];
-      const others = rule === 'newest' ? othersAt({ merged, agent }, path) : [];
+      const others = behaviourOf(rule).picksOne ? othersAt({ merged, agent }, path) : [];
       const isContinued =
         others.length > 0 &&
         (isShown({ merged, agent }, path) || new Knowledge(others).firmness(own) === 'proven');
@@ -162,6 +163,10 @@ export class EditContext {
     if (!isByAgent(saved, this.isAgent)) return;
     if (saved.has(this.agent)) setField(fields, path, saved.get(this.agent) as Value);
     else unsetField(fields, path);
+  }
+
+  keepOwnEntries(fields: Fields): void {
+    for (const path of perAgentPaths(this.rules, fields)) this.keepOwnEntry(fields, path);
   }
 
   /** Where the merged state shows what the agent means by `path`: under `per_agent`, its own entry unless it names one. */

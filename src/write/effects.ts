@@ -1,10 +1,12 @@
 // What a write did to the merged state, for telling its writer at once.
 
+import { now } from '../fs/clock.js';
 import type { Recorded } from '../history/new-entry.js';
+import type { Past } from '../infer/past.js';
 import { isSetByPath, isTitle } from '../infer/reused-ids.js';
 import type { Action, Intent } from '../model/command.js';
 import { groupBy } from '../model/groups.js';
-import { formatPath, overlap } from '../model/path.js';
+import { formatPath, isAt, overlap } from '../model/path.js';
 import { isCopy } from '../model/stamp.js';
 import { brief, command, some } from '../model/text.js';
 import { childOf, hasItem, valueAt } from '../model/tree.js';
@@ -51,9 +53,10 @@ function keyOfLoss({ path, reason }: Conflict, { agent }: Party): string {
 function overruled(
   after: View,
   agent: string,
-  { actions }: Intent,
+  { actions, base }: Intent,
   given: Fields | undefined,
   told: Conflict[],
+  edited: Path[],
 ): string[] {
   const fieldsOf = (kind: Action['op']): Field[] =>
     fieldsUnder(
@@ -70,7 +73,13 @@ function overruled(
       (now instanceof Map || (Array.isArray(now) && isKeyed(now, rule)))
     );
   };
-  const fields = [...fieldsOf('set'), ...fieldsOf('send').filter(isClearing)];
+  // With no base, a number that was taken for the agent's own may have been meant as the total.
+  const isShare = ({ path, rule }: Field): boolean =>
+    !base && rule === 'sum' && edited.some((one) => isAt(one, path));
+  const fields = [
+    ...fieldsOf('set'),
+    ...fieldsOf('send').filter((field) => isClearing(field) || isShare(field)),
+  ];
   return fields.flatMap(({ path, value, rule }) => {
     const now = after.valueAt(shownPath(after.rules, agent, path));
     if (same(now, value) || isId(path) || told.some((conflict) => overlap(conflict.path, path))) return [];
@@ -126,8 +135,16 @@ function named(items: Value[]): string {
   );
 }
 
-/** A run with no memory may give a list as if it were new. This names the items that its agent had added one by one, and that are gone or have another title. */
-function ownItemsGone(views: [before: View, after: View], agent: string, intent: Intent): string[] {
+/**
+ * A run with no memory may give a list as if it were new. This names its agent's items that are gone or have another title.
+ * Of a plain list, they are those that were appended, or that its last read did not show.
+ */
+function ownItemsGone(
+  views: [before: View, after: View],
+  agent: string,
+  intent: Intent,
+  past: Past,
+): string[] {
   const { actions, base, seen = [] } = intent;
   const given = actions.flatMap(({ op, path }) =>
     (op === 'set' || op === 'send') && !base && !seen.some((named) => overlap(named, path)) ? [path] : [],
@@ -157,13 +174,18 @@ function ownItemsGone(views: [before: View, after: View], agent: string, intent:
         item.slice(0, -1),
         before.valueAt(item) as Value,
       ]),
-      ...fields.filter(isPlainList).flatMap(({ path }) =>
-        before
+      ...fields.filter(isPlainList).flatMap(({ path }) => {
+        const [read] = past.recentReads(agent, path, now());
+        const isUnread = (item: Value): boolean =>
+          read !== undefined && !hasItem(read.valueAt(shownPath(read.rules, agent, path)), item);
+        return before
           .membersAt(path)
-          .filter(({ holders }) => holders.some((one) => one.agent === agent && one.stamp.append))
           .filter(({ value }) => !hasItem(after.valueAt(path), value))
-          .map(({ value }): [Path, Value] => [path, value]),
-      ),
+          .filter(({ value, holders }) =>
+            holders.some((one) => one.agent === agent && (one.stamp.append || isUnread(value))),
+          )
+          .map(({ value }): [Path, Value] => [path, value]);
+      }),
     ];
   });
   return [...groupBy(gone, ([list]) => formatPath(list))].map(
@@ -189,7 +211,7 @@ function itemsSinceBase(
           ({ value, holders }) =>
             !hasItem(list, value) && holders.some((one) => one.agent === agent && !isCopy(one.stamp)),
         );
-      const now = after.valueAt(path);
+      const now = after.valueAt(shownPath(after.rules, agent, path));
       const gone = Array.isArray(now) || now === undefined ? list.filter((item) => !hasItem(now, item)) : [];
       return [
         own.length &&
@@ -216,7 +238,11 @@ export function watchEffects(
       one.losers.map((loser) => keyOfLoss(one, loser)),
     ),
   );
-  return ({ entry: { changes, cleared = [] }, copies, overwritten = [], unknownBase }, intent, given) => {
+  return (
+    { entry: { changes, cleared = [] }, copies, edited = [], overwritten = [], unknownBase },
+    intent,
+    given,
+  ) => {
     const removed = [...changes.flatMap(({ op, path }) => (op === 'remove' ? [path] : [])), ...cleared];
     const after = recorder.merged.part(paths);
     const conflicts = after.whole.conflicts.flatMap((conflict) => {
@@ -267,10 +293,10 @@ export function watchEffects(
           ),
         ...(paths.length && intent
           ? [
-              ...overruled(after, agent, intent, given, conflicts),
+              ...overruled(after, agent, intent, given, conflicts, edited),
               ...sideEffects(before, after, intent, given),
               ...itemsSinceBase(after, agent, intent, given),
-              ...ownItemsGone([before, after], agent, intent),
+              ...ownItemsGone([before, after], agent, intent, recorder.past),
             ]
           : []),
       ],

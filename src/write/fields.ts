@@ -76,6 +76,13 @@ function needsOthers(
   );
 }
 
+/** Whether a write gives more than single values. It may then do more or less than was meant, which only its answer can say. */
+function givesMuch({ actions }: Intent, next: Fields): boolean {
+  return actions.some(
+    ({ op, path }) => op === 'send' || (op === 'set' && !isScalar(valueAt(next, path) ?? null)),
+  );
+}
+
 /** From this size on, parsing a file takes longer than reading the cache. */
 const LARGE_TEXT = 30_000;
 
@@ -139,7 +146,7 @@ async function writeUnderLock(turn: Turn, operation: Operation, options: WriteOp
   if ((agent.heads[0]?.hash ?? null) !== (before === undefined ? null : textDigest(before)))
     throw overtaken(file);
   const lookalike = before === undefined && agent.heads.length === 0 ? await nameWarnings(project, name) : [];
-  const effectsOf = watchEffects(found.recorder, name, telling ? paths : []);
+  const effectsOf = watchEffects(found.recorder, name, telling || givesMuch(intent, value) ? paths : []);
   const verify = checked && watchConditions(context, found.recorder.merged, checked);
   let text = before ?? '';
   const landing = new Landing(turn, before === undefined ? undefined : digest(before), () =>

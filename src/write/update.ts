@@ -24,6 +24,7 @@ function objectsIn(data: unknown, found = new Set<unknown>()): Set<unknown> {
 /** With a `base`, what it changes may be that state sent back. */
 export function updating<T>(update: Updater<T>, stated?: string): Operation {
   const edit = async (saved: Fields, context: EditContext): Promise<Edited> => {
+    context.keepOwnEntries(saved);
     const newer = await context.newerValues(saved);
     const fields = newer.length ? withValues(saved, newer) : saved;
     const origins: Origins = new Map();
@@ -35,6 +36,7 @@ export function updating<T>(update: Updater<T>, stated?: string): Operation {
     const { fields: next = new Map(), base: returnedBase } = splitBase(
       fieldsOf(replaces ? returned : state, fields, origins),
     );
+    await context.dropOthersEntries(fields, next, true);
     // A file's own `_base` says nothing about what the function did, and stays in the file.
     const [old, base] = [
       splitBase(fields),
