@@ -3,11 +3,12 @@
 
 /** `tasks[id=T1].status` as its steps. An item is named by its id. */
 const stepsOf = (path) => path.split(/[.[\]]+/).filter(Boolean);
-const isItem = (step) => step.startsWith('id=');
+const isItem = (step) => step.includes('=');
+const idOf = (step) => Object.fromEntries([step.split('=')]);
 const childOf = (value, step) =>
   isItem(step)
     ? Array.isArray(value)
-      ? value.find((item) => item?.id === step.slice(3))
+      ? value.find((item) => `${step.split('=')[0]}=${item?.[step.split('=')[0]]}` === step)
       : undefined
     : isMap(value)
       ? value[step]
@@ -22,7 +23,7 @@ export function write(document, path, value) {
   steps.reduce((parent, step, i) => {
     const [next, old] = [steps[i + 1], childOf(parent, step)];
     if (isItem(step)) {
-      if (!old) parent.push({ id: step.slice(3) });
+      if (!old) parent.push(idOf(step));
     } else if (next === undefined) parent[step] = structuredClone(value);
     else if (isItem(next) ? !Array.isArray(old) : !isMap(old)) parent[step] = isItem(next) ? [] : {};
     return childOf(parent, step);

@@ -86,3 +86,49 @@ const WEIGHTED = [
   [1, fc.oneof(record({ kind: 'clone' }), record({ kind: 'branch', ours: counting, theirs: counting }))],
 ];
 export const step = fc.oneof(...WEIGHTED.map(([weight, arbitrary]) => ({ weight, arbitrary })));
+
+// The steps of `Ledger`.
+
+const at = (op, ...paths) => record({ op, path: oneOf(...paths) });
+const puts = at(
+  'put',
+  'status',
+  'plan.x',
+  'plan.y',
+  'release',
+  'build',
+  'run.step',
+  'tasks[id=T1].note',
+  'jobs[name=lint].note',
+);
+const adds = at('add', 'queue', 'lessons', 'run.notes', 'tasks', 'jobs');
+const writing = (kind, counters, fields) =>
+  fc
+    .tuple(
+      record({ kind, agent, place: fc.nat(2), merge, named: fc.boolean(), long: fc.boolean(), ...fields }),
+      fc.oneof(puts, puts, adds, adds, at('take', 'queue', 'run.notes'), at('count', ...counters)),
+    )
+    .map(([a, b]) => ({ ...a, ...b }));
+const [yes, place] = [fc.boolean(), fc.nat(2)];
+
+// Only `incr` is promised to count a number that has no rule.
+export const ledgerStep = fc.oneof(
+  { weight: 5, arbitrary: writing('command', ['runs', 'total', 'run.count']) },
+  { weight: 4, arbitrary: writing('patch', ['total'], { age, stated: yes, all: yes, overlay: yes }) },
+  { weight: 4, arbitrary: writing('save', ['total'], { age, stated: yes }) },
+  { weight: 3, arbitrary: writing('edit', ['total'], { updating: yes }) },
+  { weight: 1, arbitrary: record({ kind: 'read', agent, place, named: yes }) },
+  { weight: 2, arbitrary: record({ kind: 'pause', agent, place }) },
+  { weight: 2, arbitrary: record({ kind: 'check', agent, place }) },
+  {
+    weight: 3,
+    arbitrary: record({
+      kind: 'sync',
+      agent,
+      place,
+      merge,
+      how: oneOf('merge', 'rebase', 'squash'),
+      side: oneOf('ours', 'theirs'),
+    }),
+  },
+);
