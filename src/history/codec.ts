@@ -81,11 +81,12 @@ function encodeChange(change: Change): Json {
   }
 }
 
-function encodeNote({ kind, path, value, stamps }: Note): Json {
+function encodeNote({ kind, path, value, stamps, earlier }: Note): Json {
   return {
     [kind]: path.map(encodeStep),
     value: optional(value, () => encodeValue(value ?? null)),
     stamps: encodeStamps(stamps),
+    earlier: earlier?.map(encodeNote),
   };
 }
 
@@ -293,6 +294,7 @@ function decodeNote(data: unknown): Note {
     path: decodePath(note[kind], 1),
     value: optional(note.value, decodeValue),
     stamps: decodeStamps(note.stamps),
+    earlier: optional(note.earlier, (all) => list(all).map(decodeNote)),
   };
 }
 

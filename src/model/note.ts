@@ -32,6 +32,8 @@ export interface Note {
   /** Left out where the agent's word is that there is no value. */
   readonly value?: Value;
   readonly stamps: Stamps;
+  /** For a write that was dropped: the others that the field had lost before. They end with this note. */
+  readonly earlier?: readonly Note[];
 }
 
 /** By `formatPath` of each note's path. */
@@ -48,7 +50,12 @@ export function notedValue(notes: Notes | undefined, path: Path): Stamped | unde
 }
 
 export function sameNote(a: Note, b: Note | undefined): boolean {
-  return a.kind === b?.kind && same(a.value, b.value) && sameStamps(a.stamps, b.stamps);
+  return (
+    a.kind === b?.kind &&
+    same(a.value, b.value) &&
+    sameStamps(a.stamps, b.stamps) &&
+    a.earlier?.length === b.earlier?.length
+  );
 }
 
 /** The note for a write that was lost. `back` are the items of a list that it had taken out, and that are there again. */
@@ -70,13 +77,12 @@ export function shownNote(
   return { kind: 'stale', path, value, stamps: { stamp: { at: time, source, again: time } } };
 }
 
-/** A note takes the place of the one at its path. But removals add up, and so do the items that a list has lost. */
+/** A note takes the place of the one at its path. But removals add up, and so does what a field has lost. */
 export function addNote(notes: Map<string, Note>, note: Note): void {
   const key = formatPath(note.path);
   const old = notes.get(key)?.kind === note.kind ? notes.get(key) : undefined;
   const {
     kind,
-    value,
     stamps: { stamp },
   } = note;
   if (old && kind === 'removed') {
@@ -85,17 +91,35 @@ export function addNote(notes: Map<string, Note>, note: Note): void {
     );
     const replaces = [...new Map(seen.map((known) => [known[0], known])).values()];
     notes.set(key, { ...note, stamps: { stamp: { ...later(old.stamps.stamp, stamp), replaces } } });
-  } else if (kind === 'dropped' && Array.isArray(old?.value) && Array.isArray(value))
-    notes.set(key, { ...note, value: [...old.value, ...value.filter((item) => !hasItem(old.value, item))] });
+  } else if (old && kind === 'dropped') notes.set(key, withLosses(old, note));
   else notes.set(key, note);
 }
 
-/** Adds the note of a loss, unless its field has one that says more: a value that stands anyway, or a loss that is no older. */
+function withLosses({ earlier = [], ...old }: Note, note: Note): Note {
+  const isList = Array.isArray(old.value) && Array.isArray(note.value);
+  const value = isList
+    ? [...(old.value as Value[]), ...(note.value as Value[]).filter((item) => !hasItem(old.value, item))]
+    : note.value;
+  const all = [...earlier, ...(isList ? [] : [old]), ...(note.earlier ?? [])];
+  const others = all.filter(
+    (one, i) => ![note, ...all.slice(i + 1)].some((later) => same(later.value, one.value)),
+  );
+  return { ...note, value, earlier: others.length ? others : undefined };
+}
+
+/** A note, after the losses that came before it. */
+export function withEarlier(note: Note): Note[] {
+  return [...(note.earlier ?? []), note];
+}
+
+/** Adds the note of a loss, unless that is told already, or the value stands anyway. */
 export function addLoss(notes: Map<string, Note>, note: Note): void {
   const old = notes.get(formatPath(note.path));
-  const isNews =
-    old?.kind !== 'dropped' ||
-    (Array.isArray(note.value) && note.value.some((item) => !hasItem(old.value, item))) ||
-    stampOfNote(note).at > stampOfNote(old).at;
-  if (!old || (note.kind === 'dropped' && old.kind !== 'replacing' && isNews)) addNote(notes, note);
+  const tells = (one: Note): boolean =>
+    stampOfNote(one).at >= stampOfNote(note).at &&
+    (Array.isArray(note.value)
+      ? note.value.every((item) => hasItem(one.value, item))
+      : same(one.value, note.value));
+  const isTold = old?.kind === 'dropped' && withEarlier(old).some(tells);
+  if (!old || (note.kind === 'dropped' && old.kind !== 'replacing' && !isTold)) addNote(notes, note);
 }

@@ -1,12 +1,12 @@
 // Files that look like state, and that no merge reads.
 
 import { lstatSync } from 'node:fs';
-import { basename, dirname, extname, resolve } from 'node:path';
-import { statOf, unlessMissing } from '../fs/read.js';
+import { basename, dirname, extname, join, resolve } from 'node:path';
+import { statOf, unlessMissing, within } from '../fs/read.js';
 import type { SourceFile } from '../history/agent.js';
 import { type Problem, problemWith } from '../model/errors.js';
 import { exclusionTest, templatesOf } from './patterns.js';
-import { labelOf, type Project } from './project.js';
+import { labelOf, type Project, statedRoot } from './project.js';
 
 /** What a file manager, an editor, a merge tool or a sync tool adds to the name of a copy. */
 const STRAY_MARK =
@@ -32,12 +32,24 @@ export function removeStrays(project: Project, found: Map<string, SourceFile>): 
   });
 }
 
+/** Where an agent that works in a subfolder saves its file, if it takes `.hermes/state/` to start from there. */
+function foldersOnTheWay({ root, options }: Project): string[] {
+  const inner = statedRoot(options) === undefined ? within(root, options.cwd ?? process.cwd()) : undefined;
+  return inner?.split('/').map((_, i, names) => join(...names.slice(0, i + 1), '.hermes/state')) ?? [];
+}
+
 /** The folders that are for state files alone, relative to the root. */
 export function stateFolders(project: Project): string[] {
   const named = templatesOf(project)
     .filter((template) => basename(template).startsWith('*.'))
     .map(dirname);
-  return [...new Set(['.hermes/state', ...named.filter((folder) => /state|status/i.test(basename(folder)))])];
+  return [
+    ...new Set([
+      '.hermes/state',
+      ...foldersOnTheWay(project),
+      ...named.filter((folder) => /state|status/i.test(basename(folder))),
+    ]),
+  ];
 }
 
 function isScratch(name: string): boolean {

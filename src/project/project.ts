@@ -66,13 +66,18 @@ export function requireProject({ found, root }: Project): void {
 }
 
 export function findRoot(start: string): string | undefined {
+  // An agent in a subfolder may save its file under a `.hermes/state/` there. That must not start a second project.
+  let unused: string | undefined;
   for (let folder = start; ; folder = dirname(folder)) {
     if (statOf(join(folder, CONFIG_FILE))) return folder;
     // ~/.hermes is Hermes's home, and whatever it keeps there is no project.
-    if (folder !== homedir() && statOf(join(folder, '.hermes/state'))?.isDirectory()) return folder;
+    if (folder !== homedir() && statOf(join(folder, '.hermes/state'))?.isDirectory()) {
+      if (['history', 'claims', 'run'].some((name) => statOf(join(folder, '.hermes', name)))) return folder;
+      unused ??= folder;
+    }
     // `.hermes/.git` is ours, and no repository.
     const isTop = basename(folder) !== '.hermes' && statOf(join(folder, '.git'));
-    if (isTop || folder === dirname(folder)) return undefined;
+    if (isTop || folder === dirname(folder)) return unused;
   }
 }
 

@@ -136,13 +136,14 @@ function wordsOf(entry: Value): string[] {
 }
 
 /** All that may be meant as a done key, in whatever form: also under `idempotencyKeys` and the like, and after such a label in a text. */
-export function mentionedKeys(value: Value): string[] {
+export function mentionedKeys(value: Value, isState = true): string[] {
   if (typeof value === 'string') return wordsOf(LABELLED.exec(value)?.[1] ?? []);
   if (isScalar(value)) return [];
-  const title = value instanceof Map ? value.get('title') : undefined;
+  // A Markdown file may have the label as its only heading.
+  const title = isState && value instanceof Map ? value.get('title') : undefined;
   if (typeof title === 'string' && LABELLED.test(`${title}:`)) return wordsOf(value);
   return [...value.entries()].flatMap(([key, child]) =>
-    typeof key === 'string' && /idempotency/i.test(key) ? wordsOf(child) : mentionedKeys(child),
+    typeof key === 'string' && /idempotency/i.test(key) ? wordsOf(child) : mentionedKeys(child, false),
   );
 }
 

@@ -2,7 +2,7 @@
 
 import { setField } from '../model/edit.js';
 import { remembered } from '../model/groups.js';
-import { droppedNote, type Note, stampOfNote } from '../model/note.js';
+import { droppedNote, type Note, stampOfNote, withEarlier } from '../model/note.js';
 import { itemPath, startsWith } from '../model/path.js';
 import {
   cloneStamps,
@@ -182,7 +182,7 @@ export function conflictsInNotes(states: readonly Candidate[], root: Merged, rul
   return states
     .filter(({ notes }) => notes)
     .flatMap(({ agent, notes }) =>
-      [...(notes?.values() ?? [])].flatMap((stored): Conflict | [] => {
+      [...(notes?.values() ?? [])].flatMap(withEarlier).flatMap((stored): Conflict | [] => {
         const { path } = stored;
         // A note on another agent's entry has the path that it is shown at already.
         const shown = stored.stamps.stamp.of === undefined ? shownPath(rules, agent, path) : path;

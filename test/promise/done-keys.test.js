@@ -1,5 +1,7 @@
 // However an agent lists a key as done, its work does not run again.
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { open } from '../../src/index.ts';
 import { agents, project } from '../support/project.js';
 
 test.each([
@@ -139,4 +141,17 @@ test.each([
       ({ kind }) => kind,
     ),
   ).toBe(runs);
+});
+
+test('a task about idempotency keys lists none', async () => {
+  const p = agents({ a: 'tasks: [{id: T1, title: Add idempotency keys, branch: deploy}]\n' });
+  expect((await p.call('once', 'deploy', { agent: 'b' }, () => {})).ran).toBe(true);
+});
+
+test('a state file that was saved in a subfolder starts no second project, and is reported', async () => {
+  const p = project({ '.hermes/state/a.yml': 'x: 1\n', 'app/.hermes/state/b.yml': 'y: 1\n' });
+  await p.call('once', 'k', { agent: 'a' }, () => {});
+  const inside = open({ cwd: join(p.root, 'app') });
+  expect((await inside.once('k', { agent: 'b' }, () => {})).ran).toBe(false);
+  expect((await inside.get()).warnings).toMatchObject([{ file: 'app/.hermes/state/b.yml' }]);
 });
