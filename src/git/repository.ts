@@ -44,12 +44,20 @@ export function sharedRoot(repository: Repository, root: string): string {
     : rootInGitDir(repository, root);
 }
 
+/** The branch that is checked out, as `refs/heads/NAME`. Undefined if HEAD is detached. */
+export function branchOf({ gitDir }: Repository): string | undefined {
+  return /^ref: (.+)/.exec(textOf(join(gitDir, 'HEAD')) ?? '')?.[1];
+}
+
 /** The commit that is checked out: '' before the first, undefined if only git can tell. */
-export function readHead({ gitDir, commonDir }: Repository): string | undefined {
-  const head = textOf(join(gitDir, 'HEAD'))?.trim() ?? '';
-  if (!head.startsWith('ref: ')) return head;
+export function readHead(repository: Repository): string | undefined {
+  const branch = branchOf(repository);
+  return branch ? readRef(repository, branch) : (textOf(join(repository.gitDir, 'HEAD'))?.trim() ?? '');
+}
+
+/** Likewise for any branch. */
+export function readRef({ commonDir }: Repository, ref: string): string | undefined {
   if (statOf(join(commonDir, 'reftable'))) return undefined;
-  const ref = head.slice(5);
   const loose = textOf(join(commonDir, ref))?.trim();
   if (loose !== undefined) return loose.startsWith('ref: ') ? undefined : loose;
   const packed = textOf(join(commonDir, 'packed-refs'))?.split('\n');

@@ -267,15 +267,25 @@ export function joinLines(agent: AgentHistory, rules: Rules, ours: Line, theirs:
     id,
     ...common.filter((one) => partingOf(history, [id], [one]).sides[1].length > 0),
   ];
+  // A saved state shows nothing of the commands before it. So what only one twin has of those is still news.
+  const baseAtTwin = (i: 0 | 1, both: [Entry, Entry]): Line | undefined => {
+    const own = joined(withTwin(both[i]));
+    const hasCommands = sides[i].some(({ source, at }) => source === 'write' && at < both[i].at);
+    const other =
+      hasCommands && both[i].base && !both[1 - i]?.guessed && joined(withTwin(both[1 - i] as Entry));
+    return own && other ? { ...own, value: other.value } : own;
+  };
   // An entry that git put aside is no side of its own. What it had is not new if the file still has it.
   const base = sides[1].length === 0 ? ours : twins ? undefined : joined(common);
   const isStated = ({ source, base: named, parent, joins }: Entry): boolean =>
     source === 'write' || (named !== undefined && !joins && named !== history.find(parent ?? '0')?.base);
   const sideOf = (state: Line, i: 0 | 1): Side => {
-    const commands = sides[i].filter((entry) => isStated(entry) && entry.at > (twins?.[i].at ?? 0));
+    const commands = sides[i].filter(
+      (entry) => isStated(entry) && (entry.at > (twins?.[i].at ?? 0) || entry.source === 'write'),
+    );
     return {
       state,
-      base: twins ? joined(withTwin(twins[i])) : base,
+      base: twins ? baseAtTwin(i, twins) : base,
       commanded: commands.flatMap(({ changes }) => pathsOf(changes)),
     };
   };

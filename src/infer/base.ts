@@ -7,9 +7,11 @@ import { formatPath } from '../model/path.js';
 import { isRespelled, spelling } from '../model/respelling.js';
 import { isCopy } from '../model/stamp.js';
 import { parseTime } from '../model/time.js';
+import { valueAt } from '../model/tree.js';
 import { isDigits, type Path, type Value } from '../model/value.js';
 import { isOfPart } from '../project/versions.js';
 import { type Field, fieldsIn, isContentStep, isId, stampedValueAt } from '../union/fields.js';
+import { ownEntries } from '../union/per-agent.js';
 import type { View } from '../union/view.js';
 import { type Base, holdsCopy } from './evidence.js';
 import type { Past } from './past.js';
@@ -82,12 +84,22 @@ function sectionsOf(document: Field[]): Section[] {
 }
 
 /** How many edits lead from a state to a section. Those that agents seldom make count for more. */
-function editsBetween(state: View, { top, atoms }: Section, isBorrowed: (atom: Atom) => boolean): number {
-  const lacking = atomsOf(fieldsIn(state.rules, state.valueAt(top), top)).filter(
-    ({ key }) => !atoms.has(key),
+function editsBetween(
+  state: View,
+  agent: string,
+  { top, atoms }: Section,
+  isBorrowed: (atom: Atom) => boolean,
+): number {
+  const value = state.valueAt(top);
+  const all = ownEntries(
+    state.rules,
+    new Map(value === undefined ? [] : [[top[0] as string, value]]),
+    agent,
+    () => true,
   );
+  const lacking = atomsOf(fieldsIn(state.rules, all)).filter(({ key }) => !atoms.has(key));
   return [...atoms.values()].reduce((edits, atom) => {
-    const [read, saved] = [state.valueAt(atom.path), atom.value];
+    const [read, saved] = [valueAt(all, atom.path), atom.value];
     if (isRespelled(read, saved)) return edits;
     const lowered = isDigits(read) && isDigits(saved) && compareNumbers(read, saved) > 0;
     return edits + (lowered || isBorrowed(atom) ? 3 : 1);
@@ -95,13 +107,18 @@ function editsBetween(state: View, { top, atoms }: Section, isBorrowed: (atom: A
 }
 
 /** The first of the states that need the fewest edits. Only the one that leads so far is merged any further. */
-function nearest(states: View[], sections: Section[], isBorrowed: (atom: Atom) => boolean): View {
+function nearest(
+  states: View[],
+  agent: string,
+  sections: Section[],
+  isBorrowed: (atom: Atom) => boolean,
+): View {
   const tallies = states.map((state) => ({ state, edits: 0, compared: 0 }));
   for (;;) {
     const leader = tallies.reduce((best, one) => (one.edits < best.edits ? one : best));
     const section = sections[leader.compared++];
     if (!section) return leader.state;
-    leader.edits += editsBetween(leader.state, section, isBorrowed);
+    leader.edits += editsBetween(leader.state, agent, section, isBorrowed);
   }
 }
 
@@ -116,7 +133,7 @@ function likeliestState(past: Past, { agent, time, latest }: Clues, document: Fi
     ...past.lastRead(agent, time, MAX_COMPARED),
     ...(moments.length ? moments : [time]).map((at) => past.viewAt(at)),
   ];
-  return nearest(states, sectionsOf(document), isBorrowed);
+  return nearest(states, agent, sectionsOf(document), isBorrowed);
 }
 
 /**

@@ -68,7 +68,9 @@ export function addItem(evidence: Evidence, draft: Draft, path: Path, item: Valu
   const { rule } = rules.governing(path);
   const [shared, own] = [buildsOnMerged(rules, path), ownToBuildOn(evidence, path)];
   const [{ step }] = itemsOf([item], rule) as [ListItem];
-  const list = (shared ? evidence.merged?.valueAt(path) : own?.value) ?? [];
+  const held = (shared ? evidence.merged?.valueAt(path) : own?.value) ?? [];
+  // Under `union`, a scalar is one item.
+  const list = rule === 'union' && isScalar(held) ? [held] : held;
   if (!Array.isArray(list)) refuseKind(path, list, 'a list');
   if (!isContentStep(step) && childOf(list, step) !== undefined) {
     const hint = `change it with: ${command('set', `${formatPath([...path, step])}.FIELD=VALUE`)}`;

@@ -1,15 +1,17 @@
 // Values that agents hold but that do not count: a removal hides them, or a value of another shape has won.
 // An edit beside them must not wake them.
 
-import { baseFor, type Evidence, isShown, othersAt, standingValue } from '../infer/evidence.js';
+import { baseFor, type Evidence, isShown, othersAt, ownValue, standingValue } from '../infer/evidence.js';
 import { losersInSight } from '../infer/handoffs.js';
+import { contentStep } from '../model/fingerprint.js';
 import { groupBy } from '../model/groups.js';
 import { addNote } from '../model/note.js';
 import { formatPath, isAt } from '../model/path.js';
 import { canHold, valueAt } from '../model/tree.js';
 import { isScalar, type Path, type Step, same } from '../model/value.js';
-import { fieldsIn } from '../union/fields.js';
-import { type AgentValue, Knowledge } from '../union/ranking.js';
+import { fieldsIn, isKeyed } from '../union/fields.js';
+import { takenOutBy } from '../union/plain-lists.js';
+import { type AgentValue, agentValueOf, Knowledge } from '../union/ranking.js';
 import { removalOf } from '../union/removals.js';
 import type { View } from '../union/view.js';
 import type { Draft } from './draft.js';
@@ -112,4 +114,28 @@ export function takeOut(evidence: Evidence, draft: Draft, path: Path): void {
       path,
       stamps: { stamp: { ...evidence.stamp(path), sentAt: evidence.version.time } },
     });
+}
+
+/** A plain list notes what it has taken out of other agents' lists. One that gets its first item with an id cannot, so those are removed. */
+export function keepItemsAway(evidence: Evidence, draft: Draft): void {
+  const { rules, merged } = evidence;
+  const lists = draft.edited.flatMap((path) =>
+    path.flatMap((step, i) => (typeof step === 'object' ? [path.slice(0, i)] : [])),
+  );
+  for (const path of new Map(lists.map((one) => [formatPath(one), one])).values()) {
+    const old = ownValue(evidence, path);
+    if (!Array.isArray(old?.value) || isKeyed(old.value, 'newest') || rules.governing(path).rule !== 'newest')
+      continue;
+    const own = agentValueOf({ agent: evidence.agent, ...old });
+    const inSight = losersInSight(merged as View, path).map(({ agent }) => agent);
+    for (const other of othersAt(evidence, path).filter(({ value }) => Array.isArray(value))) {
+      const states = (merged as View).statesAt(path).filter(({ agent }) => agent === other.agent);
+      const basis = inSight.includes(other.agent) ? 'unseen' : 'proven';
+      for (const item of takenOutBy([own], other))
+        addNote(
+          draft.notes,
+          removalOf(rules, states, [...path, contentStep(item)], evidence.stamp(path).at, basis),
+        );
+    }
+  }
 }

@@ -28,6 +28,7 @@ import {
 import { hasItem, valueAt } from '../model/tree.js';
 import { type Path, same, type Value } from '../model/value.js';
 import type { Field } from '../union/fields.js';
+import { isKeyed } from '../union/fields.js';
 import { byItemName, familyOf, listsOfFamily, type Member } from '../union/plain-lists.js';
 import { type AgentValue, Knowledge } from '../union/ranking.js';
 import type { View } from '../union/view.js';
@@ -134,6 +135,9 @@ export function setList(evidence: Evidence, field: ListField, append?: string): 
   const { merged } = evidence;
   const { path, value: list } = field;
   const [fresh, shown] = [evidence.stamp(path), shownList(merged, path)];
+  // A list with ids merges by item, so this takes nothing out of it.
+  if (shown && isKeyed(merged?.valueAt(path) as Value[], 'newest'))
+    return { value: list, stamps: { stamp: fresh } };
   // First appends on two branches belong together.
   const family = shown ? familyOf(shown) : fingerprint(append ? [] : list);
   const paired = pairOff(list, shown ? (merged as View).membersAt(path) : []);

@@ -151,7 +151,8 @@ function isOver(evidence: Evidence, draft: Draft, note: Note, edits: Edit[]): bo
   // To send the winner back with the rest of a state is no decision.
   if (kind === 'dropped' && same(valueAt(evidence.origin?.value, path), valueAt(draft.value, path)))
     return false;
-  const adds = ops.includes('append') || ops.includes('incr');
+  const isSum = evidence.rules.governing(path).rule === 'sum';
+  const adds = ops.includes('append') || ops.includes('incr') || (isSum && ops.includes('change'));
   if (draft.edited.some((edited) => overlap(edited, path)) && (kind === 'replacing' || !adds)) return true;
   if (!evidence.merged) return false;
   return kind === 'withdrawn'

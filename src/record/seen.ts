@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { micros, TICK } from '../fs/clock.js';
 import { overwrite, remove } from '../fs/plain.js';
 import { cachedBytes, namesIn, statOf, textDigest } from '../fs/read.js';
+import { branchOf, type Repository, readHead, readRef } from '../git/repository.js';
 import { type Agent, hasChanged } from '../history/agent.js';
 import { fileOf } from '../history/snapshot.js';
 import { quietly } from '../model/errors.js';
@@ -22,7 +23,7 @@ export interface SeenVersion {
   byGit: boolean;
 }
 
-const NAME = /^(\d+)-(\w+)-(\w*)-(git|)-(.+)$/s;
+const NAME = /^(\d+)-(\w+)-(\w*)-(git|)-(\w*)-(\w*)-(.+)$/s;
 
 function folderOf({ runFolder }: Project): string {
   return join(runFolder, 'reads/seen');
@@ -31,15 +32,33 @@ function folderOf({ runFolder }: Project): string {
 /** A kept version, by its file's name. */
 export type Sighting = Omit<SeenVersion, 'text'> & { agent: string; path: string };
 
+/** The branch that is checked out, as a file's name can hold it, and the start of its commit. */
+function placeOf({ repository }: Project): [branch: string, commit: string] {
+  const branch = repository && branchOf(repository);
+  return branch
+    ? [Buffer.from(branch).toString('hex').slice(0, 140), readHead(repository)?.slice(0, 8) ?? '']
+    : ['', ''];
+}
+
+/** Each kept version, oldest first. One is `elsewhere` if a commit has since kept it on another branch, and `gone` if that was deleted. */
+function allSightings(project: Project): (Sighting & { branch: 'here' | 'elsewhere' | 'gone' })[] {
+  const folder = folderOf(project);
+  const files = namesIn(folder).sort();
+  const [here] = files.length ? placeOf(project) : [];
+  return files.map((file) => {
+    const [, at, hash = '', after = '', by, seenOn, commit, agent = ''] = NAME.exec(file) ?? [];
+    const tip =
+      here && seenOn && seenOn !== here
+        ? readRef(project.repository as Repository, Buffer.from(seenOn, 'hex').toString())
+        : commit;
+    const branch = tip === undefined || tip.slice(0, 8) === commit ? 'here' : tip ? 'elsewhere' : 'gone';
+    return { agent, time: Number(at), hash, after, byGit: by === 'git', path: join(folder, file), branch };
+  });
+}
+
 /** Oldest first. List them before any state file is read, or a later version could be taken for an earlier one. */
 export function sightings(project: Project): Sighting[] {
-  const folder = folderOf(project);
-  return namesIn(folder)
-    .sort()
-    .map((file) => {
-      const [, at, hash = '', after = '', by, agent = ''] = NAME.exec(file) ?? [];
-      return { agent, time: Number(at), hash, after, byGit: by === 'git', path: join(folder, file) };
-    });
+  return allSightings(project).filter(({ branch }) => branch === 'here');
 }
 
 /** No edit is later than its file's arrival here, whatever its mtime says. */
@@ -54,6 +73,7 @@ export function keepSeen(project: Project, agents: readonly Agent[]): void {
   const isInUse = ({ unrecorded }: Agent): boolean => unrecorded?.base !== undefined;
   if (![project.runFolder, project.historyFolder].some((folder) => statOf(folder)) && !agents.some(isInUse))
     return;
+  const place = placeOf(project).join('-');
   for (const agent of agents) {
     const {
       name,
@@ -70,7 +90,7 @@ export function keepSeen(project: Project, agents: readonly Agent[]): void {
     )
       continue;
     const by = agent.history.pending.some(({ source }) => source === 'checkout') ? 'git' : '';
-    const path = join(folderOf(project), `${head.observedAt}-${head.hash}-${after}-${by}-${name}`);
+    const path = join(folderOf(project), `${head.observedAt}-${head.hash}-${after}-${by}-${place}-${name}`);
     quietly(() => {
       if (statOf(path)) return;
       prepareRun(project);
@@ -133,8 +153,8 @@ export function seenVersions(all: Sighting[], agents: readonly Agent[]): Map<Age
 
 /** Once the agents' files are recorded as they were at some time. */
 export function forgetSeen(project: Project, isPast: (agent: string, time: number) => boolean): void {
-  for (const { agent, time, path } of sightings(project))
-    if (isPast(agent, time)) quietly(() => remove(path));
+  for (const { agent, time, path, branch } of allSightings(project))
+    if (branch === 'here' ? isPast(agent, time) : branch === 'gone') quietly(() => remove(path));
 }
 
 /** When a reader first saw a version that is still unrecorded. */

@@ -14,7 +14,7 @@ import { changedAt, isContentStep, isId } from '../union/fields.js';
 import { shownPath } from '../union/per-agent.js';
 import { applyEdits } from './apply.js';
 import { type Earlier, fieldClock } from './clock.js';
-import { takeOut } from './dormant.js';
+import { keepItemsAway, takeOut } from './dormant.js';
 import { Draft } from './draft.js';
 import { editsOf } from './edits.js';
 import { noteLosses } from './losses.js';
@@ -92,6 +92,7 @@ export function stampVersion(
   const draft = new Draft(start, origin?.notes, rules);
   applyEdits(evidence, draft, edits);
   updateNotes(evidence, draft, edits);
+  if (world.merged) keepItemsAway(evidence, draft);
   for (const path of takenOut) takeOut(evidence, draft, path);
   noteLosses(reading, draft, earlierFile && !intent ? fileOf(origin) : undefined);
 

@@ -18,9 +18,13 @@ const RECORD_FIELDS = /^(status|state|result|outcome|step|note|notes|details|rea
 
 const RECORD_KEYS = ['key', 'id', 'idempotency_key', 'name'];
 
+function statusOf(entry: Value): Value | undefined {
+  return entry instanceof Map ? entry.get(entry.has('status') ? 'status' : 'state') : entry;
+}
+
 /** A key that is listed with no status is done, as a bare one is. */
 function isDone(entry: Value): boolean {
-  const status = entry instanceof Map ? entry.get('status') : entry;
+  const status = statusOf(entry);
   if (status === undefined) return !(entry instanceof Map) || entry.get('done') !== false;
   if (status === true) return true;
   if (status === null || !isScalar(status)) return false;
@@ -83,7 +87,7 @@ export function doneKeysBefore(change: Change): string[] {
 
 /** Whether an entry plainly says that its work is not done: its status is one such word, maybe with a reason that tells of no success. */
 function isOpen(entry: Value): boolean {
-  const status = entry instanceof Map ? entry.get('status') : entry;
+  const status = statusOf(entry);
   if (status === undefined || !isScalar(status) || (entry instanceof Map && entry.get('done') === true))
     return false;
   const [, word = ''] =

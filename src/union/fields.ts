@@ -167,7 +167,7 @@ export function partsLacking(
   const parts: [Step, Value][] =
     old instanceof Map
       ? [...old]
-      : Array.isArray(old) && isKeyed(old, rule)
+      : Array.isArray(old) && [old, next as Value[]].some((list) => isKeyed(list, rule))
         ? itemsOf(old, rule).map(({ step, value }) => [step, value])
         : [];
   return parts.flatMap(([step, part]) => {

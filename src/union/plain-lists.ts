@@ -2,9 +2,10 @@
 
 import { fingerprint } from '../model/fingerprint.js';
 import { groupBy, remembered } from '../model/groups.js';
-import { isStatedCopy, type Stamp, type StampedItem, stampedItems } from '../model/stamp.js';
+import { isStatedCopy, listOf, type Stamp, type StampedItem, stampedItems } from '../model/stamp.js';
 import { hasItem } from '../model/tree.js';
-import { same, type Value } from '../model/value.js';
+import { itemOf, same, type Value } from '../model/value.js';
+import { isKeyed } from './fields.js';
 import { type AgentValue, byRank, Knowledge, type Losers, originalStillHeld } from './ranking.js';
 
 /** A list that was never edited from another starts a family of its own. */
@@ -102,9 +103,9 @@ function isStillHeldBack(list: AgentValue, sentAt: number, lists: AgentValue[], 
 }
 
 /** Sorts out the lists that have items which the merged list lacks. */
-export function sortLosingLists(lists: AgentValue[], merged: Value[]): Losers {
+export function sortLosingLists(lists: AgentValue[], merged: Value[], knowing = lists): Losers {
   const sorted: Losers = { overridden: [], replaced: [], stale: [] };
-  const knowledge = new Knowledge(lists);
+  const knowledge = new Knowledge(knowing);
   for (const list of lists.filter(({ value }) => !same(value, merged))) {
     const { sentAt } = list.stamp;
     const lost = stampedItems(list).filter(
@@ -125,4 +126,20 @@ export function sortLosingLists(lists: AgentValue[], merged: Value[]): Losers {
     else if (presumed || knowledge.touches(list)) sorted.replaced.push({ ...list, inSight: presumed });
   }
   return sorted;
+}
+
+/** The items that have no id, as a plain list. */
+export function plainPart(list: AgentValue): AgentValue {
+  const items = stampedItems(list).filter(({ value }) => !itemOf(value));
+  return { ...list, ...listOf(items, list.stamp) };
+}
+
+/** Once a list has an item with an id, it merges by item whatever its family. What a plain list had taken out must stay out. */
+export function takenOutBy(plain: AgentValue[], list: AgentValue): Value[] {
+  const knowledge = new Knowledge(plain.filter(({ agent }) => agent !== list.agent));
+  if (knowledge.latest === 0) return [];
+  const isReplaced = !isKeyed(list.value as Value[], 'newest') && knowledge.covers(list);
+  return stampedItems(plainPart(list)).flatMap((item) =>
+    isReplaced || knowledge.firmness(item) ? [item.value] : [],
+  );
 }

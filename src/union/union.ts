@@ -3,6 +3,7 @@
 import { isAt } from '../model/path.js';
 import { hasContentStamps, hasStamp, isCopy, stampsOfChild, stampsOfPart } from '../model/stamp.js';
 import { parseTime } from '../model/time.js';
+import { hasItem } from '../model/tree.js';
 import {
   byCodePoint,
   CLAIM_KEYS,
@@ -20,14 +21,14 @@ import {
 } from '../model/value.js';
 import { claimOf } from './claim-keys.js';
 import { areSeparateChanges, mergeCounts } from './counts.js';
-import { type Contest, decide, isFavoured } from './decide.js';
-import { isContentStep, itemsOf } from './fields.js';
+import { type Contest, decide, isFavoured, winnerOf } from './decide.js';
+import { isContentStep, isKeyed, itemsOf } from './fields.js';
 import { type Groups, gather, repeatedKeys } from './gather.js';
 import { hiddenByLeftOut, hiddenByRemovals, hiddenByWithdrawals } from './hidden.js';
 import { itemsInOrder } from './items.js';
 import { Branch, type Conflict, type Merged, type Reason, type Union } from './merged.js';
 import { conflictsInNotes, withNotedValues } from './notes.js';
-import { mergeRelatives, sortLosingLists } from './plain-lists.js';
+import { mergeRelatives, plainPart, sortLosingLists, takenOutBy } from './plain-lists.js';
 import {
   type AgentValue,
   agentValueOf,
@@ -88,7 +89,7 @@ class Merger {
           );
         return kind === 'map'
           ? this.mergeMaps(members, path, ruleAt)
-          : this.mergeItems(members, path, ruleAt);
+          : this.mergeKeyed(members, speaking, path, ruleAt);
       }
     }
   }
@@ -132,6 +133,33 @@ class Merger {
     if (parts.length > 0) return new Branch(parts, 'map');
     const empty = holders.filter(({ value }) => isEmpty(value));
     return empty.length ? { value: new Map(), by: authors(empty.map(agentValueOf)) } : undefined;
+  }
+
+  /** Some of the lists that are `speaking` may be plain ones, from before the first item with an id. */
+  private mergeKeyed(
+    members: Candidate[],
+    speaking: Candidate[],
+    path: Path,
+    ruleAt: RuleAt,
+  ): Merged | undefined {
+    const isPlain = ({ value }: Candidate): boolean => Array.isArray(value) && !isKeyed(value, ruleAt.rule);
+    const plain = ruleAt.rule === 'newest' ? speaking.filter(isPlain).map(agentValueOf) : [];
+    if (plain.length === 0) return this.mergeItems(members, path, ruleAt);
+    const thinned: AgentValue[] = [];
+    const left = members.map(agentValueOf).map((list) => {
+      const gone = takenOutBy(plain, list);
+      if (gone.length) thinned.push(plainPart(list));
+      return { ...list, value: (list.value as Value[]).filter((item) => !hasItem(gone, item)) };
+    });
+    const merged = this.mergeItems(left, path, ruleAt);
+    const winner = { ...winnerOf(members.map(agentValueOf), path, ruleAt.rule), value: merged?.value ?? [] };
+    const { overridden, replaced } = sortLosingLists(thinned, winner.value as Value[], plain);
+    const unseen = overridden.map((list) => ({
+      ...list,
+      inSight: (list.value as Value[]).filter((item) => !hasItem(winner.value, item)),
+    }));
+    this.report(path, 'handoff', winner, [...unseen, ...replaced]);
+    return merged;
   }
 
   /** Items with an id merge as maps do. Each other distinct item stands once. */

@@ -7,7 +7,7 @@ import type { Action } from '../model/command.js';
 import { applyChanges } from '../model/diff.js';
 import { setField, unsetField } from '../model/edit.js';
 import { badInput, HermesError } from '../model/errors.js';
-import { coveredBy, formatPath, parsePath, startsWith } from '../model/path.js';
+import { coveredBy, formatPath, isAt, parsePath, startsWith } from '../model/path.js';
 import { fromPlain, type Origins, type Plain, Verbatim } from '../model/plain.js';
 import { brief } from '../model/text.js';
 import { valueAt } from '../model/tree.js';
@@ -161,6 +161,14 @@ export function setting(
       for (const [shown, value] of pairs) {
         const path = context.ownPath(fields, shown);
         await context.refuseKeyForItem(fields, path);
+        const entry =
+          shown.length > path.length &&
+          isAt(perAgentRecord(context.rules, path), path) &&
+          valueAt(fields, path);
+        if (entry instanceof Map && isScalar(value))
+          context.warnings.push(
+            `${formatPath(shown)} is all of your entry, so this replaces your ${brief(entry)}`,
+          );
         const list = await context.checkItems(fields, path);
         if (list) {
           setField(fields, path, value);

@@ -143,6 +143,12 @@ test.each([
   ).toBe(runs);
 });
 
+test('a key may have its status under state', async () => {
+  const p = agents({ a: 'idempotency_keys: [{key: k, state: in_progress}, {key: j, state: done}]\n' });
+  expect((await p.call('once', 'k', { agent: 'b' }, () => {})).ran).toBe(true);
+  expect((await p.call('once', 'j', { agent: 'b' }, () => {})).ran).toBe(false);
+});
+
 test('a task about idempotency keys lists none', async () => {
   const p = agents({ a: 'tasks: [{id: T1, title: Add idempotency keys, branch: deploy}]\n' });
   expect((await p.call('once', 'deploy', { agent: 'b' }, () => {})).ran).toBe(true);

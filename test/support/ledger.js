@@ -255,13 +255,14 @@ export class Ledger {
       this.enter(here, step, word, wordsIn(list.at(-1)));
       return this.heed(here, step, answer);
     }
+    const saved = wordsIn(read(here.load(agent).fields, path));
     const answer = await {
       put: () => state.set(agent, { [own]: value }, { merge }),
       add: () => state.append(agent, own, value, { merge }),
       count: () => state.incr(agent, own, 1, { merge }),
     }[op]();
     const known = here.reads[agent].flatMap((seen) => (seen.named ? wordsIn(read(seen.value, path)) : []));
-    this.enter(here, step, word, op === 'put' ? known : []);
+    this.enter(here, step, word, op === 'put' ? [...known, ...saved] : []);
     this.heed(here, step, answer);
   }
 
@@ -284,6 +285,8 @@ export class Ledger {
           losers.filter((loser) => loser.agent === agent && !Array.isArray(loser.value)),
         ))
           here.excuse({ word: one });
+    // Not promised: that equal values were one change.
+    if (!stated && op === 'count' && next.total === here.load(agent).fields.total) here.excuse({ path });
     const options = { merge, base: stated ? seen.version : undefined };
     const answer = await (overlay
       ? here.state.set(agent, sent, { ...options, overlay, mayHoldCopies: true })
@@ -340,6 +343,38 @@ export class Ledger {
     await here.store(agent, fields, base);
     here.note('edited', { agent, at: this.time });
     here.unseen[agent] = [...(here.unseen[agent] ?? []), { ...this.enter(here, step, word, gone), base }];
+  }
+
+  /** The agent reads, and removes a field or the last item of a list for all. */
+  async remove(here, step) {
+    const { agent, merge } = step;
+    const { value, version } = await this.readFor(here, step);
+    const last = read(value, step.path)?.at?.(-1);
+    const [key] = Object.keys(last ?? {});
+    const path =
+      step.path === 'tasks' || step.path === 'jobs' ? `${step.path}[${key}=${last[key]}]` : step.path;
+    const gone = wordsIn(read(value, path));
+    const { value: now } = await here.state.get(path, { versioned: false });
+    // The items that were there from the start stay, since other steps name them.
+    if (gone.length === 0 || now === undefined || /T\d|lint/.test(path)) return;
+    const answer = await here.state.unset(agent, [path], { all: true, merge, base: version });
+    for (const word of gone) here.note('replaced', { word, path: step.path, op: 'remove' });
+    here.unseen = {};
+    this.heed(here, step, answer);
+  }
+
+  /** Someone looks at a conflict, and keeps one side. The others' words are then given up. */
+  async resolve(here, { which, side }) {
+    const { value: conflicts } = await here.state.conflicts();
+    const conflict = conflicts[which % conflicts.length];
+    if (!conflict || ['owner', 'rule', 'duplicate'].includes(conflict.reason)) return;
+    const { path, winner, losers } = conflict;
+    const there = conflicts.filter((one) => overlap(one.path, path));
+    if (there.some(({ reason }) => reason === 'owner') || topOf(path) === 'total') return;
+    await here.state.resolve({ path, keep: [winner, ...losers][side % (losers.length + 1)].agent });
+    for (const word of wordsIn(there)) here.excuse({ word });
+    here.excuse({ path: topOf(path) });
+    here.recorded();
   }
 
   /** Commit times have no fraction, so it matters whether a second has passed. */

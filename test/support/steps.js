@@ -118,6 +118,18 @@ export const ledgerStep = fc.oneof(
   { weight: 4, arbitrary: writing('save', ['total'], { age, stated: yes }) },
   { weight: 3, arbitrary: writing('edit', ['total'], { updating: yes }) },
   { weight: 1, arbitrary: record({ kind: 'read', agent, place, named: yes }) },
+  {
+    weight: 2,
+    arbitrary: record({
+      kind: 'remove',
+      agent,
+      place,
+      merge,
+      age,
+      path: oneOf('tasks', 'jobs', 'status', 'plan'),
+    }),
+  },
+  { weight: 1, arbitrary: record({ kind: 'resolve', agent, place, which: fc.nat(5), side: fc.nat(2) }) },
   { weight: 2, arbitrary: record({ kind: 'pause', agent, place }) },
   { weight: 2, arbitrary: record({ kind: 'check', agent, place }) },
   {
