@@ -5,7 +5,8 @@ import { keysLeaving } from '../cache/done-keys.js';
 import { now } from '../fs/clock.js';
 import { cachedBytes } from '../fs/read.js';
 import type { Agent } from '../history/agent.js';
-import { fileOf } from '../history/snapshot.js';
+import { stateAt } from '../history/agent.js';
+import { fileOf, type Snapshot } from '../history/snapshot.js';
 import { badInput, quietly } from '../model/errors.js';
 import { command } from '../model/text.js';
 import { CLAIM_KEYS } from '../model/value.js';
@@ -30,7 +31,7 @@ function mayMention({ root }: Project, { source }: Agent, key: string): boolean 
   );
 }
 
-/** A key that is listed in a form that may or may not mean done is refused, until the `store` has a record of it. */
+/** A key that is listed in a form that may or may not mean done is refused, until the `store` has a later record of it. */
 export async function doneInState(
   project: Project,
   store: Store,
@@ -84,20 +85,29 @@ export async function doneInState(
     ? (await import('../formats/markdown-labels.js')).snakeCase(key)
     : key;
   const spellings = (agent: Agent): string[] => (writesMarkdown(agent) ? [key, label] : [key]);
-  const unclear = agents.find((agent) => {
-    const {
-      name,
-      history,
-      heads: [head],
-    } = agent;
-    const mentions = [
-      head && doneKeys.mentionedIn(fileOf(head)),
-      former.get(name)?.mentioned,
-      new Map(keysLeaving(history.pending, mentionedKeysBefore)),
+  const lists = (agent: Agent, state: Snapshot | undefined): boolean =>
+    state !== undefined && spellings(agent).some((one) => doneKeys.mentionedIn(fileOf(state)).has(one));
+  const listedUntil = (agent: Agent): number[] => {
+    const left = [
+      former.get(agent.name)?.mentioned,
+      new Map(keysLeaving(agent.history.pending, mentionedKeysBefore)),
     ];
-    return spellings(agent).some((one) => mentions.some((keys) => keys?.has(one)));
-  });
-  if (unclear && (await store.claims()).every((claim) => claim.key !== key))
+    return lists(agent, agent.heads[0])
+      ? [Number.POSITIVE_INFINITY]
+      : spellings(agent).flatMap((one) => left.flatMap((keys) => keys?.get(one) ?? []));
+  };
+  const mentioning = agents.filter((agent) => listedUntil(agent).length > 0);
+  const claim = mentioning.length ? (await store.claims()).find((one) => one.key === key) : undefined;
+  // A failure says nothing of what was listed after it. A claim's time has no microseconds.
+  const failedAt = claim && (claim.at + 1) * 1000;
+  const unclear = mentioning.find(
+    (agent) =>
+      !failedAt ||
+      (claim.status === 'failed' &&
+        Math.max(...listedUntil(agent)) > failedAt &&
+        !lists(agent, stateAt(agent, failedAt))),
+  );
+  if (unclear)
     throw badInput(
       `${unclear.source?.file ?? unclear.name} lists ${key}, or once did, in a form that may mean done, so it was not claimed`,
       `if it is done: ${command('claim', 'done', key)}; if not: ${command('claim', 'fail', key)}`,

@@ -155,7 +155,8 @@ class Joiner {
       !isOnlyCopy(other.now) &&
       !one.chosen &&
       (!one.commanded || (other.changed && !same(one.now?.value, one.was?.value)));
-    const timeOf = ({ changed }: Part, { state }: Side): number => (changed ? changedAt(state, path) : -1);
+    const timeOf = ({ changed, now }: Part, { state }: Side): number =>
+      !changed ? -1 : isOnlyCopy(now) ? 0 : changedAt(state, path);
     const isTheirs =
       isPassedOver(ours, theirs) ||
       (!isPassedOver(theirs, ours) && timeOf(theirs, this.sides[1]) > timeOf(ours, this.sides[0]));

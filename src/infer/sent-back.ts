@@ -1,17 +1,16 @@
 // A write that was made from a read may undo a value of its agent's which that read did not show.
 
 import { remembered } from '../model/groups.js';
-import { droppedNote, type Note, shownNote } from '../model/note.js';
-import { formatPath, isAt, itemPath, startsWith } from '../model/path.js';
+import { droppedNote, type Note } from '../model/note.js';
+import { formatPath, itemPath } from '../model/path.js';
 import { spelling } from '../model/respelling.js';
 import { isCopy, rankingStamp, type Stamped, stampedItems } from '../model/stamp.js';
 import { hasItem, reachedPath, valueAt } from '../model/tree.js';
 import { type Fields, isDigits, isEmpty, isScalar, type Path, same, type Value } from '../model/value.js';
 import { type Field, fieldsIn, isId, isPlainList, itemsOf, stampedValueAt } from '../union/fields.js';
 import { shownPath } from '../union/per-agent.js';
-import type { AgentValue } from '../union/ranking.js';
 import type { View } from '../union/view.js';
-import { baseFor, type Evidence, isSinceBase, othersAt, ownValue, standingValue } from './evidence.js';
+import { type Evidence, isSinceBase, ownValue, standingValue } from './evidence.js';
 import { isSuperseded } from './taken-back.js';
 
 function recentReads({ agent, past, version }: Evidence, path: Path): View[] {
@@ -125,54 +124,6 @@ export function mayUndoOwn(evidence: Evidence, { path, value }: Field, own: Stam
       (read) => isSinceBase(evidence, read, path, own) && same(read.valueAt(shown), value),
     )
   );
-}
-
-/** Whether a value was made from the winner that a read showed, and not from the agent's own. A plain `set` may mean to agree. */
-function buildsOnWinner(
-  evidence: Evidence,
-  own: AgentValue,
-  { path, value }: Pick<Field, 'path' | 'value'>,
-): boolean {
-  const { intent } = evidence.version;
-  if (baseFor(evidence, path) || intent?.seen?.some((seen) => startsWith(path, seen))) return true;
-  const isAlike = (other: Value | undefined): boolean =>
-    Array.isArray(value)
-      ? value.some((item) => hasItem(other, item) && !hasItem(own.value, item))
-      : evidence.isSent(path) && same(value, other);
-  if (!othersAt(evidence, path).some((other) => isAlike(other.value))) return false;
-  const winner = evidence.merged?.valueAt(path);
-  return isAlike(winner) && recentReads(evidence, path).some((read) => same(read.valueAt(path), winner));
-}
-
-/** A read shows only the winner of a conflict. So a note is due for each losing value of the agent's that gives way to what was made of that. */
-export function lostValuesReplaced(
-  evidence: Evidence,
-  fields: readonly Pick<Field, 'path' | 'value'>[],
-): Note[] {
-  const { agent, origin, merged, version } = evidence;
-  if (!origin || !merged || version.intent?.actions.some(({ op }) => op === 'keep')) return [];
-  return fields.flatMap((field): Note | [] => {
-    const { path, value } = field;
-    const held = ownValue(evidence, path);
-    const own = held && !same(held.value, value) ? standingValue(evidence, path) : undefined;
-    if (!own || isCopy(own.stamp) || othersAt(evidence, path).length === 0) return [];
-    if (!buildsOnWinner(evidence, own, field)) return [];
-    const loser = merged
-      .part([path])
-      .whole.conflicts.filter(
-        (one) => !['stale', 'dropped', 'duplicate'].includes(one.reason) && isAt(one.path, path),
-      )
-      .flatMap(({ losers }) => losers)
-      .find((one) => one.agent === agent);
-    if (!loser) return [];
-    const read = (baseFor(evidence, path)?.state ?? merged).valueAt(path);
-    // A new word takes the place of the agent's earlier one, so there is nothing to decide.
-    if (isScalar(own.value) && !own.stamp.counted && !same(value, read))
-      return shownNote(path, own.value, version);
-    if (!Array.isArray(loser.value) || !Array.isArray(value)) return droppedNote(path, own.value, own.stamp);
-    const items = loser.value.filter((item) => !hasItem(value, item) && !hasItem(merged.valueAt(path), item));
-    return items.length ? droppedNote(path, items, own.stamp) : [];
-  });
 }
 
 /** A note for each write that the agent has made since a stated base, and that a change of a field undoes. `left` is the contribution after it. */

@@ -2,41 +2,26 @@
 
 import { nonce } from '../fs/nonce.js';
 import { type Evidence, othersAt, ownValue, standingValue } from '../infer/evidence.js';
-import { editStamp, losersInSight } from '../infer/handoffs.js';
+import { editStamp } from '../infer/handoffs.js';
 import { add, subtract, ZERO } from '../model/decimal.js';
 import { refuseKind, setField } from '../model/edit.js';
 import { badInput } from '../model/errors.js';
-import { addNote, droppedNote, shownNote, stampOfNote } from '../model/note.js';
+import { addNote, stampOfNote } from '../model/note.js';
 import { formatPath, startsWith } from '../model/path.js';
 import { isCopy, itemNamer, listOf, type Stamped, stampedItems } from '../model/stamp.js';
 import { command } from '../model/text.js';
 import { childOf, hasItem, valueAt } from '../model/tree.js';
-import { type Digits, isDigits, isEmpty, isScalar, type Path, stepKey, type Value } from '../model/value.js';
-import { countUp, fellowCounts } from '../union/counts.js';
+import { type Digits, isDigits, isScalar, type Path, stepKey, type Value } from '../model/value.js';
+import { countUp } from '../union/counts.js';
 import { fieldsIn, isContentStep, isId, isKeyed, itemsOf, type ListItem } from '../union/fields.js';
 import { type AgentValue, originalStillHeld } from '../union/ranking.js';
 import { removalOf } from '../union/removals.js';
 import { keyOf } from '../union/rule-table.js';
 import type { Rules } from '../union/rules.js';
-import type { View } from '../union/view.js';
-import { clearAround, isContested } from './dormant.js';
+import { clearAround } from './dormant.js';
 import type { Draft } from './draft.js';
-import { appendToList, ownList } from './list-edits.js';
+import { appendToList } from './list-edits.js';
 import { mergedWith, putEdit } from './put.js';
-
-/** An edit that builds on the merged value takes the place of the agent's own. If that had lost and was in sight, it stays so. */
-export function noteDisplaced(evidence: Evidence, draft: Draft, path: Path): void {
-  const own = standingValue(evidence, path);
-  if (!own || ownList(evidence, path)) return;
-  if (isContested(evidence, path)) addNote(draft.notes, droppedNote(path, own.value, own.stamp));
-  else if (
-    !isCopy(own.stamp) &&
-    !isEmpty(own.value) &&
-    !draft.notes.has(formatPath(path)) &&
-    losersInSight(evidence.merged as View, path).some(({ agent }) => agent === evidence.agent)
-  )
-    addNote(draft.notes, shownNote(path, own.value, evidence.version));
-}
 
 /** Whether `append` and `incr` build on the merged value. Under a rule, they build on the agent's own. */
 export function buildsOnMerged(rules: Rules, path: Path): boolean {
@@ -88,7 +73,6 @@ export function addItem(evidence: Evidence, draft: Draft, path: Path, item: Valu
     const next = shared
       ? appendToList(evidence, path, item, name)
       : listOf(items, editStamp(evidence, field));
-    if (shared) noteDisplaced(evidence, draft, path);
     putEdit(evidence, draft, field, next);
     draft.mirrored.push(path);
     return;
@@ -96,7 +80,6 @@ export function addItem(evidence: Evidence, draft: Draft, path: Path, item: Valu
   const place = [...path, step];
   clearAround(evidence, draft, place, true);
   removeLeftovers(evidence, draft, place);
-  if (own && !Array.isArray(own.value)) noteDisplaced(evidence, draft, path);
   const isAgain = isContentStep(step) && rule !== 'union' && hasItem(own?.value, item);
   if (isAgain) draft.place(path, [...(valueAt(draft.value, path) as Value[]), item]);
   else {
@@ -149,8 +132,6 @@ export function addAmount(evidence: Evidence, draft: Draft, path: Path, amount: 
             stamp: { ...stamp, counted: countUp(shown, agent, stamp.at, amount, merged?.removedAt(path)) },
           },
         };
-  const builtOn = shown[0] ? [shown[0], ...fellowCounts(shown[0], shown)] : [];
-  if (shared && !builtOn.some((one) => one.agent === agent)) noteDisplaced(evidence, draft, path);
   putEdit(evidence, draft, field, next);
   const saved = valueAt(evidence.version.value, path);
   if (field.rule === 'sum' && isDigits(saved) && isDigits(merged?.valueAt(path)))

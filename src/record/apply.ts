@@ -32,7 +32,7 @@ import type { Candidate } from '../union/ranking.js';
 import { removalOf } from '../union/removals.js';
 import { behaviourOf } from '../union/rule-table.js';
 import type { View } from '../union/view.js';
-import { addAmount, addItem, noteDisplaced, shareAfter } from './additions.js';
+import { addAmount, addItem, shareAfter } from './additions.js';
 import { clearAround, makeWayForNull } from './dormant.js';
 import type { Draft } from './draft.js';
 import { differsFrom, type Edit } from './edit.js';
@@ -113,9 +113,7 @@ function change(evidence: Evidence, draft: Draft, field: Field): void {
   }
   clearAround(evidence, draft, path, true);
   if (isSharedList(field)) {
-    const list = changeList(evidence, field, state);
-    if (Array.isArray(state.valueAt(path))) noteDisplaced(evidence, draft, path);
-    putEdit(evidence, draft, field, list);
+    putEdit(evidence, draft, field, changeList(evidence, field, state));
   } else if (rule === 'sum' && isDigits(value)) {
     const read = state.valueAt(path);
     putEdit(

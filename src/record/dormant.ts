@@ -17,7 +17,7 @@ import type { View } from '../union/view.js';
 import type { Draft } from './draft.js';
 
 /** Whether the agent's value at a path is the loser of a conflict there. */
-export function isContested({ merged, agent }: Evidence, path: Path): boolean {
+function isContested({ merged, agent }: Evidence, path: Path): boolean {
   const conflicts = merged?.part([path]).whole.conflicts ?? [];
   return conflicts.some(
     (one) =>

@@ -89,14 +89,17 @@ function heldItems(evidence: Evidence, path: Path): StampedItem[] {
   });
 }
 
-/** The stamp by which a list has these items and no others. What its writer had not `seen` of the others is a conflict. */
+/**
+ * The stamp by which a list has these items and no others. What its writer had not `seen` of the others is a conflict.
+ * What it knew is noted as far as another agent holds it, and `always` for the items of these names.
+ */
 function stampFor(
   evidence: Evidence,
   field: ListField,
   family: string,
   items: StampedItem[],
   seen: Known[],
-  dormant: StampedItem[] = [],
+  always: string[] = [],
 ): Stamp {
   const { path } = field;
   const lists = listsOfFamily(family, evidence.merged?.agentValuesAt(path) ?? []);
@@ -119,10 +122,10 @@ function stampFor(
     stamp: { at },
   } of items)
     for (const key of [print, name]) since.set(key, Math.min(at, since.get(key) ?? at));
-  const asleep = new Set(dormant.flatMap(({ print, name }) => [print, name]));
+  const isKept = new Set(always);
   const known = [
     ...(stillHeld(evidence, path, [...others, ...seen]) ?? []),
-    ...[...others, ...seen].filter(([key]) => asleep.has(key)),
+    ...[...others, ...seen].filter(([key]) => isKept.has(key)),
   ];
   const replaces = [...new Map(known.map((one) => [one.join(), one])).values()].map(
     ([key, upTo, basis]): Known => [key, Math.min(upTo, (since.get(key) ?? stamp.at) - 1), basis],
@@ -178,7 +181,8 @@ function listWith(
 ): Stamped {
   const { path } = field;
   const own = ownList(evidence, path);
-  const names = new Set([...items, ...(evidence.merged as View).membersAt(path)].map(({ name }) => name));
+  const standing = byItemName((evidence.merged as View).membersAt(path));
+  const names = new Set([...items.map(({ name }) => name), ...standing.keys()]);
   for (const [name] of removed) names.add(name);
   const dormant = itemsToKeep(evidence, path, own).filter(
     ({ name, stamp }) => !names.has(name) && !isStatedCopy(stamp),
@@ -190,7 +194,11 @@ function listWith(
     family,
     items,
     [...removed, ...knownBefore(evidence, path)],
-    dormant,
+    // An item that was read may belong to a commit that is recorded only after this.
+    [
+      ...dormant.flatMap(({ print, name }) => [print, name]),
+      ...removed.flatMap(([name]) => (standing.has(name) ? [] : name)),
+    ],
   );
   const ordered = (orderedAt: number | undefined): Stamped =>
     listOf([...dormant, ...items], { ...stamp, orderedAt }, own?.stamps.stamp);

@@ -1,9 +1,10 @@
 // Which of an agent's earlier writes a version undoes, though its writer may not have known them.
 
 import { fileOf } from '../history/snapshot.js';
+import { valuesDisplaced } from '../infer/displaced.js';
 import { itemsRenamed, itemsRenamedSinceRead } from '../infer/reused-ids.js';
 import { savesTakenBack, valuesPutBack } from '../infer/same-base.js';
-import { lostValuesReplaced, writesSentOver, writesSinceBase } from '../infer/sent-back.js';
+import { writesSentOver, writesSinceBase } from '../infer/sent-back.js';
 import { removalsTakenBack, writesTakenBack } from '../infer/taken-back.js';
 import { writesAfterCommit } from '../infer/thrown-away.js';
 import type { Note } from '../model/note.js';
@@ -52,7 +53,7 @@ export function noteLosses(reading: Reading, draft: Draft, latest: Fields | unde
   const { evidence } = reading;
   const lost = [
     ...lostSinceBase(reading, draft),
-    ...lostValuesReplaced(evidence, draft.fields),
+    ...valuesDisplaced(evidence, draft.fields, draft.value),
     ...itemsRenamed(evidence, draft.edited),
     ...itemsRenamedSinceRead(evidence, draft.edited),
     ...(evidence.version.intent ? lostToCommand(reading, draft) : lostToFile(reading, draft, latest)),

@@ -47,7 +47,7 @@ function ownConflicts({ whole, rules }: View, agent: string | undefined): string
     agent === undefined || winner.agent === agent || losers.some((side) => side.agent === agent);
   const own = groupBy(whole.conflicts.filter(isOwn), (conflict) => suggestions.get(conflict)?.race);
   const whose = (side: ConflictSide): string =>
-    `${side.agent === agent ? 'your' : `${side.agent}'s`} ${shownValue(side, 60)}`;
+    `${side.agent === agent ? 'your' : `${side.agent}'s`} ${side.absent ? 'removal' : shownValue(side, 60)}`;
   const races = describeConflicts(own.get(true) ?? [], suggestions).map((conflict) => {
     const { path, winner, losers, reason, suggestion } = conflict;
     const end =

@@ -85,7 +85,19 @@ export function doneKeysBefore(change: Change): string[] {
   return isStatus && isDone(before) ? spellingsOf(typeof item === 'string' ? item : item.id) : [];
 }
 
-/** Whether an entry plainly says that its work is not done: its status is one such word, maybe with a reason that tells of no success. */
+/** What a record says beside its status that may tell of success: its note, and the names of fields such as `sent: true` and `posted_at`. */
+function signsIn(entry: Value): string[] {
+  return (entry instanceof Map ? [...entry] : []).flatMap(([key, part]) => {
+    if (key === 'note' && typeof part === 'string') return part;
+    const isSet = part === true || (typeof part === 'string' && parseTime(part, 'UTC') !== undefined);
+    return isSet && !/^(created|updated|added)/.test(key) ? key.split(/_|(?=[A-Z])/) : [];
+  });
+}
+
+/**
+ * Whether an entry plainly says that its work is not done: its status is one such word, and nothing beside that tells of success.
+ * `open` is no such word, since it may be said of the issue that the work made.
+ */
 function isOpen(entry: Value): boolean {
   const status = statusOf(entry);
   if (status === undefined || !isScalar(status) || (entry instanceof Map && entry.get('done') === true))
@@ -94,21 +106,33 @@ function isOpen(entry: Value): boolean {
     /^\W*(not \w+|in.progress|timed.out|rolled.back|\w+)(?:$|[:,;.]| [(\u2013\u2014-]| to )/i.exec(
       scalarText(status),
     ) ?? [];
-  const note = entry instanceof Map ? entry.get('note') : undefined;
-  const words = `${scalarText(status)} ${typeof note === 'string' ? note : ''}`
+  const words = [scalarText(status), ...signsIn(entry)]
+    .join(' ')
     .replace(/\bnot \w+/gi, '')
     .split(/[\s,;:()>\u2192]+/);
   return (
-    (NOT_DONE.test(word) || NOT_YET.test(word)) && !words.some((one) => DONE.test(one) && !NOT_DONE.test(one))
+    (NOT_DONE.test(word) || NOT_YET.test(word)) &&
+    !/^open$/i.test(word) &&
+    !words.some((one) => DONE.test(one) && !NOT_DONE.test(one))
   );
+}
+
+/** A word, and what stands in it before a dash, an arrow or a bar, or before any sign that a status follows, as in `mail-5:done`. */
+function keysInWord(word: string): string[] {
+  const bare = word.replace(/^<|[:.>]+$/g, '');
+  const ends = [...bare.matchAll(/(->|[|\u2013\u2014\u2192])|[:/@]/g)].filter(
+    ({ index, 0: sign, 1: isGap }) => {
+      const rest = bare.slice(index + sign.length);
+      return isGap ? !isOpen(rest) : isDone(rest);
+    },
+  );
+  return [word.replace(/[:.]$/, ''), bare, ...ends.map(({ index }) => bare.slice(0, index))];
 }
 
 /** A text and each word of it, unless it plainly says that its work is not done, as in `pr-47: failed`. */
 function wordsIn(text: string): string[] {
   const [, , status = '', aside = status] = NOTED.exec(text) ?? [];
-  const words = isOpen(aside)
-    ? []
-    : text.split(/[\s;="'`~*(){}[\]]+/).map((word) => word.replace(/[:.]$/, ''));
+  const words = isOpen(aside) ? [] : text.split(/[\s;="'`~*(){}[\]]+/).flatMap(keysInWord);
   return [
     ...spellingsOf(text),
     ...words,

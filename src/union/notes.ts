@@ -3,7 +3,7 @@
 import { setField } from '../model/edit.js';
 import { remembered } from '../model/groups.js';
 import { droppedNote, type Note, stampOfNote, withEarlier } from '../model/note.js';
-import { itemPath, startsWith } from '../model/path.js';
+import { itemPath } from '../model/path.js';
 import {
   cloneStamps,
   isCopy,
@@ -13,7 +13,6 @@ import {
   rankingStamp,
   type Stamp,
   type Stamped,
-  saidAt,
   stampedItems,
 } from '../model/stamp.js';
 import { canHold, childOf, hasItem, reachedPath, valueAt } from '../model/tree.js';
@@ -39,7 +38,7 @@ import {
   hasOwnContent,
   Knowledge,
 } from './ranking.js';
-import { applyRemovals, removalsIn, removedPath, stampedFields } from './removals.js';
+import { applyRemovals, endsNote, removalsIn, stampedFields } from './removals.js';
 import type { Rules } from './rules.js';
 
 /** What each agent holds at a path, or in the way of it. Copies from a stated base are left out. */
@@ -192,11 +191,10 @@ export function conflictsInNotes(states: readonly Candidate[], root: Merged, rul
         const { kind, value } = note;
         if (kind !== 'dropped' && kind !== 'stale') return [];
         const { rule } = rules.governing(path);
-        // A number that was taken for a saved total is in doubt even where it equals the sum.
-        if (isRestored(note, merged) && !(kind === 'stale' && rule === 'sum')) return [];
+        // A share that was lost, or a number that was taken for a saved total, may equal the sum by chance.
+        if (isRestored(note, merged) && (rule !== 'sum' || value === undefined)) return [];
         const stamp = stampOfNote(note);
-        if (removals.some((one) => startsWith(path, removedPath(one)) && one.stamps.stamp.at > saidAt(stamp)))
-          return [];
+        if (removals.some((one) => endsNote(one, note))) return [];
         const party = (name: string, held: Value | undefined, since: Stamp): Party =>
           held === undefined
             ? { agent: name, value: null, stamp: since, absent: true }

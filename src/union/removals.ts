@@ -4,7 +4,8 @@ import { setField } from '../model/edit.js';
 import { digest } from '../model/fingerprint.js';
 import { groupBy } from '../model/groups.js';
 import type { Note, Notes } from '../model/note.js';
-import { coveredBy, formatPath } from '../model/path.js';
+import { stampOfNote, withEarlier } from '../model/note.js';
+import { coveredBy, formatPath, startsWith } from '../model/path.js';
 import {
   type Basis,
   cloneStamps,
@@ -32,7 +33,7 @@ export function removedPath({ path }: Note): Path {
   return path.slice(0, -1);
 }
 
-export function printOf({ path, value }: Field): string {
+export function printOf({ path, value }: Pick<Field, 'path' | 'value'>): string {
   return digest(`${formatPath(path)} ${identity(value)}`);
 }
 
@@ -83,6 +84,9 @@ export function removalOf(
     note(printOf(field), field.stamp);
   for (const [list, items] of states.flatMap((state) => listsAt(rules, state, path)))
     for (const item of items) note(printOfItem(list, item), item.stamp);
+  for (const lost of states.flatMap(({ notes }) => [...(notes?.values() ?? [])].flatMap(withEarlier)))
+    if (lost.kind === 'dropped' && startsWith(lost.path, path))
+      note(printOf({ path: lost.path, value: lost.value ?? null }), stampOfNote(lost));
   return {
     kind: 'removed',
     path: [...path, EVERYTHING],
@@ -109,6 +113,13 @@ export function hiddenBy(rules: Rules, note: Note, state: Stamped): Path[] {
   };
   const isEdited = coveredBy(edits.map((field) => unitOf(field.path)));
   return fields.flatMap((field) => (isEdited(field.path) ? [] : [unitOf(field.path)]));
+}
+
+/** Whether a removal settles a value that was held back or lost before it. A write that was lost on another branch was not there to see. */
+export function endsNote(removal: Note, note: Note): boolean {
+  const [{ at, replaces = [] }, { kind, path, value = null }] = [removal.stamps.stamp, note];
+  if (!startsWith(path, removedPath(removal)) || at <= saidAt(stampOfNote(note))) return false;
+  return kind !== 'dropped' || replaces.some(([print]) => print === printOf({ path, value }));
 }
 
 export function removalsIn(states: readonly Pick<Candidate, 'notes'>[]): Note[] {

@@ -1,5 +1,6 @@
 // However an agent lists a key as done, its work does not run again.
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { open } from '../../src/index.ts';
 import { agents, project } from '../support/project.js';
@@ -35,6 +36,16 @@ test.each([
   ['yml', 'idempotency_keys: ["{key: k, status: done}"]'],
   ['yml', `idempotency_keys: ['{"key":"k","status":"done"}']`],
   ['yml', 'idempotency_keys: [sent k at noon]'],
+  ['yml', 'idempotency_keys: [{key: k, action: opened issue, state: open}]'],
+  ['yml', 'idempotency_keys: [{key: k, completed: true, status: rejected}]'],
+  ['yml', 'idempotency_keys: [{key: k, sentAt: 2027-01-03, status: pending}]'],
+  ['md', '## Idempotency Keys\n| Key | Sent at | State |\n|-|-|-|\n| k | 2027-01-03 | new |\n'],
+  ['md', '## Idempotency Keys\n- k—sent\n'],
+  ['md', '## Idempotency Keys\n- k→posted\n'],
+  ['yml', 'idempotency_keys: ["k:done"]'],
+  ['yml', 'idempotency_keys: ["k:2026-12-01T10:00:00Z"]'],
+  ['yml', 'idempotency_keys: [k|done]'],
+  ['yml', 'idempotency_keys: [<k>]'],
   ['yml', 'idempotency_keys: [key=k status=done]'],
   ['yml', 'idempotency_keys: ["done: k"]'],
   ['md', '## Idempotency Keys\n- k: pending → done\n'],
@@ -147,6 +158,26 @@ test('a key may have its status under state', async () => {
   const p = agents({ a: 'idempotency_keys: [{key: k, state: in_progress}, {key: j, state: done}]\n' });
   expect((await p.call('once', 'k', { agent: 'b' }, () => {})).ran).toBe(true);
   expect((await p.call('once', 'j', { agent: 'b' }, () => {})).ran).toBe(false);
+});
+
+test('a failure does not settle a key that is listed after it', async () => {
+  const p = agents({ a: '{}' });
+  const once = () => p.call('once', 'k', { agent: 'b' }, () => {});
+  await expect(p.call('once', 'k', { agent: 'a' }, () => Promise.reject(new Error('down')))).rejects.toThrow(
+    'down',
+  );
+  await sleep(20);
+  p.write('.hermes/state/a.yml', 'idempotency_keys: [sent k at noon]\n');
+  await expect(once()).rejects.toThrow('may mean done');
+  await p.call('set', 'a', { idempotency_keys: [] });
+  await expect(once()).rejects.toThrow('may mean done');
+  await p.call('endClaim', 'k', 'failed', { agent: 'b' });
+  expect((await once()).ran).toBe(true);
+});
+
+test('a key that only begins another may run', async () => {
+  const p = agents({ a: 'idempotency_keys: ["deploy:v1", "deploy/api"]\n' });
+  expect((await p.call('once', 'deploy', { agent: 'b' }, () => {})).ran).toBe(true);
 });
 
 test('a task about idempotency keys lists none', async () => {

@@ -43,6 +43,21 @@ describe('the loser of a conflict keeps its value in sight', () => {
     expect(await losers(p)).toEqual(['a hole in the login']);
   });
 
+  test.each([
+    ['empties it', false, []],
+    ['replaces it', false, ['job-Z']],
+    ['adds to it, after a handoff', true, ['job-B', 'job-C']],
+    ['empties it, after a handoff', true, []],
+  ])("when it sets the winner's list, and %s", async (_, isRead, queue) => {
+    const p = await merged({});
+    await p.append('a', 'queue', 'job-A');
+    if (isRead) await p.get(undefined, { as: 'b' });
+    await p.save('b', 'queue: [job-B]\n');
+    await p.get('queue', { as: 'a' });
+    await p.set('a', { queue });
+    expect([await p.get('queue'), await shown(p)]).toEqual([queue, expect.stringContaining('job-A')]);
+  });
+
   test('but not when it agrees by a plain set, or edits its own value', async () => {
     const p = await merged({ a: 'x: 1\ny: 1\n', b: 'x: 2\ny: 2\n' });
     await p.get();

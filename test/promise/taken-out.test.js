@@ -1,6 +1,6 @@
 // What a ruling, a rule or a `set` takes out of the state, or brings back, is told.
 import { expect, test } from 'vitest';
-import { outcome, saves } from '../support/cases.js';
+import { onBranches, outcome, saves } from '../support/cases.js';
 import { conflictsOf, merged } from '../support/project.js';
 
 /** The worker has read the queue, and taken its first job out. */
@@ -246,4 +246,15 @@ test('the log and the report tell of an item that a set has taken out unread', a
   await p.set('dev', { blockers: ['review'] });
   expect(p.ok('log blockers')).toContain("overrides ops's [down]");
   expect(p.ok('report')).toContain('**Contested:** blockers');
+});
+
+test('an item that was removed for all beside an append on another branch stays out when its file is edited', async () => {
+  const p = await merged({ a: 'x: 1\n', b: 'queue: [taken]\n' });
+  await onBranches(
+    p,
+    () => p.unset('a', ['queue'], { all: true }),
+    () => p.append('b', 'queue', 'new'),
+  );
+  await p.save('b', 'queue: [taken, new]\nnote: hi\n');
+  expect(await p.get('queue')).toEqual(['new']);
 });

@@ -213,13 +213,14 @@ export class Ledger {
   }
 
   /** Enters a change in the ledger. `gone` are the words that its writer saw it take out, and `since` is when it had read. */
-  enter(here, { agent, path, op }, word, gone, since = this.time) {
+  enter(here, { kind, stated, agent, path, op }, word, gone, since = this.time) {
     const own = here
       .all('written')
       .filter((one) => one.agent === agent && one.path === path && one.at < since);
     for (const one of [...gone, ...(op === 'put' ? own.map((one) => one.word) : [])])
       here.note('replaced', { word: one, path, op });
-    if (op === 'count') return here.note('counted', { path, agent, at: this.time });
+    if (op === 'count')
+      return here.note('counted', { path, agent, at: this.time, isPlain: kind !== 'command' && !stated });
     return here.note('written', { word: op === 'take' ? undefined : word, path, agent, at: this.time });
   }
 
@@ -313,6 +314,10 @@ export class Ledger {
       one.agent === agent && one.at >= seen.at && (one.at <= lastEdit || (one.path === path && op !== 'add'));
     const undone = isInPlace ? [...here.all('written'), ...here.all('counted')].filter(isUndone) : [];
     for (const one of [...(here.unseen[agent] ?? []), ...undone]) here.excuse(one);
+    // With no base, a save cannot take out an item that its agent's file never had.
+    for (const one of stated ? [] : gone)
+      if (!wordsIn(here.load(agent).fields).includes(one) && path.startsWith('run.'))
+        here.excuse({ path: 'run' });
     // Nor is it that a total with no base is known for one.
     if (!stated) here.excuse({ path: 'total' });
     const { base } = here.unseen[agent]?.[0] ?? here.load(agent);
@@ -412,6 +417,18 @@ export class Ledger {
         else if (how === 'merge') run('commit', '-q', '--no-edit');
       }
     };
+    // Not promised: that equal values were one change, unless both were made by `incr` or from a base.
+    const counts = [...here.events, ...this.pushed].filter(
+      (one) => one.kind === 'counted' && here.events.has(one) !== this.pushed.has(one),
+    );
+    for (const one of counts.filter(({ isPlain }) => isPlain))
+      if (
+        counts.some(
+          (other) =>
+            other.isPlain && other.agent === one.agent && here.events.has(other) !== here.events.has(one),
+        )
+      )
+        here.excuse(one);
     run('fetch', '-q', 'origin');
     if (how === 'squash') {
       const branch = run('rev-parse', 'HEAD').trim();

@@ -1,0 +1,92 @@
+// A read shows only winners. So an agent may write over a value of its own that had lost, and never see that value.
+
+import type { Note } from '../model/note.js';
+import { droppedNote, shownNote } from '../model/note.js';
+import { isAt, startsWith } from '../model/path.js';
+import { isCopy } from '../model/stamp.js';
+import { hasItem, valueAt } from '../model/tree.js';
+import type { Fields, Path, Value } from '../model/value.js';
+import { isEmpty, isScalar, same } from '../model/value.js';
+import type { Reason } from '../union/merged.js';
+import type { AgentValue } from '../union/ranking.js';
+import type { View } from '../union/view.js';
+import type { Evidence } from './evidence.js';
+import { baseFor, othersAt, ownValue, standingValue } from './evidence.js';
+
+/** Whether a command adds an item or an amount to what stands at a path. */
+function addsTo({ version }: Evidence, path: Path): boolean {
+  return (version.intent?.actions ?? []).some(
+    (action) => (action.op === 'append' || action.op === 'incr') && isAt(action.path, path),
+  );
+}
+
+/** Whether a value was made from the winner that a read showed, and not from the agent's own. A plain `set` may mean to agree. */
+function buildsOnWinner(evidence: Evidence, own: AgentValue, path: Path, value: Value | undefined): boolean {
+  const { agent, merged, past, version } = evidence;
+  if (baseFor(evidence, path) || version.intent?.seen?.some((seen) => startsWith(path, seen))) return true;
+  const isAlike = (other: Value | undefined): boolean =>
+    (evidence.isSent(path) && same(value, other)) ||
+    (Array.isArray(value) && value.some((item) => hasItem(other, item) && !hasItem(own.value, item)));
+  if (!othersAt(evidence, path).some((other) => isAlike(other.value))) return false;
+  const winner = merged?.valueAt(path);
+  return (
+    isAlike(winner) &&
+    past.recentReads(agent, path, version.time).some((read) => same(read.valueAt(path), winner))
+  );
+}
+
+/** As much of the agent's own value as has lost and is in sight, and why. */
+function lossAt({ agent, merged }: Evidence, path: Path): { value: Value; reason: Reason } | undefined {
+  const { conflicts, handoffs } = (merged as View).part([path]).whole;
+  const [loss] = [...conflicts, ...handoffs].flatMap(({ reason, path: place, losers }) => {
+    const isLoss = isAt(place, path) && reason !== 'dropped' && reason !== 'duplicate';
+    const loser = isLoss ? losers.find((one) => one.agent === agent) : undefined;
+    const value = reason === 'handoff' ? loser?.inSight : loser?.value;
+    return value === undefined ? [] : { value, reason };
+  });
+  return loss;
+}
+
+function noteOfDisplaced(evidence: Evidence, path: Path, value: Value | undefined): Note | undefined {
+  const { merged, version } = evidence;
+  const [held, adds] = [ownValue(evidence, path), addsTo(evidence, path)];
+  const own = held && (adds || !same(held.value, value)) ? standingValue(evidence, path) : undefined;
+  if (!own || isCopy(own.stamp) || othersAt(evidence, path).length === 0) return undefined;
+  const isOnWinner = adds || buildsOnWinner(evidence, own, path, value);
+  // Each item of a list is a write of its own. Only who has put it into the file by hand, and edits that, is sure to see it.
+  const isList = Array.isArray(own.value);
+  const mayBeUnseen = isList && (version.intent !== undefined || own.stamp.source === 'write');
+  const loss = isOnWinner || mayBeUnseen ? lossAt(evidence, path) : undefined;
+  if (!loss || (!adds && (loss.reason === 'stale' || (loss.reason === 'handoff' && !isList))))
+    return undefined;
+  const winner = (merged as View).valueAt(path);
+  const lost =
+    Array.isArray(loss.value) && Array.isArray(value)
+      ? loss.value.filter((item) => !hasItem(value, item) && !hasItem(winner, item))
+      : own.value;
+  if (isEmpty(lost)) return undefined;
+  // A new word takes the place of the agent's earlier one, so there is nothing to decide.
+  const read = (baseFor(evidence, path)?.state ?? merged)?.valueAt(path);
+  const isNewWord = !adds && isScalar(own.value) && !own.stamp.counted && !same(value, read);
+  return isOnWinner && loss.reason !== 'handoff' && !isNewWord
+    ? droppedNote(path, lost, own.stamp)
+    : shownNote(path, lost, version);
+}
+
+/** A note for each losing value of the agent's that gives way to one of the `fields`. `left` is the contribution after them. */
+export function valuesDisplaced(evidence: Evidence, fields: readonly { path: Path }[], left: Fields): Note[] {
+  const { origin, merged, version } = evidence;
+  const actions = version.intent?.actions ?? [];
+  if (!origin || !merged || actions.some(({ op }) => op === 'keep')) return [];
+  // An item with an id is put field by field, and may still take the place of a value that is no list.
+  const places = [
+    ...fields,
+    ...actions.filter(
+      ({ op, path }) =>
+        op === 'append' &&
+        !Array.isArray(ownValue(evidence, path)?.value) &&
+        !fields.some((one) => isAt(one.path, path)),
+    ),
+  ];
+  return places.flatMap(({ path }) => noteOfDisplaced(evidence, path, valueAt(left, path)) ?? []);
+}
