@@ -7,7 +7,7 @@ import { formatPath } from '../model/path.js';
 import { isRespelled } from '../model/respelling.js';
 import { isCopy, rankingStamp, type Stamp, stampedItems } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
-import { type Digits, isDigits, type Path, same, type Value } from '../model/value.js';
+import { type Digits, isDigits, isScalar, type Path, same, type Value } from '../model/value.js';
 import type { Field } from '../union/fields.js';
 import { shownPath } from '../union/per-agent.js';
 import { familyOf, listsOfFamily } from '../union/plain-lists.js';
@@ -21,8 +21,8 @@ export type Verdict =
   /** The agent's own value, which seems to have come back with the state that it read. */
   | { kind: 'sent-back' }
   | { kind: 'guessed-copy'; original: Original | undefined }
-  /** Under `sum`: a saved total, of which only this is the agent's share. */
-  | { kind: 'guessed-total'; share: Digits }
+  /** A saved value that does not take the place of the agent's `share`. Under `sum`, it is a total. */
+  | { kind: 'held-back'; share: Value }
   /** Under `sum`, it has the agent's share, if that is not all of the number. */
   | { kind: 'edit'; share?: Digits };
 
@@ -52,7 +52,11 @@ function pastOriginal({ past, agent, version }: Evidence, path: Path, value: Val
 /** For a field that the file has already, and that is taken to have been sent once more. */
 function sentAgain(evidence: Evidence, field: Field): Verdict {
   const own = ownValue(evidence, field.path);
-  if (own) return same(own.value, field.value) ? { kind: 'sent-back' } : UNCHANGED;
+  if (own && same(own.value, field.value)) return { kind: 'sent-back' };
+  if (own)
+    return evidence.version.intent && isScalar(field.value)
+      ? { kind: 'held-back', share: own.value }
+      : UNCHANGED;
   return { kind: 'guessed-copy', original: pastOriginal(evidence, field.path, field.value) };
 }
 
@@ -116,7 +120,7 @@ function classifyNumber(evidence: Evidence, { path }: Field, value: Digits): Ver
     compareNumbers(others, ZERO) === 0
       ? EDIT
       : {
-          kind: guessed && compareNumbers(others, ZERO) > 0 ? 'guessed-total' : 'edit',
+          kind: guessed ? 'held-back' : 'edit',
           share: subtract(value, others),
         };
   const total = evidence.isSent(path) ? base?.state.valueAt(path) : undefined;

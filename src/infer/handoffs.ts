@@ -13,7 +13,7 @@ import type { Party } from '../union/merged.js';
 import { listsOfFamily } from '../union/plain-lists.js';
 import { type AgentValue, byRank, Knowledge } from '../union/ranking.js';
 import { behaviourOf, ownerOf } from '../union/rule-table.js';
-import { View } from '../union/view.js';
+import type { View } from '../union/view.js';
 import { baseFor, type Evidence, othersAt, ownValue } from './evidence.js';
 
 /** The values at and below a path that have lost, with no proof that anyone knew them. */
@@ -66,22 +66,17 @@ export function statesSeen(evidence: Evidence, field: Field): [View, Basis][] {
   } = evidence;
   const base = baseFor(evidence, path);
   const sawNow = intent?.seen?.some((seen) => startsWith(path, seen) && merged?.valueAt(seen) !== undefined);
-  const stated = [base?.kind === 'stated' && base.state, sawNow && merged].filter(
-    (state) => state instanceof View,
-  );
   const reads = merged ? past.readsOf(agent, path, time) : [];
-  // A value that stood there before may come from an older read than the receipt's.
+  const isUpdate = intent?.actions.some(({ op }) => op === 'update');
+  // A value that stood there before may come from an older read than the last.
   const mayBeOld = (): boolean =>
-    evidence.isSent(path) &&
-    base?.kind !== 'stated' &&
+    (isUpdate || (evidence.isSent(path) && base?.kind !== 'stated')) &&
     past.held({ key: formatPath(path), path, value }).some(({ print }) => print === spelling(value));
+  const seen: [View, Basis][] = base?.kind === 'stated' ? [[base.state, 'proven']] : [];
+  if (sawNow) seen.push([merged as View, isUpdate && mayBeOld() ? 'presumed' : 'proven']);
   // The function of an `update` is given the agent's own fields, not what was read.
-  const isCommand = intent?.actions.every(({ op }) => op !== 'update');
-  const basis = isCommand && reads.length > 0 && !mayBeOld() ? 'proven' : 'presumed';
-  return [
-    ...stated.map((state): [View, Basis] => [state, 'proven']),
-    ...reads.map(({ state }): [View, Basis] => [state, basis]),
-  ];
+  const basis = intent && !isUpdate && reads.length > 0 && !mayBeOld() ? 'proven' : 'presumed';
+  return [...seen, ...reads.map(({ state }): [View, Basis] => [state, basis])];
 }
 
 /** The value that a list item's creator first gave a field, unless two items share the id, or that value says that the work is done. */

@@ -160,7 +160,7 @@ function send(evidence: Evidence, draft: Draft, field: Field): void {
       draft.copies.push(field);
       return;
     }
-    case 'guessed-total': {
+    case 'held-back': {
       const isSame = own && same(own.value, verdict.share);
       draft.put(
         path,

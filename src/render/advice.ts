@@ -29,10 +29,14 @@ export function whyItWon({ path, reason, tie, winner, losers }: ConflictInfo): s
     stale: loser?.absent
       ? `${loser.agent} left it out of a save, which removes nothing for other agents`
       : `${loser?.agent} seems to have sent back an older state, so its value was held back`,
-    dropped: NAMING_KEYS.some((key) => path.endsWith(`].${key}`))
-      ? 'the item has another title than when it was worked on or read. If this is a new item, give it a new id'
-      : `a later write or git took back this write of ${loser?.agent}'s, and may not have seen it`,
-    duplicate: `${winner.agent} lists two items with this id`,
+    dropped:
+      !winner.absent && NAMING_KEYS.some((key) => path.endsWith(`].${key}`))
+        ? 'the item has another title than when it was worked on or read. If this is a new item, give it a new id'
+        : `a later write or git took back this write of ${loser?.agent}'s, and may not have seen it`,
+    duplicate:
+      loser?.agent === winner.agent
+        ? `${winner.agent} lists two items with this id`
+        : `${winner.agent} and ${loser?.agent} have each added an item with this id`,
     handoff: `the older value was known to whoever replaced it`,
   }[reason];
 }

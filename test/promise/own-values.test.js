@@ -184,3 +184,15 @@ test('a rewrite drops a command of long ago too, if no direct edit has come betw
   expect(await p.conflicts()).toMatchObject([{ path: 'day90' }]);
   expect(Date.now() - Date.parse((await p.conflicts())[0].losers[0].at)).toBeGreaterThan(80 * 86_400_000);
 });
+
+test('an update that sends back an earlier read leaves in sight what others have written since', async () => {
+  const p = await merged({ a: 'deploy: pending\nn: 41\nqueue: [first]\n' });
+  const read = await p.get(undefined, { as: 'a' });
+  await p.get(undefined, { as: 'b' });
+  await p.set('b', { deploy: 'live' });
+  await p.incr('b', 'n');
+  await p.append('b', 'queue', 'second');
+  await p.call('update', 'a', (own) => ({ ...own, ...read, note: 'hi' }));
+  const text = await shown(p);
+  for (const word of ['live', '42', 'second']) expect(text).toContain(word);
+});

@@ -111,3 +111,14 @@ test('under sum, a patch that sends back a total from before an increment is a c
   await p.set('a', {}, { patch: { ...read, phase: 'end' } });
   expect(await p.conflicts()).toMatchObject([{ path: 'n', losers: [{ value: 15 }] }]);
 });
+
+test("a number that may be a saved total or the agent's own share is a conflict", async () => {
+  const p = await merged({ b: 'prs: 2\n' }, 'shared_state: {fields: {prs: sum}}');
+  await p.save('c', 'prs: 3\n');
+  await saves(p, 'b', (state) => state.prs++);
+  await p.merge();
+  await p.save('a', 'prs: 1\n');
+  await p.save('c', 'prs: 4\n');
+  await p.save('b', 'prs: 4\n');
+  expect(await conflictsOf(p)).toEqual([expect.stringMatching(/^prs: stale, . over b$/)]);
+});
