@@ -90,14 +90,14 @@ export class Past {
   }
 
   /** The states in which an agent was shown a field before some time, newest first. Give `overlap` if a part of the field will do. */
-  readsOf(agent: string, path: Path, before: number, shows = startsWith): { state: View; at: number }[] {
+  readsOf(agent: string, path: Path, before: number, shows = startsWith): { state: View; paths: Path[] }[] {
     const receipts = remembered(this.receipts, agent, () => receiptsOf(this.project, agent));
     return receipts
       .filter(({ at, paths }) => at <= before + TICK && paths.some((shown) => shows(path, shown)))
       .slice(0, MAX_RECEIPTS)
-      .flatMap(({ baseName, at }) => {
+      .flatMap(({ baseName, paths }) => {
         const state = this.readBefore(baseName, agent, before);
-        return state ? { state, at } : [];
+        return state ? { state, paths } : [];
       });
   }
 

@@ -2,19 +2,12 @@
 
 import { fileOf } from '../history/snapshot.js';
 import { classify, copyOf } from '../infer/classify.js';
-import {
-  type Base,
-  baseFor,
-  type Evidence,
-  isSinceBase,
-  ownValue,
-  standingValue,
-} from '../infer/evidence.js';
+import { type Base, baseFor, type Evidence, ownValue } from '../infer/evidence.js';
 import { mayUndoOwn } from '../infer/sent-back.js';
 import { subtract, ZERO } from '../model/decimal.js';
 import { addNote } from '../model/note.js';
-import { coveredBy, formatPath, itemPath, overlap, startsWith } from '../model/path.js';
-import { type Basis, isCopy, rankingStamp, type Stamped, withStamp } from '../model/stamp.js';
+import { coveredBy, formatPath, itemPath, startsWith } from '../model/path.js';
+import { isCopy, rankingStamp, type Stamped, withStamp } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
 import { isDigits, isEmpty, isScalar, type Path, same, type Value } from '../model/value.js';
 import {
@@ -28,8 +21,6 @@ import {
   stampedValueAt,
 } from '../union/fields.js';
 import { perAgentRecord, shownPath } from '../union/per-agent.js';
-import type { Candidate } from '../union/ranking.js';
-import { removalOf } from '../union/removals.js';
 import { behaviourOf } from '../union/rule-table.js';
 import type { View } from '../union/view.js';
 import { addAmount, addItem, shareAfter } from './additions.js';
@@ -38,32 +29,9 @@ import type { Draft } from './draft.js';
 import { differsFrom, type Edit } from './edit.js';
 import { changeList, changeOwnList, setList } from './list-edits.js';
 import { keptStamp, putEdit } from './put.js';
+import { noteRemovedUnseen, removeForAll } from './removal.js';
 import { keep } from './rulings.js';
 import { sendList } from './sent-lists.js';
-
-/** A removal takes the agent's own value, also if that came after the stated base. Its writer is then told. */
-function noteRemovedUnseen(evidence: Evidence, draft: Draft, path: Path): void {
-  const [{ base }, own] = [evidence, standingValue(evidence, path)];
-  if (own && base?.kind === 'stated' && isSinceBase(evidence, base.state, path, own))
-    draft.overwritten.push({ path, value: own.value });
-}
-
-/** It removes what the stated base had, else all. What has come since the remover last read there stays in sight. */
-function removeForAll(evidence: Evidence, draft: Draft, path: Path): void {
-  const { agent, rules, merged, base, past, version } = evidence;
-  const remove = (states: readonly Candidate[] = [], basis?: Basis): void =>
-    addNote(draft.notes, removalOf(rules, states, path, evidence.stamp(path).at, basis));
-  const isNamed = version.intent?.seen?.some((seen) => overlap(path, seen));
-  if (base?.kind === 'stated' && !isNamed) {
-    noteRemovedUnseen(evidence, draft, path);
-    remove(base.state.statesAt(path));
-    return;
-  }
-  const [read] = isNamed ? [] : past.readsOf(agent, path, version.time, overlap);
-  const all = merged?.statesAt(path);
-  remove(all, read && 'unseen');
-  if (read) remove([...read.state.statesAt(path), ...(all ?? []).filter((state) => state.agent === agent)]);
-}
 
 function set(evidence: Evidence, draft: Draft, path: Path, value: Value): void {
   // A writer that has named all of a map or a list in its condition means to take out what it leaves out.

@@ -6,7 +6,6 @@ import { formatPath, itemPath } from '../model/path.js';
 import { brief, some } from '../model/text.js';
 import type { Item, Path } from '../model/value.js';
 import { isRace } from '../report/suggestions.js';
-import { isContentStep } from '../union/fields.js';
 import { Branch, type Conflict, type Merged, type Union } from '../union/merged.js';
 import type { Rules } from '../union/rules.js';
 import { FieldWriter, inline, isLong } from './state-fields.js';
@@ -96,7 +95,7 @@ function itemLines(handoffs: Conflict[]): string {
       const what = field ? `${literal(field)}: ${inline(value)}` : 'items that were removed';
       return {
         lead: `- ${literal(list)}, ${what} _(${literal(agent)})_`,
-        id: isContentStep(item.at(-1)) ? brief(value) : id,
+        id: field ? id : brief(value, 200),
       };
     });
   });

@@ -69,24 +69,30 @@ export function thinnedBy(rules: Rules, note: Note, state: Stamped): [Path, Stam
   });
 }
 
-/** The note by which an agent removes what the `states` have at `path`. It holds none of their values, which may be private. What is `unseen` stays in sight. */
+/**
+ * The note by which an agent removes what the `states` have at `path`, or only at some `places` in it.
+ * It holds none of their values, which may be private. What is `unseen` stays in sight.
+ */
 export function removalOf(
   rules: Rules,
   states: readonly Candidate[],
   path: Path,
   at: number,
   basis: Basis = 'proven',
+  places: Path[] = [path],
 ): Note {
   const seen = new Map<string, number>();
   const note = (print: string, stamp: Stamp): unknown =>
     seen.set(print, Math.max(stamp.at, seen.get(print) ?? 0));
-  for (const field of states.flatMap((state) => stampedFields(rules, state, path)))
-    note(printOf(field), field.stamp);
-  for (const [list, items] of states.flatMap((state) => listsAt(rules, state, path)))
-    for (const item of items) note(printOfItem(list, item), item.stamp);
-  for (const lost of states.flatMap(({ notes }) => [...(notes?.values() ?? [])].flatMap(withEarlier)))
-    if (lost.kind === 'dropped' && startsWith(lost.path, path))
-      note(printOf({ path: lost.path, value: lost.value ?? null }), stampOfNote(lost));
+  for (const state of states)
+    for (const place of places) {
+      for (const field of stampedFields(rules, state, place)) note(printOf(field), field.stamp);
+      for (const [list, items] of listsAt(rules, state, place))
+        for (const item of items) note(printOfItem(list, item), item.stamp);
+      for (const lost of [...(state.notes?.values() ?? [])].flatMap(withEarlier))
+        if (lost.kind === 'dropped' && startsWith(lost.path, place))
+          note(printOf({ path: lost.path, value: lost.value ?? null }), stampOfNote(lost));
+    }
   return {
     kind: 'removed',
     path: [...path, EVERYTHING],
@@ -103,8 +109,18 @@ export function hiddenBy(rules: Rules, note: Note, state: Stamped): Path[] {
   const seen = new Map(
     fields.length ? note.stamps.stamp.replaces?.map(([print, upTo]) => [print, upTo]) : [],
   );
+  // An equal list may be made of other appends.
+  const hasOtherAppend = (field: Field): boolean =>
+    isPlainList(field) &&
+    stampedItems(stampedValueAt(state, field.path) as Stamped).some(
+      (item) =>
+        item.stamp.append?.startsWith('#') === false &&
+        !isCopy(item.stamp) &&
+        !seen.has(printOfItem(field.path, item)),
+    );
   const edits = fields.filter(
-    (field) => !isCopy(field.stamp) && field.stamp.at > (seen.get(printOf(field)) ?? -1),
+    (field) =>
+      !isCopy(field.stamp) && (field.stamp.at > (seen.get(printOf(field)) ?? -1) || hasOtherAppend(field)),
   );
   if (edits.length === 0) return fields.length ? [path] : [];
   const unitOf = (inner: Path): Path => {
@@ -119,7 +135,10 @@ export function hiddenBy(rules: Rules, note: Note, state: Stamped): Path[] {
 export function endsNote(removal: Note, note: Note): boolean {
   const [{ at, replaces = [] }, { kind, path, value = null }] = [removal.stamps.stamp, note];
   if (!startsWith(path, removedPath(removal)) || at <= saidAt(stampOfNote(note))) return false;
-  return kind !== 'dropped' || replaces.some(([print]) => print === printOf({ path, value }));
+  return (
+    kind !== 'dropped' ||
+    replaces.some(([print, , basis]) => basis === 'proven' && print === printOf({ path, value }))
+  );
 }
 
 export function removalsIn(states: readonly Pick<Candidate, 'notes'>[]): Note[] {

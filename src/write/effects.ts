@@ -6,7 +6,7 @@ import type { Past } from '../infer/past.js';
 import { isSetByPath, isTitle } from '../infer/reused-ids.js';
 import type { Action, Intent } from '../model/command.js';
 import { groupBy } from '../model/groups.js';
-import { formatPath, isAt, overlap } from '../model/path.js';
+import { formatPath, isAt, overlap, startsWith } from '../model/path.js';
 import { isCopy } from '../model/stamp.js';
 import { brief, command, some } from '../model/text.js';
 import { childOf, hasItem, valueAt } from '../model/tree.js';
@@ -222,6 +222,43 @@ function itemsSinceBase(
     });
 }
 
+function lossesIn({ whole }: View): [Conflict, Party, Value][] {
+  return [...whole.conflicts, ...whole.handoffs].flatMap((one) =>
+    one.losers.flatMap((loser): [Conflict, Party, Value][] => {
+      const value = one.reason === 'handoff' ? loser.inSight : loser.value;
+      return value === undefined || loser.absent || isCopy(loser.stamp) ? [] : [[one, loser, value]];
+    }),
+  );
+}
+
+/** A read shows no losers, so neither a removal nor what is sent back is a ruling on them. This names those that STATE.md no longer shows. */
+function lossesEnded(before: View, after: View, { actions }: Intent): string[] {
+  const paths = actions.flatMap(({ op, path }) => (op === 'remove-for-all' || op === 'send' ? [path] : []));
+  const left = groupBy(lossesIn(after), ([{ path }]) => formatPath(path));
+  return lossesIn(before).flatMap(([{ path, reason }, { agent }, value]) => {
+    if (
+      reason === 'stale' ||
+      (reason === 'handoff' && after.valueAt(path) === undefined) ||
+      !paths.some((one) => overlap(one, path))
+    )
+      return [];
+    const shown = [
+      after.valueAt(path),
+      after.valueAt(shownPath(after.rules, agent, path)),
+      ...(left.get(formatPath(path)) ?? []).map(([, , one]) => one),
+    ];
+    const isShown = Array.isArray(value)
+      ? value.every((item) => [before.valueAt(path), ...shown].some((list) => hasItem(list, item)))
+      : shown.some((one) => same(one, value));
+    const isInRemoved = [...left.values()]
+      .flat()
+      .some(([one, loser]) => one.winner.absent && loser.agent === agent && startsWith(path, one.path));
+    return isShown || isInRemoved
+      ? []
+      : `${formatPath(path)} also had ${agent}'s ${brief(value)}, which had lost. STATE.md no longer shows it`;
+  });
+}
+
 /** Notes how some paths stand before a write. Call the result once the write is recorded, with what its file was given. */
 export function watchEffects(
   recorder: Recorder,
@@ -295,6 +332,7 @@ export function watchEffects(
           ? [
               ...overruled(after, agent, intent, given, conflicts, edited),
               ...sideEffects(before, after, intent, given),
+              ...lossesEnded(before, after, intent),
               ...itemsSinceBase(after, agent, intent, given),
               ...ownItemsGone([before, after], agent, intent, recorder.past),
             ]

@@ -79,7 +79,8 @@ function needsOthers(
 /** Whether a write gives more than single values. It may then do more or less than was meant, which only its answer can say. */
 function givesMuch({ actions }: Intent, next: Fields): boolean {
   return actions.some(
-    ({ op, path }) => op === 'send' || (op === 'set' && !isScalar(valueAt(next, path) ?? null)),
+    ({ op, path }) =>
+      op === 'send' || op === 'remove-for-all' || (op === 'set' && !isScalar(valueAt(next, path) ?? null)),
   );
 }
 

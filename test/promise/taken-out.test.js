@@ -1,6 +1,6 @@
 // What a ruling, a rule or a `set` takes out of the state, or brings back, is told.
 import { expect, test } from 'vitest';
-import { onBranches, outcome, saves } from '../support/cases.js';
+import { onBranches, outcome, saves, shown, TASK } from '../support/cases.js';
 import { conflictsOf, merged } from '../support/project.js';
 
 /** The worker has read the queue, and taken its first job out. */
@@ -257,4 +257,47 @@ test('an item that was removed for all beside an append on another branch stays 
   );
   await p.save('b', 'queue: [taken, new]\nnote: hi\n');
   expect(await p.get('queue')).toEqual(['new']);
+});
+
+test.each([
+  ['beside the field in its condition', undefined, { if: { 'tasks[id=T1].status': 'open' } }],
+  ['beside the field that it has read', 'tasks[id=T1].status', {}],
+])('a removal leaves in sight what has come %s', async (_, read, options) => {
+  const p = await merged({ a: TASK });
+  await p.get(undefined, { as: 'c' });
+  await p.set('b', { 'tasks[id=T1].followup': 'rotate' });
+  if (read) await p.get(read, { as: 'c' });
+  await p.unset('c', ['tasks[id=T1]'], { all: true, ...options });
+  expect([await p.get('tasks'), await shown(p)]).toEqual([[], expect.stringContaining('rotate')]);
+});
+
+test.each([
+  ['a read', async (p) => (await p.get(undefined, { as: 'c' })) && {}],
+  ['a base', async (p) => ({ base: (await p.call('get')).version })],
+  ['a condition', async (p) => ({ if: { tasks: await p.get('tasks') } })],
+])('a removal after %s leaves the loser of a conflict in sight', async (_, read) => {
+  const p = await merged({ a: 'tasks: [{id: T1, title: rotate}]\n' });
+  await p.save('b', 'tasks: [{id: T1, title: docs}]\n');
+  await p.unset('c', ['tasks[id=T1]'], { all: true, ...(await read(p)) });
+  const text = await shown(p);
+  expect([text.includes('rotate'), text.includes('docs')]).toEqual([true, false]);
+});
+
+test('a removal with no read names the loser of a conflict that it ends', async () => {
+  const p = await merged({ a: 'x: rotate\n' });
+  await p.save('b', 'x: docs\n');
+  expect((await p.unset('c', ['x'], { all: true })).warnings).toEqual([
+    expect.stringContaining("a's rotate"),
+  ]);
+});
+
+test('a removal leaves an equal item that was appended on another branch', async () => {
+  const p = await merged({ a: 'x: 1\n' });
+  const appendAndRemove = async () => {
+    await p.append('b', 'queue', 'rebuild');
+    await p.unset('b', ['queue'], { all: true });
+  };
+  // The append is the earlier of the two.
+  await onBranches(p, appendAndRemove, () => p.append('a', 'queue', 'rebuild'));
+  expect(await p.get('queue')).toEqual(['rebuild']);
 });
