@@ -5,7 +5,7 @@ import { formatPath } from '../model/path.js';
 import { type Count, type Known, SOURCES, type Source, type Stamp, type Stamps } from '../model/stamp.js';
 import { type Fields, isDigits, type Path, plainScalar, type Step, type Value } from '../model/value.js';
 import type { Checkpoint, Entry } from './snapshot.js';
-import { type FormerStamp, KEPT } from './upgrade.js';
+import { type FormerStamp, KEPT, upgradedNote } from './upgrade.js';
 
 export const HISTORY_FORMAT = 3;
 /** A report version is stored as it was in format 1. */
@@ -308,7 +308,7 @@ function decodeFields(data: unknown): Fields {
   return fields;
 }
 
-export function decodeCheckpoint(data: unknown): Checkpoint {
+export function decodeCheckpoint(data: unknown, readNote = decodeNote): Checkpoint {
   const { value, file, stamps, notes } = data as Json;
   return {
     value: decodeFields(value),
@@ -319,7 +319,7 @@ export function decodeCheckpoint(data: unknown): Checkpoint {
       (all) =>
         new Map(
           list(all)
-            .map(decodeNote)
+            .map(readNote)
             .map((note) => [formatPath(note.path), note]),
         ),
     ),
@@ -355,6 +355,8 @@ export function decodeEntry(file: string, line: number, source: string, only?: s
       list(all)
         .filter((change) => only === undefined || isAbout(only, change as Json))
         .map(decodeChange);
+    const readNote =
+      data.format === HISTORY_FORMAT ? decodeNote : (note: unknown): Note => upgradedNote(decodeNote(note));
     // Times rise along a chain, so no chain is a loop.
     check(parent === undefined || Number.parseInt(parent, 10) < at);
     return {
@@ -377,8 +379,8 @@ export function decodeEntry(file: string, line: number, source: string, only?: s
       stamps: optional(data.stamps, (all) => byPath(all, decodeStamps)),
       touched: optional(data.touched, (all) => byPath(all, decodeStamp)),
       cleared: optional(data.cleared, (all) => list(all).map((path) => decodePath(path, 1))),
-      notes: optional(data.notes, (all) => list(all).map(decodeNote)),
-      checkpoint: optional(data.checkpoint, decodeCheckpoint),
+      notes: optional(data.notes, (all) => list(all).map(readNote)),
+      checkpoint: optional(data.checkpoint, (state) => decodeCheckpoint(state, readNote)),
       segments: optional(data.segments, whole),
     };
   });

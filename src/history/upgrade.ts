@@ -3,6 +3,7 @@
 import { subtract } from '../model/decimal.js';
 import { setField } from '../model/edit.js';
 import type { Note, Notes } from '../model/note.js';
+import { ALL_LOSSES, droppedNote, stampOfNote } from '../model/note.js';
 import { formatPath } from '../model/path.js';
 import { cloneStamps, hasStamp, putStamps, type Stamp, type Stamps, stampTreeAt } from '../model/stamp.js';
 import { reachedPath } from '../model/tree.js';
@@ -18,6 +19,22 @@ interface State {
   value: Fields;
   stamps: Stamps;
   notes?: Notes;
+}
+
+/** In those formats, a removal ended every earlier loss under it, and a lost write could have the stamp of a copy. */
+export function upgradedNote(note: Note): Note {
+  const { stamp } = note.stamps;
+  if (note.kind === 'removed')
+    return {
+      ...note,
+      stamps: {
+        stamp: { ...stamp, replaces: [...(stamp.replaces ?? []), [ALL_LOSSES, stamp.at, 'proven']] },
+      },
+    };
+  const { at, source, of } = stampOfNote(note);
+  return note.kind === 'dropped' && of !== undefined
+    ? droppedNote(note.path, note.value, { at, source })
+    : note;
 }
 
 export function differsNow(stamps: Stamps[], notes: Notes | undefined): boolean {

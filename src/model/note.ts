@@ -26,6 +26,9 @@ import { type Path, same, type Value } from './value.js';
  */
 export const NOTE_KINDS = ['replacing', 'withdrawn', 'dropped', 'stale', 'removed'] as const;
 
+/** Among what a removal `replaces`: every write that had been dropped there. */
+export const ALL_LOSSES = '*';
+
 export interface Note {
   readonly kind: (typeof NOTE_KINDS)[number];
   readonly path: Path;

@@ -4,7 +4,7 @@ import { setField } from '../model/edit.js';
 import { digest } from '../model/fingerprint.js';
 import { groupBy } from '../model/groups.js';
 import type { Note, Notes } from '../model/note.js';
-import { stampOfNote, withEarlier } from '../model/note.js';
+import { ALL_LOSSES, stampOfNote, withEarlier } from '../model/note.js';
 import { coveredBy, formatPath, startsWith } from '../model/path.js';
 import {
   type Basis,
@@ -134,10 +134,14 @@ export function hiddenBy(rules: Rules, note: Note, state: Stamped): Path[] {
 /** Whether a removal settles a value that was held back or lost before it. A write that was lost on another branch was not there to see. */
 export function endsNote(removal: Note, note: Note): boolean {
   const [{ at, replaces = [] }, { kind, path, value = null }] = [removal.stamps.stamp, note];
-  if (!startsWith(path, removedPath(removal)) || at <= saidAt(stampOfNote(note))) return false;
+  const since = saidAt(stampOfNote(note));
+  if (!startsWith(path, removedPath(removal)) || at <= since) return false;
+  const prints = [printOf({ path, value }), ALL_LOSSES];
   return (
     kind !== 'dropped' ||
-    replaces.some(([print, , basis]) => basis === 'proven' && print === printOf({ path, value }))
+    replaces.some(
+      ([print, upTo, basis]) => basis === 'proven' && prints.includes(print) && upTo >= stampOfNote(note).at,
+    )
   );
 }
 

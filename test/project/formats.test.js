@@ -1,4 +1,4 @@
-// fixtures/format-1 and format-2 are what earlier releases stored. They are never regenerated.
+// fixtures/format-* are what earlier releases stored. They are never regenerated.
 import { cpSync } from 'node:fs';
 import { serialize } from 'node:v8';
 import { describe, expect, test } from 'vitest';
@@ -68,4 +68,28 @@ describe('history of format 2', () => {
     p.edit('d', p.read(stateFile('a')).replace('note: hi', 'more: 1'));
     expect([await p.get(), await p.conflicts()]).toEqual([{ ...VALUES, more: 1 }, []]);
   });
+});
+
+test('a dropped write that a removal had ended under format 2 stays ended', async () => {
+  const p = project();
+  cpSync(`${CHECKOUT}/fixtures/format-2-losses`, p.root, { recursive: true });
+  expect([(await p.merge()).changes, await p.conflicts()]).toEqual([[], []]);
+});
+
+test('a dropped write of format 2 that has the stamp of a copy is still a dropped write', async () => {
+  const p = agents({ b: '{}' });
+  const notes = [{ dropped: ['queue'], value: ['job'], stamps: [1e15, 'copied', { of: 'a' }] }];
+  const entry = {
+    format: 2,
+    id: `${1e15}-aa`,
+    source: 'mtime',
+    hash: '44136fa355b3678a',
+    changes: [],
+    notes,
+  };
+  p.write(
+    '.hermes/history/b/20010909T014640.000000Z-00000000.jsonl',
+    `${JSON.stringify(entry)}\n{"format":2,"entries":1}\n`,
+  );
+  expect(await p.conflicts()).toMatchObject([{ path: 'queue', reason: 'dropped' }]);
 });
