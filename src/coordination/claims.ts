@@ -73,8 +73,13 @@ async function take(
 ): Promise<Outcome<ClaimRecord>> {
   const { project } = session;
   const agent = agentNamed(project.config, options.agent);
+  if (checkKey(key) !== key.trim())
+    throw badInput(
+      `the claim key ${JSON.stringify(key)} starts or ends with a space`,
+      'leave that out, or its work could run once more',
+    );
   const request = {
-    key: checkKey(key),
+    key,
     agent,
     attempt: randomUUID(),
     ttl,

@@ -1,3 +1,4 @@
+import { normalize } from 'node:path';
 import * as z from 'zod';
 import { fitting, MAX_ANSWER, READ_ONLY, required, TOKEN, type Toolbox } from './toolbox.js';
 
@@ -32,7 +33,7 @@ export function addCoordinationTools(tools: Toolbox): void {
   });
   tools.add('lease', {
     description:
-      'Reserve a file or a folder before you change it. "acquire" gives a token: pass it to file_write, "renew" before expires_at, and "release" when you are done.',
+      'Reserve a file or a folder before you read it to change it. "acquire" gives a token: pass it to file_write, "renew" before expires_at, and "release" when you are done.',
     input: {
       agent,
       action: z.enum(['acquire', 'renew', 'release']),
@@ -77,6 +78,8 @@ export function addCoordinationTools(tools: Toolbox): void {
       return fitting<unknown>(items, 'Call again with a prefix to narrow them.');
     },
   });
+  // A lease keeps others out only from when it is taken, and a model may have read the file before that.
+  const lastSeen = new Map<string, string>();
   tools.add('file_read', {
     description: 'Read a shared text file, with the version that file_write needs to replace it.',
     input: {
@@ -86,6 +89,7 @@ export function addCoordinationTools(tools: Toolbox): void {
     annotations: READ_ONLY,
     run: async (state, { path, offset = 0 }) => {
       const { content, version } = await state.read(path);
+      lastSeen.set(normalize(path), version);
       const end = offset + MAX_ANSWER;
       if (offset === 0 && content.length <= end) return [{ content, version }];
       // Whoever writes back a part as if it were the whole would lose the rest.
@@ -112,14 +116,16 @@ export function addCoordinationTools(tools: Toolbox): void {
       token,
     },
     annotations: { destructiveHint: true, idempotentHint: true },
-    run: async (state, input, signal) => [
-      await state.write(input.path, input.content, {
+    run: async (state, { path, content, token, ...input }, signal) => {
+      const written = await state.write(path, content, {
         agent: tools.agent(input.agent),
-        ifVersion: input.if_version,
-        token: input.token,
+        ifVersion: input.if_version ?? (token === undefined ? undefined : lastSeen.get(normalize(path))),
+        token,
         signal,
-      }),
-    ],
+      });
+      lastSeen.set(normalize(path), written.version);
+      return [written];
+    },
   });
   tools.add('rate', {
     description:

@@ -87,30 +87,35 @@ function noteCopies(evidence: Evidence, draft: Draft): void {
   }
 }
 
-/** A save cannot change another agent's entry under `per_agent`. Where it differs from its base there, that is a conflict. */
-function noteEntries({ rules, merged, past, base, version, stamp }: Evidence, draft: Draft): void {
-  const { entries = [], intent } = version;
+/** A save cannot change another agent's entry under `per_agent`. What it has there that the other never wrote is a conflict. */
+export function entriesChanged({
+  rules,
+  merged,
+  past,
+  base,
+  version,
+}: Omit<Evidence, 'repeatsCopy' | 'isSent' | 'stamp'>): Note[] {
+  const { entries = [], time: at, source } = version;
+  const read = base?.state ?? (entries.length && version.base ? past.noted(version.base) : undefined);
+  return (merged ? entries : []).flatMap(([entry, saved]) => {
+    const owner = entry.at(-1) as string;
+    return fieldsIn(rules, saved, entry.slice(0, -1)).flatMap((field): Note | [] => {
+      const [path, { value }] = [shownPath(rules, owner, field.path), field];
+      const isCopied =
+        [read, merged].some((state) => isRespelled(state?.valueAt(path), value)) ||
+        (base?.kind !== 'stated' && past.hasHeld(owner, field));
+      return isCopied ? [] : { kind: 'dropped', path, value, stamps: { stamp: { at, source, of: owner } } };
+    });
+  });
+}
+
+function noteEntries(evidence: Evidence, draft: Draft): void {
+  const { intent } = evidence.version;
   const isLeft = (path: Path): boolean =>
     !intent || intent.actions.some((action) => action.path[0] === path[0]);
   for (const [key, { kind, path, stamps }] of draft.notes)
     if (kind === 'dropped' && stamps.stamp.of !== undefined && isLeft(path)) draft.notes.delete(key);
-  for (const [entry, saved] of entries) {
-    const [owner, read] = [
-      entry.at(-1) as string,
-      base?.state ?? (version.base ? past.noted(version.base) : undefined),
-    ];
-    for (const field of read ? fieldsIn(rules, saved, entry.slice(0, -1)) : []) {
-      const [path, { value }] = [shownPath(rules, owner, field.path), field];
-      if ([read, merged].some((state) => isRespelled(state?.valueAt(path), value))) continue;
-      if (base?.kind !== 'stated' && past.hasHeld(owner, field)) continue;
-      addNote(draft.notes, {
-        kind: 'dropped',
-        path,
-        value,
-        stamps: { stamp: { ...stamp(path), of: owner } },
-      });
-    }
-  }
+  for (const note of entriesChanged(evidence)) addNote(draft.notes, note);
 }
 
 /** A removal is kept while it hides something, and for as long as a saved copy could bring that back. */
@@ -149,8 +154,11 @@ function isOver(evidence: Evidence, draft: Draft, note: Note, edits: Edit[]): bo
   if (kind === 'replacing' && draft.fields.some((one) => isAt(one.path, path) && !isCopy(rankingStamp(one))))
     return true;
   // To send the winner back with the rest of a state is no decision.
-  if (kind === 'dropped' && same(valueAt(evidence.origin?.value, path), valueAt(draft.value, path)))
-    return false;
+  const isAsItWas = (): boolean =>
+    [valueAt(evidence.origin?.value, path), evidence.merged?.valueAt(path)].some((old) =>
+      same(old, valueAt(draft.value, path)),
+    );
+  if (kind === 'dropped' && isAsItWas()) return false;
   const isSum = evidence.rules.governing(path).rule === 'sum';
   const adds = ops.includes('append') || ops.includes('incr') || (isSum && ops.includes('change'));
   if (draft.edited.some((edited) => overlap(edited, path)) && (kind === 'replacing' || !adds)) return true;

@@ -45,6 +45,7 @@ import type { View } from '../union/view.js';
 import { Clock, type Earlier } from './clock.js';
 import { afterCommit } from './commit-changes.js';
 import { type Checkout, unrecordedCommits } from './commits.js';
+import { entriesChanged } from './notes.js';
 import { type PendingVersion, parseVersion, pendingVersions, seenTogether } from './pending.js';
 import { type Sighting, seenVersions } from './seen.js';
 import { type Finish, type Stamping, stampVersion } from './stamping.js';
@@ -344,13 +345,19 @@ export class Recorder {
   }
 
   /** Takes out of a version's changes those that only come from how its file is read. */
-  private readAnew(agent: Agent, { hash, value }: Version): void {
+  private readAnew(agent: Agent, version: Version): void {
+    const { hash, value } = version;
     const [head, ...others] = this.headsOf(agent);
     if (!head?.hash) return;
     const reshaped = isMarkdown(agent.source?.file ?? '') && agent.history.find(head.id)?.format === 1;
     if (head.hash !== hash && !reshaped) return;
     const read = head.hash === hash ? value : (withSectionsAsMaps(fileOf(head), value) as Fields);
-    if (!same(read, fileOf(head))) this.add(agent, reread(head, read, this.project.rules), others);
+    if (same(read, fileOf(head))) return;
+    this.add(agent, reread(head, read, this.project.rules), others);
+    // Under a new rule, some of its keys may now name other agents' entries.
+    this.noteLost(agent, (now) =>
+      entriesChanged({ ...this.surroundings(agent, now), version, base: undefined }),
+    );
   }
 
   /** The agent's last writes stand, though its file lacks them, as when a command died before it had replaced the file. */

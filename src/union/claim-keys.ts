@@ -85,10 +85,11 @@ export function doneKeysBefore(change: Change): string[] {
   return isStatus && isDone(before) ? spellingsOf(typeof item === 'string' ? item : item.id) : [];
 }
 
-/** What a record says beside its status that may tell of success: its note, and the names of fields such as `sent: true` and `posted_at`. */
+/** What a record says beside its status that may tell of success: its note or result, and the names of fields such as `sent: true` and `posted_at`. */
 function signsIn(entry: Value): string[] {
   return (entry instanceof Map ? [...entry] : []).flatMap(([key, part]) => {
-    if (key === 'note' && typeof part === 'string') return part;
+    if (typeof part === 'string' && (key === 'note' || /status|state|result|outcome|retry/i.test(key)))
+      return part;
     const isSet = part === true || (typeof part === 'string' && parseTime(part, 'UTC') !== undefined);
     return isSet && !/^(created|updated|added)/.test(key) ? key.split(/_|(?=[A-Z])/) : [];
   });

@@ -185,3 +185,17 @@ test('the server follows an edit of the config between two calls', async () => {
   p.write('hermes.config.yaml', 'shared_state: {fields: {n: sum}}\n');
   expect((await call('state_get', { path: 'n' })).value).toBe(3);
 });
+
+test('a lease does not let a write undo what came between its read and the lease', async () => {
+  const p = agents({ a: '{}' });
+  p.write('plan.md', 'one\n');
+  const { call } = await connect(p);
+  await call('file_read', { path: 'plan.md' });
+  p.write('plan.md', 'one\ntwo\n');
+  const { token } = (await call('lease', { agent: 'a', action: 'acquire', path: 'plan.md' })).value;
+  const write = (content) => call('file_write', { agent: 'a', path: 'plan.md', content, token });
+  expect((await write('one\nthree\n')).error).toContain('read it again');
+  await call('file_read', { path: 'plan.md' });
+  for (const content of ['one\ntwo\nthree\n', 'all done\n']) await write(content);
+  expect(p.read('plan.md')).toBe('all done\n');
+});

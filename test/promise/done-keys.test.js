@@ -36,6 +36,7 @@ test.each([
   ['yml', 'idempotency_keys: ["{key: k, status: done}"]'],
   ['yml', `idempotency_keys: ['{"key":"k","status":"done"}']`],
   ['yml', 'idempotency_keys: [sent k at noon]'],
+  ['yml', 'idempotency_keys: [{key: k, status: failed, retry: succeeded}]'],
   ['yml', 'idempotency_keys: [{key: k, action: opened issue, state: open}]'],
   ['yml', 'idempotency_keys: [{key: k, completed: true, status: rejected}]'],
   ['yml', 'idempotency_keys: [{key: k, sentAt: 2027-01-03, status: pending}]'],
@@ -191,4 +192,9 @@ test('a state file that was saved in a subfolder starts no second project, and i
   const inside = open({ cwd: join(p.root, 'app') });
   expect((await inside.once('k', { agent: 'b' }, () => {})).ran).toBe(false);
   expect((await inside.get()).warnings).toMatchObject([{ file: 'app/.hermes/state/b.yml' }]);
+});
+
+test('a key with a space at its end is not taken for another key', async () => {
+  const p = agents({ a: 'idempotency_keys: [k]\n' });
+  await expect(p.call('once', 'k ', { agent: 'b' }, () => {})).rejects.toThrow('ends with a space');
 });

@@ -122,3 +122,24 @@ test("a number that may be a saved total or the agent's own share is a conflict"
   await p.save('b', 'prs: 4\n');
   expect(await conflictsOf(p)).toEqual([expect.stringMatching(/^prs: stale, . over b$/)]);
 });
+
+test.each(['run: {a: {step: idle, next: review}, b: {step: idle}}', 'run: {a: review}'])(
+  "what a file with no base has in another agent's entry is a conflict: %s",
+  async (text) => {
+    const p = await ruled('run: per_agent');
+    for (const agent of ['a', 'b']) await p.set(agent, { 'run.step': 'idle' });
+    await p.save('b', `${text}\n`);
+    expect([await conflictsOf(p), await shown(p)]).toEqual([
+      expect.arrayContaining([expect.stringContaining('owner, a over b')]),
+      expect.stringContaining('review'),
+    ]);
+  },
+);
+
+test("a key that a new rule makes another agent's entry is a conflict", async () => {
+  const p = await merged({ dev: 'notes: wrote parser\n' });
+  await p.save('lead', 'notes: {dev: fix login, lead: plan sprint}\n');
+  p.ok('resolve notes --rule per_agent');
+  p.ok('merge');
+  expect(p.read('.hermes/STATE.md')).toContain('fix login');
+});

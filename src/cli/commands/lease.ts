@@ -41,7 +41,7 @@ export function addLease(program: Command, context: Context): void {
   ).action(async (path: string, options) => {
     const granted = await context.state.acquireLease(path, taking(options));
     context.terminal.answer(granted, () => [String(granted.token)]);
-    context.terminal.say(`Leased ${leaseLine(granted)}.`);
+    context.terminal.say(`Leased ${leaseLine(granted)}. Read it now: others may have changed it until now.`);
   });
   define(lease, 'renew <path>', 'extend a lease by its own TTL', 'lease renew docs --token "$token"')
     .requiredOption('--token <token>', "the lease's token", tokenOf)
