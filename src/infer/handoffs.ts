@@ -1,7 +1,9 @@
 // Which values of other agents an edit replaces: those that its writer knew.
 
 import { fileOf } from '../history/snapshot.js';
-import { changedPaths } from '../model/diff.js';
+import type { Action } from '../model/command.js';
+import type { Change } from '../model/diff.js';
+import { diff } from '../model/diff.js';
 import { fingerprint } from '../model/fingerprint.js';
 import { formatPath, isAt, itemPath, overlap, startsWith } from '../model/path.js';
 import { spelling } from '../model/respelling.js';
@@ -50,8 +52,18 @@ function replacesUnnamed({ version, merged }: Evidence, { path, value, rule }: F
       (action) => (action.op === 'append' || action.op === 'incr') && isAt(action.path, path),
     );
   const shown = rule === 'whole' && actions.length ? merged?.valueAt(path) : undefined;
-  const lost = shown instanceof Map && value instanceof Map ? changedPaths(shown, value) : [];
-  return lost.some((inner) => actions.every((action) => !overlap(action.path, [...path, ...inner])));
+  if (shown === undefined) return false;
+  const isAskedFor = (change: Change, action: Action): boolean => {
+    const inner = action.path.slice(path.length);
+    if (!overlap(action.path, change.path)) return false;
+    if (action.op === 'append')
+      return same(valueAt(value, inner), [valueAt(shown, inner) ?? [], [action.item]].flat());
+    // What is sent is laid over the record, and removes nothing.
+    return change.op !== 'remove' || (action.op !== 'send' && startsWith(change.path, action.path));
+  };
+  return diff(shown, value, path).some(
+    (change) => change.op !== 'order' && !actions.some((action) => isAskedFor(change, action)),
+  );
 }
 
 /** The merged states that the writer of a field was shown, and whether that proves that it knew them. */

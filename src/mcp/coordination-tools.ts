@@ -79,7 +79,8 @@ export function addCoordinationTools(tools: Toolbox): void {
     },
   });
   // A lease keeps others out only from when it is taken, and a model may have read the file before that.
-  const lastSeen = new Map<string, string>();
+  // By path: the version that was read last, and what each agent has written since.
+  const seen = new Map<string, { read: string; written: Map<string, string> }>();
   tools.add('file_read', {
     description: 'Read a shared text file, with the version that file_write needs to replace it.',
     input: {
@@ -89,7 +90,7 @@ export function addCoordinationTools(tools: Toolbox): void {
     annotations: READ_ONLY,
     run: async (state, { path, offset = 0 }) => {
       const { content, version } = await state.read(path);
-      lastSeen.set(normalize(path), version);
+      seen.set(normalize(path), { read: version, written: new Map() });
       const end = offset + MAX_ANSWER;
       if (offset === 0 && content.length <= end) return [{ content, version }];
       // Whoever writes back a part as if it were the whole would lose the rest.
@@ -117,13 +118,15 @@ export function addCoordinationTools(tools: Toolbox): void {
     },
     annotations: { destructiveHint: true, idempotentHint: true },
     run: async (state, { path, content, token, ...input }, signal) => {
+      const [agent, known] = [tools.agent(input.agent), seen.get(normalize(path))];
+      const last = token === undefined ? undefined : (known?.written.get(agent) ?? known?.read);
       const written = await state.write(path, content, {
-        agent: tools.agent(input.agent),
-        ifVersion: input.if_version ?? (token === undefined ? undefined : lastSeen.get(normalize(path))),
+        agent,
+        ifVersion: input.if_version ?? last,
         token,
         signal,
       });
-      lastSeen.set(normalize(path), written.version);
+      known?.written.set(agent, written.version);
       return [written];
     },
   });

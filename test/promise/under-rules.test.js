@@ -143,3 +143,26 @@ test("a key that a new rule makes another agent's entry is a conflict", async ()
   p.ok('merge');
   expect(p.read('.hermes/STATE.md')).toContain('fix login');
 });
+
+const PLAN = 'plan: [{id: 1, status: open}, {id: 2, status: shipped}]\n';
+
+test.each([
+  ['a field of an item', PLAN, (p) => p.set('b', { 'plan[id=1].status': 'done' })],
+  ['an append', PLAN, (p) => p.append('b', 'plan', { id: 3 })],
+  ['an append to a plain list', 'plan: [shipped]\n', (p) => p.append('b', 'plan', 'announce')],
+  ['a patch of an item', PLAN, (p) => p.set('b', {}, { patch: { plan: [{ id: 1, status: 'done' }] } })],
+  ['a patch', 'plan: {x: shipped, y: 1}\n', (p) => p.set('b', {}, { patch: { plan: { y: 2 } } })],
+  [
+    'a patch with a base',
+    'plan: {x: shipped, y: 1}\n',
+    (p, base) => p.set('b', {}, { patch: { plan: { y: 2 } }, base }),
+  ],
+])('what %s takes from a whole value is a conflict, also after a read', async (_, text, write) => {
+  const p = await ruled('plan: whole');
+  await p.save('a', text);
+  await write(p, (await p.call('get', undefined, { as: 'b' })).version);
+  expect([await conflictsOf(p), await shown(p)]).toEqual([
+    ['plan: newest, b over a'],
+    expect.stringContaining('shipped'),
+  ]);
+});
