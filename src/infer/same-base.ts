@@ -46,7 +46,8 @@ export function fileBeforeCommands(
       [valueAt(file, path)].flat().filter((one) => same(one, item)).length;
     const isTouched = (change: Change): boolean =>
       change.op === 'splice'
-        ? change.added.some((item) => countIn(value, change.path, item) > countIn(then, change.path, item)) ||
+        ? agreeAt(now, value)(change.path) ||
+          change.added.some((item) => countIn(value, change.path, item) > countIn(then, change.path, item)) ||
           change.removed.some((item) => countIn(value, change.path, item) < countIn(then, change.path, item))
         : change.op !== 'order' && !agreeAt(then, value)(change.path);
     return earlier?.base === base && !same(now, value) && !diff(then, now).some(isTouched) ? then : undefined;

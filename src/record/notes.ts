@@ -5,7 +5,7 @@ import { copyOf } from '../infer/classify.js';
 import { baseFor, type Evidence, isSinceBase, othersAt, ownValue, standingValue } from '../infer/evidence.js';
 import { LOOK_BACK } from '../infer/origin.js';
 import { groupBy } from '../model/groups.js';
-import { addNote, droppedNote, type Note } from '../model/note.js';
+import { addLoss, addNote, droppedNote, type Note } from '../model/note.js';
 import { formatPath, isAt, itemPath, overlap, startsWith } from '../model/path.js';
 import { isRespelled, spelling } from '../model/respelling.js';
 import { hasStamp, isCopy, rankingStamp, type Stamp, type Stamped } from '../model/stamp.js';
@@ -109,15 +109,6 @@ export function entriesChanged({
   });
 }
 
-function noteEntries(evidence: Evidence, draft: Draft): void {
-  const { intent } = evidence.version;
-  const isLeft = (path: Path): boolean =>
-    !intent || intent.actions.some((action) => action.path[0] === path[0]);
-  for (const [key, { kind, path, stamps }] of draft.notes)
-    if (kind === 'dropped' && stamps.stamp.of !== undefined && isLeft(path)) draft.notes.delete(key);
-  for (const note of entriesChanged(evidence)) addNote(draft.notes, note);
-}
-
 /** A removal is kept while it hides something, and for as long as a saved copy could bring that back. */
 function isSpent({ version, merged, rules }: Evidence, note: Note): boolean {
   if (!merged || version.time - note.stamps.stamp.at < LOOK_BACK) return false;
@@ -194,5 +185,5 @@ export function updateNotes(evidence: Evidence, draft: Draft, edits: Edit[]): vo
       addNote(draft.notes, note);
   }
   noteCopies(evidence, draft);
-  noteEntries(evidence, draft);
+  for (const note of entriesChanged(evidence)) addLoss(draft.notes, note);
 }

@@ -26,6 +26,15 @@ export async function editsInWorktrees(project: Project, agents: Agent[]): Promi
   for (const top of linkedWorktrees(repository)) {
     const there = { ...project, root: join(top, relative(repository.top, root)) };
     const { sources } = await discoverStates(there);
+    const copy = join(there.root, relative(root, project.mergedFile));
+    if (there.root === project.workRoot && copy !== project.mergedFile && statOf(copy))
+      problems.push(
+        problemWith(
+          copy,
+          'is a copy that no merge keeps current',
+          `read ${project.mergedFile}; "hermes-state init --worktrees" there keeps it out of git`,
+        ),
+      );
     const madeAt = statOf(join(top, '.git'))?.mtimeMs ?? 0;
     for (const { path, file } of await discoverReports(there)) {
       const main = resolve(root, file);

@@ -46,7 +46,6 @@ export function howToEnd({ path, reason, winner, losers, suggestion }: ConflictI
   if (!suggestion) return 'nothing to do';
   if (suggestion.rule || suggestion.keep) return suggestion.command;
   if (reason === 'duplicate') return `give one of the two another id in ${winner.agent}'s file`;
-  if (reason === 'owner') return `have ${agent} save its file without this change`;
   return `have ${agent} write what it means, with ${command('set', '--agent', agent, `${path}=VALUE`)}, or unset it`;
 }
 

@@ -5,7 +5,6 @@ import { formatPath } from '../model/path.js';
 import { command } from '../model/text.js';
 import { byCodePoint, countFields, idOf, type Path, type Value } from '../model/value.js';
 import type { Conflict, Party, Union } from '../union/merged.js';
-import { perAgentRecord } from '../union/per-agent.js';
 import { behaviourOf, type Rule } from '../union/rule-table.js';
 import type { Rules } from '../union/rules.js';
 
@@ -121,10 +120,7 @@ function pathsFor(group: Conflict[], all: Conflict[]): string[] {
 /** Undefined where no ruling can end it. A write that was dropped is the newer word, so it is the one to keep. */
 export function agentToKeep({ reason, path, winner, losers }: Conflict, rules: Rules): string | undefined {
   if (reason === 'dropped' || losers[0]?.absent) return losers[0]?.agent;
-  const byRule =
-    reason === 'rule' ||
-    (reason === 'owner' && perAgentRecord(rules, path)) ||
-    (reason !== 'stale' && behaviourOf(rules.governing(path).rule).combine);
+  const byRule = reason === 'rule' || (reason !== 'stale' && behaviourOf(rules.governing(path).rule).combine);
   return reason === 'duplicate' || byRule || winner.absent ? undefined : winner.agent;
 }
 

@@ -201,7 +201,8 @@ export async function init(given: Project, names: string[], options: InitOptions
       if (data !== old) replaceFiles(lock, [{ path, data }]);
       result[outcomeOf(old, data)].push(labelOf(project, path));
     }
-    if (options.branches) result.ignored = ignoreOutputs(project);
+    // A linked worktree would check out a STATE.md that no merge keeps current.
+    if (options.branches || options.worktrees) result.ignored = ignoreOutputs(project);
   });
   if (options.worktrees)
     await changeConfig(project, [[['shared_state', 'worktrees'], true]], uncommenting('worktrees'));

@@ -20,6 +20,7 @@ import { shownValue } from '../render/advice.js';
 import { agentToKeep, suggestionsFor } from '../report/suggestions.js';
 import { fieldsIn } from '../union/fields.js';
 import type { Conflict, Party, Union } from '../union/merged.js';
+import { perAgentRecord } from '../union/per-agent.js';
 import { ownerOf, RULE_NAMES, type Rule } from '../union/rule-table.js';
 import { matches, matchesAField, type Rules } from '../union/rules.js';
 import type { View } from '../union/view.js';
@@ -80,10 +81,18 @@ function conflictsToRule(project: Project, state: Current, spelled: string, agen
   );
 }
 
+/** Whether the loser has written in the winner's entry under `per_agent`. */
+function isInEntry({ reason, path }: Conflict, rules: Rules): boolean {
+  return reason === 'owner' && perAgentRecord(rules, path) !== undefined;
+}
+
 /** Whether a newer value of the winner's would not end a conflict. Its loser has to let go. */
-function isNoted({ reason, path, winner }: Conflict, rules: Rules): boolean {
+function isNoted(conflict: Conflict, rules: Rules): boolean {
+  const { reason, path, winner } = conflict;
   return (
-    reason === 'dropped' || (reason === 'stale' && (winner.absent || rules.governing(path).rule === 'sum'))
+    reason === 'dropped' ||
+    isInEntry(conflict, rules) ||
+    (reason === 'stale' && (winner.absent || rules.governing(path).rule === 'sum'))
   );
 }
 
@@ -122,7 +131,12 @@ async function keep(
   for (const [other, group] of groupBy(noted, (one) => one.other))
     if (other !== agent)
       await writeFields(session, other, lettingGo(group.map(({ path }) => path)), { merge: false });
-  const { warnings } = await writeFields(session, agent, keeping([...ruled].map(({ path }) => path)), {});
+  const { warnings } = await writeFields(
+    session,
+    agent,
+    keeping([...ruled].flatMap((one) => (isInEntry(one, project.rules) ? [] : [one.path]))),
+    {},
+  );
   return { rules: [], overruled, ...outcome(state, pathsIn((await current(project)).view.whole)), warnings };
 }
 

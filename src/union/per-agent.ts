@@ -31,7 +31,10 @@ export function withStraysInEntry(
 ): Fields {
   const strays = perAgentPaths(rules, fields).flatMap((path) => {
     const saved = valueAt(fields, path);
-    const keys = saved instanceof Map && saved.get(agent) instanceof Map ? [...saved.keys()] : [];
+    const all = saved instanceof Map ? [...saved.keys()] : [];
+    // An agent with no entry yet has only the others' there.
+    const hasRoom = all.includes(agent) ? valueAt(saved, [agent]) instanceof Map : all.some(isAgent);
+    const keys = hasRoom ? all : [];
     return keys.flatMap((key): [Path, string][] => (isAgent(key) ? [] : [[path, key]]));
   });
   const moved = strays.length ? clone(fields) : fields;

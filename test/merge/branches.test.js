@@ -112,3 +112,13 @@ test("after init --worktrees, every worktree uses the main one's state, and an e
     `${early.path(stateFile('lead'))}:1:1 was edited in a linked worktree`,
   );
 });
+
+test('a STATE.md that a linked worktree has checked out is warned of, and init has git ignore it', async () => {
+  const p = await merged({ a: 'invoice: unsent\n' });
+  p.commit();
+  p.ok('init --worktrees');
+  const folder = `${scratch()}/linked`;
+  p.git(['worktree', 'add', '-q', '-b', 'linked', folder]);
+  expect(project({}, folder).run('merge').stderr).toContain('is a copy that no merge keeps current');
+  expect(p.git('check-ignore --no-index .hermes/STATE.md')).toContain('STATE.md');
+});

@@ -166,3 +166,20 @@ test.each([
     expect.stringContaining('shipped'),
   ]);
 });
+
+test("a change of another agent's entry stays a conflict through the next save, until a ruling", async () => {
+  const p = await ruled('run: per_agent');
+  await p.set('a', { 'run.step': 'busy' });
+  await saves(p, 'b', (state) => Object.assign(state.run.a, { step: 'crashed' }));
+  await saves(p, 'b');
+  expect(await conflictsOf(p)).toEqual(['run.a.step: owner, a over b']);
+  await p.call('resolve', { path: 'run', keep: 'a' });
+  expect(await outcome(p, 'run')).toEqual([{ a: { step: 'busy' } }, []]);
+});
+
+test("a first field beside the others' entries makes the saver's entry", async () => {
+  const p = await ruled('run: per_agent');
+  await p.set('a', { 'run.step': 'busy' });
+  await saves(p, 'b', (state) => Object.assign(state.run, { step: 'idle' }));
+  expect(await outcome(p, 'run')).toEqual([{ a: { step: 'busy' }, b: { step: 'idle' } }, []]);
+});

@@ -217,7 +217,10 @@ export class Team {
       this.receipts[agent].some((seen) => listAt(seen.value, path).includes(item));
     const kept = listAt(this.document, path).filter((item) => checked || isKnown(item));
     const missing = checked && path.startsWith('tasks') && !read(this.document, path.split('.')[0]);
-    const answer = await this.command(step, missing || this.isBlocked(agent, path), (options) =>
+    // Of two items with one id, a condition tests the first, and its writer may hold the second.
+    const isTwice =
+      checked && this.conflicts.some((one) => one.reason === 'duplicate' && overlap(one.path, path));
+    const answer = await this.command(step, missing || isTwice || this.isBlocked(agent, path), (options) =>
       this.state.set(
         agent,
         { [path]: value },
