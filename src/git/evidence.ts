@@ -17,7 +17,10 @@ const ENTRY = /\d+ (\w+) 0\t([^\0]+)\0 +ctime: (\d+:\d+)\n +mtime: ((\d+):(\d+))
  * The index holds the times that a file had when git last wrote or read it. Git writes a file in one
  * go, so its ctime and mtime are then equal.
  */
-function writtenByGit(repository: Repository, files: Map<string, number>): Map<string, Content> {
+function writtenByGit(
+  repository: Repository,
+  files: Map<string, number>,
+): Map<string, [Content, at: number]> {
   const indexed = micros(statOf(join(repository.gitDir, 'index'))?.mtimeMs ?? 0);
   const open = [...files].flatMap(([file, since]) => (since <= indexed ? file : []));
   const listing = open.length
@@ -27,12 +30,12 @@ function writtenByGit(repository: Repository, files: Map<string, number>): Map<s
     ([, blob = '', file = '', ctime, mtime, seconds, nanos]) => {
       const written = Number(seconds) * SECOND + Number(nanos) / 1000;
       return ctime === mtime && written >= (files.get(file) ?? Number.POSITIVE_INFINITY)
-        ? { file, blob }
+        ? { file, blob, written }
         : [];
     },
   );
   const blobs = readBlobs(repository, [...new Set(found.map(({ blob }) => blob))], []);
-  return new Map(found.map(({ file, blob }) => [file, contentIn(blobs, blob)]));
+  return new Map(found.map(({ file, blob, written }) => [file, [contentIn(blobs, blob), written]]));
 }
 
 function holds(repository: Repository, commits: FileCommit[] | undefined, hash: string | null): boolean {
@@ -43,8 +46,8 @@ function holds(repository: Repository, commits: FileCommit[] | undefined, hash: 
 
 /** What git shows of a file, as it stands now. */
 export interface GitEvidence {
-  /** What git had there before the unrecorded commits, or with none, what it has written there. */
-  put(): Content | undefined;
+  /** What git had there before the unrecorded commits, or with none, what it has written there since a time. */
+  put(since: number): Content | undefined;
   /** Whether `put` comes from commits alone. An agent that edits and commits leaves the same. */
   committed: boolean;
   diverged: boolean;
@@ -91,7 +94,9 @@ export function evidenceFor<T extends ChangedFile>(repository: Repository, chang
       );
       return holds(repository, elsewhere.get(listedAs), file.recorded.hash);
     };
-    const put = (): Content | undefined => (first ? first.before()[0] : written.get(listedAs));
+    const [content, at = 0] = written.get(listedAs) ?? [];
+    const put = (since: number): Content | undefined =>
+      first ? first.before()[0] : at >= since - TICK ? content : undefined;
     return [file, { put, committed: first !== undefined, diverged, heldElsewhere, isTracked }];
   });
 }

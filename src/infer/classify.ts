@@ -139,7 +139,11 @@ function classifyNumber(evidence: Evidence, { path }: Field, value: Digits): Ver
   // Raised in place, a saved total is still one.
   const others = isDigits(saved) ? subtract(saved, share ?? ZERO) : ZERO;
   const namesBase = version.base !== undefined && !version.intent;
-  return compareNumbers(value, others) < 0 ? EDIT : beside(others, evidence.isSent(path) && !namesBase);
+  if (compareNumbers(value, others) >= 0) return beside(others, evidence.isSent(path) && !namesBase);
+  if (!namesBase) return EDIT;
+  // In a file that names a base, a lower number may be an older total as well as a count of the agent's own.
+  const isAsRead = same(evidence.past.noted(version.base as string)?.valueAt(path), value);
+  return isAsRead ? UNCHANGED : { kind: 'held-back', share: share ?? ZERO };
 }
 
 export function classify(subject: Subject, evidence: Evidence): Verdict {

@@ -51,7 +51,16 @@ function noteOfDisplaced(evidence: Evidence, path: Path, value: Value | undefine
   const { merged, version } = evidence;
   const [held, adds] = [ownValue(evidence, path), addsTo(evidence, path)];
   const own = held && (adds || !same(held.value, value)) ? standingValue(evidence, path) : undefined;
-  if (!own || isCopy(own.stamp) || othersAt(evidence, path).length === 0) return undefined;
+  if (!own || othersAt(evidence, path).length === 0) return undefined;
+  if (isCopy(own.stamp)) {
+    // To add to a sum does not say whether the number that was left out of it should have counted.
+    const isAdded =
+      evidence.rules.governing(path).rule === 'sum' && (adds || evidence.base?.kind === 'stated');
+    const { sentAt } = own.stamp;
+    return isAdded && lossAt(evidence, path)?.reason === 'stale'
+      ? { kind: 'stale', path, value: own.value, stamps: { stamp: { ...evidence.stamp(path), sentAt } } }
+      : undefined;
+  }
   const isOnWinner = adds || buildsOnWinner(evidence, own, path, value);
   // Each item of a list is a write of its own. Only who has put it into the file by hand, and edits that, is sure to see it.
   const isList = Array.isArray(own.value);

@@ -89,7 +89,7 @@ function restoredByGit(
   git: GitEvidence | undefined,
 ): Origin | undefined {
   const fields = unrecorded?.fields;
-  const put = git?.put()?.hash;
+  const put = git?.put(head.observedAt)?.hash;
   if (!git || !put || put === head.hash || !fields) return undefined;
   const snapshot = heads.find(({ hash }) => hash === put) ?? history.snapshotWith(put, head.at - LOOK_BACK);
   if (!snapshot || diff(fileOf(snapshot), fields).length >= diff(fileOf(head), fields).length)

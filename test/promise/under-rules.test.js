@@ -183,3 +183,17 @@ test("a first field beside the others' entries makes the saver's entry", async (
   await saves(p, 'b', (state) => Object.assign(state.run, { step: 'idle' }));
   expect(await outcome(p, 'run')).toEqual([{ a: { step: 'busy' }, b: { step: 'idle' } }, []]);
 });
+
+test.each([
+  ['incr', (p) => p.incr('b', 'reviewed')],
+  ['a save', (p) => saves(p, 'b', (state) => state.reviewed++)],
+])(
+  'a count that was taken for a copy stays a conflict when its agent adds to the sum by %s',
+  async (_, add) => {
+    const template = 'goal: Review every open pull request today\nreviewed: 3\n';
+    const p = await ruled('reviewed: sum');
+    for (const agent of ['a', 'b']) await p.save(agent, template);
+    await add(p);
+    expect(await outcome(p, 'reviewed')).toEqual([4, ['reviewed: stale, a over b']]);
+  },
+);

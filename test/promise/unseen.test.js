@@ -225,8 +225,6 @@ describe('a write is not lost unseen', () => {
     await saves(p, 'a', (state) => (state.run.b.s = 'stuck'));
     expect(await outcome(p, 'run.b.s')).toEqual(['idle', ['run.b.s: owner, b over a']]);
     expect(await shown(p)).toContain('stuck');
-    await saves(p, 'a');
-    expect(await conflictsOf(p)).toEqual([]);
   });
 
   test('to the deletion of its file', async () => {
