@@ -12,6 +12,7 @@ import type { AgentValue } from '../union/ranking.js';
 import type { View } from '../union/view.js';
 import type { Evidence } from './evidence.js';
 import { baseFor, othersAt, ownValue, standingValue } from './evidence.js';
+import { isSetByPath } from './reused-ids.js';
 
 /** Whether a command adds an item or an amount to what stands at a path. */
 function addsTo({ version }: Evidence, path: Path): boolean {
@@ -25,7 +26,7 @@ function buildsOnWinner(evidence: Evidence, own: AgentValue, path: Path, value: 
   const { agent, merged, past, version } = evidence;
   if (baseFor(evidence, path) || version.intent?.seen?.some((seen) => startsWith(path, seen))) return true;
   const isAlike = (other: Value | undefined): boolean =>
-    (evidence.isSent(path) && same(value, other)) ||
+    ((evidence.isSent(path) || !isSetByPath(version.intent, path)) && same(value, other)) ||
     (Array.isArray(value) && value.some((item) => hasItem(other, item) && !hasItem(own.value, item)));
   if (!othersAt(evidence, path).some((other) => isAlike(other.value))) return false;
   const winner = merged?.valueAt(path);
@@ -66,8 +67,7 @@ function noteOfDisplaced(evidence: Evidence, path: Path, value: Value | undefine
   const isList = Array.isArray(own.value);
   const mayBeUnseen = isList && (version.intent !== undefined || own.stamp.source === 'write');
   const loss = isOnWinner || mayBeUnseen ? lossAt(evidence, path) : undefined;
-  if (!loss || (!adds && (loss.reason === 'stale' || (loss.reason === 'handoff' && !isList))))
-    return undefined;
+  if (!loss || (loss.reason === 'stale' && !adds)) return undefined;
   const winner = (merged as View).valueAt(path);
   const lost =
     Array.isArray(loss.value) && Array.isArray(value)
@@ -77,6 +77,7 @@ function noteOfDisplaced(evidence: Evidence, path: Path, value: Value | undefine
   // A new word takes the place of the agent's earlier one, so there is nothing to decide.
   const read = (baseFor(evidence, path)?.state ?? merged)?.valueAt(path);
   const isNewWord = !adds && isScalar(own.value) && !own.stamp.counted && !same(value, read);
+  if (isNewWord && loss.reason === 'handoff') return undefined;
   return isOnWinner && loss.reason !== 'handoff' && !isNewWord
     ? droppedNote(path, lost, own.stamp)
     : shownNote(path, lost, version);

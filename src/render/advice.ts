@@ -37,7 +37,9 @@ export function whyItWon({ path, reason, tie, winner, losers }: ConflictInfo): s
       loser?.agent === winner.agent
         ? `${winner.agent} lists two items with this id`
         : `${winner.agent} and ${loser?.agent} have each added an item with this id`,
-    handoff: `the older value was known to whoever replaced it`,
+    handoff: losers.some(({ presumed }) => presumed)
+      ? 'whoever replaced the older value is presumed to have known it'
+      : 'the older value was known to whoever replaced it',
   }[reason];
 }
 

@@ -196,3 +196,27 @@ test('an update that sends back an earlier read leaves in sight what others have
   const text = await shown(p);
   for (const word of ['live', '42', 'second']) expect(text).toContain(word);
 });
+
+test.each([
+  ['a save with no base', (p, state) => p.save('a', stringify(state))],
+  ['a set of the list', (p, { reviews }) => p.set('a', { reviews: [...reviews, { id: 48 }] })],
+])(
+  'a value that was presumed to be known stays in sight when its agent sends back the winner by %s',
+  async (_, write) => {
+    const p = await merged({});
+    await p.append('a', 'reviews', { id: 47, verdict: 'reject' });
+    await p.save('b', 'reviews: [{id: 47, verdict: approve}]\n');
+    await write(p, await p.get(undefined, { as: 'a' }));
+    expect([await outcome(p, 'reviews[id=47].verdict'), await shown(p)]).toEqual([
+      ['approve', []],
+      expect.stringContaining('reject'),
+    ]);
+  },
+);
+
+test('a value that has lost a conflict is dropped when its agent sets the map that it has read', async () => {
+  const p = await merged({ a: 'm: {x: mine}\n' });
+  await p.save('b', 'm: {x: theirs}\n');
+  await p.set('a', { m: { ...(await p.get('m', { as: 'a' })), y: 1 } });
+  expect(await losers(p)).toEqual(['mine']);
+});
