@@ -21,7 +21,7 @@ function addsTo({ version }: Evidence, path: Path): boolean {
   );
 }
 
-/** Whether a value was made from the winner that a read showed, and not from the agent's own. A plain `set` may mean to agree. */
+/** Whether a value was made from the winner that a read showed, and not from the agent's own. A `set` of that one field may mean to agree. */
 function buildsOnWinner(evidence: Evidence, own: AgentValue, path: Path, value: Value | undefined): boolean {
   const { agent, merged, past, version } = evidence;
   if (baseFor(evidence, path) || version.intent?.seen?.some((seen) => startsWith(path, seen))) return true;
@@ -38,7 +38,7 @@ function buildsOnWinner(evidence: Evidence, own: AgentValue, path: Path, value: 
 
 /** As much of the agent's own value as has lost and is in sight, and why. */
 function lossAt({ agent, merged }: Evidence, path: Path): { value: Value; reason: Reason } | undefined {
-  const { conflicts, handoffs } = (merged as View).part([path]).whole;
+  const { conflicts, handoffs } = (merged as View).ofKey(path[0] as string).whole;
   const [loss] = [...conflicts, ...handoffs].flatMap(({ reason, path: place, losers }) => {
     const isLoss = isAt(place, path) && reason !== 'dropped' && reason !== 'duplicate';
     const loser = isLoss ? losers.find((one) => one.agent === agent) : undefined;

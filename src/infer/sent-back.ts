@@ -11,6 +11,7 @@ import { type Field, fieldsIn, isId, isPlainList, itemsOf, stampedValueAt } from
 import { shownPath } from '../union/per-agent.js';
 import type { View } from '../union/view.js';
 import { type Evidence, isSinceBase, ownValue, standingValue } from './evidence.js';
+import { isSetByPath } from './reused-ids.js';
 import { isSuperseded } from './taken-back.js';
 
 function recentReads({ agent, past, version }: Evidence, path: Path): View[] {
@@ -115,7 +116,12 @@ export function writesSentOver(evidence: Evidence, sent: Field[], left: Fields):
 /** Whether a command with no base gives a field a value that it was read with, though its agent has changed it since. */
 export function mayUndoOwn(evidence: Evidence, { path, value }: Field, own: Stamped): boolean {
   const { agent, version } = evidence;
-  if (!version.intent || !evidence.isSent(path) || isCopy(rankingStamp(own))) return false;
+  if (
+    !version.intent ||
+    (!evidence.isSent(path) && isSetByPath(version.intent, path)) ||
+    isCopy(rankingStamp(own))
+  )
+    return false;
   const shown = shownPath(evidence.rules, agent, path);
   return (
     !same(own.value, value) &&

@@ -44,6 +44,9 @@ function set(evidence: Evidence, draft: Draft, path: Path, value: Value): void {
   clearAround(evidence, draft, path, true);
   draft.place(path, value, evidence.version.value);
   for (const field of fieldsUnder(evidence.rules, draft.value, [path])) {
+    const own = isNamed ? undefined : ownValue(evidence, field.path);
+    if (own && !Array.isArray(own.value) && mayUndoOwn(evidence, field, own))
+      draft.overwritten.push({ path: field.path, value: own.value });
     const isKept =
       isNamed &&
       field.path.length > path.length &&
@@ -144,7 +147,8 @@ function send(evidence: Evidence, draft: Draft, field: Field): void {
       return;
     }
     case 'edit':
-      if (own && mayUndoOwn(evidence, field, own)) draft.overwritten.push({ path, value: own.value });
+      if (own && evidence.isSent(path) && mayUndoOwn(evidence, field, own))
+        draft.overwritten.push({ path, value: own.value });
       putEdit(
         evidence,
         draft,

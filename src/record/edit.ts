@@ -37,7 +37,7 @@ export interface Reading {
   changes: Change[];
   /** The fields that equal the stated base. */
   unedited(): Path[];
-  /** The keys and items that a save has taken out of a map or a keyed list of its stated base. */
+  /** The keys and items that a save has taken out of a map or a keyed list of its stated base, or an edit out of a list that others have too. */
   takenOut?: Path[];
   /** Set for a save that has only a part of its stated base. */
   isPartial?: boolean;

@@ -19,8 +19,9 @@ import { setField } from '../model/edit.js';
 import { coveredBy } from '../model/path.js';
 import { hasStamp, isCopy } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
-import { clone, type Fields, type Path, same } from '../model/value.js';
-import { type Field, fieldAround, fieldsIn, fieldsUnder } from '../union/fields.js';
+import { clone, type Fields, isScalar, type Path, same } from '../model/value.js';
+import { type Field, fieldAround, fieldsIn, fieldsUnder, isInFull, partsLacking } from '../union/fields.js';
+import { behaviourOf } from '../union/rule-table.js';
 import type { View } from '../union/view.js';
 import { type Edit, leaving, leftOut, type Reading, reorderings, withEmptied } from './edit.js';
 import { differenceFrom } from './stated-base.js';
@@ -84,6 +85,24 @@ function withSharedListsEmptied(
   return next;
 }
 
+/** The items with an id that an edit has deleted from a list, and that stay just as the file had them, since another agent has them too. */
+function sharedItemsDeleted(world: Surroundings, before: Fields, file: Fields, changes: Change[]): Path[] {
+  const { rules, merged } = world;
+  const isShared = (item: Path): boolean => {
+    const [list, old] = [item.slice(0, -1), valueAt(before, item)];
+    return (
+      typeof item.at(-1) === 'object' &&
+      behaviourOf(rules.governing(list).rule).picksOne === true &&
+      othersAt(world, item).some(({ value, stamp }) => !isCopy(stamp) && same(value, old)) &&
+      same(merged?.valueAt(item), old) &&
+      isInFull(valueAt(before, list), valueAt(saved, list), list)
+    );
+  };
+  if (!changes.some((change) => !isScalar(replacedBy(change) ?? null))) return [];
+  const saved = withEmptied(before, file);
+  return partsLacking(rules, before, saved, []).filter(isShared);
+}
+
 /** `stamp` dates a field that the version changes. */
 export function editsOf(version: Version, world: Surroundings, stamp: Evidence['stamp']): Reading {
   const { rules, origin } = world;
@@ -134,5 +153,6 @@ export function editsOf(version: Version, world: Surroundings, stamp: Evidence['
     edits: [...leaving(gone), ...sent, ...commands, ...reorderings(changes, value)],
     changes,
     unedited: () => [],
+    takenOut: intent || base ? [] : sharedItemsDeleted(world, before, value, changes),
   };
 }

@@ -5,8 +5,9 @@ import type { Recorded } from '../history/new-entry.js';
 import type { Past } from '../infer/past.js';
 import { isSetByPath, isTitle } from '../infer/reused-ids.js';
 import type { Action, Intent } from '../model/command.js';
+import type { Change } from '../model/diff.js';
 import { groupBy } from '../model/groups.js';
-import { formatPath, isAt, overlap, startsWith } from '../model/path.js';
+import { coveredBy, formatPath, isAt, overlap, startsWith } from '../model/path.js';
 import { isCopy } from '../model/stamp.js';
 import { brief, command, some } from '../model/text.js';
 import { childOf, hasItem, valueAt } from '../model/tree.js';
@@ -194,6 +195,38 @@ function ownItemsGone(
   );
 }
 
+/** A `set` of a map or a list may leave out what an earlier run of its agent has written there. This names such fields, unless the last read showed them. */
+function ownFieldsGone(
+  agent: string,
+  { actions, base, seen = [] }: Intent,
+  changes: Change[],
+  past: Past,
+  rules: Rules,
+): string[] {
+  const isGiven = coveredBy(
+    actions.flatMap(({ op, path }) =>
+      op === 'set' && !base && !seen.some((named) => overlap(named, path)) ? [path] : [],
+    ),
+  );
+  const gone = changes.flatMap((change) => {
+    // Items are named by `ownItemsGone`.
+    if (
+      change.op !== 'remove' ||
+      typeof change.path.at(-1) === 'object' ||
+      !isGiven(change.path.slice(0, -1))
+    )
+      return [];
+    const [read] = past.recentReads(agent, change.path, now());
+    return fieldsIn(rules, change.from, change.path).filter(
+      ({ path, value }) => !same(read?.valueAt(shownPath(rules, agent, path)), value),
+    );
+  });
+  const names = gone.map(({ path, value }) => `${formatPath(path)}=${brief(value)}`);
+  return gone.length
+    ? [`this leaves out your own ${some(names, 3)}. If you meant to keep that, set single fields`]
+    : [];
+}
+
 /** A list that is sent with a base changes by its difference from that. This names the items in which it then differs from what was sent: the writer's own later ones, and those that were taken out since. */
 function itemsSinceBase(
   after: View,
@@ -334,6 +367,7 @@ export function watchEffects(
               ...sideEffects(before, after, intent, given),
               ...lossesEnded(before, after, intent),
               ...itemsSinceBase(after, agent, intent, given),
+              ...ownFieldsGone(agent, intent, changes, recorder.past, after.rules),
               ...ownItemsGone([before, after], agent, intent, recorder.past),
             ]
           : []),

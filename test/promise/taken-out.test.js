@@ -301,3 +301,24 @@ test('a removal leaves an equal item that was appended on another branch', async
   await onBranches(p, appendAndRemove, () => p.append('a', 'queue', 'rebuild'));
   expect(await p.get('queue')).toEqual(['rebuild']);
 });
+
+test.each(['todo: [{id: bob}]', 'todo:'])(
+  'an item with an id that an edit deletes from a shared template is a conflict: %s',
+  async (text) => {
+    const template = `todo: [{id: ann}${text.includes('bob') ? ', {id: bob}' : ''}]\n`;
+    const p = await merged({ a: template, b: template });
+    await p.save('b', `${text}\n`);
+    expect(await conflictsOf(p)).toEqual(['todo[id=ann]: stale, a over b']);
+    await p.call('resolve', { path: 'todo', keep: 'b' });
+    expect(JSON.stringify(await outcome(p, 'todo'))).not.toContain('ann');
+  },
+);
+
+test('a set of a list or a map names the fields of its own agent that it undoes unread', async () => {
+  const p = await merged({ a: TASK });
+  const tasks = await p.get('tasks', { as: 'b' });
+  await p.set('b', { 'tasks[id=T1].status': 'done', 'tasks[id=T1].pr': 41 });
+  await p.incr('b', 'progress.reviewed', 40);
+  const { warnings } = await p.set('b', { tasks, progress: { step: 2 } });
+  for (const part of ['your own done', 'pr=41', 'reviewed=40']) expect(warnings.join()).toContain(part);
+});
