@@ -1,11 +1,16 @@
 // `update`: a function of the caller's edits the agent's fields.
 
 import { changedPaths } from '../model/diff.js';
-import { overlap } from '../model/path.js';
+import { badInput } from '../model/errors.js';
+import { formatPath, overlap } from '../model/path.js';
 import { type Origins, toPlain } from '../model/plain.js';
-import { valueAt } from '../model/tree.js';
-import { BASE_KEY, type Fields, type Path, type Value } from '../model/value.js';
+import { brief } from '../model/text.js';
+import { hasItem, valueAt } from '../model/tree.js';
+import { BASE_KEY, type Fields, isDigits, type Path, same, type Value } from '../model/value.js';
 import { splitBase } from '../project/state-file.js';
+import { partRead } from '../project/versions.js';
+import { fieldsUnder, isId } from '../union/fields.js';
+import { shownPath } from '../union/per-agent.js';
 import type { EditContext, Edited, Operation } from './context.js';
 import { withValues } from './document.js';
 import { actionsOn, fieldsOf } from './operations.js';
@@ -19,6 +24,37 @@ function objectsIn(data: unknown, found = new Set<unknown>()): Set<unknown> {
     for (const child of Object.values(data)) objectsIn(child, found);
   }
   return found;
+}
+
+/**
+ * The function is given the agent's own fields, but under a base its result is held against the merged state. Where the two differ
+ * in a number or a list, it must show that it has the latter, by bringing in some other value of it.
+ */
+async function refuseOwnForBase(
+  context: EditContext,
+  base: string,
+  given: Fields,
+  next: Fields,
+  paths: Path[],
+): Promise<void> {
+  const { project, agent, rules } = context;
+  const { past, merged } = (await context.scan()).recorder;
+  const read = past.noted(partRead(project, agent, base)?.baseName ?? base) ?? merged;
+  const differing = fieldsUnder(rules, next, paths).flatMap(({ path, value }) => {
+    const [own, shown] = [valueAt(given, path), read.valueAt(shownPath(rules, agent, path))];
+    const isBroughtIn = Array.isArray(shown)
+      ? shown.some((item) => hasItem(value, item) && !hasItem(own, item))
+      : same(value, shown);
+    return shown === undefined || same(own, shown) || isId(path) ? [] : { path, shown, isBroughtIn };
+  });
+  const unclear = differing.find(
+    ({ shown }) => isDigits(shown) || (Array.isArray(shown) && shown.length > 0),
+  );
+  if (unclear && !differing.some(({ isBroughtIn }) => isBroughtIn))
+    throw badInput(
+      `update was given your own ${formatPath(unclear.path)}, and not the base's ${brief(unclear.shown)}, so nothing was written`,
+      'give no base to change your own fields; use incr or append to add; or set what you have made of the read, with its base',
+    );
 }
 
 /** With a `base`, what it changes may be that state sent back. */
@@ -43,6 +79,7 @@ export function updating<T>(update: Updater<T>, stated?: string): Operation {
       stated ?? (returnedBase === splitBase(saved).base ? undefined : returnedBase),
     ];
     const paths = changedPaths(old.fields ?? fields, next);
+    if (stated !== undefined) await refuseOwnForBase(context, stated, old.fields ?? fields, next, paths);
     // Where the function has changed nothing, the file stays as it was.
     const untouched = newer.flatMap(([path]): [Path, Value | undefined][] =>
       paths.some((one) => overlap(one, path)) || valueAt(saved, path) === undefined

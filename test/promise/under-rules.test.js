@@ -197,3 +197,17 @@ test.each([
     expect(await outcome(p, 'reviewed')).toEqual([4, ['reviewed: stale, a over b']]);
   },
 );
+
+test.each([
+  ['a share', (own) => void own.n++],
+  ['a list', (own) => void Object.assign(own, { findings: ['from-a'] })],
+])("an update of %s of the agent's own is not held against a base", async (_, change) => {
+  const p = await ruled('n: sum');
+  await p.incr('a', 'n', 5);
+  await p.incr('b', 'n', 30);
+  await p.append('b', 'findings', 'from-b');
+  const { value, version: base } = await p.call('get');
+  await expect(p.call('update', 'a', change, { base })).rejects.toThrow('nothing was written');
+  await p.call('update', 'a', () => ({ ...value, n: value.n + 1 }), { base });
+  expect(await outcome(p)).toEqual([{ n: 36, findings: ['from-b'] }, []]);
+});
