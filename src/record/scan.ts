@@ -23,6 +23,7 @@ import { leakingSources, readBits } from '../project/privacy.js';
 import type { Project } from '../project/project.js';
 import { type Discovery, discoverStates } from '../project/sources.js';
 import { agentTest, readerFor, type StateReader } from '../project/state-file.js';
+import { isOfPart } from '../project/versions.js';
 import { Recorder } from './recorder.js';
 import { scanAgent, withheldAgent } from './scan-agent.js';
 import { keepSeen, markingReturns, sightings } from './seen.js';
@@ -120,6 +121,17 @@ function lostCommands({ repository }: Project, agents: Agent[]): Problem[] {
       ? []
       : problemWith(history.label, `is missing history of ${name}'s last commands`, hint);
   });
+}
+
+/** What a save has from a state that is not known here may pass for its agent's own, and then outlasts that state's removals. */
+function unknownBases(agents: Agent[]): Problem[] {
+  const hint =
+    'what it has from there may count as its own. If it was read on another branch, undo it, take that branch in, and save it again';
+  return agents.flatMap(({ source, history }) =>
+    source && history.pending.some(({ guessed, parent, base = '' }) => guessed && parent && !isOfPart(base))
+      ? problemWith(source.file, 'names a _base that is not known here', hint)
+      : [],
+  );
 }
 
 /** Scans an agent again while commands of it come in. If they never pause, it stands as its history has it. */
@@ -223,7 +235,7 @@ export async function scan(project: Project, options: ScanOptions = {}): Promise
       mergedAt: last.commit,
     });
     recorder.recordPending(progress);
-    return { agents: recorder.agents, recorder, missing: [...missing(), ...lost] };
+    return { agents: recorder.agents, recorder, missing: [...missing(), ...lost, ...unknownBases(agents)] };
   };
   const isQuiet = readOnly && leaks.size === 0 && standing.every((agent) => agent && !agent.unrecorded);
   const inputs = isQuiet && [...standing, last.commit, project.repository && headCommit(project.repository)];

@@ -197,3 +197,16 @@ test('a command that a second squash leaves out', async () => {
   p.commit();
   expect(await shown(p)).toContain('deploy');
 });
+
+test('a merge warns of a save whose base was read on another branch', async () => {
+  const p = await merged({ a: 'x: 1\n', b: 'y: 1\n' });
+  await p.call('init', [], { branches: true });
+  p.commit();
+  p.git('branch other');
+  await p.set('a', { x: 2 });
+  p.commit();
+  const { version } = await p.call('get');
+  p.git('checkout -q other');
+  p.edit('b', `# _base: ${version}\nx: 2\ny: 2\n`);
+  expect(p.run('merge').stderr).toContain('names a _base that is not known here');
+});
