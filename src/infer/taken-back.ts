@@ -2,6 +2,7 @@
 
 import type { History } from '../history/history.js';
 import { type Entry, fileOf, parentsOf, type Snapshot } from '../history/snapshot.js';
+import { compareNumbers, ZERO } from '../model/decimal.js';
 import { type Change, changedPaths, diff, pathsOf, replacedBy } from '../model/diff.js';
 import { fingerprint } from '../model/fingerprint.js';
 import { groupBy } from '../model/groups.js';
@@ -17,7 +18,7 @@ import {
   stampedItems,
 } from '../model/stamp.js';
 import { hasItem, reachedPath, valueAt } from '../model/tree.js';
-import { type Fields, type Path, same, type Value } from '../model/value.js';
+import { type Fields, isDigits, type Path, same, type Value } from '../model/value.js';
 import { fieldsUnder, isId, isPlainList, stampedValueAt } from '../union/fields.js';
 import { Knowledge } from '../union/ranking.js';
 import { removedPath } from '../union/removals.js';
@@ -90,6 +91,11 @@ export function removalsTakenBack({ history, origin, rules, past, version }: Evi
   });
 }
 
+/** Whether a value is what a template has for a field that nobody has filled in. */
+function isBlank(value: Value | undefined): boolean {
+  return value === null || value === false || value === '' || same(value, ZERO);
+}
+
 /** A note for each write of those commands that the version leaves out, or where it puts back what stood before. `left` is the contribution after it. */
 export function writesTakenBack(evidence: Omit<Surroundings, 'past'>, after: Fields, left: Fields): Note[] {
   const { history, rules, origin } = evidence;
@@ -139,7 +145,15 @@ export function writesTakenBack(evidence: Omit<Surroundings, 'past'>, after: Fie
             )
           : [];
       }
+      // A count that is lower again was worked out without some increment.
+      const isLowered =
+        rankingStamp(own).counted &&
+        isDigits(now) &&
+        isDigits(field.value) &&
+        compareNumbers(now, field.value) < 0;
       const isTakenBack =
+        isLowered ||
+        (isBlank(now) && earlierAt(path).length === 0) ||
         valueAt(after, reachedPath(after, path)) === undefined ||
         // A `whole` record is one field, but history has the changes of its parts.
         pathsOf(diff(field.value, now ?? null, path)).some((part) =>

@@ -220,3 +220,15 @@ test('a value that has lost a conflict is dropped when its agent sets the map th
   await p.set('a', { m: { ...(await p.get('m', { as: 'a' })), y: 1 } });
   expect(await losers(p)).toEqual(['mine']);
 });
+
+test.each([
+  ['owner: null', (p) => p.set('a', { owner: 'a' }, { if: { owner: null } }), 'a'],
+  ['sent: false', (p) => p.set('a', { sent: true }), true],
+  ['cursor: 0', (p) => p.set('a', { cursor: 50 }), 50],
+  ['n: 11', (p) => p.incr('a', 'n', 3), 13],
+])('a rewrite with %s drops the command before it', async (line, command, lost) => {
+  const p = await merged({ a: 'n: 10\n' });
+  await command(p);
+  await p.save('a', line.startsWith('n:') ? `${line}\n` : `n: 10\n${line}\n`);
+  expect(await losers(p)).toEqual([lost]);
+});
