@@ -117,7 +117,11 @@ function claimItem(text: string): Value {
   const [, marked, bare, note = ''] =
     /^(?:(`[^`]+`|\*\*[^*]+\*\*)|(\S+?)(?=[:\uFF1A]\s|\s[-(\u2013\u2014]))(.+)$/s.exec(text) ?? [];
   const said = note.replace(/^[\s:(\uFF1A\u2013\u2014-]+/, '');
-  const status = /^(done|failed|pending|running)(?![\w-])/i.exec(said)?.[0].toLowerCase();
+  // `failed builds digest` may describe work that is done.
+  const status =
+    /^(done|(failed|pending|running)(?! +(?!(to|at|on|with|since|after|once|twice|again)\b)[a-z]))(?![\w-])/i
+      .exec(said)?.[0]
+      .toLowerCase();
   // With no status, a key must be marked up or look like one, to be told from a line of prose.
   if (!said || (!marked && !status && !/^[a-z].*[\d_:/-]/i.test(bare ?? ''))) return scalar(text);
   const remark = said.replace(/\)$/, '');

@@ -80,10 +80,15 @@ export function statesSeen(evidence: Evidence, field: Field): [View, Basis][] {
   const sawNow = intent?.seen?.some((seen) => startsWith(path, seen) && merged?.valueAt(seen) !== undefined);
   const reads = merged ? past.readsOf(agent, path, time) : [];
   const isUpdate = intent?.actions.some(({ op }) => op === 'update');
-  // A value that stood there before may come from an older read than the last.
+  // A value that stood there before, or a list that the reads differ in, may come from an older read than the last.
   const mayBeOld = (): boolean =>
     (isUpdate || (evidence.isSent(path) && base?.kind !== 'stated')) &&
-    past.held({ key: formatPath(path), path, value }).some(({ print }) => print === spelling(value));
+    (Array.isArray(value)
+      ? !isUpdate &&
+        past
+          .recentReads(agent, path, time)
+          .some((read) => !same(read.valueAt(path), reads[0]?.state.valueAt(path)))
+      : past.held({ key: formatPath(path), path, value }).some(({ print }) => print === spelling(value)));
   const seen: [View, Basis][] = base?.kind === 'stated' ? [[base.state, 'proven']] : [];
   if (sawNow) seen.push([merged as View, isUpdate && mayBeOld() ? 'presumed' : 'proven']);
   // The function of an `update` is given the agent's own fields, not what was read.

@@ -322,3 +322,12 @@ test('a set of a list or a map names the fields of its own agent that it undoes 
   const { warnings } = await p.set('b', { tasks, progress: { step: 2 } });
   for (const part of ['your own done', 'pr=41', 'reviewed=40']) expect(warnings.join()).toContain(part);
 });
+
+test('a list that is sent back from an earlier read leaves in sight what a later read showed', async () => {
+  const p = await merged({ a: 'queue: [one]\n' });
+  const queue = await p.get('queue', { as: 'a' });
+  await p.append('b', 'queue', 'second job');
+  await p.get(undefined, { as: 'a' });
+  await p.set('a', {}, { patch: { queue: [...queue, 'three'] } });
+  expect(await shown(p)).toContain('second job');
+});
