@@ -11,15 +11,8 @@ import type { Reason } from '../union/merged.js';
 import type { AgentValue } from '../union/ranking.js';
 import type { View } from '../union/view.js';
 import type { Evidence } from './evidence.js';
-import { baseFor, othersAt, ownValue, standingValue } from './evidence.js';
+import { addsTo, baseFor, othersAt, ownValue, standingValue } from './evidence.js';
 import { isSetByPath } from './reused-ids.js';
-
-/** Whether a command adds an item or an amount to what stands at a path. */
-function addsTo({ version }: Evidence, path: Path): boolean {
-  return (version.intent?.actions ?? []).some(
-    (action) => (action.op === 'append' || action.op === 'incr') && isAt(action.path, path),
-  );
-}
 
 /** Whether a value was made from the winner that a read showed, and not from the agent's own. A `set` of that one field may mean to agree. */
 function buildsOnWinner(evidence: Evidence, own: AgentValue, path: Path, value: Value | undefined): boolean {

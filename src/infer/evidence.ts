@@ -6,6 +6,7 @@ import type { FileVersion } from '../history/new-entry.js';
 import { fileOf, type Snapshot } from '../history/snapshot.js';
 import type { Intent } from '../model/command.js';
 import { notedValue } from '../model/note.js';
+import { isAt } from '../model/path.js';
 import { isCopy, rankingStamp, type Stamp, type Stamped } from '../model/stamp.js';
 import { SECOND } from '../model/time.js';
 import { valueAt } from '../model/tree.js';
@@ -64,6 +65,13 @@ export interface Evidence extends Surroundings {
 /** The base as far as it bears on a field that is not a sum. */
 export function baseFor({ base, isSent }: Evidence, path: Path): Base | undefined {
   return base && base.kind !== 'likely' && isSent(path) ? base : undefined;
+}
+
+/** Whether a command adds an item or an amount to what stands at a path. */
+export function addsTo({ version }: Evidence, path: Path): boolean {
+  return (version.intent?.actions ?? []).some(
+    (action) => (action.op === 'append' || action.op === 'incr') && isAt(action.path, path),
+  );
 }
 
 /** The agent's own value before this version: the one in a note, else the one in its contribution. */

@@ -5,7 +5,7 @@ import type { Action } from '../model/command.js';
 import type { Change } from '../model/diff.js';
 import { diff } from '../model/diff.js';
 import { fingerprint } from '../model/fingerprint.js';
-import { formatPath, isAt, itemPath, overlap, startsWith } from '../model/path.js';
+import { formatPath, itemPath, overlap, startsWith } from '../model/path.js';
 import { spelling } from '../model/respelling.js';
 import { type Basis, isCopy, type Known, rankingStamp, type Stamp, saidAt } from '../model/stamp.js';
 import { reachedPath, valueAt } from '../model/tree.js';
@@ -16,7 +16,7 @@ import { listsOfFamily } from '../union/plain-lists.js';
 import { type AgentValue, byRank, Knowledge } from '../union/ranking.js';
 import { behaviourOf, ownerOf } from '../union/rule-table.js';
 import type { View } from '../union/view.js';
-import { baseFor, type Evidence, othersAt, ownValue } from './evidence.js';
+import { addsTo, baseFor, type Evidence, othersAt, ownValue } from './evidence.js';
 
 /** The values at and below a path that have lost, with no proof that anyone knew them. */
 export function losersInSight(state: View, path: Path): Party[] {
@@ -45,12 +45,10 @@ function knowing(state: View, path: Path, basis: Basis, family?: string): Known[
  * Whether a command makes a field of the agent's own value, and so replaces more than it names: it writes a part of a `whole`
  * record, or adds to a field that has an owner. Whatever its writer had read, it cannot have meant that.
  */
-function replacesUnnamed({ version, merged }: Evidence, { path, value, rule }: Field): boolean {
+function replacesUnnamed(evidence: Evidence, { path, value, rule }: Field): boolean {
+  if (ownerOf(rule) !== undefined) return addsTo(evidence, path);
+  const { version, merged } = evidence;
   const actions = version.intent?.actions ?? [];
-  if (ownerOf(rule) !== undefined)
-    return actions.some(
-      (action) => (action.op === 'append' || action.op === 'incr') && isAt(action.path, path),
-    );
   const shown = rule === 'whole' && actions.length ? merged?.valueAt(path) : undefined;
   if (shown === undefined) return false;
   const isAskedFor = (change: Change, action: Action): boolean => {

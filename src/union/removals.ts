@@ -134,14 +134,12 @@ export function hiddenBy(rules: Rules, note: Note, state: Stamped): Path[] {
 /** Whether a removal settles a value that was held back or lost before it. A write that was lost on another branch was not there to see. */
 export function endsNote(removal: Note, note: Note): boolean {
   const [{ at, replaces = [] }, { kind, path, value = null }] = [removal.stamps.stamp, note];
-  const since = saidAt(stampOfNote(note));
-  if (!startsWith(path, removedPath(removal)) || at <= since) return false;
+  const stamp = stampOfNote(note);
+  if (!startsWith(path, removedPath(removal)) || at <= saidAt(stamp)) return false;
+  if (kind !== 'dropped') return true;
   const prints = [printOf({ path, value }), ALL_LOSSES];
-  return (
-    kind !== 'dropped' ||
-    replaces.some(
-      ([print, upTo, basis]) => basis === 'proven' && prints.includes(print) && upTo >= stampOfNote(note).at,
-    )
+  return replaces.some(
+    ([print, upTo, basis]) => basis === 'proven' && prints.includes(print) && upTo >= stamp.at,
   );
 }
 

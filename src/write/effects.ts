@@ -267,7 +267,9 @@ function lossesIn({ whole }: View): [Conflict, Party, Value][] {
 /** A read shows no losers, so neither a removal nor what is sent back is a ruling on them. This names those that STATE.md no longer shows. */
 function lossesEnded(before: View, after: View, { actions }: Intent): string[] {
   const paths = actions.flatMap(({ op, path }) => (op === 'remove-for-all' || op === 'send' ? [path] : []));
-  const left = groupBy(lossesIn(after), ([{ path }]) => formatPath(path));
+  if (paths.length === 0) return [];
+  const remaining = lossesIn(after);
+  const left = groupBy(remaining, ([{ path }]) => formatPath(path));
   return lossesIn(before).flatMap(([{ path, reason }, { agent }, value]) => {
     if (
       reason === 'stale' ||
@@ -283,9 +285,9 @@ function lossesEnded(before: View, after: View, { actions }: Intent): string[] {
     const isShown = Array.isArray(value)
       ? value.every((item) => [before.valueAt(path), ...shown].some((list) => hasItem(list, item)))
       : shown.some((one) => same(one, value));
-    const isInRemoved = [...left.values()]
-      .flat()
-      .some(([one, loser]) => one.winner.absent && loser.agent === agent && startsWith(path, one.path));
+    const isInRemoved = remaining.some(
+      ([one, loser]) => one.winner.absent && loser.agent === agent && startsWith(path, one.path),
+    );
     return isShown || isInRemoved
       ? []
       : `${formatPath(path)} also had ${agent}'s ${brief(value)}, which had lost. STATE.md no longer shows it`;
