@@ -70,7 +70,6 @@ function noteOfDisplaced(evidence: Evidence, path: Path, value: Value | undefine
   // A new word takes the place of the agent's earlier one, so there is nothing to decide.
   const read = (baseFor(evidence, path)?.state ?? merged)?.valueAt(path);
   const isNewWord = !adds && isScalar(own.value) && !own.stamp.counted && !same(value, read);
-  if (isNewWord && loss.reason === 'handoff') return undefined;
   return isOnWinner && loss.reason !== 'handoff' && !isNewWord
     ? droppedNote(path, lost, own.stamp)
     : shownNote(path, lost, version);

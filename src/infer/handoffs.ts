@@ -16,7 +16,7 @@ import { listsOfFamily } from '../union/plain-lists.js';
 import { type AgentValue, byRank, Knowledge } from '../union/ranking.js';
 import { behaviourOf, ownerOf } from '../union/rule-table.js';
 import type { View } from '../union/view.js';
-import { addsTo, baseFor, type Evidence, othersAt, ownValue } from './evidence.js';
+import { addsTo, baseFor, type Evidence, isSinceBase, othersAt, ownValue } from './evidence.js';
 
 /** The values at and below a path that have lost, with no proof that anyone knew them. */
 export function losersInSight(state: View, path: Path): Party[] {
@@ -91,7 +91,12 @@ export function statesSeen(evidence: Evidence, field: Field): [View, Basis][] {
   if (sawNow) seen.push([merged as View, isUpdate && mayBeOld() ? 'presumed' : 'proven']);
   // The function of an `update` is given the agent's own fields, not what was read.
   const basis = intent && !isUpdate && reads.length > 0 && !mayBeOld() ? 'proven' : 'presumed';
-  return [...seen, ...reads.map(({ state }): [View, Basis] => [state, basis])];
+  // A read from before the agent's last write there proves no more now than it did for that write, unless this confirms it.
+  const own = reads.length ? ownValue(evidence, path) : undefined;
+  const hasPresumed =
+    own && !same(own.value, value) && rankingStamp(own).replaces?.some((known) => known[2] === 'presumed');
+  const isSpent = (read: View): boolean => !!hasPresumed && isSinceBase(evidence, read, path, own);
+  return [...seen, ...reads.map(({ state }): [View, Basis] => [state, isSpent(state) ? 'presumed' : basis])];
 }
 
 /** The value that a list item's creator first gave a field, unless two items share the id, or that value says that the work is done. */

@@ -147,8 +147,7 @@ function send(evidence: Evidence, draft: Draft, field: Field): void {
       return;
     }
     case 'edit':
-      if (own && evidence.isSent(path) && mayUndoOwn(evidence, field, own))
-        draft.overwritten.push({ path, value: own.value });
+      if (own && mayUndoOwn(evidence, field, own)) draft.overwritten.push({ path, value: own.value });
       putEdit(
         evidence,
         draft,

@@ -9,7 +9,7 @@ import { formatPath, itemPath } from '../model/path.js';
 import { hasStamp } from '../model/stamp.js';
 import { brief, command, pathWord, some } from '../model/text.js';
 import { DAY } from '../model/time.js';
-import { identity } from '../model/value.js';
+import { identity, isFinishing } from '../model/value.js';
 import { type ConflictSide, describeConflicts } from '../report/conflicts.js';
 import { lossOf } from '../report/losses.js';
 import type { Overdue } from '../report/silence.js';
@@ -81,8 +81,8 @@ function replacedValues({ view, before }: Situation, agent: string | undefined):
       );
       const isSavedAgain =
         held && (own.stamp.again || hasStamp(held.stamps, ({ again }) => again !== undefined));
-      // That someone has taken or finished a list item is the usual course of things.
-      if (!isSavedAgain && itemPath(path).length > 0) return [];
+      // That someone has taken or finished a list item is the usual course of things. Opening it again is not.
+      if (!isSavedAgain && itemPath(path).length > 0 && !isFinishing(path.at(-1), own.inSight)) return [];
       const [field, fate] = [
         formatPath(path),
         winner.absent ? 'removed' : `replaced with ${shownValue(winner, 60)}`,

@@ -195,7 +195,7 @@ function ownItemsGone(
   );
 }
 
-/** A `set` of a map or a list may leave out what an earlier run of its agent has written there. This names such fields, unless the last read showed them. */
+/** An `update`, or a `set` of a map or a list, may leave out what an earlier run of its agent has written there. This names such fields, unless the last read showed them. */
 function ownFieldsGone(
   agent: string,
   { actions, base, seen = [] }: Intent,
@@ -208,17 +208,15 @@ function ownFieldsGone(
       op === 'set' && !base && !seen.some((named) => overlap(named, path)) ? [path] : [],
     ),
   );
+  const isUpdated = coveredBy(actions.flatMap(({ op, path }) => (op === 'update' ? [path] : [])));
   const gone = changes.flatMap((change) => {
-    // Items are named by `ownItemsGone`.
-    if (
-      change.op !== 'remove' ||
-      typeof change.path.at(-1) === 'object' ||
-      !isGiven(change.path.slice(0, -1))
-    )
-      return [];
+    // The items that a `set` leaves out are named by `ownItemsGone`.
+    const isSet = typeof change.path.at(-1) !== 'object' && isGiven(change.path.slice(0, -1));
+    if (change.op !== 'remove' || !(isSet || isUpdated(change.path))) return [];
     const [read] = past.recentReads(agent, change.path, now());
-    return fieldsIn(rules, change.from, change.path).filter(
-      ({ path, value }) => !same(read?.valueAt(shownPath(rules, agent, path)), value),
+    // The function of an `update` is given the fields, so it can miss one only by returning what was read.
+    return fieldsIn(rules, isSet || read ? change.from : undefined, change.path).filter(
+      ({ path, value }) => !isId(path) && !same(read?.valueAt(shownPath(rules, agent, path)), value),
     );
   });
   const names = gone.map(({ path, value }) => `${formatPath(path)}=${brief(value)}`);

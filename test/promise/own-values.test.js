@@ -232,3 +232,42 @@ test.each([
   await p.save('a', line.startsWith('n:') ? `${line}\n` : `n: 10\n${line}\n`);
   expect(await losers(p)).toEqual([lost]);
 });
+
+describe('a template that has replaced a value after a read', () => {
+  test.each([
+    ['incr', (p) => p.incr('b', 'reviewed')],
+    ['set', (p) => p.set('b', { reviewed: 1 })],
+    ['set --if', (p) => p.set('b', { reviewed: 1 }, { if: { reviewed: 0 } })],
+  ])('does not hide it by a later %s', async (_, command) => {
+    const p = await merged({});
+    await p.incr('a', 'reviewed', 15);
+    await p.get(undefined, { as: 'b' });
+    p.edit('b', 'reviewed: 0\n');
+    await command(p);
+    await p.incr('b', 'reviewed');
+    expect(await shown(p)).toContain('still 15');
+  });
+
+  test('is told to the agent that had finished the task, whose next save leaves that in sight', async () => {
+    const p = await merged({ planner: 'tasks: [{id: T1, status: open}]\n' });
+    await p.set('a', { 'tasks[id=T1].status': 'done' });
+    await p.get(undefined, { as: 'b' });
+    p.edit('b', 'tasks: [{id: T1, status: todo}]\n');
+    expect((await p.call('brief', 'a')).text).toContain('You wrote tasks[id=T1].status: done');
+    await saves(p, 'a', (state) => (state.tasks[0].status = 'doing'));
+    expect(await shown(p)).toMatch(/status.*\bdone\b/);
+  });
+});
+
+test('an update that returns an old read is told which of its own writes that undoes', async () => {
+  const p = await merged({});
+  await p.set('a', { deploy: 'pending', n: 1, log: ['one'] });
+  const read = await p.get(undefined, { as: 'a' });
+  await p.set('a', { deploy: 'done' });
+  await p.incr('a', 'n', 5);
+  await p.append('a', 'log', 'two');
+  await p.append('a', 'sent', 'mail-1');
+  const { warnings } = await p.call('update', 'a', () => ({ ...read, note: 'y' }));
+  for (const lost of ['your own done', 'your own 6', 'your own [one, two]', 'sent=[mail-1]'])
+    expect(warnings.join('\n')).toContain(lost);
+});
