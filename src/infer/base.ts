@@ -53,7 +53,7 @@ function rankMoments(past: Past, atoms: Atom[], time: number): number[] {
 }
 
 /** The state with this name: from a read on this checkout, else from history. */
-function statedBase(past: Past, baseName: string, document: () => Field[]): View | undefined {
+export function statedBase(past: Past, baseName: string, document: () => Field[]): View | undefined {
   const noted = past.noted(baseName);
   if (noted) return noted;
   const moments = past.moments();

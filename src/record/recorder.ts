@@ -45,6 +45,7 @@ import type { View } from '../union/view.js';
 import { Clock, type Earlier } from './clock.js';
 import { afterCommit } from './commit-changes.js';
 import { type Checkout, unrecordedCommits } from './commits.js';
+import { hasArrivals, lateSaves } from './late-bases.js';
 import { entriesChanged } from './notes.js';
 import { type PendingVersion, parseVersion, pendingVersions, seenTogether } from './pending.js';
 import { type Sighting, seenVersions } from './seen.js';
@@ -119,6 +120,8 @@ export class Recorder {
       options.read,
       options.writer,
     );
+    if (options.complete && commit !== options.mergedAt && hasArrivals(scanned))
+      for (const agent of scanned) this.recordLateSaves(agent);
     if (pending.length) this.recordVersions(pending, trails, progress);
     for (const [agent, trail] of trails) this.noteThrownAway(agent, trail);
     for (const [agent, notes] of orphaned)
@@ -311,6 +314,21 @@ export class Recorder {
       source: 'git',
       git: this.commit,
     });
+  }
+
+  /** An entry after the guess puts the exact state in its place. It is then joined with what the agent has done since. */
+  private recordLateSaves(agent: Agent): void {
+    const [{ name, history }, { rules }] = [agent, this.project];
+    for (const { origin, guess, version } of lateSaves(agent, this.past, rules)) {
+      const [head, ...others] = this.headsOf(agent) as [Snapshot];
+      const before = { name, history, heads: origin ? [origin] : [] };
+      const merged = viewAt([...new Map(this.histories).set(name, before).values()], rules);
+      const { snapshot } = stampVersion(version, { ...this.surroundings(agent, origin), merged }, []);
+      const exact = finishReturn(guess, entryFor(guess, version, 'restored'), snapshot, rules);
+      this.add(agent, exact, head.id === guess.id ? [] : [head]);
+      if (head.id !== guess.id) this.join(agent, { ...version, ...head, value: fileOf(head), source: 'git' });
+      this.histories.set(name, { name, history, heads: [...this.headsOf(agent), ...others] });
+    }
   }
 
   /** What git merges have left out of an agent's file must not go unseen. */

@@ -126,7 +126,7 @@ function lostCommands({ repository }: Project, agents: Agent[]): Problem[] {
 /** What a save has from a state that is not known here may pass for its agent's own, and then outlasts that state's removals. */
 function unknownBases(agents: Agent[]): Problem[] {
   const hint =
-    'what it has from there may count as its own. If it was read on another branch, undo it, take that branch in, and save it again';
+    'what it has from there may count as its own. If it was read on another branch, take that branch in, and check the result';
   return agents.flatMap(({ source, history }) =>
     source && history.pending.some(({ guessed, parent, base = '' }) => guessed && parent && !isOfPart(base))
       ? problemWith(source.file, 'names a _base that is not known here', hint)

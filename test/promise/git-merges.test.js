@@ -1,5 +1,6 @@
 // What git takes out of an agent's file, with nothing in its place, is a conflict.
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
+import { stringify } from 'yaml';
 import { diverge, outcome, shown } from '../support/cases.js';
 import { agents, conflictsOf, merged, stateFile } from '../support/project.js';
 
@@ -209,4 +210,48 @@ test('a merge warns of a save whose base was read on another branch', async () =
   p.git('checkout -q other');
   p.edit('b', `# _base: ${version}\nx: 2\ny: 2\n`);
   expect(p.run('merge').stderr).toContain('names a _base that is not known here');
+});
+
+describe.each(['this checkout', 'a clone'])('a save on a branch that lacks its base, seen in %s', (where) => {
+  async function afterMeeting(more) {
+    const p = await merged({ a: 'x: 1\n', b: 'y: 1\n' }, 'shared_state: {fields: {sent: sum}}\n');
+    await p.call('init', [], { branches: true });
+    p.commit();
+    p.git('branch other');
+    await p.incr('a', 'sent', 7);
+    await p.append('a', 'queue', 'one');
+    await p.append('a', 'queue', 'two');
+    p.commit();
+    const { value, version } = await p.call('get');
+    await p.set('a', { queue: ['two'] });
+    p.commit();
+    p.git('checkout -q other');
+    await p.save('b', `# _base: ${version}\n${stringify({ ...value, sent: 8, note: 'hi' })}`);
+    await more(p);
+    p.commit();
+    p.git('checkout -q main');
+    await p.merge();
+    p.git('merge -q --no-edit other');
+    return where === 'a clone' ? p.clone() : p;
+  }
+
+  test.each([
+    ['nothing', () => {}, {}],
+    ['a set', (p) => p.set('b', { y: 2 }), { y: 2 }],
+    ['an edit in place', (p) => p.save('b', p.read(stateFile('b')).replace('hi', 'bye')), { note: 'bye' }],
+  ])('counts as its difference once the branches meet, after %s', async (_, more, changed) => {
+    const p = await afterMeeting(more);
+    const expected = [{ x: 1, y: 1, sent: 8, queue: ['two'], note: 'hi', ...changed }, []];
+    expect(await outcome(p)).toEqual(expected);
+    await p.merge();
+    p.commit();
+    expect([await outcome(p), await outcome(p.clone())]).toEqual([expected, expected]);
+  });
+
+  test.each([
+    ['sent', (p) => p.incr('b', 'sent', 100)],
+    ['queue', (p) => p.append('b', 'queue', 'three')],
+  ])('is a conflict where its agent has added to the guess, as in %s', async (path, more) => {
+    expect(await conflictsOf(await afterMeeting(more))).toContain(`${path}: dropped, b over b`);
+  });
 });
