@@ -211,11 +211,13 @@ function ownFieldsGone(
   const isUpdated = coveredBy(actions.flatMap(({ op, path }) => (op === 'update' ? [path] : [])));
   const gone = changes.flatMap((change) => {
     // The items that a `set` leaves out are named by `ownItemsGone`.
-    const isSet = typeof change.path.at(-1) !== 'object' && isGiven(change.path.slice(0, -1));
-    if (change.op !== 'remove' || !(isSet || isUpdated(change.path))) return [];
-    const [read] = past.recentReads(agent, change.path, now());
+    const { op, path: top } = change;
+    const old = op === 'remove' || (op === 'set' && change.from instanceof Map) ? change.from : undefined;
+    const isSet = op === 'set' ? isGiven(top) : typeof top.at(-1) !== 'object' && isGiven(top.slice(0, -1));
+    if (old === undefined || (op === 'set' && isEmpty(old)) || !(isSet || isUpdated(top))) return [];
+    const [read] = past.recentReads(agent, top, now());
     // The function of an `update` is given the fields, so it can miss one only by returning what was read.
-    return fieldsIn(rules, isSet || read ? change.from : undefined, change.path).filter(
+    return fieldsIn(rules, isSet || read ? old : undefined, top).filter(
       ({ path, value }) => !isId(path) && !same(read?.valueAt(shownPath(rules, agent, path)), value),
     );
   });

@@ -111,6 +111,20 @@ function renamedItem(path: Path, value: Value): Path | undefined {
   return isGiven && idOf(given, step.by) !== step.id ? item : undefined;
 }
 
+/** An assignment to a map would undo an earlier one to a field in it, as when a key has a dot. */
+function refuseOverlaps(paths: Path[]): void {
+  const inner = new Map<string, Path>();
+  for (const path of paths) {
+    const undone = inner.get(formatPath(path));
+    if (undone)
+      throw badInput(
+        `${formatPath(path)} would undo ${formatPath(undone)} in the same write`,
+        'write a["b.c"] for a key with a dot',
+      );
+    for (let length = 1; length < path.length; length++) inner.set(formatPath(path.slice(0, length)), path);
+  }
+}
+
 export function setting(
   assignments: Assignments,
   {
@@ -136,6 +150,7 @@ export function setting(
         `write ${formatPath([...cut.list, cut.key])}`,
       );
   }
+  refuseOverlaps(pairs.map(([path]) => path));
   const patching = splitBase(patch === undefined ? undefined : fieldsOf(patch));
   const base = stated ?? given.base ?? patching.base;
   if (pairs.length === 0 && !patching.fields)

@@ -95,3 +95,10 @@ test.each([
   const p = project({ 'hermes.config.yaml': 'shared_state: {source: "*.md"}', 'a.md': text });
   expect(p.run('once mail-1 --agent a -- echo ran')).toMatchObject({ code, stdout: '' });
 });
+
+test('a key with a dot is not lost to a shorter key unseen', async () => {
+  const p = await merged({});
+  await expect(p.set('a', { 'f.R.md': 'done', 'f.R': 'todo' })).rejects.toThrow('f.R would undo f.R.md');
+  await p.set('a', { 'deps.v1.2': 'built' });
+  expect((await p.set('a', { 'deps.v1': 'old' })).warnings.join()).toContain('your own deps.v1.2=built');
+});
