@@ -30,13 +30,16 @@ function buildsOnWinner(evidence: Evidence, own: AgentValue, path: Path, value: 
 }
 
 /** As much of the agent's own value as has lost and is in sight, and why. */
-function lossAt({ agent, merged }: Evidence, path: Path): { value: Value; reason: Reason } | undefined {
+function lossAt(
+  { agent, merged }: Evidence,
+  path: Path,
+): { value: Value; reason: Reason; isRemoved?: true } | undefined {
   const { conflicts, handoffs } = (merged as View).ofKey(path[0] as string).whole;
-  const [loss] = [...conflicts, ...handoffs].flatMap(({ reason, path: place, losers }) => {
+  const [loss] = [...conflicts, ...handoffs].flatMap(({ reason, path: place, winner, losers }) => {
     const isLoss = isAt(place, path) && reason !== 'dropped' && reason !== 'duplicate';
     const loser = isLoss ? losers.find((one) => one.agent === agent) : undefined;
     const value = reason === 'handoff' ? loser?.inSight : loser?.value;
-    return value === undefined ? [] : { value, reason };
+    return value === undefined ? [] : { value, reason, isRemoved: winner.absent };
   });
   return loss;
 }
@@ -44,6 +47,9 @@ function lossAt({ agent, merged }: Evidence, path: Path): { value: Value; reason
 function noteOfDisplaced(evidence: Evidence, path: Path, value: Value | undefined): Note | undefined {
   const { merged, version } = evidence;
   const [held, adds] = [ownValue(evidence, path), addsTo(evidence, path)];
+  const mayBeRemoved = held && merged?.hasRemovals(path) && (adds || evidence.base?.kind === 'stated');
+  const removed = mayBeRemoved ? lossAt(evidence, path) : undefined;
+  if (removed?.isRemoved) return shownNote(path, removed.value, version);
   const own = held && (adds || !same(held.value, value)) ? standingValue(evidence, path) : undefined;
   if (!own || othersAt(evidence, path).length === 0) return undefined;
   if (isCopy(own.stamp)) {

@@ -21,7 +21,7 @@ import { fieldsUnder, isPlainList, stampedValueAt } from '../union/fields.js';
 import type { Candidate } from '../union/ranking.js';
 import { hiddenBy, removalsIn } from '../union/removals.js';
 import type { View } from '../union/view.js';
-import { type Evidence, isShown, standingValue } from './evidence.js';
+import { type Evidence, isShown } from './evidence.js';
 
 /** The top-level keys under which another agent may be hiding a value. */
 function hidingKeys({ agent, merged, version }: Evidence): string[] {
@@ -74,13 +74,10 @@ export function repeatedFields(evidence: Evidence, contribution: Candidate): (St
         const list = view.valueAt(path);
         const isRelative = isPlainList(field) && !isRemoved(path) && isShown({ merged: view, agent }, path);
         if (!isRelative) return same(saved, value) ? { path, value, stamps: withStamp(own, { again }) } : [];
-        // An item that was removed for all would come back with the mark.
-        const standing = standingValue({ merged: view, agent }, path)?.value;
         const isHidden = ({ value: item, stamp }: StampedItem): boolean =>
           !isCopy(stamp) &&
-          !stamp.again &&
+          (stamp.again ?? 0) <= view.removedAt(path) &&
           hasItem(saved, item) &&
-          hasItem(standing, item) &&
           !hasItem(list, item);
         const items = stampedItems(own);
         const marked = items.map((item) =>

@@ -153,9 +153,7 @@ export function setList(evidence: Evidence, field: ListField, append?: string): 
     const { holders = [], ...item } = paired[i] ?? { ...named(value, { ...fresh, append }), holders: [] };
     const read = holders.filter(
       ({ agent, stamp }) =>
-        !isCopy(stamp) &&
-        // A copy of an item that came back after a removal for all would still be removed.
-        (agent === evidence.agent || (!stamp.again && knowledge.firmness({ ...item, stamp }) === 'proven')),
+        !isCopy(stamp) && (agent === evidence.agent || knowledge.firmness({ ...item, stamp }) === 'proven'),
     );
     return { ...item, value, stamp: read.length ? keptStamp(evidence, read) : fresh };
   });

@@ -2,7 +2,7 @@
 
 import { fileOf } from '../history/snapshot.js';
 import { classify, copyOf, familyFor, type Verdict } from '../infer/classify.js';
-import { baseFor, type Evidence, ownValue, standingValue } from '../infer/evidence.js';
+import { baseFor, type Evidence, ownValue } from '../infer/evidence.js';
 import { editStamp, knownValues, stillHeld } from '../infer/handoffs.js';
 import { fingerprint } from '../model/fingerprint.js';
 import { groupBy } from '../model/groups.js';
@@ -71,12 +71,7 @@ export function sendList(evidence: Evidence, field: ListField, verdict: Verdict)
     const original = member?.holders.find((one) => one.agent !== agent && !isCopy(one.stamp));
     return named(value, copyOf(original ?? guess.original, version.time));
   };
-  // An edit of a list that was removed for all brings back the items that it has.
-  const isBack = merged?.removedAt(path) && !standingValue(evidence, path);
-  const given = list.map((value, i) => {
-    const item = paired[i] ?? gained(value);
-    return isBack ? { ...item, stamp: { ...item.stamp, again: version.time } } : item;
-  });
+  const given = list.map((value, i) => paired[i] ?? gained(value));
   const removed = saved.flatMap((item): Known[] =>
     stays.has(item) ? [] : [[has.has(item.print) ? item.name : item.print, fresh.at - 1, 'presumed']],
   );

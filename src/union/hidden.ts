@@ -1,14 +1,14 @@
 // The values that a note hides, though nothing proves that they should go unseen.
 
 import { type Note, stampOfNote } from '../model/note.js';
-import { formatPath } from '../model/path.js';
+import { coveredBy, formatPath } from '../model/path.js';
 import { hasStamp, isCopy, rankingStamp, type Stamped, saidAt } from '../model/stamp.js';
-import { valueAt } from '../model/tree.js';
+import { hasItem, valueAt } from '../model/tree.js';
 import { same } from '../model/value.js';
 import { fieldsIn, isId, stampedValueAt } from './fields.js';
 import type { Conflict, Merged, Party } from './merged.js';
 import type { Candidate } from './ranking.js';
-import { hiddenBy, printOf, removalsIn, stampedFields } from './removals.js';
+import { hiddenBy, printOf, removalsIn, stampedFields, thinnedBy } from './removals.js';
 import type { Rules } from './rules.js';
 
 function absence(agent: string, { stamps: { stamp } }: Note): Party {
@@ -26,7 +26,8 @@ export function hiddenByRemovals(states: readonly Candidate[], root: Merged, rul
     const { at, replaces = [] } = winner.stamp;
     const unseen = new Set(replaces.flatMap(([print, , basis]) => (basis === 'unseen' ? print : [])));
     for (const state of states) {
-      for (const path of hiddenBy(rules, note, state)) {
+      const hidden = hiddenBy(rules, note, state);
+      for (const path of hidden) {
         const [held, merged] = [stampedValueAt(state, path) as Stamped, valueAt(root.value, path)];
         const { value, stamps } = held;
         const isUnseen =
@@ -45,6 +46,25 @@ export function hiddenByRemovals(states: readonly Candidate[], root: Merged, rul
           losers,
         };
         found.set(`${state.agent} ${formatPath(path)}`, conflict);
+      }
+      const isHidden = coveredBy(hidden);
+      for (const { path, gone } of thinnedBy(rules, note, state).filter(({ path }) => !isHidden(path))) {
+        const [held, merged] = [stampedValueAt(state, path) as Stamped, valueAt(root.value, path)];
+        const inSight = gone
+          .filter(
+            ({ value, stamp, basis }) =>
+              (basis === 'unseen' || saidAt(stamp) > at) && !hasItem(merged, value),
+          )
+          .map(({ value }) => value);
+        const loser = { agent: state.agent, value: held.value, stamp: rankingStamp(held), inSight };
+        const conflict: Conflict = {
+          path,
+          reason: 'handoff',
+          tie: false,
+          winner,
+          losers: inSight.length ? [loser] : [],
+        };
+        found.set(`${state.agent} ${formatPath(path)} ${at}`, conflict);
       }
     }
   }

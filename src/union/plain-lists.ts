@@ -2,7 +2,7 @@
 
 import { fingerprint } from '../model/fingerprint.js';
 import { groupBy, remembered } from '../model/groups.js';
-import { isStatedCopy, listOf, type Stamp, type StampedItem, stampedItems } from '../model/stamp.js';
+import { isCopy, isStatedCopy, listOf, type Stamp, type StampedItem, stampedItems } from '../model/stamp.js';
 import { hasItem } from '../model/tree.js';
 import { itemOf, same, type Value } from '../model/value.js';
 import { isKeyed } from './fields.js';
@@ -61,7 +61,9 @@ export function mergeRelatives(lists: AgentValue[], holders: AgentValue[]): Memb
     }
   }
   const rank = (list: AgentValue): number => list.stamp.orderedAt ?? 0;
-  const ordered = lists.toSorted((a, b) => rank(b) - rank(a) || byRank(a, b));
+  // A list that may be a stale copy lacks items, which must not move for that.
+  const doubt = (list: AgentValue): number => Number(list.stamp.sentAt !== undefined);
+  const ordered = lists.toSorted((a, b) => rank(b) - rank(a) || doubt(a) - doubt(b) || byRank(a, b));
   const runs = ordered.map((list) =>
     [...(places.get(list)?.keys() ?? [])].flatMap((key) => {
       const member = members.get(key);
@@ -85,21 +87,18 @@ export function inOrderOfTime<T>(runs: { item: T; time: number }[][]): T[] {
     .map(({ item }) => item);
 }
 
-/** Whether a list that was sent still differs from the merged one, with nothing but appends to that since. Those decide nothing. */
+/** Whether a list that was sent still differs from the merged one, apart from what others have done since, and nobody has ruled on that. */
 function isStillHeldBack(list: AgentValue, sentAt: number, lists: AgentValue[], merged: Value[]): boolean {
-  const later = lists.filter((other) => other !== list && other.stamp.at >= sentAt);
+  const later = lists.filter((other) => other !== list && !isCopy(other.stamp) && other.stamp.at >= sentAt);
+  if (new Knowledge(later).firmness(list) === 'proven') return false;
   const added = later.map((other) => stampedItems(other).filter(({ stamp }) => stamp.at >= sentAt));
   const areAppends = later.every(({ stamp }, i) =>
     added[i]?.some((item) => item.stamp.append && item.stamp.at === stamp.at),
   );
   const values = added.flat().map(({ value }) => value);
-  return (
-    areAppends &&
-    !same(
-      list.value,
-      merged.filter((item) => !hasItem(values, item) || hasItem(list.value, item)),
-    )
-  );
+  const rest = merged.filter((item) => !hasItem(values, item) || hasItem(list.value, item));
+  // Any other edit may be what took out the items that the merged list lacks.
+  return areAppends ? !same(list.value, rest) : rest.some((item) => !hasItem(list.value, item));
 }
 
 /** Sorts out the lists that have items which the merged list lacks. */

@@ -55,17 +55,26 @@ function listsAt(rules: Rules, state: Stamped, path: Path): [Path, StampedItem[]
   );
 }
 
-/** The lists that were edited on another branch, without the items that the remover had seen. */
-export function thinnedBy(rules: Rules, note: Note, state: Stamped): [Path, Stamped][] {
+export interface ThinnedList {
+  path: Path;
+  left: StampedItem[];
+  /** Each with how well the remover knew it. */
+  gone: (StampedItem & { basis: Basis })[];
+}
+
+/** The plain lists from which a removal takes items. A list that was edited since, or on another branch, keeps the rest. */
+export function thinnedBy(rules: Rules, note: Note, state: Stamped): ThinnedList[] {
   const lists = listsAt(rules, state, removedPath(note));
-  const seen = new Map(lists.length ? note.stamps.stamp.replaces?.map(([print, upTo]) => [print, upTo]) : []);
-  return lists.flatMap(([path, items]): [Path, Stamped][] => {
-    const stamp = rankingStampAt(state, path) as Stamp;
-    // A stated copy only gives an item its place, should it come back.
-    const left = items.filter(
-      (item) => isStatedCopy(item.stamp) || saidAt(item.stamp) > (seen.get(printOfItem(path, item)) ?? -1),
-    );
-    return left.length < items.length ? [[path, listOf(left, stamp)]] : [];
+  const seen = new Map(lists.length ? note.stamps.stamp.replaces?.map((known) => [known[0], known]) : []);
+  return lists.flatMap(([path, items]) => {
+    const list: ThinnedList = { path, left: [], gone: [] };
+    for (const item of items) {
+      const [, upTo = -1, basis = 'proven'] = seen.get(printOfItem(path, item)) ?? [];
+      // A stated copy only gives an item its place, should it come back.
+      if (isStatedCopy(item.stamp) || item.stamp.at > upTo) list.left.push(item);
+      else list.gone.push({ ...item, basis });
+    }
+    return list.gone.length ? list : [];
   });
 }
 
@@ -157,7 +166,8 @@ export function applyRemovals(states: readonly Candidate[], rules: Rules): reado
     const thinned = removals.flatMap((note) => thinnedBy(rules, note, state));
     if (hidden.length + thinned.length === 0) return state;
     const [value, stamps] = [clone(state.value as Fields), cloneStamps(state.stamps)];
-    for (const [path, list] of thinned) {
+    for (const { path, left } of thinned) {
+      const list = listOf(left, rankingStampAt(state, path) as Stamp);
       setField(value, path, list.value);
       putStamps(stamps, path, list.stamps);
     }

@@ -331,3 +331,40 @@ test('a list that is sent back from an earlier read leaves in sight what a later
   await p.set('a', {}, { patch: { queue: [...queue, 'three'] } });
   expect(await shown(p)).toContain('second job');
 });
+
+test.each([
+  ['saves the state as it is', (p, text) => p.edit('c', text)],
+  ['adds an item with no base', (p, text) => p.edit('c', text.replace('t3', 't3, t4'))],
+  ['adds an item with a base', (p) => saves(p, 'c', ({ q }) => q.push('t4'))],
+])('an item whose removal was held back stays a conflict when another agent %s', async (_, act) => {
+  const p = await merged({ a: 'q: [t1, t2, t3]\nx: one\ny: two\nz: three\n' });
+  await p.save('b', 'q: [t2, t3]\nx: one\ny: two\nz: three\nnote: did t1\n');
+  await p.get();
+  await act(p, 'q: [t1, t2, t3]\nx: one\ny: two\nz: three\nnote: did t1\n');
+  expect(await conflictsOf(p)).toEqual([expect.stringMatching(/^q: stale, . over b$/)]);
+  expect((await p.get('q')).slice(0, 3)).toEqual(['t1', 't2', 't3']);
+  await p.call('resolve', { path: 'q', keep: (await p.conflicts())[0].winner.agent });
+  expect(await conflictsOf(p)).toEqual([]);
+});
+
+test('an edit of a list that was removed for all adds its item, and only shows the removed ones', async () => {
+  const p = await merged({});
+  for (const item of ['first', 'second']) await p.append('a', 'q', item);
+  await p.get(undefined, { as: 'b' });
+  await p.unset('b', ['q'], { all: true });
+  for (const items of [['third'], ['third', 'fourth']]) {
+    await p.save('a', `q: [first, second, ${items}]\n`);
+    expect(await outcome(p, 'q')).toEqual([items, []]);
+    expect(await shown(p)).toContain('still `[first, second]` _(a)_');
+  }
+});
+
+test('an item that a remover had not seen stays in sight when its agent appends another', async () => {
+  const p = await merged({ a: 'q: [first]\n' });
+  await p.get(undefined, { as: 'b' });
+  await p.append('a', 'q', 'second');
+  await p.unset('b', ['q'], { all: true });
+  await p.append('a', 'q', 'third');
+  expect(await p.get('q')).toEqual(['third']);
+  expect(await shown(p)).toContain('second');
+});
