@@ -18,6 +18,8 @@ export interface FileCommit {
   formerName?: true;
   /** Set if a merge threw this version away: it leads to no version that the file has had since. */
   discarded?: true;
+  /** Set if a merge commit follows it, so that it may lie on a branch. */
+  beforeMerge?: boolean;
 }
 
 /** For each file that was asked about, its commits, parents first. */
@@ -59,12 +61,13 @@ function parseLog(repository: Repository, tip: string | undefined, output: Buffe
   const log: Log = new Map(files.map((file) => [file, []]));
   const perSecond = new Map<string, number>();
   const blobOf = (id: string): string | undefined => (/^0+$/.test(id) ? undefined : id);
-  let merges = false;
+  const found: FileCommit[] = [];
+  let beforeLastMerge: number | undefined;
   for (const record of output.toString().split('\x01').slice(1)) {
     const [header = ''] = record.split(/[\n\0]/, 1);
     const [side, commit = '', seconds = '', date = '', ...parents] = header.split(' ');
     if (side === '<') continue;
-    merges ||= parents.length > 1;
+    if (parents.length > 1) beforeLastMerge = found.length;
     const order = perSecond.get(seconds) ?? 0;
     for (const [, line = '', file = ''] of record.matchAll(/:+(\d{6} [^\0]+)\0([^\0]+)\0/g)) {
       const blobs = line
@@ -75,10 +78,13 @@ function parseLog(repository: Repository, tip: string | undefined, output: Buffe
       if (blobs.includes(blob)) continue;
       perSecond.set(seconds, order + 1);
       const time = Number(seconds) * SECOND + order;
-      log.get(file)?.push({ commit, time, zone: offsetMinutes(date), blob, parents: blobs });
+      const one = { commit, time, zone: offsetMinutes(date), blob, parents: blobs };
+      log.get(file)?.push(one);
+      found.push(one);
     }
   }
-  if (merges && tip) markDiscarded(repository, tip, log);
+  for (const one of found.slice(0, beforeLastMerge ?? 0)) one.beforeMerge = true;
+  if (beforeLastMerge !== undefined && tip) markDiscarded(repository, tip, log);
   return log;
 }
 

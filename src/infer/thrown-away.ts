@@ -9,8 +9,6 @@ import type { History } from '../history/history.js';
 import { type Checkpoint, fileOf, type Snapshot } from '../history/snapshot.js';
 import { changedPaths } from '../model/diff.js';
 import { addNote, droppedNote, type Note } from '../model/note.js';
-import { formatPath } from '../model/path.js';
-import { spelling } from '../model/respelling.js';
 import { isCopy, type Stamp, type Stamped, type Stamps } from '../model/stamp.js';
 import { SECOND, secondOf } from '../model/time.js';
 import { hasItem, valueAt } from '../model/tree.js';
@@ -94,19 +92,12 @@ export function writesNotMerged(
 }
 
 /** A commit that a rebase or a cherry-pick has laid over later writes cannot mean to undo them. This gives a note for each that it does. */
-export function writesAfterCommit({ agent, origin, past, rules, version }: Evidence): Note[] {
+export function writesAfterCommit({ origin, rules, version }: Evidence): Note[] {
   const after = secondOf(version.time) + SECOND;
   if (!origin || origin.maxStamp < after || version.base !== undefined) return [];
-  return writesBetween(rules, version.value, origin).filter(({ path, value, stamps }) => {
-    const now = valueAt(version.value, path);
-    const isBack =
-      now === undefined ||
-      Array.isArray(value) ||
-      past
-        .heldBy(agent, { key: formatPath(path), path, value: now })
-        .some(({ print }) => print === spelling(now));
-    return stamps.stamp.at >= after && valueAt(fileOf(origin), path) !== undefined && isBack;
-  });
+  return writesBetween(rules, version.value, origin).filter(
+    ({ path, stamps }) => stamps.stamp.at >= after && valueAt(fileOf(origin), path) !== undefined,
+  );
 }
 
 /** Whether history ends in entries that it cannot replay, as after a revert of the commit that held an earlier one. */

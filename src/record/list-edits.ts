@@ -133,6 +133,24 @@ function stampFor(
   return { ...stamp, replaces: replaces.length ? replaces : undefined };
 }
 
+/** The other agents' lists that have taken out an item since the writer's last read, which the writer gives again. */
+function removalsUnseen(
+  evidence: Evidence,
+  { path, value: list }: ListField,
+  read: View | undefined,
+): Known[] {
+  const now = evidence.merged?.valueAt(path);
+  const back =
+    read?.membersAt(path).filter(({ value }) => hasItem(list, value) && !hasItem(now, value)) ?? [];
+  const hasTakenOut = (other: AgentValue): boolean =>
+    back.some((item) =>
+      new Knowledge([other]).firmness({ ...item, stamp: (item.holders[0] as Original).stamp }),
+    );
+  return (back.length ? othersAt(evidence, path) : [])
+    .filter(hasTakenOut)
+    .map(({ value, stamp }) => [fingerprint(value), stamp.at, 'unseen']);
+}
+
 /** `set`: the list has these items and no others. */
 export function setList(evidence: Evidence, field: ListField, append?: string): Stamped {
   const { merged } = evidence;
@@ -145,7 +163,8 @@ export function setList(evidence: Evidence, field: ListField, append?: string): 
   const family = shown ? familyOf(shown) : fingerprint(append ? [] : list);
   const paired = pairOff(list, shown ? (merged as View).membersAt(path) : []);
   const named = itemNamer(new Set(paired.flatMap((member) => member?.name ?? [])));
-  const seen = statesSeen(evidence, field).flatMap(([state, basis]) =>
+  const states = statesSeen(evidence, field);
+  const seen = states.flatMap(([state, basis]) =>
     state.membersAt(path).map((member) => knownOf(member, basis)),
   );
   const knowledge = new Knowledge([], seen);
@@ -165,6 +184,7 @@ export function setList(evidence: Evidence, field: ListField, append?: string): 
     ...knownValues(evidence, field, fresh.at, family),
     ...seen,
     ...earlier,
+    ...removalsUnseen(evidence, field, states[0]?.[0]),
   ]);
   return listOf(items, { ...stamp, orderedAt: fresh.at }, fresh);
 }

@@ -4,6 +4,7 @@
 import { now } from '../fs/clock.js';
 import type { CommittedVersion, Content } from '../git/blobs.js';
 import type { Trail } from '../git/file-log.js';
+import type { Repository } from '../git/repository.js';
 import { headCommit } from '../git/run.js';
 import { type Agent, type AgentHistory, type StateFile, type Unrecorded, viewAt } from '../history/agent.js';
 import { joinLines, lineOf, withAllDropped } from '../history/join.js';
@@ -49,6 +50,7 @@ import { hasArrivals, lateSaves } from './late-bases.js';
 import { entriesChanged } from './notes.js';
 import { type PendingVersion, parseVersion, pendingVersions, seenTogether } from './pending.js';
 import { type Sighting, seenVersions } from './seen.js';
+import { commitsBeside, recordLines } from './side-lines.js';
 import { type Finish, type Stamping, stampVersion } from './stamping.js';
 
 export interface RecorderOptions extends Omit<Checkout, 'commit'> {
@@ -113,6 +115,10 @@ export class Recorder {
       .filter(hasOrphans)
       .map((agent) => [agent, writesOrphaned(agent, project.rules)] as const);
     const trails = unrecordedCommits(project, scanned, { ...options, commit });
+    for (const [agent, trail] of trails) {
+      const beside = commitsBeside(project.repository as Repository, commit as string, agent, trail);
+      if (this.addLines(agent, beside)) trail.commits = trail.commits.filter((one) => !beside.includes(one));
+    }
     const pending = pendingVersions(
       scanned,
       trails,
@@ -151,7 +157,7 @@ export class Recorder {
     });
     // What a git merge has brought was there before any edit that follows it, whoever made that.
     for (const [agent, [first]] of groupBy(
-      pending.filter(({ agent }) => agent.heads.length > 1),
+      pending.filter(({ agent }) => this.headsOf(agent).length > 1),
       ({ agent }) => agent,
     )) {
       const version = first && !first.before ? this.versionOf(first, undefined) : undefined;
@@ -273,39 +279,18 @@ export class Recorder {
     this.add(agent, finishReturn(heads[0], entry, { ...snapshot, notes }, rules, guessed), heads);
   }
 
-  /** Versions that a git merge has thrown away before anything recorded them become a line of their own, which is then joined. */
-  private recordDiscarded(agent: Agent, commits: CommittedVersion[]): void {
+  /** Gives the agent another head for each branch among the commits. False if none of them could be recorded. */
+  private addLines(agent: Agent, commits: CommittedVersion[]): boolean {
     const { name, history } = agent;
-    const [head, ...others] = this.headsOf(agent);
-    if (!head?.hash) return;
-    const ends = new Map<string | null, Snapshot>();
-    for (const commit of commits) {
-      const { hash, time } = commit;
-      const [state, from] = [
-        parseVersion(agent, commit, this.options.read),
-        commit.before()[0]?.hash ?? null,
-      ];
-      // A merge only has what its parents had.
-      if (!state?.fields || commit.parents.length > 1 || history.snapshotWith(hash, time - LOOK_BACK))
-        continue;
-      const origin =
-        ends.get(from) ?? (from === null ? undefined : history.snapshotWith(from, time - LOOK_BACK));
-      if (!origin && from !== null) continue;
-      const version: Version = {
-        ...state,
-        value: state.fields,
-        hash,
-        time,
-        source: 'git',
-        git: commit.commit,
-      };
-      const { entry, snapshot } = stampVersion(version, this.surroundings(agent, origin), []);
-      history.add(entry, snapshot);
-      ends.delete(from);
-      ends.set(hash, snapshot);
-    }
-    if (ends.size === 0) return;
-    this.histories.set(name, { name, history, heads: [head, ...others, ...ends.values()] });
+    const ends = recordLines(agent, commits, this.options.read, (origin) => this.surroundings(agent, origin));
+    if (ends.length) this.histories.set(name, { name, history, heads: [...this.headsOf(agent), ...ends] });
+    return ends.length > 0;
+  }
+
+  /** Versions that a git merge has thrown away before anything recorded them are joined with what it has kept. */
+  private recordDiscarded(agent: Agent, commits: CommittedVersion[]): void {
+    const [head] = this.headsOf(agent);
+    if (!head?.hash || !this.addLines(agent, commits)) return;
     this.join(agent, {
       value: fileOf(head),
       hash: head.hash,

@@ -10,6 +10,7 @@ import {
   listOf,
   rankingStamp,
   type Stamped,
+  type StampedItem,
   type Stamps,
   saidAt,
   stampedItems,
@@ -56,9 +57,14 @@ function valueToKeep({ reason, winner }: Conflict, { value, stamp }: Party): Val
 function listAsItStood(own: AgentValue, shown: Value, values: AgentValue[]): Value {
   const [{ family }, mine] = [own.stamp, stampedItems(own).filter(({ value }) => hasItem(shown, value))];
   const lists = (family === undefined ? [own] : listsOfFamily(family, values)).map((list) => {
-    if (list.agent === own.agent || !mine.some((item) => new Knowledge([list]).firmness(item))) return list;
-    const older = stampedItems(list).filter(({ stamp }) => stamp.at <= own.stamp.at);
-    return agentValueOf({ agent: list.agent, ...listOf(older, { at: 0, source: 'write', family }) });
+    const knowledge = new Knowledge([list]);
+    if (list.agent === own.agent || ![own, ...mine].some((one) => knowledge.firmness(one))) return list;
+    // A list that overrode only an order or a removal keeps the items that it has added.
+    const isUndone = mine.some((item) => knowledge.firmness(item))
+      ? ({ stamp }: StampedItem): boolean => stamp.at > own.stamp.at
+      : ({ name }: StampedItem): boolean => own.stamp.replaces?.some(([known]) => known === name) ?? false;
+    const left = stampedItems(list).filter((item) => !isUndone(item));
+    return agentValueOf({ agent: list.agent, ...listOf(left, { at: 0, source: 'write', family }) });
   });
   const stood = mergeRelatives(lists, lists).map(({ value }) => value);
   const items = shown as Value[];

@@ -3,11 +3,12 @@
 import { now } from '../fs/clock.js';
 import type { Recorded } from '../history/new-entry.js';
 import type { Past } from '../infer/past.js';
+import { type Atom, atomsOf } from '../infer/past-values.js';
 import { isSetByPath, isTitle } from '../infer/reused-ids.js';
 import type { Action, Intent } from '../model/command.js';
 import type { Change } from '../model/diff.js';
 import { groupBy } from '../model/groups.js';
-import { coveredBy, formatPath, isAt, overlap, startsWith } from '../model/path.js';
+import { coveredBy, formatPath, isAt, itemPath, overlap, startsWith } from '../model/path.js';
 import { isCopy } from '../model/stamp.js';
 import { brief, command, some } from '../model/text.js';
 import { childOf, hasItem, valueAt } from '../model/tree.js';
@@ -255,6 +256,49 @@ function itemsSinceBase(
     });
 }
 
+/** The fields and the items of plain lists that stand under some paths now, and did not before. */
+function atomsGained(before: View, after: View, paths: Path[]): Atom[] {
+  const fields = paths.flatMap((path) => fieldsIn(after.rules, after.valueAt(path), path));
+  return atomsOf(fields).filter(({ path }) => before.valueAt(path) === undefined);
+}
+
+/** A write with no base may be made from a read that is out of date. This names what it brings back from there. */
+function partsBack(
+  before: View,
+  after: View,
+  agent: string,
+  { actions, base, seen = [] }: Intent,
+  told: Conflict[],
+  past: Past,
+): string[] {
+  const given = actions.flatMap(({ op, path }) =>
+    (op === 'set' || op === 'send') &&
+    !base &&
+    ![...seen, ...told.map((one) => one.path)].some((named) => overlap(named, path))
+      ? [path]
+      : [],
+  );
+  const names = atomsGained(before, after, given).flatMap(({ path, value }) => {
+    const part = path.slice(
+      0,
+      path.findIndex((_, i) => before.valueAt(path.slice(0, i + 1)) === undefined) + 1,
+    );
+    // To set a single field says nothing about what it was.
+    if (itemPath(path).length === 0 && given.some((one) => isAt(one, path))) return [];
+    const [own] = past.readsOf(agent, path, now());
+    const reads = own ? [own.state] : past.recentReads(agent, path, now());
+    if (reads.every((read) => read.valueAt(part) === undefined)) return [];
+    return isContentStep(part.at(-1))
+      ? `${brief(value)} in ${formatPath(part.slice(0, -1))}`
+      : formatPath(part);
+  });
+  return names.length
+    ? [
+        `this brings back ${some([...new Set(names)], 3)}, which was taken out after a read that had it. If that work is done, take it out again`,
+      ]
+    : [];
+}
+
 function lossesIn({ whole }: View): [Conflict, Party, Value][] {
   return [...whole.conflicts, ...whole.handoffs].flatMap((one) =>
     one.losers.flatMap((loser): [Conflict, Party, Value][] => {
@@ -368,6 +412,7 @@ export function watchEffects(
               ...overruled(after, agent, intent, given, conflicts, edited),
               ...sideEffects(before, after, intent, given),
               ...lossesEnded(before, after, intent),
+              ...partsBack(before, after, agent, intent, conflicts, recorder.past),
               ...itemsSinceBase(after, agent, intent, given),
               ...ownFieldsGone(agent, intent, changes, recorder.past, after.rules),
               ...ownItemsGone([before, after], agent, intent, recorder.past),

@@ -1,4 +1,5 @@
 // What git takes out of an agent's file, with nothing in its place, is a conflict.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { diverge, outcome, shown } from '../support/cases.js';
@@ -89,19 +90,23 @@ test('a recorded edit that `git restore` throws away', async () => {
   expect(await conflictsOf(p)).toEqual(['finding: dropped, a over a']);
 });
 
-test('a recorded edit that a rebase puts an older commit over', async () => {
-  const p = await merged({ a: 'deploy: open\ntest: open\n' });
-  p.write('.gitignore', '.hermes/STATE.md\nmerged/\n*.lock\n');
-  p.commit();
-  p.git('checkout -q -b other');
-  p.edit('a', 'deploy: open\ntest: done\n');
-  p.commit(new Date(Date.now() - 2000).toISOString());
-  p.git('checkout -q main');
-  await p.save('a', 'deploy: done\ntest: open\n');
-  p.commit();
-  p.git('rebase -q -X theirs main other');
-  expect(await conflictsOf(p)).toEqual(['deploy: dropped, a over a']);
-});
+test.each(['open', 'running'])(
+  'a recorded edit that a rebase puts an older commit over, which has %s',
+  async (old) => {
+    const p = await merged({});
+    await p.save('a', 'deploy: open\ntest: open\n', Date.now() - 9000);
+    p.write('.gitignore', '.hermes/STATE.md\nmerged/\n*.lock\n');
+    p.commit();
+    p.git('checkout -q -b other');
+    p.edit('a', `deploy: ${old}\ntest: done\n`);
+    p.commit(new Date(Date.now() - 2000).toISOString());
+    p.git('checkout -q main');
+    await p.save('a', 'deploy: done\ntest: open\n');
+    p.commit();
+    p.git('rebase -q -X theirs main other');
+    expect(await conflictsOf(p)).toEqual(['deploy: dropped, a over a']);
+  },
+);
 
 test.each(['merge -q --no-edit -X ours other', 'rebase -q -X theirs main other'])(
   'of two direct edits of one field, the one that is not taken: git %s',
@@ -254,4 +259,41 @@ describe.each(['this checkout', 'a clone'])('a save on a branch that lacks its b
   ])('is a conflict where its agent has added to the guess, as in %s', async (path, more) => {
     expect(await conflictsOf(await afterMeeting(more))).toContain(`${path}: dropped, b over b`);
   });
+});
+
+describe.each([
+  ['older', -3000],
+  ['newer', 0],
+])('a command, and a branch with an %s edit of its field that nothing has recorded', (_, shift) => {
+  async function branches(isMergedAfterCommit) {
+    const p = await merged({});
+    p.write('.gitignore', '.hermes/STATE.md\nmerged/\n*.lock\n');
+    await p.save('a', 'deploy: pending\n', Date.now() - 9000);
+    p.commit(new Date(Date.now() - 8000).toISOString());
+    p.git('branch other');
+    await p.set('a', { deploy: 'done', note: 'shipped' });
+    p.commit();
+    if (isMergedAfterCommit) await p.merge();
+    p.git('checkout -q other');
+    if (!shift) await sleep(1100);
+    p.edit('a', 'deploy: running\n');
+    p.commit(new Date(Date.now() + shift).toISOString());
+    p.git('checkout -q main');
+    return p;
+  }
+
+  test.each([false, true])(
+    'are a conflict when git takes the edit (merged after the commit: %s)',
+    async (isMerged) => {
+      const p = await branches(isMerged);
+      p.git('merge -q --no-edit -X theirs other');
+      for (const checkout of [p.clone(), p]) {
+        await checkout.merge();
+        expect(await outcome(checkout)).toEqual([
+          { deploy: 'running', note: 'shipped' },
+          ['deploy: dropped, a over a'],
+        ]);
+      }
+    },
+  );
 });

@@ -368,3 +368,33 @@ test('an item that a remover had not seen stays in sight when its agent appends 
   expect(await p.get('q')).toEqual(['third']);
   expect(await shown(p)).toContain('second');
 });
+
+test.each([{}, { overlay: true, mayHoldCopies: true }])(
+  'a list from before a removal that brings the item back is a conflict: %j',
+  async (options) => {
+    const p = await merged({ planner: 'todo: [invoice, ci]\n' });
+    for (const as of ['a', 'b']) await p.get('todo', { as });
+    await p.set('a', { todo: ['ci'] }, options);
+    expect((await p.set('b', { todo: ['invoice', 'ci', 'docs'] }, options)).overrode).toEqual(['todo']);
+    expect(await conflictsOf(p)).toEqual(['todo: newest, b over a']);
+    await p.call('resolve', { path: 'todo', keep: 'a' });
+    expect(await outcome(p, 'todo')).toEqual([['ci', 'docs'], []]);
+  },
+);
+
+test('an item that is put back after a read without it is no conflict', async () => {
+  const p = await halfDone();
+  await p.get('queue', { as: 'planner' });
+  expect(await p.set('planner', { queue: ['two', 'one'] })).toMatchObject({ conflicts: [], warnings: [] });
+});
+
+test.each([
+  ['tasks[id=T1]', { tasks: [{ id: 'T1', status: 'open' }, { id: 'T2' }] }],
+  ['tasks[id=T1]', { 'tasks[id=T1].status': 'doing' }],
+  ['locks.db', { locks: { db: 'held', ci: 'held' } }],
+])('a set that brings back %s, removed since its writer read it, is told so', async (path, values) => {
+  const p = await merged({ planner: `${TASK}locks: {db: held}\n` });
+  await p.get(undefined, { as: 'b' });
+  await p.unset('a', [path], { all: true });
+  expect((await p.set('b', values)).warnings.join()).toContain(`brings back ${path}`);
+});
