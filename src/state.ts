@@ -23,7 +23,8 @@ import {
 } from './coordination/leases.js';
 import { Session } from './coordination/session.js';
 import type { Lock } from './fs/lock.js';
-import { decode } from './fs/read.js';
+import { decode, statOf } from './fs/read.js';
+import { signatureOf } from './fs/signature.js';
 import { publish } from './merge/apply.js';
 import { previewMerge, readReport } from './merge/preview.js';
 import { describeMerge, type MergeResult } from './merge/result.js';
@@ -77,16 +78,15 @@ type Out<T, Exact> = Exact extends true ? T : Plainly<T>;
 /** One project. Each method is the command of the same name; see docs/commands.md. */
 export class HermesState<Exact extends boolean = false> {
   readonly root: string;
-  private project: Project;
   /** @internal Set by the CLI and the MCP server, which only print answers. Any other caller gets copies, and may change them. */
   printing = false;
-  private session: Session;
+  /** One for each config that the project has had, the present one first. Work may still be under way in an earlier one. */
+  private readonly sessions: Session[] = [];
+  private configSignature = '';
   private readonly exact: boolean;
 
   constructor({ exact, ...options }: OpenOptions<Exact> = {}, cache?: Cache) {
-    this.project = openProject(options, cache);
-    this.session = new Session(this.project);
-    this.root = this.project.root;
+    this.root = this.start(openProject(options, cache)).root;
     this.exact = exact ?? false;
   }
 
@@ -94,11 +94,26 @@ export class HermesState<Exact extends boolean = false> {
     return (!this.exact ? plainly(result) : this.printing ? result : copied(result)) as Out<T, Exact>;
   }
 
-  /** After we have changed the config. */
-  private async reopen(): Promise<void> {
-    await this.session.close();
-    this.project = openProject({ ...this.project.options, root: this.project.workRoot }, this.project.cache);
-    this.session = new Session(this.project);
+  private start(project: Project): Project {
+    this.configSignature = signatureOf(statOf(project.configFile));
+    this.sessions.unshift(new Session(project));
+    return project;
+  }
+
+  private reopen(): void {
+    const { options, workRoot, cache } = (this.sessions[0] as Session).project;
+    this.start(openProject({ ...options, root: workRoot }, cache));
+  }
+
+  /** Under rules that another process has since changed, a write would be recorded wrongly. */
+  private get session(): Session {
+    const { configFile } = (this.sessions[0] as Session).project;
+    if (signatureOf(statOf(configFile)) !== this.configSignature) this.reopen();
+    return this.sessions[0] as Session;
+  }
+
+  private get project(): Project {
+    return this.session.project;
   }
 
   /** @internal The project under its config as it is now, with what this one has cached. Close each of the two. */
@@ -124,7 +139,7 @@ export class HermesState<Exact extends boolean = false> {
 
   async init(agents: string[] = [], options: InitOptions = {}): Promise<InitResult> {
     const result = await init(this.project, agents, options);
-    await this.reopen();
+    this.reopen();
     return result;
   }
 
@@ -155,7 +170,7 @@ export class HermesState<Exact extends boolean = false> {
 
   async resolve(options: ResolveOptions): Promise<ResolveResult> {
     const result = await resolveConflicts(this.session, options);
-    if (result.rules.length) await this.reopen();
+    if (result.rules.length) this.reopen();
     return result;
   }
 
@@ -336,8 +351,8 @@ export class HermesState<Exact extends boolean = false> {
   }
 
   /** Closes the connection to Redis, if there is one. */
-  close(): Promise<void> {
-    return this.session.close();
+  async close(): Promise<void> {
+    await Promise.all(this.sessions.map((session) => session.close()));
   }
 }
 

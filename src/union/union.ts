@@ -267,10 +267,10 @@ class Merger {
     this.report(path, 'stale', against(stale), stale);
     const shown = replaced.filter(({ agent, inSight }) => inSight || agent !== newest.agent);
     this.report(path, 'handoff', against(shown), shown);
-    const by = [...new Set(members?.flatMap(({ holders }) => holders.map(({ agent }) => agent)))].sort(
-      byCodePoint,
-    );
-    return { value, by: by.length ? by : [newest.agent] };
+    const by = new Set(members?.flatMap(({ holders }) => holders.map(({ agent }) => agent)));
+    // The agent that has overridden another's list may hold none of the items that are left.
+    if (overridden.length) by.add(against(overridden).agent);
+    return { value, by: by.size ? [...by].sort(byCodePoint) : [newest.agent] };
   }
 
   private reportLosers(path: Path, rule: Rule, { winner, values }: Contest, losers: AgentValue[]): void {

@@ -211,3 +211,12 @@ test.each([
   await p.call('update', 'a', () => ({ ...value, n: value.n + 1 }), { base });
   expect(await outcome(p)).toEqual([{ n: 36, findings: ['from-b'] }, []]);
 });
+
+test('a library that stays open goes by a rule that another process has added', async () => {
+  const p = await merged({ a: 'runs: 2\n', b: 'runs: 3\n' });
+  const state = p.open();
+  expect((await state.get('runs')).value).toBe(3);
+  p.ok('resolve runs --rule sum');
+  await state.incr('a', 'runs', 1);
+  expect(p.read('.hermes/STATE.md')).toContain('runs: 6');
+});
