@@ -68,6 +68,11 @@ function isOnlyCopy(held: Stamped | undefined): boolean {
   return held !== undefined && isCopy(rankingStamp(held));
 }
 
+function isEarlierRecord(one: Stamped | undefined, other: Stamped | undefined): boolean {
+  if (!one || !other || !same(one.value, other.value) || isOnlyCopy(one) || isOnlyCopy(other)) return false;
+  return rankingStamp(one).at < rankingStamp(other).at;
+}
+
 function joinLists(ours: Stamped, theirs: Stamped, base: Stamped | undefined): Stamped {
   const keyed = (list: Stamped | undefined): Map<string, StampedItem> =>
     byItemName(list && Array.isArray(list.value) ? stampedItems(list) : []);
@@ -148,7 +153,12 @@ class Joiner {
     const [ours, theirs] = this.sides.map((side) => this.partOf(side, path)) as [Part, Part];
     const isAlike =
       ours.now && same(ours.now.value, theirs.now?.value) && sameStamps(ours.now.stamps, theirs.now?.stamps);
-    if (isAlike || (!ours.changed && !theirs.changed)) return;
+    if (isAlike) return;
+    if (!ours.changed && !theirs.changed) {
+      // Two clones have dated one version. Whoever has read it in either must know it at the time that holds.
+      if (isEarlierRecord(theirs.now, ours.now)) this.take(path, theirs.now);
+      return;
+    }
     if (ours.now && theirs.now && this.joinBoth(path, ours, theirs)) return;
     const isPassedOver = (one: Part, other: Part): boolean =>
       other.chosen &&
@@ -254,7 +264,8 @@ export function lineOf(snapshot: Snapshot): Line {
 export function joinLines(agent: AgentHistory, rules: Rules, ours: Line, theirs: Line, file?: Fields): Line {
   const { history, name } = agent;
   const { sides, common } = partingOf(history, ours.ids, theirs.ids);
-  const twins = lastTwins(sides);
+  const pairs = lastTwins(sides);
+  const [twins] = pairs;
   // Where neither has changed a field since, it stands as `ours` has it. So that must be the one that had less to guess.
   const guesses = (i: 0 | 1): number =>
     sides[i].filter(({ guessed, at }) => guessed && at <= (twins?.[i].at ?? 0)).length;
@@ -263,17 +274,16 @@ export function joinLines(agent: AgentHistory, rules: Rules, ours: Line, theirs:
     const [first, ...more] = ids.flatMap((id) => history.snapshotOf(id) ?? []).map(lineOf);
     return first && more.reduce((all, one) => joinLines(agent, rules, all, one), first);
   };
-  // Twins are one more entry that both sides have.
-  const withTwin = ({ id }: Entry): string[] => [
-    id,
-    ...common.filter((one) => partingOf(history, [id], [one]).sides[1].length > 0),
-  ];
+  // Twins are more entries that both sides have.
+  const withTwins = (i: number): string[] => {
+    const ids = pairs.map((pair) => (pair[i] as Entry).id);
+    return [...ids, ...common.filter((one) => partingOf(history, ids, [one]).sides[1].length > 0)];
+  };
   // A saved state shows nothing of the commands before it. So what only one twin has of those is still news.
   const baseAtTwin = (i: 0 | 1, both: [Entry, Entry]): Line | undefined => {
-    const own = joined(withTwin(both[i]));
+    const own = joined(withTwins(i));
     const hasCommands = sides[i].some(({ source, at }) => source === 'write' && at < both[i].at);
-    const other =
-      hasCommands && both[i].base && !both[1 - i]?.guessed && joined(withTwin(both[1 - i] as Entry));
+    const other = hasCommands && both[i].base && !both[1 - i]?.guessed && joined(withTwins(1 - i));
     return own && other ? { ...own, value: other.value } : own;
   };
   // An entry that git put aside is no side of its own. What it had is not new if the file still has it.

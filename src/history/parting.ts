@@ -37,8 +37,12 @@ export function onlyJoins(side: Entry[]): boolean {
   return side.length > 0 && side.every(({ joins }) => joins);
 }
 
-/** The latest version of the file that each side has recorded by itself. What precedes it is no difference between them. */
-export function lastTwins([ours, theirs]: Parting['sides']): [Entry, Entry] | undefined {
+/**
+ * The latest versions of the file that each side has recorded by itself, one pair for each branch that both have
+ * taken in. What precedes them is no difference between the sides.
+ */
+export function lastTwins([ours, theirs]: Parting['sides']): [Entry, Entry][] {
+  const [twins, preceding]: [[Entry, Entry][], Set<string>] = [[], new Set()];
   const isPlain = (side: Entry[], entry: Entry): boolean =>
     side.every(({ at, source, joins }) => at > entry.at || (source !== 'write' && !joins));
   const byHash = new Map(
@@ -51,8 +55,10 @@ export function lastTwins([ours, theirs]: Parting['sides']): [Entry, Entry] | un
       twin?.base &&
       [entry, twin].every(({ source }) => source === 'mtime') &&
       twin.observedAt !== entry.observedAt;
-    if (twin && !isAnother && !entry.joins && (isPlain(ours, entry) || isPlain(theirs, twin)))
-      return [entry, twin];
+    const isNew = twin && !preceding.has(entry.id) && twins.every((pair) => pair[1] !== twin);
+    const isTwin = isNew && !isAnother && !entry.joins && (isPlain(ours, entry) || isPlain(theirs, twin));
+    if (isTwin) twins.push([entry, twin]);
+    if (isTwin || preceding.has(entry.id)) for (const id of parentsOf(entry)) preceding.add(id);
   }
-  return undefined;
+  return twins;
 }

@@ -1,17 +1,28 @@
 // A read shows only winners. So an agent may write over a value of its own that had lost, and never see that value.
 
+import { fileOf } from '../history/snapshot.js';
+import { compareNumbers } from '../model/decimal.js';
 import type { Note } from '../model/note.js';
 import { droppedNote, shownNote } from '../model/note.js';
 import { isAt, startsWith } from '../model/path.js';
-import { isCopy } from '../model/stamp.js';
+import { isCopy, rankingStamp } from '../model/stamp.js';
 import { hasItem, valueAt } from '../model/tree.js';
 import type { Fields, Path, Value } from '../model/value.js';
-import { isEmpty, isScalar, same } from '../model/value.js';
+import { isDigits, isEmpty, isScalar, same } from '../model/value.js';
+import { isId, stampedValueAt } from '../union/fields.js';
 import type { Reason } from '../union/merged.js';
 import type { AgentValue } from '../union/ranking.js';
 import type { View } from '../union/view.js';
-import type { Evidence } from './evidence.js';
-import { addsTo, baseFor, othersAt, ownValue, standingValue } from './evidence.js';
+import {
+  addsTo,
+  baseFor,
+  type Evidence,
+  isShown,
+  isSinceBase,
+  othersAt,
+  ownValue,
+  standingValue,
+} from './evidence.js';
 import { isSetByPath } from './reused-ids.js';
 
 /** Whether a value was made from the winner that a read showed, and not from the agent's own. A `set` of that one field may mean to agree. */
@@ -78,7 +89,7 @@ function noteOfDisplaced(evidence: Evidence, path: Path, value: Value | undefine
   const isNewWord = !adds && isScalar(own.value) && !own.stamp.counted && !same(value, read);
   return isOnWinner && loss.reason !== 'handoff' && !isNewWord
     ? droppedNote(path, lost, own.stamp)
-    : shownNote(path, lost, version);
+    : shownNote(path, lost, version, own.stamp.counted);
 }
 
 /** A note for each losing value of the agent's that gives way to one of the `fields`. `left` is the contribution after them. */
@@ -97,4 +108,22 @@ export function valuesDisplaced(evidence: Evidence, fields: readonly { path: Pat
     ),
   ];
   return places.flatMap(({ path }) => noteOfDisplaced(evidence, path, valueAt(left, path)) ?? []);
+}
+
+/** A file may lag behind its agent's commands. This gives a note for each winning value that an edit of such a file replaces unread. */
+export function valuesNotInFile(evidence: Evidence, edited: Path[], left: Fields): Note[] {
+  const { agent, origin, past, rules, version } = evidence;
+  return (origin?.file ? edited : []).flatMap((path): Note | [] => {
+    const [own, saved] = [stampedValueAt(origin, path), valueAt(fileOf(origin), path)];
+    if (!own || !isScalar(own.value) || isId(path) || same(own.value, saved)) return [];
+    const stamp = rankingStamp(own);
+    // Under `sum`, a file may hold a total in place of its agent's share.
+    const isSum = rules.governing(path).rule === 'sum';
+    const isReplaced = isSum
+      ? isDigits(saved) && isDigits(own.value) && compareNumbers(saved, own.value) < 0
+      : isShown(evidence, path) && (stamp.counted || !same(own.value, valueAt(left, path)));
+    const isRead = (): boolean =>
+      past.readsOf(agent, path, version.time).some(({ state }) => !isSinceBase(evidence, state, path, own));
+    return isReplaced && !isCopy(stamp) && !isRead() ? droppedNote(path, own.value, stamp) : [];
+  });
 }

@@ -1,6 +1,7 @@
 import { fingerprint } from './fingerprint.js';
 import { formatPath } from './path.js';
 import {
+  type Count,
   type Known,
   later,
   newest,
@@ -76,8 +77,9 @@ export function shownNote(
   path: Path,
   value: Value,
   { time, source }: { time: number; source: Source },
+  counted?: Count,
 ): Note {
-  return { kind: 'stale', path, value, stamps: { stamp: { at: time, source, again: time } } };
+  return { kind: 'stale', path, value, stamps: { stamp: { at: time, source, again: time, counted } } };
 }
 
 /** A note takes the place of the one at its path. But removals add up, and so does what a field has lost. */

@@ -167,12 +167,14 @@ export function setList(evidence: Evidence, field: ListField, append?: string): 
   const seen = states.flatMap(([state, basis]) =>
     state.membersAt(path).map((member) => knownOf(member, basis)),
   );
-  const knowledge = new Knowledge([], seen);
+  const [knowledge, saved] = [new Knowledge([], seen), valueAt(fileOf(evidence.origin), path)];
   const items = list.map((value, i): StampedItem => {
     const { holders = [], ...item } = paired[i] ?? { ...named(value, { ...fresh, append }), holders: [] };
     const read = holders.filter(
       ({ agent, stamp }) =>
-        !isCopy(stamp) && (agent === evidence.agent || knowledge.firmness({ ...item, stamp }) === 'proven'),
+        !isCopy(stamp) &&
+        ((agent === evidence.agent && hasItem(saved, value)) ||
+          knowledge.firmness({ ...item, stamp }) === 'proven'),
     );
     return { ...item, value, stamp: read.length ? keptStamp(evidence, read) : fresh };
   });

@@ -1,18 +1,22 @@
 // Which of an agent's earlier writes a version undoes, though its writer may not have known them.
 
 import { fileOf } from '../history/snapshot.js';
-import { valuesDisplaced } from '../infer/displaced.js';
+import { valuesDisplaced, valuesNotInFile } from '../infer/displaced.js';
+import type { Evidence } from '../infer/evidence.js';
 import { itemsRenamed, itemsRenamedSinceRead } from '../infer/reused-ids.js';
 import { savesTakenBack, valuesPutBack } from '../infer/same-base.js';
 import { writesSentOver, writesSinceBase } from '../infer/sent-back.js';
-import { removalsTakenBack, writesTakenBack } from '../infer/taken-back.js';
+import { isSuperseded, removalsTakenBack, writesTakenBack } from '../infer/taken-back.js';
 import { writesAfterCommit } from '../infer/thrown-away.js';
 import type { Note } from '../model/note.js';
-import { addLoss } from '../model/note.js';
+import { addLoss, droppedNote } from '../model/note.js';
+import { isCopy } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
 import { type Fields, same } from '../model/value.js';
+import { isId } from '../union/fields.js';
+import { stampedFields } from '../union/removals.js';
 import type { Draft } from './draft.js';
-import type { Reading } from './edit.js';
+import type { Edit, Reading } from './edit.js';
 
 /** One run may well give the same base to all its commands. So a command is only told of what it replaces, but for lists and counts. */
 function lostSinceBase({ evidence, edits }: Reading, draft: Draft): Note[] {
@@ -33,7 +37,22 @@ function lostToCommand({ evidence, edits }: Reading, draft: Draft): Note[] {
   return evidence.base?.kind === 'stated' ? [] : writesSentOver(evidence, sent, draft.value);
 }
 
-function lostToFile({ evidence, isPartial }: Reading, draft: Draft, latest: Fields | undefined): Note[] {
+/** A file that held a saved state, and now has only a part of one, may not mean to withdraw what its agent had written into that. */
+function savesLeftOut(evidence: Evidence, edits: Edit[]): Note[] {
+  const { origin, rules } = evidence;
+  return edits.flatMap(({ op, path }) =>
+    (op === 'leave-out' && origin?.file ? stampedFields(rules, origin, path) : []).flatMap(
+      ({ value, stamp }) =>
+        isCopy(stamp) || isId(path) || isSuperseded(evidence, path) ? [] : droppedNote(path, value, stamp),
+    ),
+  );
+}
+
+function lostToFile(
+  { evidence, edits, isPartial }: Reading,
+  draft: Draft,
+  latest: Fields | undefined,
+): Note[] {
   const { origin, version, base } = evidence;
   const isEdit = version.hash !== null && base?.kind !== 'stated';
   const takenBack = (): Note[] => writesTakenBack(evidence, version.value, draft.value);
@@ -42,9 +61,11 @@ function lostToFile({ evidence, isPartial }: Reading, draft: Draft, latest: Fiel
   return [
     ...(version.source === 'git' ? writesAfterCommit(evidence) : []),
     ...(isPartial || latest ? takenBack().filter(isLeftOut) : []),
+    ...(isPartial ? savesLeftOut(evidence, edits) : []),
     ...(isEdit && origin?.base !== undefined ? savesTakenBack(evidence, fileOf(origin)) : []),
     ...(latest ? valuesPutBack(evidence, latest) : []),
     ...(isEdit && !latest ? [...takenBack(), ...removalsTakenBack(evidence)] : []),
+    ...(isEdit ? valuesNotInFile(evidence, draft.edited, draft.value) : []),
   ];
 }
 

@@ -13,13 +13,13 @@ export function fellowCounts({ stamp: { counted } }: AgentValue, values: AgentVa
 
 /**
  * Whether two equal numbers that do not merge stand for two changes: they are counts from different starts, or
- * one is a count and the other was worked out from an earlier number, by a writer who had not seen the count.
+ * one is a count and the other was written by someone who had not seen the count.
  */
 export function areSeparateChanges(one: AgentValue, winner: AgentValue, all: AgentValue[]): boolean {
   if (one === winner || !isDigits(one.value)) return false;
   const [other, ...more] = [one, winner].filter(({ stamp }) => !stamp.counted);
   if (!other || more.length) return !other;
-  return other.stamp.taken === 'read' && !isCopy(other.stamp) && !new Knowledge(all).covers(one);
+  return !isCopy(other.stamp) && !new Knowledge(all).covers(one);
 }
 
 /** Each agent's latest share, as far as any of the values knows it. */

@@ -49,17 +49,18 @@ export function itemsInOrder(
   steps: Map<string, Item>,
   rule: Rule,
 ): MergedItem[] {
-  const made = new Map<Candidate, { item: MergedItem; time: number }>();
+  const made = new Map<Candidate, { item: MergedItem; time: number; isCopied: boolean }>();
   for (const [key, holders] of all) {
     const step = steps.get(key) as Item;
     const groups = rule === 'union' ? [holders] : byAppend(holders, step);
     for (const group of groups) {
       const creator = creatorOf(group, step);
       const beside = group === groups[0] ? undefined : creatorOf(groups[0] as Candidate[], step);
-      made.set(creator, { item: { step, group, beside }, time: idStampOf(creator, step).at });
+      const stamp = idStampOf(creator, step);
+      made.set(creator, { item: { step, group, beside }, time: stamp.at, isCopied: isCopy(stamp) });
     }
   }
-  return inOrderOfTime(
-    byAgent.map((own) => [...own.values()].flatMap(([held]) => made.get(held as Candidate) ?? [])),
-  );
+  const runs = byAgent.map((own) => [...own.values()].flatMap(([held]) => made.get(held as Candidate) ?? []));
+  // An item that stands only as a copy has its original's time, which must not move the agent's own items.
+  return inOrderOfTime(runs.flatMap((run) => [...groupBy(run, ({ isCopied }) => isCopied).values()]));
 }

@@ -1,7 +1,7 @@
 // A read shows only winners, and a file may lack what its agent has said. Neither loses an agent's own value.
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { stringify } from 'yaml';
-import { outcome, saves, shown } from '../support/cases.js';
+import { onBranches, outcome, saves, shown } from '../support/cases.js';
 import { conflictsOf, merged } from '../support/project.js';
 
 const losers = async (p) => (await p.conflicts()).flatMap((one) => one.losers.map(({ value }) => value));
@@ -270,4 +270,50 @@ test('an update that returns an old read is told which of its own writes that un
   const { warnings } = await p.call('update', 'a', () => ({ ...read, note: 'y' }));
   for (const lost of ['your own done', 'your own 6', 'your own [one, two]', 'sent=[mail-1]'])
     expect(warnings.join('\n')).toContain(lost);
+});
+
+test("an edit in place that comes to the number of another agent's incr is a conflict", async () => {
+  const p = await merged({ a: 'count: 1\ns: x\n' });
+  await saves(p, 'b', (state) => Object.assign(state, { s: 'z' }));
+  await p.incr('a', 'count', 1);
+  await p.save('b', p.read('.hermes/state/b.yml').replace('count: 1', 'count: 2'));
+  expect(await conflictsOf(p)).toEqual(['count: newest, b over a']);
+});
+
+test('an edit of a file that lacks a command of its agent drops the value that it never showed', async () => {
+  const p = await merged({ a: 'note: old\ns: x\n' });
+  const { version } = await p.call('get', undefined, { as: 'a' });
+  await p.set('a', { note: 'commanded' });
+  for (const note of ['old', 'edited']) await p.save('a', `# _base: ${version}\nnote: ${note}\ns: z\n`);
+  expect(await p.conflicts()).toMatchObject([
+    { path: 'note', reason: 'dropped', losers: [{ value: 'commanded' }] },
+  ]);
+});
+
+test.each(['newest', 'sum'])(
+  'so does an edit of a count that lags after a git merge, under %s',
+  async (rule) => {
+    const p = await merged({ a: 'count: 1\n' }, `shared_state: {fields: {count: ${rule}}}`);
+    const count = () => p.incr('a', 'count', 1);
+    await onBranches(p, count, count);
+    await p.merge();
+    await p.save('a', 'count: 3\n');
+    expect(await conflictsOf(p)).toEqual(['count: dropped, a over a']);
+  },
+);
+
+test('a count that was rolled back stays in sight when an incr comes to it again', async () => {
+  const p = await merged({ a: 'count: 5\n' });
+  await p.incr('b', 'count', 2);
+  await p.get(undefined, { as: 'a' });
+  await p.save('a', 'count: 6\n');
+  await p.incr('b', 'count', 1);
+  expect(await shown(p)).toContain('still 7 _(b)_');
+});
+
+test('a short save after a whole one drops the count that the whole one had added', async () => {
+  const p = await merged({ a: 'count: 10\ngoal: ship\n' }, 'shared_state: {fields: {count: sum}}');
+  await saves(p, 'b', (state) => Object.assign(state, { count: 13 }));
+  await p.save('b', `# _base: ${(await p.call('get')).version}\nnote: hi\n`);
+  expect(await p.conflicts()).toMatchObject([{ path: 'count', reason: 'dropped', losers: [{ value: 3 }] }]);
 });
