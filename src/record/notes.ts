@@ -144,6 +144,12 @@ function isOver(evidence: Evidence, draft: Draft, note: Note, edits: Edit[]): bo
   if (ops.includes('set')) return true;
   if (kind === 'replacing' && draft.fields.some((one) => isAt(one.path, path) && !isCopy(rankingStamp(one))))
     return true;
+  // A save from before the loss cannot have taken it into account.
+  const read = evidence.base?.kind === 'stated' ? evidence.base.state.states : undefined;
+  const isUnknown = read?.every(
+    ({ agent, notes }) => agent !== evidence.agent || !notes?.has(formatPath(path)),
+  );
+  if (kind === 'dropped' && isUnknown) return false;
   // To send the winner back with the rest of a state is no decision.
   const isAsItWas = (): boolean =>
     [valueAt(evidence.origin?.value, path), evidence.merged?.valueAt(path)].some((old) =>

@@ -282,7 +282,9 @@ export class Recorder {
   /** Gives the agent another head for each branch among the commits. False if none of them could be recorded. */
   private addLines(agent: Agent, commits: CommittedVersion[]): boolean {
     const { name, history } = agent;
-    const ends = recordLines(agent, commits, this.options.read, (origin) => this.surroundings(agent, origin));
+    const ends = recordLines(agent, commits, this.options.read, (origin) =>
+      this.surroundingsAt(agent, origin),
+    );
     if (ends.length) this.histories.set(name, { name, history, heads: [...this.headsOf(agent), ...ends] });
     return ends.length > 0;
   }
@@ -306,9 +308,7 @@ export class Recorder {
     const [{ name, history }, { rules }] = [agent, this.project];
     for (const { origin, guess, version } of lateSaves(agent, this.past, rules)) {
       const [head, ...others] = this.headsOf(agent) as [Snapshot];
-      const before = { name, history, heads: origin ? [origin] : [] };
-      const merged = viewAt([...new Map(this.histories).set(name, before).values()], rules);
-      const { snapshot } = stampVersion(version, { ...this.surroundings(agent, origin), merged }, []);
+      const { snapshot } = stampVersion(version, this.surroundingsAt(agent, origin), []);
       const exact = finishReturn(guess, entryFor(guess, version, 'restored'), snapshot, rules);
       this.add(agent, exact, head.id === guess.id ? [] : [head]);
       if (head.id !== guess.id) this.join(agent, { ...version, ...head, value: fileOf(head), source: 'git' });
@@ -425,6 +425,14 @@ export class Recorder {
   private surroundings({ name, history }: AgentHistory, origin: Snapshot | undefined): Surroundings {
     const merged = this.options.complete ? this.merged : undefined;
     return { agent: name, history, rules: this.project.rules, origin, merged, past: this.past };
+  }
+
+  /** The same for a version that follows a state other than the agent's present one. */
+  private surroundingsAt(agent: AgentHistory, origin: Snapshot | undefined): Surroundings {
+    const { name, history } = agent;
+    const world = this.surroundings(agent, origin);
+    const agents = new Map(this.histories).set(name, { name, history, heads: origin ? [origin] : [] });
+    return { ...world, merged: world.merged && viewAt([...agents.values()], world.rules) };
   }
 
   private record(agent: AgentHistory, version: Version, earlier: Earlier[], finish?: Finish): Stamping {
