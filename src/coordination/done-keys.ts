@@ -2,22 +2,25 @@
 
 import { resolve } from 'node:path';
 import { keysLeaving } from '../cache/done-keys.js';
+import type { LastMerge } from '../cache/last-merge.js';
 import { now } from '../fs/clock.js';
 import { cachedBytes } from '../fs/read.js';
 import type { Agent } from '../history/agent.js';
 import { stateAt } from '../history/agent.js';
 import { fileOf, type Snapshot } from '../history/snapshot.js';
+import { examine } from '../merge/outputs.js';
 import { badInput, quietly } from '../model/errors.js';
 import { command } from '../model/text.js';
 import { CLAIM_KEYS } from '../model/value.js';
 import { historyOf } from '../project/histories.js';
 import { prepareRun } from '../project/locks.js';
-import type { Project } from '../project/project.js';
+import { labelOf, type Project } from '../project/project.js';
 import { isMarkdown } from '../project/sources.js';
+import { strayEdits } from '../project/stray-edits.js';
 import { refuseIncomplete } from '../query/current.js';
 import { scan } from '../record/scan.js';
 import { keepSeen } from '../record/seen.js';
-import { mentionedKeysBefore } from '../union/claim-keys.js';
+import { mentionedKeys, mentionedKeysBefore } from '../union/claim-keys.js';
 import { rankingStampAt } from '../union/fields.js';
 import type { ClaimRecord, Store } from './store.js';
 
@@ -31,6 +34,14 @@ function mayMention({ root }: Project, { source }: Agent, key: string): boolean 
   );
 }
 
+/** Whether someone has written a key into STATE.md itself, where no merge reads it. */
+function isInStrayEdit(project: Project, last: LastMerge, key: string): boolean {
+  const unmerged = examine(project, project.mergedFile, last.files.get(project.mergedFile)).foreign;
+  const lines = [...strayEdits(project).values()].flatMap(({ added }) => added);
+  const text = [...lines, unmerged ?? ''].join('\n');
+  return text.includes(key) && mentionedKeys(new Map([[CLAIM_KEYS, text]])).includes(key);
+}
+
 /** A key that is listed in a form that may or may not mean done is refused, until the `store` has a later record of it. */
 export async function doneInState(
   project: Project,
@@ -38,7 +49,7 @@ export async function doneInState(
   key: string,
 ): Promise<ClaimRecord | undefined> {
   const [scannedAt, { doneKeys }] = [now(), project.cache];
-  const { agents, warnings } = await scan(project, { readOnly: true });
+  const { agents, warnings, last } = await scan(project, { readOnly: true });
   const done = (agent: string, at: number): ClaimRecord => {
     // The key must stay done if its file is rewritten before the next merge.
     quietly(() => prepareRun(project));
@@ -97,7 +108,9 @@ export async function doneInState(
       : spellings(agent).flatMap((one) => left.flatMap((keys) => keys?.get(one) ?? []));
   };
   const mentioning = agents.filter((agent) => listedUntil(agent).length > 0);
-  const claim = mentioning.length ? (await store.claims()).find((one) => one.key === key) : undefined;
+  const isStray = isInStrayEdit(project, last, key);
+  const claim =
+    mentioning.length || isStray ? (await store.claims()).find((one) => one.key === key) : undefined;
   // A failure says nothing of what was listed after it. A claim's time has no microseconds.
   const failedAt = claim && (claim.at + 1) * 1000;
   const unclear = mentioning.find(
@@ -107,9 +120,12 @@ export async function doneInState(
         Math.max(...listedUntil(agent)) > failedAt &&
         !lists(agent, stateAt(agent, failedAt))),
   );
-  if (unclear)
+  const file = unclear
+    ? (unclear.source?.file ?? unclear.name)
+    : isStray && !claim && `an edit of ${labelOf(project, project.mergedFile)}`;
+  if (file)
     throw badInput(
-      `${unclear.source?.file ?? unclear.name} lists ${key}, or once did, in a form that may mean done, so it was not claimed`,
+      `${file} lists ${key}, or once did, in a form that may mean done, so it was not claimed`,
       `if it is done: ${command('claim', 'done', key)}; if not: ${command('claim', 'fail', key)}`,
     );
   return undefined;

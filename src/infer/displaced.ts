@@ -62,16 +62,17 @@ function noteOfDisplaced(evidence: Evidence, path: Path, value: Value | undefine
   const removed = mayBeRemoved ? lossAt(evidence, path) : undefined;
   if (removed?.isRemoved) return shownNote(path, removed.value, version);
   const own = held && (adds || !same(held.value, value)) ? standingValue(evidence, path) : undefined;
-  if (!own || othersAt(evidence, path).length === 0) return undefined;
+  if (!own) return undefined;
   if (isCopy(own.stamp)) {
-    // To add to a sum does not say whether the number that was left out of it should have counted.
+    // To add to a sum does not say whether a number that was taken for a copy should count.
     const isAdded =
       evidence.rules.governing(path).rule === 'sum' && (adds || evidence.base?.kind === 'stated');
     const { sentAt } = own.stamp;
-    return isAdded && lossAt(evidence, path)?.reason === 'stale'
+    return isAdded && sentAt !== undefined
       ? { kind: 'stale', path, value: own.value, stamps: { stamp: { ...evidence.stamp(path), sentAt } } }
       : undefined;
   }
+  if (othersAt(evidence, path).length === 0) return undefined;
   const isOnWinner = adds || buildsOnWinner(evidence, own, path, value);
   // Each item of a list is a write of its own. Only who has put it into the file by hand, and edits that, is sure to see it.
   const isList = Array.isArray(own.value);

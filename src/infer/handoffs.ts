@@ -78,9 +78,12 @@ export function statesSeen(evidence: Evidence, field: Field): [View, Basis][] {
   const sawNow = intent?.seen?.some((seen) => startsWith(path, seen) && merged?.valueAt(seen) !== undefined);
   const reads = merged ? past.readsOf(agent, path, time) : [];
   const isUpdate = intent?.actions.some(({ op }) => op === 'update');
+  const isPart =
+    !Array.isArray(value) &&
+    intent?.actions.some((one) => one.op === 'set' && startsWith(path.slice(0, -1), one.path)) === true;
   // A value that stood there before, or a list that the reads differ in, may come from an older read than the last.
   const mayBeOld = (): boolean =>
-    (isUpdate || (evidence.isSent(path) && base?.kind !== 'stated')) &&
+    (isUpdate || isPart || (evidence.isSent(path) && base?.kind !== 'stated')) &&
     (Array.isArray(value)
       ? !isUpdate &&
         past

@@ -48,8 +48,11 @@ export function mergeRelatives(lists: AgentValue[], holders: AgentValue[]): Memb
       ? lists.flatMap((list) => (replaced.has(list) ? [] : [...(places.get(list)?.keys() ?? [])]))
       : [],
   );
+  // An item that stood only as a guessed copy, and was taken over, is still as old as that copy.
+  const addedAt = new Map<string, number>();
   for (const [list, items] of places) {
     for (const [name, { value, print, stamp }] of items) {
+      if (!isStatedCopy(stamp)) addedAt.set(name, Math.min(stamp.at, addedAt.get(name) ?? stamp.at));
       // A list that was replaced repeats an item no more often than those that replaced it, unless the repeat has a name.
       const isSpare =
         replaced.has(list) && !stamp.append && !kept.has(name) && kept.has(name.replace(/#\d+$/, ''));
@@ -68,7 +71,7 @@ export function mergeRelatives(lists: AgentValue[], holders: AgentValue[]): Memb
     [...(places.get(list)?.keys() ?? [])].flatMap((key) => {
       const member = members.get(key);
       members.delete(key);
-      return member ? { item: member, time: Math.min(...member.holders.map(({ stamp }) => stamp.at)) } : [];
+      return member ? { item: member, time: addedAt.get(key) as number } : [];
     }),
   );
   return inOrderOfTime(runs);

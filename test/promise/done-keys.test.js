@@ -201,3 +201,18 @@ test('a key with a space at its end is not taken for another key', async () => {
   const p = agents({ a: 'idempotency_keys: [k]\n' });
   await expect(p.call('once', 'k ', { agent: 'b' }, () => {})).rejects.toThrow('ends with a space');
 });
+
+test('a key that an agent has written into STATE.md is refused, before a merge and after', async () => {
+  const p = agents({ a: 'status: busy\n' });
+  await p.merge();
+  const text = p.read('.hermes/STATE.md');
+  p.remove('.hermes/STATE.md');
+  p.write('.hermes/STATE.md', `${text}\n## Idempotency Keys\n- mail-1\n`);
+  const once = (key) => p.call('once', key, { agent: 'b' }, () => {});
+  await expect(once('mail-1')).rejects.toThrow('an edit of .hermes/STATE.md lists mail-1');
+  await p.merge();
+  await expect(once('mail-1')).rejects.toThrow('an edit of .hermes/STATE.md lists mail-1');
+  expect((await once('mail-10')).ran).toBe(true);
+  p.ok('claim fail mail-1 --agent b');
+  expect((await once('mail-1')).ran).toBe(true);
+});

@@ -398,3 +398,12 @@ test.each([
   await p.unset('a', [path], { all: true });
   expect((await p.set('b', values)).warnings.join()).toContain(`brings back ${path}`);
 });
+
+test('a list of items that is set from an earlier read leaves in sight the status that it puts back', async () => {
+  const p = await merged({ planner: TASK });
+  const tasks = await p.get('tasks', { as: 'b' });
+  await p.set('a', { 'tasks[id=T1].status': 'done' });
+  await p.call('brief', 'b');
+  expect((await p.set('b', { tasks: [...tasks, { id: 'T2' }] })).presumed.join()).toContain("a's done");
+  expect(await shown(p)).toContain('done');
+});
