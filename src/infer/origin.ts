@@ -4,7 +4,7 @@ import { textDigest } from '../fs/read.js';
 import type { CommittedVersion } from '../git/blobs.js';
 import { evidenceFor, type GitEvidence } from '../git/evidence.js';
 import type { Trail } from '../git/file-log.js';
-import { type Agent, hasChanged } from '../history/agent.js';
+import { type Agent, hasChanged, type Unrecorded } from '../history/agent.js';
 import { type Entry, fileOf, type Snapshot } from '../history/snapshot.js';
 import { agreeAt, changedPaths, diff } from '../model/diff.js';
 import { DAY, MINUTE, SECOND } from '../model/time.js';
@@ -33,6 +33,8 @@ export interface Traces {
   git?: GitEvidence;
   /** Whether git shows that the file had another name at this version. */
   renamed?: boolean;
+  /** Whether a reader saw this version in the file. It is then judged as it was at that time. */
+  wasSeen?: boolean;
   departedWith(hash: string | null): Departed | undefined;
 }
 
@@ -84,8 +86,9 @@ export function departedAgents(agents: readonly Agent[]): Map<string | null, Dep
 
 /** Git wrote an earlier version into the file, and the file is nearer to that than to the last recorded one. */
 function restoredByGit(
-  { history, unrecorded, heads }: Agent,
+  { history, heads }: Agent,
   head: Snapshot,
+  unrecorded: Partial<Unrecorded> | undefined,
   git: GitEvidence | undefined,
 ): Origin | undefined {
   const fields = unrecorded?.fields;
@@ -152,9 +155,10 @@ export function findOrigin(
   const departed = evidence.renamed || !head?.hash ? evidence.departedWith(hash) : undefined;
   if (departed && (evidence.renamed || time <= departed.modified))
     return { snapshot: departed.last, reason: 'renamed' };
+  const file = evidence.wasSeen ? { ...version, fields: version.value } : agent.unrecorded;
   const earlier =
     head &&
-    (restoredByGit(agent, head, evidence.git) ??
+    (restoredByGit(agent, head, file, evidence.git) ??
       unstashed(agent, head, version) ??
       beforeTear(agent, head, version));
   return earlier ?? { snapshot: head, reason: 'last-recorded' };

@@ -36,7 +36,7 @@ export interface Note {
   /** Left out where the agent's word is that there is no value. */
   readonly value?: Value;
   readonly stamps: Stamps;
-  /** For a write that was dropped: the others that the field had lost before. They end with this note. */
+  /** For a write that was dropped: the others that the field had lost before, and a value that is held back there. They end with this note. */
   readonly earlier?: readonly Note[];
 }
 
@@ -58,7 +58,8 @@ export function sameNote(a: Note, b: Note | undefined): boolean {
     a.kind === b?.kind &&
     same(a.value, b.value) &&
     sameStamps(a.stamps, b.stamps) &&
-    a.earlier?.length === b.earlier?.length
+    a.earlier?.length === b.earlier?.length &&
+    (a.earlier ?? []).every((one, i) => sameNote(one, b.earlier?.[i]))
   );
 }
 
@@ -85,7 +86,9 @@ export function shownNote(
 /** A note takes the place of the one at its path. But removals add up, and so does what a field has lost. */
 export function addNote(notes: Map<string, Note>, note: Note): void {
   const key = formatPath(note.path);
-  const old = notes.get(key)?.kind === note.kind ? notes.get(key) : undefined;
+  const both = [notes.get(key), note];
+  const [lost, held] = ['dropped', 'stale'].map((kind) => both.find((one) => one?.kind === kind));
+  const old = both[0]?.kind === note.kind ? both[0] : undefined;
   const {
     kind,
     stamps: { stamp },
@@ -97,6 +100,11 @@ export function addNote(notes: Map<string, Note>, note: Note): void {
     const replaces = [...new Map(seen.map((known) => [known[0], known])).values()];
     notes.set(key, { ...note, stamps: { stamp: { ...later(old.stamps.stamp, stamp), replaces } } });
   } else if (old && kind === 'dropped') notes.set(key, withLosses(old, note));
+  else if (lost && held)
+    notes.set(key, {
+      ...lost,
+      earlier: [...(lost.earlier ?? []).filter((one) => one.kind === 'dropped'), held],
+    });
   else notes.set(key, note);
 }
 
@@ -126,5 +134,6 @@ export function addLoss(notes: Map<string, Note>, note: Note): void {
       ? note.value.every((item) => hasItem(one.value, item))
       : same(one.value, note.value));
   const isTold = old?.kind === 'dropped' && withEarlier(old).some(tells);
-  if (!old || (note.kind === 'dropped' && old.kind !== 'replacing' && !isTold)) addNote(notes, note);
+  const hasRoom = note.kind === 'dropped' ? old?.kind !== 'replacing' : old?.kind === 'dropped';
+  if (!old || (hasRoom && !isTold)) addNote(notes, note);
 }

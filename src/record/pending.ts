@@ -24,6 +24,8 @@ export interface PendingVersion extends Unrecorded {
   diverged?: boolean;
   /** Set if a reader saw it, and it is dated by that. */
   wasSeen?: boolean;
+  /** Set if that was before its commit. */
+  wasSeenFirst?: boolean;
   /** Set if a reader has taken it for an edit that git had no part in. A later commit does not change that. */
   isEdit?: boolean;
 }
@@ -94,7 +96,11 @@ function versionsOf(
     ];
     const place = versions.findIndex(({ commit }) => commit?.commit === after) + 1;
     if (isLast) Object.assign(last, { isEdit: !byGit });
-    if (committed) Object.assign(committed, marks, { before: undefined });
+    if (committed)
+      Object.assign(committed, marks, {
+        before: undefined,
+        wasSeenFirst: after !== committed.commit?.commit,
+      });
     else if (state && !isLast) versions.splice(place, 0, { ...state, agent, hash, text, ...marks });
   }
   return last ? [...versions, last] : versions;
@@ -141,8 +147,8 @@ export function seenTogether(
   const read = firstSeen(project);
   const until = first ? read : -1;
   // A commit that comes after a read changes nothing about what that read saw first.
-  const commitOf = ({ commit, wasSeen }: PendingVersion): string | undefined =>
-    wasSeen ? undefined : commit?.commit;
+  const commitOf = ({ commit, wasSeenFirst }: PendingVersion): string | undefined =>
+    wasSeenFirst ? undefined : commit?.commit;
   const committed = new Set(pending.flatMap((one) => (commitOf(one) && one.time <= until ? one.agent : [])));
   const versions = pending.filter(
     (one) => commitOf(one) || (one.time <= until && !one.agent.heads.length && !committed.has(one.agent)),

@@ -151,7 +151,8 @@ export class Recorder {
       return departed.get(hash);
     };
     const cluesOf = (one: PendingVersion): Traces => ({
-      git: one.isEdit || (one.wasSeen && !one.commit) ? undefined : evidence.get(one.agent),
+      git: one.isEdit ? undefined : evidence.get(one.agent),
+      wasSeen: one.wasSeen,
       renamed: one.commit?.formerName,
       departedWith,
     });
