@@ -155,7 +155,7 @@ export function seenTogether(
   );
   const groups = [
     ...groupBy(versions, (one) => commitOf(one) && `${commitOf(one)} ${editTime(one.agent) > read}`).values(),
-  ].filter(({ length }) => length > 1);
+  ].filter((group) => group.some(({ agent }) => agent !== group[0]?.agent));
   const zoneOf = ({ commit }: PendingVersion): Zone => project.config.timezone ?? commit?.zone;
   return new Map(groups.flatMap((group) => [...declaredOrder(group, project.rules.timestampKeys, zoneOf)]));
 }

@@ -97,7 +97,7 @@ function signsIn(entry: Value): string[] {
 
 /**
  * Whether an entry plainly says that its work is not done: its status is one such word, and nothing beside that tells of success.
- * `open` is no such word, since it may be said of the issue that the work made.
+ * `open` and `rejected` are no such words, since they may be said of the issue or the review that the work made.
  */
 function isOpen(entry: Value): boolean {
   const status = statusOf(entry);
@@ -113,7 +113,7 @@ function isOpen(entry: Value): boolean {
     .split(/[\s,;:()>\u2192]+/);
   return (
     (NOT_DONE.test(word) || NOT_YET.test(word)) &&
-    !/^open$/i.test(word) &&
+    !/^(open|rejected)$/i.test(word) &&
     !words.some((one) => DONE.test(one) && !NOT_DONE.test(one))
   );
 }

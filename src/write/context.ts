@@ -33,6 +33,8 @@ export interface Edited extends Intent {
 export interface Operation {
   /** Whether it adds to the merged value, which must then not change until it is written. */
   buildsOnMerged?(rules: Rules): boolean;
+  /** Whether it builds on merged values, and may take too long for others to wait. It is then tried out of turn, and checked in turn. */
+  isSlow?: boolean;
   /** Whether it can do without changing the file, which may then be Markdown. */
   historyOnly?: boolean;
   edit(fields: Fields, context: EditContext): Edited | Promise<Edited>;

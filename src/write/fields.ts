@@ -30,6 +30,7 @@ import { refuseCutLists, withinPartRead } from './partial-base.js';
 import {
   asAgent,
   clearanceFor,
+  inTurn,
   overtaken,
   scanAll,
   type Turn,
@@ -124,6 +125,10 @@ async function writeUnderLock(turn: Turn, operation: Operation, options: WriteOp
     comments,
     ...edited
   } = await editing.run(path, () => operation.edit(draft, context));
+  if (operation.isSlow && !options.if)
+    return inTurn(project, name, options, () =>
+      writeUnderLock(turn, { ...operation, isSlow: false }, options),
+    );
   const paths = edited.actions.map((action) => action.path);
   if (checked)
     await refuseOwned(
@@ -206,6 +211,8 @@ export async function writeFields(
   }
   // The clock orders a direct edit by the files' ctimes, which this may not move. So such edits are recorded first.
   if (operation.historyOnly) await publish(project, { signal: options.signal });
-  const inTurn = options.if !== undefined || (operation.buildsOnMerged?.(project.rules) ?? false);
-  return asAgent(session, source, { ...options, inTurn }, (turn) => writeUnderLock(turn, operation, options));
+  const waits = options.if !== undefined || (operation.buildsOnMerged?.(project.rules) ?? false);
+  return asAgent(session, source, { ...options, inTurn: waits }, (turn) =>
+    writeUnderLock(turn, operation, options),
+  );
 }

@@ -138,6 +138,21 @@ async function republish(project: Project, result: WriteResult, newSince: number
   }
 }
 
+/** No other write that builds on merged values runs meanwhile. Nobody waits for another lock while holding this one. */
+export function inTurn<T>(
+  project: Project,
+  agent: string,
+  { signal }: WriteOptions,
+  work: () => Promise<T>,
+): Promise<T> {
+  return locked(
+    project,
+    join(project.runFolder, 'merged-value'),
+    { purpose: 'field write', agent, signal },
+    work,
+  );
+}
+
 /** Runs `write` under the agent's lock, and then merges. With `inTurn`, no other such write runs meanwhile. */
 export async function asAgent(
   session: Session,
@@ -169,11 +184,12 @@ export async function asAgent(
       }
     }
   };
-  const locking = { purpose: 'field write', agent, signal: options.signal };
-  // Nobody waits for another lock while holding this one.
-  const inTurn = (lock: Lock): Promise<Written> =>
-    locked(project, join(project.runFolder, 'merged-value'), locking, () => attempts(lock));
-  const written = await locked(project, path, locking, options.inTurn ? inTurn : attempts);
+  const written = await locked(
+    project,
+    path,
+    { purpose: 'field write', agent, signal: options.signal },
+    (lock) => (options.inTurn ? inTurn(project, agent, options, () => attempts(lock)) : attempts(lock)),
+  );
   const result: WriteResult = { agent, file, ...written, broken: [], rescued: [] };
   if (options.merge !== false) await republish(project, result, started);
   else wakeWatchers(project);

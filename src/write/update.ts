@@ -6,7 +6,7 @@ import { formatPath, overlap } from '../model/path.js';
 import { type Origins, toPlain } from '../model/plain.js';
 import { brief } from '../model/text.js';
 import { hasItem, valueAt } from '../model/tree.js';
-import { BASE_KEY, type Fields, isDigits, type Path, same, type Value } from '../model/value.js';
+import { BASE_KEY, clone, type Fields, isDigits, type Path, same, type Value } from '../model/value.js';
 import { splitBase } from '../project/state-file.js';
 import { partRead } from '../project/versions.js';
 import { fieldsUnder, isId } from '../union/fields.js';
@@ -57,21 +57,26 @@ async function refuseOwnForBase(
     );
 }
 
-/** With a `base`, what it changes may be that state sent back. */
+async function resultOf<T>(update: Updater<T>, fields: Fields): Promise<Fields> {
+  const origins: Origins = new Map();
+  const state = toPlain(fields, origins) as T;
+  const returned = await update(state);
+  // `(s) => (s.run = {})` and `(s) => s.queue.shift()` return a part of the state, not a new state.
+  const isPart = origins.has(returned as object) || objectsIn(state).has(returned);
+  const replaces = typeof returned === 'object' && returned !== null && !Array.isArray(returned) && !isPart;
+  return fieldsOf(replaces ? returned : state, fields, origins);
+}
+
+/** The function is called again only if it would be given other values. With a `base`, what it changes may be that state sent back. */
 export function updating<T>(update: Updater<T>, stated?: string): Operation {
+  let last: { given: Fields; made: Fields } | undefined;
   const edit = async (saved: Fields, context: EditContext): Promise<Edited> => {
     context.keepOwnEntries(saved);
     const newer = await context.newerValues(saved);
     const fields = newer.length ? withValues(saved, newer) : saved;
-    const origins: Origins = new Map();
-    const state = toPlain(fields, origins) as T;
-    const returned = await update(state);
-    // `(s) => (s.run = {})` and `(s) => s.queue.shift()` return a part of the state, not a new state.
-    const isPart = origins.has(returned as object) || objectsIn(state).has(returned);
-    const replaces = typeof returned === 'object' && returned !== null && !Array.isArray(returned) && !isPart;
-    const { fields: next = new Map(), base: returnedBase } = splitBase(
-      fieldsOf(replaces ? returned : state, fields, origins),
-    );
+    if (!last || !same(last.given, fields))
+      last = { given: clone(fields), made: await resultOf(update, fields) };
+    const { fields: next = new Map(), base: returnedBase } = splitBase(clone(last.made));
     await context.dropOthersEntries(fields, next, true);
     // A file's own `_base` says nothing about what the function did, and stays in the file.
     const [old, base] = [
@@ -95,5 +100,5 @@ export function updating<T>(update: Updater<T>, stated?: string): Operation {
       actions: actionsOn(base === undefined ? 'update' : 'send', paths),
     };
   };
-  return { edit };
+  return { edit, isSlow: true };
 }

@@ -139,7 +139,7 @@ test.each([
   ['k-1: not sent', true],
   ['k-1: timed out', true],
   ['k-1 (in progress)', true],
-  ['k-1: rejected', true],
+  ['k-1: rejected', 'input'],
   ['k-1: to be sent', 'input'],
   ['k-1: blocked by CI', 'input'],
   ['k-1 (will send tomorrow)', 'input'],

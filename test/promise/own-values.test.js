@@ -317,3 +317,40 @@ test('a short save after a whole one drops the count that the whole one had adde
   await p.save('b', `# _base: ${(await p.call('get')).version}\nnote: hi\n`);
   expect(await p.conflicts()).toMatchObject([{ path: 'count', reason: 'dropped', losers: [{ value: 3 }] }]);
 });
+
+test('updates of two agents that overlap each count, and each take another job', async () => {
+  const p = await merged({});
+  for (const agent of ['a', 'b']) {
+    await p.incr(agent, 'count', 1);
+    for (const job of [1, 2, 3]) await p.append(agent, 'queue', agent + job);
+  }
+  const work = (agent) => `
+    for (let i = 0; i < 3; i++) {
+      let job;
+      await state.update('${agent}', async (own) => {
+        await new Promise((done) => setTimeout(done, 100));
+        own.count++;
+        job = own.queue.shift();
+      });
+      console.log(job);
+    }`;
+  const runs = await Promise.all(['a', 'b'].map((agent) => p.script(work(agent)).done));
+  expect(runs.flatMap(({ stdout }) => stdout.trim().split('\n')).sort()).toEqual([
+    'a1',
+    'a2',
+    'a3',
+    'b1',
+    'b2',
+    'b3',
+  ]);
+  expect(await outcome(p)).toEqual([{ count: 8, queue: [] }, []]);
+});
+
+test('an update is told of a value that another agent wrote while it ran', async () => {
+  const p = await merged({ a: 'owner: nobody\n' });
+  const { overrode } = await p.call('update', 'a', async (own) => {
+    await p.set('b', { owner: 'b' });
+    own.owner = 'a';
+  });
+  expect(overrode).toEqual(['owner']);
+});
