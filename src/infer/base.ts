@@ -1,6 +1,6 @@
 // Which merged state a version came from.
 
-import type { Snapshot } from '../history/snapshot.js';
+import { candidateOf, type Snapshot } from '../history/snapshot.js';
 import { compareNumbers } from '../model/decimal.js';
 import { groupBy } from '../model/groups.js';
 import { formatPath } from '../model/path.js';
@@ -12,7 +12,7 @@ import { isDigits, type Path, type Value } from '../model/value.js';
 import { isOfPart } from '../project/versions.js';
 import { type Field, fieldsIn, isContentStep, isId, stampedValueAt } from '../union/fields.js';
 import { ownEntries } from '../union/per-agent.js';
-import type { View } from '../union/view.js';
+import { View } from '../union/view.js';
 import { type Base, holdsCopy } from './evidence.js';
 import type { Past } from './past.js';
 import { type Atom, atomsOf } from './past-values.js';
@@ -53,7 +53,11 @@ function rankMoments(past: Past, atoms: Atom[], time: number): number[] {
 }
 
 /** The state with this name: from a read on this checkout, else from history. */
-export function statedBase(past: Past, baseName: string, document: () => Field[]): View | undefined {
+export function statedBase(
+  past: Past,
+  baseName: string,
+  { agent, origin, document }: Pick<Clues, 'agent' | 'origin' | 'document'>,
+): View | undefined {
   const noted = past.noted(baseName);
   if (noted) return noted;
   const moments = past.moments();
@@ -67,7 +71,11 @@ export function statedBase(past: Past, baseName: string, document: () => Field[]
     states.push(state);
   }
   // Another clone may have dated the same edits by their commits.
-  return states.find(({ valuesName }) => baseName.startsWith(valuesName));
+  const isNamed = ({ valuesName }: View): boolean => baseName.startsWith(valuesName);
+  // A clone or a branch has its agent's own edits at once, and the others' only as of its last pull.
+  const withOwn = ({ states: all, rules }: View): View =>
+    new View([...all.filter((one) => one.agent !== agent), candidateOf(agent, origin as Snapshot)], rules);
+  return states.find(isNamed) ?? (origin && states.map(withOwn).find(isNamed));
 }
 
 /** A document's atoms under one top-level key, by their keys. */
@@ -194,8 +202,7 @@ function inferBase(past: Past, clues: Clues): View | undefined {
 
 export function findBase(past: Past, clues: Clues): Base | undefined {
   const { stated, brought, savesAll, together } = clues;
-  const named =
-    stated === undefined || isOfPart(stated) ? undefined : statedBase(past, stated, clues.document);
+  const named = stated === undefined || isOfPart(stated) ? undefined : statedBase(past, stated, clues);
   if (named) return { state: named, kind: 'stated' };
   const inferred = together || brought.length === 0 ? undefined : inferBase(past, clues);
   if (inferred) return { state: inferred, kind: 'inferred' };

@@ -42,8 +42,9 @@ export function lateSaves(agent: Agent, past: Past, rules: Rules): LateSave[] {
   return guessedEntries(agent).flatMap(({ id, parent, hash, base, observedAt, source, git }) => {
     const guess = history.snapshotOf(id);
     const value = fileOf(guess);
-    if (!guess || !statedBase(past, base as string, () => fieldsIn(rules, value))) return [];
     const origin = parent === undefined ? undefined : history.snapshotOf(parent);
+    const clues = { agent: agent.name, origin, document: () => fieldsIn(rules, value) };
+    if (!guess || !statedBase(past, base as string, clues)) return [];
     return {
       origin,
       guess,

@@ -68,6 +68,13 @@ function versionsOf(
   // A pull of a change and its revert never touches the file, whose times then say nothing of either.
   const untouched = held && !unrecorded && ctime < (commits[0]?.time ?? 0);
   const edited = untouched ? held.time : editTime(agent);
+  // A commit time has no fraction. The mtime supplies it, unless commit order must decide.
+  const refined = ({ time, base }: Pick<PendingVersion, 'time' | 'base'>, mtime: number): number =>
+    mtime < time ||
+    (secondOf(mtime) === secondOf(time) &&
+      (perSecond.get(secondOf(time))?.length === 1 || base !== undefined))
+      ? mtime
+      : time;
   const versions = commits.flatMap((commit): PendingVersion | [] => {
     const [state, time] = [
       parseVersion(agent, commit, read),
@@ -75,11 +82,7 @@ function versionsOf(
     ];
     if (!state) return [];
     const version = { ...state, agent, commit, diverged, time, hash: commit.hash, text: undefined };
-    // A commit time has no fraction. The mtime supplies it, unless commit order must decide.
-    const refines =
-      secondOf(edited) === secondOf(time) &&
-      (perSecond.get(secondOf(time))?.length === 1 || state.base !== undefined);
-    if (commit === held) return edited < time || refines ? { ...version, time: edited } : version;
+    if (commit === held) return { ...version, time: refined(version, edited) };
     const before = (): StateFile[] | undefined => {
       const states = commit.before().map((parent) => parseVersion(agent, parent, read));
       return states.every((one) => one !== undefined) ? states : undefined;
@@ -96,12 +99,15 @@ function versionsOf(
     ];
     const place = versions.findIndex(({ commit }) => commit?.commit === after) + 1;
     if (isLast) Object.assign(last, { isEdit: !byGit });
-    if (committed)
+    if (committed) {
+      // Once a version is committed, its mtime may be that of a checkout.
+      const wasSeenFirst = after !== committed.commit?.commit;
       Object.assign(committed, marks, {
         before: undefined,
-        wasSeenFirst: after !== committed.commit?.commit,
+        wasSeenFirst,
+        time: wasSeenFirst ? time : refined(committed, time),
       });
-    else if (state && !isLast) versions.splice(place, 0, { ...state, agent, hash, text, ...marks });
+    } else if (state && !isLast) versions.splice(place, 0, { ...state, agent, hash, text, ...marks });
   }
   return last ? [...versions, last] : versions;
 }

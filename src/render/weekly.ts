@@ -92,7 +92,7 @@ function opening(
     `- **Worked:** ${some(worked, 15) || 'nobody'}.`,
     `- **Silent:** ${some(silent.map(literal), 15) || 'nobody'}.`,
     `- **Finished:** ${[...finished.values()].map(proseOrLiteral).join('; ') || 'no list item'}${earlier}.`,
-    `- **Contested:** ${overrideCount ? fields : 'nothing'}.${handoffs ? ` ${plural(handoffs, 'handoff')} needed no decision.` : ''}`,
+    `- **Contested:** ${overrideCount ? fields : 'no agent overrode another'}.${handoffs ? ` ${plural(handoffs, 'handoff')} needed no decision.` : ''}`,
   ].join('\n');
 }
 

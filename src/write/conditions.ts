@@ -2,7 +2,7 @@
 
 import type { Action } from '../model/command.js';
 import { badInput, HermesError } from '../model/errors.js';
-import { formatPath, itemPath, parsePath, startsWith } from '../model/path.js';
+import { formatPath, isAt, itemPath, parsePath, startsWith } from '../model/path.js';
 import { fromPlain } from '../model/plain.js';
 import { brief } from '../model/text.js';
 import { valueAt } from '../model/tree.js';
@@ -24,6 +24,18 @@ function requireItem(merged: View, item: Path): void {
   throw new HermesError('refused', `${fault}, so nothing was written`, hint);
 }
 
+/** A task may look free only because the write that took it was lost. */
+function writesDroppedAt(merged: View, path: Path, writer: string): string[] {
+  return merged
+    .part([path])
+    .whole.conflicts.flatMap((one) => (one.reason === 'dropped' && isAt(one.path, path) ? one.losers : []))
+    .filter(({ agent, absent }) => agent !== writer && !absent)
+    .map(
+      ({ agent, value }) =>
+        `${agent} had set ${formatPath(path)} to ${brief(value)}, and that write was dropped. Check that ${agent} is not acting on it`,
+    );
+}
+
 /** Refuses the write unless the merged state is as the conditions say. Gives the paths that they named. */
 export async function checkConditions(context: EditContext, conditions: Assignments): Promise<Path[]> {
   const merged = await context.merged();
@@ -32,7 +44,10 @@ export async function checkConditions(context: EditContext, conditions: Assignme
     if (!goesById(context.rules, path)) refuseOtherKey(merged, path);
     requireItem(merged, itemPath(path.slice(0, -1)));
     const found = merged.valueAt(path);
-    if (same(found ?? null, wanted)) return path;
+    if (same(found ?? null, wanted)) {
+      context.warnings.push(...writesDroppedAt(merged, path, context.agent));
+      return path;
+    }
     const by = merged.shownAt(path)[0]?.agent;
     const message = `${spelled} is ${found === undefined ? 'not set' : brief(found, 200)}${by ? ` (by ${by})` : ''}, not ${brief(wanted)}, so nothing was written`;
     throw new HermesError('refused', message, 'go on from that value, or choose other work');

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { diverge, outcome, shown } from '../support/cases.js';
+import { diverge, outcome, saves, shown } from '../support/cases.js';
 import { agents, conflictsOf, merged, stateFile } from '../support/project.js';
 
 function fork(p, theirs, ours) {
@@ -296,4 +296,41 @@ describe.each([
       }
     },
   );
+});
+
+test('saves that two clones commit with no merge count exactly in a third', async () => {
+  const p = await merged({ planner: 'count: 10\n' }, 'shared_state: {fields: {count: sum}}');
+  p.write('.gitignore', '.hermes/STATE.md\nmerged/\n*.lock\n');
+  p.commit();
+  const other = p.clone();
+  for (const [here, agent] of [
+    [p, 'a'],
+    [other, 'b'],
+    [p, 'a'],
+    [other, 'b'],
+  ]) {
+    await saves(here, agent, (state) =>
+      Object.assign(state, { count: state.count + (agent === 'a' ? 1 : 5) }),
+    );
+    here.commit();
+  }
+  p.git(['pull', '-q', '--no-rebase', '--no-edit', other.root, 'main']);
+  for (const here of [p.clone(), p]) expect(await outcome(here, 'count')).toEqual([22, []]);
+});
+
+test('a file that a clone has read in the second of its commit is no copy of a later save', async () => {
+  const p = agents(
+    { planner: 'count: 10\ngoal: ship the release by Friday\n' },
+    'shared_state: {fields: {count: sum}}',
+  );
+  const second = new Date(Math.floor(Date.now() / 1000 - 5) * 1000);
+  p.commit(second.toISOString());
+  const clone = p.clone();
+  clone.write(stateFile('planner'), clone.read(stateFile('planner')), second.getTime() + 500);
+  await saves(clone, 'b');
+  await clone.get();
+  await saves(p, 'a', (state) => state.count++);
+  p.commit(second.toISOString());
+  clone.git('pull -q');
+  expect(await outcome(clone, 'count')).toEqual([11, []]);
 });

@@ -354,3 +354,12 @@ test('an update is told of a value that another agent wrote while it ran', async
   });
   expect(overrode).toEqual(['owner']);
 });
+
+test('who takes a task is told of a dropped write that had taken it', async () => {
+  const p = await merged({ planner: 'tasks: [{id: T1}]\n' });
+  const take = (agent) =>
+    p.set(agent, { 'tasks[id=T1].owner': agent }, { if: { 'tasks[id=T1].owner': null } });
+  await take('b');
+  await p.save('b', 'tasks: [{id: T1, status: doing}]\n');
+  expect((await take('c')).warnings.join()).toContain('b had set tasks[id=T1].owner to b');
+});
