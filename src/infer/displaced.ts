@@ -2,13 +2,14 @@
 
 import { fileOf } from '../history/snapshot.js';
 import { compareNumbers } from '../model/decimal.js';
+import { contentStep } from '../model/fingerprint.js';
 import type { Note } from '../model/note.js';
 import { droppedNote, shownNote } from '../model/note.js';
 import { isAt, startsWith } from '../model/path.js';
 import { isCopy, rankingStamp } from '../model/stamp.js';
 import { hasItem, valueAt } from '../model/tree.js';
 import type { Fields, Path, Value } from '../model/value.js';
-import { isDigits, isEmpty, isScalar, same } from '../model/value.js';
+import { eachField, isDigits, isEmpty, isScalar, same } from '../model/value.js';
 import { isId, stampedValueAt } from '../union/fields.js';
 import type { Reason } from '../union/merged.js';
 import type { AgentValue } from '../union/ranking.js';
@@ -25,13 +26,26 @@ import {
 } from './evidence.js';
 import { isSetByPath } from './reused-ids.js';
 
+/** The items of a plain list, or the fields of a `whole` record. */
+function partsOf(value: Value | undefined): [Path, Value][] {
+  const parts: [Path, Value][] = [];
+  if (value === undefined || isScalar(value)) return parts;
+  eachField(value, [], (path, field) => {
+    if (Array.isArray(field)) for (const item of field) parts.push([[...path, contentStep(item)], item]);
+    else if (path.length) parts.push([path, field]);
+  });
+  return parts;
+}
+
 /** Whether a value was made from the winner that a read showed, and not from the agent's own. A `set` of that one field may mean to agree. */
 function buildsOnWinner(evidence: Evidence, own: AgentValue, path: Path, value: Value | undefined): boolean {
   const { agent, merged, past, version } = evidence;
   if (baseFor(evidence, path) || version.intent?.seen?.some((seen) => startsWith(path, seen))) return true;
   const isAlike = (other: Value | undefined): boolean =>
     ((evidence.isSent(path) || !isSetByPath(version.intent, path)) && same(value, other)) ||
-    (Array.isArray(value) && value.some((item) => hasItem(other, item) && !hasItem(own.value, item)));
+    partsOf(value).some(
+      ([inner, part]) => same(valueAt(other, inner), part) && !same(valueAt(own.value, inner), part),
+    );
   if (!othersAt(evidence, path).some((other) => isAlike(other.value))) return false;
   const winner = merged?.valueAt(path);
   return (

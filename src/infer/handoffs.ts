@@ -99,7 +99,11 @@ export function statesSeen(evidence: Evidence, field: Field): [View, Basis][] {
   const hasPresumed =
     own && !same(own.value, value) && rankingStamp(own).replaces?.some((known) => known[2] === 'presumed');
   const isSpent = (read: View): boolean => !!hasPresumed && isSinceBase(evidence, read, path, own);
-  return [...seen, ...reads.map(({ state }): [View, Basis] => [state, isSpent(state) ? 'presumed' : basis])];
+  // A command on a part of a `whole` record goes on from the agent's own, which has made of such a read all that it could.
+  const isPiece =
+    field.rule === 'whole' && intent?.actions.every((one) => one.op !== 'set' || !startsWith(path, one.path));
+  const fresh = reads.filter(({ state }) => !(isPiece && own && isSinceBase(evidence, state, path, own)));
+  return [...seen, ...fresh.map(({ state }): [View, Basis] => [state, isSpent(state) ? 'presumed' : basis])];
 }
 
 /** The value that a list item's creator first gave a field, unless two items share the id, or that value says that the work is done. */

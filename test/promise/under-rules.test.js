@@ -220,3 +220,32 @@ test('a library that stays open goes by a rule that another process has added', 
   await state.incr('a', 'runs', 1);
   expect(p.read('.hermes/STATE.md')).toContain('runs: 6');
 });
+
+test.each([
+  [{ sha: 'AAA', status: 'red' }, 'build: {sha: BBB, status: green}\n'],
+  [[{ id: 'AAA', status: 'red' }], 'build: [{id: BBB, status: green}]\n'],
+])(
+  'a whole value that has lost stays a conflict when its agent saves the winner with a change: %j',
+  async (build, text) => {
+    const p = await merged({}, 'shared_state: {fields: {build: whole}}');
+    await p.set('a', { build });
+    await p.save('b', text);
+    await p.get(undefined, { as: 'a' });
+    await p.save('a', text.replace('green', 'shipped'));
+    expect(JSON.stringify(await p.conflicts())).toContain('AAA');
+  },
+);
+
+test.each([
+  ['set', { sha: 'AAA', status: 'red' }, (p, word) => p.set('b', { [`build.${word}`]: 'yes' })],
+  ['append', ['AAA'], (p, word) => p.append('b', 'build', word)],
+])(
+  'a second %s on a part of a whole value leaves the conflict that the first has made',
+  async (_, build, write) => {
+    const p = await merged({}, 'shared_state: {fields: {build: whole}}');
+    await p.set('a', { build });
+    await p.get('build', { as: 'b' });
+    for (const word of ['checked', 'signed']) await write(p, word);
+    expect(await conflictsOf(p)).toEqual(['build: newest, b over a']);
+  },
+);
