@@ -36,9 +36,11 @@ function keysOf({ history }: Agent): Step[] {
   );
 }
 
-/** Whether an unrecorded edit was taken for a saved copy. That guess rests on all keys. */
+/** Whether an unrecorded edit was taken for a saved copy, or dated after another agent's value. Both rest on more than its own keys. */
 function hasGuess({ history }: Agent): boolean {
-  return history.pending.some((entry) => givesStamp(entry, ({ sentAt }) => sentAt !== undefined));
+  return history.pending.some((entry) =>
+    givesStamp(entry, ({ at, sentAt }) => sentAt !== undefined || at > entry.at),
+  );
 }
 
 /** The other agents whose unrecorded edits must be recorded with the command. Later, they would be judged as if they had followed it. */
