@@ -133,21 +133,16 @@ function stampFor(
   return { ...stamp, replaces: replaces.length ? replaces : undefined };
 }
 
-/** The other agents' lists that have taken out an item since the writer's last read, which the writer gives again. */
-function removalsUnseen(
-  evidence: Evidence,
-  { path, value: list }: ListField,
-  read: View | undefined,
-): Known[] {
-  const now = evidence.merged?.valueAt(path);
-  const back =
-    read?.membersAt(path).filter(({ value }) => hasItem(list, value) && !hasItem(now, value)) ?? [];
-  const hasTakenOut = (other: AgentValue): boolean =>
-    back.some((item) =>
-      new Knowledge([other]).firmness({ ...item, stamp: (item.holders[0] as Original).stamp }),
-    );
+/** The other agents' lists that have taken out an item which the writer gives again, as it has last read it or has itself written it since. */
+function removalsUnseen(evidence: Evidence, path: Path, given: Value[], read: View | undefined): Known[] {
+  const [now, own] = [evidence.merged?.valueAt(path), standingValue(evidence, path)];
+  const ownAtRead = read?.agentValuesAt(path).find(({ agent }) => agent === evidence.agent)?.stamp.at ?? -1;
+  const back = [
+    ...(read?.membersAt(path) ?? []).map((item) => ({ ...item, stamp: (item.holders[0] as Original).stamp })),
+    ...(Array.isArray(own?.value) ? stampedItems(own).filter(({ stamp }) => stamp.at > ownAtRead) : []),
+  ].filter(({ value }) => hasItem(given, value) && !hasItem(now, value));
   return (back.length ? othersAt(evidence, path) : [])
-    .filter(hasTakenOut)
+    .filter((other) => back.some((item) => new Knowledge([other]).covers(item)))
     .map(({ value, stamp }) => [fingerprint(value), stamp.at, 'unseen']);
 }
 
@@ -186,7 +181,7 @@ export function setList(evidence: Evidence, field: ListField, append?: string): 
     ...knownValues(evidence, field, fresh.at, family),
     ...seen,
     ...earlier,
-    ...removalsUnseen(evidence, field, states[0]?.[0]),
+    ...removalsUnseen(evidence, path, list, states[0]?.[0]),
   ]);
   return listOf(items, { ...stamp, orderedAt: fresh.at }, fresh);
 }
@@ -289,14 +284,18 @@ export function changeList(evidence: Evidence, field: ListField, base: View): St
   const given = list.flatMap((value, i) =>
     paired[i] ? (standing.get(paired[i].name) ?? []) : named(value, fresh),
   );
-  const inOrder = keepsOrder(read, paired);
+  const [inOrder, added] = [keepsOrder(read, paired), list.filter((_, i) => !paired[i])];
   const places = byItemName(inOrder ? [...standing.values(), ...given] : [...given, ...standing.values()]);
   for (const item of given) places.set(item.name, item);
   return listWith(
     evidence,
     field,
     [...places.values()],
-    [...removed, ...(inOrder ? [] : ordersUnseen(evidence, path, base))],
+    [
+      ...removed,
+      ...removalsUnseen(evidence, path, added, base),
+      ...(inOrder ? [] : ordersUnseen(evidence, path, base)),
+    ],
     inOrder,
   );
 }

@@ -19,6 +19,7 @@ import type { Scan } from '../record/scan.js';
 import { fieldsIn } from '../union/fields.js';
 import { entryAt, isByAgent, perAgentPaths, perAgentRecord, shownPath } from '../union/per-agent.js';
 import { Knowledge } from '../union/ranking.js';
+import { hiddenBy, removalsIn } from '../union/removals.js';
 import { behaviourOf } from '../union/rule-table.js';
 import type { Rules } from '../union/rules.js';
 import type { View } from '../union/view.js';
@@ -80,15 +81,18 @@ export class EditContext {
     return valueAt(agents.find(({ name }) => name === this.agent)?.heads[0]?.value, path);
   }
 
-  /** Where the agent's file is out of date: what it has said since an old state that it saved, and what others have knowingly made of its values. */
-  async newerValues(fields: Fields): Promise<[Path, Value][]> {
+  /** Where the agent's file is out of date: what it has said since an old state that it saved, and what others have knowingly made of its values, or have removed for all. */
+  async newerValues(fields: Fields): Promise<[Path, Value | undefined][]> {
     const { agent, rules } = this;
     const {
       agents,
       recorder: { merged },
     } = await this.scan();
     const [head] = knownAgent(agents, agent).heads;
-    return fieldsIn(rules, head?.value).flatMap(({ path, value, rule }): [Path, Value][] => {
+    const removed = (head ? removalsIn(merged.states).flatMap((note) => hiddenBy(rules, note, head)) : [])
+      .filter((path) => valueAt(fields, path) !== undefined && !standingValue({ merged, agent }, path))
+      .map((path): [Path, undefined] => [path, undefined]);
+    const changed = fieldsIn(rules, head?.value).flatMap(({ path, rule }): [Path, Value][] => {
       const [saved, own] = [valueAt(fields, path), standingValue({ merged, agent }, path)];
       // Under `sum`, the file may hold a total.
       if (!own || isCopy(own.stamp) || (rule === 'sum' && saved !== undefined)) return [];
@@ -96,9 +100,10 @@ export class EditContext {
       const isContinued =
         others.length > 0 &&
         (isShown({ merged, agent }, path) || new Knowledge(others).firmness(own) === 'proven');
-      const now = isContinued ? merged.valueAt(path) : others.length ? undefined : value;
+      const now = isContinued ? merged.valueAt(path) : others.length ? undefined : own.value;
       return now === undefined || same(saved, now) ? [] : [[path, now]];
     });
+    return [...changed, ...removed];
   }
 
   /** Before a field is set: refuses `tasks.T1` for `tasks[id=T1]`. */

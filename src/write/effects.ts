@@ -262,7 +262,7 @@ function atomsGained(before: View, after: View, paths: Path[]): Atom[] {
   return atomsOf(fields).filter(({ path }) => before.valueAt(path) === undefined);
 }
 
-/** A write with no base may be made from a read that is out of date. This names what it brings back from there. */
+/** A write may be made from a read that is out of date, or repeat an earlier write. This names what it brings back that way. */
 function partsBack(
   before: View,
   after: View,
@@ -273,7 +273,6 @@ function partsBack(
 ): string[] {
   const given = actions.flatMap(({ op, path }) =>
     (op === 'set' || op === 'send') &&
-    !base &&
     ![...seen, ...told.map((one) => one.path)].some((named) => overlap(named, path))
       ? [path]
       : [],
@@ -285,16 +284,21 @@ function partsBack(
     );
     // To set a single field says nothing about what it was.
     if (itemPath(path).length === 0 && given.some((one) => isAt(one, path))) return [];
-    const [own] = past.readsOf(agent, path, now());
-    const reads = own ? [own.state] : past.recentReads(agent, path, now());
-    if (reads.every((read) => read.valueAt(part) === undefined)) return [];
+    const last =
+      (base === undefined ? undefined : past.noted(base)) ?? past.readsOf(agent, path, now())[0]?.state;
+    const wasRead = (last ? [last] : past.recentReads(agent, path, now())).some(
+      (read) => read.valueAt(part) !== undefined,
+    );
+    const holds = (view: View | undefined): boolean =>
+      valueAt(view?.states.find((state) => state.agent === agent)?.value, part) !== undefined;
+    if (!wasRead && (!holds(before) || holds(last))) return [];
     return isContentStep(part.at(-1))
       ? `${brief(value)} in ${formatPath(part.slice(0, -1))}`
       : formatPath(part);
   });
   return names.length
     ? [
-        `this brings back ${some([...new Set(names)], 3)}, which was taken out after a read that had it. If that work is done, take it out again`,
+        `this brings back ${some([...new Set(names)], 3)}, which was taken out after you had read or written it. If that work is done, take it out again`,
       ]
     : [];
 }

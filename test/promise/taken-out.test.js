@@ -407,3 +407,40 @@ test('a list of items that is set from an earlier read leaves in sight the statu
   expect((await p.set('b', { tasks: [...tasks, { id: 'T2' }] })).presumed.join()).toContain("a's done");
   expect(await shown(p)).toContain('done');
 });
+
+test.each([true, false])(
+  "an agent's own item that another has taken out, and that it gives again unread, is a conflict (with a base: %s)",
+  async (isStated) => {
+    const p = await merged({ worker: 'queue: [j1]\n' });
+    const { version } = await p.call('get', undefined, { as: 'producer' });
+    const options = isStated ? { base: version } : {};
+    await p.set('producer', { queue: ['j1', 'j2'] }, options);
+    await p.get('queue', { as: 'worker' });
+    await p.set('worker', { queue: ['j1'] });
+    await p.set('producer', { queue: ['j1', 'j2', 'j3'] }, options);
+    expect(await conflictsOf(p)).toEqual(['queue: newest, producer over worker']);
+  },
+);
+
+test.each([true, false])(
+  'a patch that is sent again is told that it brings back a removed task (with a base: %s)',
+  async (isStated) => {
+    const p = await merged({ planner: TASK });
+    const { value, version } = await p.call('get', undefined, { as: 'a' });
+    const patch = { tasks: [...value.tasks, { id: 'T2', status: 'open' }] };
+    const send = () => p.set('a', {}, { patch, base: isStated ? version : undefined });
+    await send();
+    await p.unset('b', ['tasks[id=T2]'], { all: true });
+    expect((await send()).warnings.join()).toContain('brings back tasks[id=T2]');
+  },
+);
+
+test('an update is not given what was removed for all, and does not bring it back', async () => {
+  const p = await merged({ a: 'tasks: [{id: T1, status: open}, {id: T2, status: open}]\nlock: held\n' });
+  await p.unset('b', ['tasks[id=T1]', 'lock'], { all: true });
+  await p.call('update', 'a', (own) => {
+    expect(own).toEqual({ tasks: [{ id: 'T2', status: 'open' }] });
+    own.tasks[0].status = 'doing';
+  });
+  expect(await outcome(p)).toEqual([{ tasks: [{ id: 'T2', status: 'doing' }] }, []]);
+});
