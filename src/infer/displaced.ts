@@ -25,6 +25,7 @@ import {
   standingValue,
 } from './evidence.js';
 import { isSetByPath } from './reused-ids.js';
+import { itemsLost } from './sent-back.js';
 
 /** The items of a plain list, or the fields of a `whole` record. */
 function partsOf(value: Value | undefined): [Path, Value][] {
@@ -125,20 +126,25 @@ export function valuesDisplaced(evidence: Evidence, fields: readonly { path: Pat
   return places.flatMap(({ path }) => noteOfDisplaced(evidence, path, valueAt(left, path)) ?? []);
 }
 
-/** A file may lag behind its agent's commands. This gives a note for each winning value that an edit of such a file replaces unread. */
-export function valuesNotInFile(evidence: Evidence, edited: Path[], left: Fields): Note[] {
+/** A file may lag behind its agent's commands. This gives a note for each winning value, or item, that an edit of such a file ends unread. */
+export function valuesNotInFile(evidence: Evidence, changed: Path[], left: Fields): Note[] {
   const { agent, origin, past, rules, version } = evidence;
-  return (origin?.file ? edited : []).flatMap((path): Note | [] => {
-    const [own, saved] = [stampedValueAt(origin, path), valueAt(fileOf(origin), path)];
-    if (!own || !isScalar(own.value) || isId(path) || same(own.value, saved)) return [];
+  return (origin?.file ? changed : []).flatMap((path): Note | [] => {
+    const [own, saved, now] = [
+      stampedValueAt(origin, path),
+      valueAt(fileOf(origin), path),
+      valueAt(left, path),
+    ];
+    if (!own || own.value instanceof Map || isId(path) || same(own.value, saved)) return [];
     const stamp = rankingStamp(own);
+    const lost = Array.isArray(own.value) ? itemsLost(evidence, path, own, [saved, now]) : own.value;
     // Under `sum`, a file may hold a total in place of its agent's share.
-    const isSum = rules.governing(path).rule === 'sum';
-    const isReplaced = isSum
-      ? isDigits(saved) && isDigits(own.value) && compareNumbers(saved, own.value) < 0
-      : isShown(evidence, path) && (stamp.counted || !same(own.value, valueAt(left, path)));
+    const isEnded =
+      rules.governing(path).rule === 'sum'
+        ? isDigits(saved) && isDigits(lost) && compareNumbers(saved, lost) < 0
+        : isShown(evidence, path) && (stamp.counted || !same(lost, now));
     const isRead = (): boolean =>
       past.readsOf(agent, path, version.time).some(({ state }) => !isSinceBase(evidence, state, path, own));
-    return isReplaced && !isCopy(stamp) && !isRead() ? droppedNote(path, own.value, stamp) : [];
+    return isEnded && !isEmpty(lost) && !isCopy(stamp) && !isRead() ? droppedNote(path, lost, stamp) : [];
   });
 }

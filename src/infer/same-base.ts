@@ -120,7 +120,7 @@ export function savesTakenBack(evidence: Evidence, had: Fields): Note[] {
   if (!base) return [];
   const read = valueOfBase(evidence, base);
   const changed = fieldsUnder(rules, had, changedPaths(read, had)).filter(
-    ({ path, value }) => !isId(path) && !isRespelled(valueAt(read, path), value),
+    ({ path, value }) => !isId(path) && !same(value, new Map()) && !isRespelled(valueAt(read, path), value),
   );
   const kept = changed.filter(({ path, value }) => same(valueAt(version.value, path), value));
   const fates = changed.map((field) => ({ ...field, ...fateOf(evidence, field, valueAt(read, field.path)) }));

@@ -27,7 +27,12 @@ function mayHaveBeenRead({ past }: Evidence, { path, value }: Pick<Field, 'path'
 }
 
 /** The agent's own items that none of the `lists` has, and that nobody has knowingly taken out. */
-function itemsLost(evidence: Evidence, path: Path, own: Stamped, lists: (Value | undefined)[]): Value[] {
+export function itemsLost(
+  evidence: Evidence,
+  path: Path,
+  own: Stamped,
+  lists: (Value | undefined)[],
+): Value[] {
   return stampedItems(own)
     .filter(
       (item) =>

@@ -12,11 +12,11 @@ import type { Note } from '../model/note.js';
 import { addLoss, droppedNote } from '../model/note.js';
 import { isCopy } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
-import { type Fields, same } from '../model/value.js';
+import { type Fields, isEmpty, type Path, same } from '../model/value.js';
 import { isId } from '../union/fields.js';
 import { stampedFields } from '../union/removals.js';
 import type { Draft } from './draft.js';
-import type { Edit, Reading } from './edit.js';
+import type { Reading } from './edit.js';
 
 /** One run may well give the same base to all its commands. So a command is only told of what it replaces, but for lists and counts. */
 function lostSinceBase({ evidence, edits }: Reading, draft: Draft): Note[] {
@@ -38,14 +38,14 @@ function lostToCommand({ evidence, edits }: Reading, draft: Draft): Note[] {
 }
 
 /** A file that held a saved state, and now has only a part of one, may not mean to withdraw what its agent had written into that. */
-function savesLeftOut(evidence: Evidence, edits: Edit[]): Note[] {
+function savesLeftOut(evidence: Evidence, leftOut: Path[]): Note[] {
   const { origin, rules } = evidence;
-  return edits.flatMap(({ op, path }) =>
-    (op === 'leave-out' && origin?.file ? stampedFields(rules, origin, path) : []).flatMap(
-      ({ value, stamp }) =>
-        isCopy(stamp) || isId(path) || isSuperseded(evidence, path) ? [] : droppedNote(path, value, stamp),
-    ),
-  );
+  return (origin?.file ? leftOut.flatMap((path) => stampedFields(rules, origin, path)) : [])
+    .filter(
+      ({ path, value, stamp }) =>
+        !isCopy(stamp) && !isId(path) && !isEmpty(value) && !isSuperseded(evidence, path),
+    )
+    .map(({ path, value, stamp }) => droppedNote(path, value, stamp));
 }
 
 function lostToFile(
@@ -55,17 +55,18 @@ function lostToFile(
 ): Note[] {
   const { origin, version, base } = evidence;
   const isEdit = version.hash !== null && base?.kind !== 'stated';
+  const leftOut = edits.flatMap(({ op, path }) => (op === 'leave-out' ? [path] : []));
   const takenBack = (): Note[] => writesTakenBack(evidence, version.value, draft.value);
   const isLeftOut = ({ path }: Note): boolean =>
     valueAt(origin?.value, path) !== undefined && valueAt(draft.value, path) === undefined;
   return [
     ...(version.source === 'git' ? writesAfterCommit(evidence) : []),
     ...(isPartial || latest ? takenBack().filter(isLeftOut) : []),
-    ...(isPartial ? savesLeftOut(evidence, edits) : []),
+    ...(isPartial ? savesLeftOut(evidence, leftOut) : []),
     ...(isEdit && origin?.base !== undefined ? savesTakenBack(evidence, fileOf(origin)) : []),
     ...(latest ? valuesPutBack(evidence, latest) : []),
     ...(isEdit && !latest ? [...takenBack(), ...removalsTakenBack(evidence)] : []),
-    ...(isEdit ? valuesNotInFile(evidence, draft.edited, draft.value) : []),
+    ...(isEdit ? valuesNotInFile(evidence, [...draft.edited, ...leftOut], draft.value) : []),
   ];
 }
 

@@ -363,3 +363,15 @@ test('who takes a task is told of a dropped write that had taken it', async () =
   await p.save('b', 'tasks: [{id: T1, status: doing}]\n');
   expect((await take('c')).warnings.join()).toContain('b had set tasks[id=T1].owner to b');
 });
+
+test.each([
+  ['', (p) => p.append('a', 'todo', 'unseen')],
+  ['todo: none\n', (p) => p.append('a', 'todo', 'unseen')],
+  ['', (p) => p.set('a', { todo: 'unseen' })],
+])('a file that lacks a command drops it by putting %j in place of its field', async (text, command) => {
+  const p = await merged({ a: 'k: 1\ntodo: [seen]\n' });
+  const { version } = await p.call('get', undefined, { as: 'a' });
+  await command(p);
+  for (const todo of ['todo: [seen]\n', text]) await p.save('a', `# _base: ${version}\nk: 2\n${todo}`);
+  expect((await losers(p)).flat()).toContain('unseen');
+});
