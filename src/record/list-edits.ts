@@ -159,8 +159,14 @@ export function setList(evidence: Evidence, field: ListField, append?: string): 
   const paired = pairOff(list, shown ? (merged as View).membersAt(path) : []);
   const named = itemNamer(new Set(paired.flatMap((member) => member?.name ?? [])));
   const states = statesSeen(evidence, field);
+  // An item that was gone by the last read is not this write's to take out, whatever an earlier read showed.
+  const isInPlay = ({ value }: Member): boolean =>
+    [merged, states[0]?.[0]].some((state) => hasItem(state?.valueAt(path), value));
   const seen = states.flatMap(([state, basis]) =>
-    state.membersAt(path).map((member) => knownOf(member, basis)),
+    state
+      .membersAt(path)
+      .filter(isInPlay)
+      .map((member) => knownOf(member, basis)),
   );
   const [knowledge, saved] = [new Knowledge([], seen), valueAt(fileOf(evidence.origin), path)];
   const items = list.map((value, i): StampedItem => {

@@ -141,7 +141,9 @@ function isOver(evidence: Evidence, draft: Draft, note: Note, edits: Edit[]): bo
     const now = valueAt(draft.value, path);
     return ops.length > 0 && (isRestored(note, now) || (ops.includes('set') && same(now, value)));
   }
-  if (ops.includes('set')) return true;
+  // A map or a list that is set may only give the field back as it was read.
+  const isNamed = edits.some((edit) => edit.op === 'set' && startsWith(edit.path, path));
+  if (kind === 'dropped' ? isNamed : ops.includes('set')) return true;
   if (kind === 'replacing' && draft.fields.some((one) => isAt(one.path, path) && !isCopy(rankingStamp(one))))
     return true;
   // A save from before the loss cannot have taken it into account.

@@ -444,3 +444,20 @@ test('an update is not given what was removed for all, and does not bring it bac
   });
   expect(await outcome(p)).toEqual([{ tasks: [{ id: 'T2', status: 'doing' }] }, []]);
 });
+
+test("a set that only adds to a list ends no conflict over an item that the writer's earlier read had", async () => {
+  const p = await merged({ a: 'sent: [m1]\n' });
+  await p.append('b', 'sent', 'm2');
+  await p.call('brief', 'c');
+  await p.set('a', { sent: ['m1', 'm3'] });
+  await p.set('c', { sent: [...(await p.get('sent', { as: 'c' })), 'm4'] });
+  expect(JSON.stringify(await p.conflicts())).toContain('m2');
+});
+
+test("a set that only adds a task ends no conflict over another task's dropped status", async () => {
+  const p = await merged({ a: TASK });
+  await p.set('a', { 'tasks[id=T1].status': 'done' });
+  await p.save('a', 'tasks: [{id: T1, status: open}, {id: T2}]\n');
+  await p.set('a', { tasks: [...(await p.get('tasks', { as: 'a' })), { id: 'T3' }] });
+  expect(await conflictsOf(p)).toEqual(['tasks[id=T1].status: dropped, a over a']);
+});
