@@ -74,11 +74,9 @@ export function repeatedFields(evidence: Evidence, contribution: Candidate): (St
         const list = view.valueAt(path);
         const isRelative = isPlainList(field) && !isRemoved(path) && isShown({ merged: view, agent }, path);
         if (!isRelative) return same(saved, value) ? { path, value, stamps: withStamp(own, { again }) } : [];
+        const removedAt = view.removedAt(path);
         const isHidden = ({ value: item, stamp }: StampedItem): boolean =>
-          !isCopy(stamp) &&
-          (stamp.again ?? 0) <= view.removedAt(path) &&
-          hasItem(saved, item) &&
-          !hasItem(list, item);
+          !isCopy(stamp) && (stamp.again ?? 0) <= removedAt && hasItem(saved, item) && !hasItem(list, item);
         const items = stampedItems(own);
         const marked = items.map((item) =>
           isHidden(item) ? { ...item, stamp: { ...item.stamp, again } } : item,

@@ -26,7 +26,7 @@ import type { View } from '../union/view.js';
 import { addAmount, addItem, shareAfter } from './additions.js';
 import { clearAround, makeWayForNull } from './dormant.js';
 import type { Draft } from './draft.js';
-import { differsFrom, type Edit } from './edit.js';
+import { differsFrom, type Edit, pathsLeftOut } from './edit.js';
 import { changeList, changeOwnList, setList } from './list-edits.js';
 import { keptStamp, putEdit } from './put.js';
 import { noteRemovedUnseen, removeForAll } from './removal.js';
@@ -190,11 +190,7 @@ function isMereShell(draft: Draft, field: Field): boolean {
 }
 
 export function applyEdits(evidence: Evidence, draft: Draft, edits: Edit[]): void {
-  leaveOut(
-    evidence,
-    draft,
-    edits.flatMap(({ op, path }) => (op === 'leave-out' ? [path] : [])),
-  );
+  leaveOut(evidence, draft, pathsLeftOut(edits));
   for (const edit of edits) {
     const { op, path } = edit;
     if ((op === 'send' || op === 'change') && isMereShell(draft, edit)) continue;

@@ -77,6 +77,10 @@ export function leaving(gone: Field[]): Edit[] {
   return gone.map(({ path }) => ({ op: 'leave-out', path }));
 }
 
+export function pathsLeftOut(edits: Edit[]): Path[] {
+  return edits.flatMap(({ op, path }) => (op === 'leave-out' ? [path] : []));
+}
+
 /** YAML reads a list or a map whose last line was deleted as null. Gives the document with those empty instead. */
 export function withEmptied(read: Value | undefined, saved: Value): Value {
   if (saved === null && read !== undefined && !isScalar(read) && !isEmpty(read))

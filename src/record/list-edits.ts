@@ -142,7 +142,10 @@ function removalsUnseen(evidence: Evidence, path: Path, given: Value[], read: Vi
     ...(Array.isArray(own?.value) ? stampedItems(own).filter(({ stamp }) => stamp.at > ownAtRead) : []),
   ].filter(({ value }) => hasItem(given, value) && !hasItem(now, value));
   return (back.length ? othersAt(evidence, path) : [])
-    .filter((other) => back.some((item) => new Knowledge([other]).covers(item)))
+    .filter((other) => {
+      const knowledge = new Knowledge([other]);
+      return back.some((item) => knowledge.covers(item));
+    })
     .map(({ value, stamp }) => [fingerprint(value), stamp.at, 'unseen']);
 }
 
@@ -279,8 +282,8 @@ export function changeList(evidence: Evidence, field: ListField, base: View): St
     return setList(evidence, field);
   const read = base.membersAt(path);
   const paired = pairOff(list, read);
-  if (!shownList(evidence.merged, path))
-    return setList(evidence, { ...field, value: list.filter((_, i) => !paired[i]) });
+  const added = list.filter((_, i) => !paired[i]);
+  if (!shownList(evidence.merged, path)) return setList(evidence, { ...field, value: added });
   const kept = new Set(paired.flatMap((member) => member?.name ?? []));
   const removed = read.flatMap((member): Known[] =>
     kept.has(member.name) ? [] : [knownOf(member, 'proven')],
@@ -290,7 +293,7 @@ export function changeList(evidence: Evidence, field: ListField, base: View): St
   const given = list.flatMap((value, i) =>
     paired[i] ? (standing.get(paired[i].name) ?? []) : named(value, fresh),
   );
-  const [inOrder, added] = [keepsOrder(read, paired), list.filter((_, i) => !paired[i])];
+  const inOrder = keepsOrder(read, paired);
   const places = byItemName(inOrder ? [...standing.values(), ...given] : [...given, ...standing.values()]);
   for (const item of given) places.set(item.name, item);
   return listWith(

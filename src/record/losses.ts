@@ -16,7 +16,7 @@ import { type Fields, isEmpty, type Path, same } from '../model/value.js';
 import { isId } from '../union/fields.js';
 import { stampedFields } from '../union/removals.js';
 import type { Draft } from './draft.js';
-import type { Reading } from './edit.js';
+import { pathsLeftOut, type Reading } from './edit.js';
 
 /** One run may well give the same base to all its commands. So a command is only told of what it replaces, but for lists and counts. */
 function lostSinceBase({ evidence, edits }: Reading, draft: Draft): Note[] {
@@ -55,7 +55,7 @@ function lostToFile(
 ): Note[] {
   const { origin, version, base } = evidence;
   const isEdit = version.hash !== null && base?.kind !== 'stated';
-  const leftOut = edits.flatMap(({ op, path }) => (op === 'leave-out' ? [path] : []));
+  const leftOut = pathsLeftOut(edits);
   const takenBack = (): Note[] => writesTakenBack(evidence, version.value, draft.value);
   const isLeftOut = ({ path }: Note): boolean =>
     valueAt(origin?.value, path) !== undefined && valueAt(draft.value, path) === undefined;

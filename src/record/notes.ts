@@ -15,6 +15,7 @@ import { type Field, fieldsIn, fieldsUnder, isPlainList, stampedValueAt } from '
 import { idPathAround, isReplacing, isRestored, lapsed } from '../union/notes.js';
 import { shownPath } from '../union/per-agent.js';
 import { hiddenBy, thinnedBy } from '../union/removals.js';
+import type { View } from '../union/view.js';
 import type { Draft } from './draft.js';
 import { differsFrom, type Edit } from './edit.js';
 
@@ -147,11 +148,9 @@ function isOver(evidence: Evidence, draft: Draft, note: Note, edits: Edit[]): bo
   if (kind === 'replacing' && draft.fields.some((one) => isAt(one.path, path) && !isCopy(rankingStamp(one))))
     return true;
   // A save from before the loss cannot have taken it into account.
-  const read = evidence.base?.kind === 'stated' ? evidence.base.state.states : undefined;
-  const isUnknown = read?.every(
-    ({ agent, notes }) => agent !== evidence.agent || !notes?.has(formatPath(path)),
-  );
-  if (kind === 'dropped' && isUnknown) return false;
+  const isKnownTo = ({ states }: View): boolean =>
+    states.some(({ agent, notes }) => agent === evidence.agent && notes?.has(formatPath(path)));
+  if (kind === 'dropped' && evidence.base?.kind === 'stated' && !isKnownTo(evidence.base.state)) return false;
   // To send the winner back with the rest of a state is no decision.
   const isAsItWas = (): boolean =>
     [valueAt(evidence.origin?.value, path), evidence.merged?.valueAt(path)].some((old) =>

@@ -37,7 +37,7 @@ function keysOf({ history }: Agent): Step[] {
 }
 
 /** Whether an unrecorded edit was taken for a saved copy, or dated after another agent's value. Both rest on more than its own keys. */
-function hasGuess({ history }: Agent): boolean {
+function restsOnOtherKeys({ history }: Agent): boolean {
   return history.pending.some((entry) =>
     givesStamp(entry, ({ at, sentAt }) => sentAt !== undefined || at > entry.at),
   );
@@ -50,7 +50,9 @@ function recordedAlong(agents: Agent[], writer: Agent): Agent[] {
     (one) =>
       one !== writer && one.history.pending.length && one.history.pending.every(({ at }) => at <= time),
   );
-  return others.some((one) => hasGuess(one) || keysOf(one).some((key) => keys.has(key))) ? others : [];
+  return others.some((one) => restsOnOtherKeys(one) || keysOf(one).some((key) => keys.has(key)))
+    ? others
+    : [];
 }
 
 export class Landing {
