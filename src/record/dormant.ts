@@ -72,8 +72,9 @@ export function clearAround(evidence: Evidence, draft: Draft, path: Path, making
         forget(draft, place);
       return;
     }
-    // An edit of an item would bring back all of it that was removed.
-    if (held === undefined || typeof place.at(-1) !== 'object' || !merged.hasRemovals(path)) continue;
+    // An edit of an item would bring back all of it that was removed or withdrawn.
+    if (held === undefined || typeof place.at(-1) !== 'object') continue;
+    if (!merged.hasRemovals(path) && (own || merged.valueAt(place) !== undefined)) continue;
     const hidden = own
       ? fieldsIn(rules, held, place).filter(
           (field) => valueAt(own.value, field.path.slice(length)) === undefined,

@@ -164,7 +164,8 @@ function isOver(evidence: Evidence, draft: Draft, note: Note, edits: Edit[]): bo
   return kind === 'withdrawn'
     ? copiesOfOwn(evidence, path).length === 0
     : kind === 'replacing' &&
-        !lapsed(note, evidence.merged.agentValuesAt(path), evidence.merged.valueAt(path)) &&
+        lapsed(note, evidence.merged.agentValuesAt(path), evidence.merged.valueAt(path))?.kind !==
+          'dropped' &&
         !evidence.merged
           .statesAt(path)
           .some((state) => state.agent === evidence.agent && stampedValueAt(state, path));

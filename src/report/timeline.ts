@@ -9,7 +9,7 @@ import {
   type Snapshot,
   timeOfId,
 } from '../history/snapshot.js';
-import { coveredBy, formatPath, overlap } from '../model/path.js';
+import { coveredBy, formatPath, isAt, overlap } from '../model/path.js';
 import { valueAt } from '../model/tree.js';
 import {
   byCodePoint,
@@ -180,8 +180,9 @@ export class Timeline {
     this.latest = new Map();
     for (const { event, was, shown } of moves) {
       const now = after.at(was.path, was.winner);
-      if (now?.path === event.path) this.latest.set(event.field, now);
-      if (now?.path === event.path && now.kin.length > 1 && Array.isArray(shown)) {
+      const isHere = now !== undefined && isAt(now.path, event.path);
+      if (isHere) this.latest.set(event.field, now);
+      if (isHere && now.kin.length > 1 && Array.isArray(shown)) {
         const list = after.valueOf(now);
         tellItems(event, shown, list);
         const removed = Array.isArray(list) && joins.length === 0 ? itemsLacking(shown, list) : [];
@@ -192,7 +193,7 @@ export class Timeline {
         }
       }
       if (!now || now.winner.agent === was.winner.agent) continue;
-      const place = now.path === event.path ? event.field : formatPath(now.path);
+      const place = isHere ? event.field : formatPath(now.path);
       if (told.has(place) || isId(now.path) || this.view.rules.isTimestamp(now.path)) continue;
       told.add(place);
       const { agent, stamp } = now.winner;

@@ -8,14 +8,14 @@ import { same } from '../model/value.js';
 import { fieldsIn, isId, stampedValueAt } from './fields.js';
 import type { Conflict, Merged, Party } from './merged.js';
 import type { Candidate } from './ranking.js';
-import { hiddenBy, printOf, removalsIn, stampedFields, thinnedBy } from './removals.js';
+import { printOf, reachOf, removalsIn, stampedFields, thinnedBy } from './removals.js';
 import type { Rules } from './rules.js';
 
 function absence(agent: string, { stamps: { stamp } }: Note): Party {
   return { agent, value: null, stamp, absent: true };
 }
 
-/** Removed values that their agents have sent since, or that the remover had not seen. */
+/** Removed values that their agents have sent since or that the remover had not seen, and removed items that an edit has brought back. */
 export function hiddenByRemovals(states: readonly Candidate[], root: Merged, rules: Rules): Conflict[] {
   const found = new Map<string, Conflict>();
   const removals = states.flatMap((state) =>
@@ -26,7 +26,15 @@ export function hiddenByRemovals(states: readonly Candidate[], root: Merged, rul
     const { at, replaces = [] } = winner.stamp;
     const unseen = new Set(replaces.flatMap(([print, , basis]) => (basis === 'unseen' ? print : [])));
     for (const state of states) {
-      const hidden = hiddenBy(rules, note, state);
+      const { hidden, woken } = reachOf(rules, note, state);
+      for (const path of woken) {
+        const held = stampedValueAt(state, path) as Stamped;
+        const [value, ruling] = [valueAt(root.value, path), held.stamps.touched];
+        if (value === undefined || (ruling?.taken && ruling.at > at)) continue;
+        const editor = { agent: state.agent, value, stamp: rankingStamp(held) };
+        const conflict: Conflict = { path, reason: 'newest', tie: false, winner: editor, losers: [winner] };
+        found.set(`${state.agent} ${formatPath(path)}`, conflict);
+      }
       for (const path of hidden) {
         const [held, merged] = [stampedValueAt(state, path) as Stamped, valueAt(root.value, path)];
         const { value, stamps } = held;

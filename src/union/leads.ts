@@ -10,6 +10,7 @@ import { stampedValueAt } from './fields.js';
 import { byAppend } from './items.js';
 import type { Conflict } from './merged.js';
 import type { NotedStates } from './noted-states.js';
+import { lapsed } from './notes.js';
 import {
   type AgentValue,
   agentValueOf,
@@ -141,7 +142,8 @@ export class Leads {
   }
 
   /** Whether the union has a former winner's value as the loser of a conflict, or of a handoff. */
-  fateOf(former: AgentValue, { path, winner, kin, rivals }: Lead): Fate | undefined {
+  fateOf(former: AgentValue, lead: Lead): Fate | undefined {
+    const { path, winner, kin, rivals } = lead;
     const isFormer = ({ agent }: Held): boolean => agent === former.agent;
     if (kin.some(isFormer)) return undefined;
     // Whether a copy speaks depends on its original, which need not be among the rivals.
@@ -150,6 +152,13 @@ export class Leads {
       const { overridden, replaced } = sortLosers(winner, losers, rivals);
       return fateAmong(overridden, replaced);
     }
+    // A value that its file had left out is no longer among the rivals once it is replaced.
+    const noted = this.noted
+      .notesAt(path[0] as string)
+      ?.byAgent.get(former.agent)
+      ?.get(formatPath(path));
+    const left = noted && rivals && lapsed(noted, rivals, this.valueOf(lead));
+    if (left?.kind === 'stale') return fateAmong([], [{ agent: former.agent, value: left.value ?? null }]);
     const [{ conflicts, handoffs }] = this.unionAround(path);
     const fateIf = (test: (loser: Held) => boolean): Fate | undefined => {
       const losersOf = (all: Conflict[]): Held[] =>

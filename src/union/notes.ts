@@ -1,8 +1,8 @@
 // What agents' notes change before the union, and the conflicts that they are after it.
 
 import { setField } from '../model/edit.js';
-import { remembered } from '../model/groups.js';
-import { droppedNote, type Note, stampOfNote, withEarlier } from '../model/note.js';
+import { groupBy, remembered } from '../model/groups.js';
+import { droppedNote, type Note, shownNote, stampOfNote, withEarlier } from '../model/note.js';
 import { itemPath } from '../model/path.js';
 import {
   cloneStamps,
@@ -150,7 +150,8 @@ function isOvertaken({ value, stamps: { stamp } }: Note, others: AgentValue[]): 
 
 /**
  * A value that a file has left out goes with the one that it had replaced. This gives the note for what is lost by that: all of
- * a command, where nothing has taken its place, or what a newer writer did not know. `values` are those that stand there.
+ * a command, where nothing has taken its place, or what a newer writer did not know. What that writer is only presumed to have
+ * known stays in sight. `values` are those that stand there.
  */
 export function lapsed(note: Note, values: AgentValue[], merged: Value | undefined): Note | undefined {
   const { path, value = null, stamps } = note;
@@ -159,20 +160,19 @@ export function lapsed(note: Note, values: AgentValue[], merged: Value | undefin
     return undefined;
   const newer = values.filter((one) => one.stamp.at > stamp.at && !isCopy(one.stamp));
   const isBare = merged === undefined && stamp.source === 'write' && itemPath(path).length === 0;
-  if (!isBare && newer.length === 0) return undefined;
+  if ((!isBare && newer.length === 0) || same(value, merged)) return undefined;
   const knowledge = new Knowledge(newer);
-  if (same(value, merged) || knowledge.covers({ value, stamp })) return undefined;
-  if (!Array.isArray(value)) return droppedNote(path, value, stamp);
-  const items = stampedItems({ value, stamps }).filter(
-    (item) => !isCopy(item.stamp) && !knowledge.covers(item) && !hasItem(merged, item.value),
-  );
-  return items.length
-    ? droppedNote(
-        path,
-        items.map((item) => item.value),
-        stamp,
-      )
-    : undefined;
+  const lost: Pick<AgentValue, 'value' | 'stamp'>[] = Array.isArray(value)
+    ? stampedItems({ value, stamps }).filter((item) => !isCopy(item.stamp) && !hasItem(merged, item.value))
+    : [{ value, stamp }];
+  const byFirmness = groupBy(lost, (one) => {
+    const known = [knowledge.firmness(one), knowledge.firmness({ value, stamp })];
+    return known.includes('proven') ? 'proven' : known.includes('presumed') ? 'presumed' : 'unseen';
+  });
+  const [unseen, presumed] = [byFirmness.get('unseen'), byFirmness.get('presumed')];
+  const part = Array.isArray(value) ? (unseen ?? presumed ?? []).map((item) => item.value) : value;
+  if (unseen) return droppedNote(path, part, stamp);
+  return presumed && shownNote(path, part, { time: stamp.at, source: stamp.source });
 }
 
 /** A conflict for each write that was taken back, and each value that was held back from an empty place. */

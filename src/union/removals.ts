@@ -22,7 +22,7 @@ import {
 } from '../model/stamp.js';
 import { parentToChange, removeChildren, valueAt } from '../model/tree.js';
 import { clone, type Fields, type Item, identity, type Path, type Step } from '../model/value.js';
-import { type Field, fieldsIn, isPlainList, rankingStampAt, stampedValueAt } from './fields.js';
+import { type Field, fieldsIn, isId, isPlainList, rankingStampAt, stampedValueAt } from './fields.js';
 import type { Candidate } from './ranking.js';
 import type { Rules } from './rules.js';
 
@@ -111,8 +111,8 @@ export function removalOf(
   };
 }
 
-/** What a removal hides of one state. A list item that its agent has edited since stands whole. */
-export function hiddenBy(rules: Rules, note: Note, state: Stamped): Path[] {
+/** What a removal has met in one state: the places that it hides, and the list items that their agent has edited since. Those stand whole. */
+export function reachOf(rules: Rules, note: Note, state: Stamped): { hidden: Path[]; woken: Path[] } {
   const path = removedPath(note);
   const fields = stampedFields(rules, state, path);
   const seen = new Map(
@@ -131,13 +131,23 @@ export function hiddenBy(rules: Rules, note: Note, state: Stamped): Path[] {
     (field) =>
       !isCopy(field.stamp) && (field.stamp.at > (seen.get(printOf(field)) ?? -1) || hasOtherAppend(field)),
   );
-  if (edits.length === 0) return fields.length ? [path] : [];
+  if (edits.length === 0) return { hidden: fields.length ? [path] : [], woken: [] };
   const unitOf = (inner: Path): Path => {
     const item = inner.findIndex((step, i) => i >= path.length - 1 && typeof step === 'object');
     return item < 0 ? inner : inner.slice(0, item + 1);
   };
   const isEdited = coveredBy(edits.map((field) => unitOf(field.path)));
-  return fields.flatMap((field) => (isEdited(field.path) ? [] : [unitOf(field.path)]));
+  const fresh = new Set(edits);
+  const old = fields.filter((field) => !fresh.has(field));
+  const woken = old.filter((field) => isEdited(field.path) && !isId(field.path) && seen.has(printOf(field)));
+  return {
+    hidden: old.flatMap((field) => (isEdited(field.path) ? [] : [unitOf(field.path)])),
+    woken: woken.map((field) => unitOf(field.path)),
+  };
+}
+
+export function hiddenBy(rules: Rules, note: Note, state: Stamped): Path[] {
+  return reachOf(rules, note, state).hidden;
 }
 
 /** Whether a removal settles a value that was held back or lost before it. A write that was lost on another branch was not there to see. */

@@ -24,15 +24,15 @@ function requireItem(merged: View, item: Path): void {
   throw new HermesError('refused', `${fault}, so nothing was written`, hint);
 }
 
-/** A task may look free only because the write that took it was lost. */
-function writesDroppedAt(merged: View, path: Path, writer: string): string[] {
+/** A task may look free only because the write that took it was lost or overridden. */
+function losersAt(merged: View, path: Path, writer: string): string[] {
   return merged
     .part([path])
-    .whole.conflicts.flatMap((one) => (one.reason === 'dropped' && isAt(one.path, path) ? one.losers : []))
+    .whole.conflicts.flatMap((one) => (one.reason !== 'stale' && isAt(one.path, path) ? one.losers : []))
     .filter(({ agent, absent }) => agent !== writer && !absent)
     .map(
       ({ agent, value }) =>
-        `${agent} had set ${formatPath(path)} to ${brief(value)}, and that write was dropped. Check that ${agent} is not acting on it`,
+        `${agent} had set ${formatPath(path)} to ${brief(value)}, and that write was lost unseen. Check that ${agent} is not acting on it`,
     );
 }
 
@@ -45,7 +45,7 @@ export async function checkConditions(context: EditContext, conditions: Assignme
     requireItem(merged, itemPath(path.slice(0, -1)));
     const found = merged.valueAt(path);
     if (same(found ?? null, wanted)) {
-      context.warnings.push(...writesDroppedAt(merged, path, context.agent));
+      context.warnings.push(...losersAt(merged, path, context.agent));
       return path;
     }
     const by = merged.shownAt(path)[0]?.agent;

@@ -103,6 +103,18 @@ describe('the log and the report', () => {
     expect((await state.report()).value.markdown).toContain('2 overrides');
   });
 
+  test.each([
+    ['a', ['x'], []],
+    ['c', ['x', 'z'], ['z']],
+  ])("tell of the items that %s takes out of another agent's list", async (writer, queue, added) => {
+    const [, state] = start();
+    await state.set('a', { queue: ['x'] });
+    await state.append('b', 'queue', 'y');
+    await state.set(writer, { queue });
+    expect((await state.log()).value.at(-1)).toMatchObject({ removed: ['y'], added });
+    expect(await told(state)).toEqual([`${writer} overrode b's ["y"]`]);
+  });
+
   test('name the list that comes back as the answer to the write does', async () => {
     const [, state] = start();
     await state.set('a', { queue: ['x'] });

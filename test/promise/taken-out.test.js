@@ -461,3 +461,41 @@ test("a set that only adds a task ends no conflict over another task's dropped s
   await p.set('a', { tasks: [...(await p.get('tasks', { as: 'a' })), { id: 'T3' }] });
   expect(await conflictsOf(p)).toEqual(['tasks[id=T1].status: dropped, a over a']);
 });
+
+test("a finished task that its worker's file has left out stays in sight when the planner's template reopens it", async () => {
+  const p = await merged({ planner: TASK });
+  await saves(p, 'a', (state) => Object.assign(state.tasks[0], { status: 'done' }));
+  await saves(p, 'planner', (state) => Object.assign(state, { round: 2 }));
+  await p.merge();
+  await p.save('a', 'note: idle\n');
+  await p.save('planner', TASK);
+  expect(await shown(p)).toContain('done');
+  expect((await p.open().log()).value.findLast(({ path }) => path.endsWith('status'))).toMatchObject({
+    replaced: { agent: 'a', value: 'done' },
+  });
+});
+
+test.each([
+  ['planner', [{ id: 'T1', status: 'open', priority: 1 }]],
+  ['b', []],
+])('an edit that brings back a removed task is a conflict, which can keep %s', async (keep, tasks) => {
+  const p = await merged({ planner: TASK });
+  await p.set('b', { 'tasks[id=T1].status': 'done' });
+  await p.unset('b', ['tasks[id=T1]'], { all: true });
+  await p.save('planner', 'tasks: [{id: T1, status: open, priority: 1}]\n');
+  expect(await conflictsOf(p)).toEqual(['tasks[id=T1]: newest, planner over b']);
+  await p.open().resolve({ path: 'tasks[id=T1]', keep });
+  expect([(await p.get()).tasks ?? [], await conflictsOf(p)]).toEqual([tasks, []]);
+});
+
+test("a set --if on a field that a template's null has cleared names the owner that it had", async () => {
+  const p = await merged({ planner: TASK });
+  await p.set('a', { 'tasks[id=T1].owner': 'a' });
+  await p.save('planner', 'tasks: [{id: T1, status: open, owner: null}]\n');
+  const { warnings } = await p.set(
+    'b',
+    { 'tasks[id=T1].owner': 'b' },
+    { if: { 'tasks[id=T1].owner': null } },
+  );
+  expect(warnings.join()).toContain('Check that a is not acting on it');
+});
