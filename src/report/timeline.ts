@@ -16,6 +16,7 @@ import {
   clone,
   identity,
   isFinishing,
+  isScalar,
   type Path,
   type Step,
   same,
@@ -23,6 +24,7 @@ import {
 } from '../model/value.js';
 import { isId, rankingStampAt } from '../union/fields.js';
 import type { Lead } from '../union/leads.js';
+import type { AgentValue } from '../union/ranking.js';
 import { removedPath } from '../union/removals.js';
 import { behaviourOf } from '../union/rule-table.js';
 import type { Rules } from '../union/rules.js';
@@ -58,6 +60,16 @@ function tellItems(event: FieldEvent, before: Value[], after: Value | undefined)
 function itemsLacking(items: Value[], list: Value[]): Value[] {
   const held = new Set(list.map((item) => identity(item)));
   return items.filter((item) => !held.has(identity(item))).map((item) => clone(item));
+}
+
+/** Another agent's value that stood before a lead. If the leader has changed its own, that is one which had agreed with it. */
+function displacedBy(
+  { path, winner, rivals = [] }: Lead,
+  { path: place, winner: was }: Lead,
+): AgentValue | undefined {
+  if (winner.agent !== was.agent) return was;
+  if (!isAt(path, place) || !isScalar(was.value) || same(was.value, winner.value)) return undefined;
+  return rivals.find(({ value }) => same(value, was.value));
 }
 
 /** Plays entries forward from a known moment, and says what each did to the merged state. */
@@ -192,14 +204,15 @@ export class Timeline {
           continue;
         }
       }
-      if (!now || now.winner.agent === was.winner.agent) continue;
+      const former = now && displacedBy(now, was);
+      if (!former) continue;
       const place = isHere ? event.field : formatPath(now.path);
       if (told.has(place) || isId(now.path) || this.view.rules.isTimestamp(now.path)) continue;
       told.add(place);
       const { agent, stamp } = now.winner;
       if (agent === event.agent) {
         // What an entry takes in from another branch was judged there.
-        const fate = joins.some((id) => timeOfId(id) >= stamp.at) ? undefined : after.fateOf(was.winner, now);
+        const fate = joins.some((id) => timeOfId(id) >= stamp.at) ? undefined : after.fateOf(former, now);
         // A change of the very place tells it better than one inside it.
         const teller =
           fate && (place === event.field ? event : moves.find((one) => one.event.field === place)?.event);

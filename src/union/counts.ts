@@ -1,7 +1,7 @@
 // Increments of one number all count, also those that were made on different branches.
 import { add, compareNumbers, subtract, ZERO } from '../model/decimal.js';
 import { type Count, isCopy, type Stamp } from '../model/stamp.js';
-import { type Digits, isDigits } from '../model/value.js';
+import { type Digits, isDigits, same } from '../model/value.js';
 import { type AgentValue, byRank, Knowledge } from './ranking.js';
 
 /** The values that were counted up from the same start as the winner, itself included. */
@@ -12,14 +12,15 @@ export function fellowCounts({ stamp: { counted } }: AgentValue, values: AgentVa
 }
 
 /**
- * Whether two equal numbers that do not merge stand for two changes: they are counts from different starts, or
- * one is a count and the other was written by someone who had not seen the count.
+ * Whether a value says what the winner does. Equal numbers may stand for two changes: counts from different starts, or a count
+ * and a number whose writer had not seen it.
  */
-export function areSeparateChanges(one: AgentValue, winner: AgentValue, all: AgentValue[]): boolean {
-  if (one === winner || !isDigits(one.value)) return false;
+export function agrees(one: AgentValue, winner: AgentValue, all: AgentValue[]): boolean {
+  if (!same(one.value, winner.value)) return false;
+  if (one.agent === winner.agent || !isDigits(one.value)) return true;
   const [other, ...more] = [one, winner].filter(({ stamp }) => !stamp.counted);
-  if (!other || more.length) return !other;
-  return !isCopy(other.stamp) && !new Knowledge(all).covers(one);
+  if (!other || more.length) return other !== undefined;
+  return isCopy(other.stamp) || new Knowledge(all).covers(one);
 }
 
 /** Each agent's latest share, as far as any of the values knows it. */

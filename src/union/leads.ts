@@ -5,12 +5,13 @@ import { formatPath, isAt } from '../model/path.js';
 import { isCopy } from '../model/stamp.js';
 import { canHold, hasItem, valueAt } from '../model/tree.js';
 import { CLAIM_KEYS, clone, itemOf, type Path, type Step, same, type Value } from '../model/value.js';
+import { agrees } from './counts.js';
 import { decide, winnerOf } from './decide.js';
 import { stampedValueAt } from './fields.js';
 import { byAppend } from './items.js';
 import type { Conflict } from './merged.js';
 import type { NotedStates } from './noted-states.js';
-import { lapsed } from './notes.js';
+import { agentValuesAt, lapsed } from './notes.js';
 import {
   type AgentValue,
   agentValueOf,
@@ -133,7 +134,7 @@ export class Leads {
   overriddenBy(agent: string, removed: Value[], { path }: Lead): Held | undefined {
     const [{ conflicts }] = this.unionAround(path);
     const losers = conflicts.flatMap((one) =>
-      one.reason === 'newest' && isAt(one.path, path) ? one.losers : [],
+      one.reason === 'newest' && one.winner.agent === agent && isAt(one.path, path) ? one.losers : [],
     );
     return fateAmong(
       losers.filter((loser) => loser.agent !== agent && removed.some((item) => hasItem(loser.value, item))),
@@ -148,7 +149,7 @@ export class Leads {
     if (kin.some(isFormer)) return undefined;
     // Whether a copy speaks depends on its original, which need not be among the rivals.
     if (rivals?.some(isFormer) && !isCopy(former.stamp) && !path.includes(CLAIM_KEYS)) {
-      const losers = rivals.filter((one) => isFormer(one) && !same(one.value, winner.value));
+      const losers = rivals.filter((one) => isFormer(one) && !agrees(one, winner, rivals));
       const { overridden, replaced } = sortLosers(winner, losers, rivals);
       return fateAmong(overridden, replaced);
     }
@@ -157,7 +158,8 @@ export class Leads {
       .notesAt(path[0] as string)
       ?.byAgent.get(former.agent)
       ?.get(formatPath(path));
-    const left = noted && rivals && lapsed(noted, rivals, this.valueOf(lead));
+    const left =
+      noted && lapsed(noted, agentValuesAt(this.noted.at(path).around(path), path), this.valueOf(lead));
     if (left?.kind === 'stale') return fateAmong([], [{ agent: former.agent, value: left.value ?? null }]);
     const [{ conflicts, handoffs }] = this.unionAround(path);
     const fateIf = (test: (loser: Held) => boolean): Fate | undefined => {

@@ -20,7 +20,7 @@ import {
   type Value,
 } from '../model/value.js';
 import { claimOf } from './claim-keys.js';
-import { areSeparateChanges, mergeCounts } from './counts.js';
+import { agrees, mergeCounts } from './counts.js';
 import { type Contest, decide, isFavoured, winnerOf } from './decide.js';
 import { isContentStep, isKeyed, itemsOf } from './fields.js';
 import { type Groups, gather, repeatedKeys } from './gather.js';
@@ -237,10 +237,10 @@ class Merger {
   private mergeValues({ winner, values }: Contest, counts: AgentValue[], path: Path, rule: Rule): Merged {
     const value = counts.length > 1 ? mergeCounts(winner, counts) : winner.value;
     const [agreeing, losers]: [AgentValue[], AgentValue[]] = [[], []];
-    const agrees = (one: AgentValue): boolean =>
-      counts.includes(one) || (same(one.value, value) && !areSeparateChanges(one, winner, values));
-    for (const one of values) (agrees(one) ? agreeing : losers).push(one);
-    this.reportLosers(path, rule, { winner: { ...winner, value }, values }, losers);
+    const merged = { ...winner, value };
+    for (const one of values)
+      (counts.includes(one) || agrees(one, merged, values) ? agreeing : losers).push(one);
+    this.reportLosers(path, rule, { winner: merged, values }, losers);
     return { value, by: authors(agreeing) };
   }
 

@@ -115,6 +115,31 @@ describe('the log and the report', () => {
     expect(await told(state)).toEqual([`${writer} overrode b's ["y"]`]);
   });
 
+  test("do not put another agent's override down to the one whose withdrawal uncovers it", async () => {
+    const [p, state] = start();
+    await state.set('b', { queue: ['u', 'v'] });
+    await state.set('d', {}, { patch: { queue: ['v', 'w'] } });
+    await state.set('b', { queue: ['v'] });
+    await state.set('c', {}, { patch: { queue: ['v', 'w'] } });
+    p.edit('c', '{}');
+    expect((await told(state)).filter((line) => line.startsWith('c overrode d'))).toEqual([]);
+  });
+
+  test('tell of a number that comes to what an increment had', async () => {
+    const [, state] = start();
+    await state.incr('a', 'x', 1);
+    await state.set('b', { x: 1 });
+    expect(await told(state)).toEqual(["b overrode a's 1"]);
+  });
+
+  test('tell of a value that the writer had alike, and has now changed', async () => {
+    const [, state] = start();
+    await state.set('b', { x: 'open' });
+    await state.set('c', { x: 'open' });
+    await state.set('c', { x: 'done' });
+    expect(await told(state)).toEqual([`c replaced b's "open"`]);
+  });
+
   test('name the list that comes back as the answer to the write does', async () => {
     const [, state] = start();
     await state.set('a', { queue: ['x'] });
