@@ -164,6 +164,9 @@ export function isEmpty(value: Value): boolean {
   return value instanceof Map ? value.size === 0 : Array.isArray(value) && value.length === 0;
 }
 
+/** The keys that say how far a list item has got. */
+export const STATUS_KEYS = ['status', 'state', 'done'];
+
 /** Whether a field of a list item says that the item is finished. */
 export function isFinishing(key: Step | undefined, value: Value | undefined): boolean {
   if (key === 'done') return value === true;

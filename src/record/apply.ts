@@ -5,11 +5,11 @@ import { classify, copyOf } from '../infer/classify.js';
 import { type Base, baseFor, type Evidence, ownValue } from '../infer/evidence.js';
 import { mayUndoOwn } from '../infer/sent-back.js';
 import { subtract, ZERO } from '../model/decimal.js';
-import { addNote } from '../model/note.js';
+import { addNote, type Note } from '../model/note.js';
 import { coveredBy, formatPath, itemPath, startsWith } from '../model/path.js';
 import { isCopy, rankingStamp, type Stamped, withStamp } from '../model/stamp.js';
-import { valueAt } from '../model/tree.js';
-import { isDigits, isEmpty, isScalar, type Path, same, type Value } from '../model/value.js';
+import { canHold, valueAt } from '../model/tree.js';
+import { isDigits, isEmpty, isScalar, type Path, type Step, same, type Value } from '../model/value.js';
 import {
   type Field,
   fieldsIn,
@@ -185,8 +185,17 @@ function leaveOut({ version, rules }: Evidence, draft: Draft, paths: Path[]): vo
 
 /** An empty map or keyed list takes nothing from what the agent has there beside its file. */
 function isMereShell(draft: Draft, field: Field): boolean {
-  const own = isEmpty(field.value) ? valueAt(draft.value, field.path) : undefined;
-  return own !== undefined && !isEmpty(own) && !differsFrom(own, field);
+  const { path, value } = field;
+  if (!isEmpty(value)) return false;
+  const own = valueAt(draft.value, path);
+  const isInside = (note: Note): boolean =>
+    note.kind === 'replacing' &&
+    note.path.length > path.length &&
+    startsWith(note.path, path) &&
+    canHold(value, note.path[path.length] as Step);
+  return own === undefined || isEmpty(own)
+    ? [...draft.notes.values()].some(isInside)
+    : !differsFrom(own, field);
 }
 
 export function applyEdits(evidence: Evidence, draft: Draft, edits: Edit[]): void {

@@ -3,7 +3,15 @@
 import type { Agent } from '../history/agent.js';
 import { contentStep } from '../model/fingerprint.js';
 import { brief, oneLine, plural } from '../model/text.js';
-import { CLAIM_KEYS, childrenOf, isFinishing, isScalar, type Path, type Value } from '../model/value.js';
+import {
+  CLAIM_KEYS,
+  childrenOf,
+  isFinishing,
+  isScalar,
+  type Path,
+  STATUS_KEYS,
+  type Value,
+} from '../model/value.js';
 import { rankingStampAt } from '../union/fields.js';
 import type { Merged } from '../union/merged.js';
 import type { View } from '../union/view.js';
@@ -36,7 +44,7 @@ function isFinished(value: Value): boolean {
 /** Open items come first. Of finished ones, and of a long list of mere records, the last few will do. */
 function rankItems(items: BriefRow[], path: Path): BriefRow[] {
   const hasStatus = ({ value }: BriefRow): boolean =>
-    value instanceof Map && ['status', 'state', 'done'].some((key) => value.has(key));
+    value instanceof Map && STATUS_KEYS.some((key) => value.has(key));
   const isOpen = (item: BriefRow): boolean =>
     item.rank === 0 && (hasStatus(item) || items.length <= MAX_ITEMS);
   const newest = items.toReversed().sort((a, b) => b.at - a.at);

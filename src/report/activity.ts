@@ -3,7 +3,7 @@
 import { isReturn } from '../history/snapshot.js';
 import { formatPath } from '../model/path.js';
 import { brief, clip } from '../model/text.js';
-import { type Item, isFinishing, type Path, type Value } from '../model/value.js';
+import { type Item, isFinishing, type Path, STATUS_KEYS, type Value } from '../model/value.js';
 import type { Week } from '../model/weeks.js';
 import { isId } from '../union/fields.js';
 import type { FieldEvent } from './events.js';
@@ -188,12 +188,15 @@ function isBulk({ newKeys }: Work, path: Path): boolean {
   return touch(newKeys, parent, (newKeys.get(parent) ?? 0) + 1, MAX_ROWS) > MAX_NEW_KEYS;
 }
 
-/** A list item whose status became done. One that was done when it was added is only a record. */
+/** A list item whose status became done, and has not changed again. One that was done when it was added is only a record. */
 function noteFinished(activity: Activity, { path, to, inNewItem, title }: FieldEvent): void {
-  const item = path.at(-2);
-  if (typeof item !== 'object' || inNewItem || !isFinishing(path.at(-1), to)) return;
+  const [item, field] = [path.at(-2), path.at(-1)];
+  if (typeof item !== 'object' || inNewItem || to === undefined || !STATUS_KEYS.includes(field as string))
+    return;
   const key = formatPath(path.slice(0, -1));
-  if (!activity.finished.has(key)) activity.finishedCount++;
+  if (activity.finished.delete(key)) activity.finishedCount--;
+  if (!isFinishing(field, to)) return;
+  activity.finishedCount++;
   touch(activity.finished, key, clip(title ? `${item.id} ${title}` : item.id, VALUE_LENGTH), MAX_FINISHED);
 }
 

@@ -140,6 +140,14 @@ describe('the log and the report', () => {
     expect(await told(state)).toEqual([`c replaced b's "open"`]);
   });
 
+  test('do not call a task finished that was opened again', async () => {
+    const [, state] = start();
+    await state.set('a', { tasks: ['T1', 'T2'].map((id) => ({ id, status: 'open' })) });
+    await state.set('b', { 'tasks[id=T1].status': 'done', 'tasks[id=T2].status': 'done' });
+    await state.set('c', { 'tasks[id=T1].status': 'blocked' });
+    expect((await state.report()).value.markdown).toContain('**Finished:** T2.');
+  });
+
   test('name the list that comes back as the answer to the write does', async () => {
     const [, state] = start();
     await state.set('a', { queue: ['x'] });
