@@ -4,8 +4,8 @@ import { type Note, stampOfNote } from '../model/note.js';
 import { coveredBy, formatPath } from '../model/path.js';
 import { hasStamp, isCopy, rankingStamp, type Stamped, saidAt } from '../model/stamp.js';
 import { hasItem, valueAt } from '../model/tree.js';
-import { same } from '../model/value.js';
-import { fieldsIn, isId, stampedValueAt } from './fields.js';
+import { type Path, same } from '../model/value.js';
+import { fieldsIn, isId, partsLacking, stampedValueAt } from './fields.js';
 import type { Conflict, Merged, Party } from './merged.js';
 import type { Candidate } from './ranking.js';
 import { printOf, reachOf, removalsIn, stampedFields, thinnedBy } from './removals.js';
@@ -35,13 +35,22 @@ export function hiddenByRemovals(states: readonly Candidate[], root: Merged, rul
         const conflict: Conflict = { path, reason: 'newest', tie: false, winner: editor, losers: [winner] };
         found.set(`${state.agent} ${formatPath(path)}`, conflict);
       }
-      for (const path of hidden) {
+      const isHeldBack = (path: Path): boolean =>
+        valueAt(root.value, path) === undefined &&
+        hasStamp(
+          (stampedValueAt(state, path) as Stamped).stamps,
+          (one) => isCopy(one) && (one.sentAt ?? 0) > at,
+        );
+      // Others may have made the map or the list anew, without some of its parts.
+      const lacking = hidden.flatMap((path) =>
+        partsLacking(rules, valueAt(state.value, path), valueAt(root.value, path), path),
+      );
+      for (const path of [...hidden, ...lacking.filter(isHeldBack)]) {
         const [held, merged] = [stampedValueAt(state, path) as Stamped, valueAt(root.value, path)];
         const { value, stamps } = held;
         const isUnseen =
           unseen.size > 0 && fieldsIn(rules, value, path).some((field) => unseen.has(printOf(field)));
-        const isStale =
-          merged === undefined && hasStamp(stamps, (one) => isCopy(one) && (one.sentAt ?? 0) > at);
+        const isStale = isHeldBack(path);
         const shows = !same(merged, value) && (isUnseen || hasStamp(stamps, (one) => saidAt(one) > at));
         const losers = shows
           ? [{ agent: state.agent, value, stamp: rankingStamp(held), inSight: isStale ? undefined : value }]
