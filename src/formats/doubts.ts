@@ -7,28 +7,28 @@ import { parseYaml } from './yaml.js';
 
 const MAX_SHOWN = 5;
 
-/** Where YAML takes for a comment what was surely meant as part of a value: `merged PR #41`, `blocked_by: #52`. */
+/** Where YAML leaves out what was surely meant as part of a value: `merged PR #41`, `blocked_by: #52`, `!urgent fix it`. */
 export function cutValues(file: string, text: string): Problem[] {
   const found: Problem[] = [];
-  const suspect = text.includes('#') && /^[^#\n]*\S[ \t]+#[^\s#]/m.test(text);
+  const suspect =
+    (text.includes('#') && /^[^#\n]*\S[ \t]+#[^\s#]/m.test(text)) || /[:\-[,] ?[!&]\w/.test(text);
   const root = suspect ? parseYaml(file, text).root : undefined;
   visit(root ?? null, {
-    Scalar(place, { type, source = '', range }) {
-      const end = range?.[1] ?? 0;
+    Scalar(place, { type, source = '', range, tag, anchor }) {
+      if (place === 'key' || type !== 'PLAIN') return undefined;
+      const [start = 0, end = 0] = range ?? [];
+      const word = tag?.startsWith('!') ? tag : anchor && !text.includes(`*${anchor}`) && `&${anchor}`;
+      if (word) {
+        const message = `has a value whose first word YAML leaves out, since it starts with "${word[0]}"`;
+        found.push(problemAt(file, text, text.lastIndexOf(word, start), message, 'put the value in quotes'));
+      }
       const [, gap = '', next] = /^([ \t]*)#([^\s#])/.exec(text.slice(end, end + 80)) ?? [];
-      if (place === 'key' || type !== 'PLAIN' || next === undefined) return undefined;
       // After a number or a boolean, only another number is likely to belong to it.
-      if (source !== '' && typeof plainScalar(source) !== 'string' && !/\d/.test(next)) return undefined;
-      const message = 'has a value that ends at a "#", where YAML starts a comment';
-      found.push(
-        problemAt(
-          file,
-          text,
-          end + gap.length,
-          message,
-          'put the value in quotes; or write "# " if a comment is meant',
-        ),
-      );
+      if (next && (source === '' || typeof plainScalar(source) === 'string' || /\d/.test(next))) {
+        const message = 'has a value that ends at a "#", where YAML starts a comment';
+        const hint = 'put the value in quotes; or write "# " if a comment is meant';
+        found.push(problemAt(file, text, end + gap.length, message, hint));
+      }
       return found.length < MAX_SHOWN ? undefined : visit.BREAK;
     },
   });

@@ -51,8 +51,8 @@ export interface GitEvidence {
   /** Whether `put` comes from commits alone. An agent that edits and commits leaves the same. */
   committed: boolean;
   diverged: boolean;
-  /** Whether a stash or another branch holds the recorded version. */
-  heldElsewhere(): boolean;
+  /** Whether a stash or another branch holds a version. */
+  heldElsewhere(hash: string | null): boolean;
   /** Whether git's index has a text in the files of a folder. */
   isTracked(folder: string, text: string): boolean;
 }
@@ -86,13 +86,13 @@ export function evidenceFor<T extends ChangedFile>(repository: Repository, chang
   let elsewhere: Log | undefined;
   return files.map(({ file, listedAs }) => {
     const { commits: [first] = [], diverged = false } = file.trail ?? {};
-    const heldElsewhere = (): boolean => {
+    const heldElsewhere = (hash: string | null): boolean => {
       elsewhere ??= commitsElsewhere(
         repository,
         oldest - DAY,
         files.map((one) => one.listedAs),
       );
-      return holds(repository, elsewhere.get(listedAs), file.recorded.hash);
+      return holds(repository, elsewhere.get(listedAs), hash);
     };
     const [content, at = 0] = written.get(listedAs) ?? [];
     const put = (since: number): Content | undefined =>

@@ -100,7 +100,7 @@ function restoredByGit(
   // A checkout or a stash would have taken a command's history along, if git tracks that.
   const stays = head.source === 'write' && git.isTracked(history.folder, head.id);
   const moved = !stays && (git.diverged || head.source === 'checkout');
-  const stashed = !stays && !moved && git.heldElsewhere();
+  const stashed = !stays && !moved && git.heldElsewhere(head.hash);
   const isGone = !moved && !stashed;
   // Where nothing shows that git has been at work, a file with another base has been saved anew.
   const isSaved =

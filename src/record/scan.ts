@@ -209,7 +209,7 @@ export async function scan(project: Project, options: ScanOptions = {}): Promise
   });
   const anew = async (): Promise<Pick<Scan, 'agents' | 'recorder'> & { missing: Problem[] }> => {
     const agents: Agent[] = [];
-    const markReturn = markingReturns(project, seen);
+    const markReturn = markingReturns(seen);
     for (const name of names) {
       const [source, known] = [sources.get(name), standing[agents.length]];
       const leak = source && leaks.get(source);

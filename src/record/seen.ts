@@ -6,10 +6,11 @@ import { micros, TICK } from '../fs/clock.js';
 import { overwrite, remove } from '../fs/plain.js';
 import { cachedBytes, namesIn, statOf, textDigest } from '../fs/read.js';
 import { branchOf, type Repository, readHead, readRef } from '../git/repository.js';
+import { tryGit } from '../git/run.js';
 import { type Agent, hasChanged } from '../history/agent.js';
 import { fileOf } from '../history/snapshot.js';
 import { quietly } from '../model/errors.js';
-import { addTo } from '../model/groups.js';
+import { addTo, remembered } from '../model/groups.js';
 import { prepareRun } from '../project/locks.js';
 import type { Project } from '../project/project.js';
 
@@ -40,18 +41,30 @@ function placeOf({ repository }: Project): [branch: string, commit: string] {
     : ['', ''];
 }
 
-/** Each kept version, oldest first. One is `elsewhere` if a commit has since kept it on another branch, and `gone` if that was deleted. */
-function allSightings(project: Project): (Sighting & { branch: 'here' | 'elsewhere' | 'gone' })[] {
+type Place = 'here' | 'elsewhere' | 'gone';
+
+/** For what was seen on another branch, while that was at `commit`. It is `elsewhere` if the branch has new commits that HEAD lacks. */
+function placeNow(repository: Repository, branch: string, commit: string): Place {
+  const tip = readRef(repository, Buffer.from(branch, 'hex').toString());
+  if (tip === undefined || tip.slice(0, 8) === commit) return 'here';
+  if (!tip) return 'gone';
+  return tryGit(repository, ['merge-base', '--is-ancestor', tip, 'HEAD']) ? 'here' : 'elsewhere';
+}
+
+/** Each kept version, oldest first. */
+function allSightings(project: Project): (Sighting & { branch: Place })[] {
   const folder = folderOf(project);
   const files = namesIn(folder).sort();
   const [here] = files.length ? placeOf(project) : [];
+  const places = new Map<string, Place>();
   return files.map((file) => {
-    const [, at, hash = '', after = '', by, seenOn, commit, agent = ''] = NAME.exec(file) ?? [];
-    const tip =
+    const [, at, hash = '', after = '', by, seenOn, commit = '', agent = ''] = NAME.exec(file) ?? [];
+    const branch =
       here && seenOn && seenOn !== here
-        ? readRef(project.repository as Repository, Buffer.from(seenOn, 'hex').toString())
-        : commit;
-    const branch = tip === undefined || tip.slice(0, 8) === commit ? 'here' : tip ? 'elsewhere' : 'gone';
+        ? remembered(places, `${seenOn} ${commit}`, () =>
+            placeNow(project.repository as Repository, seenOn, commit),
+          )
+        : 'here';
     return { agent, time: Number(at), hash, after, byGit: by === 'git', path: join(folder, file), branch };
   });
 }
@@ -99,16 +112,9 @@ export function keepSeen(project: Project, agents: readonly Agent[]): void {
   }
 }
 
-/**
- * Gives a function that marks a file as changed if it is back at its recorded version, after a reader saw
- * another. Where git has been at work since, it was git that put it back, and nothing has happened.
- */
-export function markingReturns(project: Project, all: Sighting[]): (agent: Agent) => Agent {
+/** Gives a function that marks a file as changed if it is back at its recorded version, after a reader saw another. */
+export function markingReturns(all: Sighting[]): (agent: Agent) => Agent {
   const seen = new Map(all.map((one) => [one.agent, one]));
-  const gitAt =
-    seen.size && project.repository
-      ? micros(statOf(join(project.repository.gitDir, 'index'))?.mtimeMs ?? 0)
-      : 0;
   return (agent) => {
     const [last, [head]] = [seen.get(agent.name), agent.heads];
     if (
@@ -117,7 +123,7 @@ export function markingReturns(project: Project, all: Sighting[]): (agent: Agent
       hasChanged(agent) ||
       agent.behind ||
       last.hash === head.hash ||
-      last.time <= Math.max(head.observedAt, gitAt)
+      last.time <= head.observedAt
     )
       return agent;
     const unrecorded = { fields: fileOf(head), base: head.base, hash: head.hash, text: undefined };

@@ -10,6 +10,7 @@ import {
   timeOfId,
 } from '../history/snapshot.js';
 import { coveredBy, formatPath, isAt, overlap } from '../model/path.js';
+import { isCopy } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
 import {
   byCodePoint,
@@ -69,7 +70,7 @@ function displacedBy(
 ): AgentValue | undefined {
   if (winner.agent !== was.agent) return was;
   if (!isAt(path, place) || !isScalar(was.value) || same(was.value, winner.value)) return undefined;
-  return rivals.find(({ value }) => same(value, was.value));
+  return rivals.find(({ value, stamp }) => !isCopy(stamp) && same(value, was.value));
 }
 
 /** Plays entries forward from a known moment, and says what each did to the merged state. */

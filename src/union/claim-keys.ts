@@ -1,10 +1,18 @@
 // What an agent's own `idempotency_keys` say. People and models word "done" in several ways.
 
 import { type Change, replacedBy } from '../model/diff.js';
-import { DONE, NOT_DONE, NOT_YET } from '../model/done-words.js';
+import { DONE, doubtsDone, NOT_DONE, NOT_YET } from '../model/done-words.js';
 import { setField } from '../model/edit.js';
 import { parseTime } from '../model/time.js';
-import { CLAIM_KEYS, idOf, isScalar, type Path, scalarText, type Value } from '../model/value.js';
+import {
+  CLAIM_KEYS,
+  type Fields,
+  idOf,
+  isScalar,
+  type Path,
+  scalarText,
+  type Value,
+} from '../model/value.js';
 import { isContentStep } from './fields.js';
 
 /** `pr-47: done`, or `pr-47 (2026-06-29)`. */
@@ -22,10 +30,16 @@ function statusOf(entry: Value): Value | undefined {
   return entry instanceof Map ? entry.get(entry.has('status') ? 'status' : 'state') : entry;
 }
 
+/** Whether a record with no status tells against its work being done. */
+function isDoubted(record: Fields): boolean {
+  const remarks = [record.get('result'), record.get('outcome')];
+  return record.get('done') === false || remarks.some((one) => typeof one === 'string' && doubtsDone(one));
+}
+
 /** A key that is listed with no status is done, as a bare one is. */
 function isDone(entry: Value): boolean {
   const status = statusOf(entry);
-  if (status === undefined) return !(entry instanceof Map) || entry.get('done') !== false;
+  if (status === undefined) return !(entry instanceof Map) || !isDoubted(entry);
   if (status === true) return true;
   if (status === null || !isScalar(status)) return false;
   const text = scalarText(status);

@@ -332,7 +332,7 @@ export function union(agents: readonly Candidate[], rules: Rules): Union {
     ...hiddenByRemovals(whole, root, rules),
     ...hiddenByWithdrawals(agents, root, rules),
     ...hiddenByLeftOut(agents, root, rules),
-  ].filter(({ path }) => !rules.isTimestamp(path));
+  ].filter(({ path, losers }) => !rules.isTimestamp(path) || losers.some(({ value }) => !isTime(value)));
   return {
     root,
     conflicts: withNoted(

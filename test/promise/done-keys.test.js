@@ -216,3 +216,37 @@ test('a key that an agent has written into STATE.md is refused, before a merge a
   p.ok('claim fail mail-1 --agent b');
   expect((await once('mail-1')).ran).toBe(true);
 });
+
+test.each(['{k: {result: failed}}', '[{key: k, outcome: rejected}]'])(
+  'a key that is listed as %s is not skipped as done',
+  async (keys) => {
+    const p = agents({ a: `idempotency_keys: ${keys}\n` });
+    await expect(p.call('once', 'k', { agent: 'b' }, () => {})).rejects.toThrow('lists k');
+  },
+);
+
+test.each([
+  ['git has refreshed its index', (p) => [p.edit('a', 'idempotency_keys: []\n'), p.git('status')]],
+  ['git has restored the file', (p) => p.git('restore .hermes/state/a.yml')],
+  [
+    'its branch has been merged',
+    (p) => [
+      p.edit('a', 'idempotency_keys: [k2]\n'),
+      p.commit(),
+      p.git('checkout -q main'),
+      p.git('merge -q run'),
+    ],
+  ],
+])('a key that only a read has seen stays done after %s', async (_, work) => {
+  const p = agents({ a: 'idempotency_keys: []\n' });
+  await p.merge();
+  await p.call('init', [], { branches: true });
+  p.commit();
+  p.git('checkout -qb run');
+  p.edit('a', 'idempotency_keys: [k1]\n');
+  await p.get();
+  await sleep(20);
+  work(p);
+  await p.merge();
+  expect((await p.call('once', 'k1', { agent: 'b' }, () => {})).ran).toBe(false);
+});

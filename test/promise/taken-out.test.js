@@ -499,3 +499,21 @@ test("a set --if on a field that a template's null has cleared names the owner t
   );
   expect(warnings.join()).toContain('Check that a is not acting on it');
 });
+
+test('a write that is no time is dropped in sight under a key for times too', async () => {
+  const p = await merged({});
+  await p.append('a', 'updated', 'x.md');
+  await p.set('a', { updated_at: '2026-09-10T14:00Z' });
+  await p.save('a', 'status: idle\n');
+  expect(await conflictsOf(p)).toEqual(['updated: dropped, a over a']);
+});
+
+test('a first word that YAML leaves out is reported', async () => {
+  const p = await merged({
+    a: 'one: !urgent fix it\ntwo: &c co\nthree: &used x\nfour: *used\nfive: !!str 1\n',
+  });
+  expect((await p.call('get')).warnings.map(({ line, column }) => [line, column])).toEqual([
+    [1, 6],
+    [2, 6],
+  ]);
+});
