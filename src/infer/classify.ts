@@ -75,8 +75,11 @@ function classifyField(evidence: Evidence, field: Field): Verdict {
   const base = baseFor(evidence, path)?.state;
   const read = base?.valueAt(shownPath(rules, agent, path));
   const unchanged = same(valueAt(fileOf(origin), path), value);
-  if (unchanged && !version.intent)
-    return read === undefined || isRespelled(read, value) ? UNCHANGED : sentAgain(evidence, field);
+  if (unchanged && !version.intent) {
+    const isContested =
+      read !== undefined && !isRespelled(read, value) && evidence.merged?.agentValuesAt(path).length;
+    return isContested ? sentAgain(evidence, field) : UNCHANGED;
+  }
   if (unchanged && !base && repeatsCopy) return sentAgain(evidence, field);
   return (
     (base && rule !== 'per_agent' && isRespelled(read, value) && sentBack(evidence, base, field)) || EDIT
