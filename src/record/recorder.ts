@@ -276,8 +276,10 @@ export class Recorder {
     if (heads[0] && isGone)
       for (const note of writesBetween(rules, snapshot.value, heads[0]))
         if (!isRestored(note, valueAt(version.value, note.path))) addNote(notes, note);
-    // What the replaced head had changed is not new if a later version still has it.
-    this.add(agent, finishReturn(heads[0], entry, { ...snapshot, notes }, rules, guessed), heads);
+    // What the replaced head had changed is not new if a later version still has it. A save is its difference from its base alone.
+    const isSave = reason === 'torn' && version.base !== undefined && version.base !== snapshot.base;
+    const returned = finishReturn(heads[0], entry, { ...snapshot, notes }, rules, guessed);
+    this.add(agent, returned, isSave ? heads.slice(1) : heads);
   }
 
   /** Gives the agent another head for each branch among the commits. False if none of them could be recorded. */
