@@ -184,7 +184,8 @@ export class HermesState<Exact extends boolean = false> {
   }
 
   /** What an agent reads at the start of a run. */
-  brief(agent?: string, options: BriefOptions = {}): Promise<Brief> {
+  async brief(agent?: string, options: BriefOptions = {}): Promise<Brief> {
+    await secureRecords(this.project);
     return briefFor(this.session, agent, options);
   }
 
@@ -327,7 +328,8 @@ export class HermesState<Exact extends boolean = false> {
     return endClaim(this.session, key, status, options.agent);
   }
 
-  claims(): Promise<Claim[]> {
+  async claims(): Promise<Claim[]> {
+    await secureRecords(this.project);
     return listClaims(this.session);
   }
 

@@ -126,7 +126,7 @@ export class FileStore implements Store {
   }
 }
 
-/** For any command that merges. Trouble with those records is for the commands that use them to report. */
+/** For whatever merges or tells of claims. Trouble with those records is for the commands that use them to report. */
 export async function secureRecords(project: Project): Promise<void> {
   if (project.repository) await new FileStore(project).secure().catch(() => {});
 }

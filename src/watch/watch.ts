@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { LastMerge } from '../cache/last-merge.js';
+import { secureRecords } from '../coordination/file-store.js';
 import type { Presence } from '../fs/presence.js';
 import { statOf } from '../fs/read.js';
 import { isCheckingOut, operationUnderWay } from '../git/repository.js';
@@ -123,6 +124,7 @@ export class Watcher {
     }
     this.presence ??= this.stopping.signal.aborted ? undefined : announceWatcher(this.project);
     const reconfigured = await this.reloadConfig();
+    await secureRecords(this.project);
     const { repository } = this.project;
     const gitAtWork = (): boolean => operationUnderWay(repository) !== undefined || isCheckingOut(repository);
     const merge = (thorough = false): Promise<void> =>

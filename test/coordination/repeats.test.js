@@ -42,6 +42,28 @@ test('a claim outlasts a checkout of a branch without it, also in a clone that o
   }
 });
 
+test.each(['brief --agent a', 'claim list', 'watch'])(
+  'a claim that was pulled outlasts a checkout of a branch without it, after %s',
+  async (line) => {
+    const p = repository();
+    p.ok('init a');
+    p.commit();
+    const clone = p.clone();
+    clone.git('branch earlier');
+    const watcher = line === 'watch' ? clone.start(line) : undefined;
+    if (watcher) await expect.poll(() => watcher.stdout).not.toBe('');
+    p.ok(ONCE);
+    p.commit();
+    clone.git('pull -q');
+    if (!watcher) clone.ok(line);
+    await expect.poll(() => clone.exists('.git/hermes-state')).toBe(true);
+    watcher?.kill('SIGTERM');
+    await watcher?.done;
+    clone.git('checkout -q earlier');
+    expect(clone.ok(ONCE)).toBe('');
+  },
+);
+
 test('claims and leases that release 0.1.0 stored are out of reach after one merge', () => {
   const p = repository();
   cpSync(`${CHECKOUT}/fixtures/format-1`, p.root, { recursive: true });
