@@ -151,7 +151,8 @@ export function findOrigin(
 ): Origin {
   const { hash, time } = version;
   const last = head?.hash === null ? lastLiving(agent, head) : undefined;
-  if (last?.hash === hash) return { snapshot: last, reason: 'undeleted' };
+  // Every new file may start with no fields.
+  if (last?.hash === hash && version.value.size > 0) return { snapshot: last, reason: 'undeleted' };
   const departed = evidence.renamed || !head?.hash ? evidence.departedWith(hash) : undefined;
   if (departed && (evidence.renamed || time <= departed.modified))
     return { snapshot: departed.last, reason: 'renamed' };
