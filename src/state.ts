@@ -157,11 +157,9 @@ export class HermesState<Exact extends boolean = false> {
     options: WatchOptions<Out<MergeResult, Exact>, Out<ConflictInfo[], Exact>> = {},
   ): Promise<{ close(): Promise<void> }> {
     const { Watcher } = await import('./watch/watch.js');
-    await secureRecords(this.project);
-    return Watcher.start(this.project, {
-      ...options,
-      onMerge: (result, fresh) => options.onMerge?.(this.out(result), this.out(fresh)),
-    });
+    const onMerge: WatchOptions['onMerge'] = (result, fresh) =>
+      options.onMerge?.(this.out(result), this.out(fresh));
+    return Watcher.start(this.project, { ...options, onMerge }, secureRecords);
   }
 
   async conflicts(options: ConflictOptions = {}): Promise<Out<ConflictAnswer, Exact>> {

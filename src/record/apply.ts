@@ -1,8 +1,9 @@
 // What each edit does to an agent's contribution.
 
 import { fileOf } from '../history/snapshot.js';
-import { classify, copyOf } from '../infer/classify.js';
+import { classify, copyOf, type Verdict } from '../infer/classify.js';
 import { type Base, baseFor, type Evidence, ownValue } from '../infer/evidence.js';
+import { editStamp } from '../infer/handoffs.js';
 import { mayUndoOwn } from '../infer/sent-back.js';
 import { subtract, ZERO } from '../model/decimal.js';
 import { addNote, type Note } from '../model/note.js';
@@ -148,16 +149,23 @@ function send(evidence: Evidence, draft: Draft, field: Field): void {
     }
     case 'edit':
       if (own && mayUndoOwn(evidence, field, own)) draft.overwritten.push({ path, value: own.value });
-      putEdit(
-        evidence,
-        draft,
-        {
-          ...field,
-          value: verdict.share ?? changeOwnList(evidence, field, valueAt(fileOf(evidence.origin), path)),
-        },
-        isList ? sendList(evidence, field, verdict) : undefined,
-      );
+      putSent(evidence, draft, field, verdict);
   }
+}
+
+/** A file with no base may be a template, or older than a removal for all. What it has gained in a place that one has emptied is marked. */
+function putSent(evidence: Evidence, draft: Draft, field: Field, verdict: Verdict & { kind: 'edit' }): void {
+  const { merged, origin, version } = evidence;
+  const { path } = field;
+  const value = verdict.share ?? changeOwnList(evidence, field, valueAt(fileOf(origin), path));
+  const list = isSharedList(field) ? sendList(evidence, field, verdict) : undefined;
+  const isRemoved = merged?.removedAt(path) && merged.valueAt(path) === undefined;
+  if (!isRemoved || version.base !== undefined || version.intent || isId(path)) {
+    putEdit(evidence, draft, { ...field, value }, list);
+    return;
+  }
+  const edit = list ?? { value, stamps: { stamp: editStamp(evidence, { ...field, value }) } };
+  putEdit(evidence, draft, field, { ...edit, stamps: withStamp(edit, { again: rankingStamp(edit).at }) });
 }
 
 /** Drops fields, and the maps and items around them that the file lacks too, once nothing else is in those. */

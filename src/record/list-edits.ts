@@ -134,7 +134,12 @@ function stampFor(
 }
 
 /** The other agents' lists that have taken out an item which the writer gives again, as it has last read it or has itself written it since. */
-function removalsUnseen(evidence: Evidence, path: Path, given: Value[], read: View | undefined): Known[] {
+export function removalsUnseen(
+  evidence: Evidence,
+  path: Path,
+  given: Value[],
+  read: View | undefined,
+): Known[] {
   const [now, own] = [evidence.merged?.valueAt(path), standingValue(evidence, path)];
   const ownAtRead = read?.agentValuesAt(path).find(({ agent }) => agent === evidence.agent)?.stamp.at ?? -1;
   const back = [

@@ -19,6 +19,7 @@ import { valueAt } from '../model/tree.js';
 import type { Path, Value } from '../model/value.js';
 import { byItemName, familyOf } from '../union/plain-lists.js';
 import { agentValueOf } from '../union/ranking.js';
+import { removalsUnseen } from './list-edits.js';
 import { keepsOrder, type ListField, pairOff } from './list-items.js';
 
 /** The items that the agent's file had: its own, or else places of others'. */
@@ -90,6 +91,13 @@ export function sendList(evidence: Evidence, field: ListField, verdict: Verdict)
   }
   const from = Array.isArray(read) ? read.map((value) => ({ print: fingerprint(value) })) : saved;
   const orderedAt = keepsOrder(from, pairOff(list, from)) ? own?.stamp.orderedAt : fresh.at;
-  const replaces = stillHeld(evidence, path, [...knownValues(evidence, field, fresh.at, family), ...removed]);
+  // A file that names a base was edited from a list that lacked what others have taken out.
+  const isInPlace = version.base !== undefined && !version.intent;
+  const added = isInPlace ? [] : given.flatMap(({ value, stamp }) => (stamp.at === fresh.at ? [value] : []));
+  const undone = removalsUnseen(evidence, path, added, undefined);
+  const known = knownValues(evidence, field, fresh.at, family).filter(([print]) =>
+    undone.every(([one]) => one !== print),
+  );
+  const replaces = stillHeld(evidence, path, [...known, ...removed, ...undone]);
   return listOf(items, { ...fresh, family, replaces, orderedAt, sentAt }, own?.stamps.stamp);
 }

@@ -15,7 +15,7 @@ function absence(agent: string, { stamps: { stamp } }: Note): Party {
   return { agent, value: null, stamp, absent: true };
 }
 
-/** Removed values that their agents have sent since or that the remover had not seen, and removed items that an edit has brought back. */
+/** Removed values that their agents have sent since or that the remover had not seen, and those that an edit has brought back. */
 export function hiddenByRemovals(states: readonly Candidate[], root: Merged, rules: Rules): Conflict[] {
   const found = new Map<string, Conflict>();
   const removals = states.flatMap((state) =>
@@ -27,7 +27,7 @@ export function hiddenByRemovals(states: readonly Candidate[], root: Merged, rul
     const unseen = new Set(replaces.flatMap(([print, , basis]) => (basis === 'unseen' ? print : [])));
     for (const state of states) {
       const { hidden, woken } = reachOf(rules, note, state);
-      for (const path of woken) {
+      for (const path of state.agent === winner.agent ? [] : woken) {
         const held = stampedValueAt(state, path) as Stamped;
         const [value, ruling] = [valueAt(root.value, path), held.stamps.touched];
         if (value === undefined || (ruling?.taken && ruling.at > at)) continue;

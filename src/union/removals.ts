@@ -111,7 +111,10 @@ export function removalOf(
   };
 }
 
-/** What a removal has met in one state: the places that it hides, and the list items that their agent has edited since. Those stand whole. */
+/**
+ * The places of one state that a removal hides, and those where what it took is back, perhaps by mistake: a list item that its
+ * agent has edited since stands whole, and so does a value that a file has gained `again`.
+ */
 export function reachOf(rules: Rules, note: Note, state: Stamped): { hidden: Path[]; woken: Path[] } {
   const path = removedPath(note);
   const fields = stampedFields(rules, state, path);
@@ -139,7 +142,12 @@ export function reachOf(rules: Rules, note: Note, state: Stamped): { hidden: Pat
   const isEdited = coveredBy(edits.map((field) => unitOf(field.path)));
   const fresh = new Set(edits);
   const old = fields.filter((field) => !fresh.has(field));
-  const woken = old.filter((field) => isEdited(field.path) && !isId(field.path) && seen.has(printOf(field)));
+  const woken = fields.filter(
+    (field) =>
+      (fresh.has(field) ? field.stamp.again === field.stamp.at : isEdited(field.path)) &&
+      !isId(field.path) &&
+      seen.has(printOf(field)),
+  );
   return {
     hidden: old.flatMap((field) => (isEdited(field.path) ? [] : [unitOf(field.path)])),
     woken: woken.map((field) => unitOf(field.path)),

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { LastMerge } from '../cache/last-merge.js';
-import { secureRecords } from '../coordination/file-store.js';
 import type { Presence } from '../fs/presence.js';
 import { statOf } from '../fs/read.js';
 import { isCheckingOut, operationUnderWay } from '../git/repository.js';
@@ -51,11 +50,12 @@ export class Watcher {
   private constructor(
     private project: Project,
     private readonly options: WatchOptions,
+    private readonly onLook: (project: Project) => Promise<void>,
   ) {}
 
-  /** Resolves once it watches and has had its first look. */
-  static async start(project: Project, options: WatchOptions): Promise<Watcher> {
-    const watcher = new Watcher(project, options);
+  /** Resolves once it watches and has had its first look. Each look begins with `onLook`. */
+  static async start(project: Project, options: WatchOptions, onLook: Watcher['onLook']): Promise<Watcher> {
+    const watcher = new Watcher(project, options, onLook);
     watcher.presence = announceWatcher(project);
     await watcher.resubscribe();
     watcher.request('merge');
@@ -124,7 +124,7 @@ export class Watcher {
     }
     this.presence ??= this.stopping.signal.aborted ? undefined : announceWatcher(this.project);
     const reconfigured = await this.reloadConfig();
-    await secureRecords(this.project);
+    await this.onLook(this.project);
     const { repository } = this.project;
     const gitAtWork = (): boolean => operationUnderWay(repository) !== undefined || isCheckingOut(repository);
     const merge = (thorough = false): Promise<void> =>

@@ -106,13 +106,21 @@ export class EditContext {
     return [...changed, ...removed];
   }
 
-  /** Before a field is set: refuses `tasks.T1` for `tasks[id=T1]`. */
+  /** Before a field is set: refuses `tasks.T1` for `tasks[id=T1]`, and `v1.2` for `["v1.2"]`. */
   async refuseKeyForItem(fields: Fields, path: Path): Promise<void> {
     const depth = path.findIndex(
       (step, i) => typeof step === 'object' || valueAt(fields, path.slice(0, i + 1)) === undefined,
     );
     if (depth < 0 || depth === path.length - 1 || typeof path[depth] === 'object') return;
     const { merged } = (await this.scan()).recorder;
+    for (let end = depth + 2; end <= path.length && typeof path[end - 1] === 'string'; end++) {
+      const dotted = [...path.slice(0, depth), path.slice(depth, end).join('.')];
+      if (merged.valueAt(dotted) !== undefined && merged.valueAt(path.slice(0, depth + 1)) === undefined)
+        throw badInput(
+          `${formatPath(path)} cuts the key ${dotted.at(-1)} at its dots`,
+          `write ${formatPath([...dotted, ...path.slice(end)])}`,
+        );
+    }
     const list = reachedPath(merged.ofKey(path[0] as string).whole.root.value, path);
     const [held, key] = [merged.valueAt(list), path[list.length]];
     const by = Array.isArray(held) && held[0] !== undefined ? itemOf(held[0])?.by : undefined;

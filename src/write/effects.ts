@@ -267,13 +267,14 @@ function partsBack(
   before: View,
   after: View,
   agent: string,
-  { actions, base, seen = [] }: Intent,
+  intent: Intent,
   told: Conflict[],
   past: Past,
 ): string[] {
+  const { actions, base, seen = [] } = intent;
   const given = actions.flatMap(({ op, path }) =>
-    (op === 'set' || op === 'send') &&
-    ![...seen, ...told.map((one) => one.path)].some((named) => overlap(named, path))
+    (op === 'set' || op === 'send' || op === 'update') &&
+    ![...(op === 'update' ? [] : seen), ...told.map((one) => one.path)].some((named) => overlap(named, path))
       ? [path]
       : [],
   );
@@ -283,7 +284,7 @@ function partsBack(
       path.findIndex((_, i) => before.valueAt(path.slice(0, i + 1)) === undefined) + 1,
     );
     // To set a single field says nothing about what it was.
-    if (itemPath(path).length === 0 && given.some((one) => isAt(one, path))) return [];
+    if (itemPath(path).length === 0 && isSetByPath(intent, path)) return [];
     const last =
       (base === undefined ? undefined : past.noted(base)) ?? past.readsOf(agent, path, now())[0]?.state;
     const wasRead = (last ? [last] : past.recentReads(agent, path, now())).some(

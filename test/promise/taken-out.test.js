@@ -517,3 +517,48 @@ test('a first word that YAML leaves out is reported', async () => {
     [2, 6],
   ]);
 });
+
+test.each([
+  ['tasks[id=T1]', TASK, true],
+  ['tasks[id=T1]', TASK, false],
+  ['blocker', 'blocker: db down\n', true],
+  ['queue', 'queue: [one]\n', true],
+])(
+  'a template that brings back %s after a removal and a save is a conflict (%#)',
+  async (path, text, isStated) => {
+    const p = await merged({ a: `${text}goal: ship\n` });
+    await p.unset('b', [path], { all: true });
+    if (isStated) await saves(p, 'a');
+    else p.edit('a', 'goal: ship\n');
+    await p.merge();
+    await p.save('a', `${text}goal: ship\n`);
+    expect(await conflictsOf(p)).toEqual([`${path}: newest, a over b`]);
+    await p.open().resolve({ path, keep: 'a' });
+    expect(await conflictsOf(p)).toEqual([]);
+  },
+);
+
+test('a template that brings back a job which was taken out before a save is a conflict', async () => {
+  const p = await halfDone();
+  await saves(p, 'planner');
+  await p.merge();
+  await p.save('planner', 'queue: [one, two]\n');
+  expect(await conflictsOf(p)).toEqual(['queue: newest, planner over worker']);
+});
+
+test.each([
+  ['an update', (p, read) => p.call('update', 'a', () => ({ ...read, note: 'hi' }))],
+  ['a patch', (p, read) => p.set('a', {}, { patch: { ...read, note: 'hi' } })],
+])('%s that gives an old read is told what it brings back', async (_, send) => {
+  const p = await merged({ a: `${TASK}blocker: db down\nqueue: [one, two]\n` });
+  const read = await p.get(undefined, { as: 'a' });
+  await p.set('b', { queue: ['two'] }, { if: { queue: ['one', 'two'] } });
+  await p.unset('b', ['tasks[id=T1]', 'blocker'], { all: true });
+  expect((await send(p, read)).warnings.join()).toMatch(/brings back tasks.*, blocker/);
+  expect(await conflictsOf(p)).toEqual(['queue: newest, a over b']);
+});
+
+test('a path that cuts a key of the state at its dot is refused', async () => {
+  const p = await merged({ a: 'v1.2: open\n' });
+  await expect(p.set('b', { 'v1.2': 'done' })).rejects.toThrow('cuts the key v1.2');
+});

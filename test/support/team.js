@@ -433,6 +433,8 @@ export class Team {
     const open = this.takeDifference(agent, seen, next);
     // What the save leaves out is withdrawn, as far as it is the agent's own.
     const leftOut = differing(seen.value, next).filter((path) => fieldsOf(next)[path] === undefined);
+    // An empty map has no field, but can be left out like any other value.
+    if (isDeepStrictEqual(seen.value.any, {}) && !('any' in next)) leftOut.push('any');
     for (const path of leftOut) {
       this.owed.forget(agent, path);
       if ([...this.touched[agent]].some((one) => overlap(topOf(one), path))) open.push(topOf(path));
