@@ -60,6 +60,8 @@ export class Team {
   receipts = { a: [], b: [], c: [] };
   /** By agent: the fields of its direct edits that hermes-state has had no chance to see. */
   unseen = {};
+  /** By agent: the base that its file named before those edits. */
+  seenBase = {};
   /** By agent: every field that it has written to. */
   touched = { a: new Set(Object.keys(fieldsOf(START))), b: new Set(), c: new Set() };
   /** By agent: what its commands have set since its last direct edit. */
@@ -108,6 +110,7 @@ export class Team {
   }
 
   async store(agent, fields, base) {
+    if (!(agent in this.unseen)) this.seenBase[agent] = this.load(agent).base;
     await sleep(TICK / 2);
     const yaml = `${base ? `# _base: ${base}\n` : ''}${stringify(fields)}`;
     const text = agent === 'c' ? JSON.stringify({ _base: base, ...fields }) : yaml;
@@ -429,8 +432,11 @@ export class Team {
     if (base === seen.version && seen.version !== this.version && differing(fields, seen.value).length)
       return this.rewrite(agent, next, base);
     const [lost, existed] = [this.overwrites(agent), existsSync(this.fileOf(agent))];
+    // An edit that nothing has seen may lie between this save and an earlier one from the same base.
+    const isInPlace = agent in this.unseen && this.seenBase[agent] === seen.version;
     await this.store(agent, next, seen.version);
     const open = this.takeDifference(agent, seen, next);
+    if (isInPlace) open.push(...differing(seen.value, next).map(topOf));
     // What the save leaves out is withdrawn, as far as it is the agent's own.
     const leftOut = differing(seen.value, next).filter((path) => fieldsOf(next)[path] === undefined);
     // An empty map has no field, but can be left out like any other value.
