@@ -1,8 +1,9 @@
 // Texts that can be read, but surely not as their writer meant.
 
 import { visit } from 'yaml';
-import { type Problem, problemAt } from '../model/errors.js';
+import { type Problem, problemAt, quietly } from '../model/errors.js';
 import { plainScalar } from '../model/value.js';
+import { splitFrontMatter } from './front-matter.js';
 import { parseYaml } from './yaml.js';
 
 const MAX_SHOWN = 5;
@@ -11,7 +12,7 @@ const MAX_SHOWN = 5;
 export function cutValues(file: string, text: string): Problem[] {
   const found: Problem[] = [];
   const suspect =
-    (text.includes('#') && /^[^#\n]*\S[ \t]+#[^\s#]/m.test(text)) || /[:\-[,] ?[!&]\w/.test(text);
+    (text.includes('#') && /^[^#\n]*\S[ \t]+#[^\s#]/m.test(text)) || /[:\-[,]\s*[!&]\w/.test(text);
   const root = suspect ? parseYaml(file, text).root : undefined;
   visit(root ?? null, {
     Scalar(place, { type, source = '', range, tag, anchor }) {
@@ -36,7 +37,7 @@ export function cutValues(file: string, text: string): Problem[] {
 }
 
 /** Nested YAML in a Markdown file, which is read as prose and lists. */
-export function yamlInMarkdown(file: string, text: string): Problem[] {
+function yamlInMarkdown(file: string, text: string): Problem[] {
   const at = /^(---|#{2,6} |(- )?\*\*|```)/m.test(text) ? -1 : text.search(/^[a-z_]+:\r?\n( +\S|- )/m);
   return at < 0
     ? []
@@ -49,4 +50,13 @@ export function yamlInMarkdown(file: string, text: string): Problem[] {
           'put it between two lines of "---", or make it a .yml file',
         ),
       ];
+}
+
+/** A Markdown file that is nothing but YAML in a fence. */
+const FENCED_YAML = /^(\s*)`{3,}ya?ml[ \t]*(\r?\n.*\n)`{3,}\s*$/is;
+
+export function doubtsInMarkdown(file: string, text: string): Problem[] {
+  const yaml = FENCED_YAML.test(text) ? text.replace(FENCED_YAML, '$1$2') : splitFrontMatter(text).yaml;
+  // YAML that is broken is for the reader to report.
+  return [...(quietly(() => cutValues(file, yaml)) ?? []), ...yamlInMarkdown(file, text)];
 }

@@ -3,37 +3,11 @@
 import type { MarkedToken, Tokens } from 'marked';
 import { brokenInput, problemAt } from '../model/errors.js';
 import type { Fields } from '../model/value.js';
+import { normalized, splitFrontMatter } from './front-matter.js';
 import { blocksOf, hasField, readBlocks, Section } from './markdown-blocks.js';
 import { parseYaml, tooManyParts } from './yaml.js';
 
 const MAX_LINES = 200_000;
-const FRONT_MATTER =
-  /^((?:\s*<!--(?:(?!-->).)*-->)*\s*?)(?<![^\n])(---[ \t]*\n.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|$)/s;
-
-/** Models put a whole document into a code fence. */
-const FENCED = /^(\s*)`{3,}(?:markdown|md)[ \t]*(\n.*\n)`{3,}\s*$/is;
-
-function normalized(source: string): string {
-  return (
-    source
-      .replace(/^\uFEFF/, '')
-      .replace(/\r\n?/g, '\n')
-      .replace(FENCED, '$1$2')
-      // Text pasted from a web page has non-breaking spaces.
-      .replace(/[\u00A0\u202F]/g, ' ')
-  );
-}
-
-/** A file's front matter, at its own lines, and the Markdown around it. */
-export function splitFrontMatter(source: string): { yaml: string; body: string } {
-  const text = normalized(source);
-  const [whole = '', above = '', yaml = ''] = FRONT_MATTER.exec(text) ?? [];
-  // Two rules with prose between them are no front matter.
-  const first = /^(?!---|#)\S.*/m.exec(yaml)?.[0] ?? '';
-  if (!/^["']?[\p{L}_][^:*]*:(\s|$)/u.test(first) || /^#{2,6} .*\n(\n|[-*] )/m.test(yaml))
-    return { yaml: '', body: text };
-  return { yaml: above.replace(/[^\n]/g, '') + yaml, body: `${above}\n${text.slice(whole.length)}` };
-}
 
 /** Text right above a rule is a heading to the parser. Fields and sentences there were not meant as one. */
 function withoutFalseHeadings(blocks: MarkedToken[]): MarkedToken[] {

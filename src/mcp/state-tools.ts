@@ -201,6 +201,11 @@ export function addStateTools(tools: Toolbox): void {
       if (action === 'keep')
         return [await state.resolve({ path, keep: typeof value === 'string' ? value : agent })];
       if (action === 'append') await refuseJsonText(state, path, value);
+      if (action.startsWith('unset') && value !== undefined && value !== null)
+        throw badInput(
+          `${action} takes no value, and would remove all of ${path}, so nothing was written`,
+          'name an item in the path, as in tasks[id=2]; or give state_set the list without it, with its base',
+        );
       if (action.startsWith('unset'))
         return written(await state.unset(agent, [path], { token, signal, all: action === 'unset_all' }));
       if (action === 'append')

@@ -1,7 +1,7 @@
 // Reads one agent: its history, then its file.
 
 import type { Stats } from 'node:fs';
-import { cutValues, yamlInMarkdown } from '../formats/doubts.js';
+import { cutValues, doubtsInMarkdown } from '../formats/doubts.js';
 import { micros, now } from '../fs/clock.js';
 import { realPath, statOf, statOrBroken, textDigest, within } from '../fs/read.js';
 import { markOf, settledSignature, signatureOf } from '../fs/signature.js';
@@ -32,7 +32,7 @@ function readFile(
   const recorded = (head?.hash ?? null) === hash && others.length === 0;
   const doubts =
     source && text && !isJson(source.file)
-      ? (isMarkdown(source.file) ? yamlInMarkdown : cutValues)(source.file, text)
+      ? (isMarkdown(source.file) ? doubtsInMarkdown : cutValues)(source.file, text)
       : [];
   if (recorded && (cached || text === undefined)) return { doubts };
   const { fields, base, entries } = source && text !== undefined ? read(source, text) : splitBase(undefined);

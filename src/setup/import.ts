@@ -1,5 +1,7 @@
 import { CST, Lexer } from 'yaml';
 import type { Session } from '../coordination/session.js';
+import { cutValues, doubtsInMarkdown } from '../formats/doubts.js';
+import { splitFrontMatter } from '../formats/front-matter.js';
 import { parseJson } from '../formats/json.js';
 import { parseYaml } from '../formats/yaml.js';
 import { micros, now } from '../fs/clock.js';
@@ -7,7 +9,7 @@ import { statOf, textDigest } from '../fs/read.js';
 import { commitsOf } from '../git/file-log.js';
 import { isSealed } from '../merge/outputs.js';
 import { setField } from '../model/edit.js';
-import { badInput } from '../model/errors.js';
+import { badInput, describeProblem, type Problem } from '../model/errors.js';
 import { formatPath, parsePath } from '../model/path.js';
 import { valueAt } from '../model/tree.js';
 import {
@@ -63,12 +65,20 @@ function holdsYaml(file: string, text: string): boolean {
 async function readState(
   file: string,
   text: string,
-): Promise<{ fields: Fields | undefined; comments: string[] }> {
-  if (isJson(file)) return { fields: parseJson(file, text), comments: [] };
+): Promise<{ fields: Fields | undefined; comments: string[]; doubts: Problem[] }> {
+  if (isJson(file)) return { fields: parseJson(file, text), comments: [], doubts: [] };
   if (/\.ya?ml$/i.test(file) || holdsYaml(file, text))
-    return { fields: parseYaml(file, text).fields, comments: commentsOf(text) };
-  const { parseMarkdownState, splitFrontMatter } = await import('../formats/markdown.js');
-  return { fields: parseMarkdownState(file, text), comments: commentsOf(splitFrontMatter(text).yaml) };
+    return {
+      fields: parseYaml(file, text).fields,
+      comments: commentsOf(text),
+      doubts: cutValues(file, text),
+    };
+  const { parseMarkdownState } = await import('../formats/markdown.js');
+  return {
+    fields: parseMarkdownState(file, text),
+    comments: commentsOf(splitFrontMatter(text).yaml),
+    doubts: doubtsInMarkdown(file, text),
+  };
 }
 
 function select(file: string, fields: Fields, only: string[]): Fields {
@@ -138,7 +148,7 @@ export async function importState(
       'a hand-written file that stood there is now under .hermes/rescued/',
     );
   }
-  const { fields: document, comments } = await readState(file, text);
+  const { fields: document, comments, doubts } = await readState(file, text);
   const { fields } = splitBase(document);
   if (!fields?.size) throw badInput(`${file} holds nothing to import`);
   const chosen = only.length ? select(file, fields, only) : fields;
@@ -161,5 +171,10 @@ export async function importState(
     // The file may stand where STATE.md goes, and other agents may still have to import from it.
     { merge: false },
   );
-  return { ...result, imported: tally.count, kept: tally.kept };
+  return {
+    ...result,
+    warnings: [...doubts.map(describeProblem), ...result.warnings],
+    imported: tally.count,
+    kept: tally.kept,
+  };
 }

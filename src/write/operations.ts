@@ -1,12 +1,13 @@
 // The field writes, each as an edit of an agent's fields.
 
+import { cutValues } from '../formats/doubts.js';
 import { parseJson } from '../formats/json.js';
 import { parseYaml } from '../formats/yaml.js';
 import { isBlock } from '../formats/yaml-emit.js';
 import type { Action } from '../model/command.js';
 import { applyChanges } from '../model/diff.js';
 import { setField, unsetField } from '../model/edit.js';
-import { badInput, HermesError } from '../model/errors.js';
+import { badInput, brokenInput, HermesError } from '../model/errors.js';
 import { coveredBy, formatPath, isAt, parsePath, startsWith } from '../model/path.js';
 import { fromPlain, type Origins, type Plain, Verbatim } from '../model/plain.js';
 import { brief } from '../model/text.js';
@@ -42,17 +43,21 @@ export function word(text: string): Verbatim {
   return new Verbatim(typedWord(text));
 }
 
+/** What YAML would cut from a command's text is kept nowhere, so such a text is refused. */
+function uncutYaml(file: string, text: string): Fields | undefined {
+  const [cut] = cutValues(file, text);
+  if (cut) throw brokenInput(cut);
+  return parseYaml(file, text).fields;
+}
+
 /** A value written as one line of YAML or JSON. */
 export function yamlValue(text: string): Verbatim {
-  const { fields } = parseYaml('the value', `value:\n${text.replace(/^/gm, ' ')}`);
+  const fields = uncutYaml('the value', `value:\n${text.replace(/^/gm, ' ')}`);
   return new Verbatim(fields?.get('value') as Value);
 }
 
 export function yamlDocument(file: string, text: string): Verbatim {
-  const { fields, base } = splitBase(
-    isJson(file) ? parseJson(file, text) : parseYaml(file, text).fields,
-    text,
-  );
+  const { fields, base } = splitBase(isJson(file) ? parseJson(file, text) : uncutYaml(file, text), text);
   if (!fields) throw badInput(`${file} is blank`, 'give it fields, or {} for none');
   return new Verbatim(base === undefined ? fields : fields.set(BASE_KEY, base));
 }
@@ -291,13 +296,13 @@ export function appending(spelled: string, input: Input): Operation {
       const [merged, path] = [await context.merged(), context.ownPath(fields, shown)];
       if (!goesById(context.rules, path)) refuseOtherKey(merged, path);
       const list =
-        typeof item === 'string' && /^ *[{].*:/s.test(item)
+        Array.isArray(item) || (typeof item === 'string' && /^ *[{].*:/s.test(item))
           ? merged.valueAt(context.mergedPath(path))
           : undefined;
       if (Array.isArray(list) && list.length > 0 && list.every((one) => one instanceof Map))
         throw badInput(
-          `${formatPath(path)} is a list of maps, and ${brief(item)} is text`,
-          'give a map: on the command line, add --yaml',
+          `${formatPath(path)} is a list of maps, and ${brief(item)} is ${Array.isArray(item) ? 'a list' : 'text'}`,
+          'give one map: on the command line, add --yaml',
         );
       return { actions: [{ op: 'append', path, item }] };
     },

@@ -1,7 +1,8 @@
 // What a ruling, a rule or a `set` takes out of the state, or brings back, is told.
 import { expect, test } from 'vitest';
 import { onBranches, outcome, saves, shown, TASK } from '../support/cases.js';
-import { conflictsOf, merged } from '../support/project.js';
+import { connect } from '../support/mcp.js';
+import { conflictsOf, merged, project } from '../support/project.js';
 
 /** The worker has read the queue, and taken its first job out. */
 async function halfDone() {
@@ -561,4 +562,43 @@ test.each([
 test('a path that cuts a key of the state at its dot is refused', async () => {
   const p = await merged({ a: 'v1.2: open\n' });
   await expect(p.set('b', { 'v1.2': 'done' })).rejects.toThrow('cuts the key v1.2');
+});
+
+test.each([
+  [['set', '--yaml', 'last=merged PR #41'], undefined],
+  [['append', '--yaml', 'todo', '!urgent call'], undefined],
+  [['set', '--patch', '-'], 'last: merged PR #41\n'],
+])('a command whose value YAML would cut is refused: %j', async (words, input) => {
+  const p = await merged({ a: 'x: 1\n' });
+  const { code, stderr } = p.run([...words, '--agent', 'a'], { input });
+  expect([code, await p.get()]).toEqual([2, { x: 1 }]);
+  expect(stderr).toContain('put the value in quotes');
+});
+
+test.each([
+  ['old.yml', 'last: merged PR #41\n'],
+  ['old.md', '---\nlast: merged PR #41\n---\n'],
+  ['old.md', '```yaml\nlast: merged PR #41\n```\n'],
+])('a value that is cut in %s is reported, in an import and in a source: %j', async (file, text) => {
+  const p = project({
+    'hermes.config.yaml': 'shared_state: {source: [".hermes/state/*.yml", "team/*"]}',
+    [file]: text,
+  });
+  expect(p.run(`import ${file} --agent a`).stderr).toContain('ends at a "#"');
+  p.write(`team/${file}`, text);
+  expect((await p.call('get')).warnings).toMatchObject([{ file: `team/${file}` }]);
+});
+
+test('an MCP edit that names an item as its value removes nothing, and a list is not appended as one task', async () => {
+  const p = await merged({ a: `${TASK}queue: [one, two]\n` });
+  const { client } = await connect(p);
+  for (const edit of [
+    { action: 'unset_all', path: 'queue', value: 'one' },
+    { action: 'unset', path: 'tasks', value: { id: 'T1' } },
+    { action: 'append', path: 'tasks', value: [{ id: 'T1' }, { id: 'T2' }] },
+  ])
+    expect(await client.callTool({ name: 'state_edit', arguments: { agent: 'a', ...edit } })).toMatchObject({
+      isError: true,
+    });
+  expect(await p.get()).toEqual({ tasks: [{ id: 'T1', status: 'open' }], queue: ['one', 'two'] });
 });

@@ -15,6 +15,7 @@ export function addImport(program: Command, context: Context): void {
       const { terminal, state } = context;
       const result = await state.import(file, { ...options, agent: context.agent(options) });
       terminal.answer(result);
+      for (const warning of result.warnings) terminal.warn(warning);
       if (result.kept.length)
         terminal.warn(
           `${result.agent} keeps its own value for ${some(result.kept, 20)}; ${file} says otherwise`,
