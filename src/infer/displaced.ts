@@ -6,7 +6,7 @@ import { contentStep } from '../model/fingerprint.js';
 import type { Note } from '../model/note.js';
 import { droppedNote, shownNote } from '../model/note.js';
 import { isAt, startsWith } from '../model/path.js';
-import { isCopy, rankingStamp } from '../model/stamp.js';
+import { isCopy, type Known, rankingStamp } from '../model/stamp.js';
 import { hasItem, valueAt } from '../model/tree.js';
 import type { Fields, Path, Value } from '../model/value.js';
 import { eachField, isDigits, isEmpty, isScalar, same } from '../model/value.js';
@@ -70,6 +70,28 @@ function lossAt(
   return loss;
 }
 
+/** To save the winner back does not say whether a value that was held back had been meant. Of a list, this `replaces` the items that it lacked. */
+function stillHeldBack(
+  { merged, version }: Evidence,
+  path: Path,
+  own: AgentValue,
+  value: Value | undefined,
+): Note | undefined {
+  const { sentAt = own.stamp.at } = own.stamp;
+  const isList = Array.isArray(own.value) && Array.isArray(value);
+  if (!isList && !same(value, merged?.valueAt(path))) return undefined;
+  const lacked = (isList ? (merged as View).membersAt(path) : []).filter(
+    (item) => !hasItem(own.value, item.value) && item.holders.some(({ stamp }) => stamp.at < sentAt),
+  );
+  const replaces = lacked.length ? lacked.map(({ print }): Known => [print, sentAt, 'proven']) : undefined;
+  return {
+    kind: 'stale',
+    path,
+    value: own.value,
+    stamps: { stamp: { at: sentAt, source: version.source, sentAt, replaces } },
+  };
+}
+
 function noteOfDisplaced(evidence: Evidence, path: Path, value: Value | undefined): Note | undefined {
   const { merged, version } = evidence;
   const [held, adds] = [ownValue(evidence, path), addsTo(evidence, path)];
@@ -78,12 +100,11 @@ function noteOfDisplaced(evidence: Evidence, path: Path, value: Value | undefine
   if (removed?.isRemoved) return shownNote(path, removed.value, version);
   const own = held && (adds || !same(held.value, value)) ? standingValue(evidence, path) : undefined;
   if (!own) return undefined;
-  if (isCopy(own.stamp)) {
+  const { sentAt } = own.stamp;
+  const isSum = evidence.rules.governing(path).rule === 'sum';
+  if (isCopy(own.stamp) && (isSum || sentAt === undefined)) {
     // To add to a sum does not say whether a number that was taken for a copy should count.
-    const isAdded =
-      evidence.rules.governing(path).rule === 'sum' && (adds || evidence.base?.kind === 'stated');
-    const { sentAt } = own.stamp;
-    return isAdded && sentAt !== undefined
+    return sentAt !== undefined && (adds || evidence.base?.kind === 'stated')
       ? { kind: 'stale', path, value: own.value, stamps: { stamp: { ...evidence.stamp(path), sentAt } } }
       : undefined;
   }
@@ -93,7 +114,9 @@ function noteOfDisplaced(evidence: Evidence, path: Path, value: Value | undefine
   const isList = Array.isArray(own.value);
   const mayBeUnseen = isList && (version.intent !== undefined || own.stamp.source === 'write');
   const loss = isOnWinner || mayBeUnseen ? lossAt(evidence, path) : undefined;
-  if (!loss || (loss.reason === 'stale' && !adds)) return undefined;
+  if (loss?.reason === 'stale' && !adds)
+    return isOnWinner && !isSum ? stillHeldBack(evidence, path, own, value) : undefined;
+  if (!loss || isCopy(own.stamp)) return undefined;
   const winner = (merged as View).valueAt(path);
   const lost =
     Array.isArray(loss.value) && Array.isArray(value)

@@ -12,6 +12,7 @@ import {
   othersAt,
   type Surroundings,
   type Version,
+  valueOfBase,
 } from '../infer/evidence.js';
 import { isEditedInPlace } from '../infer/same-base.js';
 import { type Change, diff, pathsOf, replacedBy } from '../model/diff.js';
@@ -103,6 +104,23 @@ function sharedItemsDeleted(world: Surroundings, before: Fields, file: Fields, c
   return partsLacking(rules, before, saved, []).filter(isShared);
 }
 
+/** The same for a saved copy: other agents' items that it lacks, though the state that explains it best had them. */
+function copiedItemsDeleted(evidence: Evidence, before: Fields): Path[] {
+  const { rules, version } = evidence;
+  const state = baseFor(evidence, [])?.state;
+  const read = state && valueOfBase(evidence, state);
+  const saved = withEmptied(read, version.value);
+  return partsLacking(rules, read, saved, []).filter((item) => {
+    const list = item.slice(0, -1);
+    return (
+      typeof item.at(-1) === 'object' &&
+      behaviourOf(rules.governing(list).rule).picksOne === true &&
+      (valueAt(before, item) !== undefined || valueAt(before, list) === undefined) &&
+      othersAt(evidence, item).some(({ stamp }) => !isCopy(stamp))
+    );
+  });
+}
+
 /** `stamp` dates a field that the version changes. */
 export function editsOf(version: Version, world: Surroundings, stamp: Evidence['stamp']): Reading {
   const { rules, origin } = world;
@@ -153,6 +171,10 @@ export function editsOf(version: Version, world: Surroundings, stamp: Evidence['
     edits: [...leaving(gone), ...sent, ...commands, ...reorderings(changes, value)],
     changes,
     unedited: () => [],
-    takenOut: intent || base ? [] : sharedItemsDeleted(world, before, value, changes),
+    takenOut: intent
+      ? []
+      : base
+        ? copiedItemsDeleted(evidence, before)
+        : sharedItemsDeleted(world, before, value, changes),
   };
 }

@@ -12,7 +12,7 @@ import { hasStamp, isCopy, rankingStamp, type Stamp, type Stamped } from '../mod
 import { reachedPath, valueAt } from '../model/tree.js';
 import { type Fields, isScalar, type Path, same } from '../model/value.js';
 import { type Field, fieldsIn, fieldsUnder, isPlainList, stampedValueAt } from '../union/fields.js';
-import { idPathAround, isReplacing, isRestored, lapsed } from '../union/notes.js';
+import { idPathAround, isPassed, isReplacing, isRestored, lapsed } from '../union/notes.js';
 import { shownPath } from '../union/per-agent.js';
 import { hiddenBy, thinnedBy } from '../union/removals.js';
 import type { View } from '../union/view.js';
@@ -121,6 +121,8 @@ function isSpent({ version, merged, rules }: Evidence, note: Note): boolean {
 function isOver(evidence: Evidence, draft: Draft, note: Note, edits: Edit[]): boolean {
   const { kind, path, value } = note;
   if (kind === 'removed') return isSpent(evidence, note);
+  if (kind === 'stale' && isPassed(note, evidence.merged?.agentValuesAt(path) ?? [], evidence.rules))
+    return true;
   const isIn = (file: Fields): boolean => same(valueAt(file, path), value);
   if (
     kind === 'stale' &&

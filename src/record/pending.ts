@@ -155,12 +155,13 @@ export function seenTogether(
   // A commit that comes after a read changes nothing about what that read saw first.
   const commitOf = ({ commit, wasSeenFirst }: PendingVersion): string | undefined =>
     wasSeenFirst ? undefined : commit?.commit;
+  const editedAt = ({ agent, wasSeen, time }: PendingVersion): number => (wasSeen ? time : editTime(agent));
   const committed = new Set(pending.flatMap((one) => (commitOf(one) && one.time <= until ? one.agent : [])));
   const versions = pending.filter(
     (one) => commitOf(one) || (one.time <= until && !one.agent.heads.length && !committed.has(one.agent)),
   );
   const groups = [
-    ...groupBy(versions, (one) => commitOf(one) && `${commitOf(one)} ${editTime(one.agent) > read}`).values(),
+    ...groupBy(versions, (one) => commitOf(one) && `${commitOf(one)} ${editedAt(one) > read}`).values(),
   ].filter((group) => group.some(({ agent }) => agent !== group[0]?.agent));
   const zoneOf = ({ commit }: PendingVersion): Zone => project.config.timezone ?? commit?.zone;
   return new Map(groups.flatMap((group) => [...declaredOrder(group, project.rules.timestampKeys, zoneOf)]));

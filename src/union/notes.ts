@@ -15,8 +15,9 @@ import {
   type Stamped,
   stampedItems,
 } from '../model/stamp.js';
-import { canHold, childOf, hasItem, reachedPath, valueAt } from '../model/tree.js';
+import { canHold, childOf, hasItem, reachedPath, reorder, valueAt } from '../model/tree.js';
 import {
+  childrenOf,
   clone,
   type Fields,
   type Item,
@@ -28,6 +29,7 @@ import {
 } from '../model/value.js';
 import { winnerOf } from './decide.js';
 import { isId, stampedValueAt } from './fields.js';
+import { idStampOf } from './items.js';
 import type { Conflict, Merged, Party } from './merged.js';
 import { shownPath } from './per-agent.js';
 import {
@@ -94,6 +96,18 @@ function putNotedValue({ value: fields, stamps }: Candidate, note: Note): void {
     putStamps(stamps, path.slice(0, made + 1), { stamp: { ...stampOfNote(note), replaces: undefined } });
   setField(fields as Fields, path, clone(value));
   putStamps(stamps, path, note.stamps);
+  if (typeof path[made] === 'object') {
+    // An item stands before those that its agent has made since.
+    const list = stampedValueAt({ value: fields, stamps }, path.slice(0, made)) as Stamped;
+    const isLater = ([step]: [Step, Value]): boolean =>
+      idStampOf(stampedValueAt(list, [step]) as Stamped, step as Item).at > stampOfNote(note).at;
+    reorder(
+      list.value,
+      childrenOf(list.value)
+        .filter(isLater)
+        .map(([step]) => step),
+    );
+  }
   // The lists on the way may hold nothing else but copies.
   for (let length = 1; length < path.length; length++) {
     const parent = ownStamps(stamps, path.slice(0, length));
@@ -146,6 +160,21 @@ export function isRestored({ value, stamps: { stamp } }: Note, merged: Value | u
 function isOvertaken({ value, stamps: { stamp } }: Note, others: AgentValue[]): boolean {
   const isPlain = value !== undefined && isScalar(value) && !stamp.counted;
   return isPlain && new Knowledge(others).firmness({ value, stamp }) === 'proven';
+}
+
+/** Whether a value that was held back needs no decision any more: its field has changed since, or its list was ruled on. */
+export function isPassed(
+  { kind, path, value, stamps: { stamp } }: Note,
+  values: AgentValue[],
+  rules: Rules,
+): boolean {
+  const { sentAt, again } = stamp;
+  if (kind !== 'stale' || !sentAt || again || value === undefined || rules.governing(path).rule === 'sum')
+    return false;
+  return values.some(
+    (one) =>
+      one.stamp.at > sentAt && !isCopy(one.stamp) && (!Array.isArray(value) || one.stamp.taken === 'read'),
+  );
 }
 
 /**
@@ -217,8 +246,9 @@ export function conflictsInNotes(states: readonly Candidate[], root: Merged, rul
           )
         )
           return [];
+        if (isPassed(note, values, rules)) return [];
         const rivals =
-          kind === 'stale' && rule === 'sum' && values.length > 1
+          kind === 'stale' && (rule === 'sum' || (Array.isArray(value) && !stamp.again)) && values.length > 1
             ? values.filter((one) => one.agent !== agent)
             : values;
         const leader = rivals.length ? winnerOf(rivals, path, rule) : undefined;

@@ -602,3 +602,35 @@ test('an MCP edit that names an item as its value removes nothing, and a list is
     });
   expect(await p.get()).toEqual({ tasks: [{ id: 'T1', status: 'open' }], queue: ['one', 'two'] });
 });
+
+/** b stores the merged state as its file, with no base. */
+async function copies(p, change) {
+  const state = await p.get(undefined, { as: 'b' });
+  change(state);
+  await p.save('b', JSON.stringify(state));
+}
+const GOAL = 'goal: ship the importer this week\n';
+
+test.each([
+  ['queue', ['j2'], 'a', ['j1', 'j2']],
+  ['queue', ['j2'], 'b', ['j2']],
+  ['ci', 'red', 'a', 'green'],
+  ['ci', 'red', 'b', 'red'],
+])(
+  '%s: %j stays held back when its agent saves the winner, until %s is kept',
+  async (path, value, keep, kept) => {
+    const p = await merged({ a: `${GOAL}ci: red\nqueue: [j1, j2]\n` });
+    if (path === 'ci') await p.set('a', { ci: 'green' });
+    await copies(p, (state) => Object.assign(state, { [path]: value }));
+    await copies(p, (state) => Object.assign(state, { note: 'hi' }));
+    expect(await conflictsOf(p)).toEqual([`${path}: stale, a over b`]);
+    await p.open().resolve({ path, keep });
+    expect(await outcome(p, path)).toEqual([kept, []]);
+  },
+);
+
+test('a task that is deleted from a saved copy with no base is a conflict', async () => {
+  const p = await merged({ a: `${GOAL}tasks: [{id: 1, title: one}, {id: 2, title: two}]\n` });
+  await copies(p, (state) => state.tasks.shift());
+  expect(await conflictsOf(p)).toEqual(['tasks[id=1]: stale, a over b']);
+});
