@@ -55,10 +55,13 @@ export function afterCommit(
     version.base !== undefined &&
     ![...heads, ...(parents ?? [])].some((state) => state?.base === version.base);
   if (!head || !parents || isNewBase) return version;
+  // The commit that first has the file was made from what was here.
+  const isFirst =
+    heads.length === 1 && !diverged && !commit?.beforeMerge && parents.every(({ fields }) => !fields);
   // After a rebase, a commit of the same second as a stamp is the one that the stamp came from.
   const value = applyCommit(
     heads,
-    parents.map(({ fields }) => fields ?? new Map()),
+    isFirst ? [fileOf(head)] : parents.map(({ fields }) => fields ?? new Map()),
     version.value,
     secondOf(version.time) + (diverged || heads.length > 1 ? 0 : SECOND),
   );
