@@ -8,8 +8,17 @@ import { fingerprint } from '../model/fingerprint.js';
 import { formatPath, itemPath, overlap, startsWith } from '../model/path.js';
 import { spelling } from '../model/respelling.js';
 import { type Basis, isCopy, type Known, rankingStamp, type Stamp, saidAt } from '../model/stamp.js';
-import { reachedPath, valueAt } from '../model/tree.js';
-import { isDigits, isFinishing, isScalar, NAMING_KEYS, type Path, same } from '../model/value.js';
+import { canHold, reachedPath, valueAt } from '../model/tree.js';
+import {
+  isDigits,
+  isEmpty,
+  isFinishing,
+  isScalar,
+  NAMING_KEYS,
+  type Path,
+  type Step,
+  same,
+} from '../model/value.js';
 import { type Field, isContentStep, isId, stampedValueAt } from '../union/fields.js';
 import type { Party } from '../union/merged.js';
 import { listsOfFamily } from '../union/plain-lists.js';
@@ -64,6 +73,18 @@ function replacesUnnamed(evidence: Evidence, { path, value, rule }: Field): bool
   );
 }
 
+/** Whether a command puts a map or a list in place of a value of another shape, though it only gives parts to lay over that. */
+function changesShape({ version: { intent }, merged }: Evidence, path: Path): boolean {
+  if (!intent || !merged || path.length < 2) return false;
+  const isInTheWay = (place: Path): boolean => {
+    const value = merged.valueAt(place) ?? null;
+    return value !== null && !isEmpty(value) && !canHold(value, path[place.length] as Step);
+  };
+  const isNamed = (place: Path): boolean =>
+    intent.actions.some((one) => one.op === 'set' && startsWith(place, one.path));
+  return path.some((_, i) => i > 0 && isInTheWay(path.slice(0, i)) && !isNamed(path.slice(0, i)));
+}
+
 /** The merged states that the writer of a field was shown, and whether that proves that it knew them. */
 export function statesSeen(evidence: Evidence, field: Field): [View, Basis][] {
   if (replacesUnnamed(evidence, field)) return [];
@@ -103,7 +124,11 @@ export function statesSeen(evidence: Evidence, field: Field): [View, Basis][] {
   const isPiece =
     field.rule === 'whole' && intent?.actions.every((one) => one.op !== 'set' || !startsWith(path, one.path));
   const fresh = reads.filter(({ state }) => !(isPiece && own && isSinceBase(evidence, state, path, own)));
-  return [...seen, ...fresh.map(({ state }): [View, Basis] => [state, isSpent(state) ? 'presumed' : basis])];
+  const all = [
+    ...seen,
+    ...fresh.map(({ state }): [View, Basis] => [state, isSpent(state) ? 'presumed' : basis]),
+  ];
+  return all.length && changesShape(evidence, path) ? all.map(([state]) => [state, 'presumed']) : all;
 }
 
 /** The value that a list item's creator first gave a field, unless two items share the id, or that value says that the work is done. */

@@ -1,5 +1,6 @@
 import { normalize } from 'node:path';
 import * as z from 'zod';
+import { badInput } from '../model/errors.js';
 import { fitting, MAX_ANSWER, READ_ONLY, required, TOKEN, type Toolbox } from './toolbox.js';
 
 const duration = z.union([z.number(), z.string()]);
@@ -79,8 +80,8 @@ export function addCoordinationTools(tools: Toolbox): void {
     },
   });
   // A lease keeps others out only from when it is taken, and a model may have read the file before that.
-  // By path: the version that was read last, and what each agent has written since.
-  const seen = new Map<string, { read: string; written: Map<string, string> }>();
+  // By path: the version that was read last, whether that read stopped short, and what each agent has written since.
+  const seen = new Map<string, { read: string; isShort: boolean; written: Map<string, string> }>();
   tools.add('file_read', {
     description: 'Read a shared text file, with the version that file_write needs to replace it.',
     input: {
@@ -90,11 +91,11 @@ export function addCoordinationTools(tools: Toolbox): void {
     annotations: READ_ONLY,
     run: async (state, { path, offset = 0 }) => {
       const { content, version } = await state.read(path);
-      seen.set(normalize(path), { read: version, written: new Map() });
       const end = offset + MAX_ANSWER;
+      const more = content.length > end;
+      seen.set(normalize(path), { read: version, isShort: more, written: new Map() });
       if (offset === 0 && content.length <= end) return [{ content, version }];
       // Whoever writes back a part as if it were the whole would lose the rest.
-      const more = content.length > end;
       const note = `This is only part of ${content.length} characters. ${more ? `Call again with offset ${end}; the last part has the version.` : 'Write back all parts, not just this one.'}`;
       return [
         {
@@ -119,6 +120,11 @@ export function addCoordinationTools(tools: Toolbox): void {
     annotations: { destructiveHint: true, idempotentHint: true },
     run: async (state, { path, content, token, ...input }, signal) => {
       const [agent, known] = [tools.agent(input.agent), seen.get(normalize(path))];
+      if (known?.isShort && token !== undefined && input.if_version === undefined)
+        throw badInput(
+          `only a part of ${path} was read, so nothing was written`,
+          'read it to its end, and write back all parts',
+        );
       const last = token === undefined ? undefined : (known?.written.get(agent) ?? known?.read);
       const written = await state.write(path, content, {
         agent,

@@ -42,6 +42,22 @@ export interface Operation {
   onRecorded?(snapshot: Snapshot): void;
 }
 
+/** Refuses a key where the merged state has a list: `tasks.T1` for `tasks[id=T1]`, or `queue.0`. */
+export function refuseKeyOnList(merged: View, path: Path): void {
+  const list = reachedPath(merged.ofKey(path[0] as string).whole.root.value, path);
+  const [held, key] = [merged.valueAt(list), path[list.length]];
+  if (!Array.isArray(held) || held[0] === undefined || typeof key !== 'string') return;
+  const by = itemOf(held[0])?.by;
+  // Under `union`, a map is one more item.
+  if (!by && merged.rules.governing(list).rule === 'union') return;
+  throw badInput(
+    `${formatPath(list)} is a list, so this would replace it with a map`,
+    by
+      ? `write ${formatPath([...list, { by, id: key }, ...path.slice(list.length + 1)])}`
+      : 'set the whole list, or append to it',
+  );
+}
+
 export class EditContext {
   readonly agent: string;
   readonly rules: Rules;
@@ -121,14 +137,7 @@ export class EditContext {
           `write ${formatPath([...dotted, ...path.slice(end)])}`,
         );
     }
-    const list = reachedPath(merged.ofKey(path[0] as string).whole.root.value, path);
-    const [held, key] = [merged.valueAt(list), path[list.length]];
-    const by = Array.isArray(held) && held[0] !== undefined ? itemOf(held[0])?.by : undefined;
-    if (by && typeof key === 'string')
-      throw badInput(
-        `${formatPath(list)} is a list, so this would replace it with a map`,
-        `write ${formatPath([...list, { by, id: key }, ...path.slice(list.length + 1)])}`,
-      );
+    refuseKeyOnList(merged, path);
   }
 
   /**

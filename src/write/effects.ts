@@ -164,9 +164,13 @@ function ownItemsGone(
     ) as typeof views;
     const fields = fieldsIn(after.rules, before.valueAt(top), top);
     const isOwn = (path: Path): boolean => before.shownAt(path).some((one) => one.agent === agent);
-    const lacking = partsLacking(after.rules, before.valueAt(top), after.valueAt(top), top).filter(
-      (part) => typeof part.at(-1) === 'object' && isOwn(part),
-    );
+    const [old, next] = [before.valueAt(top), after.valueAt(top)];
+    const lacking = partsLacking(
+      after.rules,
+      old,
+      Array.isArray(old) && !Array.isArray(next) ? [] : next,
+      top,
+    ).filter((part) => typeof part.at(-1) === 'object' && isOwn(part));
     const renamed = fields
       .filter(({ path }) => isTitle(before, path) && !isSetByPath(intent, path) && isOwn(path))
       .filter(({ path, value }) => !same(after.valueAt(path) ?? value, value))

@@ -634,3 +634,40 @@ test('a task that is deleted from a saved copy with no base is a conflict', asyn
   await copies(p, (state) => state.tasks.shift());
   expect(await conflictsOf(p)).toEqual(['tasks[id=1]: stale, a over b']);
 });
+
+test.each([
+  (p) => p.set('b', { 'queue.0.status': 'done' }),
+  (p) => p.incr('b', 'queue.count'),
+  (p) => p.append('b', 'queue.items', 'two'),
+  (p) => p.append('a', 'queue.items', 'two'),
+])('a key on the way through a plain list is refused (%#)', async (write) => {
+  const p = await merged({ a: 'queue: [one]\n' });
+  await expect(write(p)).rejects.toThrow('queue is a list');
+});
+
+test.each([
+  ['b', 'invoice', (p) => p.set('b', {}, { patch: { tasks: { T1: { status: 'done' } } } })],
+  ['a', 'invoice', (p) => p.set('a', {}, { patch: { tasks: { T1: { status: 'done' } } } })],
+  ['b', 'blocked', (p) => p.set('b', { 'deploy.checked': 'noon' })],
+])(
+  'a write by %s of a part that changes the shape around it is told of %s, also after a read',
+  async (agent, word, write) => {
+    const p = await merged({ a: 'tasks: [{id: T2, title: invoice}]\ndeploy: blocked\n' });
+    await p.get(undefined, { as: agent });
+    const { warnings, presumed } = await write(p);
+    expect([...warnings, ...presumed].join()).toContain(word);
+  },
+);
+
+test('a token does not let an MCP write replace a file of which only a part was read', async () => {
+  const p = await merged({ a: 'x: 1\n' });
+  p.write('notes.md', 'a line\n'.repeat(5000));
+  const { client, call } = await connect(p);
+  const { token } = (await call('lease', { agent: 'a', action: 'acquire', path: 'notes.md' })).value;
+  await client.callTool({ name: 'file_read', arguments: { path: 'notes.md' } });
+  const write = { agent: 'a', path: 'notes.md', content: 'a line\n', token };
+  expect((await client.callTool({ name: 'file_write', arguments: write })).content[0].text).toContain(
+    'only a part',
+  );
+  expect(p.read('notes.md')).toHaveLength(35_000);
+});
