@@ -186,14 +186,22 @@ class Joiner {
       const [was, kept] = [stampedValueAt(base, field), stampedValueAt(this, field)];
       const added = Array.isArray(value) && !loser.commanded ? value : [];
       const lost = added.filter((item) => ![was, kept].some((list) => hasItem(list?.value, item)));
-      const isCount = stamp.counted ?? (winner.changed && kept && rankingStamp(kept).counted);
+      const count = stamp.counted ?? (winner.changed && kept ? rankingStamp(kept).counted : undefined);
       // What git had put back on one side is no write.
       const isOld =
         was && (stamp.at < rankingStamp(was).at ? !loser.commanded : sameStamp(stamp, rankingStamp(was)));
       if (isCopy(stamp) || isId(field)) continue;
       if (lost.length) addNote(this.notes, droppedNote(field, lost, stamp));
-      else if (!isOld && (isCount || !same(kept?.value, value)))
-        addNote(this.notes, droppedNote(field, value, stamp));
+      else if (!isOld && (count || !same(kept?.value, value)))
+        // A save that has come to the same number as an increment is another change.
+        addNote(
+          this.notes,
+          droppedNote(
+            field,
+            value,
+            loser.commanded && same(kept?.value, value) ? { ...stamp, counted: count } : stamp,
+          ),
+        );
     }
   }
 

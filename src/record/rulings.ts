@@ -77,7 +77,10 @@ export function keep(evidence: Evidence, draft: Draft, path: Path): void {
   const { agent, rules } = evidence;
   const merged = evidence.merged as View;
   const conflicts = merged.part([path]).whole.conflicts.filter((one) => isAt(one.path, path));
-  const conflict = conflicts.findLast(({ losers }) => losers.some((loser) => loser.agent === agent));
+  const conflict = conflicts.findLast(
+    ({ reason, winner, losers }) =>
+      losers.some((loser) => loser.agent === agent) && (reason !== 'newest' || winner.agent !== agent),
+  );
   const lost = conflict?.losers.find((loser) => loser.agent === agent);
   const [own, others] = [standingValue(evidence, path), othersAt(evidence, path)];
   const at = Math.max(evidence.stamp(path).at, ...others.map(({ stamp }) => saidAt(stamp) + 1));

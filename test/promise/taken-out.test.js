@@ -671,3 +671,10 @@ test('a token does not let an MCP write replace a file of which only a part was 
   );
   expect(p.read('notes.md')).toHaveLength(35_000);
 });
+
+test("an agent's save on one branch and its incr on another do not count as one", async () => {
+  const p = await merged({ a: 'n: 10\n' });
+  const save = async () => [await saves(p, 'a', (state) => state.n++), await p.merge()];
+  await onBranches(p, () => p.incr('a', 'n'), save, '-X ours ');
+  expect(await outcome(p, 'n')).toEqual([11, ['n: dropped, a over a']]);
+});
