@@ -77,7 +77,7 @@ export async function doneInState(
     const isYamlSource = agents.some(
       ({ source }) => source?.file === warning.file && !isMarkdown(source.file),
     );
-    // All that is doubted of such a file is a value that `#` cuts short.
+    // Only a key with a `#` can have been cut from such a file.
     const text =
       isYamlSource && !key.includes('#')
         ? ''

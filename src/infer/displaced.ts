@@ -72,7 +72,7 @@ function lossAt(
 
 /** To save the winner back does not say whether a value that was held back had been meant. Of a list, this `replaces` the items that it lacked. */
 function stillHeldBack(
-  { merged, version }: Evidence,
+  { merged }: Evidence,
   path: Path,
   own: AgentValue,
   value: Value | undefined,
@@ -88,7 +88,7 @@ function stillHeldBack(
     kind: 'stale',
     path,
     value: own.value,
-    stamps: { stamp: { at: sentAt, source: version.source, sentAt, replaces } },
+    stamps: { stamp: { at: sentAt, source: 'copied', sentAt, replaces } },
   };
 }
 

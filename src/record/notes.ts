@@ -121,8 +121,7 @@ function isSpent({ version, merged, rules }: Evidence, note: Note): boolean {
 function isOver(evidence: Evidence, draft: Draft, note: Note, edits: Edit[]): boolean {
   const { kind, path, value } = note;
   if (kind === 'removed') return isSpent(evidence, note);
-  if (kind === 'stale' && isPassed(note, evidence.merged?.agentValuesAt(path) ?? [], evidence.rules))
-    return true;
+  if (kind === 'stale' && isPassed(note, evidence.merged?.agentValuesAt(path) ?? [])) return true;
   const isIn = (file: Fields): boolean => same(valueAt(file, path), value);
   if (
     kind === 'stale' &&

@@ -162,15 +162,10 @@ function isOvertaken({ value, stamps: { stamp } }: Note, others: AgentValue[]): 
   return isPlain && new Knowledge(others).firmness({ value, stamp }) === 'proven';
 }
 
-/** Whether a value that was held back needs no decision any more: its field has changed since, or its list was ruled on. */
-export function isPassed(
-  { kind, path, value, stamps: { stamp } }: Note,
-  values: AgentValue[],
-  rules: Rules,
-): boolean {
-  const { sentAt, again } = stamp;
-  if (kind !== 'stale' || !sentAt || again || value === undefined || rules.governing(path).rule === 'sum')
-    return false;
+/** Whether a value that was taken for a copy needs no decision any more: its field has changed since, or its list was ruled on. */
+export function isPassed({ kind, value, stamps: { stamp } }: Note, values: AgentValue[]): boolean {
+  const { sentAt } = stamp;
+  if (kind !== 'stale' || !isCopy(stamp) || sentAt === undefined) return false;
   return values.some(
     (one) =>
       one.stamp.at > sentAt && !isCopy(one.stamp) && (!Array.isArray(value) || one.stamp.taken === 'read'),
@@ -246,7 +241,7 @@ export function conflictsInNotes(states: readonly Candidate[], root: Merged, rul
           )
         )
           return [];
-        if (isPassed(note, values, rules)) return [];
+        if (isPassed(note, values)) return [];
         const rivals =
           kind === 'stale' && (rule === 'sum' || (Array.isArray(value) && !stamp.again)) && values.length > 1
             ? values.filter((one) => one.agent !== agent)
