@@ -3,8 +3,7 @@
 import { subtract } from '../model/decimal.js';
 import { setField } from '../model/edit.js';
 import type { Note, Notes } from '../model/note.js';
-import { ALL_LOSSES, droppedNote, stampOfNote } from '../model/note.js';
-import { formatPath } from '../model/path.js';
+import { ALL_LOSSES, addNote, droppedNote, stampOfNote } from '../model/note.js';
 import { cloneStamps, hasStamp, putStamps, type Stamp, type Stamps, stampTreeAt } from '../model/stamp.js';
 import { reachedPath } from '../model/tree.js';
 import { clone, eachField, type Fields, isDigits } from '../model/value.js';
@@ -21,7 +20,7 @@ interface State {
   notes?: Notes;
 }
 
-/** In those formats, a removal ended every earlier loss under it, and a lost write could have the stamp of a copy. */
+/** In those formats, a removal ended every earlier loss under it, and a lost write could have the stamp of a copy, or be a saved total. */
 export function upgradedNote(note: Note): Note {
   const { stamp } = note.stamps;
   if (note.kind === 'removed')
@@ -31,6 +30,9 @@ export function upgradedNote(note: Note): Note {
         stamp: { ...stamp, replaces: [...(stamp.replaces ?? []), [ALL_LOSSES, stamp.at, 'proven']] },
       },
     };
+  const { less, ...own }: FormerStamp = stamp;
+  if (note.kind === 'dropped' && less !== undefined && isDigits(note.value))
+    return droppedNote(note.path, subtract(note.value, { digits: less }), own);
   const { at, source, of } = stampOfNote(note);
   return note.kind === 'dropped' && of !== undefined
     ? droppedNote(note.path, note.value, { at, source })
@@ -60,7 +62,7 @@ export function upgraded<T extends State>(former: T): T {
     setField(value, path, subtract(total, { digits: less }));
     putStamps(stamps, path, { stamp });
     if (sentAt)
-      notes.set(formatPath(path), {
+      addNote(notes, {
         kind: 'stale',
         path,
         value: total,

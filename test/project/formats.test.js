@@ -1,4 +1,5 @@
 // fixtures/format-* are what earlier releases stored. They are never regenerated.
+import { createHash } from 'node:crypto';
 import { cpSync } from 'node:fs';
 import { serialize } from 'node:v8';
 import { describe, expect, test } from 'vitest';
@@ -92,4 +93,27 @@ test('a dropped write of format 2 that has the stamp of a copy is still a droppe
     `${JSON.stringify(entry)}\n{"format":2,"entries":1}\n`,
   );
   expect(await p.conflicts()).toMatchObject([{ path: 'queue', reason: 'dropped' }]);
+});
+
+test('a dropped share of format 2 stays a conflict beside a total that was held back', async () => {
+  const p = agents({ a: 'total: 5\n', b: 'total: 6\n' }, 'shared_state: {fields: {total: sum}}');
+  const entry = {
+    format: 2,
+    id: `${1e15}-aa`,
+    source: 'mtime',
+    hash: createHash('sha256').update('total: 6\n').digest('hex').slice(0, 16),
+    changes: [{ set: ['total'], to: 6 }],
+    stamps: [[['total'], [1e15, 'mtime', { less: '5', sentAt: 1e15 }]]],
+    notes: [{ dropped: ['total'], value: 7, stamps: [1e15 - 1, 'write', { less: '5' }] }],
+  };
+  p.write(
+    '.hermes/history/b/20010909T014640.000000Z-00000000.jsonl',
+    `${JSON.stringify(entry)}\n{"format":2,"entries":1}\n`,
+  );
+  expect(await p.conflicts()).toMatchObject([
+    { reason: 'stale' },
+    { reason: 'dropped', losers: [{ value: 2 }] },
+  ]);
+  await p.open().resolve({ path: 'total', keep: 'b' });
+  expect([await p.get('total'), await p.conflicts()]).toEqual([7, []]);
 });
