@@ -189,8 +189,9 @@ export function lapsed(note: Note, values: AgentValue[], merged: Value | undefin
   const lost: Pick<AgentValue, 'value' | 'stamp'>[] = Array.isArray(value)
     ? stampedItems({ value, stamps }).filter((item) => !isCopy(item.stamp) && !hasItem(merged, item.value))
     : [{ value, stamp }];
+  const ofWhole = knowledge.firmness({ value, stamp });
   const byFirmness = groupBy(lost, (one) => {
-    const known = [knowledge.firmness(one), knowledge.firmness({ value, stamp })];
+    const known = [knowledge.firmness(one), ofWhole];
     return known.includes('proven') ? 'proven' : known.includes('presumed') ? 'presumed' : 'unseen';
   });
   const [unseen, presumed] = [byFirmness.get('unseen'), byFirmness.get('presumed')];

@@ -141,7 +141,6 @@ export function reachOf(rules: Rules, note: Note, state: Stamped): { hidden: Pat
   };
   const isEdited = coveredBy(edits.map((field) => unitOf(field.path)));
   const fresh = new Set(edits);
-  const old = fields.filter((field) => !fresh.has(field));
   const woken = fields.filter(
     (field) =>
       (fresh.has(field) ? field.stamp.again === field.stamp.at : isEdited(field.path)) &&
@@ -149,7 +148,7 @@ export function reachOf(rules: Rules, note: Note, state: Stamped): { hidden: Pat
       seen.has(printOf(field)),
   );
   return {
-    hidden: old.flatMap((field) => (isEdited(field.path) ? [] : [unitOf(field.path)])),
+    hidden: fields.flatMap((field) => (isEdited(field.path) ? [] : [unitOf(field.path)])),
     woken: woken.map((field) => unitOf(field.path)),
   };
 }
