@@ -28,8 +28,8 @@ export interface Trail {
   commits: CommittedVersion[];
   /** Whether HEAD has left the line on which the file was last recorded. */
   diverged: boolean;
-  /** The versions that merges have thrown away since. */
-  discarded?: CommittedVersion[];
+  /** The same with those that are recorded, and with the versions that merges have thrown away. */
+  all: CommittedVersion[];
   /** The branches that merges have taken in since. */
   sides?: Side[];
 }
@@ -70,15 +70,16 @@ function trailsOf({ repository, since, files, range: atHand }: Group, tip: strin
   );
   return [...files.values()].map((file, i) => {
     const all = versions[i] ?? [];
-    const commits = all.filter((one) => !one.discarded);
+    const kept = all.filter((one) => !one.discarded);
+    const commits = range ? kept : after(kept, file.recorded);
     const since = file.recorded ?? { observedAt: (all.at(-1)?.time ?? 0) - OLD_MERGES };
     const isNew = (one: FileCommit): boolean => range !== undefined || mayFollow(one, since);
     return [
       file,
       {
-        commits: range ? commits : after(commits, file.recorded),
+        commits,
         diverged: range?.diverged ?? false,
-        discarded: all.filter((one) => one.discarded && isNew(one)),
+        all: all.filter(isNew),
         sides: sidesOf(all, isNew),
       },
     ];

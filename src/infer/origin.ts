@@ -170,9 +170,10 @@ export function isEarlierCopy(
   { history }: Agent,
   head: Snapshot,
   commit: CommittedVersion,
-  { discarded = [] }: Trail,
+  { all }: Trail,
 ): boolean {
-  if (commit.hash === null || !discarded.some(({ hash }) => hash === head.hash)) return false;
+  if (commit.hash === null || !all.some(({ discarded, hash }) => discarded && hash === head.hash))
+    return false;
   const timeOf = (hash: string | null): number | undefined =>
     history.snapshotWith(hash, head.at - LOOK_BACK)?.at;
   const recorded = timeOf(commit.hash);

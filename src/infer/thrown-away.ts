@@ -75,8 +75,9 @@ export function writesNotMerged(
   const asFile = (file: StateFile | undefined): Checkpoint | undefined =>
     file && { value: file.fields ?? new Map(), stamps };
   // Only history can tell which fields of a saved state are the agent's own.
+  const recorded = recordedEnds(history, side);
   const [before, after] =
-    (start?.base ?? end?.base) ? recordedEnds(history, side) : [asFile(start), asFile(end)];
+    recorded.length || (start?.base ?? end?.base) ? recorded : [asFile(start), asFile(end)];
   const results = [head.value, ...(merge ? [parse(merge)?.fields] : [])];
   const others = merge?.before().map((parent) => parse(parent)?.fields) ?? [];
   if (!before || !after) return [];

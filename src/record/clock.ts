@@ -45,7 +45,7 @@ export class Clock {
   private readonly commits: Set<string | undefined>;
 
   constructor(agents: readonly Agent[], pending: PendingVersion[], checkedOut: string | undefined) {
-    const earliest = pending[0]?.time ?? 0;
+    const earliest = pending.reduce((least, { time }) => Math.min(least, time), Number.POSITIVE_INFINITY);
     this.contenders = agents.filter(({ heads }) => (heads[0]?.maxStamp ?? -1) >= earliest);
     this.commits = new Set([checkedOut, ...pending.flatMap(({ commit }) => commit?.commit ?? [])]);
   }

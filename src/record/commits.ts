@@ -9,6 +9,7 @@ import { type Agent, hasChanged } from '../history/agent.js';
 import { partingOf } from '../history/parting.js';
 import { LOOK_BACK } from '../infer/origin.js';
 import type { Project } from '../project/project.js';
+import { type ForkedTrail, withFork } from './forks.js';
 
 export interface Checkout {
   /** The commit that is checked out, and the one that was at the last merge. */
@@ -36,8 +37,8 @@ function withoutRecorded(
   { history, heads: [head, ...others] }: Agent,
   { commits: all, diverged }: Trail,
   sameCommit: boolean,
-): Trail {
-  if (!head) return { commits: all, diverged };
+): CommittedVersion[] {
+  if (!head) return all;
   // Another branch has brought its own history along.
   const brought = new Set(
     others.flatMap(({ id }) => partingOf(history, [head.id], [id]).sides[1].map(({ hash }) => hash)),
@@ -48,7 +49,7 @@ function withoutRecorded(
     const isOld = (commit: CommittedVersion): boolean =>
       commit.time < head.observedAt &&
       history.snapshotWith(commit.hash, commit.time - LOOK_BACK) !== undefined;
-    return { commits: commits.slice(commits.findLastIndex(isOld) + 1), diverged };
+    return commits.slice(commits.findLastIndex(isOld) + 1);
   }
   // Any version since the last commit may have been staged, and committed later.
   const drafts = [head.hash];
@@ -62,7 +63,7 @@ function withoutRecorded(
     : skipped.hash !== head.hash && commits[1]?.hash === head.hash
       ? 2
       : 1;
-  return { commits: commits.slice(count), diverged };
+  return commits.slice(count);
 }
 
 /** For agents that changed, and for those that commits took away from their recorded version and back. */
@@ -70,7 +71,7 @@ export function unrecordedCommits(
   project: Project,
   agents: readonly Agent[],
   checkout: Checkout,
-): Map<Agent, Trail> {
+): Map<Agent, ForkedTrail> {
   const { repository, root } = project;
   const { commit, mergedAt, complete } = checkout;
   if (!repository || !commit) return new Map();
@@ -91,18 +92,10 @@ export function unrecordedCommits(
   return new Map(
     [...newCommits(repository, commit, mergedAt, files)].map(
       ([{ agent, changed, caughtUp, recorded }, found]) => {
-        const trail = withoutRecorded(agent, found, !caughtUp || recorded?.git === mergedAt);
+        const commits = withoutRecorded(agent, found, !caughtUp || recorded?.git === mergedAt);
         // A pull of a change and its revert leaves the file untouched. So does a commit of what was staged earlier.
-        const counts = changed || isTouched(agent) || trail.commits.at(-1)?.hash === recorded?.hash;
-        return [
-          agent,
-          {
-            ...trail,
-            commits: counts ? trail.commits : [],
-            discarded: found.discarded,
-            sides: found.sides,
-          },
-        ];
+        const counts = changed || isTouched(agent) || commits.at(-1)?.hash === recorded?.hash;
+        return [agent, withFork(repository, commit, agent, { ...found, commits: counts ? commits : [] })];
       },
     ),
   );

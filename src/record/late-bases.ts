@@ -5,6 +5,8 @@ import { type Entry, fileOf, type Snapshot } from '../history/snapshot.js';
 import { statedBase } from '../infer/base.js';
 import type { Version } from '../infer/evidence.js';
 import type { Past } from '../infer/past.js';
+import { highestStamp } from '../model/stamp.js';
+import type { Fields } from '../model/value.js';
 import { isOfPart } from '../project/versions.js';
 import { fieldsIn } from '../union/fields.js';
 import type { Rules } from '../union/rules.js';
@@ -44,9 +46,15 @@ export function lateSaves(agent: Agent, past: Past, rules: Rules): LateSave[] {
     const value = fileOf(guess);
     const origin = parent === undefined ? undefined : history.snapshotOf(parent);
     const clues = { agent: agent.name, origin, document: () => fieldsIn(rules, value) };
-    if (!guess || !statedBase(past, base as string, clues)) return [];
+    const state = guess && statedBase(past, base as string, clues);
+    if (!state) return [];
+    // The base may have had an edit of this agent's that only a reader in another clone has seen.
+    const read = state.states.find((one) => one.agent === agent.name);
+    const isAhead = origin && read && highestStamp(read.stamps) > origin.maxStamp;
     return {
-      origin,
+      origin: isAhead
+        ? { ...origin, value: read.value as Fields, stamps: read.stamps, notes: read.notes }
+        : origin,
       guess,
       version: { value, hash, base, git, time: observedAt, source: source as Version['source'] },
     };

@@ -3,7 +3,6 @@
 import { now } from '../fs/clock.js';
 import { statOf } from '../fs/read.js';
 import type { CommittedVersion, Content } from '../git/blobs.js';
-import type { Trail } from '../git/file-log.js';
 import { type Agent, hasChanged, type StateFile, type Unrecorded } from '../history/agent.js';
 import { fileOf } from '../history/snapshot.js';
 import { declaredOrder } from '../infer/declared.js';
@@ -12,6 +11,7 @@ import { groupBy } from '../model/groups.js';
 import { secondOf, type Zone } from '../model/time.js';
 import type { Project } from '../project/project.js';
 import { type StateReader, splitBase } from '../project/state-file.js';
+import type { ForkedTrail } from './forks.js';
 import { editTime, firstSeen, type SeenVersion } from './seen.js';
 
 export interface PendingVersion extends Unrecorded {
@@ -22,6 +22,8 @@ export interface PendingVersion extends Unrecorded {
   /** What the commit's parents held. Undefined if one of them was broken. */
   before?(): StateFile[] | undefined;
   diverged?: boolean;
+  /** Set where the file has forked: the hashes of the versions that this one was made from. */
+  from?: (string | null)[];
   /** Set if a reader saw it, and it is dated by that. */
   wasSeen?: boolean;
   /** Set if that was before its commit. */
@@ -49,7 +51,7 @@ export function parseVersion(
 /** `perSecond` has the unrecorded commits of all agents. */
 function versionsOf(
   agent: Agent,
-  trail: Trail | undefined,
+  trail: ForkedTrail | undefined,
   seen: SeenVersion[],
   perSecond: Map<number, unknown[]>,
   read: StateReader,
@@ -60,13 +62,14 @@ function versionsOf(
     ctime,
     heads: [head],
   } = agent;
-  const { commits = [], diverged } = trail ?? {};
+  const { commits = [], all = [], diverged, fork } = trail ?? {};
   const file = problem
     ? undefined
     : (unrecorded ?? (head && { fields: fileOf(head), base: head.base, hash: head.hash, text: undefined }));
-  const held = commits.at(-1)?.hash === file?.hash ? commits.at(-1) : undefined;
+  const newest = commits.at(-1) ?? fork?.unrecorded.findLast(({ discarded }) => !discarded);
+  const held = newest?.hash === file?.hash ? newest : undefined;
   // A pull of a change and its revert never touches the file, whose times then say nothing of either.
-  const untouched = held && !unrecorded && ctime < (commits[0]?.time ?? 0);
+  const untouched = held && !unrecorded && ctime < (commits[0] ?? held).time;
   const edited = untouched ? held.time : editTime(agent);
   // A commit time has no fraction. The mtime supplies it, unless commit order must decide.
   const refined = ({ time, base }: Pick<PendingVersion, 'time' | 'base'>, mtime: number): number =>
@@ -75,39 +78,57 @@ function versionsOf(
       (perSecond.get(secondOf(time))?.length === 1 || base !== undefined))
       ? mtime
       : time;
-  const versions = commits.flatMap((commit): PendingVersion | [] => {
+  const versionOf = (commit: CommittedVersion): PendingVersion[] => {
     const [state, time] = [
       parseVersion(agent, commit, read),
-      untouched ? commit.time : Math.min(commit.time, ctime),
+      untouched || commit.discarded ? commit.time : Math.min(commit.time, ctime),
     ];
-    if (!state) return [];
+    if (!state || (commit.discarded && !state.fields)) return [];
     const version = { ...state, agent, commit, diverged, time, hash: commit.hash, text: undefined };
-    if (commit === held) return { ...version, time: refined(version, edited) };
+    if (commit === held) return [{ ...version, time: refined(version, edited) }];
+    if (commit === fork?.joinsAt) return [version];
     const before = (): StateFile[] | undefined => {
       const states = commit.before().map((parent) => parseVersion(agent, parent, read));
       return states.every((one) => one !== undefined) ? states : undefined;
     };
-    return { ...version, before };
-  });
+    return [{ ...version, before }];
+  };
+  // What was committed broken is no version, so the next commit follows those before it.
+  const parentsOf = (commit: CommittedVersion): (string | null)[] =>
+    commit.before().flatMap((parent) => {
+      const earlier = all.slice(0, all.indexOf(commit)).findLast(({ hash }) => hash === parent.hash);
+      return earlier && !parseVersion(agent, earlier, read) ? parentsOf(earlier) : [parent.hash];
+    });
+  const branched = (fork?.unrecorded ?? []).flatMap((commit) =>
+    versionOf(commit).map((one) => ({ ...one, from: parentsOf(commit) })),
+  );
+  const old = fork ? commits.filter((commit) => !all.includes(commit)).length : 0;
+  const versions: PendingVersion[] = [
+    ...commits.slice(0, old).flatMap(versionOf),
+    ...branched,
+    ...commits.slice(old).flatMap(versionOf),
+  ];
   const last = file && { agent, time: edited, ...file };
-  for (const { time, hash, after, text, byGit } of seen.toReversed()) {
+  for (const { time, hash, after, from, text, byGit } of seen.toReversed()) {
     const committed = versions.find((one) => one.commit && one.hash === hash);
     const isLast = last && hash === last.hash && time === edited;
     const [state, marks] = [
       parseVersion(agent, { text, hash }, read),
       { time, wasSeen: true, isEdit: !byGit },
     ];
-    const place = versions.findIndex(({ commit }) => commit?.commit === after) + 1;
+    const isAfter = ({ commit }: PendingVersion): boolean => commit?.commit.slice(0, 12) === after;
+    const place = versions.findLastIndex(isAfter) + 1;
     if (isLast) Object.assign(last, { isEdit: !byGit });
     if (committed) {
       // Once a version is committed, its mtime may be that of a checkout.
-      const wasSeenFirst = after !== committed.commit?.commit;
+      const wasSeenFirst = !isAfter(committed);
       Object.assign(committed, marks, {
         before: undefined,
         wasSeenFirst,
         time: wasSeenFirst ? time : refined(committed, time),
       });
-    } else if (state && !isLast) versions.splice(place, 0, { ...state, agent, hash, text, ...marks });
+    } else if (state && !isLast)
+      versions.splice(place, 0, { ...state, agent, hash, text, ...marks, from: fork && [from || null] });
   }
   return last ? [...versions, last] : versions;
 }
@@ -115,16 +136,20 @@ function versionsOf(
 /** Oldest first, so that an original precedes its copies. Only `writer`'s entries will be kept, if one is named. */
 export function pendingVersions(
   agents: readonly Agent[],
-  trails: Map<Agent, Trail>,
+  trails: Map<Agent, ForkedTrail>,
   seen: Map<Agent, SeenVersion[]>,
   read: StateReader,
   writer?: string,
 ): PendingVersion[] {
   const perSecond = groupBy(
-    [...trails.values()].flatMap(({ commits }) => commits),
+    [...trails.values()].flatMap(({ commits, fork }) => [
+      ...new Set([...(fork?.unrecorded ?? []), ...commits]),
+    ]),
     ({ time }) => secondOf(time),
   );
-  const open = agents.filter((agent) => hasChanged(agent) || trails.get(agent)?.commits.length);
+  const open = agents.filter(
+    (agent) => hasChanged(agent) || trails.get(agent)?.commits.length || trails.get(agent)?.fork,
+  );
   const ordered = open.flatMap((agent) => {
     // An agent's versions stay in their order, whatever their times.
     let order = 0;

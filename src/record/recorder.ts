@@ -4,7 +4,6 @@
 import { now } from '../fs/clock.js';
 import type { CommittedVersion, Content } from '../git/blobs.js';
 import type { Trail } from '../git/file-log.js';
-import type { Repository } from '../git/repository.js';
 import { headCommit } from '../git/run.js';
 import { type Agent, type AgentHistory, type StateFile, type Unrecorded, viewAt } from '../history/agent.js';
 import { joinLines, lineOf, withAllDropped } from '../history/join.js';
@@ -46,11 +45,11 @@ import type { View } from '../union/view.js';
 import { Clock, type Earlier } from './clock.js';
 import { afterCommit } from './commit-changes.js';
 import { type Checkout, unrecordedCommits } from './commits.js';
+import { type Fork, type ForkedTrail, stepBefore } from './forks.js';
 import { hasArrivals, lateSaves } from './late-bases.js';
 import { entriesChanged } from './notes.js';
 import { type PendingVersion, parseVersion, pendingVersions, seenTogether } from './pending.js';
 import { type Sighting, seenVersions } from './seen.js';
-import { commitsBeside, recordLines } from './side-lines.js';
 import { type Finish, type Stamping, stampVersion } from './stamping.js';
 
 export interface RecorderOptions extends Omit<Checkout, 'commit'> {
@@ -115,14 +114,10 @@ export class Recorder {
       .filter(hasOrphans)
       .map((agent) => [agent, writesOrphaned(agent, project.rules)] as const);
     const trails = unrecordedCommits(project, scanned, { ...options, commit });
-    for (const [agent, trail] of trails) {
-      const beside = commitsBeside(project.repository as Repository, commit as string, agent, trail);
-      if (this.addLines(agent, beside)) trail.commits = trail.commits.filter((one) => !beside.includes(one));
-    }
     const pending = pendingVersions(
       scanned,
       trails,
-      seenVersions(options.seen, scanned),
+      seenVersions(options.seen, scanned, (agent) => trails.get(agent)?.fork !== undefined),
       options.read,
       options.writer,
     );
@@ -138,7 +133,7 @@ export class Recorder {
 
   private recordVersions(
     pending: PendingVersion[],
-    trails: Map<Agent, Trail>,
+    trails: Map<Agent, ForkedTrail>,
     progress?: (done: number, total: number) => void,
   ): void {
     const { project, scanned, commit } = this;
@@ -161,7 +156,7 @@ export class Recorder {
       pending.filter(({ agent }) => this.headsOf(agent).length > 1),
       ({ agent }) => agent,
     )) {
-      const version = first && !first.before ? this.versionOf(first, undefined) : undefined;
+      const version = first && !first.before && !first.from ? this.versionOf(first, undefined) : undefined;
       if (
         first &&
         version &&
@@ -177,6 +172,7 @@ export class Recorder {
       if (one.commit && agent.unrecorded) this.note(agent, { lastCommit: one.commit.commit });
       progress?.(i + 1, pending.length);
       if (!version) continue;
+      if (one.from && this.recordOnBranch(one, version, trails.get(agent)?.fork as Fork, clock)) continue;
       const [head, ...others] = this.headsOf(agent);
       if (
         head &&
@@ -282,51 +278,62 @@ export class Recorder {
     this.add(agent, returned, isSave ? heads.slice(1) : heads);
   }
 
-  /** Gives the agent another head for each branch among the commits. False if none of them could be recorded. */
-  private addLines(agent: Agent, commits: CommittedVersion[]): boolean {
-    const { name, history } = agent;
-    const ends = recordLines(agent, commits, this.options.read, (origin) =>
-      this.surroundingsAt(agent, origin),
+  /** Records a version after those that it was made from, and leaves the agent's other heads as they are. False if history lacks those. */
+  private recordOnBranch(pending: PendingVersion, version: Version, fork: Fork, clock: Clock): boolean {
+    const { agent, commit, from = [] } = pending;
+    const [{ name, history }, heads] = [agent, this.headsOf(agent)];
+    const fieldsOf = (one: CommittedVersion): Fields =>
+      parseVersion(agent, one, this.options.read)?.fields ?? new Map();
+    const step = commit && stepBefore({ name, history, heads }, this.project.rules, fork, commit, fieldsOf);
+    const found = from.flatMap(
+      (hash, i) =>
+        (i === 0 ? step : undefined) ??
+        heads.find((head) => head.hash === hash) ??
+        history.snapshotWith(hash, version.time - LOOK_BACK) ??
+        [],
     );
-    if (ends.length) this.histories.set(name, { name, history, heads: [...this.headsOf(agent), ...ends] });
-    return ends.length > 0;
+    const origins = found.filter(({ id }, i) =>
+      found.every((other, j) =>
+        other.id === id ? j >= i : partingOf(history, [other.id], [id]).sides[1].length,
+      ),
+    );
+    if (origins.length === 0 && from[0]) return commit?.discarded === true;
+
+    this.setHeads(agent, origins);
+    this.recordVersion({ ...pending, before: undefined }, version, clock);
+    const isFollowed = (head: Snapshot): boolean =>
+      origins.some(({ id }) => id === head.id) && !(commit?.discarded && head.hash === fork.result);
+    const [end, rest] = [this.headsOf(agent), heads.filter((head) => !isFollowed(head))];
+    this.setHeads(agent, rest[0] === heads[0] ? [...rest, ...end] : [...end, ...rest]);
+    return true;
   }
 
-  /** Versions that a git merge has thrown away before anything recorded them are joined with what it has kept. */
-  private recordDiscarded(agent: Agent, commits: CommittedVersion[]): void {
-    const [head] = this.headsOf(agent);
-    if (!head?.hash || !this.addLines(agent, commits)) return;
-    this.join(agent, {
-      value: fileOf(head),
-      hash: head.hash,
-      base: head.base,
-      time: head.observedAt,
-      source: 'git',
-      git: this.commit,
-    });
+  private setHeads({ name, history }: AgentHistory, heads: readonly Snapshot[]): void {
+    if (heads[0] !== this.histories.get(name)?.heads[0]) this.view = undefined;
+    this.histories.set(name, { name, history, heads });
   }
 
   /** An entry after the guess puts the exact state in its place. It is then joined with what the agent has done since. */
   private recordLateSaves(agent: Agent): void {
-    const [{ name, history }, { rules }] = [agent, this.project];
+    const { rules } = this.project;
     for (const { origin, guess, version } of lateSaves(agent, this.past, rules)) {
       const [head, ...others] = this.headsOf(agent) as [Snapshot];
-      const { snapshot } = stampVersion(version, this.surroundingsAt(agent, origin), []);
+      this.setHeads(agent, origin ? [origin] : []);
+      const { snapshot } = stampVersion(version, this.surroundings(agent, origin), []);
       const exact = finishReturn(guess, entryFor(guess, version, 'restored'), snapshot, rules);
       this.add(agent, exact, head.id === guess.id ? [] : [head]);
       if (head.id !== guess.id) this.join(agent, { ...version, ...head, value: fileOf(head), source: 'git' });
-      this.histories.set(name, { name, history, heads: [...this.headsOf(agent), ...others] });
+      this.setHeads(agent, [...this.headsOf(agent), ...others]);
     }
   }
 
   /** What git merges have left out of an agent's file must not go unseen. */
-  private noteThrownAway(agent: Agent, { discarded = [], sides = [] }: Trail): void {
+  private noteThrownAway(agent: Agent, { all, sides = [] }: Trail): void {
     const [{ history }, { rules }] = [agent, this.project];
     const parse = (content: Content): StateFile | undefined =>
       parseVersion(agent, content, this.options.read);
-    const hashes = new Set(discarded.map(({ hash }) => hash));
+    const hashes = new Set(all.flatMap(({ discarded, hash }) => (discarded ? [hash] : [])));
     this.noteLost(agent, (head) => writesLeftAside(history, rules, head, hashes));
-    this.recordDiscarded(agent, discarded);
     this.noteLost(agent, (head) =>
       sides.flatMap((side) => writesNotMerged(history, rules, head, side, parse)),
     );
@@ -387,7 +394,7 @@ export class Recorder {
       (other) => other !== head && !(head.hash === version.hash && isBehind(other)),
     );
     if (others.length === 0) {
-      this.histories.set(agent.name, { name: agent.name, history: agent.history, heads: [head] });
+      this.setHeads(agent, [head]);
       return;
     }
     const { rules } = this.project;
@@ -428,14 +435,6 @@ export class Recorder {
   private surroundings({ name, history }: AgentHistory, origin: Snapshot | undefined): Surroundings {
     const merged = this.options.complete ? this.merged : undefined;
     return { agent: name, history, rules: this.project.rules, origin, merged, past: this.past };
-  }
-
-  /** The same for a version that follows a state other than the agent's present one. */
-  private surroundingsAt(agent: AgentHistory, origin: Snapshot | undefined): Surroundings {
-    const { name, history } = agent;
-    const world = this.surroundings(agent, origin);
-    const agents = new Map(this.histories).set(name, { name, history, heads: origin ? [origin] : [] });
-    return { ...world, merged: world.merged && viewAt([...agents.values()], world.rules) };
   }
 
   private record(agent: AgentHistory, version: Version, earlier: Earlier[], finish?: Finish): Stamping {

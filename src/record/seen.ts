@@ -17,14 +17,16 @@ import type { Project } from '../project/project.js';
 export interface SeenVersion {
   time: number;
   hash: string;
-  /** The last unrecorded commit of the file that came before it. */
+  /** The start of the id of the file's last unrecorded commit before it. */
   after: string;
+  /** The hash of the version before it. Empty if there was no file. */
+  from: string;
   text: string;
   /** Whether git had put an earlier version back just before. */
   byGit: boolean;
 }
 
-const NAME = /^(\d+)-(\w+)-(\w*)-(git|)-(\w*)-(\w*)-(.+)$/s;
+const NAME = /^(\d+)-(\w+)-(\w*)-([\w+]*)-(git|)-(\w*)-(\w*)-(.+)$/s;
 
 function folderOf({ runFolder }: Project): string {
   return join(runFolder, 'reads/seen');
@@ -58,14 +60,24 @@ function allSightings(project: Project): (Sighting & { branch: Place })[] {
   const [here] = files.length ? placeOf(project) : [];
   const places = new Map<string, Place>();
   return files.map((file) => {
-    const [, at, hash = '', after = '', by, seenOn, commit = '', agent = ''] = NAME.exec(file) ?? [];
+    const [, at, hash = '', after = '', from = '', by, seenOn, commit = '', agent = ''] =
+      NAME.exec(file) ?? [];
     const branch =
       here && seenOn && seenOn !== here
         ? remembered(places, `${seenOn} ${commit}`, () =>
             placeNow(project.repository as Repository, seenOn, commit),
           )
         : 'here';
-    return { agent, time: Number(at), hash, after, byGit: by === 'git', path: join(folder, file), branch };
+    return {
+      agent,
+      time: Number(at),
+      hash,
+      after,
+      from,
+      byGit: by === 'git',
+      path: join(folder, file),
+      branch,
+    };
   });
 }
 
@@ -103,7 +115,9 @@ export function keepSeen(project: Project, agents: readonly Agent[]): void {
     )
       continue;
     const by = agent.history.pending.some(({ source }) => source === 'checkout') ? 'git' : '';
-    const path = join(folderOf(project), `${head.observedAt}-${head.hash}-${after}-${by}-${place}-${name}`);
+    const [, { hash: from = '' } = {}] = agent.history.ancestry(head.id);
+    const file = [head.observedAt, head.hash, after.slice(0, 12), from, by, place, name].join('-');
+    const path = join(folderOf(project), file);
     quietly(() => {
       if (statOf(path)) return;
       prepareRun(project);
@@ -142,17 +156,22 @@ function isRecorded({ history, heads }: Agent, time: number, hash: string): bool
   return false;
 }
 
-/** By agent, oldest first: the versions that were seen since its last recorded one. */
-export function seenVersions(all: Sighting[], agents: readonly Agent[]): Map<Agent, SeenVersion[]> {
-  const changed = new Map(agents.filter(hasChanged).map((agent) => [agent.name, agent]));
+/** By agent, oldest first: the versions that were seen since its last recorded one. One that `hasForked` may have later ones from another branch. */
+export function seenVersions(
+  all: Sighting[],
+  agents: readonly Agent[],
+  hasForked: (agent: Agent) => boolean,
+): Map<Agent, SeenVersion[]> {
+  const open = new Map(agents.flatMap((one) => (hasChanged(one) || hasForked(one) ? [[one.name, one]] : [])));
   const found = new Map<Agent, SeenVersion[]>();
-  for (const { agent: name, path, time, hash, after, byGit } of all) {
-    const agent = changed.get(name);
-    if (!agent || agent.withheld || agent.heads.some((head) => head.observedAt >= time + TICK)) continue;
+  for (const sighting of all) {
+    const { time, hash, path } = sighting;
+    const agent = open.get(sighting.agent);
+    if (!agent || agent.withheld) continue;
+    if (!hasForked(agent) && agent.heads.some((head) => head.observedAt >= time + TICK)) continue;
     if (!found.has(agent) && isRecorded(agent, time, hash)) continue;
     const text = cachedBytes(path)?.toString();
-    if (text !== undefined && textDigest(text) === hash)
-      addTo(found, agent, { time, hash, after, text, byGit });
+    if (text !== undefined && textDigest(text) === hash) addTo(found, agent, { ...sighting, text });
   }
   return found;
 }
