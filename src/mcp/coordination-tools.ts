@@ -80,20 +80,25 @@ export function addCoordinationTools(tools: Toolbox): void {
     },
   });
   // A lease keeps others out only from when it is taken, and a model may have read the file before that.
-  // By path: the version that was read last, whether that read stopped short, and what each agent has written since.
+  // By reader and path: the version that was read last, whether that read stopped short, and what each agent has written since.
   const seen = new Map<string, { read: string; isShort: boolean; written: Map<string, string> }>();
+  const keyOf = (path: string, reader = ''): string => `${reader}/${normalize(path)}`;
   tools.add('file_read', {
     description: 'Read a shared text file, with the version that file_write needs to replace it.',
     input: {
+      agent: agent
+        .optional()
+        .describe('Your own agent name. Give it: your write is then held against this read'),
       path,
       offset: z.int().min(0).optional().describe('The character to start from, for a long file'),
     },
     annotations: READ_ONLY,
-    run: async (state, { path, offset = 0 }) => {
+    run: async (state, { path, offset = 0, ...input }) => {
+      const key = keyOf(path, tools.agentIfNamed(input.agent));
       const { content, version } = await state.read(path);
       const end = offset + MAX_ANSWER;
       const more = content.length > end;
-      seen.set(normalize(path), { read: version, isShort: more, written: new Map() });
+      seen.set(key, { read: version, isShort: more, written: new Map() });
       if (offset === 0 && content.length <= end) return [{ content, version }];
       // Whoever writes back a part as if it were the whole would lose the rest.
       const note = `This is only part of ${content.length} characters. ${more ? `Call again with offset ${end}; the last part has the version.` : 'Write back all parts, not just this one.'}`;
@@ -119,7 +124,8 @@ export function addCoordinationTools(tools: Toolbox): void {
     },
     annotations: { destructiveHint: true, idempotentHint: true },
     run: async (state, { path, content, token, ...input }, signal) => {
-      const [agent, known] = [tools.agent(input.agent), seen.get(normalize(path))];
+      const agent = tools.agent(input.agent);
+      const known = seen.get(keyOf(path, agent)) ?? seen.get(keyOf(path));
       if (known?.isShort && token !== undefined && input.if_version === undefined)
         throw badInput(
           `only a part of ${path} was read, so nothing was written`,
