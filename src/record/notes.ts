@@ -7,11 +7,11 @@ import { LOOK_BACK } from '../infer/origin.js';
 import { groupBy } from '../model/groups.js';
 import { addLoss, addNote, droppedNote, type Note } from '../model/note.js';
 import { formatPath, isAt, itemPath, overlap, startsWith } from '../model/path.js';
-import { isRespelled, spelling } from '../model/respelling.js';
-import { hasStamp, isCopy, rankingStamp, type Stamp, type Stamped } from '../model/stamp.js';
-import { reachedPath, valueAt } from '../model/tree.js';
-import { type Fields, isScalar, type Path, same } from '../model/value.js';
-import { type Field, fieldsIn, fieldsUnder, isPlainList, stampedValueAt } from '../union/fields.js';
+import { isRespelled } from '../model/respelling.js';
+import { hasStamp, isCopy, isStatedCopy, rankingStamp, type Stamped, stampedItems } from '../model/stamp.js';
+import { hasItem, reachedPath, valueAt } from '../model/tree.js';
+import { type Fields, isScalar, type Path, same, type Value } from '../model/value.js';
+import { fieldsIn, fieldsUnder, isId, isPlainList, stampedValueAt } from '../union/fields.js';
 import { idPathAround, isPassed, isReplacing, isRestored, lapsed } from '../union/notes.js';
 import { shownPath } from '../union/per-agent.js';
 import { hiddenBy, thinnedBy } from '../union/removals.js';
@@ -54,15 +54,6 @@ function noteOfGone(evidence: Evidence, draft: Draft, path: Path): Note | undefi
   return { kind: 'withdrawn', path: gone, stamps: { stamp: evidence.stamp(path) } };
 }
 
-/** A guessed copy of a value that had moved on, and has since been withdrawn, must not bring it back. */
-function isOutdated(evidence: Evidence, { path, value }: Field, { of }: Stamp): boolean {
-  if (of === undefined || Array.isArray(value) || othersAt(evidence, path).length > 0) return false;
-  const last = evidence.past
-    .heldBy(of, { key: formatPath(path), path, value })
-    .findLast(({ print }) => print);
-  return last !== undefined && last.print !== spelling(value);
-}
-
 /** A guessed copy may have taken the place of a value that the agent wrote after the base, or be outdated itself. */
 function noteCopies(evidence: Evidence, draft: Draft): void {
   const stamped = new Map(draft.copies.length ? draft.fields.map((one) => [one.path, one]) : []);
@@ -81,8 +72,9 @@ function noteCopies(evidence: Evidence, draft: Draft): void {
     // A field has one note. Where that is for the agent's own value, the copy stands.
     if (isOwnWord && base && isSinceBase(evidence, base.state, path, own) && standingValue(evidence, path))
       addNote(draft.notes, droppedNote(path, own.value, rankingStamp(own)));
-    else if (isOutdated(evidence, field, stamps.stamp)) {
-      addNote(draft.notes, { kind: 'stale', path, value, stamps });
+    else if (rankingStamp({ value, stamps }).of !== undefined && othersAt(evidence, path).length === 0) {
+      // Its original has been withdrawn since the read, and must not come back unseen.
+      if (!isId(path)) addNote(draft.notes, { kind: 'stale', path, value, stamps });
       draft.put(path, { value, stamps: { stamp: copyOf(undefined) } }, false);
     }
   }
@@ -118,6 +110,15 @@ function isSpent({ version, merged, rules }: Evidence, note: Note): boolean {
     .every((state) => hiddenBy(rules, note, state).length + thinnedBy(rules, note, state).length === 0);
 }
 
+/** The agent's value at a path. Of a list, it leaves out the items that only hold a place, and that nobody has. */
+function withoutEmptyPlaces({ merged }: Evidence, draft: Draft, path: Path): Value | undefined {
+  const list = draft.fields.findLast((one) => isAt(one.path, path) && Array.isArray(one.value));
+  if (!list) return valueAt(draft.value, path);
+  return stampedItems(list).flatMap(({ value, stamp }) =>
+    isStatedCopy(stamp) && !hasItem(merged?.valueAt(path), value) ? [] : [value],
+  );
+}
+
 function isOver(evidence: Evidence, draft: Draft, note: Note, edits: Edit[]): boolean {
   const { kind, path, value } = note;
   if (kind === 'removed') return isSpent(evidence, note);
@@ -141,7 +142,11 @@ function isOver(evidence: Evidence, draft: Draft, note: Note, edits: Edit[]): bo
   // A later list or number was worked out without the items or increments that were lost.
   if (kind === 'dropped' && (Array.isArray(value) || note.stamps.stamp.counted)) {
     const now = valueAt(draft.value, path);
-    return ops.length > 0 && (isRestored(note, now) || (ops.includes('set') && same(now, value)));
+    return (
+      ops.length > 0 &&
+      (isRestored(note, withoutEmptyPlaces(evidence, draft, path)) ||
+        (ops.includes('set') && same(now, value)))
+    );
   }
   // A map or a list that is set may only give the field back as it was read.
   const isNamed = edits.some((edit) => edit.op === 'set' && startsWith(edit.path, path));

@@ -678,3 +678,32 @@ test("an agent's save on one branch and its incr on another do not count as one"
   await onBranches(p, () => p.incr('a', 'n'), save, '-X ours ');
   expect(await outcome(p, 'n')).toEqual([11, ['n: dropped, a over a']]);
 });
+
+test("another agent's read on a shared MCP server does not let an outdated write through", async () => {
+  const p = await merged({ a: 'x: 1\n' });
+  p.write('notes.md', 'one\n');
+  const { client, call } = await connect(p);
+  await call('file_read', { agent: 'a', path: 'notes.md' });
+  p.write('notes.md', 'one\ntwo\n');
+  const { token } = (await call('lease', { agent: 'a', action: 'acquire', path: 'notes.md' })).value;
+  await call('file_read', { agent: 'b', path: 'notes.md' });
+  const write = { agent: 'a', path: 'notes.md', content: 'one\nthree\n', token };
+  expect((await client.callTool({ name: 'file_write', arguments: write })).isError).toBe(true);
+  expect(p.read('notes.md')).toBe('one\ntwo\n');
+});
+
+test('a copy with no base does not bring back what was withdrawn since its read', async () => {
+  const p = await merged({
+    planner: `goal: ship the importer by Friday\nblocker: db\nqueue: [one]\n${TASK}`,
+  });
+  const read = await p.get();
+  await p.unset('planner', ['blocker', 'queue', 'tasks[id=T1]']);
+  p.edit('worker', JSON.stringify({ ...read, note: 'hi' }));
+  const [state, conflicts] = await outcome(p);
+  expect(state).toEqual({ goal: read.goal, note: 'hi', tasks: [] });
+  expect(conflicts.map((line) => line.split(',')[0]).sort()).toEqual([
+    'blocker: stale',
+    'queue: stale',
+    'tasks[id=T1].status: stale',
+  ]);
+});
