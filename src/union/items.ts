@@ -1,7 +1,7 @@
 // Which of the agents' list items are one item, and in which order the items stand.
 
 import { groupBy } from '../model/groups.js';
-import { isCopy, type Stamp, type Stamped, stampsOfChild } from '../model/stamp.js';
+import { isCopy, isStatedCopy, type Stamp, type Stamped, stampsOfChild } from '../model/stamp.js';
 import type { Item } from '../model/value.js';
 import type { Groups } from './gather.js';
 import { inOrderOfTime } from './plain-lists.js';
@@ -24,7 +24,7 @@ export function idStampOf({ stamps }: Stamped, { by }: Item): Stamp {
 function creatorOf(group: Candidate[], step: Item): Candidate {
   const timeOf = (one: Candidate): number => {
     const stamp = idStampOf(one, step);
-    return stamp.at + (isCopy(stamp) ? 0.5 : 0);
+    return isStatedCopy(stamp) ? Number.POSITIVE_INFINITY : stamp.at + (isCopy(stamp) ? 0.5 : 0);
   };
   return group.reduce((first, one) => (timeOf(one) < timeOf(first) ? one : first));
 }

@@ -263,7 +263,9 @@ class Merger {
       const rivals = relatives.filter(({ agent }) => losers.every((loser) => loser.agent !== agent));
       return { ...(rivals.sort(byRank)[0] ?? newest), value };
     };
-    this.report(path, 'newest', against(overridden), overridden);
+    const isMutual = overridden.length === relatives.length;
+    for (const losers of isMutual ? overridden.map((list) => [list]) : [overridden])
+      this.report(path, 'newest', against(losers), losers);
     this.report(path, 'stale', against(stale), stale);
     const shown = replaced.filter(({ agent, inSight }) => inSight || agent !== newest.agent);
     this.report(path, 'handoff', against(shown), shown);
