@@ -5,7 +5,7 @@ import { compareNumbers } from '../model/decimal.js';
 import { contentStep } from '../model/fingerprint.js';
 import type { Note } from '../model/note.js';
 import { droppedNote, shownNote } from '../model/note.js';
-import { isAt, startsWith } from '../model/path.js';
+import { formatPath, isAt, startsWith } from '../model/path.js';
 import { isCopy, type Known, rankingStamp } from '../model/stamp.js';
 import { hasItem, valueAt } from '../model/tree.js';
 import type { Fields, Path, Value } from '../model/value.js';
@@ -18,6 +18,7 @@ import {
   addsTo,
   baseFor,
   type Evidence,
+  hasSavedState,
   isShown,
   isSinceBase,
   othersAt,
@@ -40,18 +41,27 @@ function partsOf(value: Value | undefined): [Path, Value][] {
 
 /** Whether a value was made from the winner that a read showed, and not from the agent's own. A `set` of that one field may mean to agree. */
 function buildsOnWinner(evidence: Evidence, own: AgentValue, path: Path, value: Value | undefined): boolean {
-  const { agent, merged, past, version } = evidence;
+  const { agent, origin, past, version } = evidence;
   if (baseFor(evidence, path) || version.intent?.seen?.some((seen) => startsWith(path, seen))) return true;
+  const showsOther = (read: View): boolean =>
+    !same(read.valueAt(path) ?? own.value, own.value) && !isSinceBase(evidence, read, path, own);
+  // Whatever such a writer sends may be made of the state.
+  const isReader = (): boolean =>
+    hasSavedState(origin) || past.readsOf(agent, path, version.time).some(({ state }) => showsOther(state));
+  if (evidence.isSent(path) && isReader()) return true;
   const isAlike = (other: Value | undefined): boolean =>
     ((evidence.isSent(path) || !isSetByPath(version.intent, path)) && same(value, other)) ||
     partsOf(value).some(
       ([inner, part]) => same(valueAt(other, inner), part) && !same(valueAt(own.value, inner), part),
     );
-  if (!othersAt(evidence, path).some((other) => isAlike(other.value))) return false;
-  const winner = merged?.valueAt(path);
+  const isAnothers =
+    othersAt(evidence, path).some((other) => isAlike(other.value)) ||
+    (value !== undefined && past.originalOf(agent, { key: formatPath(path), path, value }) !== undefined);
   return (
-    isAlike(winner) &&
-    past.recentReads(agent, path, version.time).some((read) => same(read.valueAt(path), winner))
+    isAnothers &&
+    past
+      .recentReads(agent, path, version.time)
+      .some((read) => showsOther(read) && isAlike(read.valueAt(path)))
   );
 }
 

@@ -7,7 +7,7 @@ import { fileOf, type Snapshot } from '../history/snapshot.js';
 import type { Intent } from '../model/command.js';
 import { notedValue } from '../model/note.js';
 import { isAt } from '../model/path.js';
-import { isCopy, rankingStamp, type Stamp, type Stamped } from '../model/stamp.js';
+import { hasStamp, isCopy, rankingStamp, type Stamp, type Stamped } from '../model/stamp.js';
 import { SECOND } from '../model/time.js';
 import { valueAt } from '../model/tree.js';
 import { type Fields, type Path, same, type Value } from '../model/value.js';
@@ -109,6 +109,11 @@ export function holdsCopy(
   if (!same(valueAt(fileOf(origin), path), value)) return false;
   const own = stampedValueAt(origin, path);
   return !own || !same(own.value, value) || isCopy(rankingStamp(own));
+}
+
+/** Whether an agent's file is a merged state that it has saved. */
+export function hasSavedState(origin: Snapshot | undefined): boolean {
+  return origin !== undefined && (origin.file !== undefined || hasStamp(origin.stamps, isCopy));
 }
 
 /** Whether the merged value at a path has the agent's own value in it. */

@@ -6,6 +6,7 @@ import {
   type Base,
   baseFor,
   type Evidence,
+  hasSavedState,
   holdsCopy,
   isShown,
   latestBefore,
@@ -18,7 +19,7 @@ import { isEditedInPlace } from '../infer/same-base.js';
 import { type Change, diff, pathsOf, replacedBy } from '../model/diff.js';
 import { setField } from '../model/edit.js';
 import { coveredBy } from '../model/path.js';
-import { hasStamp, isCopy } from '../model/stamp.js';
+import { isCopy } from '../model/stamp.js';
 import { valueAt } from '../model/tree.js';
 import { clone, type Fields, isScalar, type Path, same } from '../model/value.js';
 import { type Field, fieldAround, fieldsIn, fieldsUnder, isInFull, partsLacking } from '../union/fields.js';
@@ -32,8 +33,7 @@ function findBaseOf(world: Surroundings, version: Version, brought: Field[]): Ba
   const { intent, value, time } = version;
   const stated = intent ? intent.base : isEditedInPlace(world, version) ? undefined : version.base;
   const namesBase = !intent && version.base !== undefined;
-  const savesAll =
-    !namesBase && origin !== undefined && (origin.file !== undefined || hasStamp(origin.stamps, isCopy));
+  const savesAll = !namesBase && hasSavedState(origin);
   const document = (): Field[] => (intent ? brought : fieldsIn(rules, value));
   const together = version.declared !== undefined;
   return (

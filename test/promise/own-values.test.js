@@ -375,3 +375,30 @@ test.each([
   for (const todo of ['todo: [seen]\n', text]) await p.save('a', `# _base: ${version}\nk: 2\n${todo}`);
   expect((await losers(p)).flat()).toContain('unseen');
 });
+
+describe('a save with no base keeps its own value that had lost in sight', () => {
+  const savesAll = async (p, agent, read, change) => p.edit(agent, JSON.stringify({ ...read, ...change }));
+
+  test.each([
+    ['a state that tells that it is a copy', 'goal: ship the release by Friday\nver: 2\n', {}],
+    ['a read under its name', 'ver: 2\n', { as: 'a' }],
+  ])('when it changes the winner, after %s', async (_, start, reading) => {
+    const p = await merged({ lead: start });
+    const first = await p.get();
+    await savesAll(p, 'a', first, { finding: 'leak' });
+    await savesAll(p, 'b', first, { finding: 'slow' });
+    const { value } = await p.call('get', undefined, reading);
+    await savesAll(p, 'a', value, { finding: 'slow, and a typo' });
+    expect(await shown(p)).toContain('still leak');
+  });
+
+  test('when it sends back an earlier winner', async () => {
+    const p = await merged({ a: '{}', b: '{}' });
+    await p.set('a', { x: 'first' });
+    await p.set('b', { x: 'second' });
+    const { value } = await p.call('get');
+    await p.set('b', { x: 'third' });
+    await savesAll(p, 'a', value, { note: 'hi' });
+    expect(await shown(p)).toContain('still first');
+  });
+});
