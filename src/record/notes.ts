@@ -5,7 +5,7 @@ import { copyOf } from '../infer/classify.js';
 import { baseFor, type Evidence, isSinceBase, othersAt, ownValue, standingValue } from '../infer/evidence.js';
 import { LOOK_BACK } from '../infer/origin.js';
 import { groupBy } from '../model/groups.js';
-import { addLoss, addNote, droppedNote, type Note } from '../model/note.js';
+import { addLoss, addNote, droppedNote, type Note, stampOfNote } from '../model/note.js';
 import { formatPath, isAt, itemPath, overlap, startsWith } from '../model/path.js';
 import { isRespelled } from '../model/respelling.js';
 import { hasStamp, isCopy, isStatedCopy, rankingStamp, type Stamped, stampedItems } from '../model/stamp.js';
@@ -122,14 +122,11 @@ function withoutEmptyPlaces({ merged }: Evidence, draft: Draft, path: Path): Val
 function isOver(evidence: Evidence, draft: Draft, note: Note, edits: Edit[]): boolean {
   const { kind, path, value } = note;
   if (kind === 'removed') return isSpent(evidence, note);
-  if (kind === 'stale' && isPassed(note, evidence.merged?.agentValuesAt(path) ?? [])) return true;
   const isIn = (file: Fields): boolean => same(valueAt(file, path), value);
-  if (
-    kind === 'stale' &&
-    note.stamps.stamp.again &&
-    isIn(fileOf(evidence.origin)) &&
-    !isIn(evidence.version.value)
-  )
+  const { again, of } = stampOfNote(note);
+  const isDecided = kind === 'stale' && isPassed(note, evidence.merged?.agentValuesAt(path) ?? []);
+  if (isDecided && (of === undefined || !isIn(evidence.version.value))) return true;
+  if (kind === 'stale' && again && isIn(fileOf(evidence.origin)) && !isIn(evidence.version.value))
     return true;
   const ops = edits.flatMap((edit) => (overlap(edit.path, path) ? edit.op : []));
   if (ops.includes('let-go') && (kind === 'dropped' || kind === 'stale')) return true;

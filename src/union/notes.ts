@@ -242,7 +242,9 @@ export function conflictsInNotes(states: readonly Candidate[], root: Merged, rul
           )
         )
           return [];
-        if (isPassed(note, values)) return [];
+        // A copy that names its original is still in its agent's file.
+        const isDecided = isPassed(note, values);
+        if (isDecided && stamp.of === undefined) return [];
         const rivals =
           kind === 'stale' && (rule === 'sum' || (Array.isArray(value) && !stamp.again)) && values.length > 1
             ? values.filter((one) => one.agent !== agent)
@@ -254,7 +256,7 @@ export function conflictsInNotes(states: readonly Candidate[], root: Merged, rul
           leader?.stamp ?? { at: stamp.sentAt ?? stamp.at, source: 'mtime' },
         );
         const loser = party(agent, value, stamp);
-        const isRepeat = kind === 'stale' && stamp.again !== undefined;
+        const isRepeat = isDecided || (kind === 'stale' && stamp.again !== undefined);
         return {
           path,
           reason: isRepeat ? 'handoff' : kind,
