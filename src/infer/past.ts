@@ -9,7 +9,7 @@ import { spelling } from '../model/respelling.js';
 import { hasStamp, isCopy, rankingStamp, saidAt } from '../model/stamp.js';
 import { byCodePoint, type Path } from '../model/value.js';
 import type { Project } from '../project/project.js';
-import { basesRead, type Receipt, receiptsOf, standingsOf } from '../project/reads.js';
+import { basesRead, type Receipt, receiptsOf, type Standings, standingsOf } from '../project/reads.js';
 import { type Field, stampedValueAt } from '../union/fields.js';
 import { View } from '../union/view.js';
 import { type Atom, atomsOf, type PastValue, PastValues } from './past-values.js';
@@ -32,6 +32,7 @@ export class Past {
   private readonly values = new Map<string, PastValues>();
   private readonly saved = new Map<string, PastValues>();
   private readonly bases = new Map<string, View | undefined>();
+  private readonly standings = new Map<string, Standings>();
   private readonly receipts = new Map<string, Receipt[]>();
   private readonly read = new Map<number, string[]>();
   private probes = 0;
@@ -55,10 +56,14 @@ export class Past {
     return viewAt([...this.agents.values()], this.project.rules, Math.max(time, this.since));
   }
 
+  standingsIn(baseName: string): Standings {
+    return remembered(this.standings, baseName, () => standingsOf(this.project, baseName) ?? new Map());
+  }
+
   /** The state that a read on this checkout gave under this name. */
   noted(baseName: string): View | undefined {
     if (!this.bases.has(baseName)) {
-      const standings = [...(standingsOf(this.project, baseName) ?? [])];
+      const standings = [...this.standingsIn(baseName)];
       const states = standings.flatMap(([name, standing]) => {
         const { history, heads: [head] = [] } = this.agents.get(name) ?? {};
         const state =

@@ -20,8 +20,14 @@ const STANDINGS_FORMAT = 3;
 const MAX_BASES = 200;
 const MAX_RECEIPT_BYTES = 32 * 1024;
 
-/** Where each agent stood in one merged state: an entry's id, or a state that history lacked. */
-export type Standings = Map<string, string | Checkpoint>;
+/** A state that history lacked when it was read. */
+export interface Unwritten extends Checkpoint {
+  /** If direct edits alone had made it: the hash and the time of the last, and the entry that they followed. */
+  edit?: { hash: string; time: number; parent: string | undefined };
+}
+
+/** Where each agent stood in one merged state: an entry's id, or such a state. */
+export type Standings = Map<string, string | Unwritten>;
 
 /** That an agent was shown some paths of one merged state. The empty path is everything. */
 export interface Receipt {
@@ -49,9 +55,11 @@ function receiptFile(project: Project, agent: string): string {
 
 function withStates<From, To>(
   standings: Map<string, string | From>,
-  convert: (state: From) => To,
+  convert: (state: From, agent: string) => To,
 ): Map<string, string | To> {
-  return new Map([...standings].map(([agent, one]) => [agent, typeof one === 'string' ? one : convert(one)]));
+  return new Map(
+    [...standings].map(([agent, one]) => [agent, typeof one === 'string' ? one : convert(one, agent)]),
+  );
 }
 
 export function noteBase(project: Project, baseName: string, standings: Standings, mode: number): void {
@@ -61,6 +69,7 @@ export function noteBase(project: Project, baseName: string, standings: Standing
     const data = serialize([
       STANDINGS_FORMAT,
       withStates(standings, (state) => encodeCheckpoint({ ...state, file: undefined })),
+      new Map([...standings].flatMap(([agent, one]) => (typeof one === 'string' ? [] : [[agent, one.edit]]))),
     ]);
     if (cachedBytes(path)?.equals(data)) return;
     overwrite(path, data, mode);
@@ -82,11 +91,14 @@ export function basesRead(project: Project, before: number): string[] {
 export function standingsOf(project: Project, baseName: string): Standings | undefined {
   if (!/^\w+$/.test(baseName)) return undefined;
   return quietly(() => {
-    const [format, stored] = deserialize(readFileSync(baseFile(project, baseName)));
+    const [format, stored, edits] = deserialize(readFileSync(baseFile(project, baseName)));
     // Format 1 has each state as the objects that history's encoder takes.
     const encoded = format === 1 ? withStates(stored, encodeCheckpoint) : stored;
     return format <= STANDINGS_FORMAT
-      ? withStates(encoded, (state) => upgraded(decodeCheckpoint(state)))
+      ? withStates(encoded, (state, agent) => ({
+          ...upgraded(decodeCheckpoint(state)),
+          edit: edits?.get(agent),
+        }))
       : undefined;
   });
 }

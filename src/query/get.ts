@@ -3,6 +3,7 @@
 import { now } from '../fs/clock.js';
 import { hasLastGood, isActive, knownAgent, stateAt, viewAt } from '../history/agent.js';
 import { fileOf } from '../history/snapshot.js';
+import { saysSomething } from '../infer/taken-back.js';
 import { type Moment, spanNamed } from '../model/duration.js';
 import { brokenInput, HermesError, quietly } from '../model/errors.js';
 import { formatPath, parsePath } from '../model/path.js';
@@ -59,7 +60,12 @@ export function noteRead(
     heads: [head],
   } of agents) {
     // An edit that no merge has recorded may be overwritten before one does.
-    if (head) standings.set(name, history.pending.length ? head : head.id);
+    const [[first], last] = [history.pending, history.pending.findLast(saysSomething)];
+    const edit =
+      last?.hash && history.pending.every(({ joins }) => !joins)
+        ? { hash: last.hash, time: last.observedAt, parent: first?.parent }
+        : undefined;
+    if (head) standings.set(name, first ? { ...head, edit } : head.id);
   }
   if (reader) {
     // In a folder where nothing had run, the scan has kept nothing.

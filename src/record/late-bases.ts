@@ -1,12 +1,14 @@
-// A save may name a base that was read on another branch, and so is recorded by a guess. Once the branches meet, it can be recorded exactly.
+// A save may name a base that was read on another branch, which history does not hold whole. If the save is recorded by a
+// guess, it can be recorded exactly once the branches meet.
 
 import type { Agent } from '../history/agent.js';
+import type { History } from '../history/history.js';
+import { entryFor, finishReturn, type Recorded } from '../history/new-entry.js';
 import { type Entry, fileOf, type Snapshot } from '../history/snapshot.js';
 import { statedBase } from '../infer/base.js';
 import type { Version } from '../infer/evidence.js';
 import type { Past } from '../infer/past.js';
-import { highestStamp } from '../model/stamp.js';
-import type { Fields } from '../model/value.js';
+import type { Unwritten } from '../project/reads.js';
 import { isOfPart } from '../project/versions.js';
 import { fieldsIn } from '../union/fields.js';
 import type { Rules } from '../union/rules.js';
@@ -19,6 +21,23 @@ export interface LateSave {
   origin: Snapshot | undefined;
   guess: Snapshot;
   version: Version;
+}
+
+/**
+ * An agent's base may hold its own direct edits that history lacks, as when they were read on a branch that was then
+ * squashed. A save from that base does not make them again, so this gives an entry for them.
+ */
+export function editInBase(
+  history: History,
+  standing: string | Unwritten | undefined,
+  rules: Rules,
+): Recorded | undefined {
+  if (typeof standing !== 'object' || !standing.edit) return undefined;
+  const { hash, parent } = standing.edit;
+  const origin = parent === undefined ? undefined : history.snapshotOf(parent);
+  if (origin?.id !== parent || history.allBetween(origin?.at ?? 0).some((one) => one.hash?.startsWith(hash)))
+    return undefined;
+  return finishReturn(origin, entryFor(origin, standing.edit, 'mtime'), standing, rules);
 }
 
 /** Whether history may have come from elsewhere since the last merge. Only that can bring a base. */
@@ -46,15 +65,10 @@ export function lateSaves(agent: Agent, past: Past, rules: Rules): LateSave[] {
     const value = fileOf(guess);
     const origin = parent === undefined ? undefined : history.snapshotOf(parent);
     const clues = { agent: agent.name, origin, document: () => fieldsIn(rules, value) };
-    const state = guess && statedBase(past, base as string, clues);
-    if (!state) return [];
-    // The base may have had an edit of this agent's that only a reader in another clone has seen.
-    const read = state.states.find((one) => one.agent === agent.name);
-    const isAhead = origin && read && highestStamp(read.stamps) > origin.maxStamp;
+    if (!guess || !statedBase(past, base as string, clues)) return [];
     return {
-      origin: isAhead
-        ? { ...origin, value: read.value as Fields, stamps: read.stamps, notes: read.notes }
-        : origin,
+      origin:
+        editInBase(history, past.standingsIn(base as string).get(agent.name), rules)?.snapshot ?? origin,
       guess,
       version: { value, hash, base, git, time: observedAt, source: source as Version['source'] },
     };

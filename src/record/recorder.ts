@@ -46,7 +46,7 @@ import { Clock, type Earlier } from './clock.js';
 import { afterCommit } from './commit-changes.js';
 import { type Checkout, unrecordedCommits } from './commits.js';
 import { type Fork, type ForkedTrail, stepBefore } from './forks.js';
-import { hasArrivals, lateSaves } from './late-bases.js';
+import { editInBase, hasArrivals, lateSaves } from './late-bases.js';
 import { entriesChanged } from './notes.js';
 import { type PendingVersion, parseVersion, pendingVersions, seenTogether } from './pending.js';
 import { type Sighting, seenVersions } from './seen.js';
@@ -420,8 +420,22 @@ export class Recorder {
     this.add(agent, finishReturn(head, entry, state, rules), []);
   }
 
+  private recordEditInBase(agent: Agent, version: Version): void {
+    const heads = this.headsOf(agent);
+    const isNewBase = version.base !== undefined && heads.every(({ base }) => base !== version.base);
+    const standing = isNewBase ? this.past.standingsIn(version.base as string).get(agent.name) : undefined;
+    const edit = editInBase(agent.history, standing, this.project.rules);
+    if (edit)
+      this.add(
+        agent,
+        edit,
+        heads.filter(({ id }) => id !== edit.entry.parent),
+      );
+  }
+
   private recordVersion(pending: PendingVersion, version: Version, clock: Clock): void {
     const { agent, commit, before } = pending;
+    this.recordEditInBase(agent, version);
     // A commit that the file no longer has may lie on one branch.
     if (!before && this.headsOf(agent).length > 1) this.join(agent, version);
     this.readAnew(agent, version);

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { outcome, saves, shown } from '../support/cases.js';
+import { diverge, outcome, saves, shown } from '../support/cases.js';
 import { merged, stateFile } from '../support/project.js';
 
 const PLAN = 'goal: ship the importer by Friday\nci: green\ndeploy: pending\nqueue: [one]\n';
@@ -109,4 +109,27 @@ test('a save keeps an edit in its base, though another clone has recorded the sa
   p.git(['pull', '-q', other.root, 'main']);
   await p.merge();
   expect(await p.get()).toMatchObject({ deploy: 'done', ci: 'red', note: 'hi' });
+});
+
+test.each([
+  ['a squash', (p) => [p.git('merge -q --squash other'), p.commit()], {}],
+  ['a cherry-pick', (p) => p.git('cherry-pick other'), {}],
+  ['a squash over a command', (p) => [p.git('merge -q --squash -X theirs other'), p.commit()], { mine: 2 }],
+])('two saves in one commit both stand after %s', async (_, take, fields) => {
+  const p = await merged({ a: `${PLAN}n: 5\n`, c: 'mine: 1\n' }, 'shared_state: {fields: {n: sum}}');
+  p.write('.gitignore', '.hermes/STATE.md\nmerged/\n*.lock\n');
+  await diverge(
+    p,
+    () => p.set(fields.mine ? 'c' : 'a', { note: 'hi', ...fields }),
+    async () => {
+      await saves(p, 'c', (state) => Object.assign(state, { deploy: 'done', n: 6 }));
+      await saves(p, 'c', (state) => Object.assign(state, { ci: 'red', n: 7 }));
+    },
+  );
+  take(p);
+  await p.merge();
+  expect(await outcome(p)).toEqual([
+    expect.objectContaining({ deploy: 'done', ci: 'red', n: 7, note: 'hi', ...fields }),
+    [],
+  ]);
 });
