@@ -15,9 +15,8 @@ import {
   type Stamped,
   stampedItems,
 } from '../model/stamp.js';
-import { canHold, childOf, hasItem, reachedPath, reorder, valueAt } from '../model/tree.js';
+import { canHold, childOf, hasItem, reachedPath, valueAt } from '../model/tree.js';
 import {
-  childrenOf,
   clone,
   type Fields,
   type Item,
@@ -29,7 +28,6 @@ import {
 } from '../model/value.js';
 import { winnerOf } from './decide.js';
 import { isId, stampedValueAt } from './fields.js';
-import { idStampOf } from './items.js';
 import type { Conflict, Merged, Party } from './merged.js';
 import { shownPath } from './per-agent.js';
 import {
@@ -96,18 +94,12 @@ function putNotedValue({ value: fields, stamps }: Candidate, note: Note): void {
     putStamps(stamps, path.slice(0, made + 1), { stamp: { ...stampOfNote(note), replaces: undefined } });
   setField(fields as Fields, path, clone(value));
   putStamps(stamps, path, note.stamps);
-  if (typeof path[made] === 'object') {
-    // An item stands before those that its agent has made since.
-    const list = stampedValueAt({ value: fields, stamps }, path.slice(0, made)) as Stamped;
-    const isLater = ([step]: [Step, Value]): boolean =>
-      idStampOf(stampedValueAt(list, [step]) as Stamped, step as Item).at > stampOfNote(note).at;
-    reorder(
-      list.value,
-      childrenOf(list.value)
-        .filter(isLater)
-        .map(([step]) => step),
-    );
-  }
+  // An item that is made only holds the value. Its place in the list is for those who have the item to say.
+  for (const [i, step] of path.entries())
+    if (made >= 0 && i >= made && typeof step === 'object' && step.by && i < path.length - 1)
+      putStamps(stamps, [...path.slice(0, i + 1), step.by], {
+        stamp: { at: stampOfNote(note).at, source: 'copied' },
+      });
   // The lists on the way may hold nothing else but copies.
   for (let length = 1; length < path.length; length++) {
     const parent = ownStamps(stamps, path.slice(0, length));
