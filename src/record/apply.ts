@@ -22,6 +22,7 @@ import {
   stampedValueAt,
 } from '../union/fields.js';
 import { perAgentRecord, shownPath } from '../union/per-agent.js';
+import type { AgentValue } from '../union/ranking.js';
 import { behaviourOf } from '../union/rule-table.js';
 import type { View } from '../union/view.js';
 import { addAmount, addItem, shareAfter } from './additions.js';
@@ -33,6 +34,18 @@ import { keptStamp, putEdit } from './put.js';
 import { noteRemovedUnseen, removeForAll } from './removal.js';
 import { keep } from './rulings.js';
 import { sendList } from './sent-lists.js';
+
+/** Who holds a field that a `set` gives just as it stands, if its writer has named it, read it or written it. */
+function holdersOfKnown(evidence: Evidence, { path, value, rule }: Field, isNamed = false): AgentValue[] {
+  const { agent, merged, past, version } = evidence;
+  if (Array.isArray(value) || behaviourOf(rule).combine || !same(merged?.valueAt(path), value)) return [];
+  const holders = (merged as View).shownAt(path).filter(({ stamp }) => !isCopy(stamp));
+  const isKnown =
+    isNamed ||
+    holders.some((one) => one.agent === agent) ||
+    past.readsOf(agent, path, version.time).some(({ state }) => same(state.valueAt(path), value));
+  return isKnown ? holders : [];
+}
 
 function set(evidence: Evidence, draft: Draft, path: Path, value: Value): void {
   // A writer that has named all of a map or a list in its condition means to take out what it leaves out.
@@ -48,15 +61,7 @@ function set(evidence: Evidence, draft: Draft, path: Path, value: Value): void {
     const own = isNamed ? undefined : ownValue(evidence, field.path);
     if (own && !Array.isArray(own.value) && mayUndoOwn(evidence, field, own))
       draft.overwritten.push({ path: field.path, value: own.value });
-    const isKept =
-      isNamed &&
-      field.path.length > path.length &&
-      !Array.isArray(field.value) &&
-      !behaviourOf(field.rule).combine &&
-      same(evidence.merged?.valueAt(field.path), field.value);
-    const holders = isKept
-      ? (evidence.merged as View).shownAt(field.path).filter(({ stamp }) => !isCopy(stamp))
-      : [];
+    const holders = field.path.length > path.length ? holdersOfKnown(evidence, field, isNamed) : [];
     if (holders.length) {
       if (isId(field.path)) draft.hasId(field.path, undefined);
       draft.put(field.path, { value: field.value, stamps: { stamp: keptStamp(evidence, holders) } }, false);

@@ -182,8 +182,7 @@ export function setList(evidence: Evidence, field: ListField, append?: string): 
     const read = holders.filter(
       ({ agent, stamp }) =>
         !isCopy(stamp) &&
-        ((agent === evidence.agent && hasItem(saved, value)) ||
-          knowledge.firmness({ ...item, stamp }) === 'proven'),
+        ((agent === evidence.agent && hasItem(saved, value)) || knowledge.covers({ ...item, stamp })),
     );
     return { ...item, value, stamp: read.length ? keptStamp(evidence, read) : fresh };
   });

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { diverge, outcome, saves, shown } from '../support/cases.js';
+import { diverge, onBranches, outcome, saves, shown } from '../support/cases.js';
 import { merged, stateFile } from '../support/project.js';
 
 const PLAN = 'goal: ship the importer by Friday\nci: green\ndeploy: pending\nqueue: [one]\n';
@@ -132,4 +132,36 @@ test.each([
     expect.objectContaining({ deploy: 'done', ci: 'red', n: 7, note: 'hi', ...fields }),
     [],
   ]);
+});
+
+describe.each(['planner', 'triage'])('a list that %s has read and gives again with a new item', (agent) => {
+  const TASKS = ['T1', 'T2', 'T3'].map((id) => ({ id, status: 'open' }));
+
+  test.each([
+    ['done', (p) => p.set('dev', { 'tasks[id=T1].status': 'done' }), [{ id: 'T1', status: 'done' }]],
+    ['removed', (p) => p.unset('dev', ['tasks[id=T1]'], { all: true }), []],
+  ])('reopens no task that another branch has %s', async (_, work, first) => {
+    const p = await merged({ planner: stringify({ tasks: TASKS.slice(0, 2) }) });
+    const adding = async () => [
+      await p.call('get', undefined, { as: agent }),
+      await p.set(agent, { tasks: TASKS }),
+    ];
+    await onBranches(p, adding, () => work(p));
+    expect(await outcome(p, 'tasks')).toEqual([[...first, ...TASKS.slice(1)], []]);
+  });
+
+  test('brings back no item that another branch has taken', async () => {
+    const p = await merged({ planner: 'queue: [one]\n' });
+    await p.call('brief', 'planner');
+    await p.append('planner', 'queue', 'two');
+    const [taking, adding] = [
+      () => p.call('set', 'dev', { queue: ['two'] }, { if: { queue: ['one', 'two'] } }),
+      async () => {
+        await p.call('get', undefined, { as: agent });
+        await p.call('set', agent, {}, { patch: { queue: ['one', 'two', 'three'] } });
+      },
+    ];
+    await onBranches(p, adding, taking);
+    expect(await p.get('queue')).toEqual(['two', 'three']);
+  });
 });
