@@ -125,7 +125,8 @@ function isOver(evidence: Evidence, draft: Draft, note: Note, edits: Edit[]): bo
   const isIn = (file: Fields): boolean => same(valueAt(file, path), value);
   const { again, of } = stampOfNote(note);
   const isDecided = kind === 'stale' && isPassed(note, evidence.merged?.agentValuesAt(path) ?? []);
-  if (isDecided && (of === undefined || !isIn(evidence.version.value))) return true;
+  const isLeftOut = evidence.base?.kind !== 'stated' && !isIn(evidence.version.value);
+  if (isDecided && (of === undefined || isLeftOut)) return true;
   if (kind === 'stale' && again && isIn(fileOf(evidence.origin)) && !isIn(evidence.version.value))
     return true;
   const ops = edits.flatMap((edit) => (overlap(edit.path, path) ? edit.op : []));

@@ -235,7 +235,7 @@ export function conflictsInNotes(states: readonly Candidate[], root: Merged, rul
         )
           return [];
         // A copy that names its original is still in its agent's file.
-        const isDecided = isPassed(note, values);
+        const isDecided = isPassed(note, agentValuesAt(holders, path));
         if (isDecided && stamp.of === undefined) return [];
         const rivals =
           kind === 'stale' && (rule === 'sum' || (Array.isArray(value) && !stamp.again)) && values.length > 1

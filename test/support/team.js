@@ -561,6 +561,8 @@ export class Team {
 
   async saveWithoutBase(step) {
     const { value } = await this.readFor(step);
+    // Any of it may be taken for a copy, which stands in for its original until this agent's file goes.
+    for (const path of Object.keys(fieldsOf(value))) this.touched[step.agent].add(path);
     return this.rewrite(step.agent, edited(value, step.changes), undefined, value);
   }
 

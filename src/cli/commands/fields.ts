@@ -67,7 +67,7 @@ function finish(context: Context, result: WriteResult, lines?: () => string[]): 
   context.warnRescued(result.rescued);
   if (result.copied.length)
     terminal.say(
-      `Taken for values that were read, and not written: ${some(result.copied, 10)}. To write one, set it by itself, with no --base.`,
+      `Taken for values that were read, and not written: ${some(result.copied, 10)}. To write one, set it by itself, as PATH=VALUE and with no base.`,
     );
   for (const conflict of result.conflicts.slice(0, MAX_TOLD))
     terminal.warn(toldToWriter(conflict, result.agent));
