@@ -23,7 +23,7 @@ export function isEditedInPlace(
     if (skipping && keepsCommands(entry)) continue;
     if (entry.base !== base) break;
     skipping = false;
-    if (saysSomething(entry) || entry.source === 'write') return true;
+    if (saysSomething(entry) || (entry.source === 'write' && entry.file?.length)) return true;
   }
   return false;
 }

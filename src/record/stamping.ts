@@ -43,9 +43,9 @@ function stamper(
   };
 }
 
-/** Writes what a command has worked out into its file's text. */
+/** Writes what a command has worked out into its file's text. With no `values`, the file stays as it was. */
 export type Finish = (
-  values: [Path, Value | undefined][],
+  values: [Path, Value | undefined][] | undefined,
 ) => Pick<Version, 'value' | 'hash' | 'base' | 'over'>;
 
 export interface Stamping extends Recorded {
@@ -96,10 +96,13 @@ export function stampVersion(
   for (const path of takenOut) takeOut(evidence, draft, path);
   noteLosses(reading, draft, earlierFile && !intent ? fileOf(origin) : undefined);
 
-  const { value: file, ...written } = finish?.([
+  const values = [
     ...draft.mirrored.map((path): [Path, Value | undefined] => [path, valueAt(draft.value, path)]),
     ...draft.totals,
-  ]) ?? { value: version.value };
+  ];
+  // A patch that changes nothing must not make a saved state differ from the base that it names.
+  const isIdle = isStated && edits.length === 0 && origin?.base !== undefined;
+  const { value: file, ...written } = finish?.(isIdle ? undefined : values) ?? { value: version.value };
   // Only a version that lost something, or that follows one, can be half written.
   const loses = changes.some((change) => replacedBy(change) !== undefined);
   if (source === 'mtime' && (loses || (origin && history.find(origin.id)?.length !== undefined)))

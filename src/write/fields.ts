@@ -162,7 +162,8 @@ async function writeUnderLock(turn: Turn, operation: Operation, options: WriteOp
     agent,
     { intent, value, source: 'write', hash: '', time: now() },
     (values) => {
-      const final = values.length && !isMarkdown(file) ? withValues(next, values) : next;
+      const edited = values?.length && !isMarkdown(file) ? withValues(next, values) : next;
+      const final = values ? edited : (document.fields ?? next);
       const written = document.rewritten(final, comments);
       const { fields = new Map(), base } = stateOf(project, name, written.fields, written.text);
       text = written.text;
