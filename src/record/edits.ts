@@ -112,9 +112,10 @@ function copiedItemsDeleted(evidence: Evidence, before: Fields): Path[] {
   const saved = withEmptied(read, version.value);
   return partsLacking(rules, read, saved, []).filter((item) => {
     const list = item.slice(0, -1);
+    const { rule } = rules.governing(list);
     return (
       typeof item.at(-1) === 'object' &&
-      behaviourOf(rules.governing(list).rule).picksOne === true &&
+      (rule === 'union' || behaviourOf(rule).picksOne === true) &&
       (valueAt(before, item) !== undefined || valueAt(before, list) === undefined) &&
       othersAt(evidence, item).some(({ stamp }) => !isCopy(stamp))
     );

@@ -12,7 +12,7 @@ import { hasStamp, isCopy, isStatedCopy, rankingStamp, type Stamped, stampedItem
 import { hasItem, reachedPath, valueAt } from '../model/tree.js';
 import { type Fields, isScalar, type Path, same, type Value } from '../model/value.js';
 import { fieldsIn, fieldsUnder, isId, isPlainList, stampedValueAt } from '../union/fields.js';
-import { idPathAround, isPassed, isReplacing, isRestored, lapsed } from '../union/notes.js';
+import { hasItemsBack, idPathAround, isPassed, isReplacing, isRestored, lapsed } from '../union/notes.js';
 import { shownPath } from '../union/per-agent.js';
 import { hiddenBy, thinnedBy } from '../union/removals.js';
 import type { View } from '../union/view.js';
@@ -149,6 +149,7 @@ function isOver(evidence: Evidence, draft: Draft, note: Note, edits: Edit[]): bo
   // A map or a list that is set may only give the field back as it was read.
   const isNamed = edits.some((edit) => edit.op === 'set' && startsWith(edit.path, path));
   if (kind === 'dropped' ? isNamed : ops.includes('set')) return true;
+  if (kind === 'stale' && hasItemsBack(note, evidence.merged?.valueAt(path))) return false;
   if (kind === 'replacing' && draft.fields.some((one) => isAt(one.path, path) && !isCopy(rankingStamp(one))))
     return true;
   // A save from before the loss cannot have taken it into account.

@@ -140,12 +140,17 @@ export function withNotedValues(states: readonly Candidate[], rules: Rules): rea
   return changed.size ? states.map(current) : states;
 }
 
-/** Whether the merged state has what a note misses. Of a list, a note has the items that were lost, and `replaces` those that came back. */
-export function isRestored({ value, stamps: { stamp } }: Note, merged: Value | undefined): boolean {
-  if (stamp.counted) return false;
+/** Of a list, a note has the items that were lost, and `replaces` those that came back. Whether any of the latter is still there. */
+export function hasItemsBack({ stamps: { stamp } }: Note, merged: Value | undefined): boolean {
+  return stamp.replaces?.some(([id]) => childOf(merged, { by: '', id }) !== undefined) ?? false;
+}
+
+/** Whether the merged state has what a note misses. */
+export function isRestored(note: Note, merged: Value | undefined): boolean {
+  const { value } = note;
+  if (note.stamps.stamp.counted) return false;
   if (!Array.isArray(value) || !Array.isArray(merged)) return same(value, merged);
-  const isBack = stamp.replaces?.some(([id]) => childOf(merged, { by: '', id }) !== undefined);
-  return !isBack && value.every((item) => hasItem(merged, item));
+  return !hasItemsBack(note, merged) && value.every((item) => hasItem(merged, item));
 }
 
 /** Whether someone has made a dropped write again, and that has since been replaced with proof. */

@@ -707,3 +707,23 @@ test('a copy with no base does not bring back what was withdrawn since its read'
     'tasks[id=T1].status: stale',
   ]);
 });
+
+test('a removal that was held back stays a conflict while its agent adds to the list', async () => {
+  const p = await merged({ planner: 'goal: work the queue this week\nqueue: [one, two, three]\n' });
+  p.edit('b', JSON.stringify({ ...(await p.get()), queue: ['one', 'three'] }));
+  const { value, version } = await p.call('get');
+  await p.call('set', 'b', { queue: [...value.queue, 'four'] }, { base: version });
+  p.edit('b', JSON.stringify({ ...value, queue: [...value.queue, 'four', 'five'] }));
+  const [queue, conflicts] = await outcome(p, 'queue');
+  expect(queue).toEqual(['one', 'two', 'three', 'four', 'five']);
+  expect(conflicts).toEqual([expect.stringContaining('queue: stale')]);
+});
+
+test('an item of a union list that a copy with no base leaves out is a conflict', async () => {
+  const p = await merged({ planner: 'goal: work the queue this week\nlessons_learned: [right, wrong]\n' });
+  p.edit('b', JSON.stringify({ ...(await p.get()), lessons_learned: ['right'] }));
+  const { value: conflicts } = await p.call('conflicts');
+  expect(conflicts).toMatchObject([{ reason: 'stale', winner: { value: 'wrong' } }]);
+  await p.call('resolve', { path: conflicts[0].path, keep: 'b' });
+  expect(await outcome(p, 'lessons_learned')).toEqual([['right'], []]);
+});
