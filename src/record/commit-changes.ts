@@ -3,8 +3,9 @@
 import { fileOf, type Snapshot } from '../history/snapshot.js';
 import type { Version } from '../infer/evidence.js';
 import { applyChanges, type Change, diff } from '../model/diff.js';
+import { setField } from '../model/edit.js';
 import { SECOND, secondOf } from '../model/time.js';
-import { hasItem, valueAt } from '../model/tree.js';
+import { hasItem, reachedPath, valueAt } from '../model/tree.js';
 import { clone, type Fields, same } from '../model/value.js';
 import { changedAt } from '../union/fields.js';
 import type { PendingVersion } from './pending.js';
@@ -35,7 +36,11 @@ function applyCommit(heads: readonly Snapshot[], before: Fields[], after: Fields
       (head !== heads[0] && hasSplice(head, change));
     if (op === 'order' || merged.some((parent) => same(valueAt(parent, path), to)) || heads.some(isKnown))
       return [];
-    return op === 'splice' && to !== undefined ? { op: 'set', path, to } : change;
+    if (to === undefined) return change;
+    // The head's file may lack the map or the list around it.
+    if (valueAt(value, path.slice(0, -1)) === undefined && reachedPath(value, path).length === path.length)
+      setField(value, path, clone(to));
+    return op === 'splice' ? { op: 'set', path, to } : change;
   });
   applyChanges(value, changes);
   return value;

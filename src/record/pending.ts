@@ -1,6 +1,6 @@
 // The versions that history lacks, with their times and content, in the order in which they are recorded.
 
-import { now } from '../fs/clock.js';
+import { micros, now, TICK } from '../fs/clock.js';
 import { statOf } from '../fs/read.js';
 import type { CommittedVersion, Content } from '../git/blobs.js';
 import { type Agent, hasChanged, type StateFile, type Unrecorded } from '../history/agent.js';
@@ -71,11 +71,14 @@ function versionsOf(
   // A pull of a change and its revert never touches the file, whose times then say nothing of either.
   const untouched = held && !unrecorded && ctime < (commits[0] ?? held).time;
   const edited = untouched ? held.time : editTime(agent);
-  // A commit time has no fraction. The mtime supplies it, unless commit order must decide.
+  // Git replaces a file that it writes, so one that is older than its last change was edited here.
+  const born = micros(agent.stats?.birthtimeMs ?? 0);
+  const isEditedHere = born > 0 && born < edited - TICK;
+  // A commit time has no fraction. The mtime supplies it, unless that may be a checkout's and commit order must decide.
   const refined = ({ time, base }: Pick<PendingVersion, 'time' | 'base'>, mtime: number): number =>
     mtime < time ||
     (secondOf(mtime) === secondOf(time) &&
-      (perSecond.get(secondOf(time))?.length === 1 || base !== undefined))
+      (isEditedHere || perSecond.get(secondOf(time))?.length === 1 || base !== undefined))
       ? mtime
       : time;
   const versionOf = (commit: CommittedVersion): PendingVersion[] => {
