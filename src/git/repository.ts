@@ -1,5 +1,6 @@
 // What can be known of a git repository from its files, without starting git.
 import { basename, dirname, join, relative, resolve } from 'node:path';
+import { micros } from '../fs/clock.js';
 import { namesIn, realPath, statOf, textOf } from '../fs/read.js';
 import { signatureOf } from '../fs/signature.js';
 
@@ -102,4 +103,9 @@ export function linkedWorktrees({ commonDir }: Repository): string[] {
     const dotGit = textOf(join(folder, 'gitdir'))?.trim();
     return dotGit ? dirname(resolve(folder, dotGit)) : [];
   });
+}
+
+/** When a commit was last made in this checkout. Zero if none has been. */
+export function lastCommitTime({ gitDir }: Repository): number {
+  return micros(statOf(join(gitDir, 'COMMIT_EDITMSG'))?.mtimeMs ?? 0);
 }

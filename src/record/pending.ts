@@ -1,8 +1,9 @@
 // The versions that history lacks, with their times and content, in the order in which they are recorded.
 
-import { micros, now, TICK } from '../fs/clock.js';
+import { now } from '../fs/clock.js';
 import { statOf } from '../fs/read.js';
 import type { CommittedVersion, Content } from '../git/blobs.js';
+import { lastCommitTime } from '../git/repository.js';
 import { type Agent, hasChanged, type StateFile, type Unrecorded } from '../history/agent.js';
 import { fileOf } from '../history/snapshot.js';
 import { declaredOrder } from '../infer/declared.js';
@@ -48,12 +49,12 @@ export function parseVersion(
   }
 }
 
-/** `perSecond` has the unrecorded commits of all agents. */
+/** `isOrdered` tells whether an mtime can order the commits of its second. */
 function versionsOf(
   agent: Agent,
   trail: ForkedTrail | undefined,
   seen: SeenVersion[],
-  perSecond: Map<number, unknown[]>,
+  isOrdered: (mtime: number) => boolean,
   read: StateReader,
 ): PendingVersion[] {
   const {
@@ -71,14 +72,9 @@ function versionsOf(
   // A pull of a change and its revert never touches the file, whose times then say nothing of either.
   const untouched = held && !unrecorded && ctime < (commits[0] ?? held).time;
   const edited = untouched ? held.time : editTime(agent);
-  // Git replaces a file that it writes, so one that is older than its last change was edited here.
-  const born = micros(agent.stats?.birthtimeMs ?? 0);
-  const isEditedHere = born > 0 && born < edited - TICK;
   // A commit time has no fraction. The mtime supplies it, unless that may be a checkout's and commit order must decide.
   const refined = ({ time, base }: Pick<PendingVersion, 'time' | 'base'>, mtime: number): number =>
-    mtime < time ||
-    (secondOf(mtime) === secondOf(time) &&
-      (isEditedHere || perSecond.get(secondOf(time))?.length === 1 || base !== undefined))
+    mtime < time || (secondOf(mtime) === secondOf(time) && (isOrdered(mtime) || base !== undefined))
       ? mtime
       : time;
   const versionOf = (commit: CommittedVersion): PendingVersion[] => {
@@ -138,6 +134,7 @@ function versionsOf(
 
 /** Oldest first, so that an original precedes its copies. Only `writer`'s entries will be kept, if one is named. */
 export function pendingVersions(
+  { repository }: Project,
   agents: readonly Agent[],
   trails: Map<Agent, ForkedTrail>,
   seen: Map<Agent, SeenVersion[]>,
@@ -150,13 +147,17 @@ export function pendingVersions(
     ]),
     ({ time }) => secondOf(time),
   );
+  const committedAt = repository && perSecond.size ? lastCommitTime(repository) : 0;
+  const isOrdered = (mtime: number): boolean =>
+    perSecond.get(secondOf(mtime))?.length === 1 ||
+    (secondOf(mtime) === secondOf(committedAt) && mtime <= committedAt);
   const open = agents.filter(
     (agent) => hasChanged(agent) || trails.get(agent)?.commits.length || trails.get(agent)?.fork,
   );
   const ordered = open.flatMap((agent) => {
     // An agent's versions stay in their order, whatever their times.
     let order = 0;
-    return versionsOf(agent, trails.get(agent), seen.get(agent) ?? [], perSecond, read).map((version) => {
+    return versionsOf(agent, trails.get(agent), seen.get(agent) ?? [], isOrdered, read).map((version) => {
       order = Math.max(order, version.time);
       return { version, order };
     });

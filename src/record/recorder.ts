@@ -115,6 +115,7 @@ export class Recorder {
       .map((agent) => [agent, writesOrphaned(agent, project.rules)] as const);
     const trails = unrecordedCommits(project, scanned, { ...options, commit });
     const pending = pendingVersions(
+      project,
       scanned,
       trails,
       seenVersions(options.seen, scanned, (agent) => trails.get(agent)?.fork !== undefined),
