@@ -5,6 +5,7 @@ import { type Pattern, parsePattern } from '../model/path.js';
 import { isoTime } from '../model/time.js';
 import { countFields } from '../model/value.js';
 import { type Metric, readMetric } from '../project/metrics.js';
+import { misplacedFiles } from '../project/passed-over.js';
 import type { Project } from '../project/project.js';
 import { strayEdits } from '../project/stray-edits.js';
 import { scan } from '../record/scan.js';
@@ -51,6 +52,8 @@ const MAX_REFUSAL_RATE = 0.1;
 export async function readStatus(session: Session): Promise<Status> {
   const { project } = session;
   const { agents, recorder, warnings } = await scan(project);
+  const known = new Set([...agents.map(({ source }) => source?.file), ...warnings.map(({ file }) => file)]);
+  const misplaced = await misplacedFiles(project, known);
   const { states, whole } = recorder.merged;
   const isUsed = (pattern: Pattern): boolean => states.some(({ value }) => matchesAField(pattern, value));
   const leases = await Promise.all([listLeases(session), listClaims(session, true)]).then(
@@ -78,7 +81,7 @@ export async function readStatus(session: Session): Promise<Status> {
     overdue: overdueAgents(project.expectEvery, agents, now()).map(({ agent }) => agent),
     edits: [...strayEdits(project).values()],
     broken: problemsOf(agents),
-    warnings,
+    warnings: [...warnings, ...misplaced],
     conflicts: whole.conflicts.length,
     unused_rules: project.config.fields.flatMap(([path]) => (isUsed(parsePattern(path)) ? [] : path)),
     ...leases,

@@ -142,7 +142,7 @@ export function addStateTools(tools: Toolbox): void {
   });
   tools.add('state_set', {
     description:
-      'Record fields in your own state file, all or nothing. Send only the fields that you changed: what you send becomes the newest value for all agents. A list or a map replaces all that you had there, so add an item with state_edit. Other agents\' keys and items with ids stay, unless "if" names all of it. If you send back more of what you read, give its version as base.',
+      'Record fields in your own state file, all or nothing. Send only the fields that you changed: what you send becomes the newest value for all agents. A plain list, or an empty map or list, replaces what is there, so add an item with state_edit. Any other map, or a list with ids, adds and changes but removes nothing, unless "if" names all of it: remove with state_edit. If you send back more of what you read, give its version as base.',
     input: {
       agent: tools.agentInput,
       fields: z.unknown().meta({ type: 'object', description: `A map from field path to value. ${PATH}` }),

@@ -125,6 +125,7 @@ export class Toolbox {
             `${name} has no argument "${unknown}"`,
             `its arguments are ${Object.keys(input).join(', ')}`,
           );
+        refuseRounded(args);
         state = this.opened();
         const [answer, ...notes] = await run(
           state,
@@ -144,6 +145,16 @@ export class Toolbox {
       }
     });
   }
+}
+
+/** A client, or our own JSON parser, may have rounded a long whole number, such as an id. */
+function refuseRounded(data: unknown): void {
+  if (typeof data === 'number' && Math.abs(data) > Number.MAX_SAFE_INTEGER && Math.abs(data) < 1e40)
+    throw badInput(
+      `a number of over 15 digits may have been rounded to ${BigInt(data)}, so nothing was done`,
+      'send it as text, in quotes; or leave it out if it has not changed',
+    );
+  if (typeof data === 'object' && data !== null) Object.values(data).forEach(refuseRounded);
 }
 
 export function required<T>(value: T | undefined, name: string, action: string): T {

@@ -6,7 +6,7 @@ import { statOf, unlessMissing, within } from '../fs/read.js';
 import type { SourceFile } from '../history/agent.js';
 import { type Problem, problemWith } from '../model/errors.js';
 import { exclusionTest, templatesOf } from './patterns.js';
-import { labelOf, type Project, statedRoot } from './project.js';
+import { findRoot, labelOf, type Project, statedRoot } from './project.js';
 
 /** What a file manager, an editor, a merge tool or a sync tool adds to the name of a copy. */
 const STRAY_MARK =
@@ -50,6 +50,30 @@ export function stateFolders(project: Project): string[] {
       ...named.filter((folder) => /state|status/i.test(basename(folder))),
     ]),
   ];
+}
+
+/** The state file that is meant by one under the `.hermes/state/` of a subfolder, if that is no project of its own. */
+export function meantByMisplaced({ workRoot }: Project, file: string): string | undefined {
+  const [, folder, meant] = /^(.+)\/(\.hermes\/state\/[^/]+)$/.exec(file) ?? [];
+  return folder && findRoot(resolve(workRoot, folder)) === workRoot ? meant : undefined;
+}
+
+/** Searches the project for such files, but for those that are `known`. That takes too long for every merge. */
+export async function misplacedFiles(project: Project, known: Set<string | undefined>): Promise<Problem[]> {
+  const { default: fastGlob } = await import('fast-glob');
+  const options = {
+    cwd: project.root,
+    deep: 6,
+    ignore: ['**/node_modules'],
+    followSymbolicLinks: false,
+    suppressErrors: true,
+  };
+  return fastGlob.sync('*/**/.hermes/state/*', options).flatMap((file) => {
+    const meant = known.has(file) || isScratch(basename(file)) ? undefined : meantByMisplaced(project, file);
+    return meant
+      ? problemWith(file, 'is in a subfolder, where no merge reads it', `move its fields to ${meant}`)
+      : [];
+  });
 }
 
 function isScratch(name: string): boolean {

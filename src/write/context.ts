@@ -9,6 +9,7 @@ import { badInput } from '../model/errors.js';
 import type { Note } from '../model/note.js';
 import { formatPath, isAt, itemPath, overlap } from '../model/path.js';
 import { isCopy } from '../model/stamp.js';
+import { some } from '../model/text.js';
 import { reachedPath, valueAt } from '../model/tree.js';
 import { clone, type Fields, itemOf, type Path, same, type Value } from '../model/value.js';
 import type { Project } from '../project/project.js';
@@ -16,7 +17,7 @@ import { agentTest } from '../project/state-file.js';
 import { refuseIncomplete } from '../query/current.js';
 import { goesById, lookalikeIds, plainListOn, refuseOtherKey } from '../query/item-paths.js';
 import type { Scan } from '../record/scan.js';
-import { fieldsIn } from '../union/fields.js';
+import { fieldsIn, isContentStep, isInFull, partsLacking } from '../union/fields.js';
 import { entryAt, isByAgent, perAgentPaths, perAgentRecord, shownPath } from '../union/per-agent.js';
 import { Knowledge } from '../union/ranking.js';
 import { hiddenBy, removalsIn } from '../union/removals.js';
@@ -120,6 +121,18 @@ export class EditContext {
       return now === undefined || same(saved, now) ? [] : [[path, now]];
     });
     return [...changed, ...removed];
+  }
+
+  /** What is laid over a map or a list removes nothing. If it is all of that but for a few parts, its writer may have meant to. */
+  async partsKept(path: Path, given: Value): Promise<string[]> {
+    const now = (await this.merged()).valueAt(this.mergedPath(path));
+    const kept = isInFull(now, given, path) ? partsLacking(this.rules, now, given, path) : [];
+    const names = kept.flatMap((part) =>
+      part.length === path.length + 1 && !isContentStep(part.at(-1)) ? formatPath(part) : [],
+    );
+    return names.length
+      ? [`this does not remove ${some(names, 3)}. If you meant that, unset it for all`]
+      : [];
   }
 
   /** Before a field is set: refuses `tasks.T1` for `tasks[id=T1]`, and `v1.2` for `["v1.2"]`. */

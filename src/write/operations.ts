@@ -20,6 +20,7 @@ import {
   isDigits,
   isScalar,
   type Path,
+  same,
   typedWord,
   type Value,
 } from '../model/value.js';
@@ -215,11 +216,15 @@ export function setting(
         if (own === undefined) continue;
         const given = typeof path.at(-1) === 'string' ? own : value;
         if (overlay && isBlock(given) && !(await replaces(path, given))) {
+          context.warnings.push(...(await context.partsKept(path, given)));
           const laid = patchFields(context.rules, fields, given, path);
           assigned.push(
             ...(isNamed(path) ? fieldsIn(context.rules, given, path).map((field) => field.path) : laid),
           );
         } else {
+          const old = valueAt(fields, path);
+          if (overlay && old instanceof Map && old.size > 0 && same(given, new Map()))
+            context.warnings.push(`{} replaces your own ${brief(old)} at ${formatPath(shown)}`);
           setField(fields, path, given);
           assigned.push(path);
         }

@@ -195,6 +195,14 @@ test('a state file that was saved in a subfolder starts no second project, and i
   const inside = open({ cwd: join(p.root, 'app') });
   expect((await inside.once('k', { agent: 'b' }, () => {})).ran).toBe(false);
   expect((await inside.get()).warnings).toMatchObject([{ file: 'app/.hermes/state/b.yml' }]);
+  p.write('lib/own/hermes.config.yaml', 'shared_state: {}\n');
+  p.write('lib/own/.hermes/state/c.yml', 'z: 1\n');
+  expect((await p.call('status')).warnings).toMatchObject([{ file: 'app/.hermes/state/b.yml' }]);
+  const writes = (file) =>
+    p.run('guard', {
+      input: JSON.stringify({ tool_name: 'Write', tool_input: { file_path: join(p.root, file) } }),
+    }).code;
+  expect(['app/.hermes/state/b.yml', 'lib/own/.hermes/state/c.yml'].map(writes)).toEqual([2, 0]);
 });
 
 test('a key with a space at its end is not taken for another key', async () => {

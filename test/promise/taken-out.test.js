@@ -727,3 +727,25 @@ test('an item of a union list that a copy with no base leaves out is a conflict'
   await p.call('resolve', { path: conflicts[0].path, keep: 'b' });
   expect(await outcome(p, 'lessons_learned')).toEqual([['right'], []]);
 });
+
+test('MCP refuses an id that may have been rounded', async () => {
+  const p = await merged({ a: 'since: 1745678901234567001\n' });
+  const { client } = await connect(p);
+  const send = (since) =>
+    client.callTool({ name: 'state_set', arguments: { agent: 'a', fields: { since } } });
+  expect((await send(2 ** 61)).content[0].text).toContain('send it as text');
+  expect(await p.get('since')).toBe(1745678901234567001n);
+  await send('1745678901234567050');
+  expect(await p.get('since')).toBe('1745678901234567050');
+});
+
+test.each([
+  ['an empty map takes out', { seen: {}, status: 'begun' }, 'replaces your own {one: done}'],
+  ['a list with ids leaves in', { queue: [{ id: 2 }] }, 'does not remove queue[id=1]'],
+])('MCP says what %s', async (_, fields, said) => {
+  const p = await merged({ a: 'seen: {one: done}\nqueue: [{id: 1}, {id: 2}]\n' });
+  const { client, call } = await connect(p);
+  await call('state_get', { agent: 'a' });
+  const { content } = await client.callTool({ name: 'state_set', arguments: { agent: 'a', fields } });
+  expect(content.map(({ text }) => text).join()).toContain(said);
+});
