@@ -2,13 +2,11 @@
 // guess, it can be recorded exactly once the branches meet.
 
 import type { Agent } from '../history/agent.js';
-import type { History } from '../history/history.js';
 import { entryFor, finishReturn, type Recorded } from '../history/new-entry.js';
 import { type Entry, fileOf, type Snapshot } from '../history/snapshot.js';
 import { statedBase } from '../infer/base.js';
-import type { Version } from '../infer/evidence.js';
+import { latestBefore, type Version } from '../infer/evidence.js';
 import type { Past } from '../infer/past.js';
-import type { Unwritten } from '../project/reads.js';
 import { isOfPart } from '../project/versions.js';
 import { fieldsIn } from '../union/fields.js';
 import type { Rules } from '../union/rules.js';
@@ -28,12 +26,16 @@ export interface LateSave {
  * squashed. A save from that base does not make them again, so this gives an entry for them.
  */
 export function editInBase(
-  history: History,
-  standing: string | Unwritten | undefined,
+  { name, history }: Agent,
+  save: Version,
+  past: Past,
   rules: Rules,
 ): Recorded | undefined {
+  const standing = save.base === undefined ? undefined : past.standingsIn(save.base).get(name);
   if (typeof standing !== 'object' || !standing.edit) return undefined;
-  const { hash, parent } = standing.edit;
+  const { hash, time, parent } = standing.edit;
+  // A save that changes nothing leaves the base its name, so a later read may have noted that save in it.
+  if (hash === save.hash || time > latestBefore(save)) return undefined;
   const origin = parent === undefined ? undefined : history.snapshotOf(parent);
   if (origin?.id !== parent || history.allBetween(origin?.at ?? 0).some((one) => one.hash?.startsWith(hash)))
     return undefined;
@@ -66,11 +68,7 @@ export function lateSaves(agent: Agent, past: Past, rules: Rules): LateSave[] {
     const origin = parent === undefined ? undefined : history.snapshotOf(parent);
     const clues = { agent: agent.name, origin, document: () => fieldsIn(rules, value) };
     if (!guess || !statedBase(past, base as string, clues)) return [];
-    return {
-      origin:
-        editInBase(history, past.standingsIn(base as string).get(agent.name), rules)?.snapshot ?? origin,
-      guess,
-      version: { value, hash, base, git, time: observedAt, source: source as Version['source'] },
-    };
+    const version = { value, hash, base, git, time: observedAt, source: source as Version['source'] };
+    return { origin: editInBase(agent, version, past, rules)?.snapshot ?? origin, guess, version };
   });
 }

@@ -423,9 +423,8 @@ export class Recorder {
 
   private recordEditInBase(agent: Agent, version: Version): void {
     const heads = this.headsOf(agent);
-    const isNewBase = version.base !== undefined && heads.every(({ base }) => base !== version.base);
-    const standing = isNewBase ? this.past.standingsIn(version.base as string).get(agent.name) : undefined;
-    const edit = editInBase(agent.history, standing, this.project.rules);
+    const isNewBase = heads.every(({ base }) => base !== version.base);
+    const edit = isNewBase && editInBase(agent, version, this.past, this.project.rules);
     if (edit)
       this.add(
         agent,
