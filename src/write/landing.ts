@@ -17,6 +17,7 @@ import { writerId } from '../project/histories.js';
 import { historyMode, readBits } from '../project/privacy.js';
 import type { Scan } from '../record/scan.js';
 import { keepText } from '../record/texts.js';
+import { notedKeys } from '../union/by-key.js';
 import { overtaken, type Turn } from './turn.js';
 
 /** The history files that hold an agent's new entries. Each writing agent has files of its own there, since it holds only its own lock. */
@@ -50,9 +51,10 @@ function recordedAlong(agents: Agent[], writer: Agent): Agent[] {
     (one) =>
       one !== writer && one.history.pending.length && one.history.pending.every(({ at }) => at <= time),
   );
-  return others.some((one) => restsOnOtherKeys(one) || keysOf(one).some((key) => keys.has(key)))
-    ? others
-    : [];
+  // Any edit may end a note that no longer stands.
+  const bearsOnKeys = (one: Agent): boolean =>
+    [...keysOf(one), ...one.heads.flatMap(notedKeys)].some((key) => keys.has(key));
+  return others.some((one) => restsOnOtherKeys(one) || bearsOnKeys(one)) ? others : [];
 }
 
 export class Landing {
