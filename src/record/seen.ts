@@ -140,7 +140,8 @@ export function markingReturns(all: Sighting[]): (agent: Agent) => Agent {
       last.time <= head.observedAt
     )
       return agent;
-    const unrecorded = { fields: fileOf(head), base: head.base, hash: head.hash, text: undefined };
+    const text = agent.source && cachedBytes(agent.source.path)?.toString();
+    const unrecorded = { fields: fileOf(head), base: head.base, hash: head.hash, text };
     return agent.unchanged ? agent : { ...agent, unrecorded };
   };
 }
