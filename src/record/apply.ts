@@ -7,7 +7,7 @@ import { editStamp } from '../infer/handoffs.js';
 import { mayUndoOwn } from '../infer/sent-back.js';
 import { subtract, ZERO } from '../model/decimal.js';
 import { addNote, type Note } from '../model/note.js';
-import { coveredBy, formatPath, itemPath, startsWith } from '../model/path.js';
+import { coveredBy, formatPath, startsWith } from '../model/path.js';
 import { isCopy, rankingStamp, type Stamped, withStamp } from '../model/stamp.js';
 import { canHold, valueAt } from '../model/tree.js';
 import { isDigits, isEmpty, isScalar, type Path, type Step, same, type Value } from '../model/value.js';
@@ -15,6 +15,7 @@ import {
   type Field,
   fieldsIn,
   fieldsUnder,
+  isContentStep,
   isId,
   isSharedList,
   itemsOf,
@@ -72,14 +73,9 @@ function set(evidence: Evidence, draft: Draft, path: Path, value: Value): void {
 function change(evidence: Evidence, draft: Draft, field: Field): void {
   const { path, value, rule } = field;
   const { state } = baseFor(evidence, path) as Base;
-  const item = itemPath(path);
-  // One field would bring back a stump of its item, as if it were new work.
-  if (
-    item.length &&
-    state.valueAt(item) !== undefined &&
-    evidence.merged?.removedAt(item) &&
-    evidence.merged.valueAt(item) === undefined
-  ) {
+  const record = evidence.merged?.removedRecord(isContentStep(path.at(-1)) ? path : path.slice(0, -1));
+  // One field would bring back a stump of its record, as if it were new work.
+  if (record && state.valueAt(record) !== undefined) {
     addNote(draft.notes, {
       kind: 'stale',
       path,

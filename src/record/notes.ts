@@ -125,10 +125,9 @@ function isOver(evidence: Evidence, draft: Draft, note: Note, edits: Edit[]): bo
   const isIn = (file: Fields): boolean => same(valueAt(file, path), value);
   const { again, of } = stampOfNote(note);
   const isDecided = kind === 'stale' && isPassed(note, evidence.merged?.agentValuesAt(path) ?? []);
-  const isLeftOut = evidence.base?.kind !== 'stated' && !isIn(evidence.version.value);
-  if (isDecided && (of === undefined || isLeftOut)) return true;
-  if (kind === 'stale' && again && isIn(fileOf(evidence.origin)) && !isIn(evidence.version.value))
-    return true;
+  if (isDecided && of === undefined) return true;
+  const isLeftOut = kind === 'stale' && isIn(fileOf(evidence.origin)) && !isIn(evidence.version.value);
+  if (isLeftOut && (again || (isDecided && evidence.base?.kind !== 'stated'))) return true;
   const ops = edits.flatMap((edit) => (overlap(edit.path, path) ? edit.op : []));
   if (ops.includes('let-go') && (kind === 'dropped' || kind === 'stale')) return true;
   // An edit of one field of an item does not bring back copies of its others.

@@ -203,6 +203,14 @@ export class View {
     return Math.max(0, ...removals.map(({ stamps }) => stamps.stamp.at));
   }
 
+  /** The record at or around a path that was removed for all, and is still gone. A record is a list item, or a map inside a map. */
+  removedRecord(path: Path): Path | undefined {
+    if (!this.hasRemovals(path)) return undefined;
+    return path
+      .map((_, i) => path.slice(0, i + 1))
+      .find((place) => place.length > 1 && this.valueAt(place) === undefined && this.removedAt(place) > 0);
+  }
+
   /** Who wins at single paths, without merging what does not bear on them. Ask for it again after a `set`. */
   get leads(): Leads {
     return new Leads(this.index, this.rules);

@@ -14,14 +14,20 @@ import type { View } from '../union/view.js';
 import { type Assignments, pairsOf } from './assignments.js';
 import type { EditContext } from './context.js';
 
-/** An agent that mistypes a task's id must not think that it has taken the task. */
-function requireItem(merged: View, item: Path): void {
-  if (item.length === 0 || merged.valueAt(item) !== undefined) return;
-  const name = formatPath(item);
-  const [fault, hint] = merged.removedAt(item)
+/** An agent that mistypes a task's id, or comes late, must not think that it has taken the task. */
+function requireRecord(merged: View, parent: Path): void {
+  const removed = parent.length ? merged.removedRecord(parent) : undefined;
+  const record = removed ?? itemPath(parent);
+  if (record.length === 0 || merged.valueAt(record) !== undefined) return;
+  const name = formatPath(record);
+  const [fault, step] = removed
     ? [`${name} was removed`, 'choose other work']
-    : [`there is no ${name}`, `check the id; to add the item, make the condition ${name}=null`];
-  throw new HermesError('refused', `${fault}, so nothing was written`, hint);
+    : [`there is no ${name}`, 'check the id'];
+  throw new HermesError(
+    'refused',
+    `${fault}, so nothing was written`,
+    `${step}; to add it, make the condition ${name}=null`,
+  );
 }
 
 /** A task may look free only because the write that took it was lost or overridden. */
@@ -42,7 +48,7 @@ export async function checkConditions(context: EditContext, conditions: Assignme
   return pairsOf(conditions).map(([spelled, input]) => {
     const [path, wanted] = [context.mergedPath(parsePath(spelled)), fromPlain(input)];
     if (!goesById(context.rules, path)) refuseOtherKey(merged, path);
-    requireItem(merged, itemPath(path.slice(0, -1)));
+    requireRecord(merged, path.slice(0, -1));
     const found = merged.valueAt(path);
     if (same(found ?? null, wanted)) {
       context.warnings.push(...losersAt(merged, path, context.agent));

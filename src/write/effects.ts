@@ -301,10 +301,17 @@ function partsBack(
       ? `${brief(value)} in ${formatPath(part.slice(0, -1))}`
       : formatPath(part);
   });
-  return names.length
-    ? [
-        `this brings back ${some([...new Set(names)], 3)}, which was taken out after you had read or written it. If that work is done, take it out again`,
-      ]
+  // A run with no memory may add a record again, and has then read nothing.
+  const written = actions.flatMap(({ op, path }) =>
+    (op === 'set' || op === 'send' || op === 'append') && before.hasRemovals(path) ? [path] : [],
+  );
+  const records = atomsGained(before, after, written).flatMap(({ path }) => {
+    const record = path.length > 2 && before.removedRecord(path.slice(0, -1));
+    return record && !told.some((one) => overlap(one.path, record)) ? formatPath(record) : [];
+  });
+  const all = [...new Set([...names, ...records])];
+  return all.length
+    ? [`this brings back ${some(all, 3)}, which had been taken out. If that work is done, take it out again`]
     : [];
 }
 

@@ -749,3 +749,28 @@ test.each([
   const { content } = await client.callTool({ name: 'state_set', arguments: { agent: 'a', fields } });
   expect(content.map(({ text }) => text).join()).toContain(said);
 });
+
+test.each([
+  ['a map', 'tasks: {T1: {status: open}}\n', 'tasks.T1'],
+  ['a list', TASK, 'tasks[id=T1]'],
+])('a task that was removed from %s does not come back unseen', async (_, board, task) => {
+  const p = await merged({ planner: board });
+  const { value, version } = await p.call('get');
+  await p.unset('planner', [task], { all: true });
+  const taking = p.call('set', 'b', { [`${task}.owner`]: 'b' }, { if: { [`${task}.owner`]: null } });
+  await expect(taking).rejects.toThrow(`${task} was removed`);
+
+  p.edit('c', JSON.stringify({ _base: version, ...value }).replace('open', 'doing'));
+  expect(JSON.stringify(await p.get())).not.toContain('T1');
+  expect(await conflictsOf(p)).toEqual([expect.stringContaining(`${task}.status: stale`)]);
+
+  const adding = await p.call('set', 'd', { [task]: { status: 'open' } }, { if: { [task]: null } });
+  expect(adding.warnings).toEqual([expect.stringContaining(`this brings back ${task}`)]);
+});
+
+test('an append of a task that was removed is told so', async () => {
+  const p = await merged({ planner: TASK });
+  await p.unset('b', ['tasks[id=T1]'], { all: true });
+  const { warnings } = await p.call('append', 'planner', 'tasks', { id: 'T1', status: 'open' });
+  expect(warnings).toEqual([expect.stringContaining('this brings back tasks[id=T1]')]);
+});
