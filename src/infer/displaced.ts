@@ -168,12 +168,14 @@ export function valuesNotInFile(evidence: Evidence, changed: Path[], left: Field
       valueAt(fileOf(origin), path),
       valueAt(left, path),
     ];
-    if (!own || own.value instanceof Map || isId(path) || same(own.value, saved)) return [];
+    const { rule } = rules.governing(path);
+    if (!own || (own.value instanceof Map && rule !== 'whole') || isId(path) || same(own.value, saved))
+      return [];
     const stamp = rankingStamp(own);
     const lost = Array.isArray(own.value) ? itemsLost(evidence, path, own, [saved, now]) : own.value;
     // Under `sum`, a file may hold a total in place of its agent's share.
     const isEnded =
-      rules.governing(path).rule === 'sum'
+      rule === 'sum'
         ? isDigits(saved) && isDigits(lost) && compareNumbers(saved, lost) < 0
         : isShown(evidence, path) && (stamp.counted || !same(lost, now));
     const isRead = (): boolean =>

@@ -249,3 +249,12 @@ test.each([
     expect(await conflictsOf(p)).toEqual(['build: newest, b over a']);
   },
 );
+
+test("an edit of a whole record that lacks its agent's command is a conflict", async () => {
+  const p = await merged({ b: 'build: {sha: aaa, status: red}\n' }, 'shared_state: {fields: {build: whole}}');
+  const { version } = await p.call('get');
+  await p.set('b', { 'build.sha': 'bbb' });
+  for (const status of ['red', 'green'])
+    await p.save('b', `# _base: ${version}\nbuild: {sha: aaa, status: ${status}}\nnote: hi\n`);
+  expect(await outcome(p, 'build')).toEqual([{ sha: 'aaa', status: 'green' }, ['build: dropped, b over b']]);
+});
