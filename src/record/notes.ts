@@ -149,6 +149,9 @@ function isOver(evidence: Evidence, draft: Draft, note: Note, edits: Edit[]): bo
   const isNamed = edits.some((edit) => edit.op === 'set' && startsWith(edit.path, path));
   if (kind === 'dropped' ? isNamed : ops.includes('set')) return true;
   if (kind === 'stale' && hasItemsBack(note, evidence.merged?.valueAt(path))) return false;
+  // A value that gave way to a mere copy stays in sight through the edit that builds on that copy.
+  const own = kind === 'stale' && again ? ownValue(evidence, path) : undefined;
+  if (own && isCopy(rankingStamp(own))) return false;
   if (kind === 'replacing' && draft.fields.some((one) => isAt(one.path, path) && !isCopy(rankingStamp(one))))
     return true;
   // A save from before the loss cannot have taken it into account.

@@ -402,3 +402,14 @@ describe('a save with no base keeps its own value that had lost in sight', () =>
     expect(await shown(p)).toContain('still first');
   });
 });
+
+test('an item that was only presumed to be replaced stays in sight through a patch and then a save', async () => {
+  const p = await merged({ a: 'state: open\nround: 1\nteam: red\n' });
+  await p.append('c', 'found', 'leak');
+  await p.call('get', undefined, { as: 'b' });
+  await p.save('b', 'found: [typo]\n');
+  const { value } = await p.call('get', undefined, { as: 'c' });
+  await p.call('set', 'c', { note: 'hi' }, { patch: value });
+  await saves(p, 'c', (state) => state.found.push('crash'));
+  expect(await shown(p)).toContain('still `[leak]`');
+});
