@@ -774,3 +774,10 @@ test('an append of a task that was removed is told so', async () => {
   const { warnings } = await p.call('append', 'planner', 'tasks', { id: 'T1', status: 'open' });
   expect(warnings).toEqual([expect.stringContaining('this brings back tasks[id=T1]')]);
 });
+
+test('--quiet does not hide that a value was not written', async () => {
+  const p = await merged({ a: 'state: idle\n' });
+  const { version } = await p.call('get');
+  p.ok(`set -q -a b --base ${version} state=running`);
+  expect(p.run(`set -q -a b --base ${version} state=idle`).stderr).toContain('not written: state');
+});

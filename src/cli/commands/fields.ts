@@ -66,7 +66,7 @@ function finish(context: Context, result: WriteResult, lines?: () => string[]): 
   terminal.answer(result, lines);
   context.warnRescued(result.rescued);
   if (result.copied.length)
-    terminal.say(
+    terminal.warn(
       `Taken for values that were read, and not written: ${some(result.copied, 10)}. To write one, set it by itself, as PATH=VALUE and with no base.`,
     );
   for (const conflict of result.conflicts.slice(0, MAX_TOLD))
