@@ -181,7 +181,7 @@ export function lapsed(note: Note, values: AgentValue[], merged: Value | undefin
     return undefined;
   const newer = values.filter((one) => one.stamp.at > stamp.at && !isCopy(one.stamp));
   const isBare = merged === undefined && stamp.source === 'write' && itemPath(path).length === 0;
-  if ((!isBare && newer.length === 0) || same(value, merged)) return undefined;
+  if ((!isBare && newer.length === 0) || (same(value, merged) && !stamp.counted)) return undefined;
   const knowledge = new Knowledge(newer);
   const lost: Pick<AgentValue, 'value' | 'stamp'>[] = Array.isArray(value)
     ? stampedItems({ value, stamps }).filter((item) => !isCopy(item.stamp) && !hasItem(merged, item.value))

@@ -149,7 +149,7 @@ function ownItemsGone(
 ): string[] {
   const { actions, base, seen = [] } = intent;
   const given = actions.flatMap(({ op, path }) =>
-    (op === 'set' || op === 'send') && !base && !seen.some((named) => overlap(named, path)) ? [path] : [],
+    (op === 'set' || op === 'send') && !base && !seen.some((named) => startsWith(path, named)) ? [path] : [],
   );
   const gone = given.flatMap((top): [list: Path, item: Value][] => {
     // Under `per_agent`, the agent's own state is all that there is to merge.
@@ -210,7 +210,7 @@ function ownFieldsGone(
 ): string[] {
   const isGiven = coveredBy(
     actions.flatMap(({ op, path }) =>
-      op === 'set' && !base && !seen.some((named) => overlap(named, path)) ? [path] : [],
+      op === 'set' && !base && !seen.some((named) => startsWith(path, named)) ? [path] : [],
     ),
   );
   const isUpdated = coveredBy(actions.flatMap(({ op, path }) => (op === 'update' ? [path] : [])));

@@ -413,3 +413,20 @@ test('an item that was only presumed to be replaced stays in sight through a pat
   await saves(p, 'c', (state) => state.found.push('crash'));
   expect(await shown(p)).toContain('still `[leak]`');
 });
+
+test('an increment that its file has left out is dropped when a save comes to the same number', async () => {
+  const p = await merged({ a: 'n: 10\n' });
+  const { version } = await p.call('get');
+  await p.incr('b', 'n');
+  await p.save('b', 'note: hi\n');
+  await p.save('a', `# _base: ${version}\nn: 11\n`);
+  expect(await outcome(p, 'n')).toEqual([11, ['n: dropped, a over b']]);
+});
+
+test('a condition on one item does not hide that a set takes out another', async () => {
+  const p = await merged({ a: 'tasks: [{id: T1, status: open}]\n' });
+  await p.append('a', 'tasks', { id: 'T2', status: 'open' });
+  const condition = { if: { 'tasks[id=T1].status': 'open' } };
+  const { warnings } = await p.call('set', 'a', { tasks: [{ id: 'T1', status: 'done' }] }, condition);
+  expect(warnings).toEqual([expect.stringContaining('no longer has your own {id: T2')]);
+});
