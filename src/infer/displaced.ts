@@ -1,16 +1,17 @@
 // A read shows only winners. So an agent may write over a value of its own that had lost, and never see that value.
 
 import { fileOf } from '../history/snapshot.js';
+import type { Action } from '../model/command.js';
 import { compareNumbers } from '../model/decimal.js';
 import { contentStep } from '../model/fingerprint.js';
 import type { Note } from '../model/note.js';
 import { droppedNote, shownNote } from '../model/note.js';
-import { formatPath, isAt, startsWith } from '../model/path.js';
+import { formatPath, startsWith } from '../model/path.js';
 import { isCopy, type Known, rankingStamp } from '../model/stamp.js';
-import { hasItem, valueAt } from '../model/tree.js';
-import type { Fields, Path, Value } from '../model/value.js';
+import { canHold, hasItem, reachedPath, valueAt } from '../model/tree.js';
+import type { Fields, Path, Step, Value } from '../model/value.js';
 import { eachField, isDigits, isEmpty, isScalar, same } from '../model/value.js';
-import { isId, stampedValueAt } from '../union/fields.js';
+import { fieldsIn, isId, stampedValueAt } from '../union/fields.js';
 import type { Reason } from '../union/merged.js';
 import type { AgentValue } from '../union/ranking.js';
 import type { View } from '../union/view.js';
@@ -69,12 +70,17 @@ function buildsOnWinner(evidence: Evidence, own: AgentValue, path: Path, value: 
 function lossAt(
   { agent, merged }: Evidence,
   path: Path,
+  own: Value,
 ): { value: Value; reason: Reason; isRemoved?: true } | undefined {
   const { conflicts, handoffs } = (merged as View).ofKey(path[0] as string).whole;
+  // An earlier value of the agent's may be in sight too. A list is shown only in part.
+  const isOwn = (value: Value | undefined): boolean => same(value, own) || [value, own].every(Array.isArray);
   const [loss] = [...conflicts, ...handoffs].flatMap(({ reason, path: place, winner, losers }) => {
-    const isLoss = isAt(place, path) && reason !== 'dropped' && reason !== 'duplicate';
-    const loser = isLoss ? losers.find((one) => one.agent === agent) : undefined;
-    const value = reason === 'handoff' ? loser?.inSight : loser?.value;
+    // A map or a list that has lost as a whole has lost each of its fields.
+    if (!startsWith(path, place) || reason === 'dropped' || reason === 'duplicate') return [];
+    const partOf = (value: Value | undefined): Value | undefined => valueAt(value, path.slice(place.length));
+    const loser = losers.find((one) => one.agent === agent && isOwn(partOf(one.value)));
+    const value = partOf(reason === 'handoff' ? loser?.inSight : loser?.value);
     return value === undefined ? [] : { value, reason, isRemoved: winner.absent };
   });
   return loss;
@@ -104,9 +110,15 @@ function stillHeldBack(
 
 function noteOfDisplaced(evidence: Evidence, path: Path, value: Value | undefined): Note | undefined {
   const { merged, version } = evidence;
-  const [held, adds] = [ownValue(evidence, path), addsTo(evidence, path)];
+  const held = ownValue(evidence, path);
+  const goesThrough = ({ path: inner }: Action): boolean =>
+    !!held &&
+    inner.length > path.length &&
+    startsWith(inner, path) &&
+    !canHold(held.value, inner[path.length] as Step);
+  const adds = addsTo(evidence, path) || (version.intent?.actions.some(goesThrough) ?? false);
   const mayBeRemoved = held && merged?.hasRemovals(path) && (adds || evidence.base?.kind === 'stated');
-  const removed = mayBeRemoved ? lossAt(evidence, path) : undefined;
+  const removed = mayBeRemoved ? lossAt(evidence, path, held.value) : undefined;
   if (removed?.isRemoved) return shownNote(path, removed.value, version);
   const own = held && (adds || !same(held.value, value)) ? standingValue(evidence, path) : undefined;
   if (!own) return undefined;
@@ -123,7 +135,7 @@ function noteOfDisplaced(evidence: Evidence, path: Path, value: Value | undefine
   // Each item of a list is a write of its own. Only who has put it into the file by hand, and edits that, is sure to see it.
   const isList = Array.isArray(own.value);
   const mayBeUnseen = isList && (version.intent !== undefined || own.stamp.source === 'write');
-  const loss = isOnWinner || mayBeUnseen ? lossAt(evidence, path) : undefined;
+  const loss = isOnWinner || mayBeUnseen ? lossAt(evidence, path, own.value) : undefined;
   if (loss?.reason === 'stale' && !adds)
     return isOnWinner && !isSum ? stillHeldBack(evidence, path, own, value) : undefined;
   if (!loss || isCopy(own.stamp)) return undefined;
@@ -146,17 +158,17 @@ export function valuesDisplaced(evidence: Evidence, fields: readonly { path: Pat
   const { origin, merged, version } = evidence;
   const actions = version.intent?.actions ?? [];
   if (!origin || !merged || actions.some(({ op }) => op === 'keep')) return [];
-  // An item with an id is put field by field, and may still take the place of a value that is no list.
-  const places = [
-    ...fields,
-    ...actions.filter(
-      ({ op, path }) =>
-        op === 'append' &&
-        !Array.isArray(ownValue(evidence, path)?.value) &&
-        !fields.some((one) => isAt(one.path, path)),
-    ),
-  ];
-  return places.flatMap(({ path }) => noteOfDisplaced(evidence, path, valueAt(left, path)) ?? []);
+  // A value of another shape gives way to any field that is put inside its place.
+  const places = fields.map(({ path }) => reachedPath(origin.value, path));
+  const noteAt = (path: Path): Note | undefined => noteOfDisplaced(evidence, path, valueAt(left, path));
+  // Likewise a map that had lost only in some of its fields.
+  const notesInside = (place: Path): Note[] =>
+    fieldsIn(evidence.rules, valueAt(origin.value, place), place).flatMap(({ path }) =>
+      path.length > place.length && valueAt(left, path) === undefined ? (noteAt(path) ?? []) : [],
+    );
+  return [...new Map(places.map((path) => [formatPath(path), path])).values()].flatMap(
+    (place) => noteAt(place) ?? notesInside(place),
+  );
 }
 
 /** A file may lag behind its agent's commands. This gives a note for each winning value, or item, that an edit of such a file ends unread. */

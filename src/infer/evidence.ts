@@ -123,7 +123,7 @@ export function isShown({ merged, agent }: Standing, path: Path): boolean {
 
 /** The merged list at a path, by the newest of the lists that make it. */
 export function shownList(state: View | undefined, path: Path): AgentValue | undefined {
-  return state?.shownAt(path).find(({ value }) => Array.isArray(value));
+  return state?.listsShownAt(path)[0];
 }
 
 /** The latest time of anything that a version can have copied. A commit's time has no fraction, and a file's lags the clock. */

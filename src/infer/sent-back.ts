@@ -10,7 +10,7 @@ import { type Fields, isDigits, isEmpty, isScalar, type Path, same, type Value }
 import { type Field, fieldsIn, isId, isPlainList, itemsOf, stampedValueAt } from '../union/fields.js';
 import { shownPath } from '../union/per-agent.js';
 import type { View } from '../union/view.js';
-import { type Evidence, isSinceBase, ownValue, standingValue } from './evidence.js';
+import { type Evidence, isShown, isSinceBase, ownValue, standingValue } from './evidence.js';
 import { isSetByPath } from './reused-ids.js';
 import { isSuperseded } from './taken-back.js';
 
@@ -137,7 +137,7 @@ export function mayUndoOwn(evidence: Evidence, { path, value }: Field, own: Stam
   );
 }
 
-/** A note for each write that the agent has made since a stated base, and that a change of a field undoes. `left` is the contribution after it. */
+/** A note for each write of the agent's that a stated base did not show, and that a change of a field undoes. `left` is the contribution after it. */
 export function writesSinceBase(
   evidence: Evidence,
   base: View,
@@ -160,7 +160,9 @@ export function writesSinceBase(
     ];
     const stamp = rankingStamp(held);
     if (isCopy(stamp) || isId(field.path) || isEmpty(field.value) || same(field.value, kept)) return [];
-    if (!isSinceBase(evidence, base, field.path, held)) return [];
+    // A value that had lost at the time of the read may have come to stand since.
+    const hasSurfaced = isShown(evidence, field.path) && !isShown({ agent, merged: base }, field.path);
+    if (!isSinceBase(evidence, base, field.path, held) && (rule === 'per_agent' || !hasSurfaced)) return [];
     if (!Array.isArray(field.value))
       return isSuperseded(evidence, field.path) ? [] : droppedNote(field.path, field.value, stamp);
     const read = base.valueAt(shownPath(rules, agent, field.path));

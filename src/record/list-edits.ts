@@ -29,7 +29,7 @@ import { hasItem, valueAt } from '../model/tree.js';
 import { type Path, same, type Value } from '../model/value.js';
 import type { Field } from '../union/fields.js';
 import { isKeyed } from '../union/fields.js';
-import { byItemName, familyOf, listsOfFamily, type Member } from '../union/plain-lists.js';
+import { byItemName, familyOf, listsOfFamily, type Member, plainPart } from '../union/plain-lists.js';
 import { type AgentValue, Knowledge } from '../union/ranking.js';
 import type { View } from '../union/view.js';
 import { keepsOrder, type ListField, pairOff } from './list-items.js';
@@ -278,12 +278,8 @@ function ordersUnseen(evidence: Evidence, path: Path, base: View): Known[] {
 export function changeList(evidence: Evidence, field: ListField, base: View): Stamped {
   const { path, value: list } = field;
   const [now, fresh] = [evidence.merged?.valueAt(path), evidence.stamp(path)];
-  if (
-    !Array.isArray(base.valueAt(path)) ||
-    !shownList(base, path) ||
-    (now !== undefined && !Array.isArray(now))
-  )
-    return setList(evidence, field);
+  const isReshaped = !Array.isArray(now) && evidence.merged?.shownAt(path).length;
+  if (!shownList(base, path) || isReshaped) return setList(evidence, field);
   const read = base.membersAt(path);
   const paired = pairOff(list, read);
   const added = list.filter((_, i) => !paired[i]);
@@ -292,7 +288,18 @@ export function changeList(evidence: Evidence, field: ListField, base: View): St
   const removed = read.flatMap((member): Known[] =>
     kept.has(member.name) ? [] : [knownOf(member, 'proven')],
   );
-  const [standing, named] = [byItemName(heldItems(evidence, path)), itemNamer(kept)];
+  const named = itemNamer(kept);
+  // The list has got an item with an id since. It merges by item now, and no agent holds the places of the others'.
+  if (isKeyed(now as Value[], 'newest')) {
+    const own = standingValue(evidence, path);
+    const left = (Array.isArray(own?.value) ? stampedItems(plainPart(own)) : []).filter(({ name }) =>
+      removed.every(([gone]) => gone !== name),
+    );
+    const replaces = stillHeld(evidence, path, [...removed, ...knownBefore(evidence, path)]);
+    const family = familyOf(shownList(base, path) as AgentValue);
+    return listOf([...left, ...added.map((value) => named(value, fresh))], { ...fresh, family, replaces });
+  }
+  const standing = byItemName(heldItems(evidence, path));
   for (const [name] of removed) standing.delete(name);
   const given = list.flatMap((value, i) =>
     paired[i] ? (standing.get(paired[i].name) ?? []) : named(value, fresh),

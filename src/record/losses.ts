@@ -72,10 +72,12 @@ function lostToFile(
 
 /** `latest` is the file after the agent's last commands, if the version was made from the one before them. */
 export function noteLosses(reading: Reading, draft: Draft, latest: Fields | undefined): void {
-  const { evidence } = reading;
+  const { evidence, edits } = reading;
+  // A save leaves out what its base showed, which need not be the agent's own value.
+  const leftOut = evidence.base?.kind === 'stated' ? edits.filter(({ op }) => op === 'leave-out') : [];
   const lost = [
     ...lostSinceBase(reading, draft),
-    ...valuesDisplaced(evidence, draft.fields, draft.value),
+    ...valuesDisplaced(evidence, [...draft.fields, ...leftOut], draft.value),
     ...itemsRenamed(evidence, draft.edited),
     ...itemsRenamedSinceRead(evidence, draft.edited),
     ...(evidence.version.intent ? lostToCommand(reading, draft) : lostToFile(reading, draft, latest)),

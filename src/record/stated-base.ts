@@ -42,9 +42,7 @@ export function differenceFrom(
   const isWhole = lacking.length > 0 && isInFull(read, saved, []);
   const isMeant = (path: Path, parent = path.slice(0, -1)): boolean =>
     !isEmpty(valueAt(read, path) ?? null) &&
-    // A list may have been given in full though it has kept no item.
-    (isInFull(valueAt(read, parent), valueAt(saved, parent), parent) ||
-      (typeof path.at(-1) === 'object' && isWhole));
+    (isWhole || isInFull(valueAt(read, parent), valueAt(saved, parent), parent));
   const takenOut = lacking.filter((path) => isMeant(path));
   return { edits, unedited, takenOut, isPartial: lacking.length > 0 && !isWhole };
 }

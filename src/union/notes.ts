@@ -180,8 +180,8 @@ export function lapsed(note: Note, values: AgentValue[], merged: Value | undefin
   if (note.kind !== 'replacing' || values.some((one) => one.stamp.at === stamp.at && !isCopy(one.stamp)))
     return undefined;
   const newer = values.filter((one) => one.stamp.at > stamp.at && !isCopy(one.stamp));
-  const isBare = merged === undefined && stamp.source === 'write' && itemPath(path).length === 0;
-  if ((!isBare && newer.length === 0) || (same(value, merged) && !stamp.counted)) return undefined;
+  const isCommand = stamp.source === 'write' && itemPath(path).length === 0;
+  if ((!isCommand && newer.length === 0) || (same(value, merged) && !stamp.counted)) return undefined;
   const knowledge = new Knowledge(newer);
   const lost: Pick<AgentValue, 'value' | 'stamp'>[] = Array.isArray(value)
     ? stampedItems({ value, stamps }).filter((item) => !isCopy(item.stamp) && !hasItem(merged, item.value))

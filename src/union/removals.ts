@@ -130,9 +130,10 @@ export function reachOf(rules: Rules, note: Note, state: Stamped): { hidden: Pat
         !isCopy(item.stamp) &&
         !seen.has(printOfItem(field.path, item)),
     );
-  const edits = fields.filter(
-    (field) =>
-      !isCopy(field.stamp) && (field.stamp.at > (seen.get(printOf(field)) ?? -1) || hasOtherAppend(field)),
+  const edits = fields.filter((field) =>
+    isCopy(field.stamp)
+      ? !isStatedCopy(field.stamp) && field.stamp.at > note.stamps.stamp.at
+      : field.stamp.at > (seen.get(printOf(field)) ?? -1) || hasOtherAppend(field),
   );
   if (edits.length === 0) return { hidden: fields.length ? [path] : [], woken: [] };
   const unitOf = (inner: Path): Path => {

@@ -169,11 +169,17 @@ export class View {
     return values.filter((one) => relatives.has(one) || isPart(one) || same(one.value, merged));
   }
 
+  /** Of those, the lists. One that is only in the way of the path does not count. */
+  listsShownAt(path: Path): AgentValue[] {
+    return Array.isArray(this.valueAt(path))
+      ? this.shownAt(path).filter(({ value }) => Array.isArray(value))
+      : [];
+  }
+
   /** The items of the merged plain list at a path, with who stands behind each. */
   membersAt(path: Path): Member[] {
     const values = this.agentValuesAt(path);
-    const lists = this.shownAt(path).filter(({ value }) => Array.isArray(value));
-    const [newest] = lists;
+    const [newest] = this.listsShownAt(path);
     const relatives = newest ? relativesOf(newest, values) : [];
     return newest ? mergeRelatives(relatives.length ? relatives : [newest], values) : [];
   }

@@ -4,14 +4,14 @@ import { knownAgent, type SourceFile } from '../history/agent.js';
 import type { Snapshot } from '../history/snapshot.js';
 import { isShown, othersAt, standingValue } from '../infer/evidence.js';
 import type { Intent } from '../model/command.js';
-import { setField, unsetField } from '../model/edit.js';
+import { refuseKind, setField, unsetField } from '../model/edit.js';
 import { badInput } from '../model/errors.js';
 import type { Note } from '../model/note.js';
 import { formatPath, isAt, itemPath, overlap } from '../model/path.js';
 import { isCopy } from '../model/stamp.js';
 import { some } from '../model/text.js';
 import { reachedPath, valueAt } from '../model/tree.js';
-import { clone, type Fields, itemOf, type Path, same, type Value } from '../model/value.js';
+import { clone, type Fields, isScalar, itemOf, type Path, same, type Value } from '../model/value.js';
 import type { Project } from '../project/project.js';
 import { agentTest } from '../project/state-file.js';
 import { refuseIncomplete } from '../query/current.js';
@@ -43,11 +43,13 @@ export interface Operation {
   onRecorded?(snapshot: Snapshot): void;
 }
 
-/** Refuses a key where the merged state has a list: `tasks.T1` for `tasks[id=T1]`, or `queue.0`. */
-export function refuseKeyOnList(merged: View, path: Path): void {
+/** Refuses a key where the merged state has the agent's own scalar, or a list: `tasks.T1` for `tasks[id=T1]`, or `queue.0`. */
+export function refuseKeyOnNonMap(agent: string, merged: View, path: Path): void {
   const list = reachedPath(merged.ofKey(path[0] as string).whole.root.value, path);
   const [held, key] = [merged.valueAt(list), path[list.length]];
-  if (!Array.isArray(held) || held[0] === undefined || typeof key !== 'string') return;
+  if (held === undefined || held === null || typeof key !== 'string') return;
+  if (isScalar(held) && isShown({ agent, merged }, list)) refuseKind(list, held, 'a map');
+  if (!Array.isArray(held) || held[0] === undefined) return;
   const by = itemOf(held[0])?.by;
   // Under `union`, a map is one more item.
   if (!by && merged.rules.governing(list).rule === 'union') return;
@@ -150,7 +152,7 @@ export class EditContext {
           `write ${formatPath([...dotted, ...path.slice(end)])}`,
         );
     }
-    refuseKeyOnList(merged, path);
+    refuseKeyOnNonMap(this.agent, merged, path);
   }
 
   /**

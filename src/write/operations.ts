@@ -34,7 +34,7 @@ import { perAgentRecord } from '../union/per-agent.js';
 import { keyOf } from '../union/rule-table.js';
 import type { Rules } from '../union/rules.js';
 import { type Assignments, type Input, pairsOf } from './assignments.js';
-import { type Operation, refuseKeyOnList } from './context.js';
+import { type Operation, refuseKeyOnNonMap } from './context.js';
 import type { WriteOptions } from './turn.js';
 
 export type PlainFields = Record<string, Plain>;
@@ -300,7 +300,7 @@ export function appending(spelled: string, input: Input): Operation {
     edit: async (fields, context) => {
       const [merged, path] = [await context.merged(), context.ownPath(fields, shown)];
       if (!goesById(context.rules, path)) refuseOtherKey(merged, path);
-      refuseKeyOnList(merged, context.mergedPath(path));
+      refuseKeyOnNonMap(context.agent, merged, context.mergedPath(path));
       const list =
         Array.isArray(item) || (typeof item === 'string' && /^ *[{].*:/s.test(item))
           ? merged.valueAt(context.mergedPath(path))
@@ -326,7 +326,7 @@ export function incrementing(spelled: string, input: Input, onSum: (sum: Value) 
       path = context.ownPath(fields, shown);
       const merged = await context.merged();
       if (!goesById(context.rules, path)) refuseOtherKey(merged, path);
-      refuseKeyOnList(merged, context.mergedPath(path));
+      refuseKeyOnNonMap(context.agent, merged, context.mergedPath(path));
       return {
         actions: [{ op: 'incr', path, amount }],
         seen: buildsOnMerged(context.rules, path) ? [path] : undefined,
