@@ -110,7 +110,8 @@ export function statesSeen(evidence: Evidence, field: Field): [View, Basis][] {
         past
           .recentReads(agent, path, time)
           .some((read) => !same(read.valueAt(path), reads[0]?.state.valueAt(path)))
-      : past.held({ key: formatPath(path), path, value }).some(({ print }) => print === spelling(value)));
+      : value === null ||
+        past.held({ key: formatPath(path), path, value }).some(({ print }) => print === spelling(value)));
   const seen: [View, Basis][] = base?.kind === 'stated' ? [[base.state, 'proven']] : [];
   if (sawNow) seen.push([merged as View, isUpdate && mayBeOld() ? 'presumed' : 'proven']);
   // The function of an `update` is given the agent's own fields, not what was read.

@@ -17,7 +17,7 @@ import {
   type StampedItem,
   stampedItems,
 } from '../model/stamp.js';
-import { hasItem, reachedPath, valueAt } from '../model/tree.js';
+import { hasItem, valueAt } from '../model/tree.js';
 import { type Fields, isDigits, type Path, same, type Value } from '../model/value.js';
 import { fieldsUnder, isId, isPlainList, stampedValueAt } from '../union/fields.js';
 import { Knowledge } from '../union/ranking.js';
@@ -154,12 +154,12 @@ export function writesTakenBack(evidence: Omit<Surroundings, 'past'>, after: Fie
       const isTakenBack =
         isLowered ||
         (isBlank(now) && earlierAt(path).length === 0) ||
-        valueAt(after, reachedPath(after, path)) === undefined ||
+        now === undefined ||
         // A `whole` record is one field, but history has the changes of its parts.
-        pathsOf(diff(field.value, now ?? null, path)).some((part) =>
+        pathsOf(diff(field.value, now, path)).some((part) =>
           earlierAt(part).some((old) => same(old, valueAt(after, part))),
         ) ||
-        (now !== undefined && hadReplaced(own, now));
+        hadReplaced(own, now);
       return isTakenBack && !isSuperseded(evidence, path)
         ? droppedNote(path, own.value, rankingStamp(own))
         : [];

@@ -87,7 +87,7 @@ export function addItem(evidence: Evidence, draft: Draft, path: Path, item: Valu
     draft.place(place, item);
   }
   for (const field of fieldsIn(rules, item, place)) {
-    const isName = isId(field.path) && field.path.length === place.length + 1;
+    const isName = isContentStep(step) || (isId(field.path) && field.path.length === place.length + 1);
     const stamp = isName && shared ? { ...evidence.stamp(path), append: name } : evidence.stamp(field.path);
     draft.put(field.path, { value: field.value, stamps: { stamp } }, true);
   }

@@ -92,13 +92,8 @@ export function withFork(repository: Repository, tip: string, agent: Agent, trai
   const hasPassed = ({ id, hash }: Snapshot): boolean =>
     hash !== result?.hash && nearest(history, id, (entry) => entry.hash === result?.hash) !== undefined;
   const joinsAt = later.length && !heads.some(hasPassed) ? result : undefined;
-  const commits = trail.commits.flatMap((commit) =>
-    joinsAt && commit === later[0]
-      ? [joinsAt, commit]
-      : (joinsAt ? branched : unrecorded).includes(commit)
-        ? []
-        : commit,
-  );
+  const plain = trail.commits.filter((commit) => !(joinsAt ? branched : unrecorded).includes(commit));
+  const commits = joinsAt ? plain.toSpliced(plain.indexOf(later[0] as CommittedVersion), 0, joinsAt) : plain;
   const committed = new Set(all.flatMap((commit) => [commit.hash, parentOf(commit)]));
   return {
     ...trail,

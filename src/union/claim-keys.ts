@@ -4,6 +4,7 @@ import { type Change, replacedBy } from '../model/diff.js';
 import { DONE, doubtsDone, NOT_DONE, NOT_YET } from '../model/done-words.js';
 import { setField } from '../model/edit.js';
 import { parseTime } from '../model/time.js';
+import { childOf } from '../model/tree.js';
 import {
   CLAIM_KEYS,
   type Fields,
@@ -19,7 +20,7 @@ import { isContentStep } from './fields.js';
 const NOTED = /^(.+?)(?:: (.+)| \((.+)\))$/;
 
 /** The heading or the label of the keys inside a text, and all that follows it. */
-const LABELLED = /idempotency[ _-]?keys["'*`]*[ \t]*[:=\n](.*)/is;
+const LABELLED = /idempotency[ _-]?keys(?:["'*`]*[ \t]*[=\n]|[^\n:]{0,80}:)(.*)/is;
 
 /** What the record of one key may say of it. */
 const RECORD_FIELDS = /^(status|state|result|outcome|step|note|notes|details|reason|error)$/;
@@ -185,8 +186,13 @@ export function mentionedKeys(value: Value, isState = true): string[] {
   // A Markdown file may have the label as its only heading.
   const title = isState && value instanceof Map ? value.get('title') : undefined;
   if (typeof title === 'string' && LABELLED.test(`${title}:`)) return wordsOf(value);
+  // A label that is too long to be a key is read as text, with its list beside it.
+  const label = childOf(value, 'text') ?? childOf(value, 'notes');
+  const isLabelled = typeof label === 'string' && LABELLED.test(label);
+  const isKeys = (key: string): boolean =>
+    /idempotency/i.test(key) || (isLabelled && /^(details|items)$/.test(key));
   return [...value.entries()].flatMap(([key, child]) =>
-    typeof key === 'string' && /idempotency/i.test(key) ? wordsOf(child) : mentionedKeys(child, false),
+    typeof key === 'string' && isKeys(key) ? wordsOf(child) : mentionedKeys(child, false),
   );
 }
 

@@ -16,7 +16,7 @@ import type { EditContext } from './context.js';
 
 /** An agent that mistypes a task's id, or comes late, must not think that it has taken the task. */
 function requireRecord(merged: View, parent: Path): void {
-  const removed = parent.length ? merged.removedRecord(parent) : undefined;
+  const removed = merged.removedRecord(parent);
   const record = removed ?? itemPath(parent);
   if (record.length === 0 || merged.valueAt(record) !== undefined) return;
   const name = formatPath(record);

@@ -46,3 +46,10 @@ test('an agent can append to its scalar under union', async () => {
   await p.call('append', 'a', 'lessons_learned', 'two');
   expect((await p.call('get', 'lessons_learned')).value).toEqual(['one', 'two']);
 });
+
+test('equal items that two agents append to a list with ids both count', async () => {
+  const p = agents({ a: '{}', b: '{}' });
+  await p.append('a', 'events', TASK);
+  for (const agent of ['a', 'b']) await p.append(agent, 'events', { type: 'retry' });
+  expect(await p.get('events')).toEqual([TASK, { type: 'retry' }, { type: 'retry' }]);
+});

@@ -2,7 +2,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { saves, shown } from '../support/cases.js';
-import { agents, scratch } from '../support/project.js';
+import { agents, conflictsOf, scratch } from '../support/project.js';
 import { Shapes, shapeStep } from '../support/shapes.js';
 
 async function play(steps) {
@@ -47,4 +47,28 @@ test('a lost value is shown until the next edit, and the values after it are not
   expect(await shown(p)).toContain('first');
   await saves(p, 'a', (state) => Object.assign(state, { step: 'third' }));
   expect(await shown(p)).not.toMatch(/first|second/);
+});
+
+test.each(['', 'none', '[]', '{}', 'false', '[other]'])(
+  "a template with `%s` in place of a command's map or items does not end them unseen",
+  async (blank) => {
+    const template = (run) => `tasks: ${blank}\nblockers: ${blank}\nrun: ${run}\n`;
+    const p = agents({ a: 'run: 1\n' });
+    await p.append('a', 'tasks', { id: 'T1', title: 'rotate certs' });
+    await p.set('a', { 'blockers.db': 'locked' });
+    await p.save('a', template(2));
+    expect(await conflictsOf(p)).toEqual([
+      'tasks[id=T1].title: dropped, a over a',
+      'blockers.db: dropped, a over a',
+    ]);
+  },
+);
+
+test('an edit inside a map does not end the conflict over a list that it has displaced', async () => {
+  const p = agents({ a: '{}', b: '{}' });
+  await p.append('a', 'blockers', 'certificate');
+  await p.save('b', 'blockers: {db: slow}\n');
+  await saves(p, 'a', (state) => Object.assign(state.blockers, { db: 'fixed', disk: 'full' }));
+  await p.unset('a', ['blockers.disk']);
+  expect(await shown(p)).toContain('certificate');
 });

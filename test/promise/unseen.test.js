@@ -582,3 +582,11 @@ test('a command on a branch is a conflict if the other branch has renamed its ag
   await p.set('backend', { migration: 'done' });
   expect(await outcome(p)).toEqual([{ mode: 'busy', goal, z: 4, migration: 'done' }, []]);
 });
+
+test("a board that is sent again with a null leaves a worker's name in sight", async () => {
+  const p = agents({ planner: 'tasks: [{id: T1}]\n', w: '{}' });
+  await p.set('w', { 'tasks[id=T1].owner': 'worker-one' });
+  await p.get(undefined, { as: 'planner' });
+  await p.set('planner', { tasks: [{ id: 'T1', owner: null }] });
+  expect(await shown(p)).toContain('worker-one');
+});

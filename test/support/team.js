@@ -526,11 +526,12 @@ export class Team {
       if (isDeepStrictEqual(read(named, path), read(next, path)))
         this.putBack[agent].push([path, read(next, path)]);
     // What a list had when it was read is not this agent's word.
+    const wasList = (path) => [named, copied].some((old) => Array.isArray(read(old, path)));
     const isRegained = (path) =>
       (named &&
         (read(fields, path) === undefined || !this.touched[agent].has(path)) &&
         isDeepStrictEqual(read(named, path), read(next, path))) ||
-      Array.isArray(read(copied, path)) ||
+      wasList(path) ||
       (path.startsWith('tasks') && read(copied, path) === read(next, path));
     const open = this.guessed(
       agent,
@@ -538,7 +539,7 @@ export class Team {
       paths.filter((path) => isNew(path) && !isRegained(path)),
       paths,
     );
-    for (const path of paths.filter((one) => !isNew(one) || Array.isArray(read(copied, one))))
+    for (const path of paths.filter((one) => !isNew(one) || wasList(one)))
       this.owed.add(
         agent,
         path,
