@@ -106,6 +106,12 @@ export class Past {
       });
   }
 
+  /** The state in which an agent last read a field. If it has never read under its name, any of those that were read here may be that. */
+  lastReads(agent: string, path: Path, before: number): View[] {
+    const [own] = this.readsOf(agent, path, before);
+    return own ? [own.state] : this.lastRead(agent, before, MAX_RECEIPTS);
+  }
+
   /** The states in which an agent has lately read a field, then those that anyone has on this checkout. Each run of it may hold another. */
   recentReads(agent: string, path: Path, before: number): View[] {
     const own = this.readsOf(agent, path, before).map(({ state }) => state);

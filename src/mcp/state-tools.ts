@@ -81,10 +81,15 @@ function written(
   ];
 }
 
-/** Models send JSON as a string. Where a map or a list stands, that is surely not meant as text. */
-async function refuseJsonText(state: HermesState<true>, path: string, value: unknown): Promise<void> {
+/** Models send JSON as a string. Where a map or a list stands, or is to stand by `missing`, that is surely not meant as text. */
+async function refuseJsonText(
+  state: HermesState<true>,
+  path: string,
+  value: unknown,
+  missing: Value = null,
+): Promise<void> {
   if (typeof value !== 'string' || !/^\s*(\{\s*"|\[\s*[{"\]]).*[\]}]?\s*$/s.test(value)) return;
-  const { value: there = null } = await state.get(path, { versioned: false });
+  const { value: there = missing } = await state.get(path, { versioned: false });
   if (!isScalar(there))
     throw badInput(
       `the value for ${path} is JSON inside a string`,
@@ -200,7 +205,7 @@ export function addStateTools(tools: Toolbox): void {
       const [agent, input] = [tools.agent(named), value as Input | undefined];
       if (action === 'keep')
         return [await state.resolve({ path, keep: typeof value === 'string' ? value : agent })];
-      if (action === 'append') await refuseJsonText(state, path, value);
+      if (action === 'append') await refuseJsonText(state, path, value, []);
       if (action.startsWith('unset') && value !== undefined && value !== null)
         throw badInput(
           `${action} takes no value, and would remove all of ${path}, so nothing was written`,

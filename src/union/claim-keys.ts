@@ -100,13 +100,18 @@ export function doneKeysBefore(change: Change): string[] {
   return isStatus && isDone(before) ? spellingsOf(typeof item === 'string' ? item : item.id) : [];
 }
 
-/** What a record says beside its status that may tell of success: its note or result, and the names of fields such as `sent: true` and `posted_at`. */
+/**
+ * All that a record says beside its key and the cause of a failure, at any depth, with the names of fields such as
+ * `sent: true` and `posted_at`.
+ */
 function signsIn(entry: Value): string[] {
-  return (entry instanceof Map ? [...entry] : []).flatMap(([key, part]) => {
-    if (typeof part === 'string' && (key === 'note' || /status|state|result|outcome|retry/i.test(key)))
-      return part;
+  if (Array.isArray(entry)) return entry.flatMap(signsIn);
+  if (isScalar(entry)) return typeof entry === 'string' ? [entry] : [];
+  return [...entry].flatMap(([key, part]) => {
+    if (/^(error|reason)$|^(created|updated|added)/.test(key)) return [];
+    if (RECORD_KEYS.includes(key)) return signsIn(part).map((text) => text.replace(/^\S*/, ''));
     const isSet = part === true || (typeof part === 'string' && parseTime(part, 'UTC') !== undefined);
-    return isSet && !/^(created|updated|added)/.test(key) ? key.split(/_|(?=[A-Z])/) : [];
+    return isSet ? key.split(/_|(?=[A-Z])/) : signsIn(part);
   });
 }
 
@@ -172,9 +177,14 @@ function wordsOf(entry: Value): string[] {
       ? []
       : [...texts, ...wordsOf([claimOf(entry).key ?? [], entry.get('details') ?? []])];
   }
+  const spellings = (key: string, child: Value): string[] => [
+    key,
+    // Markdown numbers a label that comes again, and YAML reads `- deploy: v1` as a map.
+    ...[key.replace(/_\d+$/, '')].filter((first) => entry.has(first)),
+    ...(isScalar(child) ? [`${key}: ${scalarText(child)}`] : []),
+  ];
   return [...entry].flatMap(([key, child]) => [
-    // YAML reads `- deploy: v1` as a map.
-    ...(isOpen(child) ? [] : [key, ...(isScalar(child) ? [`${key}: ${scalarText(child)}`] : [])]),
+    ...(isOpen(child) ? [] : spellings(key, child)),
     ...(child instanceof Map && isOpen(child) ? [] : wordsOf(child)),
   ]);
 }

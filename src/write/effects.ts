@@ -181,9 +181,9 @@ function ownItemsGone(
         before.valueAt(item) as Value,
       ]),
       ...fields.filter(isPlainList).flatMap(({ path }) => {
-        const [read] = past.recentReads(agent, path, now());
+        const reads = past.lastReads(agent, path, now());
         const isUnread = (item: Value): boolean =>
-          read !== undefined && !hasItem(read.valueAt(shownPath(read.rules, agent, path)), item);
+          reads.some((read) => !hasItem(read.valueAt(shownPath(read.rules, agent, path)), item));
         return before
           .membersAt(path)
           .filter(({ value }) => !hasItem(after.valueAt(path), value))
@@ -220,11 +220,12 @@ function ownFieldsGone(
     const old = op === 'remove' || (op === 'set' && change.from instanceof Map) ? change.from : undefined;
     const isSet = op === 'set' ? isGiven(top) : typeof top.at(-1) !== 'object' && isGiven(top.slice(0, -1));
     if (old === undefined || (op === 'set' && isEmpty(old)) || !(isSet || isUpdated(top))) return [];
-    const [read] = past.recentReads(agent, top, now());
     // The function of an `update` is given the fields, so it can miss one only by returning what was read.
-    return fieldsIn(rules, isSet || read ? old : undefined, top).filter(
-      ({ path, value }) => !isId(path) && !same(read?.valueAt(shownPath(rules, agent, path)), value),
-    );
+    const isBlind = isSet && past.readsOf(agent, top, now()).length === 0;
+    const reads = past.lastReads(agent, top, now());
+    const isUnread = ({ path, value }: Field): boolean =>
+      isBlind || reads.some((read) => !same(read.valueAt(shownPath(rules, agent, path)), value));
+    return fieldsIn(rules, old, top).filter((field) => !isId(field.path) && isUnread(field));
   });
   const names = gone.map(({ path, value }) => `${formatPath(path)}=${brief(value)}`);
   return gone.length

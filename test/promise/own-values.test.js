@@ -2,7 +2,7 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { onBranches, outcome, saves, shown } from '../support/cases.js';
-import { conflictsOf, merged } from '../support/project.js';
+import { agents, conflictsOf, merged } from '../support/project.js';
 
 const losers = async (p) => (await p.conflicts()).flatMap((one) => one.losers.map(({ value }) => value));
 
@@ -430,3 +430,18 @@ test('a condition on one item does not hide that a set takes out another', async
   const { warnings } = await p.call('set', 'a', { tasks: [{ id: 'T1', status: 'done' }] }, condition);
   expect(warnings).toEqual([expect.stringContaining('no longer has your own {id: T2')]);
 });
+
+test.each([
+  ['a map', '{m: {x: 1}}', '{m: {x: 1, y: kept}}', { m: { x: 1, z: 3 } }],
+  ['a list', '{m: [x]}', '{m: [x, kept]}', { m: ['x', 'z'] }],
+])(
+  "another agent's read does not show a writer what it leaves out of %s",
+  async (_, first, second, given) => {
+    const p = agents({ a: '{}', b: first });
+    await p.merge();
+    await p.get();
+    await p.save('b', second);
+    await p.get(undefined, { as: 'a' });
+    expect((await p.set('b', given)).warnings.join()).toContain('kept');
+  },
+);

@@ -17,6 +17,8 @@ test('a dotted path into a list, or JSON inside a string, replaces no board', as
     'inside a string',
   );
   expect(await p.get('tasks')).toHaveLength(2);
+  const first = { agent: 'b', action: 'append', path: 'bugs', value: '{"id": "B1"}' };
+  expect((await call('state_edit', first)).error).toContain('inside a string');
 });
 
 test('over MCP, a nested map or a short list removes nothing, and a conflict can be ended', async () => {
