@@ -4,7 +4,7 @@ import { type Note, stampOfNote } from '../model/note.js';
 import { coveredBy, formatPath } from '../model/path.js';
 import { hasStamp, isCopy, rankingStamp, type Stamped, saidAt } from '../model/stamp.js';
 import { hasItem, valueAt } from '../model/tree.js';
-import { type Path, same } from '../model/value.js';
+import { isScalar, type Path, same } from '../model/value.js';
 import { fieldsIn, isId, partsLacking, stampedValueAt } from './fields.js';
 import type { Conflict, Merged, Party } from './merged.js';
 import type { Candidate } from './ranking.js';
@@ -30,7 +30,8 @@ export function hiddenByRemovals(states: readonly Candidate[], root: Merged, rul
       for (const path of state.agent === winner.agent ? [] : woken) {
         const held = stampedValueAt(state, path) as Stamped;
         const [value, ruling] = [valueAt(root.value, path), held.stamps.touched];
-        if (value === undefined || (ruling?.taken && ruling.at > at)) continue;
+        const hasLost = isScalar(held.value) && !same(held.value, value);
+        if (value === undefined || hasLost || (ruling?.taken && ruling.at > at)) continue;
         const editor = { agent: state.agent, value, stamp: rankingStamp(held) };
         const conflict: Conflict = { path, reason: 'newest', tie: false, winner: editor, losers: [winner] };
         found.set(`${state.agent} ${formatPath(path)}`, conflict);
