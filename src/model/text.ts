@@ -51,6 +51,13 @@ export function some(items: string[], limit: number): string {
   return items.length > limit ? `${shown} and ${items.length - limit} more` : shown;
 }
 
+export function someValues(values: Value[]): string {
+  return some(
+    values.map((value) => brief(value)),
+    3,
+  );
+}
+
 export function shellWord(word: string): string {
   // The first test spares most runs the compiling of the second.
   const bare =
