@@ -6,6 +6,7 @@ import { remembered } from '../model/groups.js';
 import { DAY, SECOND } from '../model/time.js';
 import { type CommittedVersion, withContents } from './blobs.js';
 import { commitsSince, type FileCommit, fileCommits, followRenames, orderAcross, type Range } from './log.js';
+import { sidesOfReplays } from './replays.js';
 import { findRepository, type Repository } from './repository.js';
 import { headCommit } from './run.js';
 import { type Side, sidesOf } from './sides.js';
@@ -30,7 +31,7 @@ export interface Trail {
   diverged: boolean;
   /** The same with those that are recorded, and with the versions that merges have thrown away. */
   all: CommittedVersion[];
-  /** The branches that merges have taken in since. */
+  /** The branches that merges have taken in since, or that commits were replayed onto. */
   sides?: Side[];
 }
 
@@ -68,7 +69,7 @@ function trailsOf({ repository, since, files, range: atHand }: Group, tip: strin
     paths.map((path) => log.get(path) ?? []),
     texts,
   );
-  return [...files.values()].map((file, i) => {
+  const trails = [...files.values()].map((file, i): [Tracked, Trail] => {
     const all = versions[i] ?? [];
     const kept = all.filter((one) => !one.discarded);
     const commits = range ? kept : after(kept, file.recorded);
@@ -84,6 +85,13 @@ function trailsOf({ repository, since, files, range: atHand }: Group, tip: strin
       },
     ];
   });
+  const replays = sidesOfReplays(
+    repository,
+    new Map(trails.map(([, { all }], i) => [paths[i] as string, all])),
+  );
+  for (const [i, [, trail]] of trails.entries())
+    trail.sides?.push(...(replays.get(paths[i] as string) ?? []));
+  return trails;
 }
 
 /** `head` is the commit that the project's repository has checked out. */

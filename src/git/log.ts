@@ -116,9 +116,14 @@ function sinceFlag(time: number): string {
   return `--since=@${Math.max(0, Math.floor(time / SECOND))} +0000`;
 }
 
-/** The commits of stashes and other branches, from `time` on. */
-export function commitsElsewhere(repository: Repository, time: number, files: string[]): Log {
-  const output = tryGit(repository, logCommand([sinceFlag(time), '--all', '--not', 'HEAD'], files));
+/** The commits of stashes and other branches, from `time` on, and those of `more` revisions. */
+export function commitsElsewhere(
+  repository: Repository,
+  time: number,
+  files: string[],
+  more: string[] = [],
+): Log {
+  const output = tryGit(repository, logCommand([sinceFlag(time), '--all', ...more, '--not', 'HEAD'], files));
   return parseLog(repository, undefined, output ?? Buffer.alloc(0), files);
 }
 

@@ -6,7 +6,7 @@ import type { CommittedVersion, Content } from './blobs.js';
 export interface Side {
   /** The file where the branch began. */
   from: Content;
-  to: CommittedVersion;
+  to: Content & { time: number };
   /** The merge, unless that took the file as another branch had it. */
   merge?: CommittedVersion;
 }

@@ -115,10 +115,12 @@ function signsIn(entry: Value): string[] {
   });
 }
 
-/**
- * Whether an entry plainly says that its work is not done: its status is one such word, and nothing beside that tells of success.
- * `open` and `rejected` are no such words, since they may be said of the issue or the review that the work made.
- */
+/** `open` and `rejected` are no such words, since they may be said of the issue or the review that the work made. */
+function isOpenWord(word: string): boolean {
+  return (NOT_DONE.test(word) || NOT_YET.test(word)) && !/^(open|rejected)$/i.test(word);
+}
+
+/** Whether an entry plainly says that its work is not done: its status and its note say nothing else, and no other part tells of success. */
 function isOpen(entry: Value): boolean {
   const status = statusOf(entry);
   if (status === undefined || !isScalar(status) || (entry instanceof Map && entry.get('done') === true))
@@ -131,9 +133,12 @@ function isOpen(entry: Value): boolean {
     .join(' ')
     .replace(/\bnot \w+/gi, '')
     .split(/[\s,;:()>\u2192]+/);
+  const remarks = [status, childOf(entry, 'note') ?? ''].flatMap(signsIn).join(' ');
   return (
-    (NOT_DONE.test(word) || NOT_YET.test(word)) &&
-    !/^(open|rejected)$/i.test(word) &&
+    isOpenWord(word) &&
+    (remarks.match(/\bnot \w+|in.progress|timed.out|rolled.back|[a-z]{2,}/gi) ?? []).every(
+      (one) => isOpenWord(one) || /^(timeout|at|on|retry)$/i.test(one),
+    ) &&
     !words.some((one) => DONE.test(one) && !NOT_DONE.test(one))
   );
 }

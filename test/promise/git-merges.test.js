@@ -334,3 +334,25 @@ test('a file that a clone has read in the second of its commit is no copy of a l
   clone.git('pull -q');
   expect(await outcome(clone, 'count')).toEqual([11, []]);
 });
+
+test.each(['rebase -q -X theirs main other', 'cherry-pick -X theirs other'])(
+  'a newer commit that `%s` lays over a command and an edit of the same agent ends neither unseen',
+  async (replay) => {
+    const p = await merged({ a: 'x: 0\n' });
+    p.write('.gitignore', '.hermes/STATE.md\nmerged/\n*.lock\n');
+    p.commit();
+    p.git('branch other');
+    await p.set('a', { deploy: 'done' });
+    p.commit();
+    await p.save('a', 'x: 0\ndeploy: done\nnote: one\n');
+    await p.merge();
+    p.commit();
+    p.git('checkout -q other');
+    await p.save('a', 'x: 0\nother: two\n');
+    p.commit();
+    p.git('checkout -q main');
+    p.git(replay);
+    const text = await shown(p);
+    for (const word of ['done', 'one', 'two']) expect(text).toMatch(new RegExp(`\\b${word}\\b`));
+  },
+);
