@@ -94,10 +94,13 @@ export class Past {
       .flatMap((baseName) => this.readBefore(baseName, agent, before) ?? []);
   }
 
+  private receiptsOf(agent: string): Receipt[] {
+    return remembered(this.receipts, agent, () => receiptsOf(this.project, agent));
+  }
+
   /** The states in which an agent was shown a field before some time, newest first. Give `overlap` if a part of the field will do. */
   readsOf(agent: string, path: Path, before: number, shows = startsWith): { state: View; paths: Path[] }[] {
-    const receipts = remembered(this.receipts, agent, () => receiptsOf(this.project, agent));
-    return receipts
+    return this.receiptsOf(agent)
       .filter(({ at, paths }) => at <= before + TICK && paths.some((shown) => shows(path, shown)))
       .slice(0, MAX_RECEIPTS)
       .flatMap(({ baseName, paths }) => {
@@ -106,10 +109,14 @@ export class Past {
       });
   }
 
-  /** The state in which an agent last read a field. If it has never read under its name, any of those that were read here may be that. */
-  lastReads(agent: string, path: Path, before: number): View[] {
+  /**
+   * Whether an agent may have read without being shown a value, given a test for the states that have it. Its last read of
+   * the field decides. If it has never read under its name, any read on this checkout may be its own.
+   */
+  mayHaveMissed(agent: string, path: Path, before: number, has: (read: View) => boolean): boolean {
     const [own] = this.readsOf(agent, path, before);
-    return own ? [own.state] : this.lastRead(agent, before, MAX_RECEIPTS);
+    if (own) return !has(own.state);
+    return this.receiptsOf(agent).length > 0 || !this.lastRead(agent, before, MAX_RECEIPTS).every(has);
   }
 
   /** The states in which an agent has lately read a field, then those that anyone has on this checkout. Each run of it may hold another. */

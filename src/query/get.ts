@@ -44,7 +44,7 @@ export interface GetAnswer<T = Value | undefined> extends Answer<T> {
   hint?: string;
 }
 
-/** Gives the state's `baseName`, and notes where to find it again. A named reader gets a receipt for `paths`. */
+/** Gives the state's `baseName`, and notes where to find it again. A named reader gets a receipt for `paths`, even for none. */
 export function noteRead(
   project: Project,
   { agents, view }: Current,
@@ -75,7 +75,7 @@ export function noteRead(
   const mode = leastReadable(agents.map(({ mode }) => mode ?? 0o444));
   noteBase(project, baseName, standings, mode);
   if (alsoAs) noteBase(project, alsoAs, standings, mode);
-  if (reader && paths.length) leaveReceipt(project, reader, { at: now(), baseName, paths });
+  if (reader) leaveReceipt(project, reader, { at: now(), baseName, paths });
   return baseName;
 }
 

@@ -5,7 +5,7 @@ import { applyChanges } from '../model/diff.js';
 import { setField } from '../model/edit.js';
 import type { Note, Notes } from '../model/note.js';
 import { formatPath, sameStep, startsWith } from '../model/path.js';
-import type { Stamped } from '../model/stamp.js';
+import { isStatedCopy, type Stamped } from '../model/stamp.js';
 import { childOf, reachedPath, reorder, valueAt } from '../model/tree.js';
 import {
   childrenOf,
@@ -17,7 +17,7 @@ import {
   same,
   type Value,
 } from '../model/value.js';
-import type { Field } from '../union/fields.js';
+import { type Field, rankingStampAt } from '../union/fields.js';
 import type { Rules } from '../union/rules.js';
 
 export class Draft {
@@ -84,8 +84,8 @@ export class Draft {
 
   /** Whether an item's id has its stamp: it had one before, or this was asked already. */
   hasId(path: Path, origin: Snapshot | undefined): boolean {
-    if (valueAt(origin?.value, path) !== undefined && !this.dropped.some((one) => startsWith(path, one)))
-      return true;
+    const old = rankingStampAt(origin, path);
+    if (old && !isStatedCopy(old) && !this.dropped.some((one) => startsWith(path, one))) return true;
     const { size } = this.ids;
     return this.ids.add(formatPath(path)).size === size;
   }

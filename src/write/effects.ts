@@ -11,7 +11,7 @@ import { type ConflictInfo, describeConflicts } from '../report/conflicts.js';
 import { fieldsIn, isContentStep, isId } from '../union/fields.js';
 import type { Conflict, Party } from '../union/merged.js';
 import { itemsSinceBase, overruled, sideEffects } from './shortfalls.js';
-import { lossesEnded, ownFieldsGone, ownItemsGone, partsBack } from './undone.js';
+import { lossesEnded, othersRemoved, ownFieldsGone, ownItemsGone, partsBack } from './undone.js';
 
 export interface Effects {
   /** The conflicts that this write made: values that it overrode unseen, and its own that were held back. */
@@ -104,6 +104,7 @@ export function watchEffects(
               ...overruled(after, agent, intent, given, conflicts, edited),
               ...sideEffects(before, after, intent, given),
               ...lossesEnded(before, after, intent),
+              ...othersRemoved(before, agent, intent, recorder.past),
               ...partsBack(before, after, agent, intent, conflicts, recorder.past),
               ...itemsSinceBase(after, agent, intent, given),
               ...ownFieldsGone(agent, intent, changes, recorder.past, after.rules),

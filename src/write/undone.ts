@@ -9,7 +9,7 @@ import type { Change } from '../model/diff.js';
 import { groupBy } from '../model/groups.js';
 import { coveredBy, formatPath, itemPath, overlap, startsWith } from '../model/path.js';
 import { isCopy } from '../model/stamp.js';
-import { brief, some, someValues } from '../model/text.js';
+import { brief, command, some, someValues } from '../model/text.js';
 import { hasItem, valueAt } from '../model/tree.js';
 import { isEmpty, type Path, same, type Value } from '../model/value.js';
 import { type Field, fieldsIn, isContentStep, isId, isPlainList, partsLacking } from '../union/fields.js';
@@ -62,9 +62,10 @@ export function ownItemsGone(
         before.valueAt(item) as Value,
       ]),
       ...fields.filter(isPlainList).flatMap(({ path }) => {
-        const reads = past.lastReads(agent, path, now());
         const isUnread = (item: Value): boolean =>
-          reads.some((read) => !hasItem(read.valueAt(shownPath(read.rules, agent, path)), item));
+          past.mayHaveMissed(agent, path, now(), (read) =>
+            hasItem(read.valueAt(shownPath(read.rules, agent, path)), item),
+          );
         return before
           .membersAt(path)
           .filter(({ value }) => !hasItem(after.valueAt(path), value))
@@ -103,9 +104,11 @@ export function ownFieldsGone(
     if (old === undefined || (op === 'set' && isEmpty(old)) || !(isSet || isUpdated(top))) return [];
     // The function of an `update` is given the fields, so it can miss one only by returning what was read.
     const isBlind = isSet && past.readsOf(agent, top, now()).length === 0;
-    const reads = past.lastReads(agent, top, now());
     const isUnread = ({ path, value }: Field): boolean =>
-      isBlind || reads.some((read) => !same(read.valueAt(shownPath(rules, agent, path)), value));
+      isBlind ||
+      past.mayHaveMissed(agent, top, now(), (read) =>
+        same(read.valueAt(shownPath(rules, agent, path)), value),
+      );
     return fieldsIn(rules, old, top).filter((field) => !isId(field.path) && isUnread(field));
   });
   const names = gone.map(({ path, value }) => `${formatPath(path)}=${brief(value)}`);
@@ -205,5 +208,25 @@ export function lossesEnded(before: View, after: View, { actions }: Intent): str
     return isShown || isInRemoved
       ? []
       : `${formatPath(path)} also had ${agent}'s ${brief(value)}, which had lost. STATE.md no longer shows it`;
+  });
+}
+
+/** A remover that has not read a field takes all of it. This names the other agents' part in that. */
+export function othersRemoved(before: View, agent: string, intent: Intent, past: Past): string[] {
+  const { actions, base, seen = [] } = intent;
+  return actions.flatMap(({ op, path: top }) => {
+    if (op !== 'remove-for-all' || base || seen.some((named) => startsWith(top, named))) return [];
+    if (past.readsOf(agent, top, now(), overlap).length > 0) return [];
+    const names = fieldsIn(before.rules, before.valueAt(top), top)
+      .filter(({ path }) => !isId(path))
+      .flatMap(({ path, value }) => {
+        const others = before.shownAt(before.rules.governing(path).path).filter((one) => one.agent !== agent);
+        return others.length
+          ? `${formatPath(isContentStep(path.at(-1)) ? path.slice(0, -1) : path)}=${brief(value)}`
+          : [];
+      });
+    return names.length
+      ? `this removes other agents' ${some(names, 3)}, which no read of yours had shown whole. To put that back: ${command('undo', '--agent', agent)}`
+      : [];
   });
 }

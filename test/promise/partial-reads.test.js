@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { outcome } from '../support/cases.js';
 import { connect } from '../support/mcp.js';
-import { conflictsOf, merged } from '../support/project.js';
+import { agents, conflictsOf, merged } from '../support/project.js';
 
 const BOARD = 'ci: red\ntasks: [{id: 1, status: open}, {id: 2, status: open}]\n';
 const AS_MCP = { overlay: true, mayHoldCopies: true };
@@ -115,4 +115,23 @@ test('a list that MCP is given alone is no copy, however many items of others it
   await call('state_get', { agent: 'worker' });
   await call('state_set', { agent: 'worker', fields: { queue: ['b', 'c', 'd'] } });
   expect(await outcome(p, 'queue')).toEqual([['b', 'c', 'd'], []]);
+});
+
+test.each([
+  ["one agent's part", (p) => p.get('inbox', { agent: 'a', as: 'b' })],
+  ['another field', (p) => p.get('mode', { as: 'b' })],
+])('a remover that has read only %s is told what it takes from others', async (_, read) => {
+  const p = agents({ a: 'mode: on\ninbox: [m1]\n', b: '{}' });
+  await read(p);
+  await p.append('a', 'inbox', 'late');
+  expect((await p.unset('b', ['inbox'], { all: true })).warnings.join()).toContain('late');
+  await p.call('undo', 'b');
+  expect(await p.get('inbox')).toEqual(['m1', 'late']);
+});
+
+test('a writer is told of its own items that its brief had left out', async () => {
+  const seen = Array.from({ length: 40 }, (_, i) => `https://example.org/a-long-address/of-page/${i}`);
+  const p = agents({ a: JSON.stringify({ seen }) });
+  await p.call('brief', 'a');
+  expect((await p.set('a', { seen: seen.slice(-3) })).warnings.join()).toContain('no longer has your own');
 });

@@ -289,6 +289,7 @@ test('a removal with no read names the loser of a conflict that it ends', async 
   await p.save('b', 'x: docs\n');
   expect((await p.unset('c', ['x'], { all: true })).warnings).toEqual([
     expect.stringContaining("a's rotate"),
+    expect.stringContaining('x=docs'),
   ]);
 });
 
