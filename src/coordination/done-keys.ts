@@ -20,7 +20,7 @@ import { strayEdits } from '../project/stray-edits.js';
 import { refuseIncomplete } from '../query/current.js';
 import { scan } from '../record/scan.js';
 import { keepSeen } from '../record/seen.js';
-import { mentionedKeys, mentionedKeysBefore } from '../union/claim-keys.js';
+import { mentionedKeys, mentionedKeysBefore, partsAbout } from '../union/claim-keys.js';
 import { rankingStampAt } from '../union/fields.js';
 import type { ClaimRecord, Store } from './store.js';
 
@@ -113,12 +113,22 @@ export async function doneInState(
     mentioning.length || isStray ? (await store.claims()).find((one) => one.key === key) : undefined;
   // A failure says nothing of what was listed after it. A claim's time has no microseconds.
   const failedAt = claim && (claim.at + 1) * 1000;
+  const hasSaidMore = (agent: Agent, since: number): boolean => {
+    const [{ history, heads }, then] = [agent, stateAt(agent, since)];
+    if (!lists(agent, then)) return true;
+    const partsIn = (state: Snapshot | undefined): string[] =>
+      spellings(agent).flatMap((one) => partsAbout(fileOf(state), one));
+    const settled = new Set(partsIn(then));
+    return [heads[0], ...history.allBetween(since).map(({ id }) => history.snapshotOf(id))].some(
+      (state) => lists(agent, state) && partsIn(state).some((part) => !settled.has(part)),
+    );
+  };
   const unclear = mentioning.find(
     (agent) =>
       !failedAt ||
       (claim.status === 'failed' &&
         Math.max(...listedUntil(agent)) > failedAt &&
-        !lists(agent, stateAt(agent, failedAt))),
+        hasSaidMore(agent, failedAt)),
   );
   const file = unclear
     ? (unclear.source?.file ?? unclear.name)

@@ -42,7 +42,7 @@ function partsOf(value: Value | undefined): [Path, Value][] {
 
 /** Whether a value was made from the winner that a read showed, and not from the agent's own. A `set` of that one field may mean to agree. */
 function buildsOnWinner(evidence: Evidence, own: AgentValue, path: Path, value: Value | undefined): boolean {
-  const { agent, origin, past, version } = evidence;
+  const { agent, merged, origin, past, version } = evidence;
   if (baseFor(evidence, path) || version.intent?.seen?.some((seen) => startsWith(path, seen))) return true;
   const showsOther = (read: View): boolean =>
     !same(read.valueAt(path) ?? own.value, own.value) && !isSinceBase(evidence, read, path, own);
@@ -50,11 +50,17 @@ function buildsOnWinner(evidence: Evidence, own: AgentValue, path: Path, value: 
   const isReader = (): boolean =>
     hasSavedState(origin) || past.readsOf(agent, path, version.time).some(({ state }) => showsOther(state));
   if (evidence.isSent(path) && isReader()) return true;
+  const hasPartOf = (other: Value | undefined): boolean =>
+    typeof value === 'string'
+      ? typeof other === 'string' && other.includes(' ') && value !== other && value.includes(other)
+      : partsOf(value).some(
+          ([inner, part]) => same(valueAt(other, inner), part) && !same(valueAt(own.value, inner), part),
+        );
+  // A read of STATE.md leaves no trace, but shows the winner too.
+  const winner = merged?.valueAt(path);
+  if (!version.intent && !same(value, winner) && hasPartOf(winner)) return true;
   const isAlike = (other: Value | undefined): boolean =>
-    ((evidence.isSent(path) || !isSetByPath(version.intent, path)) && same(value, other)) ||
-    partsOf(value).some(
-      ([inner, part]) => same(valueAt(other, inner), part) && !same(valueAt(own.value, inner), part),
-    );
+    ((evidence.isSent(path) || !isSetByPath(version.intent, path)) && same(value, other)) || hasPartOf(other);
   const isAnothers =
     othersAt(evidence, path).some((other) => isAlike(other.value)) ||
     (value !== undefined && past.originalOf(agent, { key: formatPath(path), path, value }) !== undefined);

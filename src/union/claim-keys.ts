@@ -8,6 +8,7 @@ import { childOf } from '../model/tree.js';
 import {
   CLAIM_KEYS,
   type Fields,
+  identity,
   idOf,
   isScalar,
   type Path,
@@ -208,6 +209,20 @@ export function mentionedKeys(value: Value, isState = true): string[] {
     /idempotency/i.test(key) || (isLabelled && /^(details|items)$/.test(key));
   return [...value.entries()].flatMap(([key, child]) =>
     typeof key === 'string' && isKeys(key) ? wordsOf(child) : mentionedKeys(child, false),
+  );
+}
+
+/** The lines, list items and records of a value that have a key in them, each as a text. */
+export function partsAbout(value: Value, key: string): string[] {
+  if (isScalar(value))
+    return scalarText(value)
+      .split('\n')
+      .filter((line) => line.includes(key));
+  if (Array.isArray(value))
+    return value.flatMap((item) => (partsAbout(item, key).length ? identity(item) : []));
+  if ([...value.values()].includes(key)) return [identity(value)];
+  return [...value].flatMap(([name, child]) =>
+    name.includes(key) ? `${name} ${identity(child)}` : partsAbout(child, key),
   );
 }
 

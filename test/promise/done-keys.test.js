@@ -271,3 +271,19 @@ test.each([
   await p.merge();
   expect((await p.call('once', 'k1', { agent: 'b' }, () => {})).ran).toBe(false);
 });
+
+test.each([
+  ['[{action: k, status: queued}]', '[{action: k, status: done}]'],
+  ['[sent k at noon]', '[sent k at noon, sent k at three]'],
+])('to settle %s says nothing of a later %s, even once that is gone', async (first, second) => {
+  const p = agents({ a: `idempotency_keys: ${first}\n` });
+  const once = () => p.call('once', 'k', { agent: 'b' }, () => {});
+  await p.merge();
+  p.ok('claim fail k');
+  await sleep(20);
+  await p.save('a', `idempotency_keys: ${second}\n`);
+  await expect(once()).rejects.toThrow('may mean done');
+  await p.merge();
+  await p.save('a', 'status: idle\n');
+  await expect(once()).rejects.toThrow('may mean done');
+});

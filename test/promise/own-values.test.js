@@ -445,3 +445,15 @@ test.each([
     expect((await p.set('b', given)).warnings.join()).toContain('kept');
   },
 );
+
+test.each([
+  ['[login, auth]', '[api, cli]', '[api, cli, db]'],
+  ['Read login', 'Read api', 'Read api and db'],
+])('a loser %s that adds to the winner in STATE.md stays in sight', async (own, winner, longer) => {
+  const p = agents({ a: `reviewed: ${own}\n`, b: '{}' });
+  await p.merge();
+  await p.save('b', `reviewed: ${winner}\n`);
+  await p.merge();
+  await p.save('a', `reviewed: ${longer}\n`);
+  expect(await shown(p)).toContain('login');
+});
