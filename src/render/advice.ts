@@ -59,7 +59,7 @@ export function toldToWriter(conflict: ConflictInfo, writer: string): string {
     return `${path}: your ${shownValue(own)} looks like a stale copy, and was held back; ${shownValue(winner)} stands. If you meant it, set it alone`;
   if (winner.agent !== writer || own?.agent === writer) return `${path} is a conflict: ${whyItWon(conflict)}`;
   const values = losers.map((loser) => `${loser.agent}'s ${shownValue(loser)}`);
-  return `${path}: this overrides ${some(values, 3)}, which you had not read; it is now a conflict`;
+  return `${path}: this overrides ${some(values, 3)}, so it is now a conflict`;
 }
 
 export function describeLoss({ agent, removed, reset, undo }: Loss): string {

@@ -53,7 +53,7 @@ function ownConflicts({ whole, rules }: View, agent: string | undefined): string
     const end =
       suggestion?.keep === winner.agent && reason !== 'dropped'
         ? `Set the right value, or confirm this one: ${suggestion.command}`
-        : `To end it: ${howToEnd(conflict)}`;
+        : `To ${reason === 'dropped' && suggestion?.keep ? 'bring back what was lost' : 'end it'}: ${howToEnd(conflict)}`;
     return `Conflict at ${path}: ${whose(winner)} stands over ${some(losers.map(whose), 2)}${reason === 'newest' ? '' : ` (${reason})`}. ${end}`;
   });
   const mild =

@@ -73,6 +73,7 @@ function changes({ agents }: Activity): string[] {
 function opening(
   { agents: working, finished, finishedCount, overrides: all, overrideCount, handoffs, perDay }: Activity,
   agents: string[],
+  reports: OwnReport[],
 ): string {
   const lastDay = perDay.findLastIndex((count) => count > 0);
   const worked = [...working]
@@ -81,7 +82,8 @@ function opening(
       ([agent, work]) =>
         `${literal(agent)}${work.lastDay < lastDay - 2 ? ` (not since ${DAYS[work.lastDay]})` : ''}`,
     );
-  const silent = agents.filter((agent) => !working.has(agent)).sort(byCodePoint);
+  const reporting = new Set(reports.flatMap(({ agent }) => (working.has(agent) ? [] : agent)));
+  const silent = agents.filter((agent) => !working.has(agent) && !reporting.has(agent)).sort(byCodePoint);
   const contested = [...groupBy(all, ({ field }) => field)].sort(([, a], [, b]) => b.length - a.length);
   const earlier = finishedCount > finished.size ? `, and ${finishedCount - finished.size} earlier` : '';
   const fields = some(
@@ -89,7 +91,7 @@ function opening(
     8,
   );
   return [
-    `- **Worked:** ${some(worked, 15) || 'nobody'}.`,
+    `- **Worked:** ${some([...worked, ...[...reporting].map(literal)], 15) || 'nobody'}.`,
     `- **Silent:** ${some(silent.map(literal), 15) || 'nobody'}.`,
     `- **Finished:** ${[...finished.values()].map(proseOrLiteral).join('; ') || 'no list item'}${earlier}.`,
     `- **Contested:** ${overrideCount ? fields : 'no agent overrode another'}.${handoffs ? ` ${plural(handoffs, 'handoff')} needed no decision.` : ''}`,
@@ -147,7 +149,7 @@ export async function renderReport(
     `> Generated: do not edit. Write your own report to \`${week.name}.md\` in your reports folder.`,
     `${dateOf(week.monday)} to ${dateOf(week.monday + 6)} (${zone}): ${plural(total, 'change')} by ` +
       `${plural(busy.length, 'agent')}, ${plural(activity.overrideCount, 'override')}.`,
-    opening(activity, agents),
+    opening(activity, agents, own),
     ...(activity.overrideCount ? ['## Overrides', ...overrides(activity)] : []),
     ...(total ? ['## Changes', ...changes(activity)] : []),
     ...(total ? ['## Activity', chart(activity.perDay)] : []),

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { merged, project } from '../support/project.js';
+import { merged, project, stateFile } from '../support/project.js';
 
 const report = (week) => `merged/weekly/${week}.md`;
 
@@ -132,4 +132,9 @@ test("merge lists a new agent's write that did not merge", async () => {
   const p = await merged({ a: 'x: 1\n' });
   await p.set('b', { y: 2 }, { merge: false });
   expect((await p.merge()).changes).toMatchObject([{ agent: 'b', path: 'y' }]);
+});
+
+test('an agent that has only written its own report has worked', async () => {
+  const p = project({ [stateFile('a')]: '{}', 'agents/a/reports/weekly.md': 'Read the logs.\n' });
+  expect(p.ok('report')).toMatch(/Worked:\*\* a\.\n.*Silent:\*\* nobody/);
 });
