@@ -7,6 +7,7 @@ import { hasItem, valueAt } from '../model/tree.js';
 import { isScalar, type Path, same } from '../model/value.js';
 import { fieldsIn, isId, partsLacking, stampedValueAt } from './fields.js';
 import type { Conflict, Merged, Party } from './merged.js';
+import { agentValuesAt } from './notes.js';
 import type { Candidate } from './ranking.js';
 import { printOf, reachOf, removalsIn, stampedFields, thinnedBy } from './removals.js';
 import type { Rules } from './rules.js';
@@ -106,28 +107,34 @@ export function hiddenByWithdrawals(states: readonly Candidate[], root: Merged, 
     );
 }
 
-/** Values that were taken for copies, where their agent's own earlier value stands by a note. */
-export function hiddenByLeftOut(states: readonly Candidate[], root: Merged, rules: Rules): Conflict[] {
-  return states
-    .filter(({ notes }) => notes)
-    .flatMap((state) =>
-      [...(state.notes?.values() ?? [])].flatMap((note) =>
-        (note.kind === 'replacing' ? stampedFields(rules, state, note.path) : []).flatMap(
-          ({ path, value, stamp }): Conflict | [] => {
-            const [{ agent }, merged] = [state, valueAt(root.value, path)];
-            if (
-              stamp.sentAt === undefined ||
-              same(merged, value) ||
-              !same(valueAt(root.value, note.path), note.value)
-            )
-              return [];
-            const winner =
-              merged === undefined
-                ? absence(agent, note)
-                : { agent, value: merged, stamp: stampOfNote(note) };
+/** Values that were taken for copies, where their agent's own earlier value stands by a note. `noted` are the `states` with such values. */
+export function hiddenByLeftOut(
+  states: readonly Candidate[],
+  noted: readonly Candidate[],
+  root: Merged,
+  rules: Rules,
+): Conflict[] {
+  return states.flatMap((state, i) =>
+    [...(state.notes?.values() ?? [])].flatMap((note) => {
+      const stands = note.kind === 'replacing' && same(valueAt(noted[i]?.value, note.path), note.value);
+      return (stands ? stampedFields(rules, state, note.path) : []).flatMap(
+        ({ path, value, stamp }): Conflict | [] => {
+          const [{ agent }, merged] = [state, valueAt(root.value, path)];
+          if (stamp.sentAt === undefined || same(merged, value)) return [];
+          const winner =
+            merged === undefined ? absence(agent, note) : { agent, value: merged, stamp: stampOfNote(note) };
+          if (same(valueAt(root.value, note.path), note.value))
             return { path, reason: 'stale', tie: false, winner, losers: [{ agent, value, stamp }] };
-          },
-        ),
-      ),
-    );
+          const [leader = winner] = agentValuesAt(noted, path).filter((one) => same(one.value, merged));
+          return {
+            path,
+            reason: 'handoff',
+            tie: false,
+            winner: leader,
+            losers: [{ agent, value, stamp, inSight: value }],
+          };
+        },
+      );
+    }),
+  );
 }

@@ -333,7 +333,7 @@ export function union(agents: readonly Candidate[], rules: Rules): Union {
     ...conflictsInNotes(states, root, rules),
     ...hiddenByRemovals(whole, root, rules),
     ...hiddenByWithdrawals(agents, root, rules),
-    ...hiddenByLeftOut(agents, root, rules),
+    ...hiddenByLeftOut(agents, whole, root, rules),
   ].filter(({ path, losers }) => !rules.isTimestamp(path) || losers.some(({ value }) => !isTime(value)));
   return {
     root,
