@@ -8,8 +8,6 @@ import type { Checkpoint, Entry } from './snapshot.js';
 import { type FormerStamp, KEPT, upgradedNote } from './upgrade.js';
 
 export const HISTORY_FORMAT = 3;
-/** A report version is stored as it was in format 1. */
-const REPORT_FORMAT = 1;
 
 type Json = Record<string, unknown>;
 
@@ -386,11 +384,21 @@ export function decodeEntry(file: string, line: number, source: string, only?: s
   });
 }
 
-/** One version of an agent's `weekly.md`. */
-export function encodeReportVersion(report: string, git: string | undefined): string {
-  return `${JSON.stringify({ format: REPORT_FORMAT, git, text: report })}\n`;
+/** One text of an agent's `weekly.md`, or of a report that is `named` for its week. */
+export interface ReportVersion {
+  text: string;
+  named: boolean;
+  git?: string;
 }
 
-export function decodeReportVersion(file: string, source: string): { text: string; git?: string } {
-  return decodeStored(file, 1, source, (data) => ({ text: text(data.text), git: optional(data.git, text) }));
+export function encodeReportVersion({ text, named, git }: ReportVersion): string {
+  return `${JSON.stringify({ format: HISTORY_FORMAT, git, named: named || undefined, text })}\n`;
+}
+
+export function decodeReportVersion(file: string, source: string): ReportVersion {
+  return decodeStored(file, 1, source, (data) => ({
+    text: text(data.text),
+    named: data.named === true,
+    git: optional(data.git, text),
+  }));
 }

@@ -1,20 +1,11 @@
-// The reports that agents write themselves.
-import { join } from 'node:path';
 import type { CachedFile } from '../cache/last-merge.js';
 import { micros, now } from '../fs/clock.js';
-import { statOf, textDigest, textOf } from '../fs/read.js';
+import { statOf, textDigest } from '../fs/read.js';
 import { settledSignature, signatureOf } from '../fs/signature.js';
-import { commitsAfter } from '../git/file-log.js';
-import { decodeReportVersion, encodeReportVersion } from '../history/codec.js';
-import type { History } from '../history/history.js';
-import { newSegment, type Segment, startTime, writerOf } from '../history/segments.js';
 import { type Problem, problemOf, problemWith } from '../model/errors.js';
-import { byCodePoint } from '../model/value.js';
-import type { Calendar, Week } from '../model/weeks.js';
 import { leakingSources, readBits } from '../project/privacy.js';
-import { labelOf, type Project } from '../project/project.js';
+import type { Project } from '../project/project.js';
 import { discoverReports, type ReportFile, readSource } from '../project/sources.js';
-import type { OwnReport } from '../render/weekly.js';
 
 export interface ReportSource extends ReportFile {
   hash: string;
@@ -30,11 +21,11 @@ export interface OwnReports {
   warnings: Problem[];
 }
 
-function normalized(text: string): string {
+export function normalized(text: string): string {
   return text.replace(/^\uFEFF/, '').replaceAll('\r\n', '\n');
 }
 
-function textOfReport(project: Project, file: ReportFile): string {
+export function textOfReport(project: Project, file: ReportFile): string {
   return normalized(readSource(project, file) ?? '');
 }
 
@@ -68,79 +59,4 @@ export async function scanReports(
     }
   }
   return found;
-}
-
-function storedVersion(project: Project, history: History, name: Segment): { text: string; git?: string } {
-  const path = join(history.folder, name);
-  return decodeReportVersion(labelOf(project, path), history.unwritten.get(name) ?? textOf(path) ?? '');
-}
-
-/**
- * `weekly.md` is overwritten each week, so history keeps its last text of each week in which it
- * changed. Adds the new versions to `history`, and gives the files that they supersede.
- */
-export function recordWeekly(
-  project: Project,
-  source: ReportSource,
-  history: History,
-  place: { head: string | undefined; writer: string; calendar: Calendar },
-): string[] {
-  const { head, writer, calendar } = place;
-  const last = history.reportVersions.at(-1);
-  const stored = last ? storedVersion(project, history, last) : undefined;
-  const text = source.text ?? textOfReport(project, source);
-  if (stored?.text === text) return [];
-  const recorded =
-    last && stored
-      ? { hash: textDigest(stored.text), observedAt: startTime(last), git: stored.git }
-      : undefined;
-  const tracked = { path: source.path, recorded };
-  const commits =
-    (project.repository && commitsAfter(project.repository, head ?? '', [tracked]).get(tracked)?.commits) ||
-    [];
-  const versions = commits.flatMap((commit, i) => {
-    const committed = typeof commit.text === 'string' ? normalized(commit.text) : undefined;
-    const at = committed === text ? Math.min(commit.time, source.changedAt) : Math.min(commit.time, now());
-    return committed === undefined || (i === 0 && committed === stored?.text)
-      ? []
-      : { text: committed, at, git: commit.commit as string | undefined };
-  });
-  if (versions.at(-1)?.text !== text) versions.push({ text, at: source.changedAt, git: head });
-  const superseded: string[] = [];
-  for (const version of versions.filter((one) => one.text.trim())) {
-    const previous = history.reportVersions.at(-1);
-    const at = Math.max(version.at, previous ? startTime(previous) + 1 : 0);
-    if (
-      previous &&
-      writerOf(previous) === writer &&
-      calendar.weekOf(startTime(previous)) === calendar.weekOf(at)
-    ) {
-      history.reportVersions.pop();
-      if (!history.unwritten.delete(previous)) superseded.push(join(history.folder, previous));
-    }
-    const segment = newSegment(at, writer, 'report.json');
-    history.reportVersions.push(segment);
-    history.unwritten.set(segment, encodeReportVersion(version.text, version.git));
-  }
-  return superseded;
-}
-
-export function reportsOfWeek(
-  project: Project,
-  week: Week,
-  sources: ReportSource[],
-  histories: [string, History][],
-): OwnReport[] {
-  const named = sources
-    .filter((source) => source.week === week.name)
-    .map((source) => ({ agent: source.agent, text: source.text ?? textOfReport(project, source) }));
-  const rolling = histories.flatMap(([agent, history]) => {
-    const version = history.reportVersions.findLast((one) => startTime(one) < week.end);
-    return version && startTime(version) >= week.start
-      ? { agent, text: storedVersion(project, history, version).text }
-      : [];
-  });
-  return [...named, ...rolling]
-    .filter(({ text }) => text.trim())
-    .sort((a, b) => byCodePoint(a.agent, b.agent));
 }

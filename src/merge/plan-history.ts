@@ -6,14 +6,16 @@ import { type Agent, blankAgent, type CachedAgent } from '../history/agent.js';
 import { audit } from '../history/fingerprints.js';
 import type { History } from '../history/history.js';
 import type { Problem } from '../model/errors.js';
+import { groupBy } from '../model/groups.js';
 import { byCodePoint, countFields } from '../model/value.js';
 import type { Calendar } from '../model/weeks.js';
 import { historyOf, writerId } from '../project/histories.js';
 import { historyMode, leastReadable } from '../project/privacy.js';
 import type { Project } from '../project/project.js';
 import type { Scan, ScanOptions } from '../record/scan.js';
-import { type ReportSource, recordWeekly, scanReports } from './own-reports.js';
+import { type ReportSource, scanReports } from './own-reports.js';
 import type { WeeklyInput } from './plan-reports.js';
+import { recordReport } from './report-versions.js';
 
 export interface HistoryPlan {
   writes: FileWrite[];
@@ -64,12 +66,12 @@ function settle(
   };
 }
 
-/** An agent that writes `weekly.md` but has no state file still has a history. */
+/** An agent that writes a report but has no state file still has a history. */
 function withReporters(project: Project, agents: Agent[], reports: ReportSource[]): Agent[] {
   const names = new Set(agents.map(({ name }) => name));
-  const others = reports.filter(({ agent, week }) => !week && !names.has(agent));
-  if (others.length === 0) return agents;
-  const reporters = others.map(({ agent }) => blankAgent(agent, historyOf(project, agent)));
+  const others = new Set(reports.flatMap(({ agent }) => (names.has(agent) ? [] : agent)));
+  if (others.size === 0) return agents;
+  const reporters = [...others].map((agent) => blankAgent(agent, historyOf(project, agent)));
   return [...agents, ...reporters].sort((a, b) => byCodePoint(a.name, b.name));
 }
 
@@ -93,7 +95,7 @@ export async function planHistory(
     warnings,
   } = await scanReports(project, last.files, files, waitForWriter);
   const agents = withReporters(project, found, reports);
-  const rolling = new Map(reports.flatMap((report) => (report.week ? [] : [[report.agent, report]])));
+  const byAgent = groupBy(reports, ({ agent }) => agent);
   const writer = writerId(project, 'merge');
   const history: HistoryPlan = { writes: [], removals: [], modes: [] };
   const next = new Map<string, CachedAgent>();
@@ -105,13 +107,15 @@ export async function planHistory(
       newAfter.set(name, Math.min(cached?.head?.at ?? -1, (heads[0]?.at ?? 0) - 1));
     else if (pending || (!cached && (heads[0]?.at ?? 0) >= newSince))
       newAfter.set(name, Math.min(pending?.at ?? newSince, newSince) - 1);
-    const report = rolling.get(name);
-    const due = report && (report.text !== undefined || !unchanged) ? report : undefined;
-    if (due)
+    const own = byAgent.get(name) ?? [];
+    // A checkout may have changed history alone. The weekly report takes a named report from its file.
+    const due = own.filter(({ text, week }) => text !== undefined || (!unchanged && !week));
+    for (const report of due)
       history.removals.push(
-        ...recordWeekly(project, due, agent.history, { head: recorder.commit, writer, calendar }),
+        ...recordReport(project, report, agent.history, { head: recorder.commit, writer, calendar }),
       );
-    next.set(name, settle(agent, calendar, writer, due?.mode, history));
+    const reportMode = due.length ? leastReadable(own.map(({ mode }) => mode)) : undefined;
+    next.set(name, settle(agent, calendar, writer, reportMode, history));
   }
   const mode = leastReadable([...next.values(), ...reports].map((source) => source.mode));
   return {

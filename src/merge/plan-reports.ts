@@ -13,7 +13,8 @@ import type { Project } from '../project/project.js';
 import { renderReport } from '../render/weekly.js';
 import type { FieldEvent } from '../report/events.js';
 import { examine, type Output, planOutput } from './outputs.js';
-import { type ReportSource, reportsOfWeek } from './own-reports.js';
+import type { ReportSource } from './own-reports.js';
+import { reportsOfWeek } from './report-versions.js';
 
 export interface WeeklyInput extends Merging {
   project: Project;

@@ -7,13 +7,16 @@ import { type Activity, type Course, MAX_ROWS, type Override, type Row } from '.
 
 export interface OwnReport {
   agent: string;
-  text: string;
+  texts: string[];
+  /** The lines that its reports for the week have had, and have lost. */
+  earlier: string[];
 }
 
 const DAYS = ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'];
 /** Table rows for all agents together, however busy the week was. */
 const ROW_BUDGET = 300;
 const MAX_OVERRIDES = 40;
+const MAX_EARLIER_LINES = 100;
 
 function courseText({ from, to, via, count }: Course): string {
   const shown = (value: string | undefined, none: string): string =>
@@ -127,11 +130,23 @@ function chart(perDay: number[]): string {
 }
 
 /** A quotation ends whatever the report left open, such as a code fence. It does not end HTML. */
-async function quoted({ agent, text }: OwnReport): Promise<string> {
+async function quoted(text: string): Promise<string> {
   const lines = printableLines(text).trimEnd().split('\n');
   const quote = lines.map((line) => (line ? `> ${line}` : '>')).join('\n');
-  const safe = quote.includes('<') ? (await import('../formats/markdown-html.js')).withoutHtml(quote) : quote;
-  return `### ${literal(agent)}\n\n${safe}`;
+  return quote.includes('<') ? (await import('../formats/markdown-html.js')).withoutHtml(quote) : quote;
+}
+
+async function ownReport({ agent, texts, earlier }: OwnReport): Promise<string> {
+  const blocks = [`### ${literal(agent)}`, ...(await Promise.all(texts.map(quoted)))];
+  const hidden = earlier.length - MAX_EARLIER_LINES;
+  if (earlier.length)
+    blocks.push(
+      'Written earlier, and since replaced:',
+      await quoted(earlier.slice(-MAX_EARLIER_LINES).join('\n')),
+    );
+  if (hidden > 0)
+    blocks.push(`And ${plural(hidden, 'older line')}: see the \`*.report.json\` files in its history.`);
+  return blocks.join('\n\n');
 }
 
 /** A weekly report, less its checksum. */
@@ -153,7 +168,7 @@ export async function renderReport(
     ...(activity.overrideCount ? ['## Overrides', ...overrides(activity)] : []),
     ...(total ? ['## Changes', ...changes(activity)] : []),
     ...(total ? ['## Activity', chart(activity.perDay)] : []),
-    ...(own.length ? ["## Agents' reports", ...(await Promise.all(own.map(quoted)))] : []),
+    ...(own.length ? ["## Agents' reports", ...(await Promise.all(own.map(ownReport)))] : []),
   ];
   return `${blocks.join('\n\n')}\n`;
 }

@@ -62,7 +62,7 @@ test.each(['merges', 'commits'])('weekly.md is kept for the week in which it cha
   p.remove('merged');
   await p.merge();
   expect(['2026-W37', '2026-W38'].map((week) => p.read(report(week)).match(/The \w+ text/g))).toEqual([
-    ['The first text'],
+    ['The first text', 'The draft text'],
     ['The second text'],
   ]);
   expect(p.run('merge --check').code).toBe(0);
@@ -137,4 +137,55 @@ test("merge lists a new agent's write that did not merge", async () => {
 test('an agent that has only written its own report has worked', async () => {
   const p = project({ [stateFile('a')]: '{}', 'agents/a/reports/weekly.md': 'Read the logs.\n' });
   expect(p.ok('report')).toMatch(/Worked:\*\* a\.\n.*Silent:\*\* nobody/);
+});
+
+const ownReports = (p, week = '2026-W37') =>
+  p.read(report(week)).split("## Agents' reports")[1].split('<!--')[0].trim();
+
+test.each(['weekly.md', '2026-W37.md'].flatMap((name) => ['merges', 'commits'].map((how) => [name, how])))(
+  'runs that each write %s anew lose no line, by %s',
+  async (name, how) => {
+    let p = project();
+    p.edit('a', 'x: 1\n', '2026-09-01');
+    for (const [day, work] of ['login', 'logout', 'search'].entries()) {
+      const time = `2026-09-1${day}T10:00Z`;
+      p.write(`agents/a/reports/${name}`, `# Done\n- fixed ${work}\n`, time);
+      if (how === 'merges') await p.merge();
+      else p.commit(time);
+    }
+    p = how === 'merges' ? p : p.clone();
+    await p.merge();
+    const expected =
+      '### a\n\n> # Done\n> - fixed search\n\nWritten earlier, and since replaced:\n\n> - fixed login\n> - fixed logout';
+    expect(ownReports(p)).toBe(expected);
+    p.remove(`agents/a/reports/${name}`);
+    await p.merge();
+    expect(ownReports(p)).toBe(expected);
+    expect(p.run('merge --check').code).toBe(0);
+  },
+);
+
+test('a report that only grows is stored once, and both kinds of report stand under one heading', async () => {
+  const p = project();
+  p.edit('a', 'x: 1\n', '2026-09-01');
+  for (const text of ['one\n', 'one\ntwo\n']) {
+    p.write('agents/a/reports/2026-W37.md', text, '2026-09-20');
+    p.write('agents/a/reports/weekly.md', text.toUpperCase(), '2026-09-09');
+    await p.merge();
+  }
+  expect(ownReports(p)).toBe('### a\n\n> one\n> two\n\n> ONE\n> TWO');
+  expect(Object.keys(p.tree('.hermes/history')).filter((file) => file.endsWith('.report.json'))).toHaveLength(
+    2,
+  );
+});
+
+test('a report shows the last 100 lines that were replaced, and says where the others are', async () => {
+  const p = project();
+  p.edit('a', 'x: 1\n', '2026-09-01');
+  for (const text of [Array.from({ length: 103 }, (_, i) => `line ${i}`).join('\n'), 'new']) {
+    p.write('agents/a/reports/2026-W37.md', text);
+    await p.merge();
+  }
+  expect(ownReports(p)).toMatch(/replaced:\n\n> line 3\n.*> line 102\n\nAnd 3 older lines: see/s);
+  expect(Object.values(p.tree('.hermes/history')).join()).toContain('line 0');
 });
