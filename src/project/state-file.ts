@@ -13,7 +13,7 @@ import { candidateFiles } from './patterns.js';
 import type { Project } from './project.js';
 import { isJson, isMarkdown } from './sources.js';
 
-const BASE_COMMENT = /^\uFEFF?[ \t]*(?:#|<!--)[ \t]*_base:[ \t]*["']?([\w-]+)/m;
+const BASE_COMMENT = /^\uFEFF?[ \t]*(?:#|<!--|\/\/)[ \t]*_base:[ \t]*["']?([\w-]+)/m;
 
 const BASE_LINE = new RegExp(`${BASE_COMMENT.source}.*`, 'm');
 

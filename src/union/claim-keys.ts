@@ -116,9 +116,9 @@ function signsIn(entry: Value): string[] {
   });
 }
 
-/** `open` and `rejected` are no such words, since they may be said of the issue or the review that the work made. */
+/** Some words may also be said of work that is done: of the issue or the review that it made, or of a later try. */
 function isOpenWord(word: string): boolean {
-  return (NOT_DONE.test(word) || NOT_YET.test(word)) && !/^(open|rejected)$/i.test(word);
+  return (NOT_DONE.test(word) || NOT_YET.test(word)) && !/^(open|rejected|skipped|retried)$/i.test(word);
 }
 
 /** Whether an entry plainly says that its work is not done: its status and its note say nothing else, and no other part tells of success. */
@@ -137,6 +137,7 @@ function isOpen(entry: Value): boolean {
   const remarks = [status, childOf(entry, 'note') ?? ''].flatMap(signsIn).join(' ');
   return (
     isOpenWord(word) &&
+    !/\b(already|duplicate)/i.test(identity(entry)) &&
     (remarks.match(/\bnot \w+|in.progress|timed.out|rolled.back|[a-z]{2,}/gi) ?? []).every(
       (one) => isOpenWord(one) || /^(timeout|at|on|retry)$/i.test(one),
     ) &&

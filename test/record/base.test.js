@@ -40,6 +40,14 @@ describe('a stated base', () => {
     });
   });
 
+  test('a JSON file may state it in a comment', async () => {
+    const p = await merged({ a: 'x: 1\n' });
+    const { version } = await p.call('get');
+    await p.save('a', 'x: 2\n');
+    p.write('.hermes/state/b.json', `// _base: ${version}\n{"x": 1, "y": 1}\n`);
+    expect([await p.get(), await conflictsOf(p)]).toEqual([{ x: 2, y: 1 }, []]);
+  });
+
   test('it is found though no merge recorded the version that was read', async () => {
     const p = await merged({ a: 'deploy: new\n' });
     p.edit('a', 'deploy: pending\n');
