@@ -43,7 +43,11 @@ export function sendList(evidence: Evidence, field: ListField, verdict: Verdict)
   const { agent, merged, version } = evidence;
   const { path, value: list } = field;
   const family = familyFor(evidence, path);
-  if (family === undefined) return { value: list, stamps: { stamp: editStamp(evidence, field) } };
+  if (family === undefined) {
+    const stamp =
+      verdict.kind === 'guessed-copy' ? copyOf(verdict.original, version.time) : editStamp(evidence, field);
+    return { value: list, stamps: { stamp } };
+  }
   const [fresh, found] = [evidence.stamp(path), ownValue(evidence, path)];
   const own = found && Array.isArray(found.value) ? agentValueOf({ agent, ...found }) : undefined;
   const mine = own ? stampedItems(own) : [];
