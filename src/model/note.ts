@@ -36,7 +36,7 @@ export interface Note {
   /** Left out where the agent's word is that there is no value. */
   readonly value?: Value;
   readonly stamps: Stamps;
-  /** For a write that was dropped: the others that the field had lost before, and a value that is held back there. They end with this note. */
+  /** The other writes that the field has lost, and the other values that are held back there. They end with this note. */
   readonly earlier?: readonly Note[];
 }
 
@@ -103,7 +103,10 @@ export function addNote(notes: Map<string, Note>, note: Note): void {
   else if (lost && held)
     notes.set(key, {
       ...lost,
-      earlier: [...(lost.earlier ?? []).filter((one) => one.kind === 'dropped'), held],
+      earlier: [
+        ...(lost.earlier ?? []).filter((one) => one.kind === 'dropped'),
+        ...withEarlier(held).map((one) => ({ ...one, earlier: undefined })),
+      ],
     });
   else notes.set(key, note);
 }
@@ -136,4 +139,6 @@ export function addLoss(notes: Map<string, Note>, note: Note): void {
   const isTold = old?.kind === 'dropped' && withEarlier(old).some(tells);
   const hasRoom = note.kind === 'dropped' ? old?.kind !== 'replacing' : old?.kind === 'dropped';
   if (!old || (hasRoom && !isTold)) addNote(notes, note);
+  else if (old.kind === 'stale' && !withEarlier(old).some((one) => same(one.value, note.value)))
+    notes.set(formatPath(note.path), { ...old, earlier: [...(old.earlier ?? []), note] });
 }
