@@ -4,7 +4,7 @@ import { copyOf } from '../infer/classify.js';
 import { baseFor, type Evidence, isSinceBase, othersAt, ownValue, standingValue } from '../infer/evidence.js';
 import { groupBy } from '../model/groups.js';
 import { addLoss, addNote, droppedNote, type Note } from '../model/note.js';
-import { formatPath, itemPath } from '../model/path.js';
+import { formatPath, itemPath, startsWith } from '../model/path.js';
 import { isRespelled } from '../model/respelling.js';
 import { isCopy, rankingStamp, type Stamped } from '../model/stamp.js';
 import { reachedPath, valueAt } from '../model/tree.js';
@@ -50,6 +50,8 @@ function noteCopies(evidence: Evidence, draft: Draft): void {
   const stamped = new Map(draft.copies.length ? draft.fields.map((one) => [one.path, one]) : []);
   for (const field of draft.copies) {
     const { path, value } = field;
+    // An item that is edited stands, and its id says how old it is.
+    if (isId(path) && draft.edited.some((one) => startsWith(one, path.slice(0, -1)))) continue;
     const [own, base, { stamps }] = [
       ownValue(evidence, path),
       baseFor(evidence, path),
