@@ -74,8 +74,8 @@ export class Team {
   isRepeat = {};
   /** By agent: the fields that it has put back to what its file's base held. They are owed only until it saves another state. */
   putBack = { a: [], b: [], c: [] };
-  /** By agent: the items that it has appended. They stay its own through a save that has to be guessed about. */
-  appended = { a: new Set(), b: new Set(), c: new Set() };
+  /** By agent: the items that it has appended, or kept through an undo. They stay its own through a save that has to be guessed about. */
+  ownItems = { a: new Set(), b: new Set(), c: new Set() };
   folders = 0;
 
   constructor(folder) {
@@ -212,11 +212,11 @@ export class Team {
   async set(step) {
     const { agent, path, value, checked } = step;
     const old = read(this.document, path);
-    const appended = listAt(this.load(agent).fields, path).filter((item) => this.appended[agent].has(item));
+    const own = listAt(this.load(agent).fields, path).filter((item) => this.ownItems[agent].has(item));
     // An item that it knew and keeps is as old as it was, so an earlier read of it is still proof.
     const isKnown = (item) =>
       this.owed.has(agent, path, item) ||
-      appended.includes(item) ||
+      own.includes(item) ||
       this.receipts[agent].some((seen) => listAt(seen.value, path).includes(item));
     const kept = listAt(this.document, path).filter((item) => checked || isKnown(item));
     const missing = checked && path.startsWith('tasks') && !read(this.document, path.split('.')[0]);
@@ -282,7 +282,7 @@ export class Team {
     write(this.document, path, [...old, value]);
     if (isMap(value)) this.wrote(agent, `tasks[id=${value.id}].s`, value.s);
     else this.owed.add(agent, path, value);
-    this.appended[agent].add(value);
+    this.ownItems[agent].add(value);
     this.touched[agent].add(path);
     delete this.commanded[agent][path];
   }
@@ -342,6 +342,8 @@ export class Team {
     await this.attempt(true, () => this.state.undo(agent));
     this.unseen = {};
     this.commanded[agent] = {};
+    for (const item of listAt(this.load(agent).fields, 'queue'))
+      if (this.owed.has(agent, 'queue', item)) this.ownItems[agent].add(item);
     for (const path of this.touched[agent]) this.owed.forget(agent, path);
     if (previous?.agent !== agent || !previous.undoable) return this.allOf(agent);
     this.document = previous.document;
