@@ -4,7 +4,7 @@ import type { ConflictInfo, ConflictSide } from '../index.js';
 import { groupBy } from '../model/groups.js';
 import { command, plural, printable, some } from '../model/text.js';
 import { byCodePoint } from '../model/value.js';
-import { howToEnd, shownValue, whyItWon } from '../render/advice.js';
+import { howToEnd, isOneNumber, shownValue, whyItWon } from '../render/advice.js';
 import { shortTime } from './format.js';
 import type { Terminal } from './terminal.js';
 
@@ -34,7 +34,9 @@ function inFull(terminal: Terminal, conflict: ConflictInfo): string[] {
   const hidden = conflict.losers.length - MAX_LOSERS;
   const otherChoice =
     conflict.reason === 'dropped'
-      ? '  # brings back the write that was lost'
+      ? isOneNumber(conflict)
+        ? '  # keeps the number; if both changes should count, add the other with incr'
+        : '  # brings back the write that was lost'
       : conflict.suggestion?.keep === conflict.winner.agent && conflict.reason !== 'owner'
         ? '  # or name the other agent'
         : '';

@@ -139,6 +139,10 @@ export function addLoss(notes: Map<string, Note>, note: Note): void {
   const isTold = old?.kind === 'dropped' && withEarlier(old).some(tells);
   const hasRoom = note.kind === 'dropped' ? old?.kind !== 'replacing' : old?.kind === 'dropped';
   if (!old || (hasRoom && !isTold)) addNote(notes, note);
-  else if (old.kind === 'stale' && !withEarlier(old).some((one) => same(one.value, note.value)))
-    notes.set(formatPath(note.path), { ...old, earlier: [...(old.earlier ?? []), note] });
+  else if (old.kind === 'stale') {
+    // A value that is only shown is as new as its last save, so that no earlier removal hides it.
+    const others = withEarlier(old).filter((one) => !(stampOfNote(one).again && same(one.value, note.value)));
+    const main = others.pop() ?? note;
+    notes.set(formatPath(note.path), { ...main, earlier: main === note ? undefined : [...others, note] });
+  }
 }

@@ -1,6 +1,7 @@
 // `resolve --keep`: the agent's side of each conflict at a path becomes the value, as one that knowingly replaces the others.
 
 import { type Evidence, othersAt, standingValue } from '../infer/evidence.js';
+import { add } from '../model/decimal.js';
 import { fingerprint } from '../model/fingerprint.js';
 import { addNote } from '../model/note.js';
 import { isAt } from '../model/path.js';
@@ -18,6 +19,7 @@ import {
 } from '../model/stamp.js';
 import { hasItem } from '../model/tree.js';
 import { isDigits, type Path, same, type Value } from '../model/value.js';
+import { countedSince } from '../union/counts.js';
 import { fieldsIn, isKeyed, isSharedList } from '../union/fields.js';
 import type { Conflict, Party } from '../union/merged.js';
 import { familyOf, listsOfFamily, mergeRelatives } from '../union/plain-lists.js';
@@ -43,8 +45,13 @@ function proofOf(others: AgentValue[], kept: Value): Known[] {
   });
 }
 
-/** Of a list, a write that was dropped has the items that were lost, and names those that came back. */
-function valueToKeep({ reason, winner }: Conflict, { value, stamp }: Party): Value {
+/**
+ * A list or a count that was dropped comes back with what has been added since. Of a list, the write has the items that
+ * were lost, and names those that came back.
+ */
+function valueToKeep({ reason, winner }: Conflict, { value, stamp }: Party, shown: AgentValue[]): Value {
+  if (reason === 'dropped' && stamp.counted && isDigits(value))
+    return add(value, countedSince(shown, stamp.at));
   if (reason !== 'dropped' || !Array.isArray(value) || !Array.isArray(winner.value)) return value;
   const back = new Set(stamp.replaces?.map(([print]) => print));
   return [
@@ -107,7 +114,7 @@ export function keep(evidence: Evidence, draft: Draft, path: Path): void {
   const value = isPart
     ? listAsItStood(own, lost.value, merged.agentValuesAt(path))
     : conflict && lost
-      ? valueToKeep(conflict, lost)
+      ? valueToKeep(conflict, lost, rule === 'sum' ? [own ?? []].flat() : merged.shownAt(path))
       : (merged.valueAt(path) ?? null);
   const renewed = (stamped: Stamped): Stamps => {
     const { replaces = [] } = rankingStamp(stamped);

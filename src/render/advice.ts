@@ -13,13 +13,17 @@ export function shownValue(
   return absent ? 'no value' : brief(value, length);
 }
 
-export function whyItWon({ path, reason, tie, winner, losers }: ConflictInfo): string {
+export function isOneNumber({ winner, losers: [loser] }: ConflictInfo): boolean {
+  return loser !== undefined && isDigits(loser.value) && same(loser.value, winner.value);
+}
+
+export function whyItWon(conflict: ConflictInfo): string {
+  const { path, reason, tie, winner, losers } = conflict;
   const [loser] = losers;
   if (tie) return `a tie in time, and the name ${winner.agent} sorts last`;
-  const isOneNumber = loser && isDigits(loser.value) && same(loser.value, winner.value);
-  if (isOneNumber && reason === 'stale')
-    return `${loser.agent}'s number was taken for the total that it had read, and not added to the others' counts`;
-  if (isOneNumber && (reason === 'dropped' || reason === 'newest'))
+  if (isOneNumber(conflict) && reason === 'stale')
+    return `${loser?.agent}'s number was taken for the total that it had read, and not added to the others' counts`;
+  if (isOneNumber(conflict) && (reason === 'dropped' || reason === 'newest'))
     return 'two changes came to the same number, so one of them has not counted';
   return {
     newest: `${winner.agent} changed it last, without knowing the other ${losers.length > 1 ? 'values' : 'value'}`,

@@ -17,7 +17,15 @@ import { suggestionsFor } from '../report/suggestions.js';
 import { stampedValueAt } from '../union/fields.js';
 import type { Conflict, Party } from '../union/merged.js';
 import type { View } from '../union/view.js';
-import { ageOf, describeEdit, describeLoss, type EditedLines, howToEnd, shownValue } from './advice.js';
+import {
+  ageOf,
+  describeEdit,
+  describeLoss,
+  type EditedLines,
+  howToEnd,
+  isOneNumber,
+  shownValue,
+} from './advice.js';
 
 const LOSS_AGE = 7 * DAY;
 
@@ -53,7 +61,7 @@ function ownConflicts({ whole, rules }: View, agent: string | undefined): string
     const end =
       suggestion?.keep === winner.agent && reason !== 'dropped'
         ? `Set the right value, or confirm this one: ${suggestion.command}`
-        : `To ${reason === 'dropped' && suggestion?.keep ? 'bring back what was lost' : 'end it'}: ${howToEnd(conflict)}`;
+        : `To ${reason === 'dropped' && suggestion?.keep && !isOneNumber(conflict) ? 'bring back what was lost' : 'end it'}: ${howToEnd(conflict)}`;
     return `Conflict at ${path}: ${whose(winner)} stands over ${some(losers.map(whose), 2)}${reason === 'newest' ? '' : ` (${reason})`}. ${end}`;
   });
   const mild =

@@ -113,6 +113,8 @@ async function keep(
     const kept = [winner, ...losers].findLast((side) => side.agent === agent) as Party;
     if (reason === 'dropped' && Array.isArray(winner.value) && Array.isArray(kept.value) && kept.value.length)
       return `${formatPath(path)}: puts ${agent}'s ${shownValue(kept, 200)} back into the list`;
+    if (reason === 'dropped' && kept.stamp.counted && !same(kept.value, winner.value))
+      return `${formatPath(path)}: puts ${agent}'s ${shownValue(kept)} back, with what has been added since, in place of ${shownValue(winner)}`;
     const names = others.map((side) => `${side.agent}'s ${shownValue(side, 200)}`);
     return names.length
       ? `${formatPath(path)}: keeps ${agent}'s ${shownValue(kept, 200)} over ${some(names, 5)}`

@@ -39,6 +39,11 @@ export function mergeCounts(winner: AgentValue, fellows: AgentValue[]): Digits {
   return compareNumbers(unseen, ZERO) === 0 ? (winner.value as Digits) : add(winner.value as Digits, unseen);
 }
 
+/** What the increments of the values `shown` come to, if their count began after some time. */
+export function countedSince(shown: AgentValue[], time: number): Digits {
+  return total(latestShares(shown.filter(({ stamp }) => (stamp.counted?.start ?? 0) > time)));
+}
+
 /** The count after `agent` adds to the number that the values `shown` make, newest first. With none, it starts where the last was `removedAt`. */
 export function countUp(
   shown: AgentValue[],

@@ -457,3 +457,18 @@ test.each([
   await p.save('a', `reviewed: ${longer}\n`);
   expect(await shown(p)).toContain('login');
 });
+
+test.each([
+  ['a shared count', '', 'b'],
+  ['a shared count', '', 'a'],
+  ['a sum', 'shared_state: {fields: {n: sum}}', 'b'],
+  ['a sum', 'shared_state: {fields: {n: sum}}', 'a'],
+])('keeping a lost increment of %s (%s) keeps what %s has added since', async (_, config, adder) => {
+  const p = await merged({ a: 'n: 10\n' }, config);
+  await p.incr('a', 'n');
+  await p.save('a', 'n: 10\nz: 1\n');
+  await p.incr(adder, 'n', 5);
+  const [{ suggestion }] = await p.conflicts();
+  await p.call('resolve', { path: 'n', keep: suggestion.keep });
+  expect([await p.get('n'), await p.conflicts()]).toEqual([16, []]);
+});
