@@ -19,6 +19,8 @@ import { type Atom, atomsOf } from './past-values.js';
 
 /** How many states are worked out in the search for a stated base, and for the best explanation. */
 const MAX_TRIED = 40;
+/** How many agents' states are replayed in the search for a stated base. */
+const MAX_STATES = 1000;
 const MAX_COMPARED = 8;
 const MIN_PLAIN_VALUES = 3;
 
@@ -64,11 +66,18 @@ export function statedBase(
   const best = rankMoments(past, atomsOf(document()), Number.POSITIVE_INFINITY).slice(0, MAX_TRIED);
   // Entries that changed no field of the document may have followed the moment that explains it best.
   const following = moments.filter((at) => at > (best[0] ?? 0)).slice(-MAX_TRIED);
+  const isExact = (state: View): boolean =>
+    baseName.endsWith(state.stampsName) && state.baseName === baseName;
   const states: View[] = [];
   for (const at of new Set([...moments.slice(0, 2), ...best, ...following, ...moments.slice(0, MAX_TRIED)])) {
     const state = past.viewAt(at);
-    if (baseName.endsWith(state.stampsName) && state.baseName === baseName) return state;
+    if (isExact(state)) return state;
     states.push(state);
+  }
+  // A document that has since been saved again and again points at later moments. A small team can afford to try all.
+  for (const at of moments.slice(0, MAX_STATES / (states[0]?.states.length || 1))) {
+    const state = past.viewAt(at);
+    if (isExact(state)) return state;
   }
   // Another clone may have dated the same edits by their commits.
   const isNamed = ({ valuesName }: View): boolean => baseName.startsWith(valuesName);

@@ -25,7 +25,11 @@ const git = (cwd, ...args) => execFileSync('git', args, { cwd, stdio: 'pipe' });
 const sides = ({ path, reason, winner, losers }) => ({
   path,
   reason,
-  values: [winner, ...losers].map(({ agent, value }) => [agent, value]),
+  // The keys of a map have no order.
+  values: [winner, ...losers].map(({ agent, value }) => [
+    agent,
+    isMap(value) ? Object.entries(fieldsOf(value)).sort() : value,
+  ]),
 });
 const inOrder = (conflicts) => conflicts.map((one) => JSON.stringify(sides(one))).sort();
 const differing = (a, b) =>
