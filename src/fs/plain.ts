@@ -21,11 +21,15 @@ export function syncFolder(folder: string): void {
 
 /** Makes a folder and its parents. Gives the folders that must be synced for them to last. */
 export function makeFolder(folder: string): string[] {
-  const first = mkdirSync(folder, { recursive: true });
-  if (first === undefined) return [];
-  const parents: string[] = [];
-  for (let made = folder; made.length >= first.length; made = dirname(made)) parents.push(dirname(made));
-  return parents;
+  if (statOf(folder)?.isDirectory()) return [];
+  // One at a time, since a recursive `mkdirSync` reports a read-only file system as ENOENT.
+  const parents = makeFolder(dirname(folder));
+  try {
+    mkdirSync(folder);
+  } catch (error) {
+    if (errorCode(error) !== 'EEXIST' || !statOf(folder)?.isDirectory()) throw error;
+  }
+  return [dirname(folder), ...parents];
 }
 
 /** Makes a folder that git ignores with no set-up. */

@@ -106,7 +106,8 @@ export function commitsAfter<T extends Tracked>(
     if (head === '' || file.recorded?.git === head) continue;
     // Files may lie in a submodule, which has commits of its own.
     const real = realPath(file.path);
-    if (!repositories.has(dirname(real))) repositories.set(dirname(real), findRepository(dirname(real)));
+    if (!repositories.has(dirname(real)))
+      repositories.set(dirname(real), findRepository(dirname(real), project.timeout));
     const repository = repositories.get(dirname(real));
     if (!repository) continue;
     const own = repository.top === project.top;

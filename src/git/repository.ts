@@ -9,6 +9,8 @@ export interface Repository {
   gitDir: string;
   /** Shared by all worktrees. */
   commonDir: string;
+  /** How long a call of git may take, in milliseconds. */
+  timeout: number;
 }
 
 /** The git folder of a work tree's top folder. */
@@ -21,12 +23,12 @@ function gitDirAt(top: string): string | undefined {
   return stats && statOf(join(gitDir, 'HEAD')) ? gitDir : undefined;
 }
 
-export function findRepository(root: string): Repository | undefined {
+export function findRepository(root: string, timeout = 0): Repository | undefined {
   for (let top = root; ; top = dirname(top)) {
     const gitDir = gitDirAt(top);
     if (gitDir) {
       const commonDir = realPath(resolve(gitDir, textOf(join(gitDir, 'commondir'))?.trim() ?? '.'));
-      return { top, gitDir, commonDir };
+      return { top, gitDir, commonDir, timeout };
     }
     if (top === dirname(top)) return undefined;
   }

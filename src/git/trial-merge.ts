@@ -44,7 +44,7 @@ export class TrialMerge {
       );
     const top = realPath(makeTempFolder(join(tmpdir(), 'hermes-state-')));
     const gitDir = join(top, '.git');
-    this.repository = { top, gitDir, commonDir: gitDir };
+    this.repository = { timeout: real.timeout, top, gitDir, commonDir: gitDir };
     try {
       this.git('init', '-q', '--template=', ...(head.length > 40 ? ['--object-format=sha256'] : []));
       overwrite(join(gitDir, 'objects/info/alternates'), `${join(real.commonDir, 'objects')}\n`, 0o600);

@@ -38,7 +38,7 @@ export async function previewInto(
   ref: string,
 ): Promise<{ state: Current; merged: Union; changes: FieldChange[] }> {
   const { options, workRoot: root } = project;
-  const repository = findRepository(root);
+  const repository = findRepository(root, project.timeout);
   const configFile = options.config === undefined ? join(root, CONFIG_FILE) : project.configFile;
   if (!repository) throw badInput(`${root} is in no git repository`, 'leave out --into');
   const trial = new TrialMerge(repository, ref, inputPatterns({ ...project, root, configFile }, repository));
