@@ -1,26 +1,22 @@
 import { normalize } from 'node:path';
 import * as z from 'zod';
 import { badInput } from '../model/errors.js';
-import { fitting, MAX_ANSWER, READ_ONLY, required, TOKEN, type Toolbox } from './toolbox.js';
+import { listed, MAX_ANSWER, READ_ONLY, required, TOKEN, type Toolbox } from './toolbox.js';
 
-const duration = z.union([z.number(), z.string()]);
-const path = z.string().describe('A path inside the project, relative to its root');
-const token = TOKEN.describe('The token that acquiring the lease gave');
+// Shown as text, which is shorter than a choice of two types. A number is seconds.
+const duration = z.preprocess((given) => (typeof given === 'number' ? String(given) : given), z.string());
+const path = z.string().describe('From the project root');
 
 export function addCoordinationTools(tools: Toolbox): void {
   const agent = tools.agentInput;
   tools.add('claim', {
     description:
-      'Make a side effect (a comment, an email, a deploy) happen once across all agents. "take" the key first, and do the work only if that succeeds. Then report "done", or "fail" if it surely did not take effect.',
+      'Make a side effect happen once across agents. Do it only if take succeeds. Then say done, or fail if it surely did not happen.',
     input: {
       agent,
       action: z.enum(['take', 'done', 'fail']),
-      key: z.string().describe('Names the side effect the same way for every agent, as in comment-pr-47'),
-      ttl: duration
-        .optional()
-        .describe(
-          'For take: after this long with no report the outcome is unknown. Seconds, or 5m; default 1h',
-        ),
+      key: z.string().describe('As any agent would spell it: comment-pr-47'),
+      ttl: duration.optional().describe('Default 1h'),
     },
     annotations: { destructiveHint: true, idempotentHint: false },
     run: async (state, { action, key, ttl, ...input }, signal) => {
@@ -34,17 +30,14 @@ export function addCoordinationTools(tools: Toolbox): void {
   });
   tools.add('lease', {
     description:
-      'Reserve a file or a folder before you read it to change it. "acquire" gives a token: pass it to file_write, "renew" before expires_at, and "release" when you are done.',
+      'Reserve a file or folder before you read it to change it. renew and release need the token that acquire gives.',
     input: {
       agent,
       action: z.enum(['acquire', 'renew', 'release']),
       path,
-      token,
-      ttl: duration.optional().describe('How long it lasts: seconds, or 5m'),
-      wait: z
-        .boolean()
-        .optional()
-        .describe('For acquire: wait up to 20 s for another holder. By default it fails at once'),
+      token: TOKEN,
+      ttl: duration.optional().describe('As in 5m'),
+      wait: z.boolean().optional(),
     },
     annotations: { destructiveHint: false, idempotentHint: false },
     run: async (state, { action, path, ttl, wait = false, ...input }, cancelled) => {
@@ -63,10 +56,10 @@ export function addCoordinationTools(tools: Toolbox): void {
     },
   });
   tools.add('coordination_list', {
-    description: 'List the leases that are held, or the claims, newest first.',
+    description: 'List leases or claims.',
     input: {
       what: z.enum(['leases', 'claims']),
-      prefix: z.string().optional().describe('Only paths or keys that start with this'),
+      prefix: z.string().optional(),
     },
     annotations: READ_ONLY,
     run: async (state, { what, prefix = '' }) => {
@@ -76,7 +69,7 @@ export function addCoordinationTools(tools: Toolbox): void {
               .filter((lease) => lease.path.startsWith(prefix))
               .map((lease) => ({ ...lease, token: undefined }))
           : (await state.claims()).filter((claim) => claim.key.startsWith(prefix)).reverse();
-      return fitting<unknown>(items, 'Call again with a prefix to narrow them.');
+      return listed(what, items, 'Call again with a prefix to narrow them.');
     },
   });
   // A lease keeps others out only from when it is taken, and a model may have read the file before that.
@@ -84,13 +77,11 @@ export function addCoordinationTools(tools: Toolbox): void {
   const seen = new Map<string, { read: string; isShort: boolean; written: Map<string, string> }>();
   const keyOf = (path: string, reader = ''): string => `${reader}/${normalize(path)}`;
   tools.add('file_read', {
-    description: 'Read a shared text file, with the version that file_write needs to replace it.',
+    description: 'Read a shared file and its version.',
     input: {
-      agent: agent
-        .optional()
-        .describe('Your own agent name. Give it: your write is then held against this read'),
+      agent: agent.optional(),
       path,
-      offset: z.int().min(0).optional().describe('The character to start from, for a long file'),
+      offset: z.int().min(0).optional(),
     },
     annotations: READ_ONLY,
     run: async (state, { path, offset = 0, ...input }) => {
@@ -113,14 +104,13 @@ export function addCoordinationTools(tools: Toolbox): void {
     },
   });
   tools.add('file_write', {
-    description:
-      "Write a whole shared file. Replacing one needs if_version from file_read, or the token of your lease on it, so that you never undo another agent's change.",
+    description: "Write a whole shared file. To replace one, give file_read's version or your lease's token.",
     input: {
       agent,
       path,
       content: z.string(),
-      if_version: z.string().optional().describe('The version that file_read gave'),
-      token,
+      if_version: z.string().optional(),
+      token: TOKEN,
     },
     annotations: { destructiveHint: true, idempotentHint: true },
     run: async (state, { path, content, token, ...input }, signal) => {
@@ -143,14 +133,13 @@ export function addCoordinationTools(tools: Toolbox): void {
     },
   });
   tools.add('rate', {
-    description:
-      'Share an API\'s rate limit with the other agents. "take" tokens before each request; it waits its turn. After a 429, "pause" the bucket for the Retry-After.',
+    description: "Share an API's rate limit: take before each request, and pause after a 429.",
     input: {
       action: z.enum(['take', 'pause']),
-      bucket: z.string().describe("The bucket's name in the project's config"),
-      tokens: z.number().optional().describe('For take: how many (default 1)'),
-      wait: z.boolean().optional().describe('For take: false fails at once if there are none'),
-      duration: duration.optional().describe('For pause: seconds, or 5m'),
+      bucket: z.string().describe('Its name in the config'),
+      tokens: z.number().optional(),
+      wait: z.boolean().optional(),
+      duration: duration.optional().describe('As in 30s'),
     },
     annotations: { destructiveHint: false, idempotentHint: false },
     run: async (state, { action, bucket, duration, ...options }) => {

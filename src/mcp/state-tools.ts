@@ -9,15 +9,15 @@ import { toldToWriter } from '../render/advice.js';
 import {
   brokenNotes,
   fitting,
+  listed,
   MAX_ANSWER,
   Prose,
   READ_ONLY,
+  type Reply,
   required,
   TOKEN,
   type Toolbox,
 } from './toolbox.js';
-
-const PATH = 'A field path: a.b, a["b.c"], or tasks[id=2].status';
 
 function clipped(value: Value | undefined, length = 500): Value | undefined {
   return value && toJson(value).length > length ? brief(value, length) : value;
@@ -29,6 +29,11 @@ function isMap(value: unknown): value is Record<string, Input> {
 
 function isWhole(value: Value, offset: number): boolean {
   return offset === 0 && toJson(value).length <= MAX_ANSWER;
+}
+
+/** A map as it is, and any other value after its path. No wrapper, which a model might send back. */
+function shownAt(path: string, value: unknown): Reply[0] {
+  return value instanceof Map ? value : new Prose(`${path || 'state'} = ${toJson(value)}`);
 }
 
 /** A value that is too large, as a list of its parts or a page of its items. */
@@ -53,7 +58,7 @@ function bounded(value: Value, path: string, offset: number): [unknown, ...strin
             preview: brief(child, 60),
           };
         });
-  const [shown] = fitting<unknown>(parts, '');
+  const shown = fitting<unknown>(parts);
   const next = shown.length < parts.length ? `, or with offset ${offset + shown.length} for more` : '';
   return [
     shown,
@@ -64,7 +69,7 @@ function bounded(value: Value, path: string, offset: number): [unknown, ...strin
 function written(
   { agent, file, warnings, broken, rescued, copied, conflicts, revealed, presumed }: WriteResult,
   value?: Value,
-): [unknown, ...string[]] {
+): Reply {
   const saved = rescued.map(
     (one) => `Someone had edited ${one.file}; their version is saved as ${one.savedAs}.`,
   );
@@ -98,13 +103,11 @@ async function refuseJsonText(
 }
 
 export function addStateTools(tools: Toolbox): void {
-  const token = TOKEN.describe('Only if you hold a lease on your state file: its token');
   tools.add('state_brief', {
-    description:
-      'Start every run with this: what needs your attention, what others changed since your last brief, and the most recent fields.',
+    description: 'Start here, unless you have your brief: what needs your attention, and what has changed.',
     input: {
       agent: tools.agentInput,
-      budget: z.int().max(MAX_ANSWER).optional().describe('The most characters (default 8000)'),
+      budget: z.int().max(MAX_ANSWER).optional(),
     },
     annotations: READ_ONLY,
     run: async (state, { agent, budget }) => [
@@ -113,18 +116,12 @@ export function addStateTools(tools: Toolbox): void {
   });
   tools.add('state_get', {
     description:
-      "Read the live state, merged from all agents' files. Give a path to read one field. The answer ends with the state's version.",
+      'Read the shared state or one field, with its version. Name yourself, so that changing it is no conflict.',
     input: {
-      path: z.string().optional().describe(`${PATH}. Leave it out for everything`),
-      agent: z
-        .string()
-        .optional()
-        .describe('Your own agent name. Give it: changing a value that you have read is then no conflict'),
-      only: z
-        .string()
-        .optional()
-        .describe("An agent's name, to see its own file instead of the shared state. Seldom needed"),
-      offset: z.int().min(0).optional().describe('Where to go on in an answer that was too large'),
+      path: z.string().optional().describe('a.b, a["b.c"] or tasks[id=2].status'),
+      agent: z.string().optional(),
+      only: z.string().optional().describe("One agent's own file"),
+      offset: z.int().min(0).optional(),
     },
     annotations: READ_ONLY,
     run: async (state, { path, agent, only, offset = 0 }) => {
@@ -137,8 +134,10 @@ export function addStateTools(tools: Toolbox): void {
           `there is no field ${path || 'at all'}`,
           hint ?? 'take it as not set yet, or call state_get with a shorter path',
         );
+      const [part, ...notes] = bounded(value, path ?? '', offset);
       return [
-        ...bounded(value, path ?? '', offset),
+        shownAt(path ?? '', part),
+        ...notes,
         ...(version ? [toJson({ version })] : []),
         ...brokenNotes(broken),
         ...warnings.slice(0, 10).map(describeProblem),
@@ -147,20 +146,16 @@ export function addStateTools(tools: Toolbox): void {
   });
   tools.add('state_set', {
     description:
-      'Record fields in your own state file, all or nothing. Send only the fields that you changed: what you send becomes the newest value for all agents. A plain list, or an empty map or list, replaces what is there, so add an item with state_edit. Any other map, or a list with ids, adds and changes but removes nothing, unless "if" names all of it: remove with state_edit. If you send back more of what you read, give its version as base.',
+      'Set shared fields. Send only what you changed. A plain list replaces the old one; a map or a list with ids removes nothing.',
     input: {
       agent: tools.agentInput,
-      fields: z.unknown().meta({ type: 'object', description: `A map from field path to value. ${PATH}` }),
-      base: z
-        .string()
-        .optional()
-        .describe('The version that state_get gave. Only what differs from that state is then an edit'),
+      fields: z.unknown().meta({ type: 'object', description: 'As in {"tasks[id=2].status": "done"}' }),
+      base: z.string().optional().describe('The version that you read, if you send back more'),
       if: z.unknown().optional().meta({
         type: 'object',
-        description:
-          'Write only if the shared state has these values, by field path. null matches a missing field. Use it to take a task',
+        description: 'Only if these fields have these values (null: unset). Use it to take a task',
       }),
-      token,
+      token: TOKEN,
     },
     annotations: { destructiveHint: true, idempotentHint: false },
     run: async (state, { agent, fields, base, token, if: conditions }, signal) => {
@@ -187,18 +182,13 @@ export function addStateTools(tools: Toolbox): void {
   });
   tools.add('state_edit', {
     description:
-      'Append an item to a list or add to a number, whoever holds it. "unset" withdraws your own value; "unset_all" removes a field or list item for everyone. "keep" ends a conflict for one agent\'s value.',
+      'append: add value to a list. incr: add it to a number. unset: withdraw your own field. unset_all: remove a field or item for all. keep: end a conflict for the agent named in value.',
     input: {
       agent: tools.agentInput,
       action: z.enum(['append', 'incr', 'unset', 'unset_all', 'keep']),
-      path: z.string().describe(PATH),
-      value: z
-        .unknown()
-        .optional()
-        .describe(
-          'For append, the item. For incr, the amount (default 1). For keep, the agent whose value is right (default: you)',
-        ),
-      token,
+      path: z.string(),
+      value: z.unknown().optional(),
+      token: TOKEN,
     },
     annotations: { destructiveHint: true, idempotentHint: false },
     run: async (state, { agent: named, action, path, value, token }, signal) => {
@@ -223,13 +213,12 @@ export function addStateTools(tools: Toolbox): void {
     },
   });
   tools.add('state_log', {
-    description:
-      'Who changed what, and when, newest first. Use it to see what happened, or to find a value that was overwritten.',
+    description: 'Who changed what, newest first.',
     input: {
-      path: z.string().optional().describe(PATH),
-      by: z.string().optional().describe("Only this agent's changes"),
-      since: z.string().optional().describe('A date-time, or how long ago, as in 2h'),
-      until: z.string().optional().describe('Likewise'),
+      path: z.string().optional(),
+      by: z.string().optional(),
+      since: z.string().optional().describe('A time, or 2h'),
+      until: z.string().optional(),
     },
     annotations: READ_ONLY,
     run: async (state, { by, path, since, until }) => {
@@ -246,15 +235,18 @@ export function addStateTools(tools: Toolbox): void {
           removed: clipped(change.removed),
         }));
       return [
-        ...fitting(changes, `There are ${value.length} in all. Call again with a path, or with until.`),
+        ...listed(
+          'changes',
+          changes,
+          `There are ${value.length} in all. Call again with a path, or with until.`,
+        ),
         ...brokenNotes(broken),
       ];
     },
   });
   tools.add('state_conflicts', {
-    description:
-      'List the fields on which agents disagree: the winning value, the losing ones, and when each was written. To end one, set the right value if neither is, then use state_edit with action "keep".',
-    input: { path: z.string().optional().describe('Only this field, and those inside it') },
+    description: 'The fields on which agents disagree. End one with state_edit.',
+    input: { path: z.string().optional() },
     annotations: READ_ONLY,
     run: async (state, { path }) => {
       const { value, broken } = await state.conflicts({ path: path || undefined });
@@ -265,7 +257,10 @@ export function addStateTools(tools: Toolbox): void {
         losers: one.losers.slice(0, 10).map(clip),
         more_losers: one.losers.length > 10 ? one.losers.length - 10 : undefined,
       }));
-      return [...fitting(conflicts, 'Call again with a path to narrow them.'), ...brokenNotes(broken)];
+      return [
+        ...listed('conflicts', conflicts, 'Call again with a path to narrow them.'),
+        ...brokenNotes(broken),
+      ];
     },
   });
 }

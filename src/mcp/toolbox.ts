@@ -12,16 +12,17 @@ const TIMEOUT = 20;
 /** Gemini adds the first to every call, and models name themselves where nobody asks. */
 const HARMLESS = ['wait_for_previous', 'agent'];
 
+/** The answer, then any notes on it. Gemini refuses an answer that is JSON but no object, so there is no bare list. */
+export type Reply = [
+  answer: Prose | Map<string, unknown> | Record<string, unknown> | (object & { length?: never }),
+  ...notes: string[],
+];
+
 export interface Tool<Shape extends z.ZodRawShape> {
   description: string;
   input: Shape;
   annotations: ToolAnnotations;
-  /** Gives the answer, then any notes on it. */
-  run(
-    state: HermesState<true>,
-    input: z.infer<z.ZodObject<Shape>>,
-    cancelled: AbortSignal,
-  ): Promise<[answer: unknown, ...notes: string[]]>;
+  run(state: HermesState<true>, input: z.infer<z.ZodObject<Shape>>, cancelled: AbortSignal): Promise<Reply>;
 }
 
 /** An answer that is text to read, and not JSON. */
@@ -35,16 +36,32 @@ export function brokenNotes(broken: Problem[]): string[] {
   return broken.slice(0, 10).map((problem) => `${describeProblem(problem)}. Its last good values are used.`);
 }
 
-/** As many items as fit in an answer, and a note if that is not all. */
-export function fitting<T>(items: T[], narrow: string): [T[], ...string[]] {
+/** As many items as fit in an answer. */
+export function fitting<T>(items: T[]): T[] {
   let left = MAX_ANSWER;
-  const shown = items.filter((item) => {
+  return items.filter((item) => {
     left -= toJson(item).length + 1;
     return left > 0;
   });
-  return shown.length < items.length
-    ? [shown, `Showing ${shown.length} of ${items.length}. ${narrow}`]
-    : [shown];
+}
+
+/** A list under its name, and a note if not all of it fits. */
+export function listed(name: string, items: unknown[], narrow: string): Reply {
+  const shown = fitting(items);
+  const notes = shown.length < items.length ? [`Showing ${shown.length} of ${items.length}. ${narrow}`] : [];
+  return [{ [name]: shown }, ...notes];
+}
+
+/** A model is sent every tool's schema with every request, so this leaves out what tells it nothing. */
+function withShortSchema(schema: z.ZodObject): Pick<z.ZodObject, '~standard'> {
+  const standard = schema['~standard'];
+  const input = (): Record<string, unknown> =>
+    JSON.parse(JSON.stringify(z.toJSONSchema(schema, { io: 'input' })), (key, value) =>
+      ['$schema', 'additionalProperties', 'minimum'].includes(key) || value === Number.MAX_SAFE_INTEGER
+        ? undefined
+        : value,
+    );
+  return { '~standard': { ...standard, jsonSchema: { ...standard.jsonSchema, input } } };
 }
 
 /** The library's hints name commands and flags; a model has tools and arguments. */
@@ -78,10 +95,8 @@ export class Toolbox {
     private readonly fixedAgent: string | undefined,
   ) {
     this.agentInput = fixedAgent
-      ? z.string().optional().describe(`Leave it out: this server acts as ${fixedAgent}`)
-      : z
-          .string({ error: 'name yourself in "agent"' })
-          .describe('Your own agent name, the same in every call');
+      ? z.string().optional().describe('Leave it out')
+      : z.string({ error: 'name yourself in "agent"' }).describe('Your name');
   }
 
   agent(named: string | undefined): string {
@@ -110,7 +125,7 @@ export class Toolbox {
     name: string,
     { description, input, annotations, run }: Tool<Shape>,
   ): void {
-    const inputSchema: z.ZodObject = z.looseObject(input);
+    const inputSchema = withShortSchema(z.looseObject(input));
     const config = {
       description,
       inputSchema,
