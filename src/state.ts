@@ -33,7 +33,6 @@ import { copied, type Plainly, plainly } from './model/plain.js';
 import type { Value } from './model/value.js';
 import { openProject, type Project, type ProjectOptions } from './project/project.js';
 import { isMarkdown } from './project/sources.js';
-import { agentTest } from './project/state-file.js';
 import { type ConflictAnswer, type ConflictOptions, previewConflicts } from './query/conflicts.js';
 import type { Answer } from './query/current.js';
 import { type GetAnswer, type GetOptions, getValue } from './query/get.js';
@@ -121,15 +120,14 @@ export class HermesState<Exact extends boolean = false> {
     return new HermesState({ ...this.project.options, exact: this.exact as Exact }, this.project.cache);
   }
 
-  /** @internal The folder that paths start from, unless no project was found, and whether all sources are Markdown. */
-  get setup(): { workRoot: string | undefined; onlyMarkdown: boolean } {
-    const { found, workRoot, config } = this.project;
-    return { workRoot: found ? workRoot : undefined, onlyMarkdown: config.sources.every(isMarkdown) };
-  }
-
-  /** @internal Whether a name is that of an agent which has a file or a history. */
-  isAgent(name: string): boolean {
-    return agentTest(this.project)(name);
+  /** @internal The folder that paths start from, unless no project was found, the root as all worktrees see it, and whether all sources are Markdown. */
+  get setup(): { workRoot: string | undefined; sharedRoot: string; onlyMarkdown: boolean } {
+    const { found, workRoot, sharedRoot, config } = this.project;
+    return {
+      workRoot: found ? workRoot : undefined,
+      sharedRoot,
+      onlyMarkdown: config.sources.every(isMarkdown),
+    };
   }
 
   /** @internal Gives a function that finds where an agent's file says a field. */

@@ -60,7 +60,7 @@ test('the CLI and the MCP server reach a project through the library alone', () 
 
 test('the library exports what its page names, and nothing else', async () => {
   const exported = Object.keys(await import('../src/index.ts')).sort();
-  expect(exported).toEqual(['HermesError', 'OutcomeUnknown', 'guard', 'open', 'toJson', 'word']);
+  expect(exported).toEqual(['HermesError', 'OutcomeUnknown', 'guard', 'hook', 'open', 'toJson', 'word']);
   for (const name of exported) expect(read('docs/library.md')).toContain(`\`${name}`);
 });
 

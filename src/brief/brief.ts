@@ -7,14 +7,14 @@ import { now } from '../fs/clock.js';
 import { badInput } from '../model/errors.js';
 import { coveredBy } from '../model/path.js';
 import { agentIfNamed } from '../project/agents.js';
-import { requireProject } from '../project/project.js';
+import { type Project, requireProject } from '../project/project.js';
 import { briefBase } from '../project/reads.js';
 import { strayEdits } from '../project/stray-edits.js';
 import { versionOfPart } from '../project/versions.js';
 import { current } from '../query/current.js';
 import { noteRead } from '../query/get.js';
 import { type BriefText, renderBrief } from '../render/brief.js';
-import { attentionFor, type Holdings } from '../render/brief-attention.js';
+import { afterEdit, attentionFor, type Holdings } from '../render/brief-attention.js';
 import { overdueAgents } from '../report/silence.js';
 import { fieldsIn, isId } from '../union/fields.js';
 
@@ -36,6 +36,18 @@ async function heldIn(session: Session): Promise<Holdings | Error> {
   } catch (error) {
     return error as Error;
   }
+}
+
+/** What some agents must know of their own files. It leaves no receipt. */
+export async function troubleOf(
+  project: Project,
+  agents: string[],
+): Promise<{ broken: string[]; other: string[] }> {
+  const state = await current(project);
+  const all = agents.map((agent) =>
+    afterEdit({ ...state, before: state.recorder.past.noted(briefBase(agent)) }, agent),
+  );
+  return { broken: all.flatMap(({ broken }) => broken), other: all.flatMap(({ other }) => other) };
 }
 
 /** With no agent, it is a brief for anyone, and leaves no receipt. */

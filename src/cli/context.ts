@@ -2,7 +2,8 @@ import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
 import { bytesFrom } from '../fs/read.js';
 import { type HermesState, type OpenOptions, open, type Rescue } from '../index.js';
-import { badInput, type Problem } from '../model/errors.js';
+import { badInput, errorCode, HermesError, type Problem } from '../model/errors.js';
+import { shellWord } from '../model/text.js';
 import { AGENT_VARIABLE } from '../project/agents.js';
 import type { CommandResult } from './run-command.js';
 import { Terminal } from './terminal.js';
@@ -48,6 +49,18 @@ export class Context {
   /** Known even if the config is broken. */
   get root(): string {
     return this.opened?.root ?? this.place.root ?? process.cwd();
+  }
+
+  /** An error in which a read-only file system is named for what it mostly is. */
+  explained(error: unknown): unknown {
+    const { cause = error, message } = error as Error;
+    if (errorCode(cause) !== 'EROFS' || !this.opened) return error;
+    const option = `--add-dir ${shellWord(this.opened.setup.sharedRoot)}`;
+    return new HermesError(
+      'io',
+      message,
+      `the project is read-only here, as in a sandbox. Use the hermes-state MCP tools, which run outside it, or have Codex started with ${option}`,
+    );
   }
 
   /** The library refuses the empty name, and says how to give one. */

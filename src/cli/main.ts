@@ -7,8 +7,8 @@ import { addConflicts } from './commands/conflicts.js';
 import { addFieldWrites, addUndo } from './commands/fields.js';
 import { addFiles } from './commands/files.js';
 import { addGet } from './commands/get.js';
-import { addGuard } from './commands/guard.js';
 import { addHealth } from './commands/health.js';
+import { addGuard, addHook } from './commands/hooks.js';
 import { addImport } from './commands/import.js';
 import { addInit } from './commands/init.js';
 import { addLease } from './commands/lease.js';
@@ -28,7 +28,7 @@ const GROUPS = {
   'Read:': { brief: addBrief, get: addGet, log: addLog, report: addReport, 'status stats': addHealth },
   'Write:': { 'set unset append incr': addFieldWrites, undo: addUndo, 'read write': addFiles },
   'Coordinate:': { lock: addLock, lease: addLease, once: addOnce, claim: addClaim, rate: addRate },
-  'Set up:': { init: addInit, import: addImport, mcp: addMcp, guard: addGuard },
+  'Set up:': { init: addInit, import: addImport, mcp: addMcp, hook: addHook, guard: addGuard },
 };
 const RUNS_A_COMMAND = ['lock', 'lease', 'once', 'rate'];
 const TAKES_A_VALUE = ['--root', '--config', '--timeout'];
@@ -75,7 +75,8 @@ export async function main(args: string[]): Promise<number> {
     await program.parseAsync(dashes < 0 ? args : args.slice(0, dashes), { from: 'user' });
     return context.exitCode;
   } catch (error) {
-    const code = error instanceof CommanderError ? error.exitCode && 2 : context.terminal.fail(error);
+    const code =
+      error instanceof CommanderError ? error.exitCode && 2 : context.terminal.fail(context.explained(error));
     if (error instanceof HermesError && (name === 'merge' || name === 'conflicts')) {
       const { kind, message, hint, problems } = error;
       context.terminal.answer({
@@ -85,7 +86,9 @@ export async function main(args: string[]): Promise<number> {
       if (problems.length) await annotate(context, [], problems);
     }
     // To a hook's caller 2 means "block this write", which our own trouble must not.
-    return (name === 'guard' || (name === 'brief' && args.includes('--hook'))) && code ? 1 : code;
+    return (name === 'guard' || name === 'hook' || (name === 'brief' && args.includes('--hook'))) && code
+      ? 1
+      : code;
   } finally {
     await context.close();
   }

@@ -2,7 +2,7 @@ import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { Cache } from '../cache/cache.js';
 import { CacheFolder } from '../cache/folder.js';
-import { bytesOf, cachedBytes, decode, realPath, statOf, within } from '../fs/read.js';
+import { bytesOf, cachedBytes, decode, namesIn, realPath, statOf, within } from '../fs/read.js';
 import { findRepository, type Repository, sharedRoot } from '../git/repository.js';
 import { type Duration, millisOf } from '../model/duration.js';
 import { badInput } from '../model/errors.js';
@@ -18,6 +18,8 @@ export interface ProjectOptions {
   timeout?: Duration;
   /** Refuse every path that leads out of the root. */
   confined?: boolean;
+  /** @internal Take a stated root only as the folder to search from, so that no project is made there. */
+  search?: boolean;
   /** What a relative path starts from. By default, the current folder. */
   cwd?: string;
   /** Called before input is read that takes hundreds of megabytes to merge. */
@@ -75,8 +77,9 @@ export function findRoot(start: string): string | undefined {
       if (['history', 'claims', 'run'].some((name) => statOf(join(folder, '.hermes', name)))) return folder;
       unused ??= folder;
     }
-    // `.hermes/.git` is ours, and no repository.
-    const isTop = basename(folder) !== '.hermes' && statOf(join(folder, '.git'));
+    // `.hermes/.git` is ours, and no repository. Nor is the empty `.git` that Codex's sandbox mounts in its folder.
+    const dotGit = join(folder, '.git');
+    const isTop = basename(folder) !== '.hermes' && (statOf(dotGit)?.isFile() || namesIn(dotGit).length > 0);
     if (isTop || folder === dirname(folder)) return unused;
   }
 }
@@ -109,12 +112,17 @@ export function openProject(options: ProjectOptions = {}, earlier?: Cache): Proj
 function openAt(options: ProjectOptions, earlier: Cache | undefined): Project {
   const cwd = options.cwd ?? process.cwd();
   const stated = statedRoot(options);
-  const nearest = stated === undefined ? findRoot(cwd) : resolve(cwd, stated);
-  const root = realPath(nearest ?? cwd);
-  if (!statOf(root)?.isDirectory())
-    throw badInput(`the root ${root} is not a folder`, `check --root and ${ROOT_VARIABLE}`);
+  const start = realPath(resolve(cwd, stated ?? '.'));
+  if (!statOf(start)?.isDirectory())
+    throw badInput(`the root ${start} is not a folder`, `check --root and ${ROOT_VARIABLE}`);
+  const isSearched = stated === undefined || (options.search && options.config === undefined);
+  const nearest = isSearched ? findRoot(stated === undefined ? cwd : start) : start;
+  const root = nearest === undefined ? start : realPath(nearest);
   const configFile = options.config === undefined ? join(root, CONFIG_FILE) : resolve(cwd, options.config);
   const label = within(root, configFile) ?? configFile;
+  // An agent may be allowed to run `set` and `merge` unasked. With a config of its own it could write any file.
+  if (options.config !== undefined && realPath(configFile).includes('/.hermes/state/'))
+    throw badInput(`${label} is an agent's state file, and no config`, 'check --config');
   const bytes = statOf(configFile)?.isFile() ? bytesOf(configFile) : undefined;
   if (!bytes && options.config !== undefined)
     throw badInput(`there is no config file ${label}`, 'check --config');
@@ -124,7 +132,8 @@ function openAt(options: ProjectOptions, earlier: Cache | undefined): Project {
   const config = cacheFolder.read<Config>('config', configText) ?? parseConfig(label, configText);
   const { sources, fields, aliases, timestampKeys, timezone = 'UTC' } = config;
   const settings = JSON.stringify([root, sources, fields, aliases, timestampKeys, config.timezone]);
-  const repository = findRepository(root);
+  const timeout = millisOf(options.timeout ?? 30, 'the timeout');
+  const repository = findRepository(root, timeout);
   const shared = repository ? sharedRoot(repository, root) : root;
   const project: Project = {
     options,
@@ -137,7 +146,7 @@ function openAt(options: ProjectOptions, earlier: Cache | undefined): Project {
     rules: rulesOf(config),
     expectEvery: new Map(config.expectEvery.map(([name, every]) => [aliasedAgent(config, name), every])),
     repository,
-    timeout: millisOf(options.timeout ?? 30, 'the timeout'),
+    timeout,
     mergedFile: realPath(resolve(root, config.merged)),
     reportFolder: realPath(resolve(root, config.reportFolder)),
     historyFolder,

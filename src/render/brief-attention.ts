@@ -78,7 +78,10 @@ function ownConflicts({ whole, rules }: View, agent: string | undefined): string
 }
 
 /** The agent's values that others have replaced with no proof of having read them, or that it has saved again in vain. Each is told once. */
-function replacedValues({ view, before }: Situation, agent: string | undefined): string[] {
+function replacedValues(
+  { view, before }: Pick<Situation, 'view' | 'before'>,
+  agent: string | undefined,
+): string[] {
   const linesFor = (state: View | undefined): [key: string, line: string][] =>
     (state?.whole.handoffs ?? []).flatMap(({ path, winner, losers }) => {
       const own = losers.find((loser) => loser.agent === agent);
@@ -105,6 +108,20 @@ function replacedValues({ view, before }: Situation, agent: string | undefined):
   return found.flatMap(([key, line]) => (told.has(key) ? [] : line));
 }
 
+function timeLeft({ expires_at }: HeldLease): string {
+  return formatDuration(Date.parse(expires_at) - Date.now());
+}
+
+/** How the agent that holds these goes on with them. */
+export function ownHoldings({ claims, leases }: Holdings): string[] {
+  const settle = ({ key, status, at, agent }: OpenClaim): string =>
+    `You claimed ${key} ${ageOf(Date.parse(at) * 1000)}, and ${status === 'unknown' ? 'never finished' : 'have not finished. Another run of yours may be at it'}. ` +
+    `Check whether it took effect, then: ${command('claim', 'done', key, '--agent', agent)} (or "claim fail", to run it again)`;
+  const resume = (lease: HeldLease): string =>
+    `You hold a lease on ${lease.path} for another ${timeLeft(lease)}. Go on with its token, or: ${command('lease', 'release', pathWord(lease.path), '--token', String(lease.token))}`;
+  return [...claims.map(settle), ...leases.map(resume)];
+}
+
 /** The agent's own claims and leases, and what it should know of others'. */
 function coordination(
   holdings: Holdings | Error,
@@ -114,23 +131,17 @@ function coordination(
     return { own: [`Claims and leases cannot be read: ${holdings.message}.`], others: [] };
   const { claims, leases } = holdings;
   const open = claims.filter(({ status }) => status !== 'failed');
-  const settle = ({ key, status, at }: OpenClaim): string =>
-    `You claimed ${key} ${ageOf(Date.parse(at) * 1000)}, and ${status === 'unknown' ? 'never finished' : 'have not finished. Another run of yours may be at it'}. ` +
-    `Check whether it took effect, then: ${command('claim', 'done', key, '--agent', agent ?? '')} (or "claim fail", to run it again)`;
-  const left = ({ expires_at }: HeldLease): string => formatDuration(Date.parse(expires_at) - Date.now());
-  const resume = (lease: HeldLease): string =>
-    `You hold a lease on ${lease.path} for another ${left(lease)}. Go on with its token, or: ${command('lease', 'release', pathWord(lease.path), '--token', String(lease.token))}`;
   const held = leases
     .filter((lease) => lease.agent !== agent)
-    .map((lease) => `${lease.path} (${lease.agent}, ${left(lease)} more)`);
+    .map((lease) => `${lease.path} (${lease.agent}, ${timeLeft(lease)} more)`);
   const unknown = open
     .filter((claim) => claim.agent !== agent && claim.status === 'unknown')
     .map((claim) => `${claim.key} (${claim.agent})`);
   return {
-    own: [
-      ...open.filter((claim) => claim.agent === agent).map(settle),
-      ...leases.filter((lease) => lease.agent === agent).map(resume),
-    ],
+    own: ownHoldings({
+      claims: open.filter((claim) => claim.agent === agent),
+      leases: leases.filter((lease) => lease.agent === agent),
+    }),
     others: [
       ...(held.length ? [`Leased by others: ${some(held, 5)}.`] : []),
       ...(unknown.length ? [`Claims with an unknown outcome: ${some(unknown, 5)}.`] : []),
@@ -138,18 +149,42 @@ function coordination(
   };
 }
 
+function ownLoss(agents: Agent[], agent: string | undefined): string[] {
+  const self = agents.find(({ name }) => name === agent);
+  const loss = self && lossOf(self, now() - LOSS_AGE);
+  return loss ? [`Warning: ${describeLoss(loss)}`] : [];
+}
+
+/** The matters that an edit of the agent's own file can bring about. */
+export function afterEdit(
+  state: Pick<Situation, 'view' | 'before' | 'agents' | 'warnings'>,
+  agent: string,
+): { broken: string[]; other: string[] } {
+  const self = state.agents.filter(({ name }) => name === agent);
+  return {
+    broken: problemsOf(self).map(
+      (problem) =>
+        `Your state file is broken, and none of this edit counts until you mend it: ${describeProblem(problem)}`,
+    ),
+    other: [
+      ...ownConflicts(state.view, agent),
+      ...replacedValues(state, agent),
+      ...ownLoss(self, agent),
+      ...state.warnings.filter(({ file }) => file === self[0]?.source?.file).map(describeProblem),
+    ],
+  };
+}
+
 /** Each list is one kind of matter. */
 export function attentionFor(state: Situation, agent: string | undefined): string[][] {
   const { own, others } = coordination(state.held, agent);
-  const self = state.agents.find(({ name }) => name === agent);
-  const loss = self && lossOf(self, now() - LOSS_AGE);
   const overdue = state.overdue.filter((one) => one.agent !== agent);
   return [
     ownConflicts(state.view, agent),
     own,
     state.edits.map(describeEdit),
     replacedValues(state, agent),
-    loss ? [`Warning: ${describeLoss(loss)}`] : [],
+    ownLoss(state.agents, agent),
     problemsOf(state.agents).map((problem) => `Broken: ${describeProblem(problem)}`),
     overdue.map(
       ({ agent: name, every, since }) =>

@@ -48,7 +48,7 @@ test('--help leads with the three uses, and every command has an example', () =>
   const nested = ['lease', 'claim', 'rate'].flatMap((name) =>
     commandsIn(p.ok(`${name} --help`)).map((inner) => `${name} ${inner}`),
   );
-  expect([names.length, nested.length]).toEqual([26, 11]);
+  expect([names.length, nested.length]).toEqual([27, 11]);
   for (const name of [...names, ...nested])
     expect(p.ok(`${name} --help`)).toContain(`Example:\n  hermes-state ${name}`);
   expect(p.ok('--version')).toMatch(/^\d+\.\d+\.\d+\n$/);

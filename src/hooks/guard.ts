@@ -7,7 +7,6 @@ import type { LeaseRecord } from '../coordination/store.js';
 import { realPath, statOf, within } from '../fs/read.js';
 import { findRepository } from '../git/repository.js';
 import { command, pathWord } from '../model/text.js';
-import { aliasedAgent } from '../project/agents.js';
 import { meantByMisplaced } from '../project/passed-over.js';
 import {
   findRoot,
@@ -15,35 +14,20 @@ import {
   isRecord,
   labelOf,
   openProject,
-  type Project,
   type ProjectOptions,
   statedRoot,
 } from '../project/project.js';
 import { agentOwning, howToWrite } from '../project/sources.js';
-import { agentTest } from '../project/state-file.js';
-import { actorsOf, folderOfHook, type HookPayload, targetsOf, unlessUnexpanded } from './hook-payload.js';
-
-/** Who is writing. `agent` is set if we know; `names` are all that the writer may go by. */
-interface Identity {
-  agent: string | undefined;
-  names: string[];
-}
-
-function identify(project: Project, stated: string | undefined, payload: HookPayload): Identity {
-  const names = [...(stated ? [stated] : []), ...actorsOf(payload)].map((name) =>
-    aliasedAgent(project.config, name),
-  );
-  // A subagent's type is often no agent's name, and it then writes for its parent.
-  return { agent: stated ? names[0] : names.find(agentTest(project)), names };
-}
+import { type Actor, actorOf, type Caller, howToTakeName } from './actor.js';
+import { folderOfHook, type HookPayload, targetsOf, unlessUnexpanded } from './payload.js';
 
 async function leaseReason(
   session: Session,
   real: string,
   file: string,
-  { agent, names }: Identity,
+  actor: Actor,
 ): Promise<string | undefined> {
-  const { project } = session;
+  const [{ project }, { agent, names }] = [session, actor];
   let lease: LeaseRecord | undefined;
   try {
     lease = await leaseOver(session, real);
@@ -55,17 +39,17 @@ async function leaseReason(
     return undefined;
   const leased = `${file} is leased by ${lease.agent} until ${new Date(lease.expires).toISOString()}.`;
   if (agent)
-    return `${leased} Do other work, or wait for it with: ${command('lease', 'acquire', pathWord(file), '--agent', agent)}`;
+    return `${leased}${howToTakeName(actor, lease.agent)} Do other work, or wait for it with: ${command('lease', 'acquire', pathWord(file), '--agent', agent)}`;
   return (
     `${leased} This hook cannot tell who you are. If you hold that lease, write with its token: the file_write tool, or ` +
     `${command('write', pathWord(file), '--token', 'TOKEN')}. (Setting HERMES_STATE_AGENT for the hook lets holders write directly.) If not, do other work and try again later.`
   );
 }
 
-async function objection(session: Session, real: string, identity: Identity): Promise<string | undefined> {
+async function objection(session: Session, real: string, actor: Actor): Promise<string | undefined> {
   const { project } = session;
   const { config, mergedFile, root, workRoot } = project;
-  const { agent, names } = identity;
+  const { agent, names } = actor;
   const file = within(workRoot, real) ?? labelOf(project, real);
   /** The file's place in the worktree whose state is merged. */
   const inMain = resolve(root, file);
@@ -78,15 +62,15 @@ async function objection(session: Session, real: string, identity: Identity): Pr
     return `${file} is in a subfolder, where no merge reads it. Write ${resolve(root, meant)} instead.`;
   const owner = agent || inMain !== real ? await agentOwning(project, inMain) : undefined;
   if (owner !== undefined && agent && !names.includes(owner))
-    return `${file} is ${owner}'s state file, and you are ${agent}. The newest value wins, whoever's file has it. ${howToWrite(project, [file], agent)}`;
+    return `${file} is ${owner}'s state file, and you are ${agent}. The newest value wins, whoever's file has it. ${howToWrite(project, [file], agent)}${howToTakeName(actor, owner)}`;
   if (owner !== undefined && inMain !== real)
     return `${file} in this worktree is not merged. Write ${inMain} instead, or use "hermes-state set".`;
-  return leaseReason(session, real, file, identity);
+  return leaseReason(session, real, file, actor);
 }
 
 /** A stated root stands for its place in whichever worktree the file lies. */
-function rootFor(real: string, stated: string | undefined, payload: HookPayload): string | undefined {
-  if (stated === undefined) return findRoot(dirname(real)) ?? findRoot(folderOfHook(payload));
+function rootFor(real: string, stated: string | undefined, payload: HookPayload): string {
+  if (stated === undefined) return findRoot(dirname(real)) ?? folderOfHook(payload);
   const root = realPath(resolve(stated));
   const [ours, theirs] = [findRepository(root), findRepository(dirname(real))];
   const there =
@@ -94,19 +78,26 @@ function rootFor(real: string, stated: string | undefined, payload: HookPayload)
   return statOf(there) ? there : root;
 }
 
+/** A hook waits less long than a command, and never makes a project. */
+export function sessionAt(root: string, options: ProjectOptions): Session {
+  return new Session(openProject({ ...options, timeout: options.timeout ?? 3, root, search: true }));
+}
+
+/** The session of the project that holds a file, else of the one in which the harness works. */
+export function sessionFor(real: string, options: ProjectOptions, payload: HookPayload): Session {
+  return sessionAt(rootFor(real, unlessUnexpanded(statedRoot(options)), payload), options);
+}
+
 /** Why the write in a pre-tool hook's payload must not happen, if it must not. */
 export async function guard(
   given: unknown,
-  options: ProjectOptions & { agent?: string } = {},
+  options: ProjectOptions & Caller = {},
 ): Promise<string | undefined> {
   const payload: HookPayload = Object(given);
-  const stated = statedRoot(options);
-  for (const real of targetsOf(payload, stated)) {
-    const session = new Session(
-      openProject({ ...options, timeout: options.timeout ?? 3, root: rootFor(real, stated, payload) }),
-    );
-    const identity = identify(session.project, unlessUnexpanded(options.agent), payload);
-    const reason = await objection(session, real, identity).finally(() => session.close());
+  for (const real of targetsOf(payload, statedRoot(options))) {
+    const session = sessionFor(real, options, payload);
+    const actor = actorOf(session.project, options, payload);
+    const reason = await objection(session, real, actor).finally(() => session.close());
     if (reason) return reason;
   }
   return undefined;

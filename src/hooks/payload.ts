@@ -4,8 +4,6 @@ import { homedir } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
 import { cachedBytes, realPath } from '../fs/read.js';
 import { badInput } from '../model/errors.js';
-import { isSafeName } from '../project/agents.js';
-import { findRoot, type ProjectOptions, statedRoot } from '../project/project.js';
 
 const PATH_KEYS = ['path', 'file_path', 'filePath', 'notebook_path', 'target_file', 'source', 'destination'];
 const PATCH_KEYS = ['patch', 'patchText', 'input', 'command'];
@@ -20,28 +18,26 @@ export interface HookPayload {
   hook_event_name?: unknown;
   tool_name?: unknown;
   tool_input?: unknown;
+  tool_response?: unknown;
+  stop_hook_active?: unknown;
   cwd?: unknown;
   session_id?: unknown;
   conversation_id?: unknown;
   workspace_roots?: unknown;
+  agent_id?: unknown;
   agent_type?: unknown;
   subagent_type?: unknown;
   profile?: unknown;
   extra?: { is_first_turn?: unknown };
 }
 
-function texts(...values: unknown[]): string[] {
+export function texts(...values: unknown[]): string[] {
   return values.filter((value): value is string => typeof value === 'string' && value !== '');
 }
 
 /** Harnesses pass an unset `${VARIABLE}` on as that very text. */
 export function unlessUnexpanded(text: string | undefined): string | undefined {
   return text && !text.includes('${') ? text : undefined;
-}
-
-/** The names that the harness has for whoever acts. They need not be any agent's. */
-export function actorsOf({ agent_type, subagent_type, profile }: HookPayload): string[] {
-  return texts(agent_type, subagent_type, profile).filter(isSafeName);
 }
 
 export function folderOfHook({ cwd, workspace_roots }: HookPayload): string {
@@ -96,18 +92,40 @@ export function targetsOf(payload: HookPayload, root: string | undefined): strin
   });
 }
 
-export const HOOK_FORMATS = ['claude', 'codex', 'gemini', 'cursor', 'hermes'] as const;
-export type Harness = (typeof HOOK_FORMATS)[number];
+export const HARNESSES = ['claude', 'codex', 'gemini', 'opencode', 'cursor', 'hermes'] as const;
+export type Harness = (typeof HARNESSES)[number];
 
-/** What a start-of-run hook prints for the harness to show `text` to its model. */
-export function contextAnswer(harness: Harness, payload: HookPayload, text: string): object {
-  if (harness === 'hermes') return { context: text };
-  if (harness === 'cursor') return { additional_context: text };
-  const hookEventName = payload.hook_event_name === 'SubagentStart' ? 'SubagentStart' : 'SessionStart';
-  return { hookSpecificOutput: { hookEventName, additionalContext: text } };
+export type HookEvent = 'start' | 'before-tool' | 'after-tool' | 'stop';
+
+const EVENTS: [HookEvent, RegExp][] = [
+  ['start', /^(Session|Subagent)Start$|^pre_llm_call$/i],
+  ['before-tool', /^(PreToolUse|BeforeTool|pre_tool_call)$/i],
+  ['after-tool', /^(PostToolUse|AfterTool)$/],
+  ['stop', /^(Stop|SubagentStop|AfterAgent)$/],
+];
+
+export function eventOf({ hook_event_name }: HookPayload): HookEvent | undefined {
+  return EVENTS.find(([, names]) => names.test(String(hook_event_name)))?.[0];
 }
 
-/** The root that is stated, else that of the project in which the harness works. */
-export function rootOfHook(options: ProjectOptions, payload: HookPayload): string | undefined {
-  return statedRoot(options) ?? findRoot(folderOfHook(payload));
+/** Cursor also runs the hooks that are set up for Claude Code. */
+export function isFromCursor({ conversation_id }: HookPayload): boolean {
+  return conversation_id !== undefined;
+}
+
+export function isOurTool({ tool_name }: HookPayload): boolean {
+  return OUR_TOOLS.test(String(tool_name));
+}
+
+/** The line that a shell tool was given. */
+export function shellLineOf({ tool_name, tool_input }: HookPayload): string | undefined {
+  return /^(bash|run_shell_command)$/i.test(String(tool_name))
+    ? texts(Object(tool_input).command)[0]
+    : undefined;
+}
+
+/** All the text in a tool's answer, whose shape differs by harness and by tool. */
+export function textIn(response: unknown): string {
+  if (typeof response === 'string') return response;
+  return Object.values(Object(response)).map(textIn).join('\n');
 }

@@ -1,0 +1,60 @@
+// Who is acting. Every hook asks here, so that the brief, the guard and the tools agree.
+
+import { aliasedAgent, isSafeName } from '../project/agents.js';
+import type { Project } from '../project/project.js';
+import { agentTest } from '../project/state-file.js';
+import { type Harness, type HookPayload, texts, unlessUnexpanded } from './payload.js';
+import { Run } from './runs.js';
+
+export interface Caller {
+  /** Set where a run may be named after its id. */
+  harness?: Harness;
+  /** From `--agent` or the environment. */
+  agent?: string;
+}
+
+export interface Actor {
+  /** Undefined if nothing tells. */
+  agent?: string;
+  /** All the names that it may write under, and whose leases it may use. */
+  names: string[];
+  run?: Run;
+  /** Whether nobody has named it, so that it may take the name that its instructions give. */
+  isFree?: boolean;
+}
+
+/** The end of an id, since some begin with the time. */
+function nameFromId(harness: Harness, id: string): string {
+  return `${harness}-${id
+    .replace(/[^a-z0-9]/gi, '')
+    .slice(-8)
+    .toLowerCase()}`;
+}
+
+export function actorOf(project: Project, { harness, agent }: Caller, payload: HookPayload): Actor {
+  const named = (...names: unknown[]): string[] =>
+    texts(...names)
+      .filter(isSafeName)
+      .map((name) => aliasedAgent(project.config, name));
+  const types = named(payload.agent_type, payload.subagent_type, payload.profile);
+  const [typed, [stated]] = [types.find(agentTest(project)), named(unlessUnexpanded(agent))];
+  // Hermes's and Cursor's agents get their names from their jobs.
+  const hasRuns = harness !== undefined && harness !== 'hermes' && harness !== 'cursor';
+  const [main, sub] = [payload.session_id, payload.agent_id].map((id) =>
+    hasRuns && texts(id).length ? new Run(project, id as string) : undefined,
+  );
+  const run = sub ?? main;
+  if (typed) return { agent: typed, names: [typed], run };
+  const namesOf = (one: Run | undefined): string[] =>
+    one && harness ? [...one.names, nameFromId(harness, one.id)] : [];
+  // Subagents run side by side, so each has a name of its own. It may also act for its parent.
+  const own = [...namesOf(sub), ...(stated ? [stated] : namesOf(main))];
+  return { agent: own[0], names: [...own, ...types], run, isFree: run && (sub !== undefined || !stated) };
+}
+
+/** For a run that has acted under a name which is not its own. */
+export function howToTakeName({ isFree }: Actor, name: string): string {
+  return isFree
+    ? ` If your instructions name you ${name}, first get the brief under that name, with state_brief.`
+    : '';
+}

@@ -1,0 +1,99 @@
+// What a tool's call shows: an agent has written its state file, read STATE.md, or taken a name.
+
+import { basename } from 'node:path';
+import { troubleOf } from '../brief/brief.js';
+import type { Session } from '../coordination/session.js';
+import { textOf } from '../fs/read.js';
+import { publish } from '../merge/apply.js';
+import { describeProblem, HermesError } from '../model/errors.js';
+import { isSafeName } from '../project/agents.js';
+import { labelOf, type Project } from '../project/project.js';
+import { stateFileOf } from '../project/sources.js';
+import { current } from '../query/current.js';
+import { noteRead } from '../query/get.js';
+import type { Actor } from './actor.js';
+import { type HookPayload, shellLineOf, targetsOf, textIn } from './payload.js';
+
+const STATE_FILE = /\.(ya?ml|jsonc?|md|markdown)\b/i;
+const SEAL = '<!-- hermes-state format';
+/** A harness may give its hooks all of an answer that it cuts for the model. */
+const MAX_SHOWN = 25_000;
+
+/** What the call may have done. This is told without opening the project, since most calls do none of it. */
+export interface Signs {
+  /** The files that it wrote. */
+  written: string[];
+  /** A shell line that names a file such as a state file. */
+  line?: string;
+  /** An answer that has the last line of a generated file. */
+  shown?: string;
+  /** The name under which it asked for the brief. */
+  briefed?: string;
+}
+
+export function signsIn(payload: HookPayload): Signs | undefined {
+  const [line, answer] = [shellLineOf(payload), textIn(payload.tool_response)];
+  const asksForBrief = line
+    ? /hermes-state.* brief\b/.test(line)
+    : String(payload.tool_name).endsWith('state_brief');
+  const signs = {
+    written: line ? [] : targetsOf(payload, undefined).filter((path) => STATE_FILE.test(basename(path))),
+    line: line && STATE_FILE.test(line) ? line : undefined,
+    shown: answer.includes(SEAL) ? answer : undefined,
+    briefed: asksForBrief ? /# Shared state, for ([^\n\\"]+)/.exec(answer)?.[1] : undefined,
+  };
+  return signs.written.length || signs.line || signs.shown || signs.briefed ? signs : undefined;
+}
+
+async function writers(project: Project, { names }: Actor, { written, line }: Signs): Promise<string[]> {
+  const found: string[] = [];
+  for (const name of written.length || line ? new Set(names) : []) {
+    const path = await stateFileOf(project, name).then(
+      ({ path }) => path,
+      () => undefined,
+    );
+    if (path && (written.includes(path) || line?.includes(basename(path)))) found.push(name);
+  }
+  return found;
+}
+
+/** Records the edit before another can overwrite it, and gives what its writer must know. */
+async function record(session: Session, { run }: Actor, agents: string[]): Promise<string[]> {
+  try {
+    await publish(session.project);
+  } catch (error) {
+    if (!(error instanceof HermesError)) throw error;
+    return [`Your state file is not recorded yet: ${error.message}.`, ...error.problems.map(describeProblem)];
+  }
+  const { broken, other } = await troubleOf(session.project, agents);
+  return [...broken, ...(run?.untold(other) ?? other)];
+}
+
+/** A receipt is proof, so it is left only if the reader saw every line, and those were the present state. */
+async function noteReadOfState({ project }: Session, agent: string, shown: string): Promise<string[]> {
+  const text = textOf(project.mergedFile) ?? '';
+  const isWhole = (): boolean => text.split(/\r?\n/).every((line) => shown.includes(line.trim()));
+  if (!text.includes(SEAL) || text.length > MAX_SHOWN || !isWhole()) return [];
+  // Read before the merge looks: if that finds nothing new, this state is the one that was shown.
+  const state = await current(project);
+  await publish(project);
+  if (textOf(project.mergedFile) !== text)
+    return [`The ${labelOf(project, project.mergedFile)} that you read was out of date. Read it again.`];
+  noteRead(project, state, agent, [[]]);
+  return [];
+}
+
+/** What to tell the model. */
+export async function afterTool(session: Session, actor: Actor, signs: Signs): Promise<string[]> {
+  const { briefed, shown } = signs;
+  if (briefed && isSafeName(briefed) && actor.isFree && !actor.names.includes(briefed)) {
+    actor.run?.takeName(briefed);
+    return [
+      `You now act as the agent ${briefed}.`,
+      ...(await afterTool(session, { ...actor, agent: briefed, names: [briefed, ...actor.names] }, signs)),
+    ];
+  }
+  const read = shown && actor.agent ? await noteReadOfState(session, actor.agent, shown) : [];
+  const agents = await writers(session.project, actor, signs);
+  return [...(agents.length ? await record(session, actor, agents) : []), ...read];
+}
