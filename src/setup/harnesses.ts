@@ -1,181 +1,201 @@
-// The project files that give each harness the MCP server, the skill, the guard and the brief.
+// The project files that give each harness the MCP server, the hooks, the skill and its permissions.
 
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { parseJson } from '../formats/json.js';
-import { spliceJson } from '../formats/json-splice.js';
-import { emitFlow } from '../formats/yaml-emit.js';
-import { statOf, statOrBroken } from '../fs/read.js';
-import { refuseKind, setField } from '../model/edit.js';
-import { badInput } from '../model/errors.js';
-import { fromPlain, type Plain, toJson } from '../model/plain.js';
-import { printable, shellWord } from '../model/text.js';
-import { valueAt } from '../model/tree.js';
-import { clone, type Path } from '../model/value.js';
+import { statOf, textDigest } from '../fs/read.js';
+import type { Plain } from '../model/plain.js';
 import type { Project } from '../project/project.js';
+import { ALLOWED_COMMANDS, ALLOWED_TOOLS } from './allowed.js';
+import { isInstalledIn, isOnPath, launcherFor, REDIS, SERVER } from './launcher.js';
 import { packageFile } from './package-files.js';
+import { byDefault, codexServer, type FileEdit, hooks, json, listing, server } from './settings.js';
 
-const SERVER = 'hermes-state';
-const REDIS = 'HERMES_STATE_REDIS_URL';
-
-/** Gives a file's new text. It gets '' for a file that is not there. */
-type FileEdit = (file: string, text: string) => string;
-
-export const PROJECT_HARNESSES = ['claude', 'codex', 'gemini', 'cursor'] as const;
+export const PROJECT_HARNESSES = ['claude', 'codex', 'gemini', 'opencode', 'cursor'] as const;
 export type ProjectHarness = (typeof PROJECT_HARNESSES)[number];
 
-/** What a user must still do. */
-export const HARNESS_NOTES: Record<ProjectHarness, string> = {
-  claude: "Claude Code asks once before it uses a project's MCP server.",
-  codex: 'Codex reads .codex/ only in a project that you have trusted.',
-  gemini: 'Gemini CLI asks you to trust a new hook.',
-  cursor: "Cursor's cloud agents have no start-of-run hook; the skill has them ask for the brief.",
+/** Claude Code reads only this one in a subfolder. It is each user's own, so git ignores it. */
+export const CLAUDE_LOCAL = '.claude/settings.local.json';
+
+/** Of the skill as 0.1.0 and 0.2.0 wrote it, with no checksum. */
+const UNSEALED_SKILLS = ['c0009ca37d438996', '8e65ba70ad23ffca'];
+const SEAL = /\n.*Written by hermes-state init, checksum (\w+).*\s*$/;
+
+const GEMINI_ADVICE = `## Shared state
+
+Other agents work here too. If you have no hermes-state tools, Gemini CLI was started outside the project's top folder, or does not trust it.
+Then change nothing, and tell the user to start it in the folder that has hermes.config.yaml, and to trust that folder.
+`;
+
+const [TOOLS, COMMANDS] = [
+  `the tools ${ALLOWED_TOOLS.join(', ')}`,
+  `the commands ${ALLOWED_COMMANDS.join(', ')}`,
+];
+
+/** What `init` has allowed, and what a user must still do. */
+const NOTES: Record<ProjectHarness, string[]> = {
+  claude: [
+    `Claude Code may now use, unasked, ${TOOLS}; and ${COMMANDS}.`,
+    `To finish: run "claude" here once, and accept this folder and the server hermes-state. Until then it ignores what is allowed. Run init in each clone too: in a subfolder, Claude Code needs ${CLAUDE_LOCAL}.`,
+  ],
+  codex: [
+    `Codex may now use, unasked, ${TOOLS}. Commands run in its sandbox.`,
+    'To finish: run "codex" here once, trust this folder, then type /hooks and trust each hook. Until then it skips them in silence. In CI, give "codex exec" --dangerously-bypass-hook-trust.',
+  ],
+  gemini: [
+    `Gemini CLI may now use, unasked, skills, ${TOOLS}; and ${COMMANDS}.`,
+    'To finish: run "gemini" here once, and trust this folder. In CI, set GEMINI_CLI_TRUST_WORKSPACE=true; --skip-trust leaves out the hooks. Start it in this folder: in a subfolder it reads none of this.',
+  ],
+  opencode: ['OpenCode allows all tools by default and has no trust step, so no permission was added.'],
+  cursor: ["Cursor's cloud agents have no start-of-run hook; the skill has them ask for the brief."],
 };
 
-/** Adds what a JSON file lacks: `settings` that it has none of, and `hooks` for events that do not run us yet. */
-function adding(settings: [Path, Plain][], hooks: Record<string, Plain> = {}): FileEdit {
-  return (file, text) => {
-    const old = parseJson(file, text);
-    const next = clone(old ?? new Map());
-    for (const [path, value] of settings)
-      if (valueAt(next, path) === undefined) setField(next, path, fromPlain(value));
-    for (const [event, hook] of Object.entries(hooks)) {
-      const list = valueAt(next, ['hooks', event]) ?? [];
-      if (!Array.isArray(list)) refuseKind(['hooks', event], list, 'a list');
-      if (!/hermes-state\S* (guard|brief)/.test(toJson(list)))
-        setField(next, ['hooks', event], [...list, fromPlain(hook)]);
-    }
-    return spliceJson(text, old, next);
+export function harnessNotes(project: Project, harnesses: ProjectHarness[]): string[] {
+  const isMissing = harnesses.length > 0 && !isInstalledIn(project) && !isOnPath();
+  return [
+    ...harnesses.flatMap((harness) => NOTES[harness]),
+    ...(isMissing
+      ? ['hermes-state is neither on the PATH nor installed in this project. Install it, and run init again.']
+      : []),
+  ];
+}
+
+/** A file of ours, which a later `init` replaces unless someone has changed it. */
+function ownFile(text: string, comment: (words: string) => string): FileEdit {
+  return (file, old, notes) => {
+    const sum = textDigest(old.replace(/\r\n/g, '\n').replace(SEAL, ''));
+    if (!old || sum === SEAL.exec(old)?.[1] || UNSEALED_SKILLS.includes(sum))
+      return `${text}\n${comment(`Written by hermes-state init, checksum ${textDigest(text)}`)}\n`;
+    notes.push(
+      `${file} has your own changes, and was kept. To get the present one, delete it and run init again.`,
+    );
+    return old;
   };
 }
 
-function codexServer([program, ...args]: string[]): FileEdit {
-  return (file, text) => {
-    if (/^\s*\[mcp_servers\.["']?hermes-state\b/m.test(text)) return text;
-    if (/^\s*mcp_servers\s*=/m.test(text))
-      throw badInput(
-        `${file} has mcp_servers on one line, which cannot be added to`,
-        'write each server as [mcp_servers.NAME]',
-      );
-    const lines = [
-      `[mcp_servers.${SERVER}]`,
-      `command = "${program}"`,
-      `args = ${JSON.stringify([...args, 'mcp'])}`,
-      `env_vars = ["${REDIS}"]`,
-    ];
-    return `${text}${text.replace(/^.*?(\n?)$/s, (all, end) => (all ? `${end ? '' : '\n'}\n` : ''))}${lines.join('\n')}\n`;
-  };
+function packageText(name: string): string {
+  return readFileSync(packageFile(name), 'utf8');
 }
 
-export function skillText(): string {
-  return readFileSync(packageFile('skills/hermes-state/SKILL.md'), 'utf8');
+export function skillIn(folder: string): [string, FileEdit] {
+  return [
+    `${folder}/skills/${SERVER}/SKILL.md`,
+    ownFile(packageText(`skills/${SERVER}/SKILL.md`), (words) => `<!-- ${words} -->`),
+  ];
 }
 
-/** By path from the root. The command is one that any clone has: the project's own copy, else the one on the PATH. */
-export function harnessFiles({ root }: Project, harness: ProjectHarness): [string, FileEdit][] {
-  const words = statOf(join(root, 'node_modules/.bin/hermes-state')) ? ['npx', '--no', SERVER] : [SERVER];
-  const [program = '', ...args] = words;
-  const [guarding, briefing] = [`${words.join(' ')} guard`, `${words.join(' ')} brief --hook ${harness}`];
-  const hook = (line: string, timeout: number, matcher?: string): Plain => ({
+/** By path from the root. */
+export function harnessFiles(project: Project, harness: ProjectHarness): [string, FileEdit][] {
+  const launcher = launcherFor(project, harness === 'claude' ? '$CLAUDE_PROJECT_DIR' : '.');
+  const commands = launcher.spellings.flatMap((name) => ALLOWED_COMMANDS.map((words) => `${name} ${words}`));
+  // Exit 2 blocks, and so does any other but 1 in Gemini. A missing or an older hermes-state must not do that.
+  const line = `${launcher.line(`hook ${harness}`)} || exit 1`;
+  const on = (matcher?: string): Plain => ({
     ...(matcher && { matcher }),
-    hooks: [{ type: 'command', command: line, timeout }],
+    hooks: [{ type: 'command', command: line, timeout: harness === 'gemini' ? 20_000 : 20 }],
   });
-  const server = (url: string, ...more: string[]): [Path, Plain] => [
-    ['mcpServers', SERVER],
-    { command: program, args: [...args, 'mcp', ...more], env: { [REDIS]: url } },
-  ];
-  const variable = (name: string): string => `\${${name}}`;
-  const skill = (folder: string): [string, FileEdit] => [
-    `${folder}/skills/hermes-state/SKILL.md`,
-    (_, text) => text || skillText(),
-  ];
+  const lifeCycle = { SessionStart: on(), SubagentStart: on(), Stop: on(), SubagentStop: on() };
+  const redis = (spelling: string): Record<string, Plain> => ({ env: { [REDIS]: `\${${spelling}}` } });
   switch (harness) {
-    case 'claude':
+    case 'claude': {
+      const writes = 'Write|Edit|MultiEdit|NotebookEdit';
+      // Claude Code runs a command that both files have only once.
+      const settings = json(
+        listing(
+          ['permissions', 'allow'],
+          [
+            ...ALLOWED_TOOLS.map((tool) => `mcp__${SERVER}__${tool}`),
+            ...commands.map((one) => `Bash(${one} *)`),
+          ],
+        ),
+        hooks({
+          ...lifeCycle,
+          PreToolUse: on(`^(${writes}|mcp__${SERVER}__.*)$`),
+          PostToolUse: on(`^(${writes}|Read|Bash|mcp__${SERVER}__state_brief)$`),
+        }),
+      );
       return [
-        ['.mcp.json', adding([server(variable(`${REDIS}:-`), '--root', variable('CLAUDE_PROJECT_DIR:-.'))])],
         [
-          '.claude/settings.json',
-          adding([], {
-            PreToolUse: hook(guarding, 10, 'Write|Edit|MultiEdit|NotebookEdit'),
-            SessionStart: hook(briefing, 10),
-            SubagentStart: hook(briefing, 10),
-          }),
+          '.mcp.json',
+          json(server('mcpServers', launcher.server, { ...redis(`${REDIS}:-`), alwaysLoad: true })),
         ],
-        skill('.claude'),
+        ['.claude/settings.json', settings],
+        [CLAUDE_LOCAL, settings],
+        skillIn('.claude'),
       ];
-    case 'codex':
-      return [
-        ['.codex/config.toml', codexServer(words)],
-        [
-          '.codex/hooks.json',
-          adding([], { PreToolUse: hook(guarding, 10, 'apply_patch'), SessionStart: hook(briefing, 10) }),
-        ],
-        skill('.agents'),
-      ];
-    case 'gemini': {
-      // Gemini counts in milliseconds, and takes the exit code of a missing program for "block".
-      const ifInstalled = (line: string): string => `command -v ${program} >/dev/null || exit 1; ${line}`;
-      const hooks = {
-        BeforeTool: hook(ifInstalled(guarding), 10_000, 'write_file|replace'),
-        SessionStart: hook(ifInstalled(briefing), 10_000),
-      };
-      return [['.gemini/settings.json', adding([server(variable(REDIS))], hooks)], skill('.agents')];
     }
-    case 'cursor':
+    case 'codex': {
+      const byEvent = {
+        ...lifeCycle,
+        PreToolUse: on('^(apply_patch|mcp__hermes_state__.*)$'),
+        PostToolUse: on('^(apply_patch|Bash|mcp__hermes_state__state_brief)$'),
+      };
+      return [
+        ['.codex/config.toml', codexServer(launcher)],
+        ['.codex/hooks.json', json(hooks(byEvent))],
+        skillIn('.agents'),
+      ];
+    }
+    case 'gemini': {
+      const allowed = [
+        ...ALLOWED_TOOLS.map((tool) => `mcp_${SERVER}_${tool}`),
+        ...commands.map((one) => `run_shell_command(${one})`),
+        'activate_skill',
+      ];
+      const byEvent = {
+        SessionStart: on(),
+        BeforeTool: on(`^(write_file|replace|invoke_agent|mcp_${SERVER}_.*)$`),
+        AfterTool: on(`^(write_file|replace|read_file|run_shell_command|mcp_${SERVER}_state_brief)$`),
+        AfterAgent: on(),
+      };
+      return [
+        [
+          '.gemini/settings.json',
+          json(
+            server('mcpServers', launcher.server, redis(REDIS)),
+            listing(['tools', 'allowed'], allowed),
+            hooks(byEvent),
+          ),
+        ],
+        // The one file of the project's that Gemini reads in a subfolder.
+        [
+          'GEMINI.md',
+          (_, text) =>
+            text.includes('no hermes-state tools')
+              ? text
+              : `${text}${text && '\n\n'.slice(Number(text.endsWith('\n')))}${GEMINI_ADVICE}`,
+        ],
+        skillIn('.agents'),
+      ];
+    }
+    case 'opencode': {
+      const { command, args } = launcher.server;
+      const plugin = packageText('plugins/opencode.js').replace(`'${SERVER} hook opencode'`, () =>
+        JSON.stringify(launcher.line('hook opencode')),
+      );
+      const config = statOf(join(project.root, 'opencode.jsonc')) ? 'opencode.jsonc' : 'opencode.json';
+      return [
+        [config, json(server('mcp', { command: [command, ...args] }, { type: 'local' }))],
+        [`.opencode/plugins/${SERVER}.js`, ownFile(plugin, (words) => `// ${words}`)],
+        skillIn('.agents'),
+      ];
+    }
+    case 'cursor': {
+      const { command, args } = launcher.server;
+      const start =
+        command === SERVER ? { command, args } : { command: 'npx', args: ['--no', SERVER, 'mcp'] };
+      const byEvent = {
+        preToolUse: { command: launcher.line('guard'), matcher: 'Write|Delete', timeout: 10 },
+        sessionStart: { command: launcher.line('brief --hook cursor'), timeout: 10 },
+      };
+      const place = ['--root', `\${${'workspaceFolder'}}`];
       return [
         [
           '.cursor/mcp.json',
-          adding([server(variable(`env:${REDIS}`), '--root', variable('workspaceFolder'))]),
+          json(server('mcpServers', { ...start, args: [...start.args, ...place] }, redis(`env:${REDIS}`))),
         ],
-        [
-          '.cursor/hooks.json',
-          adding([[['version'], 1]], {
-            preToolUse: { command: guarding, matcher: 'Write|Delete', timeout: 10 },
-            sessionStart: { command: briefing, timeout: 10 },
-          }),
-        ],
-        skill('.cursor'),
+        ['.cursor/hooks.json', json(byDefault(['version'], 1), hooks(byEvent))],
+        skillIn('.cursor'),
       ];
+    }
   }
-}
-
-/** Hermes has no project config, so this is for the user to paste. Its servers and hooks do not start in our folder. */
-export function hermesConfig({ root, configFile, options, repository }: Project): string {
-  const bin = packageFile('bin/hermes-state.cjs');
-  const onPath = process.env.PATH?.split(':').some(
-    (folder) => !folder.includes('node_modules') && statOrBroken(join(folder, SERVER)),
-  );
-  const [program = '', ...args] = onPath ? [SERVER] : [process.execPath, bin];
-  const place = ['--root', root, ...(options.config === undefined ? [] : ['--config', configFile])];
-  const line = (...words: string[]): string =>
-    [program, ...args, ...words, ...place].map(shellWord).join(' ');
-  const skills =
-    repository?.top === root
-      ? "# Let Hermes load the project's skill:\n#   hermes skills trust"
-      : `# Hermes loads a project's skills only from the top of a git repository, which this folder is not.\n# Add ${printable(join(root, '.hermes/skills'))} to skills.external_dirs.`;
-  return `# Add to ~/.hermes/config.yaml:
-mcp_servers:
-  hermes-state:
-    command: ${emitFlow(program)}
-    args: ${emitFlow([...args, 'mcp', ...place])}
-    env: { ${REDIS}: "\${${REDIS}}" }
-hooks:
-  pre_tool_call:
-    - matcher: "write_file|patch"
-      command: ${JSON.stringify(line('guard'))}
-      timeout: 10
-  pre_llm_call:
-    - command: ${JSON.stringify(line('brief', '--hook', 'hermes'))}
-      timeout: 10
-
-# With no terminal, as under cron, Hermes skips a hook that has not been approved. Start it once in a
-# terminal and approve both.
-#
-${skills}
-#
-# Unless "watch" runs, merge from cron. Save as ~/.hermes/scripts/hermes-state-merge.sh:
-#   exec ${line('merge', '--quiet')}
-# and schedule it:
-#   hermes cron create "every 5m" --no-agent --script hermes-state-merge.sh --workdir ${shellWord(root)}
-`;
 }

@@ -1,6 +1,6 @@
 // What `init` writes for each harness is run as that harness would, with a payload of its shape.
 import { spawnSync } from 'node:child_process';
-import { symlinkSync } from 'node:fs';
+import { chmodSync, symlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { BIN, merged, project, STATE, scratch, stateFile } from '../support/project.js';
@@ -99,9 +99,8 @@ describe.each(Object.entries(HARNESSES))('%s', (name, { hooks, server, write, co
     origin.remove('.');
     const [guard, brief] = hooks(p).map(commandOf);
     const env = { HERMES_STATE_AGENT: 'b' };
-    expect(
-      [STATE, stateFile('a'), stateFile('b')].map((path) => hook(p, guard, write(path, p.root), env).status),
-    ).toEqual([2, 2, 0]);
+    const isBlocked = (path) => /"(deny|block)"/.test(hook(p, guard, write(path, p.root), env).stdout);
+    expect([STATE, stateFile('a'), stateFile('b')].map(isBlocked)).toEqual([true, true, false]);
     expect(
       context(JSON.parse(hook(p, brief, { hook_event_name: 'SessionStart', cwd: p.root }, env).stdout)),
     ).toMatch(/for b\n[\s\S]*ci: red/);
@@ -120,9 +119,84 @@ test('init keeps what is in those files, and changes none if one is broken', () 
   p.remove('.mcp.json');
   p.ok('init --claude --codex');
   expect(p.read('.claude/settings.json')).toMatch(
-    /\/\/ ours[\s\S]*"Bash"[\s\S]*hermes-state guard[\s\S]*"model": "x"/,
+    /\/\/ ours[\s\S]*"Bash"[\s\S]*hermes-state hook claude[\s\S]*"model": "x"/,
   );
   expect(p.read('.codex/config.toml')).toMatch(/^model = "x"\n\n\[mcp_servers\.hermes-state\]\n/);
+});
+
+describe('a set-up from 0.2.0', () => {
+  const entry = (command, matcher) => ({ matcher, hooks: [{ type: 'command', command, timeout: 10 }] });
+  const variable = (name) => `\${${name}}`;
+  const older = (start) => ({
+    '.mcp.json': JSON.stringify({
+      mcpServers: {
+        'hermes-state': {
+          command: start[0],
+          args: [...start.slice(1), 'mcp', '--root', variable('CLAUDE_PROJECT_DIR:-.')],
+          env: { HERMES_STATE_REDIS_URL: variable('HERMES_STATE_REDIS_URL:-') },
+        },
+      },
+    }),
+    '.claude/settings.json': JSON.stringify({
+      hooks: {
+        PreToolUse: [entry(`${start.join(' ')} guard`, 'Write|Edit|MultiEdit|NotebookEdit')],
+        SessionStart: [entry(`${start.join(' ')} brief --hook claude`)],
+      },
+    }),
+    '.gemini/settings.json': JSON.stringify({
+      hooks: { BeforeTool: [entry(`command -v ${start[0]} >/dev/null || exit 1; ${start.join(' ')} guard`)] },
+    }),
+    '.codex/config.toml': `[mcp_servers.hermes-state]\ncommand = "${start[0]}"\nargs = ${JSON.stringify([...start.slice(1), 'mcp'])}\nenv_vars = ["HERMES_STATE_REDIS_URL"]\n`,
+  });
+
+  test.each([
+    [['hermes-state'], {}],
+    [['npx', '--no', 'hermes-state'], { 'node_modules/.bin/hermes-state': '' }],
+  ])('that starts %j becomes a new one, and then stays', (start, files) => {
+    const [old, fresh] = [project({ ...files, ...older(start) }), project(files)];
+    for (const p of [old, old, fresh]) p.ok('init --claude --codex --gemini --cursor --opencode');
+    fresh.ok('init --cursor --opencode');
+    for (const file of [
+      '.mcp.json',
+      '.claude/settings.json',
+      '.gemini/settings.json',
+      '.cursor/hooks.json',
+      'opencode.json',
+    ])
+      expect(json(old, file)).toEqual(json(fresh, file));
+    for (const file of ['.codex/config.toml', 'GEMINI.md', '.gitignore'])
+      expect(old.read(file)).toBe(fresh.read(file));
+  });
+
+  test('keeps what its user has changed, and says so', () => {
+    const skill = '.claude/skills/hermes-state/SKILL.md';
+    const toml =
+      '[mcp_servers.hermes-state]\ncommand = "/opt/hs"\nargs = ["mcp"]\n\n[mcp_servers.hermes-state.tools.claim]\napproval_mode = "prompt"\n';
+    const hooks = { SessionStart: [entry('hermes-state brief --hook claude --budget 900')] };
+    const p = project({ '.codex/config.toml': toml, '.claude/settings.json': JSON.stringify({ hooks }) });
+    p.ok('init --claude');
+    p.write(skill, p.read(skill).replace('# Working', 'Our own rule.\n\n# Working'));
+    const { notes } = p.json('init --claude --codex');
+    expect(notes.join('\n')).toMatch(
+      /your own hermes-state hook under SessionStart[\s\S]*SKILL.md has your own changes/,
+    );
+    expect(json(p, '.claude/settings.json').hooks.SessionStart).toEqual(hooks.SessionStart);
+    expect(p.read(skill)).toContain('Our own rule.');
+    expect(p.read('.codex/config.toml').match(/^command.*|tools\.claim.*\n.*/gm)).toEqual([
+      'command = "/opt/hs"',
+      'tools.claim]\napproval_mode = "prompt"',
+    ]);
+  });
+});
+
+test('a hermes-state that is missing, or too old for the hook, blocks nothing', () => {
+  const p = project();
+  p.ok('init --claude');
+  const bin = project({ 'hermes-state': '#!/bin/sh\nexit 2\n' }, scratch());
+  chmodSync(bin.path('hermes-state'), 0o755);
+  const line = commandOf(json(p, '.claude/settings.json').hooks.Stop);
+  const status = (PATH) => spawnSync('/bin/sh', ['-c', line], { env: { PATH } }).status;
+  expect([status(bin.root), status(scratch())]).toEqual([1, 1]);
 });
 
 test("Hermes gets its brief on the first turn, and a cron job's relative paths are seen", async () => {

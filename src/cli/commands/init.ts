@@ -14,9 +14,10 @@ export function addInit(program: Command, context: Context): void {
   )
     .option('--source <glob>', "adopt a team's existing files; quote it, and repeat it for more", collect)
     .option('--worktrees', "have all git worktrees use the main one's state")
-    .option('--claude', 'set up the MCP server, skill, guard and brief for Claude Code')
+    .option('--claude', 'set up the MCP server, hooks, skill and permissions for Claude Code')
     .option('--codex', 'the same for Codex')
     .option('--gemini', 'the same for Gemini CLI')
+    .option('--opencode', 'the same for OpenCode')
     .option('--cursor', 'the same for Cursor')
     .option('--hermes', 'add the skill, and print the MCP, hook and cron config for Hermes Agent')
     .option('--branches', 'keep the generated outputs out of git, for agents that work on branches')
@@ -33,8 +34,10 @@ export function addInit(program: Command, context: Context): void {
         terminal.say(`ignored ${pattern} (if git tracks it already: git rm --cached)`);
       for (const { agent, file } of result.agents ?? []) terminal.say(`found   ${agent} in ${file}`);
       for (const note of result.notes) terminal.say(note);
-      if (result.notes.length)
-        terminal.say(`Start each agent with ${AGENT_VARIABLE}=NAME, so that the hooks know who it is.`);
+      if (options.cursor)
+        terminal.say(
+          `Start each of Cursor's agents with ${AGENT_VARIABLE}=NAME, so that the hooks know who it is.`,
+        );
       terminal.answer(result, () => (result.hermes ? [result.hermes.trimEnd()] : []));
       if (result.agents)
         terminal.say('The config now names these files. Next: hermes-state merge, or hermes-state watch');
