@@ -97,7 +97,8 @@ await build({
   target: 'node20.19',
   minify: !process.env.HERMES_STATE_DEBUG,
   lineLimit: 200,
-  external: ['chokidar', 'marked', 'ioredis', '@modelcontextprotocol/server'],
+  // Not chokidar: under Yarn's Plug'n'Play, an ES module that is required cannot find its own imports.
+  external: ['marked', 'ioredis', '@modelcontextprotocol/server'],
   // yaml's ES build bundles smaller, and only jsonc-parser's ES build bundles at all.
   alias: {
     yaml: join(dirname(require.resolve('yaml/package.json')), 'browser/index.js'),

@@ -1,5 +1,7 @@
 // The library: what docs/library.md names, and the types of its arguments and answers.
 
+import './setup/unbundled.js';
+
 export type { Brief, BriefOptions } from './brief/brief.js';
 export { type Claim, type ClaimOptions, type OnceResult, OutcomeUnknown } from './coordination/claims.js';
 export type { Stats, Status } from './coordination/health.js';

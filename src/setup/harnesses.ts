@@ -1,13 +1,12 @@
 // The project files that give each harness the MCP server, the hooks, the skill and its permissions.
 
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { statOf, textDigest } from '../fs/read.js';
 import type { Plain } from '../model/plain.js';
 import type { Project } from '../project/project.js';
 import { ALLOWED_COMMANDS, ALLOWED_TOOLS } from './allowed.js';
 import { isInstalledIn, isOnPath, launcherFor, REDIS, SERVER } from './launcher.js';
-import { packageFile } from './package-files.js';
+import { packageText } from './package-files.js';
 import { byDefault, codexServer, type FileEdit, hooks, json, listing, server } from './settings.js';
 
 export const PROJECT_HARNESSES = ['claude', 'codex', 'gemini', 'opencode', 'cursor'] as const;
@@ -70,10 +69,6 @@ function ownFile(text: string, comment: (words: string) => string): FileEdit {
     );
     return old;
   };
-}
-
-function packageText(name: string): string {
-  return readFileSync(packageFile(name), 'utf8');
 }
 
 export function skillIn(folder: string): [string, FileEdit] {
@@ -181,8 +176,7 @@ export function harnessFiles(project: Project, harness: ProjectHarness): [string
     }
     case 'cursor': {
       const { command, args } = launcher.server;
-      const start =
-        command === SERVER ? { command, args } : { command: 'npx', args: ['--no', SERVER, 'mcp'] };
+      const start = command === 'sh' ? { command: 'npx', args: ['--no', SERVER, 'mcp'] } : { command, args };
       const byEvent = {
         preToolUse: { command: launcher.line('guard'), matcher: 'Write|Delete', timeout: 10 },
         sessionStart: { command: launcher.line('brief --hook cursor'), timeout: 10 },

@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { createFile, replaceFiles } from '../fs/atomic.js';
@@ -23,7 +22,7 @@ import {
   skillIn,
 } from './harnesses.js';
 import { hermesConfig } from './hermes.js';
-import { packageFile } from './package-files.js';
+import { packageText } from './package-files.js';
 import type { FileEdit } from './settings.js';
 
 export interface InitOptions extends Partial<Record<ProjectHarness, boolean>> {
@@ -56,7 +55,7 @@ export interface InitResult {
 
 function configText(): string {
   const zone = new Intl.DateTimeFormat().resolvedOptions().timeZone ?? 'UTC';
-  const template = readFileSync(packageFile('hermes.config.yaml'), 'utf8');
+  const template = packageText('hermes.config.yaml');
   return template
     .replace(/^# yaml-language-server.*\n/, '')
     .replace(/^timezone: \S+/m, `timezone: ${zone === 'Etc/Unknown' ? 'UTC' : zone}`);

@@ -10,7 +10,7 @@ export const REDIS = 'HERMES_STATE_REDIS_URL';
 
 /** What this release or an earlier one puts before a subcommand. Lines of that shape are ours to bring up to date. */
 export const OUR_START =
-  /^(command -v \S+ >\/dev\/null \|\| exit 1; |sh -c )?(PATH=.*:\$PATH" )?(exec |npx --no )?hermes-state /;
+  /^(command -v \S+ >\/dev\/null \|\| exit 1; |sh -c )?(PATH=.*:\$PATH" )?(exec |npx --no |yarn )?hermes-state /;
 
 export function isOnPath(): boolean {
   const folders = process.env.PATH?.split(':') ?? [];
@@ -18,7 +18,7 @@ export function isOnPath(): boolean {
 }
 
 export function isInstalledIn({ root }: Project): boolean {
-  return statOf(join(root, 'node_modules/.bin', SERVER)) !== undefined;
+  return 'pnp' in process.versions || statOf(join(root, 'node_modules/.bin', SERVER)) !== undefined;
 }
 
 export interface Launcher {
@@ -39,6 +39,13 @@ export function launcherFor(project: Project, folder = '.'): Launcher {
       spellings: [SERVER],
       server: { command: SERVER, args: ['mcp'] },
       line: (words) => `${SERVER} ${words}`,
+    };
+  // Yarn's Plug'n'Play has no file to run.
+  if ('pnp' in process.versions)
+    return {
+      spellings: [`yarn ${SERVER}`],
+      server: { command: 'yarn', args: [SERVER, 'mcp'] },
+      line: (words) => `yarn ${SERVER} ${words}`,
     };
   const { repository, root } = project;
   const bin = shellWord(join(relative(repository?.top ?? root, root), 'node_modules/.bin'));

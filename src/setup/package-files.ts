@@ -1,6 +1,7 @@
+import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { statOf, textOf } from '../fs/read.js';
+import { statOf } from '../fs/read.js';
 
 /** A file that ships in this package, whether we run from the bundle, the library or the source. */
 export function packageFile(name: string): string {
@@ -9,6 +10,11 @@ export function packageFile(name: string): string {
   return join(folder, name);
 }
 
+/** Read by its path: in Yarn's zip files, a descriptor cannot be read. */
+export function packageText(name: string): string {
+  return readFileSync(packageFile(name), 'utf8');
+}
+
 export function packageVersion(): string {
-  return JSON.parse(textOf(packageFile('package.json')) ?? '{}').version;
+  return JSON.parse(packageText('package.json')).version;
 }
