@@ -18,7 +18,7 @@ import {
   stampedItems,
 } from '../model/stamp.js';
 import { hasItem, valueAt } from '../model/tree.js';
-import { type Fields, isDigits, type Path, same, type Value } from '../model/value.js';
+import { type Fields, isDigits, isScalar, type Path, same, type Value } from '../model/value.js';
 import { fieldsUnder, isId, isPlainList, stampedValueAt } from '../union/fields.js';
 import { Knowledge } from '../union/ranking.js';
 import { removedPath } from '../union/removals.js';
@@ -65,7 +65,10 @@ function fileChangesOf(history: History, { id, parent, file, changes }: Entry): 
 /** Whether another agent has knowingly replaced or removed a value. It is then no loss. */
 export function isSuperseded(evidence: Standing, path: Path, item?: StampedItem): boolean {
   const own = standingValue(evidence, path);
-  const rivals = othersAt(evidence, path).filter(({ value }) => !same(value, own?.value));
+  // A null replaces no map and no list.
+  const isRival = (value: Value): boolean =>
+    !same(value, own?.value) && (value !== null || !own || isScalar(own.value));
+  const rivals = othersAt(evidence, path).filter(({ value }) => isRival(value));
   return evidence.merged !== undefined && (!own || new Knowledge(rivals).covers(item ?? own));
 }
 
