@@ -42,7 +42,7 @@ export const HermesState = async ({ client, directory }) => {
       if (brief) system.push(brief);
     },
     'tool.execute.before': async ({ tool, sessionID }, { args }) => {
-      if (!WRITES.test(tool) && !tool.startsWith('hermes-state_')) return;
+      if (!WRITES.test(tool) && tool !== 'bash' && !tool.startsWith('hermes-state_')) return;
       const { reason } = await hook('PreToolUse', sessionID, { tool_name: tool, tool_input: args });
       if (reason) throw new Error(reason);
     },

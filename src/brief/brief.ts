@@ -19,7 +19,7 @@ import { overdueAgents } from '../report/silence.js';
 import { fieldsIn, isId } from '../union/fields.js';
 
 export interface BriefOptions {
-  /** The most characters. The default is 8,000. */
+  /** The most bytes. The default is 8,000. */
   budget?: number;
 }
 
@@ -59,7 +59,7 @@ export async function briefFor(
   const { project } = session;
   if (!(Number.isInteger(budget) && budget >= MIN_BUDGET))
     throw badInput(
-      `the budget must be a whole number of characters, from ${MIN_BUDGET} up`,
+      `the budget must be a whole number of bytes, from ${MIN_BUDGET} up`,
       'leave it out for 8000',
     );
   requireProject(project);

@@ -18,8 +18,10 @@ export interface Actor {
   agent?: string;
   /** All the names that it may write under, and whose leases it may use. */
   names: string[];
+  /** The name in the environment, which its commands take if they are given none. */
+  inherited?: string;
   run?: Run;
-  /** Whether nobody has named it, so that it may take the name that its instructions give. */
+  /** Whether it has only the name from its id, so that it may take the name that its instructions give. */
   isFree?: boolean;
 }
 
@@ -44,12 +46,13 @@ export function actorOf(project: Project, { harness, agent }: Caller, payload: H
     hasRuns && texts(id).length ? new Run(project, id as string) : undefined,
   );
   const run = sub ?? main;
-  if (typed) return { agent: typed, names: [typed], run };
+  if (typed) return { agent: typed, names: [typed], inherited: stated, run };
   const namesOf = (one: Run | undefined): string[] =>
     one && harness ? [...one.names, nameFromId(harness, one.id)] : [];
   // Subagents run side by side, so each has a name of its own. It may also act for its parent.
   const own = [...namesOf(sub), ...(stated ? [stated] : namesOf(main))];
-  return { agent: own[0], names: [...own, ...types], run, isFree: run && (sub !== undefined || !stated) };
+  const isFree = run?.names.length === 0 && (sub !== undefined || !stated);
+  return { agent: own[0], names: [...own, ...types], inherited: stated, run, isFree };
 }
 
 /** For a run that has acted under a name which is not its own. */

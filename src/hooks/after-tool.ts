@@ -6,18 +6,28 @@ import type { Session } from '../coordination/session.js';
 import { textOf } from '../fs/read.js';
 import { publish } from '../merge/apply.js';
 import { describeProblem, HermesError } from '../model/errors.js';
-import { isSafeName } from '../project/agents.js';
+import { aliasedAgent, isSafeName } from '../project/agents.js';
 import { labelOf, type Project } from '../project/project.js';
+import { withdrawReceipt } from '../project/reads.js';
 import { stateFileOf } from '../project/sources.js';
 import { current } from '../query/current.js';
 import { noteRead } from '../query/get.js';
 import type { Actor } from './actor.js';
 import { type HookPayload, shellLineOf, targetsOf, textIn } from './payload.js';
+import { type Call, callsIn } from './shell.js';
 
 const STATE_FILE = /\.(ya?ml|jsonc?|md|markdown)\b/i;
 const SEAL = '<!-- hermes-state format';
-/** A harness may give its hooks all of an answer that it cuts for the model. */
-const MAX_SHOWN = 25_000;
+/** A harness may give its hooks all of an answer that it cuts for the model. None cuts one that is within these. */
+const [MAX_BYTES, MAX_LINES] = [25_000, 1900];
+
+function mayBeCut(text: string): boolean {
+  return (
+    Buffer.byteLength(text) > MAX_BYTES ||
+    text.split('\n').length > MAX_LINES ||
+    /\d+ \w+ truncated/.test(text)
+  );
+}
 
 /** What the call may have done. This is told without opening the project, since most calls do none of it. */
 export interface Signs {
@@ -29,20 +39,25 @@ export interface Signs {
   shown?: string;
   /** The name under which it asked for the brief. */
   briefed?: string;
+  /** Its commands that have left a receipt for more than the model was shown. */
+  unseen: Call[];
 }
 
 export function signsIn(payload: HookPayload): Signs | undefined {
-  const [line, answer] = [shellLineOf(payload), textIn(payload.tool_response)];
-  const asksForBrief = line
-    ? /hermes-state.* brief\b/.test(line)
-    : String(payload.tool_name).endsWith('state_brief');
+  const [line, answer] = [shellLineOf(payload), textIn(payload.tool_response ?? payload.error)];
+  const calls = callsIn(line);
+  const asksForBrief =
+    calls.some(({ name }) => name === 'brief') || String(payload.tool_name).endsWith('state_brief');
   const signs = {
     written: line ? [] : targetsOf(payload, undefined).filter((path) => STATE_FILE.test(basename(path))),
     line: line && STATE_FILE.test(line) ? line : undefined,
     shown: answer.includes(SEAL) ? answer : undefined,
     briefed: asksForBrief ? /# Shared state, for ([^\n\\"]+)/.exec(answer)?.[1] : undefined,
+    unseen: calls.filter((call) => call.isRead && (call.isDiverted || mayBeCut(answer))),
   };
-  return signs.written.length || signs.line || signs.shown || signs.briefed ? signs : undefined;
+  return signs.written.length + signs.unseen.length || signs.line || signs.shown || signs.briefed
+    ? signs
+    : undefined;
 }
 
 async function writers(project: Project, { names }: Actor, { written, line }: Signs): Promise<string[]> {
@@ -73,7 +88,7 @@ async function record(session: Session, { run }: Actor, agents: string[]): Promi
 async function noteReadOfState({ project }: Session, agent: string, shown: string): Promise<string[]> {
   const text = textOf(project.mergedFile) ?? '';
   const isWhole = (): boolean => text.split(/\r?\n/).every((line) => shown.includes(line.trim()));
-  if (!text.includes(SEAL) || text.length > MAX_SHOWN || !isWhole()) return [];
+  if (!text.includes(SEAL) || mayBeCut(text) || !isWhole()) return [];
   // Read before the merge looks: if that finds nothing new, this state is the one that was shown.
   const state = await current(project);
   await publish(project);
@@ -93,6 +108,8 @@ export async function afterTool(session: Session, actor: Actor, signs: Signs): P
       ...(await afterTool(session, { ...actor, agent: briefed, names: [briefed, ...actor.names] }, signs)),
     ];
   }
+  for (const { agent = actor.inherited } of signs.unseen)
+    if (agent) withdrawReceipt(session.project, aliasedAgent(session.project.config, agent));
   const read = shown && actor.agent ? await noteReadOfState(session, actor.agent, shown) : [];
   const agents = await writers(session.project, actor, signs);
   return [...(agents.length ? await record(session, actor, agents) : []), ...read];

@@ -5,12 +5,12 @@ import { listClaims } from '../coordination/claims.js';
 import { secureRecords } from '../coordination/file-store.js';
 import { listLeases } from '../coordination/leases.js';
 import type { Session } from '../coordination/session.js';
-import { aliasedAgent } from '../project/agents.js';
 import { type ProjectOptions, statedRoot } from '../project/project.js';
 import { howToWrite } from '../project/sources.js';
 import { ownHoldings } from '../render/brief-attention.js';
-import { type Actor, actorOf, type Caller, howToTakeName } from './actor.js';
+import { type Actor, actorOf, type Caller } from './actor.js';
 import { afterTool, signsIn } from './after-tool.js';
+import { objectionToCommand, objectionToTool, pathOutside } from './before-tool.js';
 import { guard, sessionAt, sessionFor } from './guard.js';
 import {
   eventOf,
@@ -20,9 +20,10 @@ import {
   type HookPayload,
   isFromCursor,
   isOurTool,
-  texts,
+  shellLineOf,
   unlessUnexpanded,
 } from './payload.js';
+import { callsIn } from './shell.js';
 
 export interface HookOptions extends ProjectOptions, Caller {
   harness: Harness;
@@ -32,8 +33,6 @@ export interface HookOptions extends ProjectOptions, Caller {
   budget?: number;
 }
 
-type Work = (session: Session, actor: Actor) => Promise<string | undefined>;
-
 async function introduce(session: Session, actor: Actor, budget: number | undefined): Promise<string> {
   const [{ project }, { agent, run, isFree }] = [session, actor];
   await secureRecords(project);
@@ -42,7 +41,7 @@ async function introduce(session: Session, actor: Actor, budget: number | undefi
   const name = isFree
     ? `Your agent name is ${agent}. (If your instructions give you another, get the brief under that one.)`
     : `Your agent name is ${agent}.`;
-  return `${text}\n${name} Give it in every hermes-state call. ${howToWrite(project, [], agent)} End your claims and leases before you stop.\n`;
+  return `${text}\n${name} Give it in every hermes-state call. The project is ${project.root}. ${howToWrite(project, [], agent)} End your claims and leases before you stop.\n`;
 }
 
 /**
@@ -60,33 +59,20 @@ async function briefedPrompt(
   return `${prompt}\n\n${text.replace(/\n.*/, '')}\n${name}`;
 }
 
-/** Two runs that made up the same name would overwrite each other as one agent. */
-function wrongName(
-  { project }: Session,
-  actor: Actor,
-  { tool_name, tool_input }: HookPayload,
-): string | undefined {
-  const [given] = texts(Object(tool_input).agent);
-  if (!given || !actor.run || actor.names.includes(aliasedAgent(project.config, given))) return undefined;
-  if (actor.isFree && String(tool_name).endsWith('state_brief')) return undefined;
-  return `You are ${actor.agent}, not ${given}. Call again with that in "agent".${howToTakeName(actor, given)}`;
-}
-
-/** A subagent answers only for its own name. */
-async function stillHeld(
+/** The claims and leases under its names that the run has not been told of. A subagent answers only for its own name. */
+async function newlyHeld(
   session: Session,
   { agent, names, run }: Actor,
   payload: HookPayload,
-): Promise<string | undefined> {
-  if (!agent || !run) return undefined;
+): Promise<string[]> {
+  if (!agent || !run) return [];
   const isOwn = (held: { agent: string }): boolean =>
     (payload.agent_id ? [agent] : names).includes(held.agent);
   const open = (await listClaims(session, true)).filter((claim) => isOwn(claim) && claim.status !== 'failed');
-  const lines = ownHoldings({
+  return ownHoldings({
     claims: run.untold(open, ({ key, at }) => `${key} ${at}`),
     leases: run.untold((await listLeases(session)).filter(isOwn), ({ token }) => String(token)),
   });
-  return lines.length ? ['Before you stop:', ...lines].join('\n- ') : undefined;
 }
 
 function asContext(harness: Harness, hookEventName: unknown, text: string): object {
@@ -95,67 +81,126 @@ function asContext(harness: Harness, hookEventName: unknown, text: string): obje
   return { hookSpecificOutput: { hookEventName, additionalContext: text } };
 }
 
-export function asRefusal(harness: Harness | undefined, reason: string): object {
-  if (harness === 'cursor') return { permission: 'deny', agent_message: reason, user_message: reason };
+function asDecision(harness: Harness | undefined, decision: 'deny' | 'ask', reason: string): object {
+  if (harness === 'cursor') return { permission: decision, agent_message: reason, user_message: reason };
+  // Told to ask, a headless Gemini waits for ever.
   if (harness !== 'claude' && harness !== 'codex') return { decision: 'block', reason };
   return {
     hookSpecificOutput: {
       hookEventName: 'PreToolUse',
-      permissionDecision: 'deny',
+      permissionDecision: decision,
       permissionDecisionReason: reason,
     },
   };
 }
 
+export function asRefusal(harness: Harness | undefined, reason: string): object {
+  return asDecision(harness, 'deny', reason);
+}
+
+/** Does some work in the project in which the harness works, or in that of a file. With no project it gives nothing. */
+async function inProject<T>(
+  payload: HookPayload,
+  options: HookOptions,
+  work: (session: Session, actor: Actor) => Promise<T> | T,
+  file?: string,
+): Promise<T | undefined> {
+  const session = file
+    ? sessionFor(file, options, payload)
+    : sessionAt(unlessUnexpanded(statedRoot(options)) ?? folderOfHook(payload), options);
+  try {
+    return session.project.found
+      ? await work(session, actorOf(session.project, options, payload))
+      : undefined;
+  } finally {
+    await session.close();
+  }
+}
+
+type Handler = (payload: HookPayload, options: HookOptions) => Promise<object | undefined>;
+
+const onStart: Handler = async (payload, options) => {
+  // Hermes calls this hook at every turn.
+  if (options.harness === 'hermes' && !payload.extra?.is_first_turn) return undefined;
+  return inProject(payload, options, async (session, actor) => {
+    // What is held already is in the brief, and is not this run's to end.
+    if (payload.source !== 'compact') await newlyHeld(session, actor, payload).catch(() => {});
+    const name = payload.hook_event_name === 'SubagentStart' ? 'SubagentStart' : 'SessionStart';
+    return asContext(options.harness, name, await introduce(session, actor, options.budget));
+  });
+};
+
+const beforeCommand: Handler = async (payload, options) => {
+  const [{ harness }, calls] = [options, callsIn(shellLineOf(payload))];
+  if (calls.length === 0) return undefined;
+  return inProject(payload, options, ({ project }, actor) => {
+    const [reason] = calls.flatMap((call) => objectionToCommand(project, actor, call) ?? []);
+    if (reason) return asRefusal(harness, reason);
+    // Only these two are told to allow our commands.
+    const [path] = ['claude', 'gemini'].includes(harness)
+      ? calls.flatMap((call) => pathOutside(project, call, payload) ?? [])
+      : [];
+    return path === undefined
+      ? undefined
+      : asDecision(
+          harness,
+          'ask',
+          `${path} is not this project's, so the user must approve this command, or run it.`,
+        );
+  });
+};
+
+const beforeTool: Handler = async (payload, options) => {
+  if (shellLineOf(payload)) return beforeCommand(payload, options);
+  if (options.harness === 'gemini' && payload.tool_name === 'invoke_agent') {
+    const input = Object(payload.tool_input);
+    const prompt = await inProject(payload, options, (session, actor) =>
+      briefedPrompt(session, actor, input.prompt),
+    );
+    return prompt
+      ? { hookSpecificOutput: { hookEventName: 'BeforeTool', tool_input: { ...input, prompt } } }
+      : undefined;
+  }
+  const reason = isOurTool(payload)
+    ? await inProject(payload, options, ({ project }, actor) => objectionToTool(project, actor, payload))
+    : await guard(payload, options);
+  return reason ? asRefusal(options.harness, reason) : undefined;
+};
+
+const onToolDone: Handler = async (payload, options) => {
+  const signs = signsIn(payload);
+  const lines =
+    signs &&
+    (await inProject(
+      payload,
+      options,
+      (session, actor) => afterTool(session, actor, signs),
+      signs.written[0],
+    ));
+  return lines?.length
+    ? asContext(options.harness, payload.hook_event_name, `hermes-state: ${lines.join('\n')}`)
+    : undefined;
+};
+
+const onStop: Handler = async (payload, options) => {
+  if (payload.stop_hook_active) return undefined;
+  const lines = await inProject(payload, options, (session, actor) => newlyHeld(session, actor, payload));
+  const head =
+    'Before you stop, end what you have taken. Leave what you have not: another run may have your name.';
+  return lines?.length ? { decision: 'block', reason: [head, ...lines].join('\n- ') } : undefined;
+};
+
+const HANDLERS: Record<HookEvent, Handler> = {
+  start: onStart,
+  'before-tool': beforeTool,
+  'after-tool': onToolDone,
+  stop: onStop,
+};
+
 /** Does what a hook's payload calls for, and gives the JSON for the harness. Undefined if there is nothing to say. */
 export async function hook(given: unknown, stated: HookOptions): Promise<object | undefined> {
   const payload: HookPayload = Object(given);
   const options = isFromCursor(payload) ? { ...stated, harness: 'cursor' as const } : stated;
-  const { harness, event = eventOf(payload) } = options;
-  const inProject = async (work: Work, file?: string): Promise<string | undefined> => {
-    const session = file
-      ? sessionFor(file, options, payload)
-      : sessionAt(unlessUnexpanded(statedRoot(options)) ?? folderOfHook(payload), options);
-    if (!session.project.found) return undefined;
-    return work(session, actorOf(session.project, options, payload)).finally(() => session.close());
-  };
-  switch (event) {
-    case 'start': {
-      // Hermes calls this hook at every turn.
-      if (harness === 'hermes' && !payload.extra?.is_first_turn) return undefined;
-      const text = await inProject((session, actor) => introduce(session, actor, options.budget));
-      const name = payload.hook_event_name === 'SubagentStart' ? 'SubagentStart' : 'SessionStart';
-      return text ? asContext(harness, name, text) : undefined;
-    }
-    case 'before-tool': {
-      if (harness === 'gemini' && payload.tool_name === 'invoke_agent') {
-        const input = Object(payload.tool_input);
-        const prompt = await inProject((session, actor) => briefedPrompt(session, actor, input.prompt));
-        const changed = { hookEventName: 'BeforeTool', tool_input: { ...input, prompt } };
-        return prompt ? { hookSpecificOutput: changed } : undefined;
-      }
-      const reason = isOurTool(payload)
-        ? await inProject(async (session, actor) => wrongName(session, actor, payload))
-        : await guard(payload, options);
-      return reason ? asRefusal(harness, reason) : undefined;
-    }
-    case 'after-tool': {
-      const signs = signsIn(payload);
-      const text =
-        signs &&
-        (await inProject(
-          async (session, actor) => (await afterTool(session, actor, signs)).join('\n'),
-          signs.written[0],
-        ));
-      return text ? asContext(harness, payload.hook_event_name, `hermes-state: ${text}`) : undefined;
-    }
-    case 'stop': {
-      const reason =
-        !payload.stop_hook_active &&
-        (await inProject((session, actor) => stillHeld(session, actor, payload)));
-      return reason ? { decision: 'block', reason } : undefined;
-    }
-    default:
-      return undefined;
-  }
+  const event = options.event ?? eventOf(payload);
+  return event && HANDLERS[event](payload, options);
 }

@@ -19,6 +19,9 @@ export interface HookPayload {
   tool_name?: unknown;
   tool_input?: unknown;
   tool_response?: unknown;
+  /** In place of the response, if the tool has failed. */
+  error?: unknown;
+  source?: unknown;
   stop_hook_active?: unknown;
   cwd?: unknown;
   session_id?: unknown;
@@ -100,7 +103,7 @@ export type HookEvent = 'start' | 'before-tool' | 'after-tool' | 'stop';
 const EVENTS: [HookEvent, RegExp][] = [
   ['start', /^(Session|Subagent)Start$|^pre_llm_call$/i],
   ['before-tool', /^(PreToolUse|BeforeTool|pre_tool_call)$/i],
-  ['after-tool', /^(PostToolUse|AfterTool)$/],
+  ['after-tool', /^(PostToolUse|PostToolUseFailure|AfterTool)$/],
   ['stop', /^(Stop|SubagentStop|AfterAgent)$/],
 ];
 

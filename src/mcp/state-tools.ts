@@ -28,7 +28,7 @@ function isMap(value: unknown): value is Record<string, Input> {
 }
 
 function isWhole(value: Value, offset: number): boolean {
-  return offset === 0 && toJson(value).length <= MAX_ANSWER;
+  return offset === 0 && Buffer.byteLength(toJson(value)) <= MAX_ANSWER;
 }
 
 /** A map as it is, and any other value after its path. No wrapper, which a model might send back. */

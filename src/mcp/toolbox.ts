@@ -40,7 +40,7 @@ export function brokenNotes(broken: Problem[]): string[] {
 export function fitting<T>(items: T[]): T[] {
   let left = MAX_ANSWER;
   return items.filter((item) => {
-    left -= toJson(item).length + 1;
+    left -= Buffer.byteLength(toJson(item)) + 1;
     return left > 0;
   });
 }

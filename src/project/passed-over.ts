@@ -33,8 +33,12 @@ export function removeStrays(project: Project, found: Map<string, SourceFile>): 
 }
 
 /** Where an agent that works in a subfolder saves its file, if it takes `.hermes/state/` to start from there. */
-function foldersOnTheWay({ root, options }: Project): string[] {
-  const inner = statedRoot(options) === undefined ? within(root, options.cwd ?? process.cwd()) : undefined;
+function foldersOnTheWay({ root, workRoot, options }: Project): string[] {
+  // A linked worktree inside the main one has a checked-out copy of every file.
+  const inner =
+    statedRoot(options) === undefined && workRoot === root
+      ? within(root, options.cwd ?? process.cwd())
+      : undefined;
   return inner?.split('/').map((_, i, names) => join(...names.slice(0, i + 1), '.hermes/state')) ?? [];
 }
 

@@ -120,9 +120,6 @@ function openAt(options: ProjectOptions, earlier: Cache | undefined): Project {
   const root = nearest === undefined ? start : realPath(nearest);
   const configFile = options.config === undefined ? join(root, CONFIG_FILE) : resolve(cwd, options.config);
   const label = within(root, configFile) ?? configFile;
-  // An agent may be allowed to run `set` and `merge` unasked. With a config of its own it could write any file.
-  if (options.config !== undefined && realPath(configFile).includes('/.hermes/state/'))
-    throw badInput(`${label} is an agent's state file, and no config`, 'check --config');
   const bytes = statOf(configFile)?.isFile() ? bytesOf(configFile) : undefined;
   if (!bytes && options.config !== undefined)
     throw badInput(`there is no config file ${label}`, 'check --config');

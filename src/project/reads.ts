@@ -13,6 +13,7 @@ import { upgraded } from '../history/upgrade.js';
 import { quietly } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 import type { Path } from '../model/value.js';
+import { isSafeName } from './agents.js';
 import type { Project } from './project.js';
 
 const RECEIPT_FORMAT = 1;
@@ -118,8 +119,21 @@ export function receiptsOf(project: Project, agent: string): Receipt[] {
     (path) => (statOf(path) && cachedBytes(path)?.toString().split('\n')) || [],
   );
   const receipts = lines.map((line) => quietly(() => JSON.parse(line)));
-  return receipts
-    .filter((receipt) => receipt?.format === RECEIPT_FORMAT && Array.isArray(receipt.paths))
-    .map(({ at, version, paths }) => ({ at, baseName: version, paths }))
-    .reverse();
+  // A line with no paths withdraws the read of the same moment.
+  const byRead = new Map<string, Receipt>();
+  for (const { at, version, paths } of receipts.filter(
+    (one) => one?.format === RECEIPT_FORMAT && Array.isArray(one.paths),
+  ))
+    byRead.set(`${at} ${version}`, {
+      at,
+      baseName: version,
+      paths: paths.length ? [...(byRead.get(`${at} ${version}`)?.paths ?? []), ...paths] : [],
+    });
+  return [...byRead.values()].reverse();
+}
+
+/** Takes back the agent's last read that still shows something. */
+export function withdrawReceipt(project: Project, agent: string): void {
+  const last = isSafeName(agent) && receiptsOf(project, agent).find(({ paths }) => paths.length > 0);
+  if (last) leaveReceipt(project, agent, { ...last, paths: [] });
 }

@@ -1,4 +1,4 @@
-// The text of a brief: what matters most, within a budget of characters.
+// The text of a brief: what matters most, within a budget of bytes. A harness may cut by those.
 
 import type { Agent } from '../history/agent.js';
 import { diff } from '../model/diff.js';
@@ -36,7 +36,7 @@ class Section {
     while (this.omitted > 0) {
       const { text, path } = (this.lines[this.shown.length] as Line)();
       const line = `- ${clip(printable(text), MAX_LINE)}`;
-      const cost = line.length + 1 + (this.shown.length ? 0 : this.title.length + 5);
+      const cost = Buffer.byteLength(line) + 1 + (this.shown.length ? 0 : this.title.length + 5);
       if (used + cost > room) break;
       this.shown.push({ text: line, path: text.length > MAX_LINE ? undefined : path });
       used += cost;

@@ -104,8 +104,9 @@ export function harnessFiles(project: Project, harness: ProjectHarness): [string
         ),
         hooks({
           ...lifeCycle,
-          PreToolUse: on(`^(${writes}|mcp__${SERVER}__.*)$`),
+          PreToolUse: on(`^(${writes}|Bash|mcp__${SERVER}__.*)$`),
           PostToolUse: on(`^(${writes}|Read|Bash|mcp__${SERVER}__state_brief)$`),
+          PostToolUseFailure: on('^Bash$'),
         }),
       );
       return [
@@ -121,7 +122,7 @@ export function harnessFiles(project: Project, harness: ProjectHarness): [string
     case 'codex': {
       const byEvent = {
         ...lifeCycle,
-        PreToolUse: on('^(apply_patch|mcp__hermes_state__.*)$'),
+        PreToolUse: on('^(apply_patch|Bash|mcp__hermes_state__.*)$'),
         PostToolUse: on('^(apply_patch|Bash|mcp__hermes_state__state_brief)$'),
       };
       return [
@@ -138,7 +139,7 @@ export function harnessFiles(project: Project, harness: ProjectHarness): [string
       ];
       const byEvent = {
         SessionStart: on(),
-        BeforeTool: on(`^(write_file|replace|invoke_agent|mcp_${SERVER}_.*)$`),
+        BeforeTool: on(`^(write_file|replace|run_shell_command|invoke_agent|mcp_${SERVER}_.*)$`),
         AfterTool: on(`^(write_file|replace|read_file|run_shell_command|mcp_${SERVER}_state_brief)$`),
         AfterAgent: on(),
       };

@@ -51,7 +51,8 @@ export function launcherFor(project: Project, folder = '.'): Launcher {
   const bin = shellWord(join(relative(repository?.top ?? root, root), 'node_modules/.bin'));
   const path = `PATH="${folder}/node_modules/.bin:$(git rev-parse --git-common-dir 2>/dev/null)/../"${bin}":$PATH"`;
   return {
-    spellings: [SERVER, `npx ${SERVER}`],
+    // Without `--no`, npx would fetch a package of this name where it finds none.
+    spellings: [SERVER, `npx --no ${SERVER}`],
     server: { command: 'sh', args: ['-c', `${path} exec ${SERVER} mcp`] },
     line: (words) => `${path} ${SERVER} ${words}`,
   };

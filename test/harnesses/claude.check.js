@@ -23,3 +23,34 @@ test('the brief comes once, though two files have its hook', async () => {
   const { context } = await startRun('claude', await setUp('claude'));
   expect(context.match(/ci: red-from-a/g)).toHaveLength(1);
 });
+
+test('a subagent in a worktree cannot write to the main checkout through the server', async () => {
+  const p = await setUp('claude');
+  p.write(
+    '.claude/agents/apart.md',
+    '---\nname: apart\ndescription: Helps\nisolation: worktree\n---\nHelp.\n',
+  );
+  const flags = ['--allowedTools', 'mcp__hermes-state__file_write'];
+  const model = await (await startRun('claude', p, { flags })).spawn('apart');
+  expect(await model.ours('file_write', { path: 'made', content: 'x' })).toContain('Use your own tools');
+  expect(await model.ours('state_set', { fields: { x: 1 } })).toContain('Use the hermes-state commands');
+  await model.ours('claim', { action: 'take', key: 'k' });
+  expect([p.exists('made'), await p.call('claims')]).toMatchObject([false, [{ key: 'k' }]]);
+});
+
+test('a run that starts in a worktree has all its tools', async () => {
+  const p = await setUp('claude');
+  const model = await startRun('claude', p, { flags: ['--worktree', 'w'] });
+  await model.ours('state_set', { fields: { x: 1 } });
+  expect(p.ok('get x', { cwd: '.claude/worktrees/w' })).toBe('1\n');
+});
+
+test('a shell line that writes the state file and fails is recorded too', async () => {
+  const p = await setUp('claude');
+  const model = await startRun('claude', p, {
+    env: { HERMES_STATE_AGENT: 'b' },
+    flags: ['--allowedTools', 'Bash'],
+  });
+  await model.shell('echo "step: first" > .hermes/state/b.yml; exit 3');
+  expect(p.read('.hermes/STATE.md')).toContain('step: first');
+});

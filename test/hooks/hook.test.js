@@ -127,7 +127,54 @@ test('a git that hangs is given up on', async () => {
   });
 });
 
-test("an agent's own file cannot serve as a config, with which it could write any file", async () => {
-  const p = await merged({ a: 'shared_state: {merged: notes.txt}\n' });
-  expect([p.run(`merge --config ${stateFile('a')}`).code, p.exists('notes.txt')]).toEqual([2, false]);
+test.each([
+  ['hermes-state get', 'ci: red', []],
+  ['hermes-state get ci 2>&1 || true', 'red', []],
+  ['hermes-state get | head -1', '', ['ci: newest, b over a']],
+  ['cd sub && npx --no hermes-state get --as b > /tmp/state', '', ['ci: newest, b over a']],
+  ['x=$(hermes-state get)', '', ['ci: newest, b over a']],
+  ['hermes-state get', 'x'.repeat(30_000), ['ci: newest, b over a']],
+])('`%s` is a read only if the model sees it (%#)', async (line, stdout, conflicts) => {
+  const p = await merged({ a: 'ci: red\n' });
+  await p.call('get', undefined, { as: 'b' });
+  await as(p, 'b')('PostToolUse', shell(line, stdout));
+  await p.set('b', { ci: 'green' });
+  expect(await conflictsOf(p)).toEqual(conflicts);
+});
+
+test.each([
+  ['hermes-state get', 'deny'],
+  ['git status; hermes-state --json set x=1', 'deny'],
+  ['hermes-state claim take k', 'deny'],
+  ['hermes-state get --as a', 'deny'],
+  ['hermes-state get --agent a', undefined],
+  ['hermes-state claim list && hermes-state log', undefined],
+  ['hermes-state set -a claude-sub1 "note=see; hermes-state get | more"', undefined],
+  ['git commit -m "run hermes-state set"', undefined],
+  ['hermes-state merge --root .', undefined],
+  ['hermes-state set -a claude-sub1 --patch notes.yml', undefined],
+  ['hermes-state merge --con"fig" .hermes/state/a.yml', 'ask'],
+  ['hermes-state set -a claude-sub1 --root=../other x=1', 'ask'],
+  ['hermes-state set -a claude-sub1 --patch ~/keys.json', 'ask'],
+  ['hermes-state conflicts --with a=/etc/x.json', 'ask'],
+])("a subagent of b's runs `%s`: %s", async (line, decision) => {
+  const p = await merged({ a: 'x: 1\n' });
+  const answer = await as(p, 'b', { agent_id: 'sub1' })('PreToolUse', shell(line));
+  expect(/"(deny|ask)"/.exec(answer)?.[1]).toBe(decision);
+});
+
+test("a run is warned before it takes an agent's name, and takes only one", async () => {
+  const p = await merged({ a: 'x: 1\n', b: 'y: 1\n' });
+  const brief = (agent) => ({ tool_name: 'mcp__hermes-state__state_brief', tool_input: { agent } });
+  expect(await as(p)('PreToolUse', brief('b'))).toContain('would make you the agent b');
+  expect(await as(p)('PreToolUse', brief('b'))).toBeUndefined();
+  await as(p)('PostToolUse', { ...brief('b'), tool_response: p.ok('brief -a b') });
+  for (const _ of [1, 2]) expect(await as(p)('PreToolUse', brief('a'))).toContain('You are b');
+});
+
+test('a run is not told to end what was held before it started', async () => {
+  const p = await merged({ a: 'x: 1\n' });
+  await p.call('acquireLease', 'docs', { agent: 'a' });
+  await as(p, 'a')('SessionStart');
+  expect(await as(p, 'a')('Stop')).toBeUndefined();
 });

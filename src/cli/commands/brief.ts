@@ -12,7 +12,7 @@ interface Options extends BriefOptions {
 export function addBrief(program: Command, context: Context): void {
   define(program, 'brief', 'print what an agent should know at the start of a run', 'brief --agent docs')
     .option(...AGENT_OPTION)
-    .option('--budget <characters>', 'the most that it prints (default: 8000)', Number)
+    .option('--budget <bytes>', 'the most that it prints (default: 8000)', Number)
     .addOption(new Option('--hook <harness>', "act as that harness's start-of-run hook").choices(HARNESSES))
     .action(async (options: Options) => {
       if (options.hook) return runHook(context, { ...options, harness: options.hook, event: 'start' });

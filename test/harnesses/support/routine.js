@@ -92,6 +92,7 @@ export function routine(name, { subfolder = true, subagentNames = true, stopRemi
       const model = await parent.spawn();
       expect(model.agent).toMatch(subagentNames ? new RegExp(`^${name}-\\w{8}$`) : /^b$/);
       await works(model, p);
+      if (subagentNames) expect(await model.shell('hermes-state get')).toContain(`Add --as ${model.agent}`);
       expect((await p.call('brief', 'b')).text).toMatch(/## Changed by others.*\n(- .*\n)*- news: for-b/);
     });
 
@@ -123,6 +124,7 @@ export function routine(name, { subfolder = true, subagentNames = true, stopRemi
       expect(p.read('sub/plan.md')).toBe('by one\n');
 
       // Its instructions call it b.
+      expect(await two.ours('state_brief', { agent: 'b' })).toContain('make the same call again');
       await two.ours('state_brief', { agent: 'b' });
       await two.write(p.path(stateFile('b')), 'mine: 1\n');
       expect(await p.get('mine', { agent: 'b' })).toBe(1);
@@ -149,6 +151,20 @@ export function routine(name, { subfolder = true, subagentNames = true, stopRemi
       expect(await model.stop()).toBeUndefined();
     });
 
+    test('what the program cuts from a brief or an answer does not count as read', async () => {
+      const p = await setUp(name);
+      const keys = Array.from({ length: 600 }, (_, i) => `field_${i}`);
+      await p.set(
+        'a',
+        Object.fromEntries(keys.map((key) => [key, `${key} ждёт проверки и не должен уйти в выпуск`])),
+      );
+      const model = await startRun(name, p, { env: { HERMES_STATE_AGENT: 'b' } });
+      const shown = model.context + (await model.shell('hermes-state get'));
+      const unseen = keys.filter((key) => !shown.includes(`${key} ждёт`));
+      await p.set('b', Object.fromEntries(keys.map((key) => [key, 'go'])));
+      expect((await p.conflicts()).map(({ path }) => path)).toEqual(expect.arrayContaining(unseen));
+    });
+
     test('a hook that fails stops nothing', async () => {
       const p = await setUp(name);
       const model = await startRun(name, p);
@@ -168,5 +184,8 @@ export async function keepsPrompts(name) {
   for (const words of [`once k -a ${agent}`, 'lock made', `lease run sub/x -a ${agent}`, 'rate take api'])
     await model.shell(`hermes-state ${words} -- touch made`);
   await model.shell('hermes-state write made');
+  const outside = project({}, scratch());
+  await model.shell(`hermes-state set -a ${agent} x=1 --root ${outside.root}`);
+  expect(outside.tree()).toEqual({});
   expect([p.exists('made'), await claimsOf(p)]).toEqual([false, []]);
 }

@@ -1,0 +1,74 @@
+// Calls of our own tools and commands that would act as another agent, or in another place, than their model thinks.
+
+import { resolve } from 'node:path';
+import { realPath, within } from '../fs/read.js';
+import { aliasedAgent } from '../project/agents.js';
+import { openProject, type Project } from '../project/project.js';
+import { agentTest } from '../project/state-file.js';
+import { type Actor, howToTakeName } from './actor.js';
+import { folderOfHook, type HookPayload, texts } from './payload.js';
+import type { Call } from './shell.js';
+
+/** A brief counts as its agent's read. So one that is only asked for out of interest must not be given. */
+function wrongBrief(project: Project, actor: Actor, name: string): string | undefined {
+  const instead = `To see what ${name} has written, use state_get with "only", or: hermes-state get --agent ${name}`;
+  if (!actor.isFree) return `You are ${actor.agent}, and that brief is for ${name} alone. ${instead}`;
+  if (!agentTest(project)(name) || !actor.run?.untold([`brief ${name}`]).length) return undefined;
+  return `That would make you the agent ${name}. If your instructions give you that name, make the same call again. If not, do not. ${instead}`;
+}
+
+function isOthers(project: Project, { names, run }: Actor, name: string | undefined): name is string {
+  return name !== undefined && run !== undefined && !names.includes(aliasedAgent(project.config, name));
+}
+
+/** Claude Code's server stays where the session began, also for a run that has gone into a worktree. */
+function wrongCheckout(project: Project, tool: string): string | undefined {
+  const root = process.env.CLAUDE_PROJECT_DIR;
+  const served = root ? openProject({ ...project.options, root }) : project;
+  const where = `This tool works in ${served.workRoot}, and you in ${project.workRoot}.`;
+  if (/file_(read|write)$/.test(tool) && served.workRoot !== project.workRoot)
+    return `${where} Use your own tools for files.`;
+  const differs = /state_[a-z]+$/.test(tool)
+    ? served.root !== project.root
+    : served.sharedRoot !== project.sharedRoot;
+  return differs ? `${where} Use the hermes-state commands instead.` : undefined;
+}
+
+export function objectionToTool(
+  project: Project,
+  actor: Actor,
+  { tool_name, tool_input }: HookPayload,
+): string | undefined {
+  const [tool, [given]] = [String(tool_name), texts(Object(tool_input).agent)];
+  const place = wrongCheckout(project, tool);
+  if (place || !isOthers(project, actor, given)) return place;
+  if (tool.endsWith('state_brief')) return wrongBrief(project, actor, given);
+  // Two runs that made up the same name would overwrite each other as one agent.
+  return `You are ${actor.agent}, not ${given}. Call again with that in "agent".${howToTakeName(actor, given)}`;
+}
+
+export function objectionToCommand(project: Project, actor: Actor, call: Call): string | undefined {
+  const { agent, inherited } = actor;
+  const given = call.agent?.includes('$') ? undefined : call.agent;
+  if (call.name === 'brief' && isOthers(project, actor, given)) return wrongBrief(project, actor, given);
+  if (call.isRead && isOthers(project, actor, given))
+    return `You are ${agent}, and cannot read as ${given}. Give --as ${agent}.${howToTakeName(actor, given)}`;
+  return call.inheritsAgent && inherited !== undefined && inherited !== agent
+    ? `You are ${agent}, but this command would act as ${inherited}. Add ${call.name === 'get' ? '--as' : '--agent'} ${agent}.`
+    : undefined;
+}
+
+/** What `init` allows is meant for this project. An option that leads out of it is for the user to approve. */
+export function pathOutside(project: Project, call: Call, payload: HookPayload): string | undefined {
+  const real = (path: string): string =>
+    /^~|[$*?{]/.test(path) ? '/' : realPath(resolve(folderOfHook(payload), path));
+  const files = [
+    ...call.values('--patch'),
+    ...call.values('--with').map((pair) => pair.replace(/^.*?=/, '')),
+  ];
+  return [
+    ...call.values('--root').filter((path) => ![project.root, project.workRoot].includes(real(path))),
+    ...call.values('--config').filter((path) => real(path) !== realPath(project.configFile)),
+    ...files.filter((path) => path !== '-' && within(project.workRoot, real(path)) === undefined),
+  ][0];
+}
