@@ -3,7 +3,7 @@
 import { aliasedAgent, isSafeName } from '../project/agents.js';
 import type { Project } from '../project/project.js';
 import { agentTest } from '../project/state-file.js';
-import { type Harness, type HookPayload, texts, unlessUnexpanded } from './payload.js';
+import { HARNESSES, type Harness, type HookPayload, texts, unlessUnexpanded } from './payload.js';
 import { Run } from './runs.js';
 
 export interface Caller {
@@ -16,8 +16,10 @@ export interface Caller {
 export interface Actor {
   /** Undefined if nothing tells. */
   agent?: string;
-  /** All the names that it may write under, and whose leases it may use. */
+  /** All the names that it may read and write under. */
   names: string[];
+  /** Those, and the others whose claims and leases it may use: its parent's, and its type. */
+  holders: string[];
   /** The name in the environment, which its commands take if they are given none. */
   inherited?: string;
   run?: Run;
@@ -46,18 +48,27 @@ export function actorOf(project: Project, { harness, agent }: Caller, payload: H
     hasRuns && texts(id).length ? new Run(project, id as string) : undefined,
   );
   const run = sub ?? main;
-  if (typed) return { agent: typed, names: [typed], inherited: stated, run };
+  if (typed) return { agent: typed, names: [typed], holders: [typed], inherited: stated, run };
   const namesOf = (one: Run | undefined): string[] =>
     one && harness ? [...one.names, nameFromId(harness, one.id)] : [];
-  // Subagents run side by side, so each has a name of its own. It may also act for its parent.
-  const own = [...namesOf(sub), ...(stated ? [stated] : namesOf(main))];
+  const parent = stated ? [stated] : namesOf(main);
+  // Subagents run side by side, so each has a name of its own.
+  const names = sub ? namesOf(sub) : parent;
   const isFree = run?.names.length === 0 && (sub !== undefined || !stated);
-  return { agent: own[0], names: [...own, ...types], inherited: stated, run, isFree };
+  return { agent: names[0], names, holders: [...names, ...parent, ...types], inherited: stated, run, isFree };
+}
+
+/** No instructions give a run the name that another has from its id. */
+export function mayTakeName({ isFree }: Actor, name: string): boolean {
+  return (
+    Boolean(isFree) &&
+    !HARNESSES.some((harness) => new RegExp(`^${harness}-[a-z0-9]{8}$`).test(name) && /\d/.test(name))
+  );
 }
 
 /** For a run that has acted under a name which is not its own. */
-export function howToTakeName({ isFree }: Actor, name: string): string {
-  return isFree
+export function howToTakeName(actor: Actor, name: string): string {
+  return mayTakeName(actor, name)
     ? ` If your instructions name you ${name}, first get the brief under that name, with state_brief.`
     : '';
 }

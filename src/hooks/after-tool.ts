@@ -12,7 +12,7 @@ import { withdrawReceipt } from '../project/reads.js';
 import { stateFileOf } from '../project/sources.js';
 import { current } from '../query/current.js';
 import { noteRead } from '../query/get.js';
-import type { Actor } from './actor.js';
+import { type Actor, mayTakeName } from './actor.js';
 import { type HookPayload, shellLineOf, targetsOf, textIn } from './payload.js';
 import { type Call, callsIn } from './shell.js';
 
@@ -101,10 +101,10 @@ async function noteReadOfState({ project }: Session, agent: string, shown: strin
 /** What to tell the model. */
 export async function afterTool(session: Session, actor: Actor, signs: Signs): Promise<string[]> {
   const { briefed, shown } = signs;
-  if (briefed && isSafeName(briefed) && actor.isFree && !actor.names.includes(briefed)) {
+  if (briefed && isSafeName(briefed) && mayTakeName(actor, briefed) && !actor.names.includes(briefed)) {
     actor.run?.takeName(briefed);
     return [
-      `You now act as the agent ${briefed}.`,
+      `You now act as the agent ${briefed}. End what you have claimed or leased as ${actor.agent} under that name.`,
       ...(await afterTool(session, { ...actor, agent: briefed, names: [briefed, ...actor.names] }, signs)),
     ];
   }

@@ -5,14 +5,15 @@ import { realPath, within } from '../fs/read.js';
 import { aliasedAgent } from '../project/agents.js';
 import { openProject, type Project } from '../project/project.js';
 import { agentTest } from '../project/state-file.js';
-import { type Actor, howToTakeName } from './actor.js';
+import { type Actor, howToTakeName, mayTakeName } from './actor.js';
 import { folderOfHook, type HookPayload, texts } from './payload.js';
 import type { Call } from './shell.js';
 
 /** A brief counts as its agent's read. So one that is only asked for out of interest must not be given. */
 function wrongBrief(project: Project, actor: Actor, name: string): string | undefined {
   const instead = `To see what ${name} has written, use state_get with "only", or: hermes-state get --agent ${name}`;
-  if (!actor.isFree) return `You are ${actor.agent}, and that brief is for ${name} alone. ${instead}`;
+  if (!mayTakeName(actor, name))
+    return `You are ${actor.agent}, and that brief is for ${name} alone. ${instead}`;
   if (!agentTest(project)(name) || !actor.run?.untold([`brief ${name}`]).length) return undefined;
   return `That would make you the agent ${name}. If your instructions give you that name, make the same call again. If not, do not. ${instead}`;
 }
@@ -42,6 +43,12 @@ export function objectionToTool(
   const [tool, [given]] = [String(tool_name), texts(Object(tool_input).agent)];
   const place = wrongCheckout(project, tool);
   if (place || !isOthers(project, actor, given)) return place;
+  if (
+    /(claim|lease)$/.test(tool) &&
+    actor.holders.includes(given) &&
+    !/take|acquire/.test(Object(tool_input).action)
+  )
+    return undefined;
   if (tool.endsWith('state_brief')) return wrongBrief(project, actor, given);
   // Two runs that made up the same name would overwrite each other as one agent.
   return `You are ${actor.agent}, not ${given}. Call again with that in "agent".${howToTakeName(actor, given)}`;

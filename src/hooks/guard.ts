@@ -1,6 +1,6 @@
 // A pre-write hook: why a harness's own tool must not write a file.
 
-import { dirname, join, relative, resolve } from 'node:path';
+import { dirname, join, parse, relative, resolve } from 'node:path';
 import { inheritedToken, leaseOver } from '../coordination/leases.js';
 import { Session } from '../coordination/session.js';
 import type { LeaseRecord } from '../coordination/store.js';
@@ -27,7 +27,7 @@ async function leaseReason(
   file: string,
   actor: Actor,
 ): Promise<string | undefined> {
-  const [{ project }, { agent, names }] = [session, actor];
+  const [{ project }, { agent, holders }] = [session, actor];
   let lease: LeaseRecord | undefined;
   try {
     lease = await leaseOver(session, real);
@@ -35,7 +35,7 @@ async function leaseReason(
     if (within(project.workRoot, real) === undefined || real === project.configFile) return undefined;
     return `Nobody can tell whether ${file} is leased: ${(error as Error).message}. Try again later, or tell the operator.`;
   }
-  if (!lease || lease.token === inheritedToken(project, real) || names.includes(lease.agent))
+  if (!lease || lease.token === inheritedToken(project, real) || holders.includes(lease.agent))
     return undefined;
   const leased = `${file} is leased by ${lease.agent} until ${new Date(lease.expires).toISOString()}.`;
   if (agent)
@@ -60,6 +60,9 @@ async function objection(session: Session, real: string, actor: Actor): Promise<
   const meant = meantByMisplaced(project, file);
   if (meant && (await agentOwning(project, inMain)) === undefined)
     return `${file} is in a subfolder, where no merge reads it. Write ${resolve(root, meant)} instead.`;
+  const isNamedAsOwn = /^\.hermes\/(state\/)?[^/]+$/.test(file) && names.includes(parse(file).name);
+  if (isNamedAsOwn && (await agentOwning(project, inMain)) === undefined)
+    return `No merge would read ${file}. ${howToWrite(project, [], agent)}`;
   const owner = agent || inMain !== real ? await agentOwning(project, inMain) : undefined;
   if (owner !== undefined && agent && !names.includes(owner))
     return `${file} is ${owner}'s state file, and you are ${agent}. The newest value wins, whoever's file has it. ${howToWrite(project, [file], agent)}${howToTakeName(actor, owner)}`;

@@ -6,7 +6,7 @@ import { secureRecords } from '../coordination/file-store.js';
 import { listLeases } from '../coordination/leases.js';
 import type { Session } from '../coordination/session.js';
 import { type ProjectOptions, statedRoot } from '../project/project.js';
-import { howToWrite } from '../project/sources.js';
+import { stateFileOf } from '../project/sources.js';
 import { ownHoldings } from '../render/brief-attention.js';
 import { type Actor, actorOf, type Caller } from './actor.js';
 import { afterTool, signsIn } from './after-tool.js';
@@ -41,7 +41,11 @@ async function introduce(session: Session, actor: Actor, budget: number | undefi
   const name = isFree
     ? `Your agent name is ${agent}. (If your instructions give you another, get the brief under that one.)`
     : `Your agent name is ${agent}.`;
-  return `${text}\n${name} Give it in every hermes-state call. The project is ${project.root}. ${howToWrite(project, [], agent)} End your claims and leases before you stop.\n`;
+  const file = await stateFileOf(project, agent as string).then(
+    ({ path }) => ` Your state file is ${path}.`,
+    () => '',
+  );
+  return `${text}\n${name} Give it in every hermes-state call.${file} End your claims and leases before you stop.\n`;
 }
 
 /**
@@ -59,15 +63,10 @@ async function briefedPrompt(
   return `${prompt}\n\n${text.replace(/\n.*/, '')}\n${name}`;
 }
 
-/** The claims and leases under its names that the run has not been told of. A subagent answers only for its own name. */
-async function newlyHeld(
-  session: Session,
-  { agent, names, run }: Actor,
-  payload: HookPayload,
-): Promise<string[]> {
-  if (!agent || !run) return [];
-  const isOwn = (held: { agent: string }): boolean =>
-    (payload.agent_id ? [agent] : names).includes(held.agent);
+/** The claims and leases under its names that the run has not been told of. */
+async function newlyHeld(session: Session, { names, run }: Actor): Promise<string[]> {
+  if (!run) return [];
+  const isOwn = (held: { agent: string }): boolean => names.includes(held.agent);
   const open = (await listClaims(session, true)).filter((claim) => isOwn(claim) && claim.status !== 'failed');
   return ownHoldings({
     claims: run.untold(open, ({ key, at }) => `${key} ${at}`),
@@ -83,7 +82,6 @@ function asContext(harness: Harness, hookEventName: unknown, text: string): obje
 
 function asDecision(harness: Harness | undefined, decision: 'deny' | 'ask', reason: string): object {
   if (harness === 'cursor') return { permission: decision, agent_message: reason, user_message: reason };
-  // Told to ask, a headless Gemini waits for ever.
   if (harness !== 'claude' && harness !== 'codex') return { decision: 'block', reason };
   return {
     hookSpecificOutput: {
@@ -124,7 +122,7 @@ const onStart: Handler = async (payload, options) => {
   if (options.harness === 'hermes' && !payload.extra?.is_first_turn) return undefined;
   return inProject(payload, options, async (session, actor) => {
     // What is held already is in the brief, and is not this run's to end.
-    if (payload.source !== 'compact') await newlyHeld(session, actor, payload).catch(() => {});
+    if (payload.source !== 'compact') await newlyHeld(session, actor).catch(() => {});
     const name = payload.hook_event_name === 'SubagentStart' ? 'SubagentStart' : 'SessionStart';
     return asContext(options.harness, name, await introduce(session, actor, options.budget));
   });
@@ -136,17 +134,12 @@ const beforeCommand: Handler = async (payload, options) => {
   return inProject(payload, options, ({ project }, actor) => {
     const [reason] = calls.flatMap((call) => objectionToCommand(project, actor, call) ?? []);
     if (reason) return asRefusal(harness, reason);
-    // Only these two are told to allow our commands.
-    const [path] = ['claude', 'gemini'].includes(harness)
-      ? calls.flatMap((call) => pathOutside(project, call, payload) ?? [])
-      : [];
+    // Only Claude Code is told to allow our commands.
+    const [path] =
+      harness === 'claude' ? calls.flatMap((call) => pathOutside(project, call, payload) ?? []) : [];
     return path === undefined
       ? undefined
-      : asDecision(
-          harness,
-          'ask',
-          `${path} is not this project's, so the user must approve this command, or run it.`,
-        );
+      : asDecision(harness, 'ask', `${path} is not this project's, so the user must approve this command.`);
   });
 };
 
@@ -184,7 +177,7 @@ const onToolDone: Handler = async (payload, options) => {
 
 const onStop: Handler = async (payload, options) => {
   if (payload.stop_hook_active) return undefined;
-  const lines = await inProject(payload, options, (session, actor) => newlyHeld(session, actor, payload));
+  const lines = await inProject(payload, options, (session, actor) => newlyHeld(session, actor));
   const head =
     'Before you stop, end what you have taken. Leave what you have not: another run may have your name.';
   return lines?.length ? { decision: 'block', reason: [head, ...lines].join('\n- ') } : undefined;

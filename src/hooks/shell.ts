@@ -1,7 +1,6 @@
 // The hermes-state commands in a shell line. This is no parser, so what it finds may only make a hook more careful.
 
-const CALL =
-  /(?:^|[;&|(`\n])\s*(?:(?:do|then|npx|--no|yarn|\w+=\S*)\s+)*(?:\S*\/)?hermes-state\s+((?:[^;&|()`\n]|(?<=>)&)*)(?=(\|(?!\|))?)/g;
+const CALL = /(?<![^\s;&|(`/])hermes-state[ \t]+((?:[^;&|()`\n]|(?<=>)&)*)(?=(\|(?!\|))?)/g;
 const TAKES_A_VALUE = /^--(root|config|timeout)$/;
 
 export class Call {
@@ -51,11 +50,12 @@ export function callsIn(line: string | undefined): Call[] {
   // In quotes, a sign of the shell's is only text.
   const plain = (line ?? '')
     .replace(/\\\n/g, ' ')
+    .replace(/\b(?:ba|z)?sh +-l?c +(['"])(.*?)\1/gs, '$2')
     .replace(/'[^']*'|"(?:\\.|[^"\\])*"|\\./g, (quoted) =>
       quoted.replace(/['"\\]/g, '').replace(/[\s;&|()`<>]/g, '_'),
     );
   return [...plain.matchAll(CALL)].map(({ index, 1: rest = '', 2: pipe }) => {
-    const isCaptured = /[(`]/.test(plain[index] ?? '');
+    const isCaptured = /(\$\(|`)[^()`\n]*$/.test(plain.slice(0, index));
     const isDiverted = pipe !== undefined || isCaptured || /(?<!2)>/.test(rest);
     return new Call(rest.trim().split(/\s+/), isDiverted, plain.includes('HERMES_STATE_AGENT='));
   });

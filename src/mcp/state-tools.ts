@@ -67,7 +67,7 @@ function bounded(value: Value, path: string, offset: number): [unknown, ...strin
 }
 
 function written(
-  { agent, file, warnings, broken, rescued, copied, conflicts, revealed, presumed }: WriteResult,
+  { agent, file, warnings, broken, rescued, copied, conflicts, revealed, presumed, replaced }: WriteResult,
   value?: Value,
 ): Reply {
   const saved = rescued.map(
@@ -80,6 +80,10 @@ function written(
     ...conflicts.slice(0, 20).map((conflict) => `${toldToWriter(conflict, agent)}.`),
     ...revealed.slice(0, 20),
     ...presumed.slice(0, 20),
+    ...replaced.slice(0, 20),
+    ...(replaced.length > 20
+      ? [`And ${replaced.length - 20} more of other agents' values: see state_log.`]
+      : []),
     ...warnings,
     ...saved,
     ...brokenNotes(broken),

@@ -41,7 +41,7 @@ const NOTES: Record<ProjectHarness, string[]> = {
     'To finish: run "codex" here once, trust this folder, then type /hooks and trust each hook. Until then it skips them in silence. In CI, give "codex exec" --dangerously-bypass-hook-trust.',
   ],
   gemini: [
-    `Gemini CLI may now use, unasked, skills, ${TOOLS}; and ${COMMANDS}.`,
+    `Gemini CLI may now use, unasked, skills and ${TOOLS}. Commands keep its prompt.`,
     'To finish: run "gemini" here once, and trust this folder. In CI, set GEMINI_CLI_TRUST_WORKSPACE=true; --skip-trust leaves out the hooks. Start it in this folder: in a subfolder it reads none of this.',
   ],
   opencode: ['OpenCode allows all tools by default and has no trust step, so no permission was added.'],
@@ -132,11 +132,8 @@ export function harnessFiles(project: Project, harness: ProjectHarness): [string
       ];
     }
     case 'gemini': {
-      const allowed = [
-        ...ALLOWED_TOOLS.map((tool) => `mcp_${SERVER}_${tool}`),
-        ...commands.map((one) => `run_shell_command(${one})`),
-        'activate_skill',
-      ];
+      // No command: once one is listed here, Gemini refuses all others, and does not even ask.
+      const allowed = [...ALLOWED_TOOLS.map((tool) => `mcp_${SERVER}_${tool}`), 'activate_skill'];
       const byEvent = {
         SessionStart: on(),
         BeforeTool: on(`^(write_file|replace|run_shell_command|invoke_agent|mcp_${SERVER}_.*)$`),

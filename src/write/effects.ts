@@ -4,6 +4,7 @@ import type { Recorded } from '../history/new-entry.js';
 import type { Intent } from '../model/command.js';
 import { formatPath, overlap } from '../model/path.js';
 import { brief } from '../model/text.js';
+import { hasItem } from '../model/tree.js';
 import { type Fields, type Path, same, type Value } from '../model/value.js';
 import type { Recorder } from '../record/recorder.js';
 import type { Stamping } from '../record/stamping.js';
@@ -22,6 +23,8 @@ export interface Effects {
   revealed: string[];
   /** Values of other agents that it replaced with no proof of having read them. They stay in STATE.md. */
   presumed: string[];
+  /** Those that it replaced on the proof of a read alone. The model may not have looked at that read's answer yet. */
+  replaced: string[];
   /** Fields that only sent back other agents' values, and so are no edits. */
   copied: string[];
 }
@@ -76,6 +79,32 @@ export function watchEffects(
           : [],
       ),
     );
+    const isNamed = (path: Path): boolean =>
+      intent?.base !== undefined || (intent?.seen ?? []).some((one) => overlap(one, path));
+    const told = [
+      ...conflicts,
+      ...after.whole.handoffs.filter(({ losers }) => losers.some(({ inSight }) => inSight !== undefined)),
+    ];
+    const replaced = (paths.length ? (intent?.actions ?? []) : [])
+      .filter(({ op }) => ['set', 'send', 'remove-for-all'].includes(op))
+      .flatMap((action) => fieldsIn(after.rules, before.valueAt(action.path), action.path))
+      .flatMap(({ path, value }) => {
+        const now = after.valueAt(path);
+        const gone =
+          Array.isArray(value) && Array.isArray(now) ? value.filter((item) => !hasItem(now, item)) : value;
+        if (
+          same(now, value) ||
+          same(gone, []) ||
+          isId(path) ||
+          isNamed(path) ||
+          told.some((one) => overlap(one.path, path))
+        )
+          return [];
+        const holder = before.shownAt(path).find((one) => one.agent !== agent);
+        return holder
+          ? `${formatPath(path)} had ${holder.agent}'s ${brief(gone)}, which this ${now === undefined ? 'removes' : 'replaces'}`
+          : [];
+      });
     const overriding = conflicts.filter(
       ({ winner, losers }) => winner.agent === agent && losers.some((loser) => loser.agent !== agent),
     );
@@ -84,6 +113,7 @@ export function watchEffects(
       overrode: overriding.map(({ path }) => formatPath(path)),
       revealed,
       presumed,
+      replaced,
       copied: (copies?.() ?? []).flatMap((path) =>
         isContentStep(path.at(-1)) || isId(path) ? [] : formatPath(path),
       ),

@@ -142,7 +142,15 @@ export async function undo(
   // Also before the lock, so that an undo that is refused leaves nothing behind.
   const first = await plan();
   let summary = summaryOf(project, first.found, first.agent, first.back);
-  const nothing = { version: '', conflicts: [], overrode: [], revealed: [], presumed: [], copied: [] };
+  const nothing = {
+    version: '',
+    conflicts: [],
+    overrode: [],
+    revealed: [],
+    presumed: [],
+    replaced: [],
+    copied: [],
+  };
   if (options.dryRun)
     return { agent: source.agent, file: source.file, ...nothing, broken: [], rescued: [], ...summary };
   const result = await asAgent(session, source, options, async (turn) => {

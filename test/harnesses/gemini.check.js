@@ -12,3 +12,10 @@ test('in a subfolder, the model is told what to do', async () => {
   const { context } = await startRun('gemini', p, { cwd: p.path('sub') });
   expect(context).toContain('tell the user to start it in the folder that has hermes.config.yaml');
 });
+
+test('other commands run as they did before init', async () => {
+  const p = await setUp('gemini');
+  const model = await startRun('gemini', p, { mode: 'yolo' });
+  await model.shell('touch made');
+  expect(p.exists('made')).toBe(true);
+});

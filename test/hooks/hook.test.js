@@ -146,6 +146,9 @@ test.each([
   ['hermes-state get', 'deny'],
   ['git status; hermes-state --json set x=1', 'deny'],
   ['hermes-state claim take k', 'deny'],
+  ['timeout 20 hermes-state get x', 'deny'],
+  ['bash -c "hermes-state get x"', 'deny'],
+  ['cd ../hermes-state && ls', undefined],
   ['hermes-state get --as a', 'deny'],
   ['hermes-state get --agent a', undefined],
   ['hermes-state claim list && hermes-state log', undefined],
@@ -177,4 +180,32 @@ test('a run is not told to end what was held before it started', async () => {
   await p.call('acquireLease', 'docs', { agent: 'a' });
   await as(p, 'a')('SessionStart');
   expect(await as(p, 'a')('Stop')).toBeUndefined();
+});
+
+test("a subagent neither reads nor writes as its parent, but may end its parent's claim", async () => {
+  const sub = as(await merged({ a: 'x: 1\n' }), 'a', { agent_id: 'sub1' });
+  const call = (tool, more) =>
+    sub('PreToolUse', { tool_name: `mcp__hermes-state__${tool}`, tool_input: { agent: 'a', ...more } });
+  for (const tool of ['state_get', 'state_set']) expect(await call(tool)).toContain('You are claude-sub1');
+  expect(await call('claim', { action: 'done' })).toBeUndefined();
+});
+
+test.each(['.hermes/a.yml', '.hermes/state/a.md'])(
+  '%s, which no merge reads, is not written',
+  async (file) => {
+    const p = await merged({ a: 'x: 1\n' });
+    const write = { tool_name: 'Write', tool_input: { file_path: p.path(file) } };
+    expect(await as(p, 'a')('PreToolUse', write)).toContain(stateFile('a'));
+  },
+);
+
+test('a write that comes with its read is told what it has replaced', async () => {
+  const p = await merged({ a: 'deploy: BLOCKED\nqueue: [one, two]\nold: x\n' });
+  const { call } = await connect(p);
+  await call('state_get', { agent: 'b' });
+  expect((await call('state_set', { agent: 'b', fields: { deploy: 'go' } })).notes).toEqual([
+    "deploy had a's BLOCKED, which this replaces",
+  ]);
+  expect(p.run('set -a b --yaml queue=[two]').stderr).toContain("queue had a's [one]");
+  expect(p.run('unset --all -a b old').stderr).toContain("old had a's x, which this removes");
 });

@@ -73,7 +73,8 @@ function finish(context: Context, result: WriteResult, lines?: () => string[]): 
     terminal.warn(toldToWriter(conflict, result.agent));
   if (result.conflicts.length > MAX_TOLD)
     terminal.warn(`and ${result.conflicts.length - MAX_TOLD} more; see "hermes-state conflicts"`);
-  for (const line of [...result.revealed, ...result.presumed.slice(0, MAX_TOLD)]) terminal.say(`${line}.`);
+  for (const line of [...result.revealed, ...[...result.presumed, ...result.replaced].slice(0, MAX_TOLD)])
+    terminal.say(`${line}.`);
   for (const problem of result.broken) terminal.problem(problem, 'warning');
   for (const warning of result.warnings) terminal.warn(warning);
 }

@@ -96,7 +96,7 @@ function deferred() {
 }
 
 /** Starts a program with a scratch home, a dummy key and no other environment. Gives its model at the first request. */
-export async function startRun(name, p, { cwd = p.root, env, flags = [], onPath = true } = {}) {
+export async function startRun(name, p, { cwd = p.root, env, flags = [], onPath = true, mode } = {}) {
   const program = PROGRAMS[name];
   const home = project({}, scratch());
   const PATH = [home.path('bin'), dirname(process.execPath), '/usr/bin', '/bin'].join(':');
@@ -114,7 +114,7 @@ export async function startRun(name, p, { cwd = p.root, env, flags = [], onPath 
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const url = `http://127.0.0.1:${server.address().port}`;
-  const start = program.start({ url, home, trusted: p.root, prompt: MAIN });
+  const start = program.start({ url, home, trusted: p.root, prompt: MAIN, mode });
   const child = spawn(join(CHECKOUT, 'test/harnesses/node_modules/.bin', name), [...start.args, ...flags], {
     cwd,
     env: { HOME: home.root, TMPDIR: scratch(), PATH, PWD: cwd, ...start.env, ...env },

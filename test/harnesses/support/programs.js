@@ -64,7 +64,7 @@ export const PROGRAMS = {
   },
   gemini: {
     wire: gemini,
-    start({ url, home, prompt }) {
+    start({ url, home, prompt, mode = 'auto_edit' }) {
       const settings = {
         security: { auth: { selectedType: 'gemini-api-key' } },
         privacy: { usageStatisticsEnabled: false },
@@ -75,8 +75,10 @@ export const PROGRAMS = {
         GEMINI_API_KEY: 'dummy',
         GEMINI_CLI_TRUST_WORKSPACE: 'true',
       };
-      return { args: ['-m', 'gemini-2.5-pro', '--approval-mode', 'auto_edit', '-p', prompt], env };
+      return { args: ['-m', 'gemini-2.5-pro', '--approval-mode', mode, '-p', prompt], env };
     },
+    // Headless, it has no shell without this.
+    withShell: ['--allowed-tools', 'run_shell_command'],
     ours: (name, input) => ({ tool: `mcp_hermes-state_${name}`, input }),
     shell: (command) => ({ tool: 'run_shell_command', input: { command } }),
     read: (file_path) => ({ tool: 'read_file', input: { file_path } }),

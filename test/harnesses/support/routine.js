@@ -54,10 +54,11 @@ async function works(model, p, here = p) {
 }
 
 export function routine(name, { subfolder = true, subagentNames = true, stopReminder = true } = {}) {
+  const { withShell } = PROGRAMS[name];
   describe(name, () => {
     test('at the root, a named agent does its whole routine', async () => {
       const p = await setUp(name);
-      const model = await startRun(name, p, { env: { HERMES_STATE_AGENT: 'b' } });
+      const model = await startRun(name, p, { env: { HERMES_STATE_AGENT: 'b' }, flags: withShell });
       expect(model.agent).toBe('b');
       await works(model, p);
       expect(await model.write(p.path(STATE), 'mine\n')).toContain('is generated');
@@ -158,7 +159,7 @@ export function routine(name, { subfolder = true, subagentNames = true, stopRemi
         'a',
         Object.fromEntries(keys.map((key) => [key, `${key} ждёт проверки и не должен уйти в выпуск`])),
       );
-      const model = await startRun(name, p, { env: { HERMES_STATE_AGENT: 'b' } });
+      const model = await startRun(name, p, { env: { HERMES_STATE_AGENT: 'b' }, flags: withShell });
       const shown = model.context + (await model.shell('hermes-state get'));
       const unseen = keys.filter((key) => !shown.includes(`${key} ждёт`));
       await p.set('b', Object.fromEntries(keys.map((key) => [key, 'go'])));
