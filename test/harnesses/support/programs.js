@@ -78,7 +78,7 @@ export const PROGRAMS = {
       return { args: ['-m', 'gemini-2.5-pro', '--approval-mode', mode, '-p', prompt], env };
     },
     // Headless, it has no shell without this.
-    withShell: ['--allowed-tools', 'run_shell_command'],
+    withShell: { mode: 'yolo' },
     ours: (name, input) => ({ tool: `mcp_hermes-state_${name}`, input }),
     shell: (command) => ({ tool: 'run_shell_command', input: { command } }),
     read: (file_path) => ({ tool: 'read_file', input: { file_path } }),

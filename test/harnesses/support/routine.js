@@ -58,7 +58,7 @@ export function routine(name, { subfolder = true, subagentNames = true, stopRemi
   describe(name, () => {
     test('at the root, a named agent does its whole routine', async () => {
       const p = await setUp(name);
-      const model = await startRun(name, p, { env: { HERMES_STATE_AGENT: 'b' }, flags: withShell });
+      const model = await startRun(name, p, { env: { HERMES_STATE_AGENT: 'b' }, ...withShell });
       expect(model.agent).toBe('b');
       await works(model, p);
       expect(await model.write(p.path(STATE), 'mine\n')).toContain('is generated');
@@ -159,7 +159,7 @@ export function routine(name, { subfolder = true, subagentNames = true, stopRemi
         'a',
         Object.fromEntries(keys.map((key) => [key, `${key} ждёт проверки и не должен уйти в выпуск`])),
       );
-      const model = await startRun(name, p, { env: { HERMES_STATE_AGENT: 'b' }, flags: withShell });
+      const model = await startRun(name, p, { env: { HERMES_STATE_AGENT: 'b' }, ...withShell });
       const shown = model.context + (await model.shell('hermes-state get'));
       const unseen = keys.filter((key) => !shown.includes(`${key} ждёт`));
       await p.set('b', Object.fromEntries(keys.map((key) => [key, 'go'])));
