@@ -6,8 +6,8 @@ const { createRequire } = require('node:module');
 const { Script } = require('node:vm');
 
 const filename = `${__dirname.slice(0, -'bin'.length)}dist/cli.cjs`;
-// Loading a cache costs by its size, so writes that do not merge have a smaller one.
-const kind = process.argv.includes('--no-merge') ? 'write' : 'all';
+// Loading a cache costs by its size, so hooks, and writes that do not merge, have smaller ones.
+const kind = process.argv[2] === 'hook' ? 'hook' : process.argv.includes('--no-merge') ? 'write' : 'all';
 const cacheFile = `${filename}.${kind}-${process.version}-${process.platform}-${process.arch}.cache`;
 
 // The build checks that the bundle is ASCII, which needs no decoding.

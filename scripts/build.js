@@ -130,4 +130,5 @@ const run = (...args) => execFileSync(process.execPath, args, { env, stdio: 'pip
 run('bin/hermes-state.cjs', 'init', 'a', 'b', '--root', root);
 run('bin/hermes-state.cjs', 'set', '--agent', 'a', 'n=1', '--root', root);
 for (const flags of [[], ['--no-merge']]) run('scripts/warm-up.js', root, ...flags);
+run('scripts/warm-up-hook.js', 'hook', root);
 rmSync(root, { recursive: true });
