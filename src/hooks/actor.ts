@@ -48,13 +48,16 @@ export function actorOf(project: Project, { harness, agent }: Caller, payload: H
     hasRuns && texts(id).length ? new Run(project, id as string) : undefined,
   );
   const run = sub ?? main;
-  if (typed) return { agent: typed, names: [typed], holders: [typed], inherited: stated, run };
+  // The name that a run is started with tells it from other runs of its type.
+  if (typed && !(stated && main && !sub))
+    return { agent: typed, names: [typed], holders: [typed], inherited: stated, run };
+  if (!run) return { agent: stated, names: texts(stated, ...types), holders: texts(stated, ...types) };
   const namesOf = (one: Run | undefined): string[] =>
     one && harness ? [...one.names, nameFromId(harness, one.id)] : [];
   const parent = stated ? [stated] : namesOf(main);
   // Subagents run side by side, so each has a name of its own.
   const names = sub ? namesOf(sub) : parent;
-  const isFree = run?.names.length === 0 && (sub !== undefined || !stated);
+  const isFree = run.names.length === 0 && (sub !== undefined || !stated);
   return { agent: names[0], names, holders: [...names, ...parent, ...types], inherited: stated, run, isFree };
 }
 

@@ -62,7 +62,10 @@ export function signsIn(payload: HookPayload): Signs | undefined {
 
 async function writers(project: Project, { names }: Actor, { written, line }: Signs): Promise<string[]> {
   const found: string[] = [];
-  for (const name of written.length || line ? new Set(names) : []) {
+  // Finding an agent's file can take a search. It is named after the agent, or has a name that the config spells out.
+  const mayName = (name: string): boolean =>
+    [name, ...project.config.sources.map((source) => basename(source))].some((word) => line?.includes(word));
+  for (const name of new Set(written.length ? names : names.filter(mayName))) {
     const path = await stateFileOf(project, name).then(
       ({ path }) => path,
       () => undefined,
@@ -104,7 +107,7 @@ export async function afterTool(session: Session, actor: Actor, signs: Signs): P
   if (briefed && isSafeName(briefed) && mayTakeName(actor, briefed) && !actor.names.includes(briefed)) {
     actor.run?.takeName(briefed);
     return [
-      `You now act as the agent ${briefed}. End what you have claimed or leased as ${actor.agent} under that name.`,
+      `You now act as the agent ${briefed}, with the state file ${(await stateFileOf(session.project, briefed)).path}. End what you have claimed or leased as ${actor.agent} under that name.`,
       ...(await afterTool(session, { ...actor, agent: briefed, names: [briefed, ...actor.names] }, signs)),
     ];
   }

@@ -2,8 +2,9 @@
 
 import { resolve } from 'node:path';
 import { realPath, within } from '../fs/read.js';
-import { aliasedAgent } from '../project/agents.js';
+import { aliasedAgent, isSafeName } from '../project/agents.js';
 import { openProject, type Project } from '../project/project.js';
+import { receiptsOf } from '../project/reads.js';
 import { agentTest } from '../project/state-file.js';
 import { type Actor, howToTakeName, mayTakeName } from './actor.js';
 import { folderOfHook, type HookPayload, texts } from './payload.js';
@@ -14,7 +15,8 @@ function wrongBrief(project: Project, actor: Actor, name: string): string | unde
   const instead = `To see what ${name} has written, use state_get with "only", or: hermes-state get --agent ${name}`;
   if (!mayTakeName(actor, name))
     return `You are ${actor.agent}, and that brief is for ${name} alone. ${instead}`;
-  if (!agentTest(project)(name) || !actor.run?.untold([`brief ${name}`]).length) return undefined;
+  const isInUse = agentTest(project)(name) || (isSafeName(name) && receiptsOf(project, name).length > 0);
+  if (!isInUse || !actor.run?.untold([`brief ${name}`]).length) return undefined;
   return `That would make you the agent ${name}. If your instructions give you that name, make the same call again. If not, do not. ${instead}`;
 }
 

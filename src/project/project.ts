@@ -3,6 +3,7 @@ import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:pat
 import { Cache } from '../cache/cache.js';
 import { CacheFolder } from '../cache/folder.js';
 import { bytesOf, cachedBytes, decode, namesIn, realPath, statOf, within } from '../fs/read.js';
+import { matchedByIgnore } from '../git/ignore.js';
 import { findRepository, type Repository, sharedRoot } from '../git/repository.js';
 import { type Duration, millisOf } from '../model/duration.js';
 import { badInput } from '../model/errors.js';
@@ -95,7 +96,7 @@ export function rulesOf(config: Config): Rules {
 }
 
 /**
- * In a linked worktree, the main one's project is opened instead if its config says so. It takes over
+ * In a linked worktree, the main one's project is opened instead if its config says so, or git ignores its state. It takes over
  * an `earlier` opening's cache, unless the settings have changed.
  */
 export function openProject(options: ProjectOptions = {}, earlier?: Cache): Project {
@@ -103,10 +104,22 @@ export function openProject(options: ProjectOptions = {}, earlier?: Cache): Proj
   const { repository, root, sharedRoot: shared, found } = own;
   if (!repository || repository.gitDir === repository.commonDir || options.config !== undefined) return own;
   const mainRoot = found ? shared : findRoot(shared);
-  if (!mainRoot || !cachedBytes(join(mainRoot, CONFIG_FILE))?.includes('worktrees')) return own;
+  const hasState = ['state', 'history'].some((name) => statOf(join(root, '.hermes', name)));
+  if (!mainRoot || (hasState && !cachedBytes(join(mainRoot, CONFIG_FILE))?.includes('worktrees'))) return own;
   const main = openAt({ ...options, root: mainRoot }, earlier);
   const workRoot = resolve(root, relative(shared, mainRoot));
-  return main.config.worktrees ? { ...main, options, workRoot } : own;
+  const isShared = main.config.worktrees || (!hasState && ignoresState(main));
+  return isShared ? { ...main, options, workRoot } : own;
+}
+
+/** A state that git ignores could never leave a linked worktree, and would be deleted with it. */
+function ignoresState({ repository, root, config }: Project): boolean {
+  if (!repository || !statOf(join(root, '.hermes'))) return false;
+  const sources = config.sources.filter((source) => !source.startsWith('!'));
+  const samples = sources.map((source) =>
+    relative(repository.top, resolve(root, source.replace(/\*+/g, 'agent'))),
+  );
+  return matchedByIgnore(repository, samples)?.size === new Set(samples).size;
 }
 
 function openAt(options: ProjectOptions, earlier: Cache | undefined): Project {

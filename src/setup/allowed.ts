@@ -13,7 +13,7 @@ export const ALLOWED_TOOLS = [
   'rate',
 ];
 
-/** Not `rate take`, which can run a command. */
+/** For Claude Code. Not `rate take`, which can run a command. */
 export const ALLOWED_COMMANDS = [
   'brief',
   'get',

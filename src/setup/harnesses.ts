@@ -3,11 +3,12 @@
 import { join } from 'node:path';
 import { statOf, textDigest } from '../fs/read.js';
 import type { Plain } from '../model/plain.js';
+import { hasItem } from '../model/tree.js';
 import type { Project } from '../project/project.js';
 import { ALLOWED_COMMANDS, ALLOWED_TOOLS } from './allowed.js';
 import { isInstalledIn, isOnPath, launcherFor, REDIS, SERVER } from './launcher.js';
 import { packageText } from './package-files.js';
-import { byDefault, codexServer, type FileEdit, hooks, json, listing, server } from './settings.js';
+import { byDefault, codexServer, type FileEdit, hooks, json, listing, obstacle, server } from './settings.js';
 
 export const PROJECT_HARNESSES = ['claude', 'codex', 'gemini', 'opencode', 'cursor'] as const;
 export type ProjectHarness = (typeof PROJECT_HARNESSES)[number];
@@ -95,6 +96,7 @@ export function harnessFiles(project: Project, harness: ProjectHarness): [string
       const writes = 'Write|Edit|MultiEdit|NotebookEdit';
       // Claude Code runs a command that both files have only once.
       const settings = json(
+        obstacle(['disableAllHooks'], Boolean, 'there is no brief and no guard'),
         listing(
           ['permissions', 'allow'],
           [
@@ -145,6 +147,11 @@ export function harnessFiles(project: Project, harness: ProjectHarness): [string
           '.gemini/settings.json',
           json(
             server('mcpServers', launcher.server, redis(REDIS)),
+            obstacle(
+              ['mcp', 'allowed'],
+              (names) => !hasItem(names, SERVER),
+              'there are no hermes-state tools',
+            ),
             listing(['tools', 'allowed'], allowed),
             hooks(byEvent),
           ),

@@ -36,6 +36,15 @@ export function byDefault(path: Path, value: Plain): Change {
   };
 }
 
+/** For a setting of the user's that switches off what `init` sets up. */
+export function obstacle(path: Path, isInTheWay: (value: Value) => boolean, effect: string): Change {
+  return (settings, tell) => {
+    const value = valueAt(settings, path);
+    if (value !== undefined && isInTheWay(value))
+      tell(`has ${path.join('.')}, so ${effect} until you change that.`);
+  };
+}
+
 export function listing(path: Path, items: string[]): Change {
   return (settings) => {
     const list = listAt(settings, path);

@@ -209,3 +209,38 @@ test('a write that comes with its read is told what it has replaced', async () =
   expect(p.run('set -a b --yaml queue=[two]').stderr).toContain("queue had a's [one]");
   expect(p.run('unset --all -a b old').stderr).toContain("old had a's x, which this removes");
 });
+
+test('a run keeps the name that it was started with, whatever its type', async () => {
+  const p = await merged({ reviewer: 'x: 1\n' });
+  const start = (agent) => as(p, agent, { agent_type: 'reviewer' })('SessionStart');
+  expect([await start('job1'), await start()]).toEqual([
+    expect.stringContaining('name is job1'),
+    expect.stringContaining('name is reviewer'),
+  ]);
+});
+
+test('a run is warned of a name that another has taken, and has not written under yet', async () => {
+  const p = await merged({ a: 'x: 1\n' });
+  const ask = (run) =>
+    run('PreToolUse', { tool_name: 'mcp__hermes-state__state_brief', tool_input: { agent: 'new' } });
+  expect(await ask(as(p))).toBeUndefined();
+  p.ok('brief -a new');
+  expect(await ask(as(p, undefined, { session_id: 's-2' }))).toContain('would make you the agent new');
+});
+
+test.each([
+  ['ignores', '.hermes/\nmerged/\n', 1],
+  ['does not ignore', '', undefined],
+])(
+  "where git %s the state, a write in a new worktree is the main one's: %j %s",
+  async (_, ignored, value) => {
+    const p = project({ '.gitignore': ignored, 'hermes.config.yaml': '' });
+    p.commit();
+    await p.set('lead', { goal: 'audit' });
+    const tree = project({}, scratch());
+    p.git(['worktree', 'add', '-q', '--detach', tree.root]);
+    await tree.set('helper', { x: 1 });
+    p.git(['worktree', 'remove', '--force', tree.root]);
+    expect((await p.call('get', 'x')).value).toBe(value);
+  },
+);

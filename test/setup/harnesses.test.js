@@ -189,6 +189,14 @@ describe('a set-up from 0.2.0', () => {
   });
 });
 
+test('init names a setting that switches it off', () => {
+  const p = project({
+    '.claude/settings.local.json': '{"disableAllHooks": true}',
+    '.gemini/settings.json': '{"mcp": {"allowed": ["x"]}}',
+  });
+  expect(p.json('init --claude --gemini').notes.join()).toMatch(/has disableAllHooks.*has mcp.allowed/);
+});
+
 test('a hermes-state that is missing, or too old for the hook, blocks nothing', () => {
   const p = project();
   p.ok('init --claude');
@@ -256,6 +264,13 @@ describe('the guard', () => {
       as('general-purpose', stateFile('a')),
       as('b', stateFile('a')),
     ]).toEqual([0, 2, 0, 2]);
+  });
+
+  test("lets a subagent make its type's first file, also under a named parent", async () => {
+    const p = await merged({ a: 'x: 1\n' });
+    expect(verdict(p, 'Write', { file_path: stateFile('b') }, { agent_type: 'b' }, 'guard --agent a')).toBe(
+      0,
+    );
   });
 
   test("sees a worktree's files when given the main one as --root", async () => {
