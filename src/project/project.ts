@@ -104,17 +104,19 @@ export function openProject(options: ProjectOptions = {}, earlier?: Cache): Proj
   const { repository, root, sharedRoot: shared, found } = own;
   if (!repository || repository.gitDir === repository.commonDir || options.config !== undefined) return own;
   const mainRoot = found ? shared : findRoot(shared);
+  if (!mainRoot) return own;
   const hasState = ['state', 'history'].some((name) => statOf(join(root, '.hermes', name)));
-  if (!mainRoot || (hasState && !cachedBytes(join(mainRoot, CONFIG_FILE))?.includes('worktrees'))) return own;
+  const isOnlyInMain = !hasState && statOf(join(mainRoot, '.hermes')) !== undefined;
+  if (!isOnlyInMain && !cachedBytes(join(mainRoot, CONFIG_FILE))?.includes('worktrees')) return own;
   const main = openAt({ ...options, root: mainRoot }, earlier);
   const workRoot = resolve(root, relative(shared, mainRoot));
-  const isShared = main.config.worktrees || (!hasState && ignoresState(main));
+  const isShared = main.config.worktrees || (isOnlyInMain && ignoresState(main));
   return isShared ? { ...main, options, workRoot } : own;
 }
 
 /** A state that git ignores could never leave a linked worktree, and would be deleted with it. */
 function ignoresState({ repository, root, config }: Project): boolean {
-  if (!repository || !statOf(join(root, '.hermes'))) return false;
+  if (!repository) return false;
   const sources = config.sources.filter((source) => !source.startsWith('!'));
   const samples = sources.map((source) =>
     relative(repository.top, resolve(root, source.replace(/\*+/g, 'agent'))),

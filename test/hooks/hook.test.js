@@ -244,3 +244,14 @@ test.each([
     expect((await p.call('get', 'x')).value).toBe(value);
   },
 );
+
+test("a project that only a worktree's branch has takes its first write there", async () => {
+  const p = project({ 'README.md': 'x\n' });
+  p.commit();
+  const tree = project({}, scratch());
+  p.git(['worktree', 'add', '-q', '--detach', tree.root]);
+  tree.write('app/hermes.config.yaml', '');
+  const app = project({}, tree.path('app'));
+  await app.set('helper', { x: 1 });
+  expect([(await app.call('get', 'x')).value, p.exists('app/.hermes/state')]).toEqual([1, false]);
+});
