@@ -21,7 +21,7 @@ export interface Fork {
   committed: Set<string | null>;
   /** The hash of what the last git merge made of the file. */
   result: string | null;
-  /** The commit that has that version, if others follow it. The lines are joined there, and else at the file. */
+  /** The commit that has that version, if it mixes both sides or others follow it. The lines are joined there, and else at the file. */
   joinsAt: CommittedVersion | undefined;
 }
 
@@ -91,9 +91,12 @@ export function withFork(repository: Repository, tip: string, agent: Agent, trai
   const later = trail.commits.filter((commit) => trail.all.includes(commit) && !branched.includes(commit));
   const hasPassed = ({ id, hash }: Snapshot): boolean =>
     hash !== result?.hash && nearest(history, id, (entry) => entry.hash === result?.hash) !== undefined;
-  const joinsAt = later.length && !heads.some(hasPassed) ? result : undefined;
+  const isMix = result && result.parents.length > 1 && trail.commits.includes(result);
+  const joinsAt = (later.length || isMix) && !heads.some(hasPassed) ? result : undefined;
   const plain = trail.commits.filter((commit) => !(joinsAt ? branched : unrecorded).includes(commit));
-  const commits = joinsAt ? plain.toSpliced(plain.indexOf(later[0] as CommittedVersion), 0, joinsAt) : plain;
+  const commits = joinsAt
+    ? plain.toSpliced(later[0] ? plain.indexOf(later[0]) : plain.length, 0, joinsAt)
+    : plain;
   const committed = new Set(all.flatMap((commit) => [commit.hash, parentOf(commit)]));
   return {
     ...trail,

@@ -29,7 +29,7 @@ import { behaviourOf } from '../union/rule-table.js';
 import type { View } from '../union/view.js';
 import type { Draft } from './draft.js';
 import { setList } from './list-edits.js';
-import { putEdit } from './put.js';
+import { mergedWith, putEdit } from './put.js';
 
 /** Proof of every value at a path, and of the items that they have and the merged list lacks. */
 function proofOf(others: AgentValue[], kept: Value): Known[] {
@@ -136,10 +136,16 @@ export function keep(evidence: Evidence, draft: Draft, path: Path): void {
   const [field] = fields;
   const isList = field && isAt(field.path, path) && isSharedList(field);
   const isMerged = isList && own && !same(own.value, value);
-  const kept = stays
-    ? { value: own.value, stamps: isMerged ? withStamp(own, { family: familyOf(own) }) : own.stamps }
-    : isList
-      ? setList({ ...evidence, stamp: () => ({ at, source: 'write' }) }, field)
-      : { value, stamps: { stamp: { at, source: 'write' as const } } };
+  const asIs = stays && {
+    value: own.value,
+    stamps: isMerged ? withStamp(own, { family: familyOf(own) }) : own.stamps,
+  };
+  // The newest list decides the order, so a ruling alone could move an item.
+  const kept =
+    asIs && (!isList || same(mergedWith(evidence, path, { ...asIs, stamps: renewed(asIs) }), value))
+      ? asIs
+      : isList
+        ? setList({ ...evidence, stamp: () => ({ at, source: 'write' }) }, field)
+        : { value, stamps: { stamp: { at, source: 'write' as const } } };
   putEdit(evidence, draft, { path, value, rule }, { value: kept.value, stamps: renewed(kept) });
 }
