@@ -82,7 +82,8 @@ export async function doneInState(
       isYamlSource && !key.includes('#')
         ? ''
         : (cachedBytes(resolve(project.root, warning.file))?.toString() ?? '');
-    if (/idempotency/i.test(text) && text.includes(key)) problems.push(warning);
+    if (/idempotency/i.test(text) && [text, text.replace(/\s+/g, ' ')].some((one) => one.includes(key)))
+      problems.push(warning);
   }
   if (problems.length)
     throw badInput(

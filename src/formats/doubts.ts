@@ -7,12 +7,14 @@ import { splitFrontMatter } from './front-matter.js';
 import { parseYaml } from './yaml.js';
 
 const MAX_SHOWN = 5;
+/** What follows a value: `#word` on its line, or a `#42` where the value or its list could go on. */
+const COMMENT = /^([ \t]*|[\s,]*[ \t](?=#\d))#([^\s#])/;
 
 /** Where YAML leaves out what was surely meant as part of a value: `merged PR #41`, `blocked_by: #52`, `!urgent fix it`. */
 export function cutValues(file: string, text: string): Problem[] {
   const found: Problem[] = [];
   const suspect =
-    (text.includes('#') && /^[^#\n]*\S[ \t]+#[^\s#]/m.test(text)) || /[:\-[,]\s*[!&]\w/.test(text);
+    (text.includes('#') && /^[^#\n]*(\S[ \t]+#[^\s#]|[ \t]#\d)/m.test(text)) || /[:\-[,]\s*[!&]\w/.test(text);
   const root = suspect ? parseYaml(file, text).root : undefined;
   visit(root ?? null, {
     Scalar(place, { type, source = '', range, tag, anchor }) {
@@ -23,7 +25,7 @@ export function cutValues(file: string, text: string): Problem[] {
         const message = `has a value whose first word YAML leaves out, since it starts with "${word[0]}"`;
         found.push(problemAt(file, text, text.lastIndexOf(word, start), message, 'put the value in quotes'));
       }
-      const [, gap = '', next] = /^([ \t]*)#([^\s#])/.exec(text.slice(end, end + 80)) ?? [];
+      const [, gap = '', next] = COMMENT.exec(text.slice(end, end + 80)) ?? [];
       // After a number or a boolean, only another number is likely to belong to it.
       if (next && (source === '' || typeof plainScalar(source) === 'string' || /\d/.test(next))) {
         const message = 'has a value that ends at a "#", where YAML starts a comment';

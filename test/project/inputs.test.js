@@ -198,3 +198,14 @@ test('a file that comes or goes during a read is not taken for one that no merge
   for (let i = 0; i < 200; i++) warnings.push(...((await state.get('x')).warnings ?? []));
   expect(warnings).toEqual([]);
 });
+
+test.each([
+  ['summary: Merged the fix for\n  #42 and closed it\n', ['a.yml:2']],
+  ['blocked_on:\n  #44\nx: 1\n', ['a.yml:2']],
+  ['m: [a, #45\n  b]\n', ['a.yml:1']],
+  ['x: a\r\n  #42\r\n', ['a.yml:2']],
+  ['x: a\n#1 is a heading\ny:\n  z: b\n  #old: c\n  # 2 more\nw: |\n  text\n  #3\n', null],
+])('a #42 that starts a line of a value is pointed out too: %j', (text, places) => {
+  const { stderr } = agents({ a: text }).run('merge');
+  expect(stderr.match(/a\.yml:\d+/g)).toEqual(places);
+});

@@ -117,8 +117,8 @@ test.each([
   await expect(p.call('once', key, { agent: 'b' }, () => {})).rejects.toThrow('may mean done');
 });
 
-test('a key that # cuts short is refused', async () => {
-  const p = agents({ a: 'idempotency_keys:\n  - comment PR #41\n' });
+test.each([' ', '\n    '])('a key that # cuts short is refused, after %j', async (gap) => {
+  const p = agents({ a: `idempotency_keys:\n  - comment PR${gap}#41\n` });
   await expect(p.call('once', 'comment PR #41', { agent: 'b' }, () => {})).rejects.toThrow('may list');
 });
 
