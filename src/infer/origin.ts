@@ -6,8 +6,9 @@ import { evidenceFor, type GitEvidence } from '../git/evidence.js';
 import type { Trail } from '../git/file-log.js';
 import { type Agent, hasChanged, type Unrecorded } from '../history/agent.js';
 import { type Entry, fileOf, type Snapshot } from '../history/snapshot.js';
-import { agreeAt, changedPaths, diff } from '../model/diff.js';
+import { agreeAt, changedPaths, diff, pathsOf } from '../model/diff.js';
 import { DAY, MINUTE, SECOND } from '../model/time.js';
+import type { Path } from '../model/value.js';
 import type { Project } from '../project/project.js';
 import type { Version } from './evidence.js';
 
@@ -26,6 +27,8 @@ export interface Origin {
 export interface Departed {
   last: Snapshot;
   modified: number;
+  /** What it has changed since it read its base. Nothing, once history has its departure. */
+  saved(): Path[];
 }
 
 export interface Traces {
@@ -35,7 +38,7 @@ export interface Traces {
   renamed?: boolean;
   /** Whether a reader saw this version in the file. It is then judged as it was at that time. */
   wasSeen?: boolean;
-  departedWith(hash: string | null): Departed | undefined;
+  departed(): Map<string | null, Departed>;
 }
 
 /** How far back a version, or a saved copy, is looked for. */
@@ -67,6 +70,15 @@ function lastLiving({ history }: Agent, head: Snapshot): Snapshot | undefined {
   return undefined;
 }
 
+function changedOnBase({ history }: Agent, last: Snapshot): Path[] {
+  const paths: Path[] = [];
+  for (const { base, changes } of history.ancestry(last.id)) {
+    if (base !== last.base) break;
+    paths.push(...pathsOf(changes));
+  }
+  return paths;
+}
+
 /** By content. A new file with that content and no later mtime is that file under another name. */
 export function departedAgents(agents: readonly Agent[]): Map<string | null, Departed> {
   const found = new Map<string | null, Departed>();
@@ -78,7 +90,11 @@ export function departedAgents(agents: readonly Agent[]): Map<string | null, Dep
       // A write is stamped just before its file is written.
       const recordedAt = last.observedAt + (last.source === 'write' ? SECOND : 0);
       const modified = Math.max(recordedAt, last === head ? (agent.cached?.ctime ?? 0) : 0);
-      found.set(last.hash, { last, modified });
+      found.set(last.hash, {
+        last,
+        modified,
+        saved: () => (last === head ? changedOnBase(agent, last) : []),
+      });
     }
   }
   return found;
@@ -143,6 +159,11 @@ function beforeTear({ history }: Agent, head: Snapshot, { text, time, value }: V
   return regains ? { snapshot, reason: 'torn' } : undefined;
 }
 
+/** Whether a new file is the departed one, edited: it names the same base, and has a change that was saved on that base. */
+function continues({ base, value }: Version, { last, saved }: Departed): boolean {
+  return base !== undefined && base === last.base && saved().some(agreeAt(fileOf(last), value));
+}
+
 export function findOrigin(
   agent: Agent,
   head: Snapshot | undefined,
@@ -153,9 +174,11 @@ export function findOrigin(
   const last = head?.hash === null ? lastLiving(agent, head) : undefined;
   // Every new file may start with no fields.
   if (last?.hash === hash && version.value.size > 0) return { snapshot: last, reason: 'undeleted' };
-  const departed = evidence.renamed || !head?.hash ? evidence.departedWith(hash) : undefined;
+  const departed = evidence.renamed || !head?.hash ? evidence.departed().get(hash) : undefined;
   if (departed && (evidence.renamed || time <= departed.modified))
     return { snapshot: departed.last, reason: 'renamed' };
+  const former = head ? undefined : [...evidence.departed().values()].find((one) => continues(version, one));
+  if (former) return { snapshot: former.last, reason: 'renamed' };
   const file = evidence.wasSeen ? { ...version, fields: version.value } : agent.unrecorded;
   const earlier =
     head &&

@@ -142,15 +142,14 @@ export class Recorder {
     const together = seenTogether(project, scanned, pending);
     const clock = new Clock(scanned, pending, commit);
     let departed: Map<string | null, Departed> | undefined;
-    const departedWith = (hash: string | null): Departed | undefined => {
-      departed ??= departedAgents(scanned);
-      return departed.get(hash);
-    };
     const cluesOf = (one: PendingVersion): Traces => ({
       git: one.isEdit ? undefined : evidence.get(one.agent),
       wasSeen: one.wasSeen,
       renamed: one.commit?.formerName,
-      departedWith,
+      departed: () => {
+        departed ??= departedAgents(scanned);
+        return departed;
+      },
     });
     // What a git merge has brought was there before any edit that follows it, whoever made that.
     for (const [agent, [first]] of groupBy(

@@ -185,7 +185,9 @@ function changedTotal(before: View, after: View, { path, rule }: ResolveResult['
   const counts = fieldsIn(before.rules, rule === 'sum' ? before.valueAt([]) : undefined).filter(
     (field) =>
       matches(parsePattern(path), field.path) &&
-      before.shownAt(field.path).some(({ stamp }) => stamp.counted),
+      before
+        .shownAt(field.path)
+        .some(({ stamp }) => stamp.counted || stamp.replaces?.some(([, , basis]) => basis !== 'unseen')),
   );
   return counts.flatMap(({ path: place, value }) => {
     const total = after.valueAt(place) ?? null;

@@ -66,6 +66,16 @@ function versionToRestore(
     const isEdit = source !== 'restored' && (changes.length > 0 || file?.length || notes || cleared);
     const before = isEdit && parent !== undefined ? history.snapshotOf(parent) : undefined;
     if (before?.hash) return before;
+    // A command has made the file, so before it the agent had nothing.
+    if (head && isEdit && parent === undefined && source === 'write')
+      return {
+        ...head,
+        hash: '',
+        value: new Map(),
+        stamps: { stamp: head.stamps.stamp },
+        file: undefined,
+        notes: undefined,
+      };
   }
   return none('earlier version');
 }

@@ -1,4 +1,5 @@
 // Ways in which an update could be lost without a word, each with the result that users expect.
+import { rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { onBranches, outcome, saves, shown, TASK } from '../support/cases.js';
@@ -632,4 +633,43 @@ test('an edit misses no history of an agent that has only been on another branch
   p.git('checkout -q main');
   p.edit('b', 'z: 1\n');
   expect((await p.merge()).warnings).toEqual([]);
+});
+
+test('a rule says so too where saves have made the count', async () => {
+  const p = await merged({ a: 'n: 5\n' });
+  for (const agent of ['b', 'c']) await saves(p, agent, (state) => state.n++);
+  expect((await p.call('resolve', { path: 'n', rule: 'sum' })).warnings[0]).toContain('count of 7');
+});
+
+test("an agent's first command can be undone", async () => {
+  const p = await merged({ a: 'n: 10\n' });
+  p.ok('unset --all -a c n');
+  await p.call('undo', 'c');
+  expect(await outcome(p)).toEqual([{ n: 10 }, []]);
+});
+
+describe('a saved state whose file has gone', () => {
+  async function saved() {
+    const p = await merged({ a: 'n: 5\n' }, 'shared_state: {fields: {n: sum}}');
+    await saves(p, 'b', (state) => Object.assign(state, { n: 6, finding: 'x' }));
+    await p.merge();
+    const read = p.ok('get');
+    await p.save('b', read.replace('n: 6', 'n: 7'));
+    await p.merge();
+    const text = p.read(stateFile('b'));
+    rmSync(p.path(stateFile('b')));
+    return { p, read, text };
+  }
+
+  test('keeps its earlier saves if it was renamed and edited at once', async () => {
+    const { p, text } = await saved();
+    await p.save('bob', `${text}note: renamed\n`);
+    expect(await outcome(p)).toEqual([{ n: 7, finding: 'x', note: 'renamed' }, []]);
+  });
+
+  test('is not brought back by a new agent that had read the same', async () => {
+    const { p, read } = await saved();
+    await p.save('bob', `${read}note: new\n`);
+    expect(await outcome(p)).toEqual([{ n: 5, note: 'new' }, []]);
+  });
 });
