@@ -26,6 +26,7 @@ export interface Version extends FileVersion {
   intent?: Intent;
   /** Set if it was first seen together with other versions: by top-level key, its time in their declared order. */
   declared?: Map<string, number>;
+  isMarkdown?: boolean;
 }
 
 /** The merged state that a version came from. */

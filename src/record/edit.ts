@@ -81,12 +81,17 @@ export function pathsLeftOut(edits: Edit[]): Path[] {
   return edits.flatMap(({ op, path }) => (op === 'leave-out' ? [path] : []));
 }
 
-/** YAML reads a list or a map whose last line was deleted as null. Gives the document with those empty instead. */
-export function withEmptied(read: Value | undefined, saved: Value): Value {
+/**
+ * YAML reads a list or a map whose last line was deleted as null, and a Markdown section then lacks `items`.
+ * Gives the document with those empty instead.
+ */
+export function withEmptied(read: Value | undefined, saved: Value, isMarkdown = false): Value {
   if (saved === null && read !== undefined && !isScalar(read) && !isEmpty(read))
     return Array.isArray(read) ? [] : new Map();
   if (!(saved instanceof Map)) return saved;
-  // So reads a Markdown section.
-  if (saved.size === 0 && Array.isArray(childOf(read, 'items'))) return new Map([['items', []]]);
-  return new Map([...saved].map(([key, child]) => [key, withEmptied(childOf(read, key), child)]));
+  const parts: Fields = new Map(
+    [...saved].map(([key, child]) => [key, withEmptied(childOf(read, key), child, isMarkdown)]),
+  );
+  const isEmptied = (isMarkdown || saved.size === 0) && Array.isArray(childOf(read, 'items'));
+  return isEmptied && !saved.has('items') ? parts.set('items', []) : parts;
 }

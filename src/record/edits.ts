@@ -65,29 +65,29 @@ function after(base: View, stamp: Evidence['stamp']): Evidence['stamp'] {
 function withSharedListsEmptied(
   world: Surroundings,
   before: Fields,
-  file: Fields,
+  { value: file, isMarkdown }: Version,
   changes: Change[],
 ): Fields {
-  const places = changes.flatMap((change) => {
+  const lost = changes.filter((change) => {
     const old = replacedBy(change);
-    const isList = change.op !== 'splice' && Array.isArray(old) && old.length > 0;
-    const top = change.op === 'remove' ? change.path.slice(0, -1) : change.path;
-    const saved = isList && top.length > 0 ? valueAt(file, top) : undefined;
-    const emptied = saved !== undefined && withEmptied(valueAt(before, top), saved);
-    return emptied &&
-      same(valueAt(emptied, change.path.slice(top.length)), []) &&
-      isShown(world, change.path) &&
-      othersAt(world, change.path).length > 0
-      ? [change.path]
-      : [];
+    return change.op !== 'splice' && Array.isArray(old) && old.length > 0;
   });
+  const saved = lost.length && file.size ? withEmptied(before, file, isMarkdown) : undefined;
+  const places = pathsOf(lost).filter(
+    (path) => same(valueAt(saved, path), []) && isShown(world, path) && othersAt(world, path).length > 0,
+  );
   const next = places.length ? clone(file) : file;
   for (const path of places) setField(next, path, []);
   return next;
 }
 
 /** The items with an id that an edit has deleted from a list, and that stay just as the file had them, since another agent has them too. */
-function sharedItemsDeleted(world: Surroundings, before: Fields, file: Fields, changes: Change[]): Path[] {
+function sharedItemsDeleted(
+  world: Surroundings,
+  before: Fields,
+  { value: file, isMarkdown }: Version,
+  changes: Change[],
+): Path[] {
   const { rules, merged } = world;
   const isShared = (item: Path): boolean => {
     const [list, old] = [item.slice(0, -1), valueAt(before, item)];
@@ -100,7 +100,7 @@ function sharedItemsDeleted(world: Surroundings, before: Fields, file: Fields, c
     );
   };
   if (!changes.some((change) => !isScalar(replacedBy(change) ?? null))) return [];
-  const saved = withEmptied(before, file);
+  const saved = withEmptied(before, file, isMarkdown);
   return partsLacking(rules, before, saved, []).filter(isShared);
 }
 
@@ -128,7 +128,7 @@ export function editsOf(version: Version, world: Surroundings, stamp: Evidence['
   const { intent } = version;
   const before = fileOf(origin);
   const changes = diff(before, version.value);
-  const value = intent ? version.value : withSharedListsEmptied(world, before, version.value, changes);
+  const value = intent ? version.value : withSharedListsEmptied(world, before, version, changes);
   const pathsWith = (...ops: string[]): Path[] =>
     intent?.actions.flatMap(({ op, path }) => (ops.includes(op) ? [path] : [])) ?? [];
   const given = intent ? pathsWith('send', 'update') : origin ? pathsOf(changes) : [[]];
@@ -176,6 +176,6 @@ export function editsOf(version: Version, world: Surroundings, stamp: Evidence['
       ? []
       : base
         ? copiedItemsDeleted(evidence, before)
-        : sharedItemsDeleted(world, before, value, changes),
+        : sharedItemsDeleted(world, before, { ...version, value }, changes),
   };
 }

@@ -233,7 +233,18 @@ export class Recorder {
     }
     const [source, git] = commit ? (['git', commit.commit] as const) : (['mtime', this.commit] as const);
     return head || hash !== null
-      ? { value: fields ?? new Map(), entries, hash, base, text, time, source, git, declared }
+      ? {
+          value: fields ?? new Map(),
+          entries,
+          hash,
+          base,
+          text,
+          time,
+          source,
+          git,
+          declared,
+          isMarkdown: isMarkdown(agent.source?.file ?? ''),
+        }
       : undefined;
   }
 

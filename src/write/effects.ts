@@ -11,6 +11,7 @@ import type { Stamping } from '../record/stamping.js';
 import { type ConflictInfo, describeConflicts } from '../report/conflicts.js';
 import { fieldsIn, isContentStep, isId } from '../union/fields.js';
 import type { Conflict, Party } from '../union/merged.js';
+import { behaviourOf } from '../union/rule-table.js';
 import { itemsSinceBase, overruled, sideEffects } from './shortfalls.js';
 import { lossesEnded, othersRemoved, ownFieldsGone, ownItemsGone, partsBack } from './undone.js';
 
@@ -93,6 +94,7 @@ export function watchEffects(
         const gone =
           Array.isArray(value) && Array.isArray(now) ? value.filter((item) => !hasItem(now, item)) : value;
         if (
+          (!behaviourOf(after.rules.governing(path).rule).picksOne && now !== undefined) ||
           same(now, value) ||
           same(gone, []) ||
           isId(path) ||

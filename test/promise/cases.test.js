@@ -387,9 +387,14 @@ test.each([{ overlay: true }, { patch: true }])(
   },
 );
 
+const bullets = (items) => items.map((item) => `- ${item}\n`).join('');
+
 test.each([
+  ['md', (items) => `## Queue\nTake one.\n\n${bullets(items)}`, 'queue.items'],
+  ['md', (items) => `## 📋 Queue\n${bullets(items) || 'None.\n'}\n### Later\n- x\n`, 'queue.items'],
+  ['md', (items) => `# Queue\n${bullets(items)}`, 'items'],
   ['yml', (items) => `queue:\n${items.map((item) => `  - ${item}\n`).join('')}`, 'queue'],
-  ['md', (items) => `## Queue\n${items.map((item) => `- ${item}\n`).join('')}`, 'queue.items'],
+  ['md', (items) => `## Queue\n${bullets(items)}`, 'queue.items'],
 ])('deleting the last line of a shared list brings back no job: %s', async (type, text, path) => {
   const start = text(['j1', 'j2']);
   const p = project({
