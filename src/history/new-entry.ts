@@ -73,7 +73,10 @@ function overrides(
   return { stamps: stamps.length ? stamps : undefined, touched: touched.length ? touched : undefined };
 }
 
-function noteChanges(old: Notes | undefined, next: Notes | undefined): Pick<Entry, 'cleared' | 'notes'> {
+export function noteChanges(
+  old: Notes | undefined,
+  next: Notes | undefined,
+): Pick<Entry, 'cleared' | 'notes'> {
   const cleared = [...(old ?? [])].flatMap(([key, { path }]) => (next?.has(key) ? [] : [path]));
   const notes = [...(next ?? [])].flatMap(([key, note]) => (sameNote(note, old?.get(key)) ? [] : note));
   return { cleared: cleared.length ? cleared : undefined, notes: notes.length ? notes : undefined };

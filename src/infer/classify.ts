@@ -46,7 +46,7 @@ export function copyOf(original: Original | undefined, guessedAt?: number): Stam
 
 function pastOriginal({ past, agent, version }: Evidence, path: Path, value: Value): Original | undefined {
   const found = past.originalOf(agent, { key: formatPath(path), path, value }, latestBefore(version));
-  return found && { agent: found.agent, stamp: { at: found.at, source: 'mtime' } };
+  return found && { agent: found.agent, stamp: { at: found.stampedAt ?? found.at, source: 'mtime' } };
 }
 
 /** For a field that the file has already, and that is taken to have been sent once more. */

@@ -5,10 +5,12 @@ import type { CommittedVersion } from '../git/blobs.js';
 import { evidenceFor, type GitEvidence } from '../git/evidence.js';
 import type { Trail } from '../git/file-log.js';
 import { type Agent, hasChanged, type Unrecorded } from '../history/agent.js';
+import { noteChanges } from '../history/new-entry.js';
 import { type Entry, fileOf, type Snapshot } from '../history/snapshot.js';
 import { agreeAt, changedPaths, diff, pathsOf } from '../model/diff.js';
+import { overlap } from '../model/path.js';
 import { DAY, MINUTE, SECOND } from '../model/time.js';
-import type { Path } from '../model/value.js';
+import type { Fields, Path } from '../model/value.js';
 import type { Project } from '../project/project.js';
 import type { Version } from './evidence.js';
 
@@ -140,6 +142,15 @@ function unstashed({ history }: Agent, head: Snapshot, { value, hash }: Version)
   return { snapshot, reason: 'restored-by-git', guessed: snapshot.hash !== hash };
 }
 
+/** Whether a file has again something that was missed when it went from one version to a later one. */
+function regainsLoss(before: Snapshot, after: Snapshot, file: Fields): boolean {
+  const { notes = [] } = noteChanges(before.notes, after.notes);
+  const missed = [...changedPaths(after.value, before.value), ...notes.map(({ path }) => path)];
+  return changedPaths(fileOf(after), fileOf(before))
+    .filter(agreeAt(fileOf(before), file))
+    .some((path) => missed.some((one) => overlap(one, path)));
+}
+
 /** A file that is rewritten in place can be seen half written. Its text is then a prefix of the next version's. */
 function beforeTear({ history }: Agent, head: Snapshot, { text, time, value }: Version): Origin | undefined {
   if (text === undefined || head.source !== 'mtime' || time - head.observedAt > MINUTE) return undefined;
@@ -154,9 +165,7 @@ function beforeTear({ history }: Agent, head: Snapshot, { text, time, value }: V
     whole = entry.parent;
   }
   const snapshot = whole === undefined ? undefined : history.snapshotOf(whole);
-  const regains =
-    snapshot && changedPaths(fileOf(head), fileOf(snapshot)).some(agreeAt(fileOf(snapshot), value));
-  return regains ? { snapshot, reason: 'torn' } : undefined;
+  return snapshot && regainsLoss(snapshot, head, value) ? { snapshot, reason: 'torn' } : undefined;
 }
 
 /** Whether a new file is the departed one, edited: it names the same base, and has a change that was saved on that base. */

@@ -5,7 +5,7 @@ import { type Change, replacedBy } from '../model/diff.js';
 import { contentStep } from '../model/fingerprint.js';
 import { coveredBy, formatPath } from '../model/path.js';
 import { spelling } from '../model/respelling.js';
-import { isCopy } from '../model/stamp.js';
+import { isCopy, putStamps, type Stamps, stampTreeAt } from '../model/stamp.js';
 import { type Path, same, type Value } from '../model/value.js';
 import { type Field, fieldsIn, isPlainList } from '../union/fields.js';
 import type { Rules } from '../union/rules.js';
@@ -22,6 +22,8 @@ export interface PastValue {
   agent: string;
   /** 0 if it was there before the span that was read. */
   at: number;
+  /** The time that it ranks by, if that is earlier. An undo, for one, gives it its old stamp back. */
+  stampedAt?: number;
   /** Its `spelling`. Undefined where the field was removed. */
   print: string | undefined;
   copied: boolean;
@@ -52,10 +54,12 @@ export class PastValues {
     for (const entry of entries) this.add(entry);
   }
 
-  add({ at, changes, stamps = [], touched = [] }: Entry): void {
+  add({ at, source, changes, stamps = [], touched = [] }: Entry): void {
     const { agent } = this;
     const leaves = [...stamps.map(([path, { stamp }]) => [path, stamp] as const), ...touched];
     const isCopied = coveredBy(leaves.flatMap(([path, stamp]) => (isCopy(stamp) ? [path] : [])));
+    const given: Stamps = { stamp: { at, source } };
+    for (const [path, tree] of stamps) putStamps(given, path, tree);
     const atomsIn = (side: (change: Change) => Value | undefined): Map<string, Atom> =>
       new Map(
         atomsOf(changes.flatMap((change) => fieldsIn(this.rules, side(change), change.path))).map((atom) => [
@@ -72,6 +76,7 @@ export class PastValues {
       values.push({
         agent,
         at,
+        stampedAt: next && Math.min(at, stampTreeAt(given, next.path).stamp.at),
         print: next && spelling(next.value),
         copied: next !== undefined && isCopied(next.path),
       });

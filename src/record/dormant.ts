@@ -6,7 +6,7 @@ import { losersInSight } from '../infer/handoffs.js';
 import { contentStep } from '../model/fingerprint.js';
 import { groupBy } from '../model/groups.js';
 import { addNote } from '../model/note.js';
-import { formatPath, isAt } from '../model/path.js';
+import { formatPath, isAt, startsWith } from '../model/path.js';
 import { canHold, valueAt } from '../model/tree.js';
 import { isScalar, type Path, type Step, same } from '../model/value.js';
 import { fieldsIn, isKeyed } from '../union/fields.js';
@@ -73,13 +73,20 @@ export function clearAround(evidence: Evidence, draft: Draft, path: Path, making
       return;
     }
     // An edit of an item would bring back all of it that was removed or withdrawn.
-    if (held === undefined || typeof place.at(-1) !== 'object') continue;
+    if (typeof place.at(-1) !== 'object') continue;
+    const isHidden = (inner: { path: Path }): boolean =>
+      valueAt(own?.value, inner.path.slice(length)) === undefined;
+    for (const [key, note] of making ? draft.notes : [])
+      if (
+        note.kind === 'replacing' &&
+        startsWith(note.path, place) &&
+        isHidden(note) &&
+        merged.removedAt(note.path)
+      )
+        draft.notes.delete(key);
+    if (held === undefined) continue;
     if (!merged.hasRemovals(path) && (own || merged.valueAt(place) !== undefined)) continue;
-    const hidden = own
-      ? fieldsIn(rules, held, place).filter(
-          (field) => valueAt(own.value, field.path.slice(length)) === undefined,
-        )
-      : [{ path: place }];
+    const hidden = own ? fieldsIn(rules, held, place).filter(isHidden) : [{ path: place }];
     for (const field of hidden) forget(draft, field.path);
   }
 }

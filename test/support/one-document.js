@@ -64,6 +64,7 @@ export const LIST_CHANGES = {
 /** The words that agents have written, and that nobody has since been shown to replace. */
 export class Owed {
   #words = [];
+  #proofs = [];
   #time = 0;
 
   /** A moment, to say later what a reader had seen. */
@@ -97,9 +98,16 @@ export class Owed {
   }
 
   /** A writer replaced a value, with proof that it had seen it at that moment. */
-  prove(path, seen, at = this.now()) {
+  prove(agent, path, seen, at = this.now()) {
     const words = Object.values(fieldsOf(seen, path)).flat();
-    this.#drop((one) => overlap(one.path, path) && words.includes(one.word) && one.at < at);
+    const covers = (one) => overlap(one.path, path) && words.includes(one.word) && one.at < at;
+    this.#proofs.push({ agent, covers });
+    this.#drop(covers);
+  }
+
+  /** To undo an undo brings back an agent's edits, and what they proved. */
+  proveAgain(agent) {
+    for (const proof of this.#proofs) if (proof.agent === agent) this.#drop(proof.covers);
   }
 
   /** The field was removed for all, or ruled on. */

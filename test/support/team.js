@@ -80,6 +80,8 @@ export class Team {
   putBack = { a: [], b: [], c: [] };
   /** By agent: the items that it has appended, or kept through an undo. They stay its own through a save that has to be guessed about. */
   ownItems = { a: new Set(), b: new Set(), c: new Set() };
+  /** The agents that have undone something. */
+  undoers = new Set();
   folders = 0;
 
   constructor(folder) {
@@ -234,7 +236,7 @@ export class Team {
         { ...options, if: checked ? { [path]: old ?? null } : undefined },
       ),
     );
-    if (checked) this.owed.prove(path, old);
+    if (checked) this.owed.prove(agent, path, old);
     this.proveByReceipts(agent, path);
     if (path.startsWith('any.') && !isMap(this.document.any)) this.owed.forget(agent, 'any');
     this.wrote(agent, path, value);
@@ -253,7 +255,7 @@ export class Team {
   proveByReceipts(agent, path) {
     for (const { value, at } of this.receipts[agent]) {
       const place = path.startsWith('any.') && !(isMap(this.document.any) && isMap(value.any)) ? 'any' : path;
-      this.owed.prove(place, read(value, place), at);
+      this.owed.prove(agent, place, read(value, place), at);
     }
   }
 
@@ -344,6 +346,8 @@ export class Team {
   async undo({ agent }) {
     const { previous } = this;
     await this.attempt(true, () => this.state.undo(agent));
+    if (this.undoers.has(agent)) this.owed.proveAgain(agent);
+    this.undoers.add(agent);
     this.unseen = {};
     this.commanded[agent] = {};
     for (const item of listAt(this.load(agent).fields, 'queue'))
@@ -386,7 +390,7 @@ export class Team {
           from.filter((one) => count(to, one) < count(from, one)),
           to.filter((one) => !from.includes(one)),
         ];
-        this.owed.prove(path, gone, at);
+        this.owed.prove(agent, path, gone, at);
         this.owed.forget(agent, path, gone);
         this.buildsOn(agent, path);
         this.owed.add(agent, path, added);
@@ -395,8 +399,8 @@ export class Team {
           this.mergesByItem(path, from, to, now);
         }
       } else {
-        this.owed.prove(path, from, at);
-        if (path.startsWith('any.')) this.owed.prove('any', base.any, at);
+        this.owed.prove(agent, path, from, at);
+        if (path.startsWith('any.')) this.owed.prove(agent, 'any', base.any, at);
         if (path.startsWith('any.') && !isMap(this.document.any))
           this.owed.forgetAllBut(agent, 'any', Object.values(fieldsOf(next.any, 'any')));
         this.wrote(agent, path, to);
@@ -524,7 +528,7 @@ export class Team {
     for (const path of paths) this.leftOut.add(path.split('.')[0]);
     const named = this.reads.findLast(({ version }) => version === base)?.value;
     // A file that names a base is proof of what that base held.
-    for (const path of named ? differing(named, next) : []) this.owed.prove(path, read(named, path));
+    for (const path of named ? differing(named, next) : []) this.owed.prove(agent, path, read(named, path));
     if (wasUnseen)
       return [...this.guessed(agent, next, [], Object.keys(fieldsOf({ ...fields, ...next }))), ...lost];
     const isNew = (path) => !Array.isArray(read(fields, path));
