@@ -7,6 +7,7 @@ import { countFields } from '../model/value.js';
 import { type Metric, readMetric } from '../project/metrics.js';
 import { misplacedFiles } from '../project/passed-over.js';
 import type { Project } from '../project/project.js';
+import { agentTest } from '../project/state-file.js';
 import { strayEdits } from '../project/stray-edits.js';
 import { scan } from '../record/scan.js';
 import type { EditedLines } from '../render/advice.js';
@@ -53,7 +54,7 @@ export async function readStatus(session: Session): Promise<Status> {
   const { project } = session;
   const { agents, recorder, warnings } = await scan(project);
   const known = new Set([...agents.map(({ source }) => source?.file), ...warnings.map(({ file }) => file)]);
-  const misplaced = await misplacedFiles(project, known);
+  const misplaced = await misplacedFiles(project, known, agentTest(project));
   const { states, whole } = recorder.merged;
   const isUsed = (pattern: Pattern): boolean => states.some(({ value }) => matchesAField(pattern, value));
   const leases = await Promise.all([listLeases(session), listClaims(session, true)]).then(

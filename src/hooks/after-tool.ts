@@ -1,11 +1,11 @@
 // What a tool's call shows: an agent has written its state file, read STATE.md, or taken a name.
 
-import { basename } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { troubleOf } from '../brief/brief.js';
 import type { Session } from '../coordination/session.js';
-import { textOf } from '../fs/read.js';
+import { realPath, statOf, textOf } from '../fs/read.js';
 import { publish } from '../merge/apply.js';
-import { describeProblem, HermesError } from '../model/errors.js';
+import { describeProblem, HermesError, quietly } from '../model/errors.js';
 import { aliasedAgent, isSafeName } from '../project/agents.js';
 import { labelOf, type Project } from '../project/project.js';
 import { withdrawReceipt } from '../project/reads.js';
@@ -13,7 +13,8 @@ import { stateFileOf } from '../project/sources.js';
 import { current } from '../query/current.js';
 import { noteRead } from '../query/get.js';
 import { type Actor, mayTakeName } from './actor.js';
-import { type HookPayload, shellLineOf, targetsOf, textIn } from './payload.js';
+import { wrongPlace } from './guard.js';
+import { folderOfHook, type HookPayload, shellLineOf, targetsOf, textIn, texts } from './payload.js';
 import { type Call, callsIn } from './shell.js';
 
 const STATE_FILE = /\.(ya?ml|jsonc?|md|markdown)\b/i;
@@ -35,6 +36,8 @@ export interface Signs {
   written: string[];
   /** A shell line that names a file such as a state file. */
   line?: string;
+  /** Those files. */
+  named: string[];
   /** An answer that has the last line of a generated file. */
   shown?: string;
   /** The name under which it asked for the brief. */
@@ -51,6 +54,9 @@ export function signsIn(payload: HookPayload): Signs | undefined {
   const signs = {
     written: line ? [] : targetsOf(payload, undefined).filter((path) => STATE_FILE.test(basename(path))),
     line: line && STATE_FILE.test(line) ? line : undefined,
+    named: (line?.split(/[\s'"<>|;&()=]+/) ?? [])
+      .filter((word) => STATE_FILE.test(word))
+      .map((word) => resolve(folderOfHook(payload), word)),
     shown: answer.includes(SEAL) ? answer : undefined,
     briefed: asksForBrief ? /# Shared state, for ([^\n\\"]+)/.exec(answer)?.[1] : undefined,
     unseen: calls.filter((call) => call.isRead && (call.isDiverted || mayBeCut(answer))),
@@ -101,6 +107,12 @@ async function noteReadOfState({ project }: Session, agent: string, shown: strin
   return [];
 }
 
+/** The guard does not see what a shell line writes, so its writer is told afterwards. */
+async function misplaced(project: Project, actor: Actor, { named }: Signs): Promise<string[]> {
+  const files = [...new Set(named)].filter((path) => quietly(() => statOf(path))).map(realPath);
+  return texts(...(await Promise.all(files.map((real) => wrongPlace(project, real, actor)))));
+}
+
 /** What to tell the model. */
 export async function afterTool(session: Session, actor: Actor, signs: Signs): Promise<string[]> {
   const { briefed, shown } = signs;
@@ -115,5 +127,9 @@ export async function afterTool(session: Session, actor: Actor, signs: Signs): P
     if (agent) withdrawReceipt(session.project, aliasedAgent(session.project.config, agent));
   const read = shown && actor.agent ? await noteReadOfState(session, actor.agent, shown) : [];
   const agents = await writers(session.project, actor, signs);
-  return [...(agents.length ? await record(session, actor, agents) : []), ...read];
+  return [
+    ...(agents.length ? await record(session, actor, agents) : []),
+    ...read,
+    ...(await misplaced(session.project, actor, signs)),
+  ];
 }

@@ -20,6 +20,7 @@ function wrongBrief(project: Project, actor: Actor, name: string): string | unde
   return `That would make you the agent ${name}. If your instructions give you that name, make the same call again. If not, do not. ${instead}`;
 }
 
+/** Two runs that made up the same name would overwrite each other as one agent. */
 function isOthers(project: Project, { names, run }: Actor, name: string | undefined): name is string {
   return name !== undefined && run !== undefined && !names.includes(aliasedAgent(project.config, name));
 }
@@ -52,7 +53,6 @@ export function objectionToTool(
   )
     return undefined;
   if (tool.endsWith('state_brief')) return wrongBrief(project, actor, given);
-  // Two runs that made up the same name would overwrite each other as one agent.
   return `You are ${actor.agent}, not ${given}. Call again with that in "agent".${howToTakeName(actor, given)}`;
 }
 
@@ -62,6 +62,11 @@ export function objectionToCommand(project: Project, actor: Actor, call: Call): 
   if (call.name === 'brief' && isOthers(project, actor, given)) return wrongBrief(project, actor, given);
   if (call.isRead && isOthers(project, actor, given))
     return `You are ${agent}, and cannot read as ${given}. Give --as ${agent}.${howToTakeName(actor, given)}`;
+  const isHolder = call.endsClaim && actor.holders.includes(given ?? '');
+  if ((call.isWrite || call.endsClaim) && isOthers(project, actor, given) && !isHolder)
+    return `You are ${agent}, not ${given}. Give --agent ${agent}.${howToTakeName(actor, given)}`;
+  if (call.endsClaim && call.inheritsAgent && actor.run && inherited === undefined)
+    return `With no agent named, this command would end anyone's claim. Add --agent ${agent}.`;
   return call.inheritsAgent && inherited !== undefined && inherited !== agent
     ? `You are ${agent}, but this command would act as ${inherited}. Add ${call.name === 'get' ? '--as' : '--agent'} ${agent}.`
     : undefined;

@@ -5,7 +5,8 @@ import { basename, dirname, extname, join, resolve } from 'node:path';
 import { statOf, unlessMissing, within } from '../fs/read.js';
 import type { SourceFile } from '../history/agent.js';
 import { type Problem, problemWith } from '../model/errors.js';
-import { exclusionTest, templatesOf } from './patterns.js';
+import { agentOfFile } from './agents.js';
+import { exclusionTest, patternOf, templatesOf } from './patterns.js';
 import { findRoot, labelOf, type Project, statedRoot } from './project.js';
 
 /** What a file manager, an editor, a merge tool or a sync tool adds to the name of a copy. */
@@ -56,14 +57,41 @@ export function stateFolders(project: Project): string[] {
   ];
 }
 
-/** The state file that is meant by one under the `.hermes/state/` of a subfolder, if that is no project of its own. */
-export function meantByMisplaced({ workRoot }: Project, file: string): string | undefined {
-  const [, folder, meant] = /^(.+)\/(\.hermes\/state\/[^/]+)$/.exec(file) ?? [];
-  return folder && findRoot(resolve(workRoot, folder)) === workRoot ? meant : undefined;
+/** Where agents write, from the root. `*` stands for the agent. */
+function agentPaths(project: Project): string[] {
+  const reports = `${patternOf(project, project.config.reportSource)}/weekly.md`;
+  return [...templatesOf(project), reports].filter(
+    (path) => /^[^/].*\//.test(path) && !path.startsWith('..'),
+  );
+}
+
+/**
+ * The file that is meant by one whose path starts from a subfolder, if that is no project of its own. Other files may have the
+ * shape of a source's pattern, so outside `.hermes/state/` it has to be named for an agent.
+ */
+export function meantByMisplaced(
+  project: Project,
+  file: string,
+  isAgent: (name: string) => boolean,
+): string | undefined {
+  const { workRoot } = project;
+  const parts = file.split('/');
+  return ['.hermes/state/*', ...agentPaths(project)].flatMap((template, i) => {
+    const depth = template.split('/').length;
+    const [folder, meant] = [parts.slice(0, -depth).join('/'), parts.slice(-depth).join('/')];
+    const [before = '', after = ''] = template.split('*');
+    const fits = folder !== '' && meant.startsWith(before) && meant.endsWith(after);
+    const isMeant = fits && (i === 0 || isAgent(agentOfFile(meant, template)));
+    return isMeant && findRoot(resolve(workRoot, folder)) === workRoot ? meant : [];
+  })[0];
 }
 
 /** Searches the project for such files, but for those that are `known`. That takes too long for every merge. */
-export async function misplacedFiles(project: Project, known: Set<string | undefined>): Promise<Problem[]> {
+export async function misplacedFiles(
+  project: Project,
+  known: Set<string | undefined>,
+  isAgent: (name: string) => boolean,
+): Promise<Problem[]> {
   const { default: fastGlob } = await import('fast-glob');
   const options = {
     cwd: project.root,
@@ -72,10 +100,12 @@ export async function misplacedFiles(project: Project, known: Set<string | undef
     followSymbolicLinks: false,
     suppressErrors: true,
   };
-  return fastGlob.sync('*/**/.hermes/state/*', options).flatMap((file) => {
-    const meant = known.has(file) || isScratch(basename(file)) ? undefined : meantByMisplaced(project, file);
+  const patterns = ['.hermes/state/*', ...agentPaths(project)].map((path) => `*/**/${path}`);
+  return fastGlob.sync(patterns, options).flatMap((file) => {
+    const meant =
+      known.has(file) || isScratch(basename(file)) ? undefined : meantByMisplaced(project, file, isAgent);
     return meant
-      ? problemWith(file, 'is in a subfolder, where no merge reads it', `move its fields to ${meant}`)
+      ? problemWith(file, 'is in a subfolder, where no merge reads it', `move what it says to ${meant}`)
       : [];
   });
 }

@@ -154,6 +154,16 @@ test.each([
   ['hermes-state claim list && hermes-state log', undefined],
   ['hermes-state set -a claude-sub1 "note=see; hermes-state get | more"', undefined],
   ['git commit -m "run hermes-state set"', undefined],
+  ['hermes-state set --agent claude x=1', 'deny'],
+  ['HERMES_STATE_AGENT=claude hermes-state append notes x', 'deny'],
+  ['export HERMES_STATE_AGENT=claude-sub1; hermes-state incr n', undefined],
+  ['HERMES_STATE_AGENT=claude-sub1 true; hermes-state incr n', 'deny'],
+  ['hermes-state claim fail k -a a', 'deny'],
+  ['hermes-state claim done k -a b', undefined],
+  ['hermes-state undo --agent a', undefined],
+  ["cat > run.sh <<'EOF'\nhermes-state brief --agent a\nEOF", undefined],
+  ['cat > N.md <<EOF\ntext\nEOF\nhermes-state brief --agent a', 'deny'],
+  ['bash <<EOF\nhermes-state brief --agent a\nEOF', 'deny'],
   ['hermes-state merge --root .', undefined],
   ['hermes-state set -a claude-sub1 --patch notes.yml', undefined],
   ['hermes-state merge --con"fig" .hermes/state/a.yml', 'ask'],
@@ -254,4 +264,40 @@ test("a project that only a worktree's branch has takes its first write there", 
   const app = project({}, tree.path('app'));
   await app.set('helper', { x: 1 });
   expect([(await app.call('get', 'x')).value, p.exists('app/.hermes/state')]).toEqual([1, false]);
+});
+
+test("a run with no name in its environment does not end anyone's claim", async () => {
+  const run = as(await merged({ a: 'x: 1\n' }));
+  const line = 'hermes-state claim take k -a claude-s1 && work || hermes-state claim fail k';
+  expect(await run('PreToolUse', shell(line))).toContain('Add --agent claude-s1');
+  expect(await run('PreToolUse', shell(`${line} -a claude-s1`))).toBeUndefined();
+});
+
+test.each([
+  ['agents/docs/STATE.md', true],
+  ['agents/docs/reports/weekly.md', true],
+  ['agents/example/STATE.md', false],
+])('%s, written from a subfolder, is pointed out: %s', async (file, isMeant) => {
+  const p = project({
+    'hermes.config.yaml': "shared_state: {source: 'agents/*/STATE.md'}\n",
+    'agents/docs/STATE.md': '- phase: one\n',
+    [`src/${file}`]: '- phase: two\n',
+  });
+  const run = as(p, 'docs', { cwd: p.path('src') });
+  const answers = [
+    await run('PreToolUse', { tool_name: 'Write', tool_input: { file_path: file } }),
+    await run('PostToolUse', shell(`echo '- phase: two' >${file}`)),
+    JSON.stringify((await p.call('status')).warnings),
+  ];
+  expect(answers.map((text) => String(text).includes(`src/${file}`))).toEqual([isMeant, isMeant, isMeant]);
+});
+
+test('a run that has gone into a repository inside the project is still guarded', async () => {
+  const p = await merged({ a: 'x: 1\n' });
+  p.git(['init', '-q', 'lib']);
+  await p.call('acquireLease', p.path('lib'), { agent: 'a' });
+  const before = (tool_name, tool_input) =>
+    as(p, 'b', { cwd: p.path('lib') })('PreToolUse', { tool_name, tool_input });
+  expect(await before('Write', { file_path: 'api.txt' })).toContain('leased by a');
+  expect(await before('mcp__hermes-state__state_set', { agent: 'a' })).toContain('You are b');
 });

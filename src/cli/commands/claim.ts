@@ -67,7 +67,7 @@ export function addClaim(program: Command, context: Context): void {
   );
   const show = (result: Claim): void => {
     context.terminal.answer(result);
-    context.terminal.say(`${result.key} is ${result.status}.`);
+    context.terminal.say(`${result.key} is ${result.status}, by ${result.agent}.`);
   };
   define(
     claim,
