@@ -77,11 +77,14 @@ function joinLists(ours: Stamped, theirs: Stamped, base: Stamped | undefined): S
   const keyed = (list: Stamped | undefined): Map<string, StampedItem> =>
     byItemName(list && Array.isArray(list.value) ? stampedItems(list) : []);
   const [one, other, old] = [keyed(ours), keyed(theirs), keyed(base)];
+  // What both have gained is as old as the first of the two.
+  const timeOf = (key: string, { stamp }: StampedItem): number =>
+    Math.min(stamp.at, (old.has(key) ? undefined : other.get(key))?.stamp.at ?? stamp.at);
   const run = (
     items: Map<string, StampedItem>,
     stays: (key: string) => boolean,
   ): { item: StampedItem; time: number }[] =>
-    [...items].flatMap(([key, item]) => (stays(key) ? { item, time: item.stamp.at } : []));
+    [...items].flatMap(([key, item]) => (stays(key) ? { item, time: timeOf(key, item) } : []));
   const items = inOrderOfTime([
     run(one, (key) => other.has(key) || !old.has(key)),
     run(other, (key) => !one.has(key) && !old.has(key)),

@@ -2,10 +2,10 @@
 
 import { type Note, stampOfNote } from '../model/note.js';
 import { coveredBy, formatPath } from '../model/path.js';
-import { hasStamp, isCopy, rankingStamp, type Stamped, saidAt } from '../model/stamp.js';
+import { hasStamp, isCopy, rankingStamp, type Stamp, type Stamped, saidAt } from '../model/stamp.js';
 import { hasItem, valueAt } from '../model/tree.js';
 import { isScalar, type Path, same } from '../model/value.js';
-import { fieldsIn, isId, partsLacking, stampedValueAt } from './fields.js';
+import { type Field, isId, partsLacking, stampedValueAt } from './fields.js';
 import type { Conflict, Merged, Party } from './merged.js';
 import { agentValuesAt } from './notes.js';
 import type { Candidate } from './ranking.js';
@@ -25,7 +25,12 @@ export function hiddenByRemovals(states: readonly Candidate[], root: Merged, rul
   // Of two removals, the later settles what was said before it.
   for (const [winner, note] of removals.sort(([a], [b]) => a.stamp.at - b.stamp.at)) {
     const { at, replaces = [] } = winner.stamp;
-    const unseen = new Set(replaces.flatMap(([print, , basis]) => (basis === 'unseen' ? print : [])));
+    const bases = new Map(replaces.map(([print, , basis]) => [print, basis]));
+    // A removal also hides copies that it does not list. One that was only guessed to be a copy may have been meant.
+    const wasUnseen = (field: Field & { stamp: Stamp }): boolean => {
+      const basis = bases.get(printOf(field));
+      return basis ? basis === 'unseen' : field.stamp.sentAt !== undefined;
+    };
     for (const state of states) {
       const { hidden, woken } = reachOf(rules, note, state);
       for (const path of state.agent === winner.agent ? [] : woken) {
@@ -50,8 +55,7 @@ export function hiddenByRemovals(states: readonly Candidate[], root: Merged, rul
       for (const path of [...hidden, ...lacking.filter(isHeldBack)]) {
         const [held, merged] = [stampedValueAt(state, path) as Stamped, valueAt(root.value, path)];
         const { value, stamps } = held;
-        const isUnseen =
-          unseen.size > 0 && fieldsIn(rules, value, path).some((field) => unseen.has(printOf(field)));
+        const isUnseen = stampedFields(rules, state, path).some(wasUnseen);
         const isStale = isHeldBack(path);
         const shows = !same(merged, value) && (isUnseen || hasStamp(stamps, (one) => saidAt(one) > at));
         const losers = shows
