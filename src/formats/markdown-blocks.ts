@@ -134,6 +134,11 @@ function claimItem(text: string): Value {
     : claim.set('note', note.replace(/^[\s:]+/, ''));
 }
 
+/** Keys stay keys under a subheading or a label, such as a month's, but not under one such as "Failed". */
+function setsKeysApart({ key }: Section, label: string): boolean {
+  return key === CLAIM_KEYS && doubtsDone(label);
+}
+
 function readBelow(key: string, tokens: Token[], depth: number): Section {
   const below = new Section(key);
   if (depth > MAX_NESTING) below.notes.push(tokens.map(({ raw }) => raw).join(''));
@@ -256,10 +261,9 @@ function readParagraph(
         depth,
       );
     } else {
-      const names =
-        close && follower?.type === 'list' && lines.length === 1 && !section.isList
-          ? bareLabel(lastLine)
-          : undefined;
+      const isLabel = section.isList ? setsKeysApart(section, lastLine) : close;
+      const bare = section.isList ? lastLine.replace(/:(\*\*)?$/, '$1') : lastLine;
+      const names = isLabel && follower?.type === 'list' && lines.length === 1 ? bareLabel(bare) : undefined;
       taken = names || (introduces && !section.isList) ? follower : undefined;
       const prose = lines
         .map((line) => line.trimEnd())
@@ -293,9 +297,8 @@ export function readBlocks(top: Section, tokens: Token[], depth = 0): void {
     const { token, close } = blocks[i] as (typeof blocks)[number];
     while (token.type === 'heading' && (open.at(-1)?.[0] ?? 0) >= token.depth) open.pop();
     const section = open.at(-1)?.[1] ?? top;
-    // Keys stay keys under a subheading, such as a month's.
-    const inClaims = section.key === CLAIM_KEYS;
-    if (token.type === 'heading' && !inClaims) open.push([token.depth, openSection(section, token.text)]);
+    if (token.type === 'heading' && (section.key !== CLAIM_KEYS || setsKeysApart(section, token.text)))
+      open.push([token.depth, openSection(section, token.text)]);
     else if (token.type === 'list') readList(section, token, depth);
     else if (token.type === 'table') readTable(section, token);
     else if (token.type === 'paragraph' || token.type === 'text') {

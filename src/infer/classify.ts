@@ -18,8 +18,8 @@ import { baseFor, type Evidence, isShown, latestBefore, othersAt, ownValue, show
 export type Verdict =
   /** The file had it already. */
   | { kind: 'unchanged' }
-  /** The agent's own value, which seems to have come back with the state that it read. */
-  | { kind: 'sent-back' }
+  /** The agent's own value, which seems to have come back with the state that it read. Of a count, it has only its `part`. */
+  | { kind: 'sent-back'; part?: Value }
   | { kind: 'guessed-copy'; original: Original | undefined }
   /** A saved value that does not take the place of the agent's `share`. Under `sum`, it is a total. */
   | { kind: 'held-back'; share: Value }
@@ -47,6 +47,20 @@ export function copyOf(original: Original | undefined, guessedAt?: number): Stam
 function pastOriginal({ past, agent, version }: Evidence, path: Path, value: Value): Original | undefined {
   const found = past.originalOf(agent, { key: formatPath(path), path, value }, latestBefore(version));
   return found && { agent: found.agent, stamp: { at: found.stampedAt ?? found.at, source: 'mtime' } };
+}
+
+/** Increments from several branches make a number that none of their agents holds. One who sends it back keeps its part. */
+function countSentBack(
+  evidence: Evidence,
+  state: View | undefined,
+  { path, value }: Field,
+): Verdict | undefined {
+  const own = ownValue(evidence, path);
+  const isPart =
+    own?.stamps.stamp.counted &&
+    isRespelled(state?.valueAt(path), value) &&
+    state?.shownAt(path).some(({ agent, stamp }) => agent === evidence.agent && stamp.counted);
+  return isPart ? { kind: 'sent-back', part: own.value } : undefined;
 }
 
 /** For a field that the file has already, and that is taken to have been sent once more. */
@@ -80,10 +94,10 @@ function classifyField(evidence: Evidence, field: Field): Verdict {
       read !== undefined && !isRespelled(read, value) && evidence.merged?.agentValuesAt(path).length;
     return isContested ? sentAgain(evidence, field) : UNCHANGED;
   }
-  if (unchanged && !base && repeatsCopy) return sentAgain(evidence, field);
-  return (
-    (base && rule !== 'per_agent' && isRespelled(read, value) && sentBack(evidence, base, field)) || EDIT
-  );
+  if (unchanged && !base && repeatsCopy)
+    return countSentBack(evidence, evidence.merged, field) ?? sentAgain(evidence, field);
+  if (!base || rule === 'per_agent' || !isRespelled(read, value)) return EDIT;
+  return countSentBack(evidence, base, field) ?? sentBack(evidence, base, field) ?? EDIT;
 }
 
 function classifyItem(evidence: Evidence, { path }: Field, item: Value): Verdict {

@@ -120,7 +120,7 @@ function send(evidence: Evidence, draft: Draft, field: Field): void {
     case 'sent-back':
       draft.put(
         path,
-        { value, stamps: withStamp(own as Stamped, { sentAt: time }) },
+        { value: verdict.part ?? value, stamps: withStamp(own as Stamped, { sentAt: time }) },
         false,
         evidence.version.value,
       );

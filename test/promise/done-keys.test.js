@@ -23,6 +23,9 @@ test.each([
   ['md', '## Idempotency Keys\n- Sent today:\n  - k\n'],
   ['md', '## Idempotency Keys\n```\nj\nk\n```\n'],
   ['md', '## Idempotency Keys\n- j\n\n## Idempotency Keys\n- k\n'],
+  ['md', '## Idempotency Keys\n### Sent\n- j\n### Failed\n- k\n'],
+  ['md', '## Idempotency Keys\n- j\n\n**Pending**\n\n- k\n'],
+  ['md', '## Idempotency Keys\nNot sent:\n- k\n'],
   ['md', '## 5. Idempotency Keys\n- k\n'],
   ['md', '**Idempotency key**: k\n'],
   ['md', '## Idempotency\n- k\n'],
@@ -290,3 +293,14 @@ test.each([
   await p.save('a', 'status: idle\n');
   await expect(once()).rejects.toThrow('may mean done');
 });
+
+test.each(['### Failed\n- j\n### Sent', 'To avoid sending anything twice, check these:'])(
+  'a key after %j is done',
+  async (lead) => {
+    const p = project({
+      'hermes.config.yaml': 'shared_state: {source: "s/*.md"}',
+      's/a.md': `## Idempotency Keys\n${lead}\n- k\n`,
+    });
+    expect((await p.call('once', 'k', { agent: 'b' }, () => {})).ran).toBe(false);
+  },
+);

@@ -165,3 +165,35 @@ describe.each(['planner', 'triage'])('a list that %s has read and gives again wi
     expect(await p.get('queue')).toEqual(['two', 'three']);
   });
 });
+
+test.each([
+  ['a file', (p, change) => savesWithNoBase(p, change)],
+  ['a patch', async (p, change) => p.call('set', 'c', {}, { patch: { ...(await p.get()), ...change } })],
+])('increments from two branches all count after their sum is sent back in %s', async (_, send) => {
+  const p = await merged({ a: `${PLAN}n: 0\n` });
+  await onBranches(
+    p,
+    () => p.incr('b', 'n', 2),
+    () => p.incr('c', 'n', 3),
+  );
+  for (const ci of ['amber', 'red']) {
+    await p.call('get', undefined, { as: 'c' });
+    await send(p, { ci });
+    expect(await outcome(p, 'n')).toEqual([5, []]);
+  }
+  await p.incr('c', 'n', 1);
+  await p.incr('b', 'n', 1);
+  expect(await outcome(p, 'n')).toEqual([7, []]);
+});
+
+test('the sum of increments from two branches is no stale copy to an agent that has added nothing', async () => {
+  const p = await merged({ a: `${PLAN}n: 0\n` });
+  await onBranches(
+    p,
+    () => p.incr('b', 'n', 2),
+    () => p.incr('d', 'n', 3),
+  );
+  await p.call('get', undefined, { as: 'c' });
+  await savesWithNoBase(p, { ci: 'red' });
+  expect(await outcome(p, 'n')).toEqual([5, []]);
+});
