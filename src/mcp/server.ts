@@ -8,7 +8,7 @@ import { addStateTools } from './state-tools.js';
 import { Toolbox } from './toolbox.js';
 
 const INSTRUCTIONS =
-  'Other agents work on this project at the same time. Read your brief; claim a side effect, or lease a path, before you start on it; then record only what you changed with state_set. Never edit STATE.md.';
+  'Other agents work on this project at the same time. Read your brief; claim a side effect, or lease a path, before you start on it; then record only what you changed with state_set, or in your state file if that is Markdown. Never edit STATE.md.';
 
 /** Serves until stdin ends. */
 export function serve(place: OpenOptions<true>, agent: string | undefined): void {

@@ -105,13 +105,22 @@ export function openProject(options: ProjectOptions = {}, earlier?: Cache): Proj
   if (!repository || repository.gitDir === repository.commonDir || options.config !== undefined) return own;
   const mainRoot = found ? shared : findRoot(shared);
   if (!mainRoot) return own;
-  const hasState = ['state', 'history'].some((name) => statOf(join(root, '.hermes', name)));
-  const isOnlyInMain = !hasState && statOf(join(mainRoot, '.hermes')) !== undefined;
+  const isOnlyInMain = !hasHistory(root) && statOf(join(mainRoot, '.hermes')) !== undefined;
   if (!isOnlyInMain && !cachedBytes(join(mainRoot, CONFIG_FILE))?.includes('worktrees')) return own;
   const main = openAt({ ...options, root: mainRoot }, earlier);
   const workRoot = resolve(root, relative(shared, mainRoot));
-  const isShared = main.config.worktrees || (isOnlyInMain && ignoresState(main));
-  return isShared ? { ...main, options, workRoot } : own;
+  return sharingState(main, [root]).length ? { ...main, options, workRoot } : own;
+}
+
+function hasHistory(root: string): boolean {
+  return statOf(join(root, '.hermes/history')) !== undefined;
+}
+
+/** Of a project's roots in linked worktrees, those that use the main one's state. A state file that is saved there does not change that. */
+export function sharingState(main: Project, roots: string[]): string[] {
+  if (main.config.worktrees) return roots;
+  const unused = roots.filter((root) => !hasHistory(root));
+  return unused.length && statOf(join(main.root, '.hermes')) && ignoresState(main) ? unused : [];
 }
 
 /** A state that git ignores could never leave a linked worktree, and would be deleted with it. */

@@ -157,6 +157,14 @@ export function reportFolderOf(project: Project, agent: string): string {
   );
 }
 
+/** The agent whose own report this is, or would be. */
+export function agentReporting(project: Project, real: string): string | undefined {
+  const [file, name] = [labelOf(project, real), basename(real, '.md')];
+  if (!file.endsWith('.md') || (name !== 'weekly' && !isWeek(name))) return undefined;
+  const agent = agentOfFile(file, `${patternOf(project, project.config.reportSource)}/${name}.md`);
+  return reportFolderOf(project, agent) === dirname(real) ? agent : undefined;
+}
+
 export function isJson(file: string): boolean {
   return /\.jsonc?$/i.test(file);
 }

@@ -2,8 +2,9 @@ import { type Agent, hasLastGood, problemsOf } from '../history/agent.js';
 import { badInput, HermesError, type Problem } from '../model/errors.js';
 import { formatPath } from '../model/path.js';
 import { plural } from '../model/text.js';
+import { mergedFiles } from '../project/merged-files.js';
 import type { Project } from '../project/project.js';
-import { mergedFiles, type Scan, type ScanOptions, scan } from '../record/scan.js';
+import { type Scan, type ScanOptions, scan } from '../record/scan.js';
 import type { View } from '../union/view.js';
 
 export const STILL_WRITING = 'the only state files are still being written';

@@ -3,8 +3,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type LastMerge, noMerge } from '../cache/last-merge.js';
 import { isCurrent } from '../cache/scanned.js';
-import { literal } from '../formats/markdown-emit.js';
-import { cachedBytes, realPath, statOf } from '../fs/read.js';
+import { realPath, statOf } from '../fs/read.js';
 import { markOf, signatureOf } from '../fs/signature.js';
 import { isHeldElsewhere, isTextElsewhere } from '../git/evidence.js';
 import { headCommit } from '../git/run.js';
@@ -19,6 +18,7 @@ import { type Problem, problemWith } from '../model/errors.js';
 import { byCodePoint } from '../model/value.js';
 import { historyOf } from '../project/histories.js';
 import { isLocked } from '../project/locks.js';
+import { filesLeftOut, mergedFiles } from '../project/merged-files.js';
 import { leakingSources, readBits } from '../project/privacy.js';
 import type { Project } from '../project/project.js';
 import { type Discovery, discoverStates } from '../project/sources.js';
@@ -72,15 +72,6 @@ function racedWrite(project: Project, { name, history, folder, heads, historySig
     historySignature === undefined &&
     historyOf(project, name).heads()[0]?.id !== heads[0]?.id
   );
-}
-
-/** Gives a test for whether STATE.md has values from a file. */
-export function mergedFiles(project: Project): (file: string) => boolean {
-  let listed: string | undefined;
-  return (file) => {
-    listed ??= cachedBytes(project.mergedFile)?.toString() ?? '';
-    return listed.includes(`| ${literal(file)} |`) && !listed.includes(`| ${literal(file)} | 0`);
-  };
 }
 
 /** Agents whose fields must be dated anew, though the cache, STATE.md or a later entry shows that they had been. Ask before recording, and call the result after. */
@@ -227,6 +218,7 @@ export async function scan(project: Project, options: ScanOptions = {}): Promise
       progress?.(agents.length, names.length);
     }
     const [missing, lost] = [missingHistory(project, agents, last), lostCommands(project, agents)];
+    const leftOut = only ? [] : await filesLeftOut(project, agents);
     const recorder = new Recorder(project, agents, {
       read,
       seen,
@@ -235,7 +227,11 @@ export async function scan(project: Project, options: ScanOptions = {}): Promise
       mergedAt: last.commit,
     });
     recorder.recordPending(progress);
-    return { agents: recorder.agents, recorder, missing: [...missing(), ...lost, ...unknownBases(agents)] };
+    return {
+      agents: recorder.agents,
+      recorder,
+      missing: [...missing(), ...lost, ...leftOut, ...unknownBases(agents)],
+    };
   };
   const isQuiet = readOnly && leaks.size === 0 && standing.every((agent) => agent && !agent.unrecorded);
   const inputs = isQuiet && [...standing, last.commit, project.repository && headCommit(project.repository)];

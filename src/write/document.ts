@@ -60,7 +60,7 @@ function openKnownYaml(file: string, text: string, known: Fields): StateDocument
 export function notEditable(file: string): HermesError {
   return badInput(
     `${file} is Markdown, and field writes need YAML or JSON`,
-    'edit it directly; or point shared_state.source at .hermes/state/*.yml, and then "import" it',
+    'edit that file itself, as you would any other',
   );
 }
 

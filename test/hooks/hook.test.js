@@ -255,6 +255,43 @@ test.each([
   },
 );
 
+async function withIgnoredState() {
+  const p = project({ '.gitignore': '.hermes/\nmerged/\n', 'hermes.config.yaml': '' });
+  p.commit();
+  await p.set('lead', { goal: 'audit' });
+  const tree = project({}, scratch());
+  p.git(['worktree', 'add', '-q', '--detach', tree.root]);
+  return [p, tree];
+}
+
+test('an ignored state file that is saved in a worktree is pointed out, and splits nothing off', async () => {
+  const [p, tree] = await withIgnoredState();
+  tree.write(stateFile('helper'), 'note: saved\n');
+  const told = await as(tree, 'helper')('PostToolUse', shell(`echo 'note: saved' >> ${stateFile('helper')}`));
+  expect(told).toContain(`Use ${p.path(stateFile('helper'))} instead`);
+  expect(p.run(['merge']).stderr).toContain(
+    `${tree.path(stateFile('helper'))}:1:1 was edited in a linked worktree`,
+  );
+  await tree.set('helper', { x: 1 });
+  p.git(['worktree', 'remove', '--force', tree.root]);
+  expect((await p.call('get', 'x')).value).toBe(1);
+});
+
+test("a report is kept out of a worktree whose state is the main one's, and out of another agent's folder", async () => {
+  const [p, tree] = await withIgnoredState();
+  const write = (place, file) =>
+    as(place, 'helper')('PreToolUse', { tool_name: 'Write', tool_input: { file_path: place.path(file) } });
+  const own = 'agents/helper/reports/weekly.md';
+  expect(await write(tree, own)).toContain(`Use ${p.path(own)} instead`);
+  expect(await write(p, 'agents/lead/reports/weekly.md')).toContain("is lead's report");
+  for (const [place, file] of [
+    [p, own],
+    [tree, 'docs/weekly.md'],
+    [tree, 'agents/lead/reports/notes.md'],
+  ])
+    expect(String(await write(place, file))).not.toContain('deny');
+});
+
 test("a project that only a worktree's branch has takes its first write there", async () => {
   const p = project({ 'README.md': 'x\n' });
   p.commit();

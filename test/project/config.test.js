@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parseConfig } from '../../src/project/config.ts';
 import { CHECKOUT, project, scratch } from '../support/project.js';
@@ -78,4 +78,23 @@ test.each(['.hermes/state/a.yml', '.hermes'])('the merged state cannot be %s', (
     '.hermes/state/a.yml': 'x: 1\n',
   });
   expect([p.run('merge').code, p.read('.hermes/state/a.yml')]).toEqual([2, 'x: 1\n']);
+});
+
+test.each([
+  ['is left out of the sources', '[.hermes/state/*.yml]', false, true],
+  ['is excluded', '[.hermes/state/*.yml, agents/*/STATE.md, "!agents/night_ops/STATE.md"]', false, false],
+  ['is deleted', '[.hermes/state/*.yml, agents/*/STATE.md]', true, false],
+])('a merged file that %s', async (_, sources, isDeleted, warns) => {
+  const file = 'agents/night_ops/STATE.md';
+  const p = project({
+    'hermes.config.yaml': 'shared_state: {source: [.hermes/state/*.yml, agents/*/STATE.md]}\n',
+    '.hermes/state/a.yml': 'goal: audit\n',
+    [file]: '- invoice: sent\n',
+  });
+  await p.merge();
+  p.write('hermes.config.yaml', `shared_state: {source: ${sources}}\n`);
+  if (isDeleted) rmSync(p.path(file));
+  const warning = `${file}:1:1 matches no source any more, so night_ops's fields leave the state`;
+  expect(p.run(['get']).stderr.includes(warning)).toBe(warns);
+  expect(p.run(['set', '--agent', 'a', 'x=1']).stderr.includes(warning)).toBe(warns);
 });
