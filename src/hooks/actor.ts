@@ -18,11 +18,12 @@ export interface Actor {
   agent?: string;
   /** All the names that it may read and write under. */
   names: string[];
-  /** Those, and the others whose claims and leases it may use: its parent's, and its type. */
+  /** Those, and the others whose claims and leases it may use: its parent's. */
   holders: string[];
   /** The name in the environment, which its commands take if they are given none. */
   inherited?: string;
   run?: Run;
+  isSubagent?: boolean;
   /** Whether it has only the name from its id, so that it may take the name that its instructions give. */
   isFree?: boolean;
 }
@@ -41,24 +42,35 @@ export function actorOf(project: Project, { harness, agent }: Caller, payload: H
       .filter(isSafeName)
       .map((name) => aliasedAgent(project.config, name));
   const types = named(payload.agent_type, payload.subagent_type, payload.profile);
-  const [typed, [stated]] = [types.find(agentTest(project)), named(unlessUnexpanded(agent))];
+  const [stated] = named(unlessUnexpanded(agent));
   // Hermes's and Cursor's agents get their names from their jobs.
   const hasRuns = harness !== undefined && harness !== 'hermes' && harness !== 'cursor';
   const [main, sub] = [payload.session_id, payload.agent_id].map((id) =>
     hasRuns && texts(id).length ? new Run(project, id as string) : undefined,
   );
-  const run = sub ?? main;
+  const [run, isSubagent] = [sub ?? main, sub !== undefined];
+  // Subagents run side by side, so no two of them have one name.
+  const ofType = (): string | undefined =>
+    types.filter(agentTest(project)).find((name) => !sub || sub.hold(name));
+  const typed = run && types[0] ? run.agentOfType(types[0], ofType) : types[0] && ofType();
   // The name that a run is started with tells it from other runs of its type.
   if (typed && !(stated && main && !sub))
-    return { agent: typed, names: [typed], holders: [typed], inherited: stated, run };
+    return { agent: typed, names: [typed], holders: [typed], inherited: stated, run, isSubagent };
   if (!run) return { agent: stated, names: texts(stated, ...types), holders: texts(stated, ...types) };
   const namesOf = (one: Run | undefined): string[] =>
     one && harness ? [...one.names, nameFromId(harness, one.id)] : [];
   const parent = stated ? [stated] : namesOf(main);
-  // Subagents run side by side, so each has a name of its own.
   const names = sub ? namesOf(sub) : parent;
-  const isFree = run.names.length === 0 && (sub !== undefined || !stated);
-  return { agent: names[0], names, holders: [...names, ...parent, ...types], inherited: stated, run, isFree };
+  const isFree = run.names.length === 0 && (isSubagent || !stated);
+  return {
+    agent: names[0],
+    names,
+    holders: [...names, ...parent],
+    inherited: stated,
+    run,
+    isSubagent,
+    isFree,
+  };
 }
 
 /** No instructions give a run the name that another has from its id. */

@@ -1,15 +1,16 @@
-// What a tool's call shows: an agent has written its state file, read STATE.md, or taken a name.
+// What a tool's call shows: an agent has written its state file or its report, read STATE.md, or taken a name.
 
 import { basename, resolve } from 'node:path';
 import { troubleOf } from '../brief/brief.js';
 import type { Session } from '../coordination/session.js';
-import { realPath, statOf, textOf } from '../fs/read.js';
+import { realPath, statOf, textOf, within } from '../fs/read.js';
 import { publish } from '../merge/apply.js';
 import { describeProblem, HermesError, quietly } from '../model/errors.js';
 import { aliasedAgent, isSafeName } from '../project/agents.js';
+import { looksLikeOwn } from '../project/passed-over.js';
 import { labelOf, type Project } from '../project/project.js';
 import { withdrawReceipt } from '../project/reads.js';
-import { stateFileOf } from '../project/sources.js';
+import { agentOwning, agentReporting, reportFolderOf, stateFileOf } from '../project/sources.js';
 import { current } from '../query/current.js';
 import { noteRead } from '../query/get.js';
 import { type Actor, mayTakeName } from './actor.js';
@@ -87,7 +88,7 @@ async function record(session: Session, { run }: Actor, agents: string[]): Promi
     await publish(session.project);
   } catch (error) {
     if (!(error instanceof HermesError)) throw error;
-    return [`Your state file is not recorded yet: ${error.message}.`, ...error.problems.map(describeProblem)];
+    return [`Your file is not recorded yet: ${error.message}.`, ...error.problems.map(describeProblem)];
   }
   const { broken, other } = await troubleOf(session.project, agents);
   return [...broken, ...(run?.untold(other) ?? other)];
@@ -107,10 +108,29 @@ async function noteReadOfState({ project }: Session, agent: string, shown: strin
   return [];
 }
 
+/** The files that it wrote, and those that its shell line names. */
+function filesOf({ written, named }: Signs): string[] {
+  return [...new Set([...written, ...named])].filter((path) => quietly(() => statOf(path))).map(realPath);
+}
+
+/** A file in the agent's own folder may be its private notes. So the guard lets it pass, and its writer is told once. */
+async function notMerged(project: Project, { agent, run }: Actor, real: string): Promise<string | undefined> {
+  const file = within(project.workRoot, real);
+  if (!agent || !file || !looksLikeOwn(project, file, agent)) return undefined;
+  if (agentReporting(project, real) || (await agentOwning(project, real))) return undefined;
+  if (run?.untold([`not merged ${file}`]).length === 0) return undefined;
+  const meant = /^weekly/i.test(basename(file))
+    ? `${reportFolderOf(project, agent)}/weekly.md`
+    : (await stateFileOf(project, agent)).path;
+  return `No merge reads ${file}. If it is meant for the team, move what it says to ${meant}.`;
+}
+
 /** The guard does not see what a shell line writes, so its writer is told afterwards. */
-async function misplaced(project: Project, actor: Actor, { named }: Signs): Promise<string[]> {
-  const files = [...new Set(named)].filter((path) => quietly(() => statOf(path))).map(realPath);
-  return texts(...(await Promise.all(files.map((real) => wrongPlace(project, real, actor)))));
+async function misplaced(project: Project, actor: Actor, files: string[]): Promise<string[]> {
+  const reasons = files.map(
+    async (real) => (await wrongPlace(project, real, actor)) ?? notMerged(project, actor, real),
+  );
+  return texts(...(await Promise.all(reasons)));
 }
 
 /** What to tell the model. */
@@ -126,10 +146,14 @@ export async function afterTool(session: Session, actor: Actor, signs: Signs): P
   for (const { agent = actor.inherited } of signs.unseen)
     if (agent) withdrawReceipt(session.project, aliasedAgent(session.project.config, agent));
   const read = shown && actor.agent ? await noteReadOfState(session, actor.agent, shown) : [];
-  const agents = await writers(session.project, actor, signs);
+  const files = filesOf(signs);
+  const reporters = actor.names.filter((name) =>
+    files.some((real) => agentReporting(session.project, real) === name),
+  );
+  const agents = [...new Set([...(await writers(session.project, actor, signs)), ...reporters])];
   return [
     ...(agents.length ? await record(session, actor, agents) : []),
     ...read,
-    ...(await misplaced(session.project, actor, signs)),
+    ...(await misplaced(session.project, actor, files)),
   ];
 }

@@ -16,8 +16,11 @@ function wrongBrief(project: Project, actor: Actor, name: string): string | unde
   if (!mayTakeName(actor, name))
     return `You are ${actor.agent}, and that brief is for ${name} alone. ${instead}`;
   const isInUse = agentTest(project)(name) || (isSafeName(name) && receiptsOf(project, name).length > 0);
-  if (!isInUse || !actor.run?.untold([`brief ${name}`]).length) return undefined;
-  return `That would make you the agent ${name}. If your instructions give you that name, make the same call again. If not, do not. ${instead}`;
+  if (isInUse && actor.run?.untold([`brief ${name}`]).length)
+    return `That would make you the agent ${name}. If your instructions give you that name, make the same call again. If not, do not. ${instead}`;
+  return actor.isSubagent && !actor.run?.hold(name)
+    ? `Another subagent is at work as ${name}. Go on as ${actor.agent}, whatever your instructions say. ${instead}`
+    : undefined;
 }
 
 /** Two runs that made up the same name would overwrite each other as one agent. */

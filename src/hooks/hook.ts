@@ -6,7 +6,7 @@ import { secureRecords } from '../coordination/file-store.js';
 import { listLeases } from '../coordination/leases.js';
 import type { Session } from '../coordination/session.js';
 import { type ProjectOptions, statedRoot } from '../project/project.js';
-import { stateFileOf } from '../project/sources.js';
+import { isMarkdown, stateFileOf } from '../project/sources.js';
 import { ownHoldings } from '../render/brief-attention.js';
 import { type Actor, actorOf, type Caller } from './actor.js';
 import { afterTool, signsIn } from './after-tool.js';
@@ -41,8 +41,12 @@ async function introduce(session: Session, actor: Actor, budget: number | undefi
   const name = isFree
     ? `Your agent name is ${agent}. (If your instructions give you another, get the brief under that one.)`
     : `Your agent name is ${agent}.`;
+  const isOutside = project.workRoot !== project.root;
   const file = await stateFileOf(project, agent as string).then(
-    ({ path }) => ` Your state file is ${path}.`,
+    ({ path }) =>
+      isOutside && !isMarkdown(path)
+        ? ' Your state file is outside this worktree: write with state_set, or "hermes-state set".'
+        : ` Your state file is ${path}.`,
     () => '',
   );
   return `${text}\n${name} Give it in every hermes-state call.${file} End your claims and leases before you stop.\n`;
@@ -175,13 +179,15 @@ const onToolDone: Handler = async (payload, options) => {
     : undefined;
 };
 
-const onStop: Handler = async (payload, options) => {
-  if (payload.stop_hook_active) return undefined;
-  const lines = await inProject(payload, options, (session, actor) => newlyHeld(session, actor));
-  const head =
-    'Before you stop, end what you have taken. Leave what you have not: another run may have your name.';
-  return lines?.length ? { decision: 'block', reason: [head, ...lines].join('\n- ') } : undefined;
-};
+const onStop: Handler = (payload, options) =>
+  inProject(payload, options, async (session, actor) => {
+    const lines = payload.stop_hook_active ? [] : await newlyHeld(session, actor);
+    const head =
+      'Before you stop, end what you have taken. Leave what you have not: another run may have your name.';
+    if (lines.length) return { decision: 'block', reason: [head, ...lines].join('\n- ') };
+    actor.run?.release(actor.names);
+    return undefined;
+  });
 
 const HANDLERS: Record<HookEvent, Handler> = {
   start: onStart,

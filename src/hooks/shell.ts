@@ -70,7 +70,8 @@ export function callsIn(line: string | undefined): Call[] {
     .replace(/'[^']*'|"(?:\\.|[^"\\])*"|\\./g, (quoted) =>
       quoted.replace(/['"\\]/g, '').replace(/[\s;&|()`<>]/g, '_'),
     );
-  return [...plain.matchAll(CALL)].map(({ index, 1: rest = '', 2: pipe }) => {
+  return [...plain.matchAll(CALL)].flatMap(({ index, 1: rest = '', 2: pipe }) => {
+    if (/ (--help|-h)(\s|$)/.test(rest.split(' -- ')[0] as string)) return [];
     const before = plain.slice(0, index);
     const [, exported, variable = exported] = VARIABLE.exec(before) ?? [];
     const isCaptured = /(\$\(|`)[^()`\n]*$/.test(before);

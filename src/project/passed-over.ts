@@ -80,10 +80,20 @@ export function meantByMisplaced(
     const depth = template.split('/').length;
     const [folder, meant] = [parts.slice(0, -depth).join('/'), parts.slice(-depth).join('/')];
     const [before = '', after = ''] = template.split('*');
-    const fits = folder !== '' && meant.startsWith(before) && meant.endsWith(after);
+    // A folder such as `.claude/` is some program's, and no place to work in.
+    const fits = /^[^.]/.test(folder) && meant.startsWith(before) && meant.endsWith(after);
     const isMeant = fits && (i === 0 || isAgent(agentOfFile(meant, template)));
     return isMeant && findRoot(resolve(workRoot, folder)) === workRoot ? meant : [];
   })[0];
+}
+
+/** Whether a file in an agent's own folder has the name of a state or a weekly report. */
+export function looksLikeOwn(project: Project, file: string, agent: string): boolean {
+  const folders = agentPaths(project).map((path) => `${path.split('*')[0]}${agent}/`);
+  return (
+    /^(state|status|weekly)\.(ya?ml|json|md)$/i.test(basename(file)) &&
+    folders.some((folder) => file.startsWith(folder))
+  );
 }
 
 /** Searches the project for such files, but for those that are `known`. That takes too long for every merge. */

@@ -152,6 +152,7 @@ export function harnessFiles(project: Project, harness: ProjectHarness): [string
               (names) => !hasItem(names, SERVER),
               'there are no hermes-state tools',
             ),
+            obstacle(['hooksConfig', 'enabled'], (isOn) => !isOn, 'there is no brief and no guard'),
             listing(['tools', 'allowed'], allowed),
             hooks(byEvent),
           ),

@@ -101,8 +101,10 @@ const TABLE = /^[ \t]*\[mcp_servers\.["']?hermes-state["']?\].*\n(?:(?![ \t]*\[)
 
 /** Codex's config is TOML, and is changed line by line. */
 export function codexServer({ server: { command, args } }: Launcher): FileEdit {
-  return (file, given) => {
+  return (file, given, notes) => {
     const text = given.replace(/[^\n]$/, '$&\n');
+    if (/^[ \t]*(features\.)?hooks[ \t]*=[ \t]*false/m.test(text))
+      notes.push(`${file} has hooks = false, so there is no brief and no guard until you change that.`);
     if (!TABLE.test(text) && /^\s*(mcp_servers\s*[=.]|["']?hermes-state["']?\s*[=.])/m.test(text))
       throw badInput(
         `${file} has mcp_servers on one line, which cannot be added to`,

@@ -338,3 +338,86 @@ test('a run that has gone into a repository inside the project is still guarded'
   expect(await before('Write', { file_path: 'api.txt' })).toContain('leased by a');
   expect(await before('mcp__hermes-state__state_set', { agent: 'a' })).toContain('You are b');
 });
+
+const reviewer = (p, id) => as(p, undefined, { agent_id: id, agent_type: 'reviewer' });
+const nameOf = async (run) => /Your agent name is ([\w-]+)/.exec(await run('SubagentStart'))[1];
+
+test("of the subagents of one type, one at a time has that agent's name, and its claims", async () => {
+  const p = await merged({ reviewer: 'x: 1\n' });
+  const [first, second, third] = ['sub-00000001', 'sub-00000002', 'sub-00000003'].map((id) =>
+    reviewer(p, id),
+  );
+  expect([await nameOf(first), await nameOf(second)]).toEqual(['reviewer', 'claude-00000002']);
+  p.ok('claim take c47 -a reviewer');
+  expect(await second('PreToolUse', shell('hermes-state claim fail c47 -a reviewer'))).toContain('deny');
+  const ask = () => second('PreToolUse', shell('hermes-state brief -a reviewer'));
+  expect([await ask(), await ask()][1]).toContain('Another subagent is at work as reviewer');
+  expect(await second('SubagentStop')).toBeUndefined();
+  expect(await first('SubagentStop')).toContain('c47');
+  expect(await nameOf(reviewer(p, 'sub-00000004'))).toBe('claude-00000004');
+  expect(await first('SubagentStop', { stop_hook_active: true })).toBeUndefined();
+  expect(await nameOf(third)).toBe('reviewer');
+});
+
+test('of subagents that start at once in processes of their own, one gets the name', async () => {
+  const p = await merged({ reviewer: 'x: 1\n' });
+  const start = (n) =>
+    p.start(['hook', 'claude'], {
+      input: JSON.stringify({
+        hook_event_name: 'SubagentStart',
+        cwd: p.root,
+        session_id: 's',
+        agent_id: `sub-${n}`,
+        agent_type: 'reviewer',
+      }),
+    }).done;
+  const answers = await Promise.all([1, 2, 3, 4].map(start));
+  expect(answers.filter(({ stdout }) => stdout.includes('name is reviewer'))).toHaveLength(1);
+});
+
+test('a subagent keeps its name when its type becomes an agent', async () => {
+  const p = await merged({ lead: 'x: 1\n' });
+  const run = reviewer(p, 'sub-00000001');
+  const name = await nameOf(run);
+  await p.set('reviewer', { y: 1 });
+  expect(await run('PreToolUse', shell(`hermes-state set -a ${name} z=1`))).toBeUndefined();
+});
+
+test.each([
+  ['agents/docs/state.md', 'agents/docs/STATE.md'],
+  ['agents/docs/memory/STATE.md', 'agents/docs/STATE.md'],
+  ['agents/docs/weekly.md', 'agents/docs/reports/weekly.md'],
+  ['docs/state.md', undefined],
+  ['agents/docs/reports/weekly.md', undefined],
+])('a write to %s is pointed, once, to %s', async (file, meant) => {
+  const p = project({
+    'hermes.config.yaml': 'shared_state: {source: agents/*/STATE.md}\n',
+    'agents/lead/STATE.md': '- x: 1\n',
+    [file]: '- y: 2\n',
+  });
+  const wrote = () =>
+    as(p, 'docs')('PostToolUse', { tool_name: 'Write', tool_input: { file_path: p.path(file) } });
+  expect(await wrote()).toEqual(meant && expect.stringContaining(`move what it says to ${p.path(meant)}`));
+  expect(await wrote()).toBeUndefined();
+});
+
+test('a report that is written twice in a row keeps its first text', async () => {
+  const p = await merged({ a: 'x: 1\n' });
+  const file = 'agents/a/reports/weekly.md';
+  for (const text of ['Shipped the parser.\n', 'Fixed the build.\n']) {
+    p.write(file, text);
+    await as(p, 'a')('PostToolUse', { tool_name: 'Write', tool_input: { file_path: p.path(file) } });
+  }
+  expect(p.run('report').stdout).toMatch(/Shipped the parser/);
+});
+
+test("a run may ask for help and write a subagent's definition", async () => {
+  const p = project({
+    'hermes.config.yaml': 'shared_state: {source: agents/*.md}\n',
+    'agents/docs.md': '- x: 1\n',
+  });
+  const run = as(p, 'dev');
+  expect(await as(p)('PreToolUse', shell('hermes-state claim done --help'))).toBeUndefined();
+  const definition = { tool_name: 'Write', tool_input: { file_path: p.path('.claude/agents/docs.md') } };
+  expect(await run('PreToolUse', definition)).toBeUndefined();
+});

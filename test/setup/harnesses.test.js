@@ -192,9 +192,12 @@ describe('a set-up from 0.2.0', () => {
 test('init names a setting that switches it off', () => {
   const p = project({
     '.claude/settings.local.json': '{"disableAllHooks": true}',
-    '.gemini/settings.json': '{"mcp": {"allowed": ["x"]}}',
+    '.gemini/settings.json': '{"mcp": {"allowed": ["x"]}, "hooksConfig": {"enabled": false}}',
+    '.codex/config.toml': '[features]\nhooks = false\n',
   });
-  expect(p.json('init --claude --gemini').notes.join()).toMatch(/has disableAllHooks.*has mcp.allowed/);
+  expect(p.json('init --claude --codex --gemini').notes.join()).toMatch(
+    /has disableAllHooks.*has hooks = false.*has mcp.allowed.*has hooksConfig.enabled/,
+  );
 });
 
 test('a hermes-state that is missing, or too old for the hook, blocks nothing', () => {
