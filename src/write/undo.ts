@@ -25,6 +25,7 @@ import { removedPath } from '../union/removals.js';
 import { openDocument } from './document.js';
 import { watchEffects } from './effects.js';
 import { Landing } from './landing.js';
+import { removalsUndone, withDroppedValues } from './put-back.js';
 import {
   asAgent,
   clearanceFor,
@@ -45,6 +46,13 @@ export interface UndoResult extends WriteResult {
   to: string;
   /** What changes in the agent's own fields. */
   changes: FieldChange[];
+}
+
+interface Plan {
+  found: Scan;
+  agent: Agent;
+  back: Snapshot;
+  warnings: string[];
 }
 
 function versionToRestore(
@@ -99,16 +107,20 @@ async function textFor(
 /** What the undo changes in the agent's fields and removals, and where another agent's later write stands all the same. */
 function summaryOf(
   { rules }: Project,
-  { agents, recorder }: Scan,
-  { name, heads: [head] }: Agent,
-  back: Snapshot,
+  {
+    found: { agents, recorder },
+    agent: {
+      name,
+      heads: [head],
+    },
+    back,
+    warnings: given,
+  }: Plan,
 ): Pick<UndoResult, 'to' | 'changes' | 'warnings'> {
   const after = viewAt(agents, rules);
   after.set(candidateOf(name, back));
   const own = changedPaths(head?.value ?? new Map(), back.value);
-  const removals = [...(head?.notes ?? [])].flatMap(([key, note]) =>
-    note.kind === 'removed' && !back.notes?.has(key) ? [removedPath(note)] : [],
-  );
+  const removals = removalsUndone(head, back).map(removedPath);
   const warnings = own.flatMap((path) => {
     const [shown, value] = [after.shownAt(path)[0], after.valueAt(path)];
     const stays =
@@ -128,7 +140,7 @@ function summaryOf(
   return {
     to: isoTime(back.observedAt),
     changes: [...new Map(changes.map((change) => [change.path, change])).values()],
-    warnings: warnings.slice(0, 10),
+    warnings: [...given, ...warnings].slice(0, 10),
   };
 }
 
@@ -139,7 +151,7 @@ export async function undo(
 ): Promise<UndoResult> {
   const { project } = session;
   const source = await writableSource(project, name);
-  const plan = async (): Promise<{ found: Scan; agent: Agent; back: Snapshot }> => {
+  const plan = async (): Promise<Plan> => {
     const found = await scanAll(project, source, undefined);
     const agent = knownAgent(
       found.agents.filter(({ heads, problem }) => heads.length || problem),
@@ -147,11 +159,11 @@ export async function undo(
     );
     if (agent.failure) throw agent.failure;
     if (agent.withheld) throw brokenInput(agent.problem as Problem);
-    return { found, agent, back: versionToRestore(project, agent, options.to) };
+    const back = versionToRestore(project, agent, options.to);
+    return { found, agent, ...withDroppedValues(found.agents, project.rules, agent, back) };
   };
   // Also before the lock, so that an undo that is refused leaves nothing behind.
-  const first = await plan();
-  let summary = summaryOf(project, first.found, first.agent, first.back);
+  let summary = summaryOf(project, await plan());
   const nothing = {
     version: '',
     conflicts: [],
@@ -165,8 +177,9 @@ export async function undo(
     return { agent: source.agent, file: source.file, ...nothing, broken: [], rescued: [], ...summary };
   const result = await asAgent(session, source, options, async (turn) => {
     const before = bytesOf(turn.path);
-    const { found, agent, back } = await plan();
-    summary = summaryOf(project, found, agent, back);
+    const planned = await plan();
+    const { found, agent, back } = planned;
+    summary = summaryOf(project, planned);
     const text = await textFor(project, source, back, agent.problem ? undefined : before?.toString());
     const { fields: value = new Map(), base } = (await readerFor(project, [source.file]))(source, text);
     const saved =

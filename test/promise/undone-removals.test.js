@@ -1,0 +1,51 @@
+import { expect, test } from 'vitest';
+import { conflictsOf, merged, stateFile } from '../support/project.js';
+
+const DONE = { id: 'T1', title: 'Send invoices', status: 'done', owner: 'dev' };
+
+async function withDoneTask() {
+  const p = await merged({
+    planner: 'tasks: [{id: T1, title: Send invoices, status: open}]\n',
+    lead: 'x: 1\n',
+  });
+  p.ok('brief -a dev');
+  p.ok('set -a dev --if tasks[id=T1].owner=null tasks[id=T1].owner=dev tasks[id=T1].status=done');
+  p.ok('brief -a lead');
+  return p;
+}
+
+const idle = (p) => p.write(stateFile('dev'), 'run: idle\n');
+
+test.each([
+  ['edits the item', (p) => p.ok('set -a dev tasks[id=T1].pr=47'), { ...DONE, pr: 47 }],
+  ['rewrites its file', idle, DONE],
+  ['reopens the item', (p) => p.ok('set -a dev tasks[id=T1].status=again'), { ...DONE, status: 'again' }],
+])('a removal is undone after its worker %s', async (_, meanwhile, task) => {
+  for (const remover of ['planner', 'lead']) {
+    const p = await withDoneTask();
+    p.ok(`brief -a ${remover}`);
+    p.ok(`unset --all -a ${remover} tasks[id=T1]`);
+    meanwhile(p);
+    await p.merge();
+    p.ok(`undo -a ${remover}`);
+    expect((await p.call('get', 'tasks')).value).toEqual([task]);
+    expect((await conflictsOf(p)).filter((one) => one.includes('owner'))).toEqual([]);
+    expect(p.run('set -a other --if tasks[id=T1].owner=null tasks[id=T1].owner=other').status).not.toBe(0);
+  }
+});
+
+test('a second undo takes the item out again', async () => {
+  const p = await withDoneTask();
+  p.ok('unset --all -a lead tasks[id=T1]');
+  idle(p);
+  p.ok('undo -a lead');
+  p.ok('undo -a lead');
+  expect((await p.call('get', 'tasks')).value ?? []).toEqual([]);
+});
+
+test('an undo names a list that cannot come back as it was', async () => {
+  const p = await merged({ lead: 'x: 1\n', dev: 'sent: [mail-1]\n' });
+  p.ok('unset --all -a lead sent');
+  idle(p);
+  expect(p.run('undo -a lead').stderr).toContain('sent was [mail-1] before the removal');
+});
