@@ -2,14 +2,14 @@
 
 import { fileOf } from '../history/snapshot.js';
 import { classify, copyOf, type Verdict } from '../infer/classify.js';
-import { type Base, baseFor, type Evidence, ownValue } from '../infer/evidence.js';
+import { type Base, baseFor, type Evidence, isSinceBase, ownValue } from '../infer/evidence.js';
 import { editStamp } from '../infer/handoffs.js';
 import { mayUndoOwn } from '../infer/sent-back.js';
 import { subtract, ZERO } from '../model/decimal.js';
 import { addNote, type Note } from '../model/note.js';
 import { coveredBy, formatPath, startsWith } from '../model/path.js';
 import { isCopy, rankingStamp, type Stamped, withStamp } from '../model/stamp.js';
-import { canHold, valueAt } from '../model/tree.js';
+import { canHold, hasItem, valueAt } from '../model/tree.js';
 import { isDigits, isEmpty, isScalar, type Path, type Step, same, type Value } from '../model/value.js';
 import {
   type Field,
@@ -70,12 +70,23 @@ function set(evidence: Evidence, draft: Draft, path: Path, value: Value): void {
   }
 }
 
+/**
+ * What the agent's file held before a save that is known only from its commit, if the agent wrote that after the save's base.
+ * A rebase or a squash may have mixed it into the save, which must not add it once more.
+ */
+function mayBeMixedIn(evidence: Evidence, base: View, path: Path): Value | undefined {
+  const own = evidence.version.source === 'git' ? ownValue(evidence, path) : undefined;
+  return own && isSinceBase(evidence, base, path, own) ? valueAt(fileOf(evidence.origin), path) : undefined;
+}
+
 function change(evidence: Evidence, draft: Draft, field: Field): void {
   const { path, value, rule } = field;
   const { state } = baseFor(evidence, path) as Base;
+  const mixedIn = mayBeMixedIn(evidence, state, path);
   const record = evidence.merged?.removedRecord(isContentStep(path.at(-1)) ? path : path.slice(0, -1));
   // One field would bring back a stump of its record, as if it were new work.
-  if (record && state.valueAt(record) !== undefined) {
+  const isStump = record && state.valueAt(record) !== undefined;
+  if (isStump || (rule === 'sum' && same(mixedIn, value))) {
     addNote(draft.notes, {
       kind: 'stale',
       path,
@@ -86,7 +97,12 @@ function change(evidence: Evidence, draft: Draft, field: Field): void {
   }
   clearAround(evidence, draft, path, true);
   if (isSharedList(field)) {
-    putEdit(evidence, draft, field, changeList(evidence, field, state));
+    const isThere = (item: Value): boolean =>
+      hasItem(mixedIn, item) &&
+      !hasItem(state.valueAt(path), item) &&
+      hasItem(evidence.merged?.valueAt(path), item);
+    const list = { ...field, value: (value as Value[]).filter((item) => !isThere(item)) };
+    putEdit(evidence, draft, list, changeList(evidence, list, state));
   } else if (rule === 'sum' && isDigits(value)) {
     const read = state.valueAt(path);
     putEdit(

@@ -162,7 +162,11 @@ export function partsBack(
   const written = actions.flatMap(({ op, path }) =>
     (op === 'set' || op === 'send' || op === 'append') && before.hasRemovals(path) ? [path] : [],
   );
-  const records = atomsGained(before, after, written).flatMap(({ path }) => {
+  const records = atomsGained(before, after, written).flatMap((atom) => {
+    const { path } = atom;
+    // All of a list may have been removed, so an item is known by its id.
+    const isNew = !isId(path) || past.held(atom).every(({ at }) => at > before.removedAt(path));
+    if (typeof path.at(-2) === 'object' && isNew) return [];
     const record = path.length > 2 && before.removedRecord(path.slice(0, -1));
     return record && !told.some((one) => overlap(one.path, record)) ? formatPath(record) : [];
   });

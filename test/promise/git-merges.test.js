@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { diverge, outcome, saves, shown } from '../support/cases.js';
-import { agents, conflictsOf, merged, stateFile } from '../support/project.js';
+import { agents, conflictsOf, merged, project, stateFile } from '../support/project.js';
 
 function fork(p, theirs, ours) {
   p.write('.gitignore', '.hermes/STATE.md\nmerged/\n*.lock\n');
@@ -356,3 +356,42 @@ test.each(['rebase -q -X theirs main other', 'cherry-pick -X theirs other'])(
     for (const word of ['done', 'one', 'two']) expect(text).toMatch(new RegExp(`\\b${word}\\b`));
   },
 );
+
+test.each([
+  ['rebase', [['rebase', '-q', 'side']]],
+  [
+    'squash',
+    [
+      ['checkout', '-q', 'side'],
+      ['merge', '--squash', '-q', 'main'],
+      ['commit', '-qm', 'all'],
+    ],
+  ],
+])('a %s that mixes commands into an unrecorded save counts them once', async (_, steps) => {
+  const p = project({
+    'hermes.config.yaml': 'shared_state: {fields: {spent: sum}}\n',
+    '.gitignore': '.hermes/STATE.md\nmerged/\n',
+    [stateFile('a')]: 'status: idle\nk1: 1\nspent: 5\nk2: 2\nqueue:\n  - p\n  - q\n',
+  });
+  await p.merge();
+  p.commit();
+  p.git(['checkout', '-qb', 'side']);
+  p.ok('incr -a a spent 2');
+  p.ok('append -a a queue invoices');
+  p.commit();
+  p.git(['checkout', '-q', 'main']);
+  p.write(
+    stateFile('a'),
+    p.run('get --as a').stdout.replace('idle', 'busy').replace('  - p', '  - first\n  - p'),
+  );
+  p.commit();
+  for (const step of steps) p.git(step);
+  await p.merge();
+  expect((await p.call('get')).value).toMatchObject({
+    status: 'busy',
+    spent: 7,
+    queue: ['first', 'p', 'q', 'invoices'],
+  });
+  // The save may just as well have added 2 itself.
+  expect(await conflictsOf(p)).toEqual([expect.stringContaining('spent: stale')]);
+});

@@ -49,3 +49,11 @@ test('an undo names a list that cannot come back as it was', async () => {
   idle(p);
   expect(p.run('undo -a lead').stderr).toContain('sent was [mail-1] before the removal');
 });
+
+test('after a list was removed, only an id that it had is said to be back', async () => {
+  const p = await merged({ a: 'tasks: [{id: 1, title: one}]\n', b: 'x: 1\n' });
+  p.ok('unset --all -a b tasks');
+  const add = (id) => p.run(['append', '-a', 'c', 'tasks', '--yaml', `{id: ${id}, title: one}`]).stderr;
+  expect(add(2)).not.toContain('brings back');
+  expect(add(1)).toContain('brings back tasks[id=1]');
+});
