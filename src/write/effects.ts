@@ -104,7 +104,7 @@ export function watchEffects(
           return [];
         const holder = before.shownAt(path).find((one) => one.agent !== agent);
         return holder
-          ? `${formatPath(path)} had ${holder.agent}'s ${brief(gone)}, which this ${now === undefined ? 'removes' : 'replaces'}`
+          ? `${formatPath(isContentStep(path.at(-1)) ? path.slice(0, -1) : path)} had ${holder.agent}'s ${brief(gone)}, which this ${now === undefined ? 'removes' : 'replaces'}`
           : [];
       });
     const overriding = conflicts.filter(

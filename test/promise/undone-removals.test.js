@@ -57,3 +57,10 @@ test('after a list was removed, only an id that it had is said to be back', asyn
   expect(add(2)).not.toContain('brings back');
   expect(add(1)).toContain('brings back tasks[id=1]');
 });
+
+test('a removal names an item of a union by its list', async () => {
+  const p = await merged({ a: 'seen: [p]\n' });
+  p.write('hermes.config.yaml', 'shared_state: {fields: {seen: union}}\n');
+  p.ok('brief -a b');
+  expect(p.run('unset --all -a b seen').stderr).toContain("seen had a's p, which this removes");
+});
