@@ -107,6 +107,17 @@ export function routine(name, { subfolder = true, subagentNames = true, stopRemi
         expect(await model.write(p.path(stateFile('a')), 'ci: mine\n')).toContain("is a's state file");
       });
 
+    if (PROGRAMS[name].define)
+      test('a second subagent of the type b is b only once the first has stopped', async () => {
+        const p = await setUp(name);
+        PROGRAMS[name].define(p, 'b');
+        const another = async () => (await startRun(name, p)).spawn('b');
+        const first = await another();
+        expect([first.agent, (await another()).agent]).toEqual(['b', expect.stringMatching(`^${name}-`)]);
+        first.send({ say: 'Done' });
+        await expect.poll(async () => (await another()).agent, { timeout: 60_000 }).toBe('b');
+      });
+
     test('two runs that nobody has named are two agents', async () => {
       const p = await setUp(name);
       const [one, two] = await Promise.all([startRun(name, p), startRun(name, p)]);
