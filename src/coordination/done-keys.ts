@@ -20,7 +20,7 @@ import { strayEdits } from '../project/stray-edits.js';
 import { refuseIncomplete } from '../query/current.js';
 import { scan } from '../record/scan.js';
 import { keepSeen } from '../record/seen.js';
-import { mentionedKeys, mentionedKeysBefore, partsAbout } from '../union/claim-keys.js';
+import { mentionedKeys, mentionedKeysBefore, mentionsOf, partsAbout } from '../union/claim-keys.js';
 import { rankingStampAt } from '../union/fields.js';
 import type { ClaimRecord, Store } from './store.js';
 
@@ -39,7 +39,9 @@ function isInStrayEdit(project: Project, last: LastMerge, key: string): boolean 
   const unmerged = examine(project, project.mergedFile, last.files.get(project.mergedFile)).foreign;
   const lines = [...strayEdits(project).values()].flatMap(({ added }) => added);
   const text = [...lines, unmerged ?? ''].join('\n');
-  return text.includes(key) && mentionedKeys(new Map([[CLAIM_KEYS, text]])).includes(key);
+  return (
+    text.includes(key) && mentionsOf(key, new Set(mentionedKeys(new Map([[CLAIM_KEYS, text]])))).length > 0
+  );
 }
 
 /** A key that is listed in a form that may or may not mean done is refused, until the `store` has a later record of it. */
@@ -98,15 +100,18 @@ export async function doneInState(
     : key;
   const spellings = (agent: Agent): string[] => (writesMarkdown(agent) ? [key, label] : [key]);
   const lists = (agent: Agent, state: Snapshot | undefined): boolean =>
-    state !== undefined && spellings(agent).some((one) => doneKeys.mentionedIn(fileOf(state)).has(one));
+    state !== undefined &&
+    spellings(agent).some((one) => mentionsOf(one, doneKeys.mentionedIn(fileOf(state))).length > 0);
   const listedUntil = (agent: Agent): number[] => {
     const left = [
-      former.get(agent.name)?.mentioned,
+      former.get(agent.name)?.mentioned ?? new Map<string, number>(),
       new Map(keysLeaving(agent.history.pending, mentionedKeysBefore)),
     ];
     return lists(agent, agent.heads[0])
       ? [Number.POSITIVE_INFINITY]
-      : spellings(agent).flatMap((one) => left.flatMap((keys) => keys?.get(one) ?? []));
+      : spellings(agent).flatMap((one) =>
+          left.flatMap((keys) => mentionsOf(one, keys).map((text) => keys.get(text) as number)),
+        );
   };
   const mentioning = agents.filter((agent) => listedUntil(agent).length > 0);
   const isStray = isInStrayEdit(project, last, key);

@@ -26,6 +26,8 @@ const LABELLED = /idempotency[ _-]?keys(?:["'*`]*[ \t]*[=\n]|[^\n:]{0,80}:)(.*)/
 /** What the record of one key may say of it. */
 const RECORD_FIELDS = /^(status|state|result|outcome|step|note|notes|details|reason|error)$/;
 
+const BETWEEN_WORDS = /[\s;="'`~*(){}[\]]+/;
+
 const RECORD_KEYS = ['key', 'id', 'idempotency_key', 'name'];
 
 function statusOf(entry: Value): Value | undefined {
@@ -157,10 +159,31 @@ function keysInWord(word: string): string[] {
   return [word.replace(/[:.]$/, ''), bare, ...ends.map(({ index }) => bare.slice(0, index))];
 }
 
-/** A text and each word of it, unless it plainly says that its work is not done, as in `pr-47: failed`. */
-function wordsIn(text: string): string[] {
+/** Whether a text plainly says that its work is not done, as in `pr-47: failed`. */
+function saysOpen(text: string): boolean {
   const [, , status = '', aside = status] = NOTED.exec(text) ?? [];
-  const words = isOpen(aside) ? [] : text.split(/[\s;="'`~*(){}[\]]+/).flatMap(keysInWord);
+  return isOpen(aside);
+}
+
+/** Of some `mentionedKeys`, those that stand for a key. A key of several words may be any run of words in a text. */
+export function mentionsOf(key: string, mentioned: Set<string> | Map<string, number>): string[] {
+  const words = key.split(BETWEEN_WORDS).filter(Boolean);
+  if (words.length < 2) return mentioned.has(key) ? [key] : [];
+  const hasRun = (text: string): boolean => {
+    const all = text.split(BETWEEN_WORDS);
+    return all.some((_, start) =>
+      words.every((word, i) => [all[start + i], ...keysInWord(all[start + i] ?? '')].includes(word)),
+    );
+  };
+  const [first] = words as [string];
+  return [...mentioned.keys()].filter(
+    (text) => text === key || (text.includes(first) && !saysOpen(text) && hasRun(text)),
+  );
+}
+
+/** A text, and unless it `saysOpen`, each word of it. */
+function wordsIn(text: string): string[] {
+  const words = saysOpen(text) ? [] : text.split(BETWEEN_WORDS).flatMap(keysInWord);
   return [
     ...spellingsOf(text),
     ...words,

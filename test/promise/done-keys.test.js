@@ -304,3 +304,32 @@ test.each(['### Failed\n- j\n### Sent', 'To avoid sending anything twice, check 
     expect((await p.call('once', 'k', { agent: 'b' }, () => {})).ran).toBe(false);
   },
 );
+
+test.each([
+  ['comment PR 41 — done', 'input'],
+  ['comment PR 41 - sent 2027-01-04', 'input'],
+  ['[x] comment PR 41 — sent by x', 'input'],
+  ['comment PR 41 ✅ 2027-01-04', 'input'],
+  ['comment PR 41→done', 'input'],
+  ['sent comment PR 41 at noon', 'input'],
+  ['comment PR 41 (done)', false],
+  ['comment PR 41 (failed)', true],
+  ['comment PR 410 — done', true],
+  ['comment PR 41-b — done', true],
+])('a key of several words that is or was listed as `%s` runs: %s', async (line, runs) => {
+  for (const isRewritten of [false, true]) {
+    const p = project({
+      'hermes.config.yaml': 'shared_state: {source: "s/*.md"}',
+      's/a.md': `## Idempotency Keys\n- ${line}\n`,
+    });
+    await p.merge();
+    if (isRewritten) p.write('s/a.md', '- status: idle\n');
+    const once = p.call('once', 'comment PR 41', { agent: 'b' }, () => {});
+    expect(
+      await once.then(
+        ({ ran }) => ran,
+        ({ kind }) => kind,
+      ),
+    ).toBe(runs);
+  }
+});
