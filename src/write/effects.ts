@@ -11,6 +11,7 @@ import type { Stamping } from '../record/stamping.js';
 import { type ConflictInfo, describeConflicts } from '../report/conflicts.js';
 import { fieldsIn, isContentStep, isId } from '../union/fields.js';
 import type { Conflict, Party } from '../union/merged.js';
+import type { AgentValue } from '../union/ranking.js';
 import { behaviourOf } from '../union/rule-table.js';
 import { itemsSinceBase, overruled, sideEffects } from './shortfalls.js';
 import { lossesEnded, othersRemoved, ownFieldsGone, ownItemsGone, partsBack } from './undone.js';
@@ -102,7 +103,10 @@ export function watchEffects(
           told.some((one) => overlap(one.path, path))
         )
           return [];
-        const holder = before.shownAt(path).find((one) => one.agent !== agent);
+        const isTheirs = (one: AgentValue): boolean =>
+          one.agent !== agent &&
+          (gone === value || (gone as Value[]).some((item) => hasItem(one.value, item)));
+        const holder = before.shownAt(path).find(isTheirs);
         return holder
           ? `${formatPath(isContentStep(path.at(-1)) ? path.slice(0, -1) : path)} had ${holder.agent}'s ${brief(gone)}, which this ${now === undefined ? 'removes' : 'replaces'}`
           : [];

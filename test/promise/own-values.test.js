@@ -472,3 +472,11 @@ test.each([
   await p.call('resolve', { path: 'n', keep: suggestion.keep });
   expect([await p.get('n'), await p.conflicts()]).toEqual([16, []]);
 });
+
+test("an item that only its writer had added is not called another agent's", async () => {
+  const p = await merged({ a: 'q: [j1]\n' });
+  p.ok('brief -a b');
+  p.ok('append -a b q j2');
+  const { stderr } = p.run(['set', '-a', 'b', '--yaml', 'q=[j1, j3]']);
+  expect([stderr.includes('your own j2'), stderr.includes("a's")]).toEqual([true, false]);
+});
