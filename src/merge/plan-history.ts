@@ -2,6 +2,8 @@
 
 import type { CachedFile } from '../cache/last-merge.js';
 import type { FileWrite } from '../fs/atomic.js';
+import { now } from '../fs/clock.js';
+import { statOf } from '../fs/read.js';
 import { type Agent, blankAgent, type CachedAgent } from '../history/agent.js';
 import { audit } from '../history/fingerprints.js';
 import type { History } from '../history/history.js';
@@ -11,7 +13,8 @@ import { byCodePoint, countFields } from '../model/value.js';
 import type { Calendar } from '../model/weeks.js';
 import { historyOf, writerId } from '../project/histories.js';
 import { historyMode, leastReadable } from '../project/privacy.js';
-import type { Project } from '../project/project.js';
+import { labelOf, type Project } from '../project/project.js';
+import { reportFolderOf } from '../project/sources.js';
 import type { Scan, ScanOptions } from '../record/scan.js';
 import { type ReportSource, scanReports } from './own-reports.js';
 import type { WeeklyInput } from './plan-reports.js';
@@ -75,6 +78,21 @@ function withReporters(project: Project, agents: Agent[], reports: ReportSource[
   return [...agents, ...reporters].sort((a, b) => byCodePoint(a.name, b.name));
 }
 
+/** A `weekly.md` that has gone since the last merge, as a blank one. Commits may have texts of it that history lacks. */
+function reportGone(
+  project: Project,
+  { name: agent, history, unchanged }: Agent,
+  own: ReportSource[],
+  known: Map<string, CachedFile>,
+): Omit<ReportSource, 'hash' | 'mode'>[] {
+  if (!project.repository || own.some(({ week }) => !week)) return [];
+  const path = `${reportFolderOf(project, agent)}/weekly.md`;
+  const wasThere = known.size ? known.has(path) : !unchanged && history.reportVersions.length > 0;
+  return wasThere && !statOf(path)
+    ? [{ agent, path, file: labelOf(project, path), week: undefined, text: '', changedAt: now() }]
+    : [];
+}
+
 /** Brings history up to date in memory. The weekly reports are built from the result. */
 export async function planHistory(
   project: Project,
@@ -110,7 +128,7 @@ export async function planHistory(
     const own = byAgent.get(name) ?? [];
     // A checkout may have changed history alone. The weekly report takes a named report from its file.
     const due = own.filter(({ text, week }) => text !== undefined || (!unchanged && !week));
-    for (const report of due)
+    for (const report of [...due, ...reportGone(project, agent, own, last.files)])
       history.removals.push(
         ...recordReport(project, report, agent.history, { head: recorder.commit, writer, calendar }),
       );

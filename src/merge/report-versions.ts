@@ -43,10 +43,10 @@ function keepsLines(earlier: string, later: string): boolean {
   return linesOf(earlier).every((line) => lines.has(line));
 }
 
-/** The texts that a report has had since the one that was `stored`: in commits up to `head`, then in its file. */
+/** The texts that a report has had since the one that was `stored`: in commits up to `head`, those that git merges left aside too, then in its file. */
 function versionsSince(
   project: Project,
-  source: ReportSource,
+  source: Omit<ReportSource, 'hash' | 'mode'>,
   stored: Stored | undefined,
   head: string | undefined,
 ): { text: string; at: number; git?: string }[] {
@@ -58,13 +58,13 @@ function versionsSince(
     git: stored.git,
   };
   const tracked = { path: source.path, recorded };
-  const commits =
-    (project.repository && commitsAfter(project.repository, head ?? '', [tracked]).get(tracked)?.commits) ||
-    [];
-  const versions = commits.flatMap((commit, i) => {
+  const trail = project.repository && commitsAfter(project.repository, head ?? '', [tracked]).get(tracked);
+  const commits = [...(trail?.all.filter(({ discarded }) => discarded) ?? []), ...(trail?.commits ?? [])];
+  const versions = commits.flatMap((commit) => {
     const committed = typeof commit.text === 'string' ? normalized(commit.text) : undefined;
     const at = committed === text ? Math.min(commit.time, source.changedAt) : Math.min(commit.time, now());
-    return committed === undefined || (i === 0 && committed === stored?.text)
+    return committed === undefined ||
+      ((commit === trail?.commits[0] || commit.discarded) && committed === stored?.text)
       ? []
       : { text: committed, at, git: commit.commit as string | undefined };
   });
@@ -78,7 +78,7 @@ function versionsSince(
  */
 export function recordReport(
   project: Project,
-  source: ReportSource,
+  source: Omit<ReportSource, 'hash' | 'mode'>,
   history: History,
   { head, writer, calendar }: { head: string | undefined; writer: string; calendar: Calendar },
 ): string[] {

@@ -165,6 +165,50 @@ test.each(['weekly.md', '2026-W37.md'].flatMap((name) => ['merges', 'commits'].m
   },
 );
 
+test.each(['here', 'in a clone'])(
+  'a report that is committed and then archived keeps its lines, %s',
+  async (where) => {
+    const [first, file] = [project(), 'agents/a/reports/weekly.md'];
+    first.edit('a', 'x: 1\n', '2026-09-01');
+    first.write(file, 'Triage\n', '2026-09-10T10:00Z');
+    await first.merge();
+    first.commit('2026-09-10T11:00Z');
+    first.write(file, 'Triage\nFound the leak\n', '2026-09-11T10:00Z');
+    first.commit('2026-09-11T11:00Z');
+    first.git(['mv', file, 'agents/a/old.md']);
+    first.commit('2026-09-12T11:00Z');
+    const p = where === 'here' ? first : first.clone();
+    await p.merge();
+    expect(ownReports(p)).toBe('### a\n\n> Triage\n> Found the leak');
+    p.remove('.hermes/run/cache');
+    expect(p.run('merge --check').code).toBe(0);
+  },
+);
+
+test.each(['ours', 'theirs'])('a report keeps the lines of both branches when git takes %s', async (side) => {
+  const [p, file] = [project({ '.gitignore': 'merged/\n.hermes/STATE.md\n' }), 'agents/a/reports/weekly.md'];
+  p.edit('a', 'x: 1\n', '2026-09-01');
+  p.write(file, 'Base\n', '2026-09-09T10:00Z');
+  await p.merge();
+  p.commit('2026-09-09T11:00Z');
+  p.git(['branch', 'theirs']);
+  for (const [branch, text, time] of [
+    ['theirs', 'theirs', '2026-09-10T10:00Z'],
+    ['main', 'ours', '2026-09-11T10:00Z'],
+  ]) {
+    p.git(['checkout', '-q', branch]);
+    p.write(file, `By ${text}\n`, time);
+    p.commit(time);
+  }
+  p.git(['merge', '-q', '--no-edit', '-X', side, 'theirs']);
+  await p.merge();
+  const [last, earlier] = ownReports(p).split('since replaced');
+  expect([last, earlier]).toEqual([
+    expect.stringContaining(`By ${side}`),
+    expect.stringContaining(side === 'ours' ? 'By theirs' : 'By ours'),
+  ]);
+});
+
 test('a report that only grows is stored once, and both kinds of report stand under one heading', async () => {
   const p = project();
   p.edit('a', 'x: 1\n', '2026-09-01');
