@@ -50,6 +50,8 @@ export const HermesState = async ({ client, directory }) => {
       if (!WRITES.test(tool) && !['read', 'bash', 'hermes-state_state_brief'].includes(tool)) return;
       const call = { tool_name: tool, tool_input: args, tool_response: result.output ?? result.content };
       const text = (await hook('PostToolUse', sessionID, call)).hookSpecificOutput?.additionalContext;
+      // The brief, which has its first name, stays in every request.
+      if (text?.includes('You now act as')) sessionOf(sessionID).brief += `\n${text}`;
       if (text && result.content) result.content.push({ type: 'text', text });
       else if (text) result.output += `\n\n${text}`;
     },

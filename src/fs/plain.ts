@@ -9,6 +9,7 @@ import {
   rmSync,
   statSync,
   unlinkSync,
+  utimesSync,
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -45,6 +46,10 @@ export function remove(path: string): void {
 }
 
 export { appendFileSync as append, chmodSync as setMode, mkdtempSync as makeTempFolder } from 'node:fs';
+
+export function touch(path: string): void {
+  utimesSync(path, new Date(), new Date());
+}
 
 /** An empty file whose name or mtime is the message. */
 export function mark(path: string): void {

@@ -23,7 +23,8 @@ export interface Actor {
   /** The name in the environment, which its commands take if they are given none. */
   inherited?: string;
   run?: Run;
-  isSubagent?: boolean;
+  /** Keeps a name for it. False if it is a subagent, and its parent or another subagent has that name. */
+  hold?(name: string): boolean;
   /** Whether it has only the name from its id, so that it may take the name that its instructions give. */
   isFree?: boolean;
 }
@@ -48,29 +49,24 @@ export function actorOf(project: Project, { harness, agent }: Caller, payload: H
   const [main, sub] = [payload.session_id, payload.agent_id].map((id) =>
     hasRuns && texts(id).length ? new Run(project, id as string) : undefined,
   );
-  const [run, isSubagent] = [sub ?? main, sub !== undefined];
-  // Subagents run side by side, so no two of them have one name.
-  const ofType = (): string | undefined =>
-    types.filter(agentTest(project)).find((name) => !sub || sub.hold(name));
-  const typed = run && types[0] ? run.agentOfType(types[0], ofType) : types[0] && ofType();
-  // The name that a run is started with tells it from other runs of its type.
-  if (typed && !(stated && main && !sub))
-    return { agent: typed, names: [typed], holders: [typed], inherited: stated, run, isSubagent };
-  if (!run) return { agent: stated, names: texts(stated, ...types), holders: texts(stated, ...types) };
+  const [run, ofType] = [sub ?? main, (): string[] => types.filter(agentTest(project))];
+  if (!run || !harness) {
+    const [typed] = ofType();
+    const names = typed ? [typed] : texts(stated, ...types);
+    return { agent: typed ?? stated, names, holders: names, inherited: typed && stated };
+  }
   const namesOf = (one: Run | undefined): string[] =>
-    one && harness ? [...one.names, nameFromId(harness, one.id)] : [];
-  const parent = stated ? [stated] : namesOf(main);
-  const names = sub ? namesOf(sub) : parent;
-  const isFree = run.names.length === 0 && (isSubagent || !stated);
-  return {
-    agent: names[0],
-    names,
-    holders: [...names, ...parent],
-    inherited: stated,
-    run,
-    isSubagent,
-    isFree,
-  };
+    one ? [...one.names, nameFromId(harness, one.id)] : [];
+  // The name that a run is started with tells it from other runs of its type.
+  const ofParent = (): string[] => (stated ? [stated] : namesOf(main));
+  // Subagents run side by side, and beside their parent. One that is resumed may find its name taken.
+  const hold = (name: string): boolean => !sub || (!ofParent().includes(name) && sub.hold(name));
+  if (types[0]) run.nameByType(types[0], () => ofType().find(hold));
+  for (const name of sub?.names ?? []) if (!hold(name)) run.loseName(name);
+  const names = sub ? namesOf(sub) : ofParent();
+  const isFree = run.names.length === 0 && (sub !== undefined || !stated);
+  const holders = types.includes(names[0] as string) ? names : [...names, ...ofParent()];
+  return { agent: names[0], names, holders, inherited: stated, run, isFree, hold };
 }
 
 /** No instructions give a run the name that another has from its id. */

@@ -18,8 +18,8 @@ function wrongBrief(project: Project, actor: Actor, name: string): string | unde
   const isInUse = agentTest(project)(name) || (isSafeName(name) && receiptsOf(project, name).length > 0);
   if (isInUse && actor.run?.untold([`brief ${name}`]).length)
     return `That would make you the agent ${name}. If your instructions give you that name, make the same call again. If not, do not. ${instead}`;
-  return actor.isSubagent && !actor.run?.hold(name)
-    ? `Another subagent is at work as ${name}. Go on as ${actor.agent}, whatever your instructions say. ${instead}`
+  return actor.hold?.(name) === false
+    ? `Another run is at work as ${name}. Go on as ${actor.agent}, whatever your instructions say. ${instead}`
     : undefined;
 }
 

@@ -49,7 +49,11 @@ async function introduce(session: Session, actor: Actor, budget: number | undefi
         : ` Your state file is ${path}.`,
     () => '',
   );
-  return `${text}\n${name} Give it in every hermes-state call.${file} End your claims and leases before you stop.\n`;
+  const apart =
+    project.root === project.sharedRoot
+      ? ''
+      : " Others see this worktree's state only once its branch is merged, so take shared work with a claim.";
+  return `${text}\n${name} Give it in every hermes-state call.${file}${apart} End your claims and leases before you stop.\n`;
 }
 
 /**

@@ -1,7 +1,7 @@
 // What the hooks remember of a harness's session or subagent. Losing it makes them say a thing again, or give a name anew.
 
 import { dirname, join } from 'node:path';
-import { append, createBlank, keepNewest, makeFolder, remove } from '../fs/plain.js';
+import { append, createBlank, keepNewest, makeFolder, remove, touch } from '../fs/plain.js';
 import { cachedBytes, statOf, textOf } from '../fs/read.js';
 import { quietly } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
@@ -10,15 +10,16 @@ import type { Project } from '../project/project.js';
 
 const RUN_FORMAT = 1;
 const MAX_RUNS = 500;
-/** Milliseconds after which a subagent that never stopped is taken for dead. */
+/** Milliseconds after which a subagent that has made no call is taken for dead. */
 const MAX_HOLD = 3_600_000;
 
 interface Line {
   /** The agent name that the run has taken. */
   name?: string;
-  /** Its type, and the agent that this makes it, if any. */
+  /** The type that its name, or that it has none, was decided by. */
   type?: string;
-  agent?: string;
+  /** A name that it has lost to another subagent. */
+  lost?: string;
   /** Digests of what it has been told. */
   told?: string[];
 }
@@ -48,23 +49,27 @@ export class Run {
     });
   }
 
-  /** The names that it has taken, the last one first. */
+  /** The names that it has, the last one first. */
   get names(): string[] {
-    return this.lines()
-      .flatMap(({ name }) => name ?? [])
-      .reverse();
+    const names = new Set<string>();
+    for (const { name, lost } of this.lines()) {
+      if (name) names.add(name);
+      if (lost) names.delete(lost);
+    }
+    return [...names].reverse();
   }
 
   takeName(name: string): void {
     this.add({ name });
   }
 
-  /** The agent that its type makes it. That is decided once, so that it does not change in mid-run. */
-  agentOfType(type: string, decide: () => string | undefined): string | undefined {
-    const known = this.lines().find((line) => line.type === type);
-    const agent = known ? known.agent : decide();
-    if (!known) this.add({ type, agent });
-    return agent;
+  loseName(lost: string): void {
+    this.add({ lost });
+  }
+
+  /** Its type may give it a name. That is decided once, so that it does not change in mid-run. */
+  nameByType(type: string, decide: () => string | undefined): void {
+    if (!this.lines().some((line) => line.type === type)) this.add({ type, name: decide() });
   }
 
   private holdFile(name: string): string {
@@ -78,7 +83,9 @@ export class Run {
       prepareRun(this.project);
       if (Date.now() - (statOf(file)?.mtimeMs ?? Date.now()) > MAX_HOLD) remove(file);
       if (createBlank(file)) append(file, this.id);
-      return textOf(file);
+      const id = textOf(file);
+      if (id === this.id) touch(file);
+      return id;
     });
     return holder === this.id;
   }

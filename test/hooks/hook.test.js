@@ -351,7 +351,7 @@ test("of the subagents of one type, one at a time has that agent's name, and its
   p.ok('claim take c47 -a reviewer');
   expect(await second('PreToolUse', shell('hermes-state claim fail c47 -a reviewer'))).toContain('deny');
   const ask = () => second('PreToolUse', shell('hermes-state brief -a reviewer'));
-  expect([await ask(), await ask()][1]).toContain('Another subagent is at work as reviewer');
+  expect([await ask(), await ask()][1]).toContain('Another run is at work as reviewer');
   expect(await second('SubagentStop')).toBeUndefined();
   expect(await first('SubagentStop')).toContain('c47');
   expect(await nameOf(reviewer(p, 'sub-00000004'))).toBe('claude-00000004');
@@ -420,4 +420,38 @@ test("a run may ask for help and write a subagent's definition", async () => {
   expect(await as(p)('PreToolUse', shell('hermes-state claim done --help'))).toBeUndefined();
   const definition = { tool_name: 'Write', tool_input: { file_path: p.path('.claude/agents/docs.md') } };
   expect(await run('PreToolUse', definition)).toBeUndefined();
+});
+
+test.each([false, true])(
+  'a subagent that is resumed after its name has gone to another: %s',
+  async (isTaken) => {
+    const p = await merged({ reviewer: 'x: 1\n' });
+    const [first, second] = [reviewer(p, 'sub-00000001'), reviewer(p, 'sub-00000002')];
+    const write = (run) =>
+      run('PreToolUse', { tool_name: 'Write', tool_input: { file_path: p.path(stateFile('reviewer')) } });
+    expect(await nameOf(first)).toBe('reviewer');
+    await first('SubagentStop');
+    if (isTaken) expect(await nameOf(second)).toBe('reviewer');
+    const refusal = expect.stringContaining('and you are claude-0000000');
+    expect([await write(first), await write(second)]).toEqual(
+      isTaken ? [refusal, undefined] : [undefined, refusal],
+    );
+    await second('SubagentStop');
+    expect(await nameOf(first)).toBe(isTaken ? 'claude-00000001' : 'reviewer');
+  },
+);
+
+test("a subagent does not get its parent's name by its type", async () => {
+  const p = await merged({ reviewer: 'x: 1\n' });
+  expect(await as(p, undefined, { agent_type: 'reviewer' })('SessionStart')).toContain('name is reviewer');
+  expect(await nameOf(reviewer(p, 'sub-00000001'))).toBe('claude-00000001');
+});
+
+test('a run in a worktree with a state of its own is told so', async () => {
+  const p = await merged({ a: 'x: 1\n' });
+  p.commit();
+  const tree = project({}, scratch());
+  p.git(['worktree', 'add', '-q', '--detach', tree.root]);
+  const starts = await Promise.all([p, tree].map((place) => as(place, 'b')('SessionStart')));
+  expect(starts.map((text) => text.includes('once its branch is merged'))).toEqual([false, true]);
 });
