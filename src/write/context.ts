@@ -213,6 +213,20 @@ export class EditContext {
     return entryAt(this.rules, path, this.isAgent) ? path : shownPath(this.rules, this.agent, path);
   }
 
+  /** Whether a path of the agent's file lies inside its entry. It refuses one that would make the entry read as a map by agent. */
+  isInEntry(fields: Fields, path: Path): boolean {
+    const record = perAgentRecord(this.rules, path);
+    if (!record || path.length === record.length) return false;
+    const [entry, key] = [valueAt(fields, record), path[record.length]];
+    const keys = [key, ...(entry instanceof Map ? entry.keys() : [])];
+    if (keys.every((one) => typeof one === 'string' && this.isAgent(one)))
+      throw badInput(
+        `${key} is an agent's name, so it cannot be the only key of ${formatPath([...record, this.agent])}`,
+        'use another key, or set another field of that entry first',
+      );
+    return true;
+  }
+
   /** Where the agent's file has a field that the merged state shows at `path`. */
   ownPath(fields: Fields, path: Path): Path {
     const record = perAgentRecord(this.rules, path);

@@ -211,7 +211,8 @@ export function setting(
         }
         const one: Fields = new Map();
         setField(one, path, clone(value));
-        await context.dropOthersEntries(fields, one, mayHoldCopies || base !== undefined);
+        if (!context.isInEntry(fields, path))
+          await context.dropOthersEntries(fields, one, mayHoldCopies || base !== undefined);
         const own = valueAt(one, path);
         if (own === undefined) continue;
         const given = typeof path.at(-1) === 'string' ? own : value;

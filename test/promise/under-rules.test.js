@@ -258,3 +258,12 @@ test("an edit of a whole record that lacks its agent's command is a conflict", a
     await p.save('b', `# _base: ${version}\nbuild: {sha: aaa, status: ${status}}\nnote: hi\n`);
   expect(await outcome(p, 'build')).toEqual([{ sha: 'aaa', status: 'green' }, ['build: dropped, b over b']]);
 });
+
+test("a key in an agent's own entry may be an agent's name, unless it would be the only one", async () => {
+  const p = await merged({ review: 'x: 1\n', docs: 'y: 1\n' });
+  p.write('hermes.config.yaml', 'shared_state: {fields: {run: per_agent}}\n');
+  expect(p.run('set -a review run.review.review=approved').stderr).toContain('cannot be the only key');
+  for (const pair of ['status=busy', 'review=approved', 'docs=updated'])
+    p.ok(`set -a review run.review.${pair}`);
+  expect(await p.get('run')).toEqual({ review: { status: 'busy', review: 'approved', docs: 'updated' } });
+});
