@@ -42,9 +42,21 @@ function knownOf({ name, holders }: Member, basis: Basis): Known {
   return [name, Math.max(...holders.map(({ stamp }) => saidAt(stamp))), basis];
 }
 
+function distinct(known: Known[]): Known[] {
+  return [...new Map(known.map((one) => [one.join(), one])).values()];
+}
+
 /** What the agent's own value had replaced. */
 function knownBefore(evidence: Evidence, path: Path): Known[] {
   return [...(standingValue(evidence, path)?.stamp.replaces ?? [])];
+}
+
+/** The last items that it has taken out with proof. Nobody may hold them now, but an `undo` or a file that returns can bring them back. */
+function takenBefore(evidence: Evidence, path: Path): Known[] {
+  return knownBefore(evidence, path)
+    .filter(([, , basis]) => basis === 'proven')
+    .sort((a, b) => a[1] - b[1])
+    .slice(-MAX_TAKEN);
 }
 
 /** The agent's list, if the merged list is made of it. */
@@ -126,8 +138,9 @@ function stampFor(
   const known = [
     ...(stillHeld(evidence, path, [...others, ...seen]) ?? []),
     ...[...others, ...seen].filter(([key]) => isKept.has(key)),
+    ...takenBefore(evidence, path),
   ];
-  const replaces = [...new Map(known.map((one) => [one.join(), one])).values()].map(
+  const replaces = distinct(known).map(
     ([key, upTo, basis]): Known => [key, Math.min(upTo, (since.get(key) ?? stamp.at) - 1), basis],
   );
   return { ...stamp, replaces: replaces.length ? replaces : undefined };
@@ -248,7 +261,11 @@ export function appendToList(evidence: Evidence, path: Path, value: Value, appen
   if (!shown) return setList(evidence, field, append);
   const [fresh, own] = [evidence.stamp(path), ownList(evidence, path)];
   const item = itemNamer()(value, { ...fresh, append });
-  const replaces = stillHeld(evidence, path, knownBefore(evidence, path));
+  const known = distinct([
+    ...(stillHeld(evidence, path, knownBefore(evidence, path)) ?? []),
+    ...takenBefore(evidence, path),
+  ]);
+  const replaces = known.length ? known : undefined;
   // An append does not settle what a guess has held back.
   const { orderedAt, sentAt } = own?.stamp ?? {};
   const stamp = { ...fresh, family: familyOf(shown), orderedAt, sentAt, replaces };

@@ -79,9 +79,9 @@ function endsReplacing(occasion: Occasion): boolean {
 }
 
 function endsWithdrawn(occasion: Occasion): boolean {
-  const { evidence, note, over, near } = occasion;
-  const isGivenAgain =
-    hasAny(near, 'unset', 'keep', 'remove-for-all', 'set') || (isEdited(occasion) && !onlyAdds(occasion));
+  const { evidence, draft, note, over, near } = occasion;
+  const isBack = valueAt(draft.value, note.path) !== undefined && isEdited(occasion) && !onlyAdds(occasion);
+  const isGivenAgain = isBack || hasAny(near, 'unset', 'keep', 'remove-for-all', 'set');
   // An edit of one field of an item does not bring back copies of its others.
   if (over.length > 0 && isGivenAgain) return true;
   return evidence.merged !== undefined && copiesOfOwn(evidence, note.path).length === 0;

@@ -65,7 +65,10 @@ function noteCopies(evidence: Evidence, draft: Draft): void {
     // A field has one note. Where that is for the agent's own value, the copy stands.
     if (isOwnWord && base && isSinceBase(evidence, base.state, path, own) && standingValue(evidence, path))
       addNote(draft.notes, droppedNote(path, own.value, rankingStamp(own)));
-    else if (rankingStamp({ value, stamps }).of !== undefined && othersAt(evidence, path).length === 0) {
+    else if (
+      (evidence.version.intent || rankingStamp({ value, stamps }).of !== undefined) &&
+      othersAt(evidence, path).length === 0
+    ) {
       // Its original has been withdrawn since the read, and must not come back unseen.
       if (!isId(path)) addNote(draft.notes, { kind: 'stale', path, value, stamps });
       draft.put(path, { value, stamps: { stamp: copyOf(undefined) } }, false);

@@ -13,6 +13,7 @@ import { digest } from '../model/fingerprint.js';
 import { formatPath } from '../model/path.js';
 import { brief, command } from '../model/text.js';
 import { isoTime } from '../model/time.js';
+import { valueAt } from '../model/tree.js';
 import { isScalar, same } from '../model/value.js';
 import { historyMode } from '../project/privacy.js';
 import type { Project } from '../project/project.js';
@@ -21,6 +22,7 @@ import { readerFor, withoutBaseLine } from '../project/state-file.js';
 import type { Scan } from '../record/scan.js';
 import { textWith } from '../record/texts.js';
 import { type FieldChange, fieldChanges } from '../report/changes.js';
+import { fieldsIn } from '../union/fields.js';
 import { removedPath } from '../union/removals.js';
 import { openDocument } from './document.js';
 import { watchEffects } from './effects.js';
@@ -44,7 +46,7 @@ export interface UndoOptions extends Pick<WriteOptions, 'token' | 'merge' | 'sig
 export interface UndoResult extends WriteResult {
   /** When the version that is back was written. */
   to: string;
-  /** What changes in the agent's own fields. */
+  /** What changes in the agent's own fields. For one that only gets its old time back, what that does to the merged value. */
   changes: FieldChange[];
 }
 
@@ -71,7 +73,9 @@ function versionToRestore(
   // What is broken was never recorded, so the last recorded version is the one before it.
   if (problem && head?.hash) return head;
   for (const { parent, source, changes, file, notes, cleared } of history.ancestry(head?.id)) {
-    const isEdit = source !== 'restored' && (changes.length > 0 || file?.length || notes || cleared);
+    const isEdit =
+      source === 'write' ||
+      (source !== 'restored' && (changes.length > 0 || file?.length || notes || cleared));
     const before = isEdit && parent !== undefined ? history.snapshotOf(parent) : undefined;
     if (before?.hash) return before;
     // A command has made the file, so before it the agent had nothing.
@@ -133,7 +137,15 @@ function summaryOf(
       ? `${formatPath(path)} stays ${brief(value)}: ${shown.agent} has written it since. If it built on what is undone, set it right`
       : [];
   });
+  // A field that only gets its old stamp back may lose by that, or win again.
+  const restamped = fieldsIn(rules, back.value).flatMap(({ path, value }) => {
+    const [from, to] = [recorder.merged.valueAt(path), after.valueAt(path)];
+    return same(value, valueAt(head?.value, path)) && !same(from, to)
+      ? { path: formatPath(path), from, to }
+      : [];
+  });
   const changes = [
+    ...restamped,
     ...fieldChanges(head?.value ?? new Map(), back.value),
     ...removals.map((path) => ({ path: formatPath(path), to: after.valueAt(path) })),
   ];

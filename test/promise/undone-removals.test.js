@@ -64,3 +64,24 @@ test('a removal names an item of a union by its list', async () => {
   p.ok('brief -a b');
   expect(p.run('unset --all -a b seen').stderr).toContain("seen had a's p, which this removes");
 });
+
+test.each([
+  ['appends', (p) => p.ok('append -a b q j5'), ['j2', 'j3', 'j4', 'j5']],
+  ['takes another', (p) => p.ok(['set', '-a', 'b', '--yaml', '--if', 'q=[j3, j4]', 'q=[j4]']), ['j2', 'j4']],
+])('an undo brings back no item that another agent had finished, and then %s', async (_, next, left) => {
+  const p = await merged({ a: 'q: [j1, j2, j3, j4]\n', b: 'x: 1\n' });
+  p.ok(['set', '-a', 'b', '--yaml', '--if', 'q=[j1, j2, j3, j4]', 'q=[j2, j3, j4]']);
+  p.ok(['set', '-a', 'a', '--yaml', '--if', 'q=[j2, j3, j4]', 'q=[j3, j4]']);
+  next(p);
+  p.ok('undo -a a');
+  expect((await p.get('q')).toSorted()).toEqual(left);
+});
+
+test('an undo of a value that was only given again names its effect, and can be undone', async () => {
+  const p = await merged({ a: 's: done\n', b: 'x: 1\n' });
+  p.ok('set -a b --if s=done s=reopened');
+  p.ok('set -a a --if s=reopened s=done');
+  expect(p.json('undo -a a').changes).toEqual([{ path: 's', from: 'done', to: 'reopened' }]);
+  expect(p.json('undo -a a').changes).toEqual([{ path: 's', from: 'reopened', to: 'done' }]);
+  expect(await p.get('s')).toBe('done');
+});
