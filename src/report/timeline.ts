@@ -23,7 +23,7 @@ import {
   same,
   type Value,
 } from '../model/value.js';
-import { isId, rankingStampAt } from '../union/fields.js';
+import { fieldsIn, isId, rankingStampAt } from '../union/fields.js';
 import type { Lead } from '../union/leads.js';
 import type { AgentValue } from '../union/ranking.js';
 import { removedPath } from '../union/removals.js';
@@ -115,6 +115,11 @@ export class Timeline {
       .flatMap((note) => (note.kind === 'removed' ? [removedPath(note)] : []))
       .filter((path) => this.view.valueAt(path) === undefined);
     const own = eventsOf(agent, entry, ended).filter(isAsked);
+    // An undo gives fields their old stamps back, by which one may lose, or win again.
+    const undone = entry.source === 'write' && isReturn(entry) ? this.states.get(agent) : undefined;
+    const kept = fieldsIn(this.view.rules, undone?.value)
+      .filter((field) => isAsked(field) && this.view.valueAt(field.path) !== undefined)
+      .map(({ path }) => ({ path, from: clone(this.view.valueAt(path) as Value) }));
     const inside = own.map((event) => eventsInside(event, this.view.rules));
     const events = own.concat(inside.flat());
     const before = this.view.leads;
@@ -148,20 +153,14 @@ export class Timeline {
     }
     this.judge(moves, state, entry);
     // An undone removal for all brings back the other agents' values.
-    const back = lifted.flatMap((path): FieldEvent | [] => {
-      const to = own.some((event) => overlap(event.path, path)) ? undefined : this.view.valueAt(path);
-      return to === undefined
-        ? []
-        : {
-            agent,
-            at: entry.at,
-            source: entry.source,
-            path,
-            field: formatPath(path),
-            action: 'added',
-            to: clone(to),
-          };
-    });
+    const back = [...lifted.map((path) => ({ path, from: undefined })), ...kept].flatMap(
+      ({ path, from }): FieldEvent | [] => {
+        const to = own.some((event) => overlap(event.path, path)) ? undefined : this.view.valueAt(path);
+        if (to === undefined || same(from, to)) return [];
+        const [{ at, source }, action] = [entry, from === undefined ? 'added' : 'changed'] as const;
+        return { agent, at, source, path, field: formatPath(path), action, from, to: clone(to) };
+      },
+    );
     if (events.length === own.length) return back.length ? [...own, ...back] : own;
     return [...own, ...back].flatMap((event, index) => {
       // A change inside another is told only for what it did to someone else's value, and tells it better.

@@ -84,4 +84,5 @@ test('an undo of a value that was only given again names its effect, and can be 
   expect(p.json('undo -a a').changes).toEqual([{ path: 's', from: 'done', to: 'reopened' }]);
   expect(p.json('undo -a a').changes).toEqual([{ path: 's', from: 'reopened', to: 'done' }]);
   expect(await p.get('s')).toBe('done');
+  expect((await p.call('log')).value.slice(-2).map(({ to }) => to)).toEqual(['reopened', 'done']);
 });
