@@ -9,10 +9,20 @@ export const HermesState = async ({ client, directory }) => {
   const sessions = new Map();
   const sessionOf = (id) => sessions.get(id) ?? sessions.set(id, {}).get(id);
 
+  /** It is asked for, since a session that is resumed may have been made by an earlier process. */
+  const parentOf = (id) => {
+    sessionOf(id).parent ??= client.session.get({ path: { id } }).then(
+      ({ data }) => data?.parentID,
+      () => undefined,
+    );
+    return sessionOf(id).parent;
+  };
+
   /** A fault gives no answer, and never stops the agent. */
-  const hook = (event, id, more) =>
-    new Promise((resolve) => {
-      const { parent, agent } = sessionOf(id);
+  const hook = async (event, id, more) => {
+    const parent = await parentOf(id);
+    return new Promise((resolve) => {
+      const { agent } = sessionOf(id);
       const who = parent ? { session_id: parent, agent_id: id } : { session_id: id };
       // Every run is one of these two, unless its user has chosen an agent.
       const type = ['build', 'plan'].includes(agent) ? undefined : agent;
@@ -31,6 +41,7 @@ export const HermesState = async ({ client, directory }) => {
     })
       .then(JSON.parse)
       .catch(() => ({}));
+  };
 
   return {
     'chat.message': async ({ sessionID }, { message }) => {
@@ -56,7 +67,6 @@ export const HermesState = async ({ client, directory }) => {
       else if (text) result.output += `\n\n${text}`;
     },
     event: async ({ event: { type, properties } }) => {
-      if (type === 'session.created') sessionOf(properties.info.id).parent = properties.info.parentID;
       if (type !== 'session.idle') return;
       const id = properties.sessionID;
       const { reason } = await hook('Stop', id);

@@ -33,10 +33,16 @@ export interface HookOptions extends ProjectOptions, Caller {
   budget?: number;
 }
 
-async function introduce(session: Session, actor: Actor, budget: number | undefined): Promise<string> {
+/** A brief that `mayBeDropped` is one for anyone, which proves no read. */
+async function introduce(
+  session: Session,
+  actor: Actor,
+  budget: number | undefined,
+  mayBeDropped: boolean,
+): Promise<string> {
   const [{ project }, { agent, run, isFree }] = [session, actor];
   await secureRecords(project);
-  const { text } = await briefFor(session, agent, { budget });
+  const { text } = await briefFor(session, mayBeDropped ? undefined : agent, { budget });
   if (!run) return text;
   const name = isFree
     ? `Your agent name is ${agent}. (If your instructions give you another, get the brief under that one.)`
@@ -52,7 +58,7 @@ async function introduce(session: Session, actor: Actor, budget: number | undefi
   const apart =
     project.root === project.sharedRoot
       ? ''
-      : " Others see this worktree's state only once its branch is merged, so take shared work with a claim.";
+      : " This worktree's state and the others' meet only once its branch is merged, so take shared work with a claim.";
   return `${text}\n${name} Give it in every hermes-state call.${file}${apart} End your claims and leases before you stop.\n`;
 }
 
@@ -132,7 +138,9 @@ const onStart: Handler = async (payload, options) => {
     // What is held already is in the brief, and is not this run's to end.
     if (payload.source !== 'compact') await newlyHeld(session, actor).catch(() => {});
     const name = payload.hook_event_name === 'SubagentStart' ? 'SubagentStart' : 'SessionStart';
-    return asContext(options.harness, name, await introduce(session, actor, options.budget));
+    // Claude Code runs this hook for a subagent that is resumed, and does not show it the answer.
+    const isResumed = name === 'SubagentStart' && actor.run?.untold(['its first brief']).length === 0;
+    return asContext(options.harness, name, await introduce(session, actor, options.budget, isResumed));
   });
 };
 

@@ -42,7 +42,7 @@ const NOTES: Record<ProjectHarness, string[]> = {
     'To finish: run "codex" here once, trust this folder, then type /hooks and trust each hook. Until then it skips them in silence. In CI, give "codex exec" --dangerously-bypass-hook-trust.',
   ],
   gemini: [
-    `Gemini CLI may now use, unasked, skills and ${TOOLS}. Commands keep its prompt.`,
+    `Gemini CLI may now use, unasked, skills and ${TOOLS}. Commands keep its prompt. This list takes the place of tools.allowed in your own settings: add what you need of that.`,
     'To finish: run "gemini" here once, and trust this folder. In CI, set GEMINI_CLI_TRUST_WORKSPACE=true; --skip-trust leaves out the hooks. Start it in this folder: in a subfolder it reads none of this.',
   ],
   opencode: ['OpenCode allows all tools by default and has no trust step, so no permission was added.'],

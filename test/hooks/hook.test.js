@@ -455,3 +455,14 @@ test('a run in a worktree with a state of its own is told so', async () => {
   const starts = await Promise.all([p, tree].map((place) => as(place, 'b')('SessionStart')));
   expect(starts.map((text) => text.includes('once its branch is merged'))).toEqual([false, true]);
 });
+
+test('the start of a subagent that is resumed proves no read', async () => {
+  const p = await merged({ ops: 'deploy: running\n' });
+  const run = reviewer(p, 'sub-00000001');
+  const name = await nameOf(run);
+  await run('SubagentStop');
+  await p.set('ops', { deploy: 'halted' });
+  expect(await nameOf(run)).toBe(name);
+  await p.set(name, { deploy: 'done' });
+  expect(await conflictsOf(p)).toEqual([`deploy: newest, ${name} over ops`]);
+});

@@ -96,14 +96,17 @@ function deferred() {
 }
 
 /** Starts a program with a scratch home, a dummy key and no other environment. Gives its model at the first request. */
-export async function startRun(name, p, { cwd = p.root, env, flags = [], onPath = true, mode } = {}) {
+export async function startRun(
+  name,
+  p,
+  { cwd = p.root, env, flags = [], onPath = true, mode, home = project({}, scratch()) } = {},
+) {
   const program = PROGRAMS[name];
-  const home = project({}, scratch());
   const PATH = [home.path('bin'), dirname(process.execPath), '/usr/bin', '/bin'].join(':');
   // Codex runs its commands in a login shell.
   home.write('.profile', `PATH=${PATH}\n`);
   home.write('bin/.keep', '');
-  if (onPath) symlinkSync(BIN, home.path('bin/hermes-state'));
+  if (onPath && !home.exists('bin/hermes-state')) symlinkSync(BIN, home.path('bin/hermes-state'));
 
   const server = createServer(async (request, response) => {
     const sent = await text(request);
@@ -130,11 +133,12 @@ export async function startRun(name, p, { cwd = p.root, env, flags = [], onPath 
   });
 
   /** Starts a subagent, and gives its model. */
-  main.spawn = async (type) => {
-    main.send(program.spawn(SUB, type));
+  main.spawn = async (type, more) => {
+    const call = program.spawn(SUB, type);
+    main.send(more ? { ...call, input: { ...call.input, ...more } } : call);
     if ((await sub.next()) === undefined) throw new Error(`no subagent started: ${await exited}`);
     return sub;
   };
   if ((await main.next()) === undefined) throw new Error(`${name} asked nothing: ${await exited}`);
-  return main;
+  return Object.assign(main, { home });
 }
