@@ -1,7 +1,9 @@
+import { dirname, join, relative } from 'node:path';
 import { uptime } from '../fs/clock.js';
 import { inheritedList } from '../fs/lock.js';
 import { within } from '../fs/read.js';
 import { revokeWrites } from '../fs/temps.js';
+import { findRepository } from '../git/repository.js';
 import { type Duration, millisOf } from '../model/duration.js';
 import { badInput, HermesError } from '../model/errors.js';
 import { byCodePoint } from '../model/value.js';
@@ -39,8 +41,12 @@ function describe({ path, agent, token, expires }: LeaseRecord): Lease {
 }
 
 /** One name for a place, however it is spelled and wherever the checkout lies. */
-function leasePath({ root, workRoot }: Project, real: string): string {
-  return within(workRoot, real) ?? within(root, real) ?? real;
+function leasePath({ root, workRoot, repository }: Project, real: string): string {
+  // It may lie in another worktree, even in one inside this one.
+  const other = repository && findRepository(dirname(real));
+  const isWorktree = repository && other?.commonDir === repository.commonDir && other.top !== repository.top;
+  const there = isWorktree ? within(join(other.top, relative(repository.top, root)), real) : undefined;
+  return there ?? within(workRoot, real) ?? within(root, real) ?? real;
 }
 
 function leasable(project: Project, path: string): string {
@@ -64,7 +70,7 @@ function held(path: string, lease: LeaseRecord, asker?: string): HermesError {
     'retry',
     `${path} is leased by ${lease.agent}${through} until ${describe(lease).expires_at}`,
     asker === lease.agent
-      ? 'that is you: unless another run of yours is at it, go on with its token, which your brief shows'
+      ? 'that is you: if this run took it, go on with its token, which your brief shows. If not, another run of yours may be at it: try again later'
       : 'do other work and try again; an operator can end it with "lease release PATH --force"',
   );
 }

@@ -1,7 +1,7 @@
 // Calls of our own tools and commands that would act as another agent, or in another place, than their model thinks.
 
 import { resolve } from 'node:path';
-import { realPath, within } from '../fs/read.js';
+import { realPath, statOf, within } from '../fs/read.js';
 import { aliasedAgent, isSafeName } from '../project/agents.js';
 import { openProject, type Project } from '../project/project.js';
 import { receiptsOf } from '../project/reads.js';
@@ -35,19 +35,27 @@ function wrongCheckout(project: Project, tool: string): string | undefined {
   const where = `This tool works in ${served.workRoot}, and you in ${project.workRoot}.`;
   if (/file_(read|write)$/.test(tool) && served.workRoot !== project.workRoot)
     return `${where} Use your own tools for files.`;
-  const differs = /state_[a-z]+$/.test(tool)
+  // A claim looks at the state's done keys.
+  const differs = /(state_[a-z]+|claim)$/.test(tool)
     ? served.root !== project.root
     : served.sharedRoot !== project.sharedRoot;
   return differs ? `${where} Use the hermes-state commands instead.` : undefined;
 }
 
-export function objectionToTool(
-  project: Project,
-  actor: Actor,
-  { tool_name, tool_input }: HookPayload,
-): string | undefined {
+/** A tool's paths start from the root, and the harness's own from the run's folder. */
+function wrongStart({ workRoot }: Project, payload: HookPayload): string | undefined {
+  const [path] = texts(Object(payload.tool_input).path);
+  if (!path || !/(lease|file_read|file_write)$/.test(String(payload.tool_name))) return undefined;
+  const meant = resolve(folderOfHook(payload), path);
+  return statOf(meant) && !statOf(resolve(workRoot, path))
+    ? `This tool's paths start from ${workRoot}, which has no ${path}. Give ${meant}.`
+    : undefined;
+}
+
+export function objectionToTool(project: Project, actor: Actor, payload: HookPayload): string | undefined {
+  const { tool_name, tool_input } = payload;
   const [tool, [given]] = [String(tool_name), texts(Object(tool_input).agent)];
-  const place = wrongCheckout(project, tool);
+  const place = wrongCheckout(project, tool) ?? wrongStart(project, payload);
   if (place || !isOthers(project, actor, given)) return place;
   if (
     /(claim|lease)$/.test(tool) &&

@@ -118,7 +118,7 @@ export function ownHoldings({ claims, leases }: Holdings): string[] {
     `You claimed ${key} ${ageOf(Date.parse(at) * 1000)}, and ${status === 'unknown' ? 'never finished' : 'have not finished. Another run of yours may be at it'}. ` +
     `Check whether it took effect, then: ${command('claim', 'done', key, '--agent', agent)} (or "claim fail", to run it again)`;
   const resume = (lease: HeldLease): string =>
-    `You hold a lease on ${lease.path} for another ${timeLeft(lease)}. Go on with its token, or: ${command('lease', 'release', pathWord(lease.path), '--token', String(lease.token))}`;
+    `You hold a lease on ${lease.path} for another ${timeLeft(lease)}. Unless this run took it, another run of yours may be at it: then leave the path alone. To end it: ${command('lease', 'release', pathWord(lease.path), '--token', String(lease.token))}`;
   return [...claims.map(settle), ...leases.map(resume)];
 }
 

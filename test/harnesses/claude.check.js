@@ -34,7 +34,8 @@ test('a subagent in a worktree cannot write to the main checkout through the ser
   const model = await (await startRun('claude', p, { flags })).spawn('apart');
   expect(await model.ours('file_write', { path: 'made', content: 'x' })).toContain('Use your own tools');
   expect(await model.ours('state_set', { fields: { x: 1 } })).toContain('Use the hermes-state commands');
-  await model.ours('claim', { action: 'take', key: 'k' });
+  expect(await model.ours('claim', { action: 'take', key: 'k' })).toContain('Use the hermes-state commands');
+  await model.shell(`hermes-state claim take k --agent ${model.agent}`);
   expect([p.exists('made'), await p.call('claims')]).toMatchObject([false, [{ key: 'k' }]]);
 });
 

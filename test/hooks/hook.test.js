@@ -466,3 +466,26 @@ test('the start of a subagent that is resumed proves no read', async () => {
   await p.set(name, { deploy: 'done' });
   expect(await conflictsOf(p)).toEqual([`deploy: newest, ${name} over ops`]);
 });
+
+test('a file has one lease, also under its path in a worktree inside the project', async () => {
+  const p = await merged({ a: 'x: 1\n' });
+  p.write('src/a.txt', 'x\n');
+  p.commit();
+  p.git(['worktree', 'add', '-q', '--detach', 'trees/feat']);
+  expect(p.json(['lease', 'acquire', p.path('trees/feat/src/a.txt'), '-a', 'a']).path).toBe('src/a.txt');
+  expect(p.run('lease acquire src/a.txt -a b --timeout 0', { cwd: 'trees/feat' }).stderr).toContain(
+    'leased by a',
+  );
+});
+
+test("a tool's path that starts from the run's subfolder is refused", async () => {
+  const p = await merged({ a: 'x: 1\n' });
+  p.write('src/a.txt', 'x\n');
+  const lease = (path) =>
+    as(p, 'a', { cwd: p.path('src') })('PreToolUse', {
+      tool_name: 'mcp__hermes-state__lease',
+      tool_input: { action: 'acquire', path },
+    });
+  expect(await lease('a.txt')).toContain(`Give ${p.path('src/a.txt')}`);
+  expect(await lease('src/a.txt')).toBeUndefined();
+});
