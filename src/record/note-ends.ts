@@ -80,10 +80,11 @@ function endsReplacing(occasion: Occasion): boolean {
 
 function endsWithdrawn(occasion: Occasion): boolean {
   const { evidence, draft, note, over, near } = occasion;
-  const isBack = valueAt(draft.value, note.path) !== undefined && isEdited(occasion) && !onlyAdds(occasion);
+  const now = valueAt(draft.value, note.path);
+  const isBack = now !== undefined && isEdited(occasion) && !onlyAdds(occasion);
   const isGivenAgain = isBack || hasAny(near, 'unset', 'keep', 'remove-for-all', 'set');
-  // An edit of one field of an item does not bring back copies of its others.
-  if (over.length > 0 && isGivenAgain) return true;
+  // An edit of one field of an item does not bring back copies of its others. A new list would merge with copies of the old one.
+  if (over.length > 0 && isGivenAgain && !Array.isArray(now)) return true;
   return evidence.merged !== undefined && copiesOfOwn(evidence, note.path).length === 0;
 }
 
