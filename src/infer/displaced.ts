@@ -57,8 +57,9 @@ function buildsOnWinner(evidence: Evidence, own: AgentValue, path: Path, value: 
           ([inner, part]) => same(valueAt(other, inner), part) && !same(valueAt(own.value, inner), part),
         );
   // A read of STATE.md leaves no trace, but shows the winner too.
-  const winner = merged?.valueAt(path);
-  if (!version.intent && !same(value, winner) && hasPartOf(winner)) return true;
+  const hasParts = typeof value === 'string' ? value.includes(' ') : partsOf(value).length > 0;
+  const winner = hasParts && !version.intent ? merged?.valueAt(path) : undefined;
+  if (!same(value, winner) && hasPartOf(winner)) return true;
   const isAlike = (other: Value | undefined): boolean =>
     ((evidence.isSent(path) || !isSetByPath(version.intent, path)) && same(value, other)) || hasPartOf(other);
   const isAnothers =

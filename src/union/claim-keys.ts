@@ -83,12 +83,20 @@ function doneIn(keys: Value): string[] {
     .flatMap(({ key, done }) => (done && key !== undefined ? spellingsOf(key) : []));
 }
 
+/** What `find` gives for each field or item. A claim walks every agent's whole state, which `flatMap` does at half the speed. */
+function keysInChildren(value: Value, find: (key: string | number, child: Value) => string[]): string[] {
+  const found: string[][] = [];
+  if (!isScalar(value))
+    value.forEach((child: Value, key: string | number) => {
+      const keys = find(key, child);
+      if (keys.length) found.push(keys);
+    });
+  return found.flat();
+}
+
 /** The keys that are done under any `idempotency_keys` of a value, at any depth. */
 export function doneKeys(value: Value): string[] {
-  if (isScalar(value)) return [];
-  return [...value.entries()].flatMap(([key, child]) =>
-    key === CLAIM_KEYS ? doneIn(child) : doneKeys(child),
-  );
+  return keysInChildren(value, (key, child) => (key === CLAIM_KEYS ? doneIn(child) : doneKeys(child)));
 }
 
 /** The keys that were done in what a change replaced. */
@@ -221,7 +229,10 @@ function wordsOf(entry: Value): string[] {
 
 /** All that may be meant as a done key, in whatever form: also under `idempotencyKeys` and the like, and after such a label in a text. */
 export function mentionedKeys(value: Value, isState = true): string[] {
-  if (typeof value === 'string') return wordsOf(LABELLED.exec(value)?.[1] ?? []);
+  if (typeof value === 'string') {
+    const listed = LABELLED.exec(value)?.[1];
+    return listed === undefined ? [] : wordsOf(listed);
+  }
   if (isScalar(value)) return [];
   // A Markdown file may have the label as its only heading.
   const title = isState && value instanceof Map ? value.get('title') : undefined;
@@ -231,7 +242,7 @@ export function mentionedKeys(value: Value, isState = true): string[] {
   const isLabelled = typeof label === 'string' && LABELLED.test(label);
   const isKeys = (key: string): boolean =>
     /idempotency/i.test(key) || (isLabelled && /^(details|items)$/.test(key));
-  return [...value.entries()].flatMap(([key, child]) =>
+  return keysInChildren(value, (key, child) =>
     typeof key === 'string' && isKeys(key) ? wordsOf(child) : mentionedKeys(child, false),
   );
 }
