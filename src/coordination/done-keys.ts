@@ -7,7 +7,7 @@ import { now } from '../fs/clock.js';
 import { cachedBytes } from '../fs/read.js';
 import type { Agent } from '../history/agent.js';
 import { stateAt } from '../history/agent.js';
-import { fileOf, type Snapshot } from '../history/snapshot.js';
+import { type Entry, fileOf, isReturn, parentsOf, type Snapshot } from '../history/snapshot.js';
 import { examine } from '../merge/outputs.js';
 import { badInput, quietly } from '../model/errors.js';
 import { command } from '../model/text.js';
@@ -125,9 +125,15 @@ export async function doneInState(
     const partsIn = (state: Snapshot | undefined): string[] =>
       spellings(agent).flatMap((one) => partsAbout(fileOf(state), one));
     const settled = new Set(partsIn(then));
-    return [heads[0], ...history.allBetween(since).map(({ id }) => history.snapshotOf(id))].some(
-      (state) => lists(agent, state) && partsIn(state).some((part) => !settled.has(part)),
-    );
+    const adds = (state: Snapshot | undefined, known: Set<string>): boolean =>
+      lists(agent, state) && partsIn(state).some((part) => !known.has(part));
+    // The same words are new too, if the agent had taken them out in between.
+    const isNews = (entry: Entry): boolean => {
+      const state = history.snapshotOf(entry.id);
+      const before = isReturn(entry) ? [] : parentsOf(entry).map((id) => history.snapshotOf(id));
+      return adds(state, settled) || (before.length > 0 && adds(state, new Set(before.flatMap(partsIn))));
+    };
+    return adds(heads[0], settled) || history.allBetween(since).some(isNews);
   };
   const unclear = mentioning.find(
     (agent) =>

@@ -198,6 +198,19 @@ test('a failure does not settle a key that is listed after it', async () => {
   expect((await once()).ran).toBe(true);
 });
 
+test('a failure does not settle a key that is taken out, and then listed again in the same words', async () => {
+  const p = agents({ a: '{}' });
+  const list = () => p.set('a', { 'idempotency_keys.k': 'live' });
+  await list();
+  await p.call('endClaim', 'k', 'failed', { agent: 'a' });
+  await p.unset('a', ['idempotency_keys.k']);
+  await list();
+  await expect(p.call('once', 'k', { agent: 'b' }, () => {})).rejects.toThrow('may mean done');
+  await p.call('endClaim', 'k', 'failed', { agent: 'a' });
+  await p.set('a', { status: 'idle' });
+  expect((await p.call('once', 'k', { agent: 'b' }, () => {})).ran).toBe(true);
+});
+
 test('a key that only begins another may run', async () => {
   const p = agents({ a: 'idempotency_keys: ["deploy:v1", "deploy/api"]\n' });
   expect((await p.call('once', 'deploy', { agent: 'b' }, () => {})).ran).toBe(true);
