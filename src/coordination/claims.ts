@@ -78,23 +78,22 @@ async function take(
       `the claim key ${JSON.stringify(key)} starts or ends with a space`,
       'leave that out, or its work could run once more',
     );
-  const request = {
-    key,
-    agent,
-    attempt: randomUUID(),
-    ttl,
-    retry: options.retry ?? true,
-    signal: options.signal,
-  };
+  const { retry = true, signal } = options;
+  const request = { key, agent, attempt: randomUUID(), ttl, signal };
   requireProject(project);
   const store = await session.store();
-  const done = await doneInState(project, store, key);
-  if (done) return { ok: false, record: done };
-  return poll(
-    timeout,
-    () => store.takeClaim(request),
-    ({ ok, record }) => ok || record.status !== 'running',
-    options.signal,
+  const listed = async (): Promise<Outcome<ClaimRecord> | undefined> => {
+    const record = await doneInState(project, store, key);
+    return record && { ok: false, record };
+  };
+  const attempt = async (): Promise<Outcome<ClaimRecord>> => {
+    const outcome = await store.takeClaim({ ...request, retry: false });
+    if (!retry || outcome.record.status !== 'failed') return outcome;
+    // The key may have been listed as done while the run that has failed held it.
+    return (await listed()) ?? store.takeClaim({ ...request, retry });
+  };
+  return (
+    (await listed()) ?? poll(timeout, attempt, ({ ok, record }) => ok || record.status !== 'running', signal)
   );
 }
 
