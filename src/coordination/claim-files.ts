@@ -10,6 +10,7 @@ import { trackedFiles } from '../git/ignore.js';
 import { indexSignature } from '../git/repository.js';
 import { badInput, HermesError } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
+import { command } from '../model/text.js';
 import { locked } from '../project/locks.js';
 import type { Project } from '../project/project.js';
 import type { Keep } from './keep.js';
@@ -74,8 +75,8 @@ export class ClaimFiles {
     this.folders = [...new Set([...keep.folders, shared, own])];
   }
 
-  private stored(name: string): ClaimRecord | undefined {
-    const copies = this.folders.flatMap(
+  private stored(name: string, folders = this.folders): ClaimRecord | undefined {
+    const copies = folders.flatMap(
       (folder) =>
         readRecord(this.project, join(folder, name), CLAIM, ({ key }) => nameOf(key) === name) ?? [],
     );
@@ -192,6 +193,18 @@ export class ClaimFiles {
     );
   }
 
+  /** Claims are kept by the project's folder, and a rename leaves no proof that two folders are one project. */
+  private refuseClaimedElsewhere(key: string, own: ClaimRecord | undefined): void {
+    for (const [place, folder] of this.keep.ofAbsentProjects()) {
+      const claim = this.stored(nameOf(key), [folder]);
+      if (claim && claim.status !== 'failed' && claim.at > (own?.at ?? 0))
+        throw badInput(
+          `${claim.agent} has claimed ${key} in the repository's folder ${place}/, which may be this project under another name, so it was not claimed`,
+          `if it is done: ${command('claim', 'done', key)}; if not: ${command('claim', 'fail', key)}`,
+        );
+    }
+  }
+
   private enter(attempt: string, agent: string): void {
     const enter = (folder: string): Presence => {
       sweep(folder);
@@ -214,6 +227,7 @@ export class ClaimFiles {
     this.refuseForgetful();
     return this.change(key, signal, (old, at) => {
       if (blocks(old)) return { ok: false, record: old };
+      this.refuseClaimedElsewhere(key, old);
       if (ttl === undefined) this.enter(attempt, agent);
       const life = ttl === undefined ? { runner: true as const } : { expires: Date.now() + ttl };
       return { ok: true, record: { key, status: 'running', agent, attempt, at, ...life } };

@@ -3,8 +3,10 @@
 import { join } from 'node:path';
 import { underFolderLock } from '../fs/lock.js';
 import { makeEmptyRepository } from '../fs/plain.js';
+import { namesIn, statOf } from '../fs/read.js';
 import { rootInGitDir } from '../git/repository.js';
 import { errorCode } from '../model/errors.js';
+import { CONFIG_FILE } from '../project/config.js';
 import type { Project } from '../project/project.js';
 
 const READ_ONLY = ['EROFS', 'EACCES', 'EPERM'];
@@ -25,6 +27,25 @@ export class Keep {
 
   paths(name: string): string[] {
     return this.folders.map((folder) => join(folder, name));
+  }
+
+  /** By their folders in the repository: the keeps of projects that this checkout lacks. Any may be this one, under another name. */
+  ofAbsentProjects(): Map<string, string> {
+    const { repository, root } = this.project;
+    if (!repository) return new Map();
+    const { top } = repository;
+    const keeps = rootInGitDir(repository, top);
+    const placesUnder = (place: string): string[] =>
+      namesIn(join(keeps, place)).flatMap((name) =>
+        name === '.hermes' ? place : placesUnder(join(place, name)),
+      );
+    // When git moves a folder, it leaves the lock files behind.
+    const isHere = (folder: string): boolean =>
+      folder === root ||
+      statOf(join(folder, CONFIG_FILE)) !== undefined ||
+      namesIn(join(folder, '.hermes/state')).some((name) => !name.endsWith('.lock'));
+    const absent = placesUnder('.').filter((place) => !isHere(join(top, place)));
+    return new Map(absent.map((place) => [place, join(keeps, place, '.hermes')]));
   }
 
   /** Calls `action` with the path of `name` in the first folder that allows it. Undefined outside git. */

@@ -246,3 +246,61 @@ test.skipIf(lacks('ps'))('without /proc, as on macOS, descendants are found too'
   `).done;
   expect(stdout).toBe('true\n');
 });
+
+test('a once that has waited skips a key that was listed as done meanwhile', async () => {
+  const p = await merged({ c: 'idempotency_keys: []\n' });
+  p.ok('claim take k --agent a');
+  let hasRun = false;
+  const waiting = p.open().once('k', { agent: 'b' }, () => {
+    hasRun = true;
+  });
+  await p.start('append idempotency_keys k --agent c').done;
+  await p.start('claim fail k --agent a').done;
+  expect([(await waiting).claim.agent, hasRun]).toEqual(['c', false]);
+});
+
+describe('a project in a subfolder', () => {
+  function withWorktree() {
+    const p = project({ 'bot/hermes.config.yaml': '', 'other/hermes.config.yaml': '' });
+    p.commit();
+    const linked = project({}, `${scratch()}/linked`);
+    p.git(`worktree add -q ${linked.root} -b feature`);
+    return [p, linked];
+  }
+
+  test.each(['main', 'linked'])('that is renamed in the %s worktree runs no key twice', (where) => {
+    const [renamed, old] = where === 'main' ? withWorktree() : withWorktree().reverse();
+    renamed.git('mv bot agent');
+    const places = [
+      [renamed, { cwd: 'agent' }],
+      [old, { cwd: 'bot' }],
+    ];
+    for (const [i, [first, here]] of places.entries()) {
+      const [[second, there], once] = [places[1 - i], `once k${i} --agent a -- echo ran`];
+      expect(first.ok(once, here)).toBe('ran\n');
+      const { code, stdout, stderr } = second.run(once, there);
+      expect([code, stdout]).toEqual([2, '']);
+      expect(stderr).toContain(`folder ${here.cwd}/`);
+      second.ok(`claim fail k${i}`, there);
+      expect(second.ok(once, there)).toBe('ran\n');
+    }
+  });
+
+  test('whose rename comes by git runs no uncommitted claim twice', () => {
+    const [p, linked] = withWorktree();
+    p.ok('set x=1 --agent a', { cwd: 'bot' });
+    p.git('add bot/.hermes/state');
+    p.git('commit -qm state');
+    p.ok(ONCE, { cwd: 'bot' });
+    linked.git('merge -q main');
+    linked.git('mv bot agent');
+    linked.commit();
+    p.git('merge -q feature');
+    expect(p.run(ONCE, { cwd: 'agent' })).toMatchObject({ code: 2, stdout: '' });
+  });
+
+  test('has other claims than the project beside it', () => {
+    const [p, linked] = withWorktree();
+    expect([p.ok(ONCE, { cwd: 'bot' }), linked.ok(ONCE, { cwd: 'other' })]).toEqual(['ran\n', 'ran\n']);
+  });
+});
