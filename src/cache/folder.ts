@@ -20,6 +20,8 @@ export type PartName =
   | 'folders'
   /** The config, checked and with its defaults. */
   | 'config'
+  /** The hand-written STATE.md that was last imported. */
+  | 'imported'
   /** The claims that are done, and the state of the checkout whose claims have their second copy. */
   | 'claims-done'
   | 'claims-kept';

@@ -3,8 +3,8 @@
 import { resolve } from 'node:path';
 import { keysLeaving } from '../cache/done-keys.js';
 import type { LastMerge } from '../cache/last-merge.js';
-import { now } from '../fs/clock.js';
-import { cachedBytes } from '../fs/read.js';
+import { micros, now } from '../fs/clock.js';
+import { cachedBytes, namesIn, statOf } from '../fs/read.js';
 import type { Agent } from '../history/agent.js';
 import { stateAt } from '../history/agent.js';
 import { type Entry, fileOf, isReturn, parentsOf, type Snapshot } from '../history/snapshot.js';
@@ -34,14 +34,26 @@ function mayMention({ root }: Project, { source }: Agent, key: string): boolean 
   );
 }
 
-/** Whether someone has written a key into STATE.md itself, where no merge reads it. */
-function isInStrayEdit(project: Project, last: LastMerge, key: string): boolean {
-  const unmerged = examine(project, project.mergedFile, last.files.get(project.mergedFile)).foreign;
-  const lines = [...strayEdits(project).values()].flatMap(({ added }) => added);
-  const text = [...lines, unmerged ?? ''].join('\n');
-  return (
-    text.includes(key) && mentionsOf(key, new Set(mentionedKeys(new Map([[CLAIM_KEYS, text]])))).length > 0
-  );
+/** When a key was last found written into STATE.md itself, where no merge reads it. In microseconds, and zero if never. */
+function strayEditTime(project: Project, last: LastMerge, key: string): number {
+  const { mergedFile } = project;
+  const texts = [...strayEdits(project, true)].map(([path, { added }]): [string, string] => [
+    path,
+    added.join('\n'),
+  ]);
+  texts.push([
+    mergedFile,
+    examine(project, mergedFile, last.files.get(mergedFile)).foreign?.toString() ?? '',
+  ]);
+  const mentions = (text: string): boolean =>
+    text.includes(key) && mentionsOf(key, new Set(mentionedKeys(new Map([[CLAIM_KEYS, text]])))).length > 0;
+  return Math.max(...texts.map(([path, text]) => (mentions(text) ? micros(statOf(path)?.mtimeMs ?? 0) : 0)));
+}
+
+/** The text of a file, or of all the files in a folder. */
+function textAt(path: string): string {
+  const paths = [path, ...(quietly(() => namesIn(path)) ?? []).map((name) => resolve(path, name))];
+  return paths.map((one) => cachedBytes(one) ?? '').join('\n');
 }
 
 /** A key that is listed in a form that may or may not mean done is refused, until the `store` has a later record of it. */
@@ -80,10 +92,7 @@ export async function doneInState(
       ({ source }) => source?.file === warning.file && !isMarkdown(source.file),
     );
     // Only a key with a `#` can have been cut from such a file.
-    const text =
-      isYamlSource && !key.includes('#')
-        ? ''
-        : (cachedBytes(resolve(project.root, warning.file))?.toString() ?? '');
+    const text = isYamlSource && !key.includes('#') ? '' : textAt(resolve(project.root, warning.file));
     if (/idempotency/i.test(text) && [text, text.replace(/\s+/g, ' ')].some((one) => one.includes(key)))
       problems.push(warning);
   }
@@ -114,9 +123,9 @@ export async function doneInState(
         );
   };
   const mentioning = agents.filter((agent) => listedUntil(agent).length > 0);
-  const isStray = isInStrayEdit(project, last, key);
+  const strayAt = strayEditTime(project, last, key);
   const claim =
-    mentioning.length || isStray ? (await store.claims()).find((one) => one.key === key) : undefined;
+    mentioning.length || strayAt ? (await store.claims()).find((one) => one.key === key) : undefined;
   // A failure says nothing of what was listed after it. A claim's time has no microseconds.
   const failedAt = claim && (claim.at + 1) * 1000;
   const hasSaidMore = (agent: Agent, since: number): boolean => {
@@ -142,9 +151,10 @@ export async function doneInState(
         Math.max(...listedUntil(agent)) > failedAt &&
         hasSaidMore(agent, failedAt)),
   );
+  const isStray = failedAt ? claim.status === 'failed' && strayAt > failedAt : strayAt > 0;
   const file = unclear
     ? (unclear.source?.file ?? unclear.name)
-    : isStray && !claim && `an edit of ${labelOf(project, project.mergedFile)}`;
+    : isStray && `an edit of ${labelOf(project, project.mergedFile)}`;
   if (file)
     throw badInput(
       `${file} lists ${key}, or once did, in a form that may mean done, so it was not claimed`,

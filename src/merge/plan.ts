@@ -10,8 +10,7 @@ import { byCodePoint } from '../model/value.js';
 import { historyMode, leastReadable } from '../project/privacy.js';
 import type { Project } from '../project/project.js';
 import { howToWrite } from '../project/sources.js';
-import { isGeneratedText } from '../project/state-file.js';
-import { strayEdits, writeOfEdit } from '../project/stray-edits.js';
+import { strayEdits, wasImported, writeOfEdit } from '../project/stray-edits.js';
 import { current, noStateFile } from '../query/current.js';
 import type { Piece } from '../render/state-block.js';
 import { type AgentSummary, renderState } from '../render/state-md.js';
@@ -84,9 +83,9 @@ export async function planMerge(project: Project, options: PlanOptions = {}): Pr
     const inOrder = [...edits].sort(([a], [b]) => byCodePoint(a, b)).map(([, edit]) => edit);
     return renderState({ blocks: ordered, agents, overdue, writeTo, edits: inOrder });
   };
-  // A file that was there before the first merge is the team's own, and waits to be imported.
-  const wasOurs = existing.foreign && (last.agents.size > 0 || isGeneratedText(existing.foreign.toString()));
-  const edit = wasOurs && strayEditIn(existing.foreign as Buffer, lastLines, render());
+  const { foreign } = existing;
+  const edit =
+    foreign && !wasImported(project, foreign.toString()) && strayEditIn(foreign, lastLines, render());
   if (edit) {
     const write = writeOfEdit(project, edit, historyMode(mode & (existing.mode ?? mode)));
     edits.set(write.path, edit);

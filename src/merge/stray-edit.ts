@@ -8,11 +8,20 @@ import { isSealed } from './outputs.js';
 const OUR_LINE =
   /^(<!-- hermes-state format |> Generated: do not edit\.|\| \S+ \| \S+ \| \d+( \(last good\))? \|$|- \d+ conflicts? (to decide|that a rule))/;
 
+/** A line such as `status: done` says little by itself, so each has the names of the fields and items that it stands under. */
 function linesOf(pieces: (Piece | undefined)[]): string[] {
+  let above: { indent: number; name: string | undefined }[] = [];
   return pieces
     .join('\n')
     .split(/\r?\n/)
-    .filter((line) => line.trim() !== '');
+    .filter((line) => line.trim() !== '')
+    .map((line) => {
+      const indent = line.search(/\S/);
+      above = above.filter((one) => one.indent < indent);
+      const names = above.flatMap(({ name }) => name ?? []);
+      above.push({ indent, name: /^\s*- \*\*(.+?)\*\*/.exec(line)?.[1] });
+      return names.length ? [...names, line.replace(/^\s*(- )?/, '')].join(' > ') : line;
+    });
 }
 
 function piecesOf({ blocks, outlines }: CachedLayout): (Piece | undefined)[] {

@@ -34,7 +34,7 @@ export function withoutBaseLine(text: string): string {
 }
 
 /** Whether a text is, or began as, a STATE.md of ours. */
-export function isGeneratedText(text: string): boolean {
+function isGeneratedText(text: string): boolean {
   return /^# State\s+^> Generated: do not edit\. |^<!-- hermes-state format \d+, checksum /m.test(text);
 }
 

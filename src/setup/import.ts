@@ -25,6 +25,7 @@ import {
 import { labelOf, type Project, resolvePath } from '../project/project.js';
 import { isJson, readSource } from '../project/sources.js';
 import { splitBase } from '../project/state-file.js';
+import { noteImported } from '../project/stray-edits.js';
 import type { Rules } from '../union/rules.js';
 import { writeFields } from '../write/fields.js';
 import { actionsOn } from '../write/operations.js';
@@ -171,6 +172,7 @@ export async function importState(
     // The file may stand where STATE.md goes, and other agents may still have to import from it.
     { merge: false },
   );
+  if (real === project.mergedFile) noteImported(project, text);
   return {
     ...result,
     warnings: [...doubts.map(describeProblem), ...result.warnings],

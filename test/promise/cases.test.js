@@ -603,6 +603,21 @@ describe('STATE.md itself', () => {
     expect([p.read(STATE).includes('deploy'), p.run('status --check').code]).toEqual([false, 0]);
   });
 
+  test('shows no line of its own as edited, whatever it holds', async () => {
+    const tasks = (status) => `tasks: [{id: 1, status: ${status}, sub: {x: [1, {y: 2}]}}]\n`;
+    const long = `notes: "a\\n  b"\nlog: [${Array.from({ length: 30 }, (_, i) => `{id: ${i}, n: {m: 1}}`)}]\n`;
+    const p = await merged({
+      a: `${tasks('open')}lock: {by: a}\n${long}`,
+      b: `${tasks('done')}lock: free\n`,
+    });
+    await p.set('c', { 'log[id=3].n.m': 2 });
+    const text = p.read(STATE);
+    p.remove(STATE);
+    p.write(STATE, `Do not deploy today\n${text}`);
+    await p.set('c', { x: 1 });
+    expect((await p.call('status')).edits).toEqual([{ added: ['Do not deploy today'], removed: [] }]);
+  });
+
   test('is a broken file when it is copied over a Markdown source', async () => {
     const p = project({
       'hermes.config.yaml': 'shared_state: {source: "*.md"}',

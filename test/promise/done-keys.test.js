@@ -1,9 +1,9 @@
 // However an agent lists a key as done, its work does not run again.
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { open } from '../../src/index.ts';
-import { agents, project } from '../support/project.js';
+import { agents, project, STATE } from '../support/project.js';
 
 test.each([
   '{key: k, status: sent}',
@@ -255,6 +255,58 @@ test('a key that an agent has written into STATE.md is refused, before a merge a
   expect((await once('mail-10')).ran).toBe(true);
   p.ok('claim fail mail-1 --agent b');
   expect((await once('mail-1')).ran).toBe(true);
+});
+
+describe('a key that is done only in STATE.md itself', () => {
+  const once = (p, key) => p.call('once', key, { agent: 'b' }, () => {});
+  const rewrite = (p, change) => {
+    const text = p.read(STATE);
+    p.remove(STATE);
+    p.write(STATE, change(text));
+  };
+
+  test('is refused if its agent made the file before any merge', async () => {
+    const p = agents({ a: 'x: 1\n' });
+    p.write(STATE, '- ci: green\n## Idempotency Keys\n- mail-1\n');
+    await p.merge();
+    expect(p.read(STATE)).toContain('ci: green');
+    await expect(once(p, 'mail-1')).rejects.toThrow('lists mail-1');
+  });
+
+  test('is refused if only its status was changed, to one that another key has', async () => {
+    const keys = ['pending', 'done', 'pending'].map(
+      (status, i) => `{key: mail-${i}, status: ${status}, to: {team: [{id: 1}]}}`,
+    );
+    const p = agents({ a: `idempotency_keys: [${keys}]\n` });
+    await p.merge();
+    rewrite(p, (text) => text.replace('pending', 'done'));
+    await p.merge();
+    expect((await p.call('brief', 'b')).text).toContain('key=mail-0 > status: done');
+    await expect(once(p, 'mail-0')).rejects.toThrow('lists mail-0');
+    expect((await once(p, 'mail-2')).ran).toBe(true);
+  });
+
+  test('is refused after an earlier failure, and after the edit is dismissed', async () => {
+    const p = agents({ a: 'x: 1\n' });
+    await p.merge();
+    p.ok('claim fail mail-1');
+    await sleep(20);
+    rewrite(p, (text) => `${text}- sent mail-1\n`);
+    await p.merge();
+    p.ok('resolve --dismiss');
+    await expect(once(p, 'mail-1')).rejects.toThrow('lists mail-1');
+    p.ok('claim fail mail-1');
+    expect((await once(p, 'mail-1')).ran).toBe(true);
+  });
+});
+
+test('a key in a folder under the state folder is refused', async () => {
+  const p = project({
+    '.hermes/state/a.yml': 'x: 1\n',
+    '.hermes/state/c/state.yml': 'idempotency_keys: [k1]\n',
+  });
+  await expect(p.call('once', 'k1', { agent: 'b' }, () => {})).rejects.toThrow('may list k1');
+  expect((await p.call('once', 'k2', { agent: 'b' }, () => {})).ran).toBe(true);
 });
 
 test.each(['{k: {result: failed}}', '[{key: k, outcome: rejected}]'])(

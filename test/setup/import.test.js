@@ -16,6 +16,7 @@ test('each agent imports its part of a shared file, whose keys then count as don
   expect(p.ok('once comment-pr-47 --agent b -- echo ran')).toBe('');
   expect(p.run(`import ${STATE} --agent b --only nothing`).stderr).toContain('it has title, current_run');
   p.ok('merge');
+  expect(p.read(STATE)).not.toContain('Someone edited');
   expect(p.run(`import ${STATE} --agent c`)).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('.hermes/rescued/'),
