@@ -26,7 +26,7 @@ const LABELLED = /idempotency[ _-]?keys(?:["'*`]*[ \t]*[=\n]|[^\n:]{0,80}:)(.*)/
 /** What the record of one key may say of it. */
 const RECORD_FIELDS = /^(status|state|result|outcome|step|note|notes|details|reason|error)$/;
 
-const BETWEEN_WORDS = /[\s;="'`~*(){}[\]]+/;
+const BETWEEN_WORDS = /(?:[\s;="'`~*(){}[\]]|<\/?(?:code|b|strong|em|li)>)+/;
 
 const RECORD_KEYS = ['key', 'id', 'idempotency_key', 'name'];
 
@@ -170,7 +170,7 @@ function keysInWord(word: string): string[] {
 /** Whether a text plainly says that its work is not done, as in `pr-47: failed`. */
 function saysOpen(text: string): boolean {
   const [, , status = '', aside = status] = NOTED.exec(text) ?? [];
-  return isOpen(aside);
+  return isOpen(aside) && !/[\u2705\u2713\u2714]/.test(text);
 }
 
 /** Of some `mentionedKeys`, those that stand for a key. A key of several words may be any run of words in a text. */
@@ -211,9 +211,11 @@ function wordsOf(entry: Value): string[] {
     const texts = [...entry].flatMap(([key, part]) =>
       key !== 'status' && typeof part === 'string' ? part : [],
     );
-    return isOpen(entry)
-      ? []
-      : [...texts, ...wordsOf([claimOf(entry).key ?? [], entry.get('details') ?? []])];
+    if (isOpen(entry)) return [];
+    const { key = '' } = claimOf(entry);
+    // A box may have been ticked, and the old word left beside its key.
+    const ticked = statusOf(entry) === undefined ? undefined : NOTED.exec(key)?.[1];
+    return [...texts, ...wordsOf([key, ticked ?? [], entry.get('details') ?? []])];
   }
   const spellings = (key: string, child: Value): string[] => [
     key,
@@ -227,6 +229,19 @@ function wordsOf(entry: Value): string[] {
   ]);
 }
 
+/** Whether Markdown has parted the label from its list: the label was read as prose, or has only a remark for its value. */
+function hasLoneLabel(value: Value): boolean {
+  const isRemark = (part: Value): boolean =>
+    Array.isArray(part)
+      ? part.length > 0 && part.every((item) => item instanceof Map && item.size === 1 && item.has('note'))
+      : part !== null && isScalar(part);
+  return (
+    [childOf(value, 'text'), childOf(value, 'notes')].some(
+      (text) => typeof text === 'string' && /idempotency[ _-]?keys/i.test(text),
+    ) || isRemark(childOf(value, CLAIM_KEYS) ?? null)
+  );
+}
+
 /** All that may be meant as a done key, in whatever form: also under `idempotencyKeys` and the like, and after such a label in a text. */
 export function mentionedKeys(value: Value, isState = true): string[] {
   if (typeof value === 'string') {
@@ -237,9 +252,7 @@ export function mentionedKeys(value: Value, isState = true): string[] {
   // A Markdown file may have the label as its only heading.
   const title = isState && value instanceof Map ? value.get('title') : undefined;
   if (typeof title === 'string' && LABELLED.test(`${title}:`)) return wordsOf(value);
-  // A label that is too long to be a key is read as text, with its list beside it.
-  const label = childOf(value, 'text') ?? childOf(value, 'notes');
-  const isLabelled = typeof label === 'string' && LABELLED.test(label);
+  const isLabelled = hasLoneLabel(value);
   const isKeys = (key: string): boolean =>
     /idempotency/i.test(key) || (isLabelled && /^(details|items)$/.test(key));
   return keysInChildren(value, (key, child) =>

@@ -33,6 +33,16 @@ test.each([
   ['md', '## Run\nAll went well.\nIdempotency keys used in this run:\n\n- j\n- k\n'],
   ['md', '## Run\nThe idempotency keys that I have used so far: j, k\n'],
   ['md', '# Idempotency Keys\n- k\n'],
+  ['md', '**Idempotency Keys:** (do not repeat)\n- k\n'],
+  ['md', '**Idempotency Keys:** 2\n- j\n- k\n'],
+  ['md', '**Idempotency Keys** (never repeat)\n\n- k\n'],
+  ['md', '**Idempotency Keys**\n\nThese are done already.\n\n- k\n'],
+  ['md', '- **Idempotency Keys**\n  - k\n'],
+  ['md', '<details><summary>Idempotency Keys</summary>\n\n- k\n\n</details>\n'],
+  ['md', '## Idempotency Keys\n- [x] k (queued)\n'],
+  ['md', '## Idempotency Keys\n- [x] k: pending\n'],
+  ['md', '## Idempotency Keys\n- ✅ k (queued)\n'],
+  ['md', '## Idempotency Keys\n- <code>k</code>\n'],
   ['md', '## Idempotency Keys\n- k: failed, resent\n'],
   ['md', '## Idempotency Keys\n- k: skipped, duplicate\n'],
   ['yml', 'idempotency_keys: [{key: k, status: "skipped (dup)"}]'],
@@ -214,6 +224,11 @@ test('a failure does not settle a key that is taken out, and then listed again i
 test('a key that only begins another may run', async () => {
   const p = agents({ a: 'idempotency_keys: ["deploy:v1", "deploy/api"]\n' });
   expect((await p.call('once', 'deploy', { agent: 'b' }, () => {})).ran).toBe(true);
+});
+
+test.each(['[]', '[j]', ''])('items beside idempotency_keys: %s are no keys', async (keys) => {
+  const p = agents({ a: `idempotency_keys: ${keys}\nitems: [k]\n` });
+  expect((await p.call('once', 'k', { agent: 'b' }, () => {})).ran).toBe(true);
 });
 
 test('a task about idempotency keys lists none', async () => {
