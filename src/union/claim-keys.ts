@@ -199,6 +199,13 @@ function wordsIn(text: string): string[] {
   ];
 }
 
+/** `set idempotency_keys.report.pdf=true` makes a map of a key that has a dot. These are the keys that may have been meant. */
+function dottedKeys(key: string, entry: Value): string[] {
+  return [...(entry instanceof Map ? entry : [])].flatMap(([step, child]) =>
+    isOpen(child) ? [] : [`${key}.${step}`, ...dottedKeys(`${key}.${step}`, child)],
+  );
+}
+
 /** The words of an entry that may be keys, less those that are open. */
 function wordsOf(entry: Value): string[] {
   if (isScalar(entry))
@@ -221,7 +228,7 @@ function wordsOf(entry: Value): string[] {
     key,
     // Markdown numbers a label that comes again, and YAML reads `- deploy: v1` as a map.
     ...[key.replace(/_\d+$/, '')].filter((first) => entry.has(first)),
-    ...(isScalar(child) ? [`${key}: ${scalarText(child)}`] : []),
+    ...(isScalar(child) ? [`${key}: ${scalarText(child)}`] : dottedKeys(key, child)),
   ];
   return [...entry].flatMap(([key, child]) => [
     ...(isOpen(child) ? [] : spellings(key, child)),
@@ -277,12 +284,13 @@ export function partsAbout(value: Value, key: string): string[] {
 /** Whether a write like `idempotency_keys.deploy-v1.2=done` has cut a key at its dots. Gives that key and its list. */
 export function keyCutAtDots(path: Path, value: Value): { list: Path; key: string } | undefined {
   const start = path.indexOf(CLAIM_KEYS) + 1;
-  const steps = start ? path.slice(start) : [];
+  const steps = start ? path.slice(start, path.at(-1) === 'status' ? -1 : undefined) : [];
+  const status = statusOf(value);
   const isCut =
     steps.length > 1 &&
     steps.every((step) => typeof step === 'string' && !RECORD_FIELDS.test(step)) &&
-    typeof value === 'string' &&
-    (DONE.test(value) || isOpen(value));
+    typeof status === 'string' &&
+    (DONE.test(status) || isOpen(status));
   return isCut ? { list: path.slice(0, start), key: steps.join('.') } : undefined;
 }
 

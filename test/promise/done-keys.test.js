@@ -143,6 +143,21 @@ test('a Markdown file inside a fence is read as that Markdown', async () => {
   expect(await p.get()).toEqual({ run: { notes: '```\ncode\n```' }, idempotency_keys: ['k'] });
 });
 
+test.each([
+  ['report.pdf', '', true],
+  ['report.pdf', '', '2027-01-05'],
+  ['v1.2.3', '.sent_at', '2027-01-05'],
+  ['v1.2', '.status', 'done'],
+  ['bob@example.com', '', { status: 'done' }],
+])('the key %s does not run after a set of it with %j and %j', async (key, field, value) => {
+  const p = agents({ a: 'x: 1\n' });
+  const listedAndRun = async () => {
+    await p.set('a', { [`idempotency_keys.${key}${field}`]: value });
+    await p.call('once', key, { agent: 'b' }, () => {});
+  };
+  await expect(listedAndRun()).rejects.toThrow(/at its dots|may mean done/);
+});
+
 test('a path that would cut a key at its dots is refused, with the right one', async () => {
   const p = agents({ a: 'x: 1\n' });
   await expect(p.set('a', { 'idempotency_keys.v1.2': 'done' })).rejects.toMatchObject({
