@@ -1,17 +1,22 @@
-// An undone removal uncovers only what its holders still have. They may have dropped a value while it was hidden.
+// Where an undo meets `unset --all`. An undone removal uncovers only what its holders still have, and another agent's removal
+// hides only the values that it saw.
 
-import { type AgentHistory, viewAt } from '../history/agent.js';
+import { now } from '../fs/clock.js';
+import { type AgentHistory, stateAt, viewAt } from '../history/agent.js';
 import { candidateOf, fileOf, type Snapshot } from '../history/snapshot.js';
-import type { Note } from '../model/note.js';
-import { formatPath } from '../model/path.js';
+import { addNote, type Note } from '../model/note.js';
+import { formatPath, itemPath } from '../model/path.js';
 import { cloneStamps, putStamps } from '../model/stamp.js';
 import { brief } from '../model/text.js';
-import { type Fields, same } from '../model/value.js';
+import { hasItem, valueAt } from '../model/tree.js';
+import { type Fields, isEmpty, same } from '../model/value.js';
 import { Draft } from '../record/draft.js';
 import { fieldsIn, isId } from '../union/fields.js';
-import { removedPath } from '../union/removals.js';
+import type { AgentValue } from '../union/ranking.js';
+import { removedPath, stampedFields } from '../union/removals.js';
 import { behaviourOf } from '../union/rule-table.js';
 import type { Rules } from '../union/rules.js';
+import { View } from '../union/view.js';
 
 export function removalsUndone(head: Snapshot | undefined, back: Snapshot): Note[] {
   return [...(head?.notes ?? [])].flatMap(([key, note]) =>
@@ -43,19 +48,71 @@ export function withDroppedValues(
     const before = viewAt(agents, rules, at - 1);
     for (const { path, value, rule } of fieldsIn(rules, before.valueAt(top), top)) {
       const holder = before.shownAt(path).find(({ agent }) => agent !== name);
-      const isSettled =
-        after.removedAt(path) > at || after.agentValuesAt(path).some(({ stamp }) => stamp.at > at);
-      if (!holder || isId(path) || isSettled || same(after.valueAt(path), value)) continue;
+      if (!holder || isId(path) || after.removedAt(path) > at) continue;
+      const [shown, values] = [after.valueAt(path), after.agentValuesAt(path)];
       if (Array.isArray(value) || rule === 'per_agent' || behaviourOf(rule).combine) {
-        warnings.push(
-          `${formatPath(path)} was ${brief(value)} before the removal, and is not that again: another agent has dropped its part since`,
-        );
+        const isKept = (old: AgentValue): boolean =>
+          old.agent === name || values.some(({ agent, stamp }) => agent === old.agent && stamp.at <= at);
+        const isWhole = Array.isArray(value)
+          ? value.every((item) => hasItem(shown, item))
+          : before.agentValuesAt(path).every(isKept);
+        if (!isWhole)
+          warnings.push(
+            `${formatPath(path)} was ${brief(value)} before the removal, and not all of that is back: another agent has dropped or replaced its part since`,
+          );
         continue;
       }
+      if (same(shown, value) || values.some(({ stamp }) => stamp.at > at)) continue;
       for (const draft of [own, file]) draft.place(path, value, before.valueAt([]) as Fields);
       putStamps(stamps, path, holder.stamps);
     }
   }
   if (own.value === back.value) return { back, warnings };
   return { back: { ...back, hash: '', value: own.value, file: back.file && file.value, stamps }, warnings };
+}
+
+/** The version to go back to, less what it would bring back of fields that another agent has removed for all since. Each is a conflict. */
+export function withoutRemovedValues(
+  agents: readonly AgentHistory[],
+  rules: Rules,
+  own: AgentHistory,
+  back: Snapshot,
+): Snapshot {
+  const { name } = own;
+  const [before, after] = [viewAt(agents, rules), viewAt(agents, rules)];
+  after.set(candidateOf(name, back));
+  const [draft, sentAt] = [new Draft(back.value, back.notes, rules), now()];
+  const others = new View(
+    before.states.filter(({ agent }) => agent !== name),
+    rules,
+  );
+  for (const { path, value, stamp } of stampedFields(rules, back, [])) {
+    const removedAt = others.removedAt(path);
+    const isBack =
+      removedAt > stamp.at &&
+      // A value that was there then, as on another branch, has outlasted the removal.
+      !same(valueAt(stateAt(own, removedAt)?.value, path), value) &&
+      before.valueAt(path) === undefined &&
+      after.shownAt(path).every(({ agent }) => agent === name) &&
+      after.valueAt(path) !== undefined;
+    // A list item that is back is a conflict as it is.
+    if (!isBack || itemPath(path).length > 0) continue;
+    draft.drop([path]);
+    for (
+      let parent = path.slice(0, -1);
+      parent.length && isEmpty(valueAt(draft.value, parent) ?? null);
+      parent = parent.slice(0, -1)
+    )
+      draft.drop([parent]);
+    if (!isEmpty(value))
+      addNote(draft.notes, {
+        kind: 'stale',
+        path,
+        value,
+        stamps: { stamp: { at: sentAt, source: 'copied', sentAt } },
+      });
+  }
+  return draft.value === back.value
+    ? back
+    : { ...back, value: draft.value, file: fileOf(back), notes: draft.notes };
 }

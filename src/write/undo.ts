@@ -27,7 +27,7 @@ import { removedPath } from '../union/removals.js';
 import { openDocument } from './document.js';
 import { watchEffects } from './effects.js';
 import { Landing } from './landing.js';
-import { removalsUndone, withDroppedValues } from './put-back.js';
+import { removalsUndone, withDroppedValues, withoutRemovedValues } from './put-back.js';
 import {
   asAgent,
   clearanceFor,
@@ -171,7 +171,8 @@ export async function undo(
     );
     if (agent.failure) throw agent.failure;
     if (agent.withheld) throw brokenInput(agent.problem as Problem);
-    const back = versionToRestore(project, agent, options.to);
+    const version = versionToRestore(project, agent, options.to);
+    const back = withoutRemovedValues(found.agents, project.rules, agent, version);
     return { found, agent, ...withDroppedValues(found.agents, project.rules, agent, back) };
   };
   // Also before the lock, so that an undo that is refused leaves nothing behind.

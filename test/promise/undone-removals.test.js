@@ -86,3 +86,38 @@ test('an undo of a value that was only given again names its effect, and can be 
   expect(await p.get('s')).toBe('done');
   expect((await p.call('log')).value.slice(-2).map(({ to }) => to)).toEqual(['reopened', 'done']);
 });
+
+test.each([
+  ['incident.status', 'incident', ['incident.host=db1']],
+  ['incident.status', 'incident', []],
+  ['phase', 'phase', []],
+])('an undo of %s does not take back a later removal of %s, beside %j', async (path, top, more) => {
+  const p = await merged({ a: 'x: 1\n', b: 'y: 1\n' });
+  p.ok(['set', '-a', 'a', `${path}=open`, ...more]);
+  p.ok(`set -a a ${path}=fixing`);
+  p.ok(`unset --all -a b ${top}`);
+  p.ok('undo -a a');
+  expect(await p.get()).toEqual({ x: 1, y: 1 });
+  expect(await p.conflicts()).toMatchObject([{ path, losers: [{ agent: 'a', value: 'open' }] }]);
+  await p.set('a', { x: 2 });
+  expect(await p.get()).toEqual({ x: 2, y: 1 });
+  p.ok(`resolve ${path} --keep a`);
+  expect([await p.get(path), await p.conflicts()]).toEqual(['open', []]);
+});
+
+test.each([
+  ['queue', ['append -a a queue a1', 'append -a b queue b1'], 'append -a b queue b2', '[a1, b1]'],
+  ['n', ['incr -a a n 5', 'incr -a b n 7'], 'incr -a b n', '12'],
+])(
+  'an undone removal of %s names what is missing, if its holder has added since',
+  async (path, first, next, was) => {
+    for (const adder of ['b', 'c']) {
+      const p = await merged({ a: 'x: 1\n' });
+      p.write('hermes.config.yaml', 'shared_state: {fields: {n: sum}}\n');
+      for (const line of [...first, `unset --all -a a ${path}`, next.replace('-a b', `-a ${adder}`)])
+        p.ok(line);
+      const { stderr } = p.run('undo -a a');
+      expect(stderr.includes(`${path} was ${was} before the removal`)).toBe(adder === 'b');
+    }
+  },
+);
