@@ -87,14 +87,16 @@ export function withoutRemovedValues(
     rules,
   );
   for (const { path, value, stamp } of stampedFields(rules, back, [])) {
-    const removedAt = others.removedAt(path);
+    const [removedAt, shown] = [others.removedAt(path), after.valueAt(path)];
     const isBack =
       removedAt > stamp.at &&
       // A value that was there then, as on another branch, has outlasted the removal.
       !same(valueAt(stateAt(own, removedAt)?.value, path), value) &&
       before.valueAt(path) === undefined &&
       after.shownAt(path).every(({ agent }) => agent === name) &&
-      after.valueAt(path) !== undefined;
+      shown !== undefined &&
+      // The removal still hides the items that it saw.
+      isEmpty(shown) === isEmpty(value);
     // A list item that is back is a conflict as it is.
     if (!isBack || itemPath(path).length > 0) continue;
     draft.drop([path]);

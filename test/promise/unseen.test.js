@@ -46,7 +46,7 @@ describe('a write is not lost unseen', () => {
     for (const item of ['one', 'two']) await p.append('b', 'q', item);
     await p.call('unset', 'a', ['q'], { all: true });
     await p.call('undo', 'b');
-    expect(await p.get('q')).toEqual([]);
+    expect(await outcome(p, 'q')).toEqual([[], []]);
   });
 
   test('to a git merge that throws away a version which nothing had recorded', async () => {
