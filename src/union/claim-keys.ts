@@ -1,7 +1,7 @@
 // What an agent's own `idempotency_keys` say. People and models word "done" in several ways.
 
 import { type Change, replacedBy } from '../model/diff.js';
-import { DONE, doubtsDone, NOT_DONE, NOT_YET } from '../model/done-words.js';
+import { DONE, doubtsDone, NOT_DONE, NOT_YET, TICK } from '../model/done-words.js';
 import { setField } from '../model/edit.js';
 import { parseTime } from '../model/time.js';
 import { childOf } from '../model/tree.js';
@@ -20,8 +20,12 @@ import { isContentStep } from './fields.js';
 /** `pr-47: done`, or `pr-47 (2026-06-29)`. */
 const NOTED = /^(.+?)(?:: (.+)| \((.+)\))$/;
 
+const OUTER_TICKS = new RegExp(String.raw`^${TICK.source}\uFE0F?\s*|\s*${TICK.source}\uFE0F?$`, 'g');
+
+const LABEL = /idempotency[ _-]?keys/i;
+
 /** The heading or the label of the keys inside a text, and all that follows it. */
-const LABELLED = /idempotency[ _-]?keys(?:["'*`]*[ \t]*[=\n]|[^\n:]{0,80}:)(.*)/is;
+const LABELLED = new RegExp(LABEL.source + /(?:["'*`]*[ \t]*[=\n]|[^\n:]{0,80}:)(.*)/.source, 'is');
 
 /** What the record of one key may say of it. */
 const RECORD_FIELDS = /^(status|state|result|outcome|step|note|notes|details|reason|error)$/;
@@ -67,9 +71,7 @@ function spellingsOf(key: string): string[] {
     /^\[?\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]*Z?)?\]?(?::| [-\u2013\u2014])?\s+/,
     '',
   );
-  const bare = undated
-    .replace(/^[\u2705\u2713\u2714]\uFE0F?\s*|\s*[\u2705\u2713\u2714]\uFE0F?$/g, '')
-    .replace(/^`(.*)`$/, '$1');
+  const bare = undated.replace(OUTER_TICKS, '').replace(/^`(.*)`$/, '$1');
   const [, name, status = '', aside = status] = NOTED.exec(bare) ?? [];
   const noted = name !== undefined && isDone(aside) ? [name] : [];
   return bare === key ? [key, ...noted] : [key, undated, bare, ...noted];
@@ -170,7 +172,7 @@ function keysInWord(word: string): string[] {
 /** Whether a text plainly says that its work is not done, as in `pr-47: failed`. */
 function saysOpen(text: string): boolean {
   const [, , status = '', aside = status] = NOTED.exec(text) ?? [];
-  return isOpen(aside) && !/[\u2705\u2713\u2714]/.test(text);
+  return isOpen(aside) && !TICK.test(text);
 }
 
 /** Of some `mentionedKeys`, those that stand for a key. A key of several words may be any run of words in a text. */
@@ -244,7 +246,7 @@ function hasLoneLabel(value: Value): boolean {
       : part !== null && isScalar(part);
   return (
     [childOf(value, 'text'), childOf(value, 'notes')].some(
-      (text) => typeof text === 'string' && /idempotency[ _-]?keys/i.test(text),
+      (text) => typeof text === 'string' && LABEL.test(text),
     ) || isRemark(childOf(value, CLAIM_KEYS) ?? null)
   );
 }
