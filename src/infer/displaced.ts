@@ -5,7 +5,7 @@ import type { Action } from '../model/command.js';
 import { compareNumbers } from '../model/decimal.js';
 import { contentStep } from '../model/fingerprint.js';
 import type { Note } from '../model/note.js';
-import { droppedNote, shownNote } from '../model/note.js';
+import { droppedNote, heldBackNote, shownNote } from '../model/note.js';
 import { formatPath, startsWith } from '../model/path.js';
 import { isCopy, type Known, rankingStamp } from '../model/stamp.js';
 import { canHold, hasItem, reachedPath, valueAt } from '../model/tree.js';
@@ -50,14 +50,15 @@ function buildsOnWinner(evidence: Evidence, own: AgentValue, path: Path, value: 
   const isReader = (): boolean =>
     hasSavedState(origin) || past.readsOf(agent, path, version.time).some(({ state }) => showsOther(state));
   if (evidence.isSent(path) && isReader()) return true;
+  const parts = partsOf(value);
   const hasPartOf = (other: Value | undefined): boolean =>
     typeof value === 'string'
       ? typeof other === 'string' && other.includes(' ') && value !== other && value.includes(other)
-      : partsOf(value).some(
+      : parts.some(
           ([inner, part]) => same(valueAt(other, inner), part) && !same(valueAt(own.value, inner), part),
         );
   // A read of STATE.md leaves no trace, but shows the winner too.
-  const hasParts = typeof value === 'string' ? value.includes(' ') : partsOf(value).length > 0;
+  const hasParts = typeof value === 'string' ? value.includes(' ') : parts.length > 0;
   const winner = hasParts && !version.intent ? merged?.valueAt(path) : undefined;
   if (!same(value, winner) && hasPartOf(winner)) return true;
   const isAlike = (other: Value | undefined): boolean =>
@@ -107,12 +108,7 @@ function stillHeldBack(
     (item) => !hasItem(own.value, item.value) && item.holders.some(({ stamp }) => stamp.at < sentAt),
   );
   const replaces = lacked.length ? lacked.map(({ print }): Known => [print, sentAt, 'proven']) : undefined;
-  return {
-    kind: 'stale',
-    path,
-    value: own.value,
-    stamps: { stamp: { at: sentAt, source: 'copied', sentAt, replaces } },
-  };
+  return heldBackNote(path, own.value, sentAt, replaces);
 }
 
 function noteOfDisplaced(evidence: Evidence, path: Path, value: Value | undefined): Note | undefined {

@@ -83,6 +83,16 @@ export function shownNote(
   return { kind: 'stale', path, value, stamps: { stamp: { at: time, source, again: time, counted } } };
 }
 
+/** The note for a value that was sent at that time, and is held back as a copy. It is a conflict. */
+export function heldBackNote(path: Path, value: Value, sentAt: number, replaces?: Known[]): Note {
+  return {
+    kind: 'stale',
+    path,
+    value,
+    stamps: { stamp: { at: sentAt, source: 'copied', sentAt, replaces } },
+  };
+}
+
 /** A note takes the place of the one at its path. But removals add up, and so does what a field has lost. */
 export function addNote(notes: Map<string, Note>, note: Note): void {
   const key = formatPath(note.path);

@@ -4,12 +4,12 @@
 import { now } from '../fs/clock.js';
 import { type AgentHistory, stateAt, viewAt } from '../history/agent.js';
 import { candidateOf, fileOf, type Snapshot } from '../history/snapshot.js';
-import { addNote, type Note } from '../model/note.js';
+import { addNote, heldBackNote, type Note } from '../model/note.js';
 import { formatPath, itemPath } from '../model/path.js';
 import { cloneStamps, putStamps } from '../model/stamp.js';
 import { brief } from '../model/text.js';
 import { hasItem, valueAt } from '../model/tree.js';
-import { type Fields, isEmpty, same } from '../model/value.js';
+import { type Fields, isEmpty, type Path, same } from '../model/value.js';
 import { Draft } from '../record/draft.js';
 import { fieldsIn, isId } from '../union/fields.js';
 import type { AgentValue } from '../union/ranking.js';
@@ -71,6 +71,12 @@ export function withDroppedValues(
   return { back: { ...back, hash: '', value: own.value, file: back.file && file.value, stamps }, warnings };
 }
 
+function dropWithEmptyParents(draft: Draft, path: Path): void {
+  draft.drop([path]);
+  const parent = path.slice(0, -1);
+  if (parent.length && isEmpty(valueAt(draft.value, parent) ?? null)) dropWithEmptyParents(draft, parent);
+}
+
 /** The version to go back to, less what it would bring back of fields that another agent has removed for all since. Each is a conflict. */
 export function withoutRemovedValues(
   agents: readonly AgentHistory[],
@@ -87,32 +93,21 @@ export function withoutRemovedValues(
     rules,
   );
   for (const { path, value, stamp } of stampedFields(rules, back, [])) {
-    const [removedAt, shown] = [others.removedAt(path), after.valueAt(path)];
+    const removedAt = others.removedAt(path);
+    // A list item that is back is a conflict as it is.
+    if (removedAt <= stamp.at || itemPath(path).length > 0) continue;
+    // A value that was there then, as on another branch, has outlasted the removal.
+    if (same(valueAt(stateAt(own, removedAt)?.value, path), value)) continue;
+    const shown = after.valueAt(path);
     const isBack =
-      removedAt > stamp.at &&
-      // A value that was there then, as on another branch, has outlasted the removal.
-      !same(valueAt(stateAt(own, removedAt)?.value, path), value) &&
       before.valueAt(path) === undefined &&
       after.shownAt(path).every(({ agent }) => agent === name) &&
       shown !== undefined &&
       // The removal still hides the items that it saw.
       isEmpty(shown) === isEmpty(value);
-    // A list item that is back is a conflict as it is.
-    if (!isBack || itemPath(path).length > 0) continue;
-    draft.drop([path]);
-    for (
-      let parent = path.slice(0, -1);
-      parent.length && isEmpty(valueAt(draft.value, parent) ?? null);
-      parent = parent.slice(0, -1)
-    )
-      draft.drop([parent]);
-    if (!isEmpty(value))
-      addNote(draft.notes, {
-        kind: 'stale',
-        path,
-        value,
-        stamps: { stamp: { at: sentAt, source: 'copied', sentAt } },
-      });
+    if (!isBack) continue;
+    dropWithEmptyParents(draft, path);
+    if (!isEmpty(value)) addNote(draft.notes, heldBackNote(path, value, sentAt));
   }
   return draft.value === back.value
     ? back
