@@ -1,9 +1,10 @@
 import { hash } from 'node:crypto';
+import { relative } from 'node:path';
 import { decode, textDigest } from '../fs/read.js';
 import { HermesError, quietly } from '../model/errors.js';
 import type { FileCommit } from './log.js';
 import { type Repository, shallowCommits } from './repository.js';
-import { git } from './run.js';
+import { git, tryGit } from './run.js';
 
 function blobId(bytes: Buffer): string {
   return hash('sha1', Buffer.concat([Buffer.from(`blob ${bytes.length}\0`), bytes]));
@@ -26,6 +27,19 @@ export function readBlobs(repository: Repository, wanted: string[], atHand: stri
     blobs.set(id, out.subarray(end + 1, at - 1));
   }
   return blobs;
+}
+
+/** The versions of a file that a git conflict in it may have come from: those being merged now, and those of its last commits. */
+export function recentVersions(repository: Repository, path: string): Buffer[] {
+  const file = relative(repository.top, path);
+  const log = tryGit(repository, ['rev-list', '--all', '--full-history', '--parents', '-n20', '--', file]);
+  const commits = new Set([':1', ':2', ':3', 'HEAD', 'MERGE_HEAD', ...(log?.toString().match(/\w+/g) ?? [])]);
+  const found = git(
+    repository,
+    ['cat-file', '--batch-check=%(objectname)'],
+    [...commits].map((one) => `${one}:${file}\n`).join(''),
+  );
+  return [...readBlobs(repository, [...new Set(found.toString().match(/^[0-9a-f]+$/gm))], []).values()];
 }
 
 export interface Content {

@@ -7,10 +7,8 @@ import { digest } from '../model/fingerprint.js';
 import { bitsForGroup, groupOfCopies } from '../project/privacy.js';
 import { labelOf, type Project } from '../project/project.js';
 import type { Piece } from '../render/state-block.js';
-
-const OUTPUT_FORMAT = 1;
-const FOOTER = /\n<!-- hermes-state format (\d+), checksum ([0-9a-f]+)(?:, inputs ([0-9a-f]+))? -->\n*$/;
-const FOOTER_LENGTH = 200;
+import { FOOTER_LENGTH, footerFor, OUTPUT_FORMAT, sealOf } from './seal.js';
+import { addedInConflict } from './stray-edit.js';
 
 /** An output as it is on disk. */
 export interface Existing {
@@ -21,6 +19,8 @@ export interface Existing {
   cached?: CachedFile;
   /** Set if someone else wrote or edited it: the bytes to save before it is replaced. */
   foreign?: Buffer;
+  /** Set if it has git's conflict markers: the lines that we wrote on neither side. */
+  added?: string[];
 }
 
 export interface Output extends Existing {
@@ -31,10 +31,6 @@ export interface Output extends Existing {
   /** Whether more than the note of its inputs changes. */
   stale: boolean;
   next?: CachedFile;
-}
-
-export function isSealed(text: string): boolean {
-  return FOOTER.test(text.slice(-FOOTER_LENGTH).replaceAll('\r\n', '\n'));
 }
 
 export function examine(project: Project, path: string, cached: CachedFile | undefined): Existing {
@@ -49,19 +45,15 @@ export function examine(project: Project, path: string, cached: CachedFile | und
   const [mode, gid] = [stats.mode & 0o777, stats.gid];
   if (cached?.signature === signatureOf(stats)) return { path, mode, gid, cached };
   const bytes = bytesOf(path) ?? Buffer.alloc(0);
-  const content = bytes.includes('\r') ? Buffer.from(bytes.toString().replaceAll('\r\n', '\n')) : bytes;
-  const [footer, format, hash = '', inputs] = FOOTER.exec(content.subarray(-FOOTER_LENGTH).toString()) ?? [];
-  refuseNewer('output', labelOf(project, path), Number(format ?? 0), OUTPUT_FORMAT);
-  if (footer && digest(content.subarray(0, -footer.length)) === hash) {
+  const seal = sealOf(bytes);
+  refuseNewer('output', labelOf(project, path), seal?.format ?? 0, OUTPUT_FORMAT);
+  if (seal?.isIntact) {
+    const { hash, inputs } = seal;
     return { path, mode, gid, cached: { hash, inputs, signature: settledSignature(stats, lookedAt) } };
   }
-  // Git's conflict markers stand between two versions that we wrote, and hold nothing to save.
-  const text = content.toString();
-  const conflicted =
-    /^<{7} /m.test(text) &&
-    /^>{7} /m.test(text) &&
-    /^(<!-- hermes-state|> Generated: do not edit)/m.test(text);
-  return { path, mode, gid, foreign: conflicted || text.trim() === '' ? undefined : bytes };
+  const text = bytes.toString();
+  const added = addedInConflict(project.repository, path, text);
+  return { path, mode, gid, added, foreign: added?.length === 0 || text.trim() === '' ? undefined : bytes };
 }
 
 /** Without `body`, the file is known to be current and only its mode may need restoring. */
@@ -94,10 +86,9 @@ export function planOutput(
   const hash = digest(bytes.subarray(0, size));
   output.stale = existing.cached?.hash !== hash;
   if (!output.stale && existing.cached?.inputs === inputs) return output;
-  const footer = `<!-- hermes-state format ${OUTPUT_FORMAT}, checksum ${hash}${inputs ? `, inputs ${inputs}` : ''} -->`;
   return {
     ...output,
-    data: bytes.subarray(0, size + bytes.write(`\n${footer}\n`, size)),
+    data: bytes.subarray(0, size + bytes.write(footerFor(hash, inputs), size)),
     next: { hash, inputs },
   };
 }

@@ -85,7 +85,9 @@ export async function planMerge(project: Project, options: PlanOptions = {}): Pr
   };
   const { foreign } = existing;
   const edit =
-    foreign && !wasImported(project, foreign.toString()) && strayEditIn(foreign, lastLines, render());
+    foreign &&
+    !wasImported(project, foreign.toString()) &&
+    strayEditIn(foreign, lastLines, render(), existing.added);
   if (edit) {
     const write = writeOfEdit(project, edit, historyMode(mode & (existing.mode ?? mode)));
     edits.set(write.path, edit);

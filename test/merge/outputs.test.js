@@ -80,6 +80,63 @@ describe('an output that is not ours', () => {
     await p.merge();
     expect([p.read(STATE), p.exists('.hermes/rescued')]).toEqual([ours, false]);
   });
+
+  describe.each([
+    ['while git merges', () => {}],
+    ['once the markers are staged', (p) => p.git('add -A')],
+    ['once the markers are committed', (p) => p.commit()],
+  ])('that both branches have changed, %s,', (_, then) => {
+    const conflicted = async (change) => {
+      const fields = Array.from({ length: 12 }, (_, i) => `f${i}: ${i}\n`).join('');
+      const p = project({ [stateFile('a')]: `${fields}x: 1\n`, [stateFile('b')]: 'y: 1\n' });
+      await p.merge();
+      p.commit();
+      p.git('checkout -qb side');
+      await p.set('a', { f0: 'side', x: 2 });
+      const text = p.read(STATE);
+      p.remove(STATE);
+      p.write(STATE, change(text));
+      p.commit();
+      p.git('checkout -q main');
+      await p.set('b', { x: 3, y: 2 });
+      p.commit();
+      expect(() => p.git('-c merge.conflictStyle=diff3 merge side')).toThrow();
+      expect(p.read(STATE)).toContain('<<<<<<<');
+      then(p);
+      await p.set('a', { x: 4 });
+      await p.merge();
+      return p;
+    };
+
+    test('is no edit', async () => {
+      const p = await conflicted((text) => text);
+      expect([(await p.call('status')).edits, p.exists('.hermes/rescued')]).toEqual([[], false]);
+    });
+
+    test.each([
+      ['at the end', (text) => `${text}- mail-5: done\n`],
+      ['where git merges cleanly', (text) => text.replace('- f6:', '- mail-5: done\n- f6:')],
+    ])('keeps a line that was added %s', async (_, change) => {
+      const p = await conflicted(change);
+      const [{ added }] = (await p.call('status')).edits;
+      // No unedited version has the side's `x`, so nothing proves that line ours.
+      expect(added.sort()).toEqual(['- mail-5: done', '- x: 2 _(a)_']);
+      await expect(p.call('once', 'mail-5', { agent: 'b' }, () => {})).rejects.toThrow('may mean done');
+    });
+  });
+
+  test('shows only its new line when an earlier edit has been dismissed', async () => {
+    const p = agents({ a: 'x: 1\n' });
+    for (const line of ['- first\n', '- second\n']) {
+      await p.merge();
+      const text = p.read(STATE);
+      p.remove(STATE);
+      p.write(STATE, text + line);
+    }
+    p.ok('resolve --dismiss');
+    await p.merge();
+    expect((await p.call('status')).edits).toEqual([{ added: ['- second'], removed: [] }]);
+  });
 });
 
 test('nothing made from a private file is more readable than it, even if it turned private later', async () => {
