@@ -313,7 +313,12 @@ export function changeList(evidence: Evidence, field: ListField, base: View): St
       removed.every(([gone]) => gone !== name),
     );
     const replaces = stillHeld(evidence, path, [...removed, ...knownBefore(evidence, path)]);
-    const family = familyOf(shownList(base, path) as AgentValue);
+    // Once the ids are gone, it must merge with the plain lists that are left.
+    const lists = base.listsShownAt(path);
+    const kin = lists.find(
+      ({ agent, value }) => agent !== evidence.agent && !isKeyed(value as Value[], 'newest'),
+    );
+    const family = familyOf(kin ?? (lists[0] as AgentValue));
     return listOf([...left, ...added.map((value) => named(value, fresh))], { ...fresh, family, replaces });
   }
   const standing = byItemName(heldItems(evidence, path));

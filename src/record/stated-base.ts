@@ -3,12 +3,31 @@
 import { fileOf } from '../history/snapshot.js';
 import { type Evidence, isSinceBase, othersAt, ownValue, valueOfBase } from '../infer/evidence.js';
 import { diff } from '../model/diff.js';
+import { contentStep } from '../model/fingerprint.js';
 import { isRespelled } from '../model/respelling.js';
-import { valueAt } from '../model/tree.js';
+import { hasItem, valueAt } from '../model/tree.js';
 import { type Fields, isEmpty, type Path } from '../model/value.js';
-import { type Field, fieldsIn, isInFull, partsLacking } from '../union/fields.js';
+import {
+  type Field,
+  fieldsIn,
+  fieldsUnder,
+  isInFull,
+  isKeyed,
+  isSharedList,
+  partsLacking,
+} from '../union/fields.js';
 import type { View } from '../union/view.js';
 import { differsFrom, type Edit, leaving, leftOut, type Reading, reorderings, withEmptied } from './edit.js';
+import type { ListField } from './list-items.js';
+
+/** The agent's own list may be a plain one, and so one field, where the saved list has ids and falls into items. */
+function itemsDeleted({ path, value: list, rule }: ListField, read: Fields, saved: Fields): Field[] {
+  const [old, given] = [valueAt(read, path), valueAt(saved, path)];
+  if (!Array.isArray(old) || !Array.isArray(given) || !isKeyed(given.length ? given : old, rule)) return [];
+  return list
+    .filter((item) => hasItem(old, item) && !hasItem(given, item))
+    .map((value) => ({ path: [...path, contentStep(value)], value, rule }));
+}
 
 /** The edits of a version that states its base. A command has `sent` only some fields, and `changed` only some paths of its file. */
 export function differenceFrom(
@@ -22,11 +41,17 @@ export function differenceFrom(
   const saved = intent ? version.value : (withEmptied(read, version.value) as Fields);
   const fields = intent ? sent : fieldsIn(rules, saved);
   const isSeen = ({ path }: Field): boolean => {
-    const own = ownValue(evidence, path);
-    if (!own || (intent && valueAt(fileOf(origin), path) === undefined)) return false;
-    return valueAt(read, path) !== undefined && !isSinceBase(evidence, base, path, own);
+    const held = ownValue(evidence, path);
+    if (!held || (intent && valueAt(fileOf(origin), path) === undefined)) return false;
+    return valueAt(read, path) !== undefined && !isSinceBase(evidence, base, path, held);
   };
-  const gone = leftOut(rules, origin?.value ?? new Map(), saved, intent ? changed : [[]]).filter(isSeen);
+  const [own, places] = [origin?.value ?? new Map(), intent ? changed : [[]]];
+  const gone = [
+    ...leftOut(rules, own, saved, places).filter(isSeen),
+    ...fieldsUnder(rules, own, places)
+      .filter(isSharedList)
+      .flatMap((list) => itemsDeleted(list, read, saved)),
+  ];
   const edits = [
     ...leaving(gone),
     ...fields.flatMap((field): Edit | [] =>

@@ -176,12 +176,13 @@ export class View {
       : [];
   }
 
-  /** The items of the merged plain list at a path, with who stands behind each. */
+  /** The items of the merged plain list at a path, with who stands behind each. A list with ids is made of all agents' lists. */
   membersAt(path: Path): Member[] {
-    const values = this.agentValuesAt(path);
-    const [newest] = this.listsShownAt(path);
-    const relatives = newest ? relativesOf(newest, values) : [];
-    return newest ? mergeRelatives(relatives.length ? relatives : [newest], values) : [];
+    const [values, lists] = [this.agentValuesAt(path), this.listsShownAt(path)];
+    const [newest] = lists;
+    if (!newest) return [];
+    const relatives = isKeyed(this.valueAt(path) as Value[], 'newest') ? lists : relativesOf(newest, values);
+    return mergeRelatives(relatives.length ? relatives : [newest], values);
   }
 
   /** The agents' states at the key that a path starts with, with what was removed for all still in them. */

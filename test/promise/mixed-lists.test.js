@@ -1,4 +1,5 @@
 // A plain list merges in another way once an item has an id. That must bring back nothing.
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { agents } from '../support/project.js';
@@ -52,4 +53,64 @@ test('equal items that two agents append to a list with ids both count', async (
   await p.append('a', 'events', TASK);
   for (const agent of ['a', 'b']) await p.append(agent, 'events', { type: 'retry' });
   expect(await p.get('events')).toEqual([TASK, { type: 'retry' }, { type: 'retry' }]);
+});
+
+const KINDS = {
+  text: (name) => name,
+  record: (name) => ({ title: name }),
+  task: (name) => ({ id: name, title: 'todo' }),
+};
+
+const edit = fc.record({
+  agent: fc.constantFrom('a', 'b', 'c'),
+  how: fc.constantFrom('save', 'save', 'append'),
+  add: fc.array(fc.constantFrom(...Object.keys(KINDS)), { maxLength: 2 }),
+  drop: fc.array(fc.nat(), { maxLength: 2 }),
+});
+
+test(
+  'whichever items have ids, a save adds and deletes what it says, or what it says is a conflict',
+  { timeout: 0 },
+  () =>
+    fc.assert(
+      fc.asyncProperty(fc.array(edit, { minLength: 2, maxLength: 6 }), async (edits) => {
+        const p = agents({ a: 'goal: ship\nci: green\n', b: '{}', c: '{}' });
+        const state = p.open();
+        const sorted = (list = []) => list.map((item) => JSON.stringify(item)).sort();
+        let count = 0;
+        for (const { agent, how, add, drop } of edits) {
+          const { value, version } = await state.get();
+          const [old, added] = [value.todo ?? [], add.map((kind) => KINDS[kind](`n${count++}`))];
+          const gone = how === 'save' ? drop.map((i) => old[i % old.length]) : [];
+          const todo = [...old.filter((item) => !gone.includes(item)), ...added];
+          if (how === 'save') p.edit(agent, `# _base: ${version}\n${stringify({ ...value, todo })}`);
+          else for (const item of added) await state.append(agent, 'todo', item);
+          const { conflicts } = await state.merge();
+          const now = sorted((await state.get('todo')).value);
+          expect(now).toEqual([...new Set(now)]);
+          const differing = [...now, ...sorted(todo)].filter(
+            (item) => now.includes(item) !== sorted(todo).includes(item),
+          );
+          const told = JSON.stringify(conflicts);
+          expect(differing.filter((item) => !told.includes(item.match(/n\d+/)[0]))).toEqual([]);
+          if (differing.length) return;
+        }
+      }),
+      { numRuns: Math.ceil(fc.readConfigureGlobal().numRuns / 6) },
+    ),
+);
+
+test.each([
+  ["beside another agent's task", [TASK], ['email'], [TASK]],
+  ['with the last task', [], ['email', TASK], []],
+  ['as it adds the first task', [], ['email', 'call'], ['call', TASK]],
+  ['as it gives the item an id', [], ['Write docs'], [TASK]],
+  ['as it deletes the last task', ['call'], ['email', 'pay', TASK], ['call', 'pay']],
+])('an agent deletes its own item %s', async (_, others, own, todo) => {
+  const p = agents({ a: 'goal: ship\n', b: '{}' });
+  for (const item of others) await p.append('a', 'todo', item);
+  for (const item of own) await p.append('b', 'todo', item);
+  const { version } = await p.call('get');
+  await p.save('b', `# _base: ${version}\n${stringify({ goal: 'ship', todo })}`);
+  expect([await p.get('todo'), await p.conflicts()]).toEqual([todo, []]);
 });
