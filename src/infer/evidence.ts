@@ -26,6 +26,8 @@ export interface Version extends FileVersion {
   intent?: Intent;
   /** Set if it was first seen together with other versions: by top-level key, its time in their declared order. */
   declared?: Map<string, number>;
+  /** The state after this version was seen half written. What it had changed by then keeps that time. */
+  torn?: Snapshot;
   isMarkdown?: boolean;
 }
 

@@ -185,7 +185,10 @@ export class Recorder {
         continue;
       }
       const clues = cluesOf(one);
-      this.restore(agent, findOrigin(agent, this.headsOf(agent)[0], version, clues), version);
+      const [last] = this.headsOf(agent);
+      const origin = findOrigin(agent, last, version, clues);
+      this.restore(agent, origin, version);
+      if (origin.reason === 'torn') version.torn = last;
       if (clues.git) evidence.delete(agent);
       this.recordVersion(one, one.before ? afterCommit(this.headsOf(agent), one, version) : version, clock);
     }

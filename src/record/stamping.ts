@@ -22,7 +22,7 @@ import { updateNotes } from './notes.js';
 
 /** Gives the stamp of a field that the version changes, less what that replaces. */
 function stamper(
-  { intent, source, time, declared }: Version,
+  { intent, source, time, declared, torn, value }: Version,
   entry: Entry,
   { origin }: Surroundings,
   earlier: Earlier[],
@@ -35,6 +35,8 @@ function stamper(
   const usual: Stamp = { at: entry.at, source };
   return (path) => {
     if (intent?.dated !== undefined) return { at: intent.dated, source: 'mtime' };
+    const first = torn && same(valueAt(torn.value, path), valueAt(value, path)) ? changedAt(torn, path) : 0;
+    if (first > (origin ? changedAt(origin, path) : 0)) return { at: first, source };
     const ordered = declared?.get(path[0] as string);
     if (ordered)
       return { at: Math.max(ordered, origin ? changedAt(origin, path) + 1 : 0), source: 'declared' };
