@@ -6,6 +6,8 @@ import { replaceFenced } from '../fs/atomic.js';
 import type { Lock } from '../fs/lock.js';
 import { makeIgnoredFolder } from '../fs/plain.js';
 import { bytesOf, decode, statOf, within } from '../fs/read.js';
+import { operationUnderWay } from '../git/repository.js';
+import { publish } from '../merge/apply.js';
 import { badInput, brokenInput, HermesError, tooLarge } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 import { agentIfNamed } from '../project/agents.js';
@@ -20,7 +22,7 @@ import {
   requireProject,
   resolvePath,
 } from '../project/project.js';
-import { agentOwning, readSource, stateFileOf } from '../project/sources.js';
+import { agentOwning, agentReporting, readSource, stateFileOf } from '../project/sources.js';
 import { readerFor } from '../project/state-file.js';
 import { scan } from '../record/scan.js';
 
@@ -71,6 +73,15 @@ function filePath(project: Project, path: string): string {
 async function keepIfState(project: Project, real: string): Promise<void> {
   const agent = await agentOwning(project, real);
   if (agent !== undefined) await scan(project, { only: { agent, path: real, file: labelOf(project, real) } });
+}
+
+/** Only a merge keeps the text of an agent's own report. With input that no merge can read, the write must still go ahead. */
+async function keepIfReport(project: Project, real: string): Promise<void> {
+  if (agentReporting(project, real) === undefined || !statOf(real) || operationUnderWay(project.repository))
+    return;
+  await publish(project).catch((error) => {
+    if (error.kind !== 'input') throw error;
+  });
 }
 
 export async function readFile(
@@ -149,6 +160,7 @@ export async function writeFile(
   if (ifVersion === undefined) content();
   await locked(project, real, { purpose: 'write', agent, signal: options.signal }, async (lock) => {
     await checkStateFile(project, real, data, ifVersion === undefined);
+    await keepIfReport(project, real);
     await replaceFenced(lock, { path: real, data }, { leases, content });
     await keepIfState(project, real);
   });

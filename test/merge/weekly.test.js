@@ -233,3 +233,11 @@ test('a report shows the last 100 lines that were replaced, and says where the o
   expect(ownReports(p)).toMatch(/replaced:\n\n> line 3\n.*> line 102\n\nAnd 3 older lines: see/s);
   expect(Object.values(p.tree('.hermes/history')).join()).toContain('line 0');
 });
+
+test('a report that write replaces before any merge stays in the weekly report', async () => {
+  const p = project({ [stateFile('a')]: '{}' });
+  for (const text of ['Fixed the login.\n', 'Wrote the docs.\n'])
+    await p.call('write', 'agents/a/reports/weekly.md', text, { force: true });
+  const { markdown } = (await p.call('report')).value;
+  for (const line of ['Fixed the login', 'Wrote the docs']) expect(markdown).toContain(line);
+});

@@ -59,40 +59,53 @@ const KINDS = {
   text: (name) => name,
   record: (name) => ({ title: name }),
   task: (name) => ({ id: name, title: 'todo' }),
+  keyed: (name) => ({ key: name, title: 'todo' }),
+  box: (name) => ({ text: name, done: false }),
 };
 
 const edit = fc.record({
   agent: fc.constantFrom('a', 'b', 'c'),
-  how: fc.constantFrom('save', 'save', 'append'),
+  how: fc.constantFrom('save', 'save', 'append', 'set', 'set --base', 'set --if', 'unset --all'),
   add: fc.array(fc.constantFrom(...Object.keys(KINDS)), { maxLength: 2 }),
   drop: fc.array(fc.nat(), { maxLength: 2 }),
 });
 
+/** Gives the list that was meant, and all that the writer was told. */
+async function write(p, state, { agent, how }, added, drop) {
+  const { value, version } = await state.get(undefined, { as: agent });
+  const old = value.todo ?? [];
+  const picked = how === 'append' ? [] : drop.map((i) => old[i % old.length]);
+  const gone = how === 'unset --all' ? [...new Set(picked.filter((item) => item?.id))] : picked;
+  const todo = [...old.filter((item) => !gone.includes(item)), ...added];
+  const told = [];
+  if (how === 'save') p.edit(agent, `# _base: ${version}\n${stringify({ ...value, todo })}`);
+  else if (how.startsWith('set')) {
+    const options = { 'set --base': { base: version }, 'set --if': { if: { todo: value.todo ?? null } } };
+    told.push((await state.set(agent, { todo }, options[how])).warnings);
+  } else {
+    for (const { id } of gone) await state.unset(agent, [`todo[id=${id}]`], { all: true });
+    for (const item of added) await state.append(agent, 'todo', item);
+  }
+  return { todo, told: JSON.stringify([told, (await state.merge()).conflicts]) };
+}
+
 test(
-  'whichever items have ids, a save adds and deletes what it says, or what it says is a conflict',
+  'whichever items have ids, a write adds and deletes what it says, or the writer is told',
   { timeout: 0 },
   () =>
     fc.assert(
       fc.asyncProperty(fc.array(edit, { minLength: 2, maxLength: 6 }), async (edits) => {
         const p = agents({ a: 'goal: ship\nci: green\n', b: '{}', c: '{}' });
         const state = p.open();
-        const sorted = (list = []) => list.map((item) => JSON.stringify(item)).sort();
+        const namesIn = (list = []) => JSON.stringify(list).match(/n\d+x/g) ?? [];
         let count = 0;
-        for (const { agent, how, add, drop } of edits) {
-          const { value, version } = await state.get();
-          const [old, added] = [value.todo ?? [], add.map((kind) => KINDS[kind](`n${count++}`))];
-          const gone = how === 'save' ? drop.map((i) => old[i % old.length]) : [];
-          const todo = [...old.filter((item) => !gone.includes(item)), ...added];
-          if (how === 'save') p.edit(agent, `# _base: ${version}\n${stringify({ ...value, todo })}`);
-          else for (const item of added) await state.append(agent, 'todo', item);
-          const { conflicts } = await state.merge();
-          const now = sorted((await state.get('todo')).value);
+        for (const one of edits) {
+          const added = one.add.map((kind) => KINDS[kind](`n${count++}x`));
+          const { todo, told } = await write(p, state, one, added, one.drop);
+          const [meant, now] = [todo, (await state.get('todo')).value].map(namesIn);
           expect(now).toEqual([...new Set(now)]);
-          const differing = [...now, ...sorted(todo)].filter(
-            (item) => now.includes(item) !== sorted(todo).includes(item),
-          );
-          const told = JSON.stringify(conflicts);
-          expect(differing.filter((item) => !told.includes(item.match(/n\d+/)[0]))).toEqual([]);
+          const differing = [...now, ...meant].filter((name) => now.includes(name) !== meant.includes(name));
+          expect(differing.filter((name) => !told.includes(name))).toEqual([]);
           if (differing.length) return;
         }
       }),
