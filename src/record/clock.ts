@@ -4,7 +4,7 @@
 
 import { now } from '../fs/clock.js';
 import type { Agent } from '../history/agent.js';
-import type { Snapshot } from '../history/snapshot.js';
+import type { Snapshot, VersionInfo } from '../history/snapshot.js';
 import { SECOND, secondOf } from '../model/time.js';
 import { reachedPath } from '../model/tree.js';
 import type { Path } from '../model/value.js';
@@ -79,9 +79,13 @@ export class Clock {
   /** A commit's time has no fraction. It follows what was recorded in its second, before any of this scan's commits. */
   private beforeCommit(time: number): Earlier[] {
     const below = secondOf(time) + SECOND;
-    const recorded = this.contenders.flatMap(({ heads: [head] }) =>
-      head && head.at < below && !this.commits.has(head.git) ? head : [],
-    );
+    const isBefore = ({ at, git }: VersionInfo): boolean => at < below && !this.commits.has(git);
+    const recorded = this.contenders.flatMap(({ history, heads: [head] }) => {
+      if (head && isBefore(head)) return head;
+      // What the agent has written since changes nothing about what came before.
+      const last = history.between(secondOf(time), below).findLast(isBefore);
+      return (last && history.snapshotOf(last.id)) ?? [];
+    });
     return [...recorded, ...this.pushedAhead(time)].map((snapshot) => ({ snapshot, below }));
   }
 }
