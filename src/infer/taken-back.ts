@@ -125,6 +125,8 @@ export function writesTakenBack(evidence: Omit<Surroundings, 'past'>, after: Fie
         isId(path) && (valueAt(origin.value, path.slice(0, -1)) as Fields | undefined)?.size === 1;
       if (!own || !isWritten(rankingStamp(own)) || same(field.value, now) || (isId(path) && !isLoneId))
         return [];
+      // An `unset` may leave an empty map, which says nothing.
+      if (now === undefined && same(field.value, new Map())) return [];
       if (isPlainList(field) && Array.isArray(own.value)) {
         // A `set` has written also the items that it kept.
         const isSet = (rankingStamp(own).orderedAt ?? 0) >= since;
