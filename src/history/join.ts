@@ -196,14 +196,10 @@ class Joiner {
       if (isCopy(stamp) || isId(field)) continue;
       if (lost.length) addNote(this.notes, droppedNote(field, lost, stamp));
       else if (!isOld && (count || !same(kept?.value, value)))
-        // A save that has come to the same number as an increment is another change.
+        // An edit that has come to the same number as an increment is another change.
         addNote(
           this.notes,
-          droppedNote(
-            field,
-            value,
-            loser.commanded && same(kept?.value, value) ? { ...stamp, counted: count } : stamp,
-          ),
+          droppedNote(field, value, same(kept?.value, value) ? { ...stamp, counted: count } : stamp),
         );
     }
   }

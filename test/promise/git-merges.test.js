@@ -395,3 +395,22 @@ test.each([
   // The save may just as well have added 2 itself.
   expect(await conflictsOf(p)).toEqual([expect.stringContaining('spent: stale')]);
 });
+
+test.each(['ours', 'theirs'])(
+  'an incr and an edit that come to one number on two branches are a conflict, with -X %s',
+  async (side) => {
+    const p = project({ '.gitignore': '.hermes/STATE.md\nmerged/\n' });
+    await p.set('a', { sent: 10 });
+    const saved = p.ok('get').replace('sent: 10', 'sent: 11');
+    await p.save('b', saved);
+    p.commit();
+    p.git('checkout -qb side');
+    await p.save('b', `${saved.replace('sent: 11', 'sent: 12')}note: hi\n`);
+    p.commit();
+    p.git('checkout -q main');
+    await p.incr('b', 'sent');
+    p.commit();
+    p.git(`merge -q --no-edit -X ${side} side`);
+    expect(await p.conflicts()).toContainEqual(expect.objectContaining({ path: 'sent', reason: 'dropped' }));
+  },
+);
