@@ -73,7 +73,12 @@ function conflictsToRule(project: Project, state: Current, spelled: string, agen
     conflict.reason === 'owner'
       ? agentToKeep(conflict, project.rules) !== agent
       : !agentToKeep(conflict, project.rules) && !conflict.winner.absent;
-  const open = own.filter((conflict) => !yieldsToRule(conflict));
+  const hasLost = ({ losers }: Conflict): boolean => losers.some((side) => side.agent === agent);
+  const lostAt = new Set(own.filter(hasLost).map((conflict) => formatPath(conflict.path)));
+  // To bring back one agent's lost write decides nothing about another's.
+  const isOthersLoss = (conflict: Conflict): boolean =>
+    conflict.reason === 'dropped' && !hasLost(conflict) && lostAt.has(formatPath(conflict.path));
+  const open = own.filter((conflict) => !yieldsToRule(conflict) && !isOthersLoss(conflict));
   if (open.length) return open;
   throw badInput(
     `no ruling for ${agent} can end the conflict at ${spelled}, whose reason is "${own[0]?.reason}"`,
@@ -107,13 +112,12 @@ async function keep(
   const { name: agent } = knownAgent(state.agents, agentNamed(project.config, name));
   const ruled = new Set(paths.flatMap((path) => conflictsToRule(project, state, path, agent)));
   const overruled = [...ruled].flatMap(({ path, reason, winner, losers }) => {
-    const others = [winner, ...losers].filter(
-      (side) => side.agent !== agent || (reason === 'dropped' && side === winner),
-    );
     const kept = [winner, ...losers].findLast((side) => side.agent === agent) as Party;
-    if (reason === 'dropped' && Array.isArray(winner.value) && Array.isArray(kept.value) && kept.value.length)
+    const isBack = reason === 'dropped' && kept !== winner;
+    const others = [winner, ...losers].filter((side) => side.agent !== agent || (isBack && side === winner));
+    if (isBack && Array.isArray(winner.value) && Array.isArray(kept.value) && kept.value.length)
       return `${formatPath(path)}: puts ${agent}'s ${shownValue(kept, 200)} back into the list`;
-    if (reason === 'dropped' && kept.stamp.counted && !same(kept.value, winner.value))
+    if (isBack && kept.stamp.counted && !same(kept.value, winner.value))
       return `${formatPath(path)}: puts ${agent}'s ${shownValue(kept)} back, with what has been added since, in place of ${shownValue(winner)}`;
     const names = others.map((side) => `${side.agent}'s ${shownValue(side, 200)}`);
     return names.length

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { connect } from '../support/mcp.js';
-import { conflictsOf, merged, project, stateFile } from '../support/project.js';
+import { agents, conflictsOf, merged, project, stateFile } from '../support/project.js';
 
 const BOARD = 'tasks:\n  - {id: T1, title: One, status: open}\n  - {id: T2, title: Two, status: open}\n';
 
@@ -295,4 +295,18 @@ test('--if takes no task whose id was mistyped, and can add one that is new', as
   ]);
   const adding = (agent) => p.run(`set --agent ${agent} --if tasks[id=T3]=null tasks[id=T3].owner=${agent}`);
   expect([adding('a').code, adding('b').code, await p.get('tasks[id=T3].owner')]).toEqual([0, 1, 'a']);
+});
+
+test("bringing back one agent's lost item leaves another's a conflict, and a ruling against it names it", async () => {
+  const p = agents({ a: '{}', b: '{}', c: '{}' });
+  await p.append('c', 'reviewed', 'pr-1');
+  await p.append('a', 'reviewed', 'pr-2');
+  await p.save('b', 'reviewed: [pr-3]\n');
+  await p.append('a', 'reviewed', 'pr-4');
+  await p.append('c', 'reviewed', 'pr-5');
+  const keep = () => p.call('resolve', { path: 'reviewed', keep: 'c' });
+  await keep();
+  expect(await p.get('reviewed')).toContain('pr-1');
+  expect(await p.conflicts()).toMatchObject([{ losers: [{ agent: 'a', value: ['pr-2'] }] }]);
+  expect((await keep()).overruled.join()).toContain("over a's [pr-2]");
 });
