@@ -11,6 +11,7 @@ import { sealOf } from '../merge/seal.js';
 import { setField } from '../model/edit.js';
 import { badInput, describeProblem, type Problem } from '../model/errors.js';
 import { formatPath, parsePath } from '../model/path.js';
+import { some } from '../model/text.js';
 import { valueAt } from '../model/tree.js';
 import {
   childrenOf,
@@ -26,7 +27,9 @@ import { labelOf, type Project, resolvePath } from '../project/project.js';
 import { isJson, readSource } from '../project/sources.js';
 import { splitBase } from '../project/state-file.js';
 import { noteImported } from '../project/stray-edits.js';
+import { doneKeys } from '../union/claim-keys.js';
 import type { Rules } from '../union/rules.js';
+import type { EditContext } from '../write/context.js';
 import { writeFields } from '../write/fields.js';
 import { actionsOn } from '../write/operations.js';
 import type { WriteResult } from '../write/turn.js';
@@ -124,6 +127,23 @@ function addMissing(
   } else if (!same(old, value)) tally.kept.push(formatPath(path));
 }
 
+/** Whoever deletes the old file after a part of it was imported would have this work run again. */
+async function keysLeftBehind(
+  context: EditContext,
+  file: string,
+  all: Fields,
+  chosen: Fields,
+): Promise<string[]> {
+  const { merged } = (await context.scan()).recorder;
+  const known = new Set([...doneKeys(chosen), ...doneKeys(merged.whole.root.value)]);
+  const left = doneKeys(all).filter((key) => !known.has(key));
+  return left.length
+    ? [
+        `${file} lists keys as done that no agent has yet: ${some(left, 3)}. Import its idempotency_keys too, or their work can run again`,
+      ]
+    : [];
+}
+
 /** In a fresh clone the mtime says nothing, but the commit does. */
 function writtenAt({ repository }: Project, path: string, text: string): number {
   const last = commitsOf(repository, { path }).at(-1);
@@ -159,7 +179,8 @@ export async function importState(
     session,
     agent,
     {
-      edit: (own) => {
+      edit: async (own, context) => {
+        if (only.length) context.warnings.push(...(await keysLeftBehind(context, file, fields, chosen)));
         tally = { added: [], extended: [], count: 0, kept: [] };
         addMissing(project.rules, own, chosen, [], tally);
         return {

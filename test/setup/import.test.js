@@ -79,3 +79,10 @@ test('in a fresh clone, an old file is dated by its commit', () => {
   clone.ok('import STATE.md --agent a');
   expect(clone.ok('get ci')).toBe('green\n');
 });
+
+test('an import of a part names the done keys that no agent has yet', () => {
+  const p = project({ 'hermes.config.yaml': '', 'old.yml': 'notes: hi\nidempotency_keys: [mail-5]\n' });
+  expect(p.run('import old.yml --agent a --only notes').stderr).toContain('mail-5');
+  p.ok('import old.yml --agent b --only idempotency_keys');
+  expect(p.run('import old.yml --agent c --only notes').stderr).not.toContain('mail-5');
+});
