@@ -2,7 +2,7 @@
 
 import { badInput } from '../model/errors.js';
 import { formatPath } from '../model/path.js';
-import { some } from '../model/text.js';
+import { command, some } from '../model/text.js';
 import { childOf } from '../model/tree.js';
 import { type Item, idOf, itemOf, type Path, type Value } from '../model/value.js';
 import { isKeyed } from '../union/fields.js';
@@ -67,6 +67,24 @@ export function refuseOtherKey(view: View, path: Path): void {
     throw badInput(`the items of ${formatPath(place)} are named by ${by}, not by ${step.by}`, hint);
   }
   refuseSeveral(view, path);
+}
+
+/** For `append` and `incr`: an item with no id is known by its content, so two equal additions to it would be one. */
+export function refuseItemWithoutId(view: View, path: Path): void {
+  if (goesById(view.rules, path)) return;
+  refuseOtherKey(view, path);
+  for (const [i, step] of path.entries()) {
+    if (typeof step === 'string') continue;
+    const [place, made] = [path.slice(0, i), new Map([[step.by, step.id]])];
+    const list = view.valueAt(place);
+    if (idKeyOf(view.rules, place, Array.isArray(list) && list.length ? list : [made]) !== step.by)
+      throw badInput(
+        `the items of ${formatPath(place)} have no id, so what is added inside one could be lost`,
+        list === undefined
+          ? `write ${formatPath([...place, { by: 'id', id: step.id }])}`
+          : `give them ids, or name them by ${step.by}: ${command('resolve', formatPath(place), '--rule', `by=${step.by}`)}`,
+      );
+  }
 }
 
 /** The outermost list on a path whose items have no ids. It is one field, and an edit inside it is an edit of the list. */

@@ -39,7 +39,11 @@ export function differenceFrom(
   const { rules, origin, version } = evidence;
   const [{ intent }, read] = [version, valueOfBase(evidence, base)];
   const saved = intent ? version.value : (withEmptied(read, version.value) as Fields);
-  const fields = intent ? sent : fieldsIn(rules, saved);
+  const emptied = (field: Field): Field => {
+    const old = field.value === null ? valueAt(read, field.path) : undefined;
+    return Array.isArray(old) && !isKeyed(old, field.rule) ? { ...field, value: [] } : field;
+  };
+  const fields = intent ? sent.map(emptied) : fieldsIn(rules, saved);
   const isSeen = ({ path }: Field): boolean => {
     const held = ownValue(evidence, path);
     if (!held || (intent && valueAt(fileOf(origin), path) === undefined)) return false;

@@ -18,6 +18,7 @@ import {
   type Fields,
   idOf,
   isDigits,
+  isEmpty,
   isScalar,
   type Path,
   same,
@@ -26,15 +27,14 @@ import {
 } from '../model/value.js';
 import { isJson, isMarkdown } from '../project/sources.js';
 import { splitBase } from '../project/state-file.js';
-import { goesById, refuseOtherKey } from '../query/item-paths.js';
+import { refuseItemWithoutId } from '../query/item-paths.js';
 import { buildsOnMerged } from '../record/additions.js';
 import { keyCutAtDots } from '../union/claim-keys.js';
 import { fieldsIn, isContentStep, isId, isInFull, isKeyed, itemsOf } from '../union/fields.js';
 import { perAgentRecord } from '../union/per-agent.js';
 import { keyOf } from '../union/rule-table.js';
-import type { Rules } from '../union/rules.js';
 import { type Assignments, type Input, pairsOf } from './assignments.js';
-import { type Operation, refuseKeyOnNonMap } from './context.js';
+import { type EditContext, type Operation, refuseKeyOnNonMap } from './context.js';
 import type { WriteOptions } from './turn.js';
 
 export type PlainFields = Record<string, Plain>;
@@ -79,18 +79,33 @@ export interface SetOptions {
 }
 
 /** Lays `patch` over `root` as field_union would. Gives the fields that it named. */
-function patchFields(rules: Rules, root: Fields, patch: Value, path: Path = []): Path[] {
+function patchFields(
+  context: EditContext,
+  hasBase: boolean,
+  root: Fields,
+  patch: Value,
+  path: Path = [],
+): Path[] {
+  const { rules } = context;
   const old = valueAt(root, path);
   const { rule } = rules.governing(path);
   if (patch instanceof Map && old instanceof Map)
-    return [...patch].flatMap(([key, child]) => patchFields(rules, root, child, [...path, key]));
+    return [...patch].flatMap(([key, child]) => patchFields(context, hasBase, root, child, [...path, key]));
   const hasIds = (list: Value | undefined): list is Value[] =>
     Array.isArray(list) && isKeyed(list, keyOf(rule) ? rule : 'newest');
   if (Array.isArray(patch) && Array.isArray(old) && hasIds(old))
     return itemsOf(patch, rule).flatMap(({ step, value }) =>
-      patchFields(rules, root, value, [...path, step]),
+      patchFields(context, hasBase, root, value, [...path, step]),
     );
-  if (patch === null && old !== undefined && !isScalar(old)) return [];
+  // Whether a null has emptied a plain list shows against the base.
+  const mayEmpty = hasBase && Array.isArray(old) && !isKeyed(old, rule);
+  if (patch === null && old !== undefined && !isScalar(old) && !mayEmpty) {
+    if (!isEmpty(old))
+      context.warnings.push(
+        `null does not clear your ${brief(old)} at ${formatPath(path)}. If you meant that, unset it`,
+      );
+    return [];
+  }
   setField(root, path, patch);
   return [path];
 }
@@ -170,7 +185,7 @@ export function setting(
         isNamed(path) && isInFull((await context.merged()).valueAt(path), given, path);
       const document = patching.fields && clone(patching.fields);
       if (document) await context.dropOthersEntries(fields, document, true);
-      const patched = document && patchFields(context.rules, fields, document);
+      const patched = document && patchFields(context, base !== undefined, fields, document);
       const [assigned, seen, renamed]: [Path[], Path[], Path[]] = [[], [], []];
       for (const path of document ? named : []) {
         const given = valueAt(patching.fields, path);
@@ -218,7 +233,7 @@ export function setting(
         const given = typeof path.at(-1) === 'string' ? own : value;
         if (overlay && isBlock(given) && !(await replaces(path, given))) {
           context.warnings.push(...(await context.partsKept(path, given)));
-          const laid = patchFields(context.rules, fields, given, path);
+          const laid = patchFields(context, base !== undefined, fields, given, path);
           assigned.push(
             ...(isNamed(path) ? fieldsIn(context.rules, given, path).map((field) => field.path) : laid),
           );
@@ -300,7 +315,7 @@ export function appending(spelled: string, input: Input): Operation {
     buildsOnMerged: (rules) => buildsOnMerged(rules, shown),
     edit: async (fields, context) => {
       const [merged, path] = [await context.merged(), context.ownPath(fields, shown)];
-      if (!goesById(context.rules, path)) refuseOtherKey(merged, path);
+      refuseItemWithoutId(merged, context.mergedPath(path));
       refuseKeyOnNonMap(context.agent, merged, context.mergedPath(path));
       const list =
         Array.isArray(item) || (typeof item === 'string' && /^ *[{].*:/s.test(item))
@@ -326,7 +341,7 @@ export function incrementing(spelled: string, input: Input, onSum: (sum: Value) 
     edit: async (fields, context) => {
       path = context.ownPath(fields, shown);
       const merged = await context.merged();
-      if (!goesById(context.rules, path)) refuseOtherKey(merged, path);
+      refuseItemWithoutId(merged, context.mergedPath(path));
       refuseKeyOnNonMap(context.agent, merged, context.mergedPath(path));
       return {
         actions: [{ op: 'incr', path, amount }],

@@ -41,12 +41,14 @@ export function overruled(
     return (
       (value === null || isEmpty(value)) &&
       rule !== 'per_agent' &&
-      (now instanceof Map || (Array.isArray(now) && isKeyed(now, rule)))
+      (now instanceof Map ||
+        (Array.isArray(now) && (isKeyed(now, rule) || (value === null && !base && now.length > 0))))
     );
   };
-  // With no base, a number that was taken for the agent's own may have been meant as the total.
+  // A number that was taken for the agent's own may have been meant as the result. Against a base, a sum's is.
   const isShare = ({ path, rule }: Field): boolean =>
-    !base && rule === 'sum' && edited.some((one) => isAt(one, path));
+    (rule === 'sum' ? !base : behaviourOf(rule).extreme !== undefined) &&
+    edited.some((one) => isAt(one, path));
   const fields = [
     ...fieldsOf('set'),
     ...fieldsOf('send').filter((field) => isClearing(field) || isShare(field)),

@@ -782,3 +782,33 @@ test('--quiet does not hide that a value was not written', async () => {
   p.ok(`set -q -a b --base ${version} state=running`);
   expect(p.run(`set -q -a b --base ${version} state=idle`).stderr).toContain('not written: state');
 });
+
+test.each(['planner', 'worker'])(
+  "%s's patch that has deleted a list's last line empties it",
+  async (agent) => {
+    const p = await merged({ planner: 'queue:\n  - invoice\nstatus: open\n', worker: '{}' });
+    const input = p.ok('get').replace('  - invoice\n', '').replace('open', 'done');
+    await p.append('planner', 'queue', 'later');
+    p.ok(`set --agent ${agent} --patch -`, { input });
+    expect(await p.get()).toEqual({ queue: ['later'], status: 'done' });
+    expect(await conflictsOf(p)).toEqual([]);
+  },
+);
+
+test('a patch that has a null as its base had takes nothing out of the list that has come since', async () => {
+  const p = await merged({ a: 'queue:\nstatus: open\n' });
+  const input = p.ok('get').replace('open', 'done');
+  await p.append('a', 'queue', 'later');
+  p.ok('set --agent a --patch -', { input });
+  expect(await p.get()).toEqual({ queue: ['later'], status: 'done' });
+});
+
+test.each(['planner', 'worker'])(
+  "%s's patch with no base is told that its null leaves a list",
+  async (agent) => {
+    const p = await merged({ planner: 'queue: [invoice]\n', worker: '{}' });
+    const { warnings } = await p.set(agent, {}, { patch: { queue: null, note: 'hi' } });
+    expect(await p.get('queue')).toEqual(['invoice']);
+    expect(warnings).toEqual([expect.stringMatching(/invoice.*unset/)]);
+  },
+);

@@ -267,3 +267,25 @@ test("a key in an agent's own entry may be an agent's name, unless it would be t
     p.ok(`set -a review run.review.${pair}`);
   expect(await p.get('run')).toEqual({ review: { status: 'busy', review: 'approved', docs: 'updated' } });
 });
+
+test.each(['newest', 'union', 'per_agent'])(
+  'under %s, nothing is added inside an item that has no id',
+  async (rule) => {
+    const p = await ruled(`jobs: ${rule}`);
+    await p.set('a', { jobs: [{ name: 'build', runs: 0, results: [] }] });
+    await expect(p.incr('a', 'jobs[name=build].runs')).rejects.toThrow('have no id');
+    await expect(p.append('a', 'jobs[name=build].results', 'ok')).rejects.toThrow('have no id');
+    await expect(p.incr('a', 'new[name=build].runs')).rejects.toThrow('have no id');
+    await p.incr('a', 'keyed[key=build].runs');
+    await p.call('resolve', { path: 'jobs', rule: 'by=name' });
+    await p.incr('a', 'jobs[name=build].runs');
+    expect(await p.get('jobs')).toEqual([{ name: 'build', runs: 1, results: [] }]);
+  },
+);
+
+test('a patch is told when max keeps a higher number', async () => {
+  const p = await ruled('peak: max');
+  await p.set('a', { peak: 9 });
+  const { warnings } = await p.set('b', {}, { patch: { peak: 3, note: 'hi' } });
+  expect(warnings).toEqual([expect.stringContaining('peak is now 9, not 3')]);
+});
