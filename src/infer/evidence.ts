@@ -7,13 +7,20 @@ import { fileOf, type Snapshot } from '../history/snapshot.js';
 import type { Intent } from '../model/command.js';
 import { notedValue } from '../model/note.js';
 import { isAt } from '../model/path.js';
-import { hasStamp, isCopy, rankingStamp, type Stamp, type Stamped } from '../model/stamp.js';
+import {
+  hasStamp,
+  isCopy,
+  rankingStamp,
+  type Stamp,
+  type Stamped,
+  type StampedItem,
+} from '../model/stamp.js';
 import { SECOND } from '../model/time.js';
 import { valueAt } from '../model/tree.js';
-import { type Fields, type Path, same, type Value } from '../model/value.js';
+import { type Fields, isScalar, type Path, same, type Value } from '../model/value.js';
 import { type Field, stampedValueAt } from '../union/fields.js';
 import { ownEntries } from '../union/per-agent.js';
-import { type AgentValue, hasOwnContent } from '../union/ranking.js';
+import { type AgentValue, hasOwnContent, Knowledge } from '../union/ranking.js';
 import type { Rules } from '../union/rules.js';
 import type { View } from '../union/view.js';
 import type { Past } from './past.js';
@@ -29,6 +36,8 @@ export interface Version extends FileVersion {
   /** The state after this version was seen half written. What it had changed by then keeps that time. */
   torn?: Snapshot;
   isMarkdown?: boolean;
+  /** For a commit whose parents are known: the file in each. */
+  parents?(): (Fields | undefined)[];
 }
 
 /** The merged state that a version came from. */
@@ -137,4 +146,14 @@ export function latestBefore({ time, source }: Version): number {
 /** The base as the agent's own file would hold it: under `per_agent`, with its own entries alone. */
 export function valueOfBase({ rules, agent }: Surroundings, base: View): Fields {
   return ownEntries(rules, base.valueAt([]) as Fields, agent, () => true);
+}
+
+/** Whether another agent has knowingly replaced or removed a value. It is then no loss. */
+export function isSuperseded(evidence: Standing, path: Path, item?: StampedItem): boolean {
+  const own = standingValue(evidence, path);
+  // A null replaces no map and no list.
+  const isRival = (value: Value): boolean =>
+    !same(value, own?.value) && (value !== null || !own || isScalar(own.value));
+  const rivals = othersAt(evidence, path).filter(({ value }) => isRival(value));
+  return evidence.merged !== undefined && (!own || new Knowledge(rivals).covers(item ?? own));
 }

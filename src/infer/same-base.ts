@@ -2,15 +2,14 @@
 
 import { fileOf } from '../history/snapshot.js';
 import { agreeAt, type Change, changedPaths, diff } from '../model/diff.js';
-import { droppedNote, type Note, shownNote } from '../model/note.js';
-import { overlap } from '../model/path.js';
-import { isRespelled } from '../model/respelling.js';
-import { rankingStamp } from '../model/stamp.js';
+import { type Note, shownNote } from '../model/note.js';
+import { formatPath, overlap } from '../model/path.js';
 import { hasItem, valueAt } from '../model/tree.js';
 import { type Fields, isScalar, type Path, same, type Value } from '../model/value.js';
-import { type Field, fieldsUnder, isId } from '../union/fields.js';
-import { type Evidence, ownValue, type Surroundings, type Version, valueOfBase } from './evidence.js';
-import { isSuperseded, keepsCommands, saysSomething } from './taken-back.js';
+import { fieldsUnder, isId } from '../union/fields.js';
+import { type Evidence, type Surroundings, type Version, valueOfBase } from './evidence.js';
+import { fatesOf } from './fates.js';
+import { keepsCommands, saysSomething } from './taken-back.js';
 
 /** Whether the agent has made an edit since its file first named this base. Until it has, the file is still a save of that state. */
 export function isEditedInPlace(
@@ -77,56 +76,26 @@ function isFirstSave({ history, origin }: Surroundings): boolean {
   return false;
 }
 
-/** What became of one change in the next version: the note for what is lost of it, and whether the field is back as it was read. */
-function fateOf(
-  evidence: Evidence,
-  { path, value, rule }: Field,
-  old: Value | undefined,
-): { lost?: Note; isBack?: boolean } {
-  const [own, now] = [ownValue(evidence, path), valueAt(evidence.version.value, path)];
-  if (!own || isSuperseded(evidence, path)) return {};
-  if (!Array.isArray(value)) {
-    // Two runs that each add one to a total save the same number.
-    const stands = same(value, now) && rule !== 'sum';
-    return stands
-      ? {}
-      : {
-          lost: droppedNote(path, own.value, rankingStamp(own)),
-          isBack: same(old, now) || isRespelled(old, now ?? null),
-        };
-  }
-  const added = value.filter((item) => !hasItem(old, item));
-  const taken = (Array.isArray(old) ? old : []).filter((item) => !hasItem(value, item));
-  const [gone, back] = [
-    added.filter((item) => !hasItem(now, item)),
-    taken.filter((item) => hasItem(now, item)),
-  ];
-  return gone.length + back.length === 0
-    ? {}
-    : {
-        lost: droppedNote(path, gone, rankingStamp(own), back),
-        isBack: gone.length === added.length && back.length === taken.length,
-      };
-}
-
 /**
  * A file that names the same base again is taken as edited in place, but may be another save from the same read. Fields
  * that are back as they were read are the sign of that. This then gives a note for each change that the file `had`, and has lost.
  */
 export function savesTakenBack(evidence: Evidence, had: Fields): Note[] {
-  const { rules, past, origin, version } = evidence;
+  const { merged, past, origin, version } = evidence;
   const base =
     version.base === undefined || version.base !== origin?.base ? undefined : past.noted(version.base);
   if (!base) return [];
   const read = valueOfBase(evidence, base);
-  const changed = fieldsUnder(rules, had, changedPaths(read, had)).filter(
-    ({ path, value }) => !isId(path) && !same(value, new Map()) && !isRespelled(valueAt(read, path), value),
+  // A file that lacks another agent's field has not removed it, and may not have been meant to.
+  const isRemoval = (path: Path): boolean =>
+    merged?.valueAt(path) === undefined || origin?.notes?.get(formatPath(path))?.kind === 'stale';
+  const fates = fatesOf(evidence, read, had, version.value).filter(
+    ({ path, value }) => value !== undefined || isRemoval(path),
   );
-  const kept = changed.filter(({ path, value }) => same(valueAt(version.value, path), value));
-  const fates = changed.map((field) => ({ ...field, ...fateOf(evidence, field, valueAt(read, field.path)) }));
+  const kept = fates.filter(({ path, value }) => same(valueAt(version.value, path), value));
   // A status that returns to the base's value is the usual edit in place, unless other fields have changed with it.
   const isCycle = changedPaths(read, version.value).every((path) =>
-    changed.some((field) => overlap(field.path, path)),
+    fates.some((field) => overlap(field.path, path)),
   );
   const signs = fates.filter(
     ({ path, value, lost, isBack }) =>
@@ -134,7 +103,7 @@ export function savesTakenBack(evidence: Evidence, had: Fields): Note[] {
       !(
         isCycle &&
         valueAt(read, path) !== undefined &&
-        isScalar(value) &&
+        isScalar(value ?? null) &&
         lost?.stamps.stamp.source !== 'write'
       ),
   );

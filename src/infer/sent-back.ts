@@ -10,9 +10,8 @@ import { type Fields, isDigits, isEmpty, isScalar, type Path, same, type Value }
 import { type Field, fieldsIn, isId, isPlainList, itemsOf, stampedValueAt } from '../union/fields.js';
 import { shownPath } from '../union/per-agent.js';
 import type { View } from '../union/view.js';
-import { type Evidence, isShown, isSinceBase, ownValue, standingValue } from './evidence.js';
+import { type Evidence, isShown, isSinceBase, isSuperseded, ownValue, standingValue } from './evidence.js';
 import { isSetByPath } from './reused-ids.js';
-import { isSuperseded } from './taken-back.js';
 
 function recentReads({ agent, past, version }: Evidence, path: Path): View[] {
   return past.recentReads(agent, path, version.time);

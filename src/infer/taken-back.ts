@@ -10,19 +10,19 @@ import { droppedNote, type Note } from '../model/note.js';
 import { startsWith } from '../model/path.js';
 import { spelling } from '../model/respelling.js';
 import {
+  isCopy,
   isStatedCopy,
   rankingStamp,
   type Stamp,
   type Stamped,
-  type StampedItem,
   stampedItems,
 } from '../model/stamp.js';
 import { hasItem, valueAt } from '../model/tree.js';
-import { type Fields, isDigits, isScalar, type Path, same, type Value } from '../model/value.js';
+import { type Fields, isDigits, type Path, same, type Value } from '../model/value.js';
 import { fieldsUnder, isId, isPlainList, stampedValueAt } from '../union/fields.js';
-import { Knowledge } from '../union/ranking.js';
 import { removedPath } from '../union/removals.js';
-import { type Evidence, othersAt, type Standing, type Surroundings, standingValue } from './evidence.js';
+import { type Evidence, isSuperseded, ownValue, type Surroundings } from './evidence.js';
+import { fatesOf } from './fates.js';
 import { LOOK_BACK } from './origin.js';
 import { atomsOf } from './past-values.js';
 
@@ -60,16 +60,6 @@ function lastCommands(history: History, head: Snapshot): { commands: Entry[]; si
 function fileChangesOf(history: History, { id, parent, file, changes }: Entry): Change[] {
   if (file || parent === undefined || !history.find(parent)?.file) return file ?? changes;
   return diff(fileOf(history.snapshotOf(parent)), fileOf(history.snapshotOf(id)));
-}
-
-/** Whether another agent has knowingly replaced or removed a value. It is then no loss. */
-export function isSuperseded(evidence: Standing, path: Path, item?: StampedItem): boolean {
-  const own = standingValue(evidence, path);
-  // A null replaces no map and no list.
-  const isRival = (value: Value): boolean =>
-    !same(value, own?.value) && (value !== null || !own || isScalar(own.value));
-  const rivals = othersAt(evidence, path).filter(({ value }) => isRival(value));
-  return evidence.merged !== undefined && (!own || new Knowledge(rivals).covers(item ?? own));
 }
 
 /** Whether a write took the place of this value of another agent's, or took this item out of a list. */
@@ -179,4 +169,32 @@ export function writesTakenBack(evidence: Omit<Surroundings, 'past'>, after: Fie
     return isBack ? droppedNote(path, undefined, { at: origin.at, source: 'write' }) : [];
   });
   return [...lost, ...back];
+}
+
+/** An undo brings back a whole state, stamps and all. */
+function isUndo({ stamps }: Entry): boolean {
+  return stamps?.some(([path]) => path.length === 0) ?? false;
+}
+
+/**
+ * A note for each place that is back as it was before those commands, or before an undo among them. Not all of that
+ * shows in stamps: an undo and an import give old ones, and a removal none. A save from a stated base touches only its
+ * own differences, so it can take back only the undo of a save from that base.
+ */
+export function commandsReverted(evidence: Evidence, left: Fields): Note[] {
+  const { history, origin, base, version } = evidence;
+  if (!origin) return [];
+  const { commands } = lastCommands(history, origin);
+  const isStated = base?.kind === 'stated';
+  return commands
+    .filter((entry) => isUndo(entry) || (!isStated && entry === commands.at(-1)))
+    .flatMap(({ parent }) => {
+      const before = parent === undefined ? undefined : history.snapshotOf(parent);
+      if ((parent !== undefined && !before) || (isStated && before?.base !== version.base)) return [];
+      return fatesOf(evidence, before?.value ?? new Map(), origin.value, left);
+    })
+    .flatMap(({ path, lost, isBack }) => {
+      const own = ownValue(evidence, path);
+      return lost && isBack && !(own && isCopy(rankingStamp(own))) ? lost : [];
+    });
 }

@@ -2,11 +2,11 @@
 
 import { fileOf } from '../history/snapshot.js';
 import { valuesDisplaced, valuesNotInFile } from '../infer/displaced.js';
-import type { Evidence } from '../infer/evidence.js';
+import { type Evidence, isSuperseded } from '../infer/evidence.js';
 import { itemsRenamed, itemsRenamedSinceRead } from '../infer/reused-ids.js';
 import { savesTakenBack, valuesPutBack } from '../infer/same-base.js';
 import { writesSentOver, writesSinceBase } from '../infer/sent-back.js';
-import { isSuperseded, removalsTakenBack, writesTakenBack } from '../infer/taken-back.js';
+import { commandsReverted, removalsTakenBack, writesTakenBack } from '../infer/taken-back.js';
 import { writesAfterCommit } from '../infer/thrown-away.js';
 import type { Note } from '../model/note.js';
 import { addLoss, droppedNote } from '../model/note.js';
@@ -66,6 +66,7 @@ function lostToFile(
     ...(isEdit && origin?.base !== undefined ? savesTakenBack(evidence, fileOf(origin)) : []),
     ...(latest ? valuesPutBack(evidence, latest) : []),
     ...(isEdit && !latest ? [...takenBack(), ...removalsTakenBack(evidence)] : []),
+    ...(version.hash !== null && !latest ? commandsReverted(evidence, draft.value) : []),
     ...(isEdit ? valuesNotInFile(evidence, [...draft.edited, ...leftOut], draft.value) : []),
   ];
 }
