@@ -76,7 +76,10 @@ function set(evidence: Evidence, draft: Draft, path: Path, value: Value): void {
  */
 function mayBeMixedIn(evidence: Evidence, base: View, path: Path): Value | undefined {
   const own = evidence.version.source === 'git' ? ownValue(evidence, path) : undefined;
-  return own && isSinceBase(evidence, base, path, own) ? valueAt(fileOf(evidence.origin), path) : undefined;
+  if (!own || !isSinceBase(evidence, base, path, own)) return undefined;
+  // Git can mix in only what had been committed.
+  const parents = evidence.version.parents?.();
+  return valueAt(parents && parents.length < 2 ? parents[0] : fileOf(evidence.origin), path);
 }
 
 function change(evidence: Evidence, draft: Draft, field: Field): void {

@@ -228,6 +228,10 @@ export class Recorder {
           source,
           git,
           declared,
+          parents:
+            commit && !commit.boundary
+              ? () => commit.before().map((one) => parseVersion(agent, one, this.options.read)?.fields)
+              : undefined,
           isMarkdown: isMarkdown(agent.source?.file ?? ''),
         }
       : undefined;

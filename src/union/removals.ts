@@ -163,7 +163,7 @@ export function endsNote(removal: Note, note: Note): boolean {
   const [{ at, replaces = [] }, { kind, path, value = null }] = [removal.stamps.stamp, note];
   const stamp = stampOfNote(note);
   if (!startsWith(path, removedPath(removal)) || at <= saidAt(stamp)) return false;
-  if (kind !== 'dropped') return true;
+  if (kind !== 'dropped' && !stamp.again) return true;
   const prints = [printOf({ path, value }), ALL_LOSSES];
   return replaces.some(
     ([print, upTo, basis]) => basis === 'proven' && prints.includes(print) && upTo >= stamp.at,
