@@ -44,11 +44,11 @@ export function strayEdits(project: Project, withDismissed = false): Map<string,
   );
 }
 
-/** Gives how many there were. */
-export function dismissEdits(project: Project, dryRun = false): number {
-  const files = filesOf(project);
-  if (!dryRun) for (const file of files) unlessMissing(() => renameSync(file, file + DISMISSED));
-  return files.length;
+/** Gives the edits that there were. */
+export function dismissEdits(project: Project, dryRun = false): EditedLines[] {
+  const edits = strayEdits(project);
+  if (!dryRun) for (const file of edits.keys()) unlessMissing(() => renameSync(file, file + DISMISSED));
+  return [...edits.values()];
 }
 
 /** A hand-written STATE.md that has been imported is no edit when the next merge replaces it. */

@@ -87,12 +87,15 @@ export interface EditedLines {
 
 export const DISMISSING = "Put it into an agent's own file, then run `hermes-state resolve --dismiss`.";
 
-export function describeEdit({ added, removed }: EditedLines): string {
-  const lines = [
+export function linesOfEdit({ added, removed }: EditedLines): string[] {
+  return [
     ...added.map((line) => `added ${brief(line, 120)}`),
     ...removed.map((line) => `removed ${brief(line, 120)}`),
   ];
-  return `Someone edited STATE.md, which changes no field: ${some(lines, 3)}. ${DISMISSING}`;
+}
+
+export function describeEdit(edit: EditedLines): string {
+  return `Someone edited STATE.md, which changes no field: ${some(linesOfEdit(edit), 3)}. ${DISMISSING}`;
 }
 
 export function revealedText({ revealed }: ChangeInfo): string {

@@ -16,7 +16,7 @@ import { labelOf, openProject, type Project, requireProject, rulesOf } from '../
 import { dismissEdits } from '../project/stray-edits.js';
 import { noSuchField } from '../query/conflicts.js';
 import { type Current, current } from '../query/current.js';
-import { shownValue } from '../render/advice.js';
+import { linesOfEdit, shownValue } from '../render/advice.js';
 import { agentToKeep, suggestionsFor } from '../report/suggestions.js';
 import { fieldsIn } from '../union/fields.js';
 import type { Conflict, Party, Union } from '../union/merged.js';
@@ -41,7 +41,7 @@ export interface ResolveResult {
   /** The paths of the conflicts that ended, and of those that there are now. */
   ended: string[];
   remaining: string[];
-  /** With `keep`: the values that the ruling sets aside. Their agents may have written them since the conflict was read. */
+  /** The values that a ruling sets aside, or the edits that are dismissed. They may have come since the conflict was read. */
   overruled?: string[];
   /** With `dismiss`: how many edits of STATE.md are no longer shown. */
   dismissed?: number;
@@ -225,9 +225,15 @@ export async function resolveConflicts(session: Session, options: ResolveOptions
   const state = await current(project);
   if ('keep' in options) return keep(session, state, [options.path].flat(), options.keep, options.dryRun);
   if ('dismiss' in options) {
-    const dismissed = dismissEdits(project, options.dryRun);
+    const edits = dismissEdits(project, options.dryRun);
     if (!options.dryRun) await publish(project);
-    return { rules: [], ...outcome(state, pathsIn(state.view.whole)), dismissed, warnings: [] };
+    return {
+      rules: [],
+      ...outcome(state, pathsIn(state.view.whole)),
+      dismissed: edits.length,
+      overruled: edits.map((edit) => `STATE.md: ${some(linesOfEdit(edit), 10)}`),
+      warnings: [],
+    };
   }
   const rules =
     'rule' in options

@@ -4,7 +4,7 @@ import { changedPaths } from '../model/diff.js';
 import { badInput } from '../model/errors.js';
 import { formatPath, overlap } from '../model/path.js';
 import { type Origins, toPlain } from '../model/plain.js';
-import { brief } from '../model/text.js';
+import { brief, some } from '../model/text.js';
 import { hasItem, valueAt } from '../model/tree.js';
 import { BASE_KEY, clone, type Fields, isDigits, type Path, same, type Value } from '../model/value.js';
 import { splitBase } from '../project/state-file.js';
@@ -57,25 +57,33 @@ async function refuseOwnForBase(
     );
 }
 
-async function resultOf<T>(update: Updater<T>, fields: Fields): Promise<Fields> {
+async function resultOf<T>(update: Updater<T>, fields: Fields): Promise<{ made: Fields; leftOut: string[] }> {
   const origins: Origins = new Map();
   const state = toPlain(fields, origins) as T;
   const returned = await update(state);
   // `(s) => (s.run = {})` and `(s) => s.queue.shift()` return a part of the state, not a new state.
   const isPart = origins.has(returned as object) || objectsIn(state).has(returned);
   const replaces = typeof returned === 'object' && returned !== null && !Array.isArray(returned) && !isPart;
-  return fieldsOf(replaces ? returned : state, fields, origins);
+  const made = fieldsOf(replaces ? returned : state, fields, origins);
+  const leftOut = replaces
+    ? Object.keys(state as object).filter((key) => !made.has(key) && key !== BASE_KEY)
+    : [];
+  return { made, leftOut };
 }
 
 /** The function is called again only if it would be given other values. With a `base`, what it changes may be that state sent back. */
 export function updating<T>(update: Updater<T>, stated?: string): Operation {
-  let last: { given: Fields; made: Fields } | undefined;
+  let last: { given: Fields; made: Fields; leftOut: string[] } | undefined;
   const edit = async (saved: Fields, context: EditContext): Promise<Edited> => {
     context.keepOwnEntries(saved);
     const newer = await context.newerValues(saved);
     const fields = newer.length ? withValues(saved, newer) : saved;
     if (!last || !same(last.given, fields))
-      last = { given: clone(fields), made: await resultOf(update, fields) };
+      last = { given: clone(fields), ...(await resultOf(update, fields)) };
+    if (last.leftOut.length)
+      context.warnings.push(
+        `the function returned a new state, so your ${some(last.leftOut, 5)} went. To keep fields, change its argument instead`,
+      );
     const { fields: next = new Map(), base: returnedBase } = splitBase(clone(last.made));
     await context.dropOthersEntries(fields, next, true);
     // A file's own `_base` says nothing about what the function did, and stays in the file.

@@ -67,7 +67,10 @@ describe('an output that is not ours', () => {
     expect(p.run('merge --quiet').stderr).toContain('.hermes/rescued/STATE-');
     expect(Object.values(p.tree('.hermes/rescued'))).toContain(change(ours));
     expect(p.read(STATE)).toContain('Someone edited this file');
-    p.ok('resolve --dismiss');
+    expect(p.run('resolve --dismiss')).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining('STATE.md: added'),
+    });
     expect(p.read(STATE)).toBe(ours);
   });
 

@@ -104,3 +104,10 @@ test('a key with a dot is not lost to a shorter key unseen', async () => {
   await p.set('a', { 'deps.v1.2': 'built' });
   expect((await p.set('a', { 'deps.v1': 'old' })).warnings.join()).toContain('your own deps.v1.2=built');
 });
+
+test('an update that returns only what it changed is told which fields went', async () => {
+  const p = await merged({ a: 'runs: 1\ncursor: 42\n' });
+  const { warnings } = await p.call('update', 'a', (own) => ({ runs: own.runs + 1 }));
+  expect(warnings).toEqual([expect.stringContaining('your cursor went')]);
+  expect((await p.call('update', 'a', (own) => void delete own.runs)).warnings).toEqual([]);
+});
