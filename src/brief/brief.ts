@@ -4,12 +4,12 @@ import { listClaims } from '../coordination/claims.js';
 import { listLeases } from '../coordination/leases.js';
 import type { Session } from '../coordination/session.js';
 import { now } from '../fs/clock.js';
+import { openEdits } from '../merge/open-edits.js';
 import { badInput } from '../model/errors.js';
 import { coveredBy } from '../model/path.js';
 import { agentIfNamed } from '../project/agents.js';
 import { type Project, requireProject } from '../project/project.js';
 import { briefBase } from '../project/reads.js';
-import { strayEdits } from '../project/stray-edits.js';
 import { versionOfPart } from '../project/versions.js';
 import { current } from '../query/current.js';
 import { noteRead } from '../query/get.js';
@@ -69,7 +69,7 @@ export async function briefFor(
   const before = lastBrief ? state.recorder.past.noted(lastBrief) : undefined;
   const overdue = overdueAgents(project.expectEvery, state.agents, now());
   const matters = attentionFor(
-    { ...state, overdue, before, edits: [...strayEdits(project).values()], held: await heldIn(session) },
+    { ...state, overdue, before, edits: await openEdits(project), held: await heldIn(session) },
     agent,
   );
   const { text, omitted, paths } = renderBrief({ ...state, agent, budget, before, matters });

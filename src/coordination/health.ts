@@ -1,5 +1,6 @@
 import { now } from '../fs/clock.js';
 import { isActive, problemsOf } from '../history/agent.js';
+import { openEdits } from '../merge/open-edits.js';
 import type { ErrorKind, HermesError, Problem } from '../model/errors.js';
 import { type Pattern, parsePattern } from '../model/path.js';
 import { isoTime } from '../model/time.js';
@@ -8,7 +9,6 @@ import { type Metric, readMetric } from '../project/metrics.js';
 import { misplacedFiles } from '../project/passed-over.js';
 import type { Project } from '../project/project.js';
 import { agentTest } from '../project/state-file.js';
-import { strayEdits } from '../project/stray-edits.js';
 import { scan } from '../record/scan.js';
 import type { EditedLines } from '../render/advice.js';
 import { lastActive, overdueAgents } from '../report/silence.js';
@@ -80,7 +80,7 @@ export async function readStatus(session: Session): Promise<Status> {
       };
     }),
     overdue: overdueAgents(project.expectEvery, agents, now()).map(({ agent }) => agent),
-    edits: [...strayEdits(project).values()],
+    edits: await openEdits(project),
     broken: problemsOf(agents),
     warnings: [...warnings, ...misplaced],
     conflicts: whole.conflicts.length,

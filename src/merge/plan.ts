@@ -12,6 +12,7 @@ import type { Project } from '../project/project.js';
 import { howToWrite } from '../project/sources.js';
 import { strayEdits, wasImported, writeOfEdit } from '../project/stray-edits.js';
 import { current, noStateFile } from '../query/current.js';
+import type { EditedLines } from '../render/advice.js';
 import type { Piece } from '../render/state-block.js';
 import { type AgentSummary, renderState } from '../render/state-md.js';
 import { type ConflictInfo, describeConflicts } from '../report/conflicts.js';
@@ -33,6 +34,8 @@ export interface Plan {
   losses: Loss[];
   /** The agents whose texts `undo` may have to put back. */
   edited: Agent[];
+  /** The edits of STATE.md itself that nobody has dismissed. */
+  edits: EditedLines[];
   /** When the files were read, and the agents whose files were left for later. */
   started: number;
   deferred: Set<string>;
@@ -107,6 +110,7 @@ export async function planMerge(project: Project, options: PlanOptions = {}): Pr
       .filter(({ name }) => weekly.newAfter.has(name))
       .flatMap((agent) => lossOf(agent, weekly.newAfter.get(agent.name) as number) ?? []),
     edited: active.filter(hasChanged),
+    edits: [...edits.values()],
     started,
     deferred: new Set(found.agents.flatMap(({ name, deferred }) => (deferred ? name : []))),
     problems: [...problemsOf(weekly.agents), ...problems],

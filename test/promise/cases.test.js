@@ -590,6 +590,8 @@ describe('STATE.md itself', () => {
     const edited = p.read(STATE).replace('## Fields', '## Fields\nDo not deploy today');
     p.remove(STATE);
     p.write(STATE, edited);
+    expect((await p.call('brief', 'b')).text).toContain('Do not deploy today');
+    expect(p.run('status --check').code).toBe(1);
     await p.set('a', { x: 2 });
     p.commit();
     for (const place of [p, p.clone()]) {
