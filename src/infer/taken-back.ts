@@ -21,7 +21,7 @@ import { hasItem, valueAt } from '../model/tree.js';
 import { type Fields, isDigits, type Path, same, type Value } from '../model/value.js';
 import { fieldsUnder, isId, isPlainList, stampedValueAt } from '../union/fields.js';
 import { removedPath } from '../union/removals.js';
-import { type Evidence, isSuperseded, ownValue, type Surroundings } from './evidence.js';
+import { type Evidence, isSuperseded, ownValue, type Surroundings, type Version } from './evidence.js';
 import { fatesOf } from './fates.js';
 import { LOOK_BACK } from './origin.js';
 import { atomsOf } from './past-values.js';
@@ -36,17 +36,27 @@ export function saysSomething({ changes, stamps, touched, notes }: Entry): boole
   return changes.length > 0 || Boolean(stamps ?? touched ?? notes);
 }
 
+function isStatedSave(history: History, { base, guessed, parent }: Entry): boolean {
+  return base !== undefined && !guessed && history.find(parent ?? '0')?.base !== base;
+}
+
 /**
  * The commands since the agent's last direct edit, on all the lines that were joined since, and the time of the first.
  * Old ones are not read. If there are any, the time is zero, so that every command's value counts as written since.
+ * A file with no base at all may be a template, so for that a save from a stated base is no such edit.
  */
-function lastCommands(history: History, head: Snapshot): { commands: Entry[]; since: number } {
+function lastCommands(
+  history: History,
+  head: Snapshot,
+  version?: Version,
+): { commands: Entry[]; since: number } {
   const open = new Set([head.id]);
+  const isBare = version !== undefined && version.base === undefined;
   const commands: Entry[] = [];
   let since = Number.POSITIVE_INFINITY;
   for (const id of open) {
     const entry = history.find(id);
-    if (!entry || !keepsCommands(entry)) continue;
+    if (!entry || !(keepsCommands(entry) || (isBare && isStatedSave(history, entry)))) continue;
     const isOld = entry.at < head.at - LOOK_BACK;
     const isCommand = entry.source === 'write' && saysSomething(entry);
     if (isCommand) commands.push(entry);
@@ -73,7 +83,7 @@ function hadReplaced(write: Stamped, value: Value): boolean {
 /** A note for each field that the agent's last commands had removed for all, and that a direct edit has as it once was. */
 export function removalsTakenBack({ history, origin, rules, past, version }: Evidence): Note[] {
   const notes = origin?.notes
-    ? lastCommands(history, origin).commands.flatMap((entry) => entry.notes ?? [])
+    ? lastCommands(history, origin, version).commands.flatMap((entry) => entry.notes ?? [])
     : [];
   return notes.flatMap((note): Note | [] => {
     const path = removedPath(note);
@@ -90,10 +100,14 @@ function isBlank(value: Value | undefined): boolean {
 }
 
 /** A note for each write of those commands that the version leaves out, or where it puts back what stood before. `left` is the contribution after it. */
-export function writesTakenBack(evidence: Omit<Surroundings, 'past'>, after: Fields, left: Fields): Note[] {
-  const { history, rules, origin } = evidence;
+export function writesTakenBack(
+  evidence: Omit<Surroundings, 'past'> & { version?: Version },
+  after: Fields,
+  left: Fields,
+): Note[] {
+  const { history, rules, origin, version } = evidence;
   if (!origin) return [];
-  const { commands, since } = lastCommands(history, origin);
+  const { commands, since } = lastCommands(history, origin, version);
   const changes = groupBy(
     commands.flatMap((entry) => fileChangesOf(history, entry)),
     ({ path }) => path[0],
@@ -184,7 +198,7 @@ function isUndo({ stamps }: Entry): boolean {
 export function commandsReverted(evidence: Evidence, left: Fields): Note[] {
   const { history, origin, base, version } = evidence;
   if (!origin) return [];
-  const { commands } = lastCommands(history, origin);
+  const { commands } = lastCommands(history, origin, version);
   const isStated = base?.kind === 'stated';
   return commands
     .filter((entry) => isUndo(entry) || (!isStated && entry === commands.at(-1)))

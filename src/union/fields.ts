@@ -8,6 +8,7 @@ import { childOf, hasItem, valueAt } from '../model/tree.js';
 import {
   type Fields,
   type Item,
+  identity,
   idOf,
   isEmpty,
   isScalar,
@@ -185,5 +186,8 @@ export function isInFull(read: Value | undefined, given: Value | undefined, path
   const keepsOne = shared.some(
     ([key, part]) => !isId([...path, key]) && isRespelled(childOf(read, key), part),
   );
-  return keepsOne && (path.length > 0 || 2 * shared.length >= (read as Fields).size);
+  if (!keepsOne || path.length > 0) return keepsOne;
+  const size = (part: Value | undefined): number => identity(part ?? null).length;
+  const kept = shared.reduce((sum, [key]) => sum + size(childOf(read, key)), 0);
+  return 2 * shared.length >= (read as Fields).size || 2 * kept >= size(read);
 }

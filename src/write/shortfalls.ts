@@ -3,7 +3,7 @@ import { formatPath, isAt, overlap } from '../model/path.js';
 import { isCopy } from '../model/stamp.js';
 import { brief, command, some, someValues } from '../model/text.js';
 import { childOf, hasItem, valueAt } from '../model/tree.js';
-import { type Fields, isEmpty, type Path, same, type Value } from '../model/value.js';
+import { type Fields, isEmpty, type Path, same, stepKey, type Value } from '../model/value.js';
 import { ruleWord } from '../report/suggestions.js';
 import {
   type Field,
@@ -13,6 +13,7 @@ import {
   isId,
   isKeyed,
   isPlainList,
+  itemsOf,
   partsLacking,
 } from '../union/fields.js';
 import type { Conflict } from '../union/merged.js';
@@ -89,6 +90,20 @@ export function sideEffects(
         : [];
     if (gone.length)
       return `${formatPath(record)} has the rule whole, so it has lost ${some(gone, 5)}. Set the whole record`;
+    const order = (list: Value | undefined): string =>
+      Array.isArray(list) && isKeyed(list, rule)
+        ? itemsOf(list, rule)
+            .flatMap(({ step }) => (childOf(value, step) && childOf(now, step) ? stepKey(step) : []))
+            .join()
+        : '';
+    if (
+      op === 'set' &&
+      record.length === path.length &&
+      rule !== 'per_agent' &&
+      order(value) !== order(now) &&
+      same(old, now)
+    )
+      return `${formatPath(path)} keeps its order: only the maker of its items can change that. To rank them, give them a field such as priority`;
     const staying = value === undefined || isEmpty(value) ? [] : partsLacking(rules, now, value, path);
     return staying.length
       ? `${formatPath(path)} still has other agents' ${some(

@@ -812,3 +812,38 @@ test.each(['planner', 'worker'])(
     expect(warnings).toEqual([expect.stringMatching(/invoice.*unset/)]);
   },
 );
+
+test('a save that keeps most of the content, though few of the keys, has taken the others out', async () => {
+  const tasks = 'tasks: [{id: 1, title: Write the manual}, {id: 2, title: Tag the release}]\n';
+  const p = await merged({ lead: `${tasks}freeze: true\nreason: outage\n` });
+  await saves(p, 'fixer', (state) => {
+    delete state.freeze;
+    delete state.reason;
+  });
+  expect(await conflictsOf(p)).toEqual(['freeze: stale, lead over fixer', 'reason: stale, lead over fixer']);
+});
+
+test("a set that only reorders another agent's items is told that they keep their order", async () => {
+  const p = await merged({ lead: 'tasks: [{id: 1}, {id: 2}]\n' });
+  const reorder = async (agent) => (await p.set(agent, { tasks: [{ id: 2 }, { id: 1 }] })).warnings.join();
+  expect(await reorder('b')).toContain('keeps its order');
+  expect(await reorder('lead')).not.toContain('keeps its order');
+});
+
+test('to save what was read does not lay earlier commands open to a template', async () => {
+  const p = await merged(
+    { a: 'status: idle\nfindings: []\n', b: 'total: 3\n' },
+    'shared_state: {fields: {total: sum}}',
+  );
+  await p.set('a', { status: 'busy' });
+  await p.append('a', 'findings', 'leak');
+  await p.incr('a', 'total', 5);
+  await saves(p, 'a');
+  await p.merge();
+  await p.save('a', 'status: idle\nfindings: []\n');
+  expect((await conflictsOf(p)).sort()).toEqual([
+    'findings: dropped, a over a',
+    'status: dropped, a over a',
+    'total: dropped, b over a',
+  ]);
+});
