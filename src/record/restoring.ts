@@ -4,17 +4,30 @@ import type { Content } from '../git/blobs.js';
 import type { Trail } from '../git/file-log.js';
 import type { Agent, StateFile, Unrecorded } from '../history/agent.js';
 import { entryFor, finishEntry, finishReturn } from '../history/new-entry.js';
-import type { Snapshot } from '../history/snapshot.js';
+import { fileOf, type Snapshot } from '../history/snapshot.js';
 import type { Version } from '../infer/evidence.js';
 import type { Origin } from '../infer/origin.js';
 import { writesTakenBack } from '../infer/taken-back.js';
 import { writesBetween, writesLeftAside, writesNotMerged } from '../infer/thrown-away.js';
+import { unsetField } from '../model/edit.js';
 import { addLoss, addNote, type Note, sameNote } from '../model/note.js';
 import { valueAt } from '../model/tree.js';
+import { clone, type Fields } from '../model/value.js';
 import type { StateReader } from '../project/state-file.js';
 import { isRestored } from '../union/notes.js';
 import { parseVersion } from './pending.js';
 import type { Tips } from './tips.js';
+
+/** A saved map by agent has the file's entry under its former name. The file no longer holds that entry, but the agent keeps it. */
+function withoutFormerEntries(snapshot: Snapshot, { entries = [], value }: Version): Fields | undefined {
+  const records = entries
+    .map(([entry]) => entry.slice(0, -1))
+    .filter((path) => valueAt(value, path) === undefined);
+  if (records.length === 0) return snapshot.file;
+  const file = clone(fileOf(snapshot));
+  for (const path of records) if (valueAt(file, path) !== undefined) unsetField(file, path);
+  return file;
+}
 
 /** Brings back the state that a version was edited from, unless that is the head already. */
 export function restore(
@@ -54,7 +67,8 @@ export function restore(
       if (!isRestored(note, valueAt(version.value, note.path))) addNote(notes, note);
   // What the replaced head had changed is not new if a later version still has it. A save is its difference from its base alone.
   const isSave = reason === 'torn' && version.base !== undefined && version.base !== snapshot.base;
-  const returned = finishReturn(heads[0], entry, { ...snapshot, notes }, rules, guessed);
+  const file = reason === 'renamed' ? withoutFormerEntries(snapshot, version) : snapshot.file;
+  const returned = finishReturn(heads[0], entry, { ...snapshot, notes, file }, rules, guessed);
   tips.add(agent, returned, isSave ? heads.slice(1) : heads);
 }
 

@@ -1,7 +1,8 @@
 // Under a rule, a command builds on its agent's own value. Having read another's does not make that a handoff.
+import { renameSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { onBranches, outcome, saves, shown } from '../support/cases.js';
-import { conflictsOf, merged } from '../support/project.js';
+import { conflictsOf, merged, stateFile } from '../support/project.js';
 
 const ruled = (fields) => merged({}, `shared_state: {fields: {${fields}}}`);
 
@@ -289,3 +290,21 @@ test('a patch is told when max keeps a higher number', async () => {
   const { warnings } = await p.set('b', {}, { patch: { peak: 3, note: 'hi' } });
   expect(warnings).toEqual([expect.stringContaining('peak is now 9, not 3')]);
 });
+
+test.each(['', 'note: hi\n'])(
+  'a saved state that is renamed keeps its entry under per_agent, with %j added',
+  async (more) => {
+    const p = await ruled('run: per_agent');
+    await p.set('dev', { 'run.step': 'build', release: 1 });
+    await p.set('docs', { 'run.step': 'idle' });
+    await p.save('dev', p.ok('get').replace('build', 'deployed').replace('release: 1', 'release: 2'));
+    renameSync(p.path(stateFile('dev')), p.path(stateFile('backend')));
+    if (more) p.edit('backend', p.read(stateFile('backend')) + more);
+    await p.merge();
+    await p.set('backend', { 'run.since': 'noon' });
+    expect(await outcome(p, 'run')).toEqual([
+      { backend: { step: 'deployed', since: 'noon' }, docs: { step: 'idle' } },
+      [],
+    ]);
+  },
+);
