@@ -5,11 +5,11 @@ import { baseFor, type Evidence, isShown, othersAt, ownValue, standingValue } fr
 import { losersInSight } from '../infer/handoffs.js';
 import { contentStep } from '../model/fingerprint.js';
 import { groupBy } from '../model/groups.js';
-import { addNote } from '../model/note.js';
-import { formatPath, isAt, startsWith } from '../model/path.js';
+import { addLoss, addNote, shownNote } from '../model/note.js';
+import { formatPath, isAt, overlap, startsWith } from '../model/path.js';
 import { canHold, valueAt } from '../model/tree.js';
 import { isScalar, type Path, type Step, same } from '../model/value.js';
-import { fieldsIn, isKeyed } from '../union/fields.js';
+import { fieldsIn, isId, isKeyed } from '../union/fields.js';
 import { takenOutBy } from '../union/plain-lists.js';
 import { type AgentValue, agentValueOf, Knowledge } from '../union/ranking.js';
 import { removalOf } from '../union/removals.js';
@@ -30,6 +30,20 @@ function forget(draft: Draft, path: Path): void {
   if (draft.mirrored.some((one) => isAt(one, path))) return;
   draft.drop([path]);
   draft.mirrored.push(path);
+}
+
+/** What STATE.md shows of the agent's replaced value at a place stays there, but for the part that is now edited. */
+function keepInSight(
+  { agent, rules, merged, origin, version }: Evidence,
+  draft: Draft,
+  place: Path,
+  edited: Path,
+): void {
+  const own = losersInSight(merged as View, place).find(
+    (one) => one.agent === agent && same(one.value, valueAt(origin?.value, place)),
+  );
+  for (const { path, value } of fieldsIn(rules, own?.inSight, place))
+    if (!overlap(path, edited) && !isId(path)) addLoss(draft.notes, shownNote(path, value, version));
 }
 
 /** Before the value at a place gives way: those that it had replaced stay away. */
@@ -68,8 +82,10 @@ export function clearAround(evidence: Evidence, draft: Draft, path: Path, making
         own &&
         same(held, baseFor(evidence, path)?.state.valueAt(place)) &&
         knowledge.firmness(own) !== 'proven';
-      if (held !== undefined && canHold(held, next) && !isMeant && !isContested(evidence, place))
+      if (held !== undefined && canHold(held, next) && !isMeant && !isContested(evidence, place)) {
         forget(draft, place);
+        keepInSight(evidence, draft, place, path);
+      }
       return;
     }
     // An edit of an item would bring back all of it that was removed or withdrawn.

@@ -480,3 +480,13 @@ test("an item that only its writer had added is not called another agent's", asy
   const { stderr } = p.run(['set', '-a', 'b', '--yaml', 'q=[j1, j3]']);
   expect([stderr.includes('your own j2'), stderr.includes("a's")]).toEqual([true, false]);
 });
+
+test.each([
+  ['set', { 'build.step': 'two' }],
+  ['unset', ['build.note']],
+])('a %s inside a map that was replaced leaves the rest of that map in sight', async (name, what) => {
+  const p = await merged({ a: 'build: {sha: abc1, note: hi}\n', c: 'build: {sha: def2}\n' });
+  await saves(p, 'c', (state) => Object.assign(state, { build: 'off' }));
+  await p.call(name, 'a', what);
+  expect(await shown(p)).toContain('abc1');
+});
