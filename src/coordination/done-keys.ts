@@ -11,7 +11,7 @@ import { type Entry, fileOf, isReturn, parentsOf, type Snapshot } from '../histo
 import { examine } from '../merge/outputs.js';
 import { badInput, quietly } from '../model/errors.js';
 import { command } from '../model/text.js';
-import { CLAIM_KEYS } from '../model/value.js';
+import { CLAIM_KEYS, type Fields } from '../model/value.js';
 import { historyOf } from '../project/histories.js';
 import { prepareRun } from '../project/locks.js';
 import { labelOf, type Project } from '../project/project.js';
@@ -20,8 +20,15 @@ import { strayEdits } from '../project/stray-edits.js';
 import { refuseIncomplete } from '../query/current.js';
 import { scan } from '../record/scan.js';
 import { keepSeen } from '../record/seen.js';
-import { mentionedKeys, mentionedKeysBefore, mentionsOf, partsAbout } from '../union/claim-keys.js';
+import {
+  mentionedKeys,
+  mentionedKeysBefore,
+  mentionsOf,
+  partsAbout,
+  placesAbout,
+} from '../union/claim-keys.js';
 import { rankingStampAt } from '../union/fields.js';
+import type { AgentValue } from '../union/ranking.js';
 import type { ClaimRecord, Store } from './store.js';
 
 /** Whether a file that cannot be merged may say that a key is done. */
@@ -63,7 +70,7 @@ export async function doneInState(
   key: string,
 ): Promise<ClaimRecord | undefined> {
   const [scannedAt, { doneKeys }] = [now(), project.cache];
-  const { agents, warnings, last } = await scan(project, { readOnly: true });
+  const { agents, warnings, last, recorder } = await scan(project, { readOnly: true });
   const done = (agent: string, at: number): ClaimRecord => {
     // The key must stay done if its file is rewritten before the next merge.
     quietly(() => prepareRun(project));
@@ -79,6 +86,17 @@ export async function doneInState(
       return done(name, (rankingStampAt(head, [CLAIM_KEYS]) ?? head).at);
     const left = keysLeaving(history.pending).find(([one]) => one === key)?.[1];
     if (left) return done(name, left);
+  }
+  // One agent may have named the key in a record, and another have given that record its status.
+  const places = new Set(agents.flatMap(({ heads: [head] }) => (head ? placesAbout(head.value, key) : [])));
+  const merged: Fields = new Map(
+    [...places].map((place) => [place, recorder.merged.valueAt([place]) ?? null]),
+  );
+  if (doneKeys.listedIn(merged).has(key)) {
+    const [{ agent, stamp }] = [...places]
+      .flatMap((place) => recorder.merged.agentValuesAt([place]))
+      .sort((a, b) => b.stamp.at - a.stamp.at) as [AgentValue];
+    return done(agent, stamp.at);
   }
   const former = doneKeys.former(agents, scannedAt, (agent) => historyOf(project, agent));
   for (const [name, { keys }] of former) if (keys.has(key)) return done(name, keys.get(key) as number);
@@ -124,8 +142,11 @@ export async function doneInState(
   };
   const mentioning = agents.filter((agent) => listedUntil(agent).length > 0);
   const strayAt = strayEditTime(project, last, key);
+  const isJointly = mentioning.length === 0 && mentionsOf(key, doneKeys.mentionedIn(merged)).length > 0;
   const claim =
-    mentioning.length || strayAt ? (await store.claims()).find((one) => one.key === key) : undefined;
+    mentioning.length || strayAt || isJointly
+      ? (await store.claims()).find((one) => one.key === key)
+      : undefined;
   // A failure says nothing of what was listed after it. A claim's time has no microseconds.
   const failedAt = claim && (claim.at + 1) * 1000;
   const hasSaidMore = (agent: Agent, since: number): boolean => {
@@ -154,7 +175,9 @@ export async function doneInState(
   const isStray = failedAt ? claim.status === 'failed' && strayAt > failedAt : strayAt > 0;
   const file = unclear
     ? (unclear.source?.file ?? unclear.name)
-    : isStray && `an edit of ${labelOf(project, project.mergedFile)}`;
+    : isJointly && !claim
+      ? 'the merged state'
+      : isStray && `an edit of ${labelOf(project, project.mergedFile)}`;
   if (file)
     throw badInput(
       `${file} lists ${key}, or once did, in a form that may mean done, so it was not claimed`,

@@ -101,6 +101,13 @@ export function doneKeys(value: Value): string[] {
   return keysInChildren(value, (key, child) => (key === CLAIM_KEYS ? doneIn(child) : doneKeys(child)));
 }
 
+/** The top-level keys of a state that have an `idempotency_keys` about this key. */
+export function placesAbout(state: Fields, key: string): string[] {
+  const about = (name: string | number, value: Value): string[] =>
+    name === CLAIM_KEYS ? partsAbout(value, key) : keysInChildren(value, about);
+  return keysInChildren(state, (name, value) => (about(name, value).length ? [name as string] : []));
+}
+
 /** The keys that were done in what a change replaced. */
 export function doneKeysBefore(change: Change): string[] {
   const before = replacedBy(change);

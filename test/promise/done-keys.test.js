@@ -428,3 +428,17 @@ test.each([
     ).toBe(runs);
   }
 });
+
+test.each([
+  ['[{id: 8, key: k, status: pending}]', 'idempotency_keys[id=8].status'],
+  ['[{id: 8, name: k, status: pending}]', 'idempotency_keys[id=8].status'],
+  ['{mail: {key: k, status: pending}}', 'idempotency_keys.mail.status'],
+])('a key in %s does not run once another agent has set that record to done', async (keys, path) => {
+  const p = agents({ planner: `idempotency_keys: ${keys}\n` });
+  await p.set('worker', { [path]: 'done' }, { if: { [path]: 'pending' } });
+  let runs = 0;
+  await p
+    .call('once', 'k', { agent: 'b' }, () => runs++)
+    .catch(({ message }) => expect(message).toContain('may mean done'));
+  expect(runs).toBe(0);
+});
