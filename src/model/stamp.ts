@@ -1,5 +1,5 @@
 import { contentStep, fingerprint } from './fingerprint.js';
-import { childrenOf, isScalar, kindOf, type Path, type Step, stepKey, type Value } from './value.js';
+import { childrenOf, idOf, isScalar, kindOf, type Path, type Step, stepKey, type Value } from './value.js';
 
 /** `checkout` and `restored` are only ever an entry's source: what comes back keeps the stamps that it had. */
 export const SOURCES = ['write', 'git', 'mtime', 'declared', 'copied', 'checkout', 'restored'] as const;
@@ -63,15 +63,21 @@ export function stampsOfChild(stamps: Stamps, step: Step): Stamps {
   return stamps.inner?.get(stepKey(step)) ?? { stamp: stamps.stamp };
 }
 
-/** An item that was recorded before a rule gave it an id has its stamps under its content. */
+/** An item that was recorded before a rule gave it an id has its stamps under its content. History may also have one that has an id under its `key`. */
 export function stampsOfPart(stamps: Stamps, step: Step, part: Value): Stamps {
   if (typeof step === 'string' || !stamps.inner) return stampsOfChild(stamps, step);
-  return stamps.inner.get(stepKey(step)) ?? stampsOfChild(stamps, contentStep(part));
+  return (
+    stamps.inner.get(stepKey(step)) ??
+    stamps.inner.get(`key=${idOf(part, 'key')}`) ??
+    stampsOfChild(stamps, contentStep(part))
+  );
 }
 
-/** Whether any item of a list has its stamps under its content. If none has, `stampsOfChild` will do. */
+/** Whether any item of a list may have its stamps under another name than its id. If none does, `stampsOfChild` will do. */
 export function hasContentStamps({ inner }: Stamps): boolean {
-  return inner !== undefined && [...inner.keys()].some((key) => key.startsWith('='));
+  return (
+    inner !== undefined && [...inner.keys()].some((key) => key.startsWith('=') || key.startsWith('key='))
+  );
 }
 
 export function stampTreeAt(root: Stamps, path: Path): Stamps {

@@ -98,7 +98,7 @@ function defaultId(item: Value, by: IdKey): string | undefined {
     : undefined;
 }
 
-/** How an item is named when no rule says so. */
+/** How an item is named when no rule says so. The other items have no say, or agents' lists would name it differently. */
 export function itemOf(value: Value): Item | undefined {
   if (!(value instanceof Map)) return undefined;
   for (const by of ID_KEYS) {
@@ -111,8 +111,8 @@ export function itemOf(value: Value): Item | undefined {
 function isKeyedBy(list: Value[], by: IdKey): boolean {
   const ids = new Set<string>();
   return list.every((item) => {
-    const id = defaultId(item, by);
-    return id !== undefined && !ids.has(id) && ids.add(id);
+    const step = itemOf(item);
+    return step?.by === by && !ids.has(step.id) && ids.add(step.id);
   });
 }
 
@@ -122,7 +122,8 @@ export type Kind = 'scalar' | 'map' | 'list' | IdKey;
 export function kindOf(value: Value): Kind {
   if (value instanceof Map) return 'map';
   if (!Array.isArray(value)) return 'scalar';
-  return (value.length > 0 && ID_KEYS.find((by) => isKeyedBy(value, by))) || 'list';
+  const by = itemOf(value[0] ?? null)?.by as IdKey | undefined;
+  return by && isKeyedBy(value, by) ? by : 'list';
 }
 
 export function stepKey(step: Step): string {

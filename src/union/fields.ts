@@ -13,7 +13,6 @@ import {
   isEmpty,
   isScalar,
   itemOf,
-  kindOf,
   type Path,
   type Step,
   shapeOf,
@@ -46,7 +45,7 @@ export interface ListItem {
 
 /** Names each item by its id. One with no id, or with a repeated one, is named by its content. */
 export function itemsOf(list: Value[], rule: Rule): ListItem[] {
-  const by = keyOf(rule) ?? (kindOf(list) === 'key' ? 'key' : undefined);
+  const by = keyOf(rule);
   const taken = new Set<string>();
   return list.map((value) => {
     const id = by === undefined ? undefined : idOf(value, by);

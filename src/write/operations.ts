@@ -140,7 +140,7 @@ function refuseOverlaps(paths: Path[]): void {
     if (undone)
       throw badInput(
         `${formatPath(path)} would undo ${formatPath(undone)} in the same write`,
-        'write a["b.c"] for a key with a dot',
+        'give the field inside the map, or after it; or write a["b.c"] for a key with a dot',
       );
     for (let length = 1; length < path.length; length++) inner.set(formatPath(path.slice(0, length)), path);
   }

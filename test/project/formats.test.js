@@ -117,3 +117,12 @@ test('a dropped share of format 2 stays a conflict beside a total that was held 
   await p.open().resolve({ path: 'total', keep: 'b' });
   expect([await p.get('total'), await p.conflicts()]).toEqual([7, []]);
 });
+
+test('an item with an id keeps the times that format 2 stored under its key', async () => {
+  const p = project();
+  cpSync(`${CHECKOUT}/fixtures/format-2-keys`, p.root, { recursive: true });
+  const tasks = [{ id: 1, key: 'P', s: 'done' }, { key: 'Q' }];
+  expect([(await p.merge()).changes, await p.get('tasks')]).toEqual([[], tasks]);
+  await p.append('a', 'tasks', { key: 'R' });
+  expect(await p.get('tasks')).toEqual([...tasks, { key: 'R' }]);
+});

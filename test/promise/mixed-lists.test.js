@@ -2,7 +2,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { agents } from '../support/project.js';
+import { agents, merged } from '../support/project.js';
 
 const TASK = { id: 'T1', title: 'Write docs' };
 
@@ -126,4 +126,16 @@ test.each([
   const { version } = await p.call('get');
   await p.save('b', `# _base: ${version}\n${stringify({ goal: 'ship', todo })}`);
   expect([await p.get('todo'), await p.conflicts()]).toEqual([todo, []]);
+});
+
+test.each([
+  ['{key: P-2}', []],
+  ['{id: 1, key: P-2}', ['duplicate']],
+])('an item keeps its name, and what others wrote into it, when %s is added', async (item, reasons) => {
+  const first = '{id: 1, key: P-1, status: open}';
+  const p = await merged({ planner: `tasks: [${first}]\n` });
+  await p.set('worker', { 'tasks[id=1].status': 'done' }, { if: { 'tasks[id=1].status': 'open' } });
+  await p.save('planner', `tasks: [${first}, ${item}]\n`);
+  expect(await p.get('tasks')).toMatchObject([{ id: 1, key: 'P-1', status: 'done' }, { key: 'P-2' }]);
+  expect((await p.conflicts()).map(({ reason }) => reason)).toEqual(reasons);
 });
