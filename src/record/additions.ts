@@ -37,11 +37,15 @@ function ownToBuildOn(evidence: Evidence, path: Path): AgentValue | undefined {
     : own;
 }
 
-/** What others' commands had added to an earlier item with this id would come back with the id. It is no part of a new item. */
+/** What commands had added to an earlier item with this id would come back with the id. It is no part of a new item. */
 function removeLeftovers({ agent, rules, merged, stamp }: Evidence, draft: Draft, place: Path): void {
   for (const state of merged?.ofKey(place[0] as string).states ?? [])
-    for (const note of state.agent === agent ? [] : (state.notes?.values() ?? [])) {
+    for (const note of state.notes?.values() ?? []) {
       if (note.kind !== 'replacing' || !startsWith(note.path, place)) continue;
+      if (state.agent === agent) {
+        draft.notes.delete(formatPath(note.path));
+        continue;
+      }
       const left = { agent: state.agent, value: new Map(), stamps: { stamp: stampOfNote(note) } };
       setField(left.value, note.path, note.value ?? null);
       addNote(draft.notes, removalOf(rules, [left], note.path, stamp(note.path).at - 1));
