@@ -11,6 +11,7 @@ import { type Moment, spanNamed } from '../model/duration.js';
 import { brokenInput, HermesError, type Problem } from '../model/errors.js';
 import { digest } from '../model/fingerprint.js';
 import { formatPath } from '../model/path.js';
+import { type Count, cloneStamps, putStamps } from '../model/stamp.js';
 import { brief, command } from '../model/text.js';
 import { isoTime } from '../model/time.js';
 import { valueAt } from '../model/tree.js';
@@ -22,8 +23,8 @@ import { readerFor, withoutBaseLine } from '../project/state-file.js';
 import type { Scan } from '../record/scan.js';
 import { textWith } from '../record/texts.js';
 import { type FieldChange, fieldChanges } from '../report/changes.js';
-import { fieldsIn } from '../union/fields.js';
-import { removedPath } from '../union/removals.js';
+import { fieldsIn, rankingStampAt } from '../union/fields.js';
+import { removedPath, stampedFields } from '../union/removals.js';
 import { openDocument } from './document.js';
 import { watchEffects } from './effects.js';
 import { Landing } from './landing.js';
@@ -90,6 +91,21 @@ function versionToRestore(
       };
   }
   return none('earlier version');
+}
+
+/** Other agents' counts hold the increments that are undone. The agent's share must be newer than theirs of it, or those come back. */
+function withSharesRenewed({ rules }: Project, { name, heads: [head] }: Agent, back: Snapshot): Snapshot {
+  const stamps = cloneStamps(back.stamps);
+  for (const { path, stamp } of stampedFields(rules, back, [])) {
+    const [then, last] = [stamp.counted, rankingStampAt(head, path)?.counted];
+    const newest = last?.shares.find(([agent]) => agent === name)?.[1];
+    if (!then || then.start !== last?.start || !newest) continue;
+    const shares = then.shares.map((one): Count['shares'][number] =>
+      one[0] === name && one[1] !== newest ? [name, Math.max(one[1], newest) + 1, one[2]] : one,
+    );
+    putStamps(stamps, path, { stamp: { ...stamp, counted: { ...then, shares } } });
+  }
+  return { ...back, stamps };
 }
 
 /** The version's own text if that can be had, else one that holds its values. */
@@ -172,7 +188,12 @@ export async function undo(
     if (agent.failure) throw agent.failure;
     if (agent.withheld) throw brokenInput(agent.problem as Problem);
     const version = versionToRestore(project, agent, options.to);
-    const back = withoutRemovedValues(found.agents, project.rules, agent, version);
+    const back = withoutRemovedValues(
+      found.agents,
+      project.rules,
+      agent,
+      withSharesRenewed(project, agent, version),
+    );
     return { found, agent, ...withDroppedValues(found.agents, project.rules, agent, back) };
   };
   // Also before the lock, so that an undo that is refused leaves nothing behind.

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { diverge, outcome, saves, shown } from '../support/cases.js';
+import { diverge, onBranches, outcome, saves, shown } from '../support/cases.js';
 import { agents, conflictsOf, merged, project, stateFile } from '../support/project.js';
 
 function fork(p, theirs, ours) {
@@ -412,5 +412,23 @@ test.each(['ours', 'theirs'])(
     p.commit();
     p.git(`merge -q --no-edit -X ${side} side`);
     expect(await p.conflicts()).toContainEqual(expect.objectContaining({ path: 'sent', reason: 'dropped' }));
+  },
+);
+
+test.each([true, false])(
+  "an undone incr stays undone beside another agent's, on branches: %s",
+  async (isBranched) => {
+    const p = project();
+    await p.incr('a', 'n', 1);
+    await p.incr('a', 'n', 10);
+    const [undo, add] = [() => p.call('undo', 'a'), () => p.incr('b', 'n', 100)];
+    if (isBranched) await onBranches(p, undo, add);
+    else await add().then(undo);
+    expect([await p.get('n'), await p.conflicts()]).toEqual([101, []]);
+    await p.incr('b', 'n', 1000);
+    await p.incr('a', 'n', 5);
+    expect(await p.get('n')).toBe(1106);
+    await p.call('undo', 'a');
+    expect(await p.get('n')).toBe(1101);
   },
 );

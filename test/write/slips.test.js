@@ -78,7 +78,7 @@ test("a private value enters no other agent's history, and undo keeps it private
 
 test('undo says where a later write stands', () => {
   const p = project();
-  for (const line of ['a n 5', 'a n 100', 'b n']) p.ok(`incr --agent ${line}`);
+  for (const line of ['a m', 'a n 105', 'b n']) p.ok(`incr --agent ${line}`);
   expect(p.run('undo --agent a').stderr).toContain('n stays 106');
 });
 
