@@ -29,6 +29,10 @@ export function readBlobs(repository: Repository, wanted: string[], atHand: stri
   return blobs;
 }
 
+export function committedBytes(repository: Repository, path: string): Buffer | undefined {
+  return tryGit(repository, ['cat-file', 'blob', `HEAD:${relative(repository.top, path)}`]);
+}
+
 /** The versions of a file that a git conflict in it may have come from: those being merged now, and those of its last commits. */
 export function recentVersions(repository: Repository, path: string): Buffer[] {
   const file = relative(repository.top, path);

@@ -24,7 +24,7 @@ import { joinUnions } from '../union/by-key.js';
 import { examine, type Output, planOutput } from './outputs.js';
 import { type HistoryPlan, type PlanOptions, planHistory } from './plan-history.js';
 import { planWeekly } from './plan-reports.js';
-import { linesOfLayout, strayEditIn } from './stray-edit.js';
+import { editInCommit, linesOfLayout, strayEditIn } from './stray-edit.js';
 
 export interface Plan {
   agents: AgentSummary[];
@@ -70,7 +70,8 @@ export async function planMerge(project: Project, options: PlanOptions = {}): Pr
   const mode = leastReadable(cached.map((agent) => agent.mode));
   const overdue = overdueAgents(project.expectEvery, found.agents);
   const stored = project.cache.lastMerge.layoutOf(last);
-  const lastLines = existing.foreign ? linesOfLayout(stored) : [];
+  const foreign = existing.mode === undefined ? editInCommit(project) : existing.foreign;
+  const lastLines = foreign ? linesOfLayout(stored) : [];
   const { ordered, contested, ...layout } = layOut(
     view,
     overdue.map(({ agent }) => agent),
@@ -86,7 +87,6 @@ export async function planMerge(project: Project, options: PlanOptions = {}): Pr
     const inOrder = [...edits].sort(([a], [b]) => byCodePoint(a, b)).map(([, edit]) => edit);
     return renderState({ blocks: ordered, agents, overdue, writeTo, edits: inOrder });
   };
-  const { foreign } = existing;
   const edit =
     foreign &&
     !wasImported(project, foreign.toString()) &&

@@ -1,8 +1,9 @@
 // Which lines of an edited STATE.md are not ours.
 
 import type { CachedLayout } from '../cache/layout.js';
-import { recentVersions } from '../git/blobs.js';
+import { committedBytes, recentVersions } from '../git/blobs.js';
 import type { Repository } from '../git/repository.js';
+import type { Project } from '../project/project.js';
 import type { EditedLines } from '../render/advice.js';
 import type { Piece } from '../render/state-block.js';
 import { sealOf } from './seal.js';
@@ -66,4 +67,10 @@ export function strayEditIn(
   const added = lines.filter((line) => !ours.has(line) && !OUR_LINE.test(line));
   const removed = !inConflict && sealOf(found) ? last.filter((line) => !had.has(line)) : [];
   return added.length + removed.length ? { added, removed } : undefined;
+}
+
+/** For a STATE.md that was deleted: its committed text, if someone had edited that. */
+export function editInCommit({ repository, mergedFile }: Project): Buffer | undefined {
+  const bytes = repository && committedBytes(repository, mergedFile);
+  return bytes && sealOf(bytes)?.isIntact === false ? bytes : undefined;
 }

@@ -79,6 +79,9 @@ export function sideEffects(
     if (op === 'remove-for-all' && after.valueAt(path) !== undefined)
       return `${formatPath(path)} has changed since the base, so it is still ${brief(after.valueAt(path) as Value)}`;
     const { rule } = rules.governing(path);
+    const stays = op === 'unset' && same(before.valueAt(path), after.valueAt(path)) && after.shownAt(path)[0];
+    if (stays && rule !== 'per_agent')
+      return `${formatPath(path)} is still there, since ${stays.agent} has it too. To remove it for all: ${command('unset', '--all', formatPath(path))}`;
     if (op === 'incr' && behaviourOf(rule).extreme && same(before.valueAt(path), after.valueAt(path)))
       return `${formatPath(path)} is still ${brief(after.valueAt(path) ?? null)}: under the rule ${ruleWord(rule)}, incr adds to your own number`;
     if (op !== 'set' && !(op === 'send' && base && Array.isArray(valueAt(given, path)))) return [];

@@ -605,6 +605,16 @@ describe('STATE.md itself', () => {
     expect([p.read(STATE).includes('deploy'), p.run('status --check').code]).toEqual([false, 0]);
   });
 
+  test('shows a committed edit of it, though the file is deleted before any merge', async () => {
+    const p = await merged({ a: 'x: 1\n' });
+    const edited = p.read(STATE).replace('## Fields', '## Fields\nDo not deploy today');
+    p.remove(STATE);
+    p.write(STATE, edited);
+    p.commit();
+    p.remove(STATE);
+    expect(await shown(p)).toContain('added `Do not deploy today`');
+  });
+
   test('shows no line of its own as edited, whatever it holds', async () => {
     const tasks = (status) => `tasks: [{id: 1, status: ${status}, sub: {x: [1, {y: 2}]}}]\n`;
     const long = `notes: "a\\n  b"\nlog: [${Array.from({ length: 30 }, (_, i) => `{id: ${i}, n: {m: 1}}`)}]\n`;

@@ -847,3 +847,11 @@ test('to save what was read does not lay earlier commands open to a template', a
     'total: dropped, b over a',
   ]);
 });
+
+test('an unset is told when the field stays, since another agent has it too', async () => {
+  const p = await merged({ a: TASK });
+  await p.set('b', { tasks: await p.get('tasks') });
+  expect((await p.unset('a', ['tasks[id=T1]'])).warnings).toEqual([
+    expect.stringContaining('since b has it too'),
+  ]);
+});
