@@ -178,7 +178,14 @@ export class Recorder {
       restore(this.tips, agent, origin, version);
       if (origin.reason === 'torn') version.torn = last;
       if (clues.git) evidence.delete(agent);
-      this.recordVersion(one, one.before ? afterCommit(this.tips.of(agent), one, version) : version, clock);
+      // That the file was only half written or away is a guess. What it has again may have been meant anew.
+      const isRewritten = origin.reason === 'torn' || origin.reason === 'undeleted';
+      this.recordVersion(
+        one,
+        one.before ? afterCommit(this.tips.of(agent), one, version) : version,
+        clock,
+        isRewritten,
+      );
     }
   }
 
@@ -310,14 +317,14 @@ export class Recorder {
       );
   }
 
-  private recordVersion(pending: PendingVersion, version: Version, clock: Clock): void {
+  private recordVersion(pending: PendingVersion, version: Version, clock: Clock, isRewritten = false): void {
     const { agent, commit, before } = pending;
     this.recordEditInBase(agent, version);
     // A commit that the file no longer has may lie on one branch.
     if (!before && this.tips.of(agent).length > 1) joinHeads(this.tips, agent, version);
     this.readAnew(agent, version);
     const [head] = this.tips.of(agent);
-    if (head?.hash === version.hash && isUnchanged(fileOf(head), version.value)) return;
+    if (head?.hash === version.hash && isUnchanged(fileOf(head), version.value) && !isRewritten) return;
     const { snapshot } = this.record(agent, version, clock.before(pending));
     clock.note(agent.name, snapshot);
     if (commit?.boundary) this.note(agent, { undated: { after: head?.at ?? 0, at: snapshot.at } });

@@ -79,7 +79,8 @@ export function sideEffects(
     if (op === 'remove-for-all' && after.valueAt(path) !== undefined)
       return `${formatPath(path)} has changed since the base, so it is still ${brief(after.valueAt(path) as Value)}`;
     const { rule } = rules.governing(path);
-    const stays = op === 'unset' && same(before.valueAt(path), after.valueAt(path)) && after.shownAt(path)[0];
+    const isShared = op === 'unset' && after.shownAt(path).length < before.shownAt(path).length;
+    const stays = isShared && same(before.valueAt(path), after.valueAt(path)) && after.shownAt(path)[0];
     if (stays && rule !== 'per_agent')
       return `${formatPath(path)} is still there, since ${stays.agent} has it too. To remove it for all: ${command('unset', '--all', formatPath(path))}`;
     if (op === 'incr' && behaviourOf(rule).extreme && same(before.valueAt(path), after.valueAt(path)))

@@ -490,3 +490,16 @@ test.each([
   await p.call(name, 'a', what);
   expect(await shown(p)).toContain('abc1');
 });
+
+test.each([
+  ['its last line', (p) => p.save('a', 'x: 1\n')],
+  ['its file', async (p) => p.remove('.hermes/state/a.yml') ?? p.merge()],
+])('a replaced value is in sight when its agent deletes %s, and writes the same again', async (_, remove) => {
+  const text = 'x: 1\ndeploy: requested\n';
+  const p = await merged({ a: text });
+  await p.set('b', { deploy: 'done' }, { if: { deploy: 'requested' } });
+  await remove(p);
+  expect(await shown(p)).not.toContain('requested');
+  await p.save('a', text);
+  expect(await shown(p)).toContain('requested');
+});
