@@ -34,14 +34,13 @@ function forget(draft: Draft, path: Path): void {
 
 /** What STATE.md shows of the agent's replaced value at a place stays there, but for the part that is now edited. */
 function keepInSight(
-  { agent, rules, merged, origin, version }: Evidence,
+  { agent, rules, merged, version }: Evidence,
   draft: Draft,
   place: Path,
   edited: Path,
 ): void {
-  const own = losersInSight(merged as View, place).find(
-    (one) => one.agent === agent && same(one.value, valueAt(origin?.value, place)),
-  );
+  const handoff = (merged as View).part([place]).whole.handoffs.find(({ path }) => isAt(path, place));
+  const own = handoff?.losers.find((one) => one.agent === agent && !isScalar(one.value));
   for (const { path, value } of fieldsIn(rules, own?.inSight, place))
     if (!overlap(path, edited) && !isId(path)) addLoss(draft.notes, shownNote(path, value, version));
 }

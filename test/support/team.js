@@ -624,7 +624,13 @@ export class Team {
       for (const [path, value] of this.putBack[agent].splice(0))
         this.owed.forget(agent, path, [value].flat());
     // A commit is more evidence about an edit that nothing has recorded, so a guess about it may come out otherwise.
-    return Object.keys(this.unseen).flatMap((agent) => (this.isGuess[agent] ? this.allOf(agent) : []));
+    const open = Object.keys(this.unseen).flatMap((agent) => (this.isGuess[agent] ? this.allOf(agent) : []));
+    // A squash may have mixed an agent's own append into such a save, so an item that it adds again may count once.
+    const items = new Set(Array.isArray(this.document.queue) ? this.document.queue : []);
+    const hasRepeat = items.size > 0 && items.size < this.document.queue.length;
+    if (!hasRepeat || open.includes('queue') || Object.keys(this.unseen).length === 0) return open;
+    this.checks.push(() => expect(new Set(this.document.queue)).toEqual(items));
+    return [...open, 'queue'];
   }
 
   async cloned() {
