@@ -37,11 +37,26 @@ export function onlyJoins(side: Entry[]): boolean {
   return side.length > 0 && side.every(({ joins }) => joins);
 }
 
+/** A side less the entries that a checkout has gone back past. It no longer has those, so another side's record of them is news. */
+function withoutAbandoned(side: Entry[]): Entry[] {
+  const byId = new Map(side.map((entry) => [entry.id, entry]));
+  const abandoned = new Set<Entry>();
+  for (const { hash, parent } of side.filter(({ source }) => source === 'checkout'))
+    for (
+      let entry = byId.get(parent ?? '');
+      entry && entry.hash !== hash;
+      entry = byId.get(entry.parent ?? '')
+    )
+      abandoned.add(entry);
+  return side.filter((entry) => !abandoned.has(entry));
+}
+
 /**
  * The latest versions of the file that each side has recorded by itself, one pair for each branch that both have
  * taken in. What precedes them is no difference between the sides.
  */
-export function lastTwins([ours, theirs]: Parting['sides']): [Entry, Entry][] {
+export function lastTwins(sides: Parting['sides']): [Entry, Entry][] {
+  const [ours, theirs] = sides.map(withoutAbandoned) as Parting['sides'];
   const [twins, preceding]: [[Entry, Entry][], Set<string>] = [[], new Set()];
   const isPlain = (side: Entry[], entry: Entry): boolean =>
     side.every(({ at, source, joins }) => at > entry.at || (source !== 'write' && !joins));

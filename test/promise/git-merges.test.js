@@ -432,3 +432,28 @@ test.each([true, false])(
     expect(await p.get('n')).toBe(1101);
   },
 );
+
+test.each([
+  ['another agent writes', (p) => p.set('b', { note: 'hi' })],
+  ['the agent writes on', (p) => p.set('a', { note: 'hi' })],
+])(
+  'commands stand when their history is committed on a branch that lacks their file, where %s',
+  async (_, write) => {
+    const p = project({ '.gitignore': '.hermes/STATE.md\nmerged/\n' });
+    await p.set('a', { deploy: 'pending', log: ['one'], x: 1, y: 2 });
+    p.commit();
+    p.git('branch side');
+    await sleep(1100);
+    await p.set('a', { deploy: 'done' });
+    await p.append('a', 'log', 'two');
+    await sleep(1100);
+    p.git('commit -qam state');
+    p.git('checkout -q side');
+    await write(p);
+    p.commit();
+    p.git('checkout -q main');
+    await p.merge();
+    p.git('merge -q --no-edit side');
+    expect(await outcome(p)).toEqual([{ deploy: 'done', log: ['one', 'two'], x: 1, y: 2, note: 'hi' }, []]);
+  },
+);
