@@ -115,8 +115,12 @@ function restoredByGit(
   const snapshot = heads.find(({ hash }) => hash === put) ?? history.snapshotWith(put, head.at - LOOK_BACK);
   if (!snapshot || diff(fileOf(snapshot), fields).length >= diff(fileOf(head), fields).length)
     return undefined;
-  // A checkout or a stash would have taken a command's history along, if git tracks that.
-  const stays = head.source === 'write' && git.isTracked(history.folder, head.id);
+  // A checkout or a stash would have taken a command's history along, if git tracks that. A direct edit's may have been committed elsewhere.
+  const isLeft = (): boolean =>
+    head.source === 'write' ||
+    history.find(head.id)?.joins !== undefined ||
+    (head.source !== 'checkout' && !git.heldElsewhere(head.hash));
+  const stays = isLeft() && git.isTracked(history.folder, head.id);
   const moved = !stays && (git.diverged || head.source === 'checkout');
   const stashed = !stays && !moved && git.heldElsewhere(head.hash);
   const isGone = !moved && !stashed;

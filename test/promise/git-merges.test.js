@@ -457,3 +457,34 @@ test.each([
     expect(await outcome(p)).toEqual([{ deploy: 'done', log: ['one', 'two'], x: 1, y: 2, note: 'hi' }, []]);
   },
 );
+
+test.each([
+  ['a command', (p) => p.set('a', { migration: 'done' }), () => {}],
+  ['a save', (p) => saves(p, 'a', (state) => Object.assign(state, { migration: 'done' })), () => {}],
+  [
+    'a command and an edit',
+    (p) => p.set('a', { migration: 'done' }),
+    (p) => p.save('a', `${p.read(stateFile('a'))}note: hi\n`),
+  ],
+])(
+  "%s is not lost when its branch merges main, and is then rebased with main's side",
+  async (_, write, later) => {
+    const p = project({ '.gitignore': '.hermes/STATE.md\nmerged/\n' });
+    const commit = () => p.merge().then(() => p.commit());
+    await p.set('a', { name: 'a' });
+    await commit();
+    p.git('checkout -qb side');
+    await write(p);
+    await commit();
+    p.git('checkout -q main');
+    await p.set('a', { ci: 'green' });
+    await commit();
+    p.git('checkout -q side');
+    p.git('merge -q --no-edit -X ours main');
+    await commit();
+    await later(p);
+    await commit();
+    p.git('rebase -q -X ours main');
+    expect(await shown(p)).toMatch(/migration.*(\n.*)?done/);
+  },
+);
