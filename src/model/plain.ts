@@ -78,6 +78,10 @@ export function fromPlain(data: unknown, here?: Value, origins?: Origins, depth 
   if (data instanceof Date && !Number.isNaN(data.getTime())) return data.toISOString();
   const old = origins?.get(data as object) ?? here;
   if (Array.isArray(data)) {
+    // Named keys come last. Those of a match of a regular expression are no data.
+    const named = Object.keys(data).at(-1);
+    if (named !== undefined && !/^(\d+|groups|indices)$/.test(named))
+      throw badInput(`a list cannot store the key ${JSON.stringify(named)}`, 'push an item to it instead');
     const olds = Array.isArray(old) ? old : [];
     const numbers = new Map(olds.filter(isDigits).map((item) => [toPlain(item), item]));
     const before = (item: Plain, i: number): Value | undefined =>

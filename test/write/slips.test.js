@@ -111,3 +111,11 @@ test('an update that returns only what it changed is told which fields went', as
   expect(warnings).toEqual([expect.stringContaining('your cursor went')]);
   expect((await p.call('update', 'a', (own) => void delete own.runs)).warnings).toEqual([]);
 });
+
+test('an update that puts a named key on a list is refused', async () => {
+  const p = await merged({ a: 'done: [mail-1]\n' });
+  const update = (change) => p.call('update', 'a', (own) => void change(own));
+  await expect(update((own) => Object.assign(own.done, { 'mail-2': true }))).rejects.toThrow('mail-2');
+  await update((own) => Object.assign(own, { found: 'pr-7'.match(/\d/) }));
+  expect(await p.get()).toEqual({ done: ['mail-1'], found: ['7'] });
+});
