@@ -40,7 +40,7 @@ import { stampedFields } from '../union/removals.js';
 import type { Rules } from '../union/rules.js';
 import type { AgentHistory } from './agent.js';
 import { lastTwins, onlyJoins, partingOf } from './parting.js';
-import { type Checkpoint, type Entry, fileOf, type Snapshot } from './snapshot.js';
+import { type Checkpoint, type Entry, fileOf, isUndo, type Snapshot } from './snapshot.js';
 
 /** One line's state, with the entries that it ends in. */
 export type Line = Checkpoint & { ids: string[] };
@@ -51,6 +51,8 @@ interface Side {
   base: Checkpoint | undefined;
   /** The paths that its commands and such saves have changed since. */
   commanded: Path[];
+  /** Those that an undo has changed. */
+  undone: Path[];
 }
 
 /** What one side has at one path. */
@@ -229,6 +231,8 @@ class Joiner {
     if (!ours.changed || !theirs.changed) return false;
     const start = ours.was ?? notedValue(this.sides[0].base?.notes, path);
     if (fellowCounts(one, [one, other]).length === 2) {
+      // Both may have undone the same increment, which must not be taken off twice.
+      if (this.sides.every(({ undone }) => undone.some((place) => overlap(place, path)))) return false;
       const { value, stamp } = joinCounts(one, other, start?.stamps.stamp);
       this.take(path, { value, stamps: { stamp } });
       return true;
@@ -305,6 +309,7 @@ export function joinLines(agent: AgentHistory, rules: Rules, ours: Line, theirs:
       state,
       base: twins ? baseAtTwin(i, twins) : base,
       commanded: commands.flatMap(({ changes }) => pathsOf(changes)),
+      undone: commands.filter(isUndo).flatMap(({ changes }) => pathsOf(changes)),
     };
   };
   const { value, stamps, notes } = onlyJoins(sides[1])

@@ -103,6 +103,11 @@ export function isReturn({ source }: { source: Source }): boolean {
   return source === 'checkout' || source === 'restored';
 }
 
+/** Whether an entry is a command that brings back a whole state, stamps and all. */
+export function isUndo({ source, stamps = [] }: Entry): boolean {
+  return source === 'write' && stamps.some(([path]) => path.length === 0);
+}
+
 function notesAfter(old: Notes | undefined, { cleared = [], notes = [] }: Entry): Notes | undefined {
   if (cleared.length + notes.length === 0) return old;
   const next = new Map(old);

@@ -1,7 +1,7 @@
 // The first direct edit after an agent's commands may come from a run that had not seen them.
 
 import type { History } from '../history/history.js';
-import { type Entry, fileOf, parentsOf, type Snapshot } from '../history/snapshot.js';
+import { type Entry, fileOf, isUndo, parentsOf, type Snapshot } from '../history/snapshot.js';
 import { compareNumbers, ZERO } from '../model/decimal.js';
 import { type Change, changedPaths, diff, pathsOf, replacedBy } from '../model/diff.js';
 import { fingerprint } from '../model/fingerprint.js';
@@ -183,11 +183,6 @@ export function writesTakenBack(
     return isBack ? droppedNote(path, undefined, { at: origin.at, source: 'write' }) : [];
   });
   return [...lost, ...back];
-}
-
-/** An undo brings back a whole state, stamps and all. */
-function isUndo({ stamps }: Entry): boolean {
-  return stamps?.some(([path]) => path.length === 0) ?? false;
 }
 
 /**

@@ -488,3 +488,15 @@ test.each([
     expect(await shown(p)).toMatch(/migration.*(\n.*)?done/);
   },
 );
+
+test.each(['newest', 'sum'])(
+  'under %s, an incr that two branches have undone is not taken off twice',
+  async (rule) => {
+    const p = await merged({}, `shared_state: {fields: {n: ${rule}}}`);
+    await p.incr('a', 'n', 5);
+    await p.incr('a', 'n', 3);
+    const undo = () => p.call('undo', 'a');
+    await onBranches(p, () => undo().then(() => p.incr('a', 'n')), undo, '-X ours ');
+    expect(await p.get('n')).toBe(6);
+  },
+);
